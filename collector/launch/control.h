@@ -1,0 +1,84 @@
+/* The page that collect shares with every process of one run: settings in, news and trouble out.
+ *
+ * It is a file in the experiment, so that processes which outlive collect still find it. It is no
+ * part of the format: only a runtime of the same build reads it. */
+#pragma once
+
+#include "common/format.h"
+
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Not a real-time signal, so it cannot pile up; and ignored by default, so one that is left pending
+ * across an exec or a reset of handlers harms nothing. */
+#define SAMPLE_SIGNAL SIGURG
+
+enum {
+    CONTROL_REVISION = 1,
+    MAX_SOURCES = 24,
+    NEWS_SLOTS = 1024,
+    RUN_NAME_SIZE = 96,
+    METRIC_USER = 0, /* these two exist whenever the clock is sampled */
+    METRIC_SYSTEM = 1,
+};
+
+enum { NEWS_NONE, NEWS_POSTED, NEWS_AWAITED };
+
+/* One perf event that each thread opens. A metric may have several. */
+struct source_settings {
+    struct perf_event_attr attr;
+    uint32_t metric;
+    bool is_clock;
+    bool shares_time;         /* counts on one core type only, so idle time is not multiplexing */
+    uint64_t target_interval; /* nanoseconds between samples, or 0 for a fixed period */
+    uint64_t least_period;
+    /* For a watchpoint, attr.bp_addr is an address in this file. */
+    uint64_t watched_device, watched_inode;
+};
+
+struct control {
+    uint32_t revision;
+    char run_name[RUN_NAME_SIZE];
+    char streams_folder[PATH_MAX];
+    char runtime_path[PATH_MAX];
+    uint64_t broker_secret[2];
+
+    uint64_t clock_period; /* nanoseconds, or 0 */
+    bool has_timer;
+    bool follows_children;
+    bool has_data_addresses;
+    uint32_t source_count;
+    struct source_settings sources[MAX_SOURCES];
+
+    uint64_t record_from, record_until; /* on the monotonic clock */
+    int32_t toggle_signal;
+    atomic_bool is_paused;
+    _Atomic uint64_t last_toggle_time;
+
+    atomic_uint stream_count;
+    /* A process marks the slot of its stream and sets the futex when it has mapped something. */
+    atomic_uint news_futex;
+    atomic_bool has_news[NEWS_SLOTS];
+    /* Trouble that no stream could hold. */
+    _Atomic uint64_t lost_samples;
+    _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
+};
+
+/* A signal to a process group reaches collect and every process, and must count once. */
+static inline void control_toggle(struct control *control, uint64_t now, bool is_own_signal)
+{
+    const uint64_t same_signal_window = 20000000;
+    const uint64_t last = atomic_exchange(&control->last_toggle_time, now);
+    if (is_own_signal || (now > last && now - last > same_signal_window))
+        control->is_paused = !control->is_paused;
+}
+
+/* A process that has lost access to the experiment asks collect for a descriptor. The socket is
+ * abstract and named after the run. */
+struct broker_request {
+    uint64_t secret[2];
+    uint32_t stream;
+};

@@ -1,0 +1,31 @@
+/* The functions that the compiler emits calls to. They are hidden, so that our calls cannot bind to
+ * a sanitizer's or the program's own. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define HIDDEN __attribute__((visibility("hidden"), used))
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size);
+void *memset(void *to, int byte, size_t size);
+
+typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
+
+HIDDEN void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    size_t done = 0;
+    for (; size - done >= sizeof(any_word); done += sizeof(any_word))
+        *(any_word *)((char *)to + done) = *(const any_word *)((const char *)from + done);
+    for (; done < size; done++)
+        ((char *)to)[done] = ((const char *)from)[done];
+    return to;
+}
+
+HIDDEN void *memset(void *to, int byte, size_t size)
+{
+    size_t done = 0;
+    for (; size - done >= sizeof(any_word); done += sizeof(any_word))
+        *(any_word *)((char *)to + done) = (uint8_t)byte * UINT64_C(0x0101010101010101);
+    for (; done < size; done++)
+        ((char *)to)[done] = (char)byte;
+    return to;
+}

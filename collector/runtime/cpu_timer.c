@@ -1,0 +1,79 @@
+#include "collector/runtime/cpu_timer.h"
+
+#include "collector/launch/control.h"
+#include "collector/launch/sys.h"
+
+/* The calling thread's tick-based clocks, in the kernel's encoding: ~tid << 3 | 4 | which. */
+enum { THREAD_USER_AND_SYSTEM_CLOCK = -4, THREAD_USER_CLOCK = -3 };
+
+static char signature; /* its address marks our timers' signals */
+
+static uint64_t system_time(void)
+{
+    const uint64_t both = sys_clock(THREAD_USER_AND_SYSTEM_CLOCK);
+    return both - sys_clock(THREAD_USER_CLOCK); /* in this order, a tick in between only lowers it */
+}
+
+int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
+                    uint64_t cpu_time, bool is_alone)
+{
+    *timer = (struct cpu_timer){
+        .is_alone = is_alone,
+        .period = period,
+        .explained = (int64_t)cpu_time - (first_period ? (int64_t)(period - first_period) : 0),
+        .last_system_time = system_time()};
+    const struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                                   .sigev_signo = SAMPLE_SIGNAL,
+                                   .sigev_value.sival_ptr = &signature,
+                                   ._sigev_un._tid = (pid_t)SYS(SYS_gettid)};
+    const struct timespec every_tick = {.tv_nsec = NS_PER_MS / 2};
+    const long result = SYS(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer->id);
+    timer->is_running = result == 0;
+    if (timer->is_running)
+        SYS(SYS_timer_settime, timer->id, 0, &((struct itimerspec){every_tick, every_tick}), NULL);
+    return (int)-result;
+}
+
+void cpu_timer_stop(struct cpu_timer *timer)
+{
+    if (timer->is_running)
+        SYS(SYS_timer_delete, timer->id);
+    timer->is_running = false;
+}
+
+bool cpu_timer_sent(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &signature;
+}
+
+bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight)
+{
+    if (timer->is_ahead) {
+        timer->is_ahead = false;
+        return false;
+    }
+    timer->explained += (int64_t)weight;
+    return true;
+}
+
+bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample *sample)
+{
+    if (!timer->is_running)
+        return false;
+    const int64_t period = (int64_t)timer->period;
+    int64_t rest = (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
+    timer->is_ahead = rest < -period;
+    const uint64_t system_now = system_time();
+    const bool was_in_kernel = (int64_t)(system_now - timer->last_system_time) > 0;
+    if (was_in_kernel)
+        timer->last_system_time = system_now;
+
+    if (!timer->is_alone)
+        rest = was_in_kernel && !fell_in_handler ? rest - rest % period : 0;
+    if (rest < period - period / 8) /* a period of whole ticks must not wait for one more */
+        return false;
+    timer->explained += rest;
+    *sample = (struct sample){.metric = was_in_kernel ? METRIC_SYSTEM : METRIC_USER,
+                              .weight = (uint64_t)rest};
+    return true;
+}

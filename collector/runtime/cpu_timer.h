@@ -1,0 +1,34 @@
+/* A POSIX timer on one thread's CPU clock, which fires at each kernel tick that the thread runs.
+ *
+ * Beside the perf clock, which sees only user mode, it supplies system time: whatever the thread's
+ * CPU clock has gained beyond the user samples, charged where a tick finds the thread in the
+ * kernel. Without the perf clock it supplies all the time. */
+#pragma once
+
+#include "common/sample.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+struct cpu_timer {
+    bool is_running, is_alone;
+    int id;
+    uint64_t period;
+    int64_t explained; /* the reading of the thread's CPU clock that samples account for */
+    uint64_t last_system_time;
+    bool is_ahead; /* samples claim more than the clock has, as when a hypervisor steals time */
+};
+
+/* `first_period` is the perf clock's, or 0. Returns 0 or an error number. */
+int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
+                    uint64_t cpu_time, bool is_alone);
+void cpu_timer_stop(struct cpu_timer *timer);
+
+bool cpu_timer_sent(const siginfo_t *info);
+
+/* Accounts for an overflow of the perf clock. False if the thread did not get that time. */
+bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight);
+
+/* At a tick: fills in the metric and weight of a sample, if one is due. A tick that fell in our own
+ * handler is no place for the program's system time. */
+bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample *sample);

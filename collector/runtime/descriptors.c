@@ -1,0 +1,36 @@
+#include "collector/runtime/descriptors.h"
+
+#include "collector/launch/sys.h"
+
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+
+enum { MOST_KEPT = 960, SHARE_OF_LIMIT = 16 };
+
+static atomic_int kept_count;
+
+void descriptors_init(void)
+{
+    kept_count = 0;
+}
+
+int descriptor_keep(int fd)
+{
+    struct rlimit limit = {0};
+    SYS(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    const uint64_t share = limit.rlim_cur / SHARE_OF_LIMIT;
+    const int budget = share < MOST_KEPT ? (int)share : MOST_KEPT;
+    /* Beyond select's reach if the limit allows, but no higher: the kernel's table must span it. */
+    const uint64_t below_limit = limit.rlim_cur - (uint64_t)budget;
+    const uint64_t lowest = below_limit < FD_SETSIZE ? below_limit : FD_SETSIZE;
+    const int copy = ++kept_count <= budget ? (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest) : -1;
+    if (copy < 0)
+        kept_count--;
+    return copy < 0 ? -1 : copy;
+}
+
+void descriptor_forget(void)
+{
+    kept_count--;
+}

@@ -1,0 +1,12 @@
+/* Keeps our descriptors out of the program's way: at high numbers, and within a budget. The program
+ * may still close or replace one, so its holder verifies it before each use. */
+#pragma once
+
+/* Call at start and in a forked child, when none is held. */
+void descriptors_init(void);
+
+/* A close-on-exec copy of `fd` at a high number, or -1 if the budget is spent. */
+int descriptor_keep(int fd);
+
+/* Returns a kept descriptor's share of the budget. The holder closes it, if it is still ours. */
+void descriptor_forget(void);

@@ -1,0 +1,93 @@
+#include "collector/runtime/elf_image.h"
+
+#include "collector/launch/chars.h"
+#include "collector/runtime/memory.h"
+#include "collector/runtime/runtime.h"
+
+#include <elf.h>
+
+enum { MAX_PROGRAM_HEADERS = 32, NOTES_SIZE = 512, INDEX_HEADER_SIZE = 20 };
+
+static void read_build_id(const Elf64_Phdr *segment, struct elf_image *image)
+{
+    uint8_t bytes[NOTES_SIZE];
+    const size_t size = segment->p_filesz < sizeof bytes ? segment->p_filesz : sizeof bytes;
+    if (segment->p_align > 4 || !memory_read(image->bias + segment->p_vaddr, bytes, size))
+        return;
+    for (struct cursor notes = cursor_over(bytes, size); cursor_left(&notes);) {
+        const uint64_t name_size = cursor_fixed(&notes, 4), id_size = cursor_fixed(&notes, 4);
+        const uint64_t type = cursor_fixed(&notes, 4);
+        const struct cursor name = cursor_take(&notes, (name_size + 3) / 4 * 4);
+        const struct cursor id = cursor_take(&notes, (id_size + 3) / 4 * 4);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
+            chars_equal((const char *)name.at, ELF_NOTE_GNU) && id_size <= MAX_BUILD_ID_SIZE) {
+            __builtin_memcpy(image->build_id, id.at, id_size);
+            image->build_id_size = id_size;
+            image->build_id_address = image->bias + segment->p_vaddr + (uint64_t)(id.at - bytes);
+        }
+    }
+}
+
+static void add_segment(const Elf64_Phdr *segment, struct elf_image *image)
+{
+    struct code_object *code = &image->code;
+    const uint64_t address = image->bias + segment->p_vaddr;
+    if (address + segment->p_memsz > code->end)
+        code->end = address + segment->p_memsz;
+    if (!(segment->p_flags & PF_R) || code->segment_count == MAX_SEGMENTS)
+        return;
+    if (segment->p_flags & PF_X)
+        code->executable_segments |= 1U << code->segment_count;
+    code->segments[code->segment_count++] =
+        (struct span){(const uint8_t *)address, address, segment->p_filesz};
+}
+
+bool elf_image_read(uint64_t header_address, struct elf_image *image)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
+    if (!memory_read(header_address, &header, sizeof header) ||
+        !chars_after((const char *)header.e_ident, ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_phnum > MAX_PROGRAM_HEADERS ||
+        !memory_read(header_address + header.e_phoff, segments, header.e_phnum * sizeof *segments))
+        return false;
+
+    *image = (struct elf_image){.code.start = header_address};
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        if (!image->code.end)
+            image->bias = header_address + segments[i].p_offset - segments[i].p_vaddr;
+        add_segment(&segments[i], image);
+    }
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        if (segments[i].p_type == PT_NOTE)
+            read_build_id(&segments[i], image);
+        else if (segments[i].p_type == PT_GNU_EH_FRAME)
+            image->index_address = image->bias + segments[i].p_vaddr;
+    }
+    image->entry_point = image->bias + header.e_entry;
+    return image->code.executable_segments;
+}
+
+void elf_image_index(struct elf_image *image)
+{
+    struct code_object *code = &image->code;
+    const struct span *segment = code_object_segment(code, image->index_address);
+    uint8_t copy[INDEX_HEADER_SIZE] = {0};
+    if (!segment)
+        return;
+    /* Only the table's header is read here, and from a copy: the library may be going away. */
+    const struct span rest = {copy, image->index_address,
+                              segment->address + segment->size - image->index_address};
+    struct frame_index index;
+    if (!memory_read(rest.address, copy, rest.size < sizeof copy ? rest.size : sizeof copy) ||
+        !frame_index_init(&index, &rest, rest.address))
+        return;
+    const struct span *frames = code_object_segment(code, index.frames_address);
+    if (frames) {
+        index.entries = (const uint8_t *)rest.address + (index.entries - copy);
+        code->index = index;
+        code->frames = *frames;
+    }
+}

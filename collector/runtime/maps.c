@@ -1,0 +1,79 @@
+#include "collector/runtime/maps.h"
+
+#include "collector/launch/chars.h"
+#include "collector/runtime/runtime.h"
+
+enum { FREE_TIME = 20 * NS_PER_MS, TIME_PER_TIME_SPENT = 10 };
+
+/* Each reading pushes this moment on by a multiple of the time it took. */
+static _Atomic uint64_t paid_off_at;
+
+static void parse_line(char *text, char *end, struct maps_line *line)
+{
+    static const char deleted[] = " (deleted)";
+    *end = '\0';
+    if (end - text >= (long)sizeof deleted && chars_equal(end + 1 - sizeof deleted, deleted))
+        end[1 - (long)sizeof deleted] = '\0';
+    const char *at = text;
+    line->start = chars_number(&at, 16);
+    line->end = chars_number(&at, 16);
+    line->is_readable = at[0] == 'r';
+    line->is_executable = at[2] == 'x';
+    line->is_private = at[3] == 'p';
+    at += sizeof "rwxp";
+    line->offset = chars_number(&at, 16);
+    chars_number(&at, 16); /* the device, which stat reports otherwise on some file systems */
+    chars_number(&at, 16);
+    line->inode = chars_number(&at, 10);
+    while (*at == ' ')
+        at++;
+    line->path = at;
+
+    /* The kernel escapes line feeds, and nothing else. */
+    char *out = text + (at - text);
+    for (const char *rest; *at; at = rest ? rest : at + 1) {
+        rest = chars_after(at, "\\012");
+        *out++ = (char)(rest ? '\n' : *at);
+    }
+    *out = '\0';
+}
+
+static void visit_lines(int fd, bool (*visit)(const struct maps_line *, void *), void *context)
+{
+    char buffer[PATH_MAX + 2048];
+    long filled = 0, count;
+    while ((count = SYS(SYS_read, fd, buffer + filled, (long)sizeof buffer - filled)) > 0) {
+        char *start = buffer;
+        filled += count;
+        for (char *end = start; end < buffer + filled; end++) {
+            if (*end != '\n')
+                continue;
+            struct maps_line line;
+            parse_line(start, end, &line);
+            if (!visit(&line, context))
+                return;
+            start = end + 1;
+        }
+        filled -= start - buffer;
+        for (long i = 0; i < filled; i++)
+            buffer[i] = start[i];
+    }
+}
+
+int maps_visit(bool (*visit)(const struct maps_line *line, void *context), void *context)
+{
+    const uint64_t began = runtime_now();
+    const int fd = sys_open("/proc/thread-self/maps", O_RDONLY); /* the main thread may be gone */
+    if (fd < 0)
+        return -fd;
+    visit_lines(fd, visit, context);
+    sys_close(fd);
+    const uint64_t owed_from = paid_off_at > began ? paid_off_at : began;
+    paid_off_at = owed_from + (runtime_now() - began) * TIME_PER_TIME_SPENT;
+    return 0;
+}
+
+bool maps_are_affordable(void)
+{
+    return paid_off_at < runtime_now() + (uint64_t)FREE_TIME * TIME_PER_TIME_SPENT;
+}

@@ -1,0 +1,9 @@
+/* Reads this process's memory at addresses that may be wild. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* False if any of it is unreadable. Never faults. */
+bool memory_read(uint64_t address, void *out, size_t size);

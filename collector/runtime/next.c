@@ -1,0 +1,21 @@
+#include "collector/runtime/next.h"
+
+#include <dlfcn.h>
+
+#define NEXT_NAME(name) #name,
+static const char *const names[NEXT_FUNCTIONS] = {HIDDEN_FUNCTIONS(NEXT_NAME)};
+static void *_Atomic addresses[NEXT_FUNCTIONS];
+
+void *next_function(enum next_function function)
+{
+    if (!addresses[function])
+        addresses[function] = dlsym(RTLD_NEXT, names[function]);
+    return addresses[function];
+}
+
+void next_resolve_all(void)
+{
+    for (enum next_function function = 0; function < NEXT_FUNCTIONS; function++)
+        if (!next_function(function))
+            dlerror(); /* or the program would find our error there */
+}

@@ -1,0 +1,350 @@
+#include "collector/runtime/objects.h"
+
+#include "collector/launch/chars.h"
+#include "collector/runtime/elf_image.h"
+#include "collector/runtime/maps.h"
+#include "collector/runtime/memory.h"
+#include "collector/runtime/next.h"
+#include "collector/runtime/runtime.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+enum { MAX_OBJECTS = 4096, PATHS_SIZE = 1 << 20, RECHECK_INTERVAL = 100 * NS_PER_MS };
+
+struct object {
+    struct code_object code; /* first, so that each converts to the other */
+    struct mapping_facts facts;
+    uint64_t build_id_address, mapped_inode, device, inode;
+    uint64_t last_scan;
+    _Atomic uint64_t checked_unloads, checked_at;
+    atomic_bool is_live, was_sampled;
+};
+
+/* A dead slot is reused only when all have been used, so a pointer to one stays good for as long
+ * as any walk lasts. */
+static struct {
+    struct lock lock;
+    struct object objects[MAX_OBJECTS];
+    atomic_uint count;
+    uint32_t next_to_reuse;
+    char paths[PATHS_SIZE];
+    size_t paths_used;
+    uint64_t scans;
+    _Atomic uint64_t last_id, unloads;
+    atomic_uint unloads_under_way;
+} table;
+
+struct scan {
+    uint64_t wanted; /* an address to describe even if no ELF file holds it */
+    bool permanent;
+    struct elf_image image; /* of the latest file that is not in the table, if image_inode is set */
+    uint64_t image_inode;
+    uint64_t known_end;
+};
+
+extern const char __ehdr_start[], _end[]; // NOLINT: the linker's names for our own bounds
+
+bool objects_is_runtime(uint64_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
+}
+
+uint64_t objects_generation(void)
+{
+    return table.last_id;
+}
+
+uint64_t objects_new_id(void)
+{
+    return ++table.last_id;
+}
+
+static bool holds(const struct object *object, uint64_t address)
+{
+    return object && address >= object->code.start && address < object->code.end && object->is_live;
+}
+
+static struct object *search(uint64_t address)
+{
+    for (uint32_t i = table.count; i--;)
+        if (holds(&table.objects[i], address))
+            return &table.objects[i];
+    return NULL;
+}
+
+static const char *keep_path(const char *path)
+{
+    for (uint32_t i = 0; i < table.count; i++)
+        if (chars_equal(table.objects[i].facts.path, path))
+            return table.objects[i].facts.path;
+    const size_t size = chars_length(path) + 1;
+    if (size > PATHS_SIZE - table.paths_used)
+        return "";
+    table.paths_used += size;
+    return __builtin_memcpy(table.paths + table.paths_used - size, path, size);
+}
+
+static struct object *free_slot(void)
+{
+    if (table.count < MAX_OBJECTS)
+        return &table.objects[table.count];
+    for (uint32_t tries = 0; tries < MAX_OBJECTS; tries++) {
+        struct object *object = &table.objects[table.next_to_reuse++ % MAX_OBJECTS];
+        if (!object->is_live)
+            return object;
+    }
+    runtime_note(NOTE_TOO_MANY_OBJECTS, 0);
+    return NULL;
+}
+
+static void mark_present(struct object *object)
+{
+    object->last_scan = table.scans;
+    object->checked_unloads = table.unloads;
+    object->checked_at = runtime_now();
+}
+
+/* Publishes `object`, in place of whatever it overlaps. */
+static void add(const struct object *object)
+{
+    struct object *slot = free_slot();
+    if (!slot)
+        return;
+    for (uint32_t i = 0; i < table.count; i++)
+        if (table.objects[i].code.start < object->code.end &&
+            object->code.start < table.objects[i].code.end)
+            table.objects[i].is_live = false;
+    const char *path = keep_path(object->facts.path);
+    *slot = *object;
+    slot->facts.path = path;
+    slot->facts.time = runtime_now();
+    slot->facts.id = slot->code.identity = objects_new_id();
+    slot->facts.start = object->code.start;
+    slot->facts.end = object->code.end;
+    write_mapping(&runtime.writer, &slot->facts);
+    mark_present(slot);
+    slot->is_live = true;
+    if (table.count < MAX_OBJECTS)
+        table.count++;
+}
+
+static void identify_file(struct object *object)
+{
+    struct stat status = {0};
+    if (SYS(SYS_newfstatat, AT_FDCWD, object->facts.path, &status, 0) ||
+        status.st_ino != object->mapped_inode)
+        return;
+    object->device = status.st_dev;
+    object->inode = status.st_ino;
+    object->facts.file_size = (uint64_t)status.st_size;
+    object->facts.modified =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static void add_image(struct scan *scan, const struct maps_line *line)
+{
+    struct elf_image *image = &scan->image;
+    elf_image_index(image);
+    struct object object = {.code = image->code,
+                            .facts = {.kind = line->inode ? MAPPING_ELF : MAPPING_VDSO,
+                                      .bias = image->bias,
+                                      .build_id_size = image->build_id_size,
+                                      .path = line->path},
+                            .build_id_address = image->build_id_address,
+                            .mapped_inode = line->inode};
+    __builtin_memcpy(object.facts.build_id, image->build_id, image->build_id_size);
+    object.code.can_vanish = !scan->permanent;
+    object.code.is_hidden = objects_is_runtime(line->start);
+    if (image->code.start == getauxval(AT_BASE) || image->entry_point == getauxval(AT_ENTRY))
+        object.code.entry_point = image->entry_point;
+    if (line->inode)
+        identify_file(&object);
+    add(&object);
+    scan->known_end = object.code.end;
+    scan->image_inode = 0;
+}
+
+static bool has_same_build_id(const struct object *object)
+{
+    uint8_t now[MAX_BUILD_ID_SIZE];
+    bool is_same = memory_read(object->build_id_address, now, object->facts.build_id_size);
+    for (size_t i = 0; is_same && i < object->facts.build_id_size; i++)
+        is_same = now[i] == object->facts.build_id[i];
+    return is_same;
+}
+
+/* An inode's number is soon reused, so a file without a build ID is known by its time too. */
+static bool is_same_file(const struct object *object, const struct maps_line *line)
+{
+    if (object->code.start != line->start || object->mapped_inode != line->inode ||
+        !object->code.segment_count)
+        return false;
+    if (!object->code.can_vanish || object->facts.build_id_size)
+        return !object->code.can_vanish || has_same_build_id(object);
+    struct object now = {.facts.path = line->path, .mapped_inode = line->inode};
+    identify_file(&now);
+    return chars_equal(object->facts.path, line->path) &&
+           (!now.facts.modified || now.facts.modified == object->facts.modified);
+}
+
+static void describe_generated_code(const struct maps_line *line, uint64_t wanted)
+{
+    struct object *known = search(wanted);
+    if (known && !known->code.segment_count && known->code.start == line->start &&
+        known->code.end == line->end)
+        mark_present(known);
+    else
+        add(&(struct object){.code = {.start = line->start, .end = line->end, .can_vanish = true},
+                             .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
+}
+
+static bool scan_line(const struct maps_line *line, void *context)
+{
+    struct scan *scan = context;
+    if (line->start < scan->known_end)
+        return true;
+    const uint64_t inode = line->inode ? line->inode : chars_equal(line->path, "[vdso]");
+    const bool continues_image = inode == scan->image_inode && line->start < scan->image.code.end;
+    if (inode && !continues_image && !line->offset && line->is_readable && line->is_private) {
+        struct object *known = search(line->start);
+        if (known && is_same_file(known, line)) {
+            mark_present(known);
+            scan->known_end = known->code.end;
+            return true;
+        }
+        scan->image_inode = elf_image_read(line->start, &scan->image) ? inode : 0;
+    }
+    /* Only code shows that the loader, rather than a reader of files, made the mapping. */
+    if (line->is_executable && inode && inode == scan->image_inode && line->start < scan->image.code.end)
+        add_image(scan, line);
+    else if (line->is_executable && scan->wanted >= line->start && scan->wanted < line->end)
+        describe_generated_code(line, scan->wanted);
+    return true;
+}
+
+static void rescan(uint64_t wanted, bool permanent)
+{
+    lock_take(&table.lock);
+    const uint64_t generation = table.last_id;
+    struct scan scan = {.wanted = wanted, .permanent = permanent};
+    table.scans++;
+    const int error = maps_visit(scan_line, &scan);
+    for (uint32_t i = 0; i < table.count && !error; i++) {
+        struct object *object = &table.objects[i];
+        if (object->code.can_vanish && object->last_scan != table.scans &&
+            (object->code.segment_count || holds(object, wanted)))
+            object->is_live = false;
+    }
+    lock_release(&table.lock);
+    if (error)
+        runtime_note(NOTE_NO_MAPS, error);
+    if (table.last_id != generation)
+        runtime_announce();
+}
+
+void objects_init(bool permanent)
+{
+    const uint64_t mask = signals_block_all();
+    rescan(0, permanent);
+    signals_restore(mask);
+}
+
+void objects_after_fork(void)
+{
+    table.lock = (struct lock){0};
+    table.unloads_under_way = 0;
+    table.unloads++;
+    for (uint32_t i = 0; i < table.count; i++) {
+        table.objects[i].was_sampled = false;
+        if (table.objects[i].is_live)
+            write_mapping(&runtime.writer, &table.objects[i].facts);
+    }
+}
+
+bool objects_confirm(const struct code_object *code)
+{
+    const struct object *object = (const struct object *)code;
+    uint8_t byte;
+    return object->is_live && (object->facts.build_id_size ? has_same_build_id(object)
+                                                           : memory_read(code->start, &byte, 1));
+}
+
+/* Whether the object is still there, as far as that can be told without reading the maps. */
+static bool is_current(struct object *object, uint64_t now)
+{
+    const uint64_t unloads = table.unloads;
+    if (!object->code.can_vanish || (object->checked_unloads == unloads && !table.unloads_under_way &&
+                                     now < object->checked_at + RECHECK_INTERVAL))
+        return true;
+    if (!object->facts.build_id_size || !has_same_build_id(object))
+        return false;
+    object->checked_unloads = unloads;
+    object->checked_at = now;
+    return true;
+}
+
+static struct object *mark_sampled(struct object *object)
+{
+    if (object && !object->was_sampled && !atomic_exchange(&object->was_sampled, true) &&
+        object->code.segment_count && !object->code.is_hidden) {
+        write_sampled(&runtime.writer, object->facts.id);
+        runtime_announce();
+    }
+    return object;
+}
+
+const struct code_object *objects_find_code(struct recent_objects *recent, uint64_t address,
+                                            uint64_t now, bool is_guess)
+{
+    struct object *object = NULL;
+    for (uint32_t i = 0; i < RECENT_OBJECTS && !object; i++)
+        if (holds(recent->entry[i], address))
+            object = recent->entry[i];
+    if (object && is_current(object, now))
+        return &mark_sampled(object)->code;
+
+    object = search(address);
+    uint8_t byte;
+    if (object ? !is_current(object, now)
+               : (!is_guess || maps_are_affordable()) && memory_read(address, &byte, 1)) {
+        rescan(address, false);
+        object = search(address);
+    }
+    if (object)
+        recent->entry[recent->next++ % RECENT_OBJECTS] = mark_sampled(object);
+    return (const struct code_object *)object;
+}
+
+bool objects_hold_data(uint64_t address, uint64_t now, bool may_discover)
+{
+    struct object *object = search(address);
+    if (object ? !is_current(object, now) : may_discover) {
+        rescan(address, false);
+        object = search(address);
+    }
+    return object && mark_sampled(object)->code.segment_count;
+}
+
+bool objects_find_file(uint64_t device, uint64_t inode, uint64_t *bias)
+{
+    for (uint32_t i = 0; i < table.count; i++) {
+        const struct object *object = &table.objects[i];
+        if (object->is_live && object->device == device && object->inode == inode) {
+            *bias = object->facts.bias;
+            return true;
+        }
+    }
+    return false;
+}
+
+EXPORTED int dlclose(void *library)
+{
+    table.unloads_under_way++;
+    const int result = NEXT(dlclose)(library);
+    table.unloads++;
+    if (table.unloads_under_way) /* a destructor may have forked */
+        table.unloads_under_way--;
+    return result;
+}

@@ -1,0 +1,46 @@
+/* The table of loaded files and regions of generated code, each recorded in the stream.
+ *
+ * dlopen is not intercepted, since it finds libraries relative to its caller. A new library is
+ * discovered when a sample first meets it. One that may have been unloaded is checked after any
+ * dlclose, before its memory is read, and from time to time. Look-ups take no lock. */
+#pragma once
+
+#include "collector/unwind/target.h"
+
+enum { RECENT_OBJECTS = 8 };
+
+/* One thread's shortcuts into the table. Zero is empty. */
+struct recent_objects {
+    struct object *entry[RECENT_OBJECTS];
+    uint32_t next;
+};
+
+/* Reads what is loaded now. If that is `permanent`, it is never checked again. */
+void objects_init(bool permanent);
+
+/* Records the inherited objects in a child's new stream. */
+void objects_after_fork(void);
+
+/* The rest need all signals blocked. */
+
+/* The code at `address`, or NULL. Marks it as sampled. */
+const struct code_object *objects_find_code(struct recent_objects *recent, uint64_t address,
+                                            uint64_t now, bool is_guess);
+
+/* Whether the object is still mapped. */
+bool objects_confirm(const struct code_object *code);
+
+/* Whether `address` lies in a loaded ELF file, whose symbols are then wanted. */
+bool objects_hold_data(uint64_t address, uint64_t now, bool may_discover);
+
+/* Changes whenever an address may have come to mean other code. */
+uint64_t objects_generation(void);
+
+/* A number that no other mapping of this stream has. */
+uint64_t objects_new_id(void);
+
+/* The load bias of that file, if it is loaded. */
+bool objects_find_file(uint64_t device, uint64_t inode, uint64_t *bias);
+
+/* Whether `address` is in the runtime itself. */
+bool objects_is_runtime(uint64_t address);

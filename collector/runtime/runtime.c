@@ -1,0 +1,192 @@
+#include "collector/runtime/runtime.h"
+
+#include "collector/launch/chars.h"
+#include "collector/launch/environment.h"
+#include "collector/runtime/descriptors.h"
+#include "collector/runtime/next.h"
+#include "collector/runtime/objects.h"
+#include "collector/runtime/private_libraries.h"
+#include "collector/runtime/signal_actions.h"
+#include "collector/runtime/stream_file.h"
+#include "collector/runtime/thread.h"
+#include "collector/unwind/full_step.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+/* Unlike atexit, this can register a handler that outlasts every library's destructors. */
+extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library); // NOLINT
+
+struct runtime runtime;
+
+static char command[MAX_COMMAND_SIZE];
+static size_t command_size;
+static atomic_uint noted;
+
+uint64_t runtime_now(void)
+{
+    struct timespec now;
+    if (!runtime.read_clock || runtime.read_clock(CLOCK_MONOTONIC, &now))
+        return sys_clock(CLOCK_MONOTONIC);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+void runtime_note(enum note note, int error)
+{
+    if (atomic_fetch_or(&noted, 1U << note) & 1U << note)
+        return;
+    if (!runtime_is_recording() || !write_note(&runtime.writer, note, error))
+        runtime.control->notes[note] = (uint64_t)error + 1;
+}
+
+void runtime_announce(void)
+{
+    runtime.control->has_news[runtime.stream_number % NEWS_SLOTS] = true;
+    if (atomic_exchange(&runtime.control->news_futex, NEWS_POSTED) == NEWS_AWAITED)
+        SYS(SYS_futex, &runtime.control->news_futex, FUTEX_WAKE, 1);
+}
+
+void runtime_write_end(enum end_reason reason)
+{
+    write_end(&runtime.writer, reason, runtime_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+static void at_exit(void *unused)
+{
+    (void)unused;
+    if (runtime_owns_process()) {
+        thread_suspend(current_thread);
+        runtime_write_end(END_EXIT);
+    }
+}
+
+EXPORTED void _exit(int status) // NOLINT(bugprone-reserved-identifier)
+{
+    at_exit(NULL);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORTED void _Exit(int status) // NOLINT(bugprone-reserved-identifier)
+{
+    _exit(status);
+}
+
+/* `process` is this process's number if an earlier image of it had one, else 0. */
+static bool begin_stream(uint32_t process)
+{
+    runtime.pid = SYS(SYS_getpid);
+    runtime.stream_number = ++runtime.control->stream_count;
+    runtime.process = process ? process : runtime.stream_number;
+    runtime.stream = (struct stream){
+        .open = stream_file_open, .close = stream_file_close, .page_size = runtime.page_size};
+    runtime.writer.stream = &runtime.stream;
+    runtime.writer.lock = (struct lock){0};
+    runtime.writer.serial = 0;
+    noted = 0;
+
+    const struct process_start start = {runtime_now(), runtime.process, (uint64_t)runtime.pid,
+                                        (uint64_t)SYS(SYS_getppid), command, command_size};
+    const int error = stream_file_create();
+    *runtime.is_recording = !error && write_start(&runtime.writer, &start);
+    if (!runtime_is_recording())
+        runtime_note(NOTE_NO_STREAM, error ? error : runtime.stream.error);
+    return runtime_is_recording();
+}
+
+void runtime_after_fork(void)
+{
+    const uint64_t mask = signals_block_all();
+    *runtime.is_recording = false;
+    full_step_after_fork();
+    threads_after_fork();
+    for (size_t i = 0; i < COUNT_OF(runtime.writer.copies); i++)
+        chain_release(&runtime.writer.copies[i], &runtime.stream);
+    stream_file_forget();
+    descriptors_init();
+    if (runtime.control->follows_children && begin_stream(0)) {
+        objects_after_fork();
+        thread_continue_in_child();
+    }
+    runtime.pid = SYS(SYS_getpid);
+    signals_restore(mask);
+}
+
+/* fork without its handlers, for use in signal handlers. */
+EXPORTED pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
+{
+    const pid_t child = NEXT(_Fork)();
+    if (child == 0 && runtime.control)
+        runtime_after_fork();
+    return child;
+}
+
+static struct control *map_control(const char *path)
+{
+    const int fd = sys_open(path, O_RDWR);
+    struct control *control = NULL;
+    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
+        control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
+    sys_close(fd);
+    return control && control->revision == CONTROL_REVISION ? control : NULL;
+}
+
+static void keep_command(char *const arguments[])
+{
+    for (size_t i = 0; arguments && arguments[i]; i++) {
+        const size_t size = chars_length(arguments[i]) + 1;
+        if (size > sizeof command - command_size)
+            break;
+        __builtin_memcpy(command + command_size, arguments[i], size);
+        command_size += size;
+    }
+}
+
+static void start(char *const arguments[], char **environment)
+{
+    static bool has_started;
+    struct handover handover;
+    if (has_started || !environment)
+        return;
+    has_started = true;
+    next_resolve_all();
+    if (!environment_restore(environment, &handover))
+        return;
+    /* A copy, since programs overwrite their environment to change their title. */
+    struct chars path = chars_in(runtime.control_path, sizeof runtime.control_path);
+    chars_add(&path, handover.control_path);
+    runtime.page_size = getauxval(AT_PAGESZ);
+    runtime.is_recording = sys_map(runtime.page_size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    runtime.control = runtime.is_recording ? map_control(runtime.control_path) : NULL;
+    if (!runtime.control)
+        return;
+    SYS(SYS_madvise, runtime.is_recording, runtime.page_size, MADV_WIPEONFORK);
+
+    keep_command(arguments);
+    descriptors_init();
+    if (!begin_stream(handover.pid == (uint64_t)SYS(SYS_getpid) ? (uint32_t)handover.process : 0)) {
+        runtime.control = NULL;
+        return;
+    }
+    /* libc's constructor sets environ. Before it, no library can have come from dlopen. */
+    objects_init(environ == NULL);
+    private_libraries_load();
+    threads_init();
+    signal_actions_take_over();
+    pthread_atfork(NULL, NULL, runtime_after_fork);
+    __cxa_atexit(at_exit, NULL, NULL);
+    thread_begin_main(environment);
+}
+
+void runtime_ensure_started(void)
+{
+    start(NULL, environ);
+}
+
+/* Linked with -z initfirst, so that other libraries' constructors are sampled too. */
+__attribute__((constructor)) static void construct(int count, char **arguments, char **environment)
+{
+    (void)count;
+    start(arguments, environment);
+}

@@ -1,0 +1,280 @@
+#include "collector/runtime/sampler.h"
+
+#include "collector/runtime/memory.h"
+#include "collector/unwind/walk.h"
+
+enum {
+    HANDLER_STACK_SIZE = 96 * 1024,
+    RED_ZONE = 128,
+    WINDOW_SIZE = 1024,      /* of a stack that is not the thread's own, copied at a time */
+    NAME_INTERVAL = 64,      /* samples between looks at the thread's name */
+    BACK_TO_BACK = 100000,   /* nanoseconds within which one signal can be the tail of another */
+    MAX_FRUITLESS = 16,      /* signals in a row that only our own handler caused */
+};
+
+/* The handling of one signal. */
+struct visit {
+    struct walk_target target; /* first, so that each converts to the other */
+    struct thread *thread;
+    const ucontext_t *context;
+    bool has_walked;
+    uint32_t self_caused;     /* a bit for each source that our own code overflowed */
+    uint32_t watched_metrics; /* a bit for each valid element of the next two */
+    uint64_t watched_pc[MAX_METRICS], watching_source[MAX_METRICS];
+    uint64_t pc, now;
+    struct stack stack;
+    uint64_t window_address;
+    uint8_t window[WINDOW_SIZE];
+};
+
+/* Runs function(argument) with its stack pointer at `top`. */
+void call_on_stack(void *argument, void (*function)(void *), void *top);
+__asm__(".text\n.hidden call_on_stack\n.type call_on_stack, %function\ncall_on_stack:\n"
+#if defined(__x86_64__)
+        "push %rbp; mov %rsp, %rbp; mov %rdx, %rsp; call *%rsi; leave; ret\n"
+#else
+        "stp x29, x30, [sp, #-16]!; mov x29, sp; mov sp, x2; blr x1\n"
+        "mov sp, x29; ldp x29, x30, [sp], #16; ret\n"
+#endif
+        ".size call_on_stack, . - call_on_stack\n");
+
+static const struct code_object *find_code(struct walk_target *target, uint64_t address, bool is_guess)
+{
+    struct visit *visit = (struct visit *)target;
+    return objects_find_code(&visit->thread->objects, address, visit->now, is_guess);
+}
+
+static bool confirm(struct walk_target *target, const struct code_object *object)
+{
+    (void)target;
+    return objects_confirm(object);
+}
+
+static bool read_memory(struct walk_target *target, uint64_t address, void *out, size_t size)
+{
+    struct visit *visit = (struct visit *)target;
+    const uint64_t offset = address % WINDOW_SIZE, start = address - offset;
+    if (offset + size > WINDOW_SIZE || !start)
+        return memory_read(address, out, size);
+    if (visit->window_address != start) {
+        visit->window_address = memory_read(start, visit->window, WINDOW_SIZE) ? start : 0;
+        if (!visit->window_address)
+            return false;
+    }
+    __builtin_memcpy(out, visit->window + offset, size);
+    return true;
+}
+
+static void walk(struct visit *visit)
+{
+    struct thread *thread = visit->thread;
+    struct registers registers;
+    registers_from_context(&registers, visit->context);
+    visit->target = (struct walk_target){
+        .find_code = find_code, .confirm = confirm, .read = read_memory, .fiber_exit = fiber_exit};
+    /* The signal frame may be elsewhere, so a page below the stack pointer need not exist yet. */
+    const uint64_t sp = registers.value[REGISTER_SP];
+    const uint64_t low = sp - (sp % 4096 < RED_ZONE ? sp % 4096 : RED_ZONE);
+    if (low >= thread->stack_low && low < thread->stack_high)
+        visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
+    visit->window_address = 0;
+    visit->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
+    walk_stack(&visit->target, &registers, &visit->stack);
+    visit->has_walked = true;
+    if (thread->sample_count++ % NAME_INTERVAL == 0)
+        thread_update_name(thread);
+}
+
+static bool is_paused(uint64_t now)
+{
+    const struct control *control = runtime.control;
+    return runtime.is_paused || control->is_paused || now < control->record_from ||
+           now >= control->record_until;
+}
+
+static void count_loss(void)
+{
+    runtime.control->lost_samples++;
+    runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
+}
+
+void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric, uint64_t amount)
+{
+    if (!amount)
+        return;
+    if (kind <= TALLY_UNSAMPLED && is_paused(runtime_now()))
+        kind = TALLY_PAUSED;
+    if (!write_tally(&thread->writer, kind, metric, amount))
+        runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
+}
+
+/* x86 sets the resume flag when it traps between two rounds of a repeated instruction. */
+static bool is_mid_instruction(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return context->uc_mcontext.gregs[REG_EFL] >> 16 & 1;
+#else
+    (void)context;
+    return false;
+#endif
+}
+
+/* Makes sure that the stream says what each address in the sample points into. */
+static void place_addresses(struct visit *visit, struct sample *sample)
+{
+    if (sample->event_pc && sample->event_pc != visit->pc) {
+        sample->flags |= SAMPLE_HAS_EVENT_PC;
+        find_code(&visit->target, sample->event_pc, false);
+    }
+    if (sample->flags & SAMPLE_HAS_LAST_BRANCH)
+        find_code(&visit->target, sample->branch_from, true);
+    if (sample->flags & SAMPLE_HAS_DATA_ADDRESS)
+        sample->data_place = data_place_of(&visit->thread->regions, sample->data_address, visit->now);
+}
+
+static void record(struct visit *visit, struct sample *sample)
+{
+    struct thread *thread = visit->thread;
+    if (is_paused(visit->now)) {
+        sampler_tally(thread, TALLY_PAUSED, sample->metric, sample->weight);
+        return;
+    }
+    if (!visit->has_walked)
+        walk(visit);
+    place_addresses(visit, sample);
+    const uint64_t generation = objects_generation();
+    if (thread->generation != generation) {
+        thread->generation = generation;
+        sample_writer_forget_stack(&thread->writer);
+        visit->now = runtime_now(); /* no earlier than the mappings that it needs */
+    }
+    sample->time = visit->now;
+    sample->flags |= visit->stack.status;
+    if (!write_sample(&thread->writer, sample, visit->stack.frames, visit->stack.depth))
+        count_loss();
+}
+
+/* A variable wider than one watchpoint has several, and one store may trip them all. */
+static bool repeats_watch(struct visit *visit, uint32_t source, const struct sample *sample)
+{
+    const bool repeats = visit->watched_metrics >> sample->metric & 1 && visit->watched_pc[sample->metric] == sample->event_pc &&
+                         visit->watching_source[sample->metric] != source;
+    visit->watched_metrics |= 1U << sample->metric;
+    visit->watched_pc[sample->metric] = sample->event_pc;
+    visit->watching_source[sample->metric] = source;
+    return repeats;
+}
+
+static void take_sample(struct visit *visit, uint32_t index, struct sample *sample, bool is_ours)
+{
+    struct thread *thread = visit->thread;
+    const struct source_settings *settings = thread->sources[index].settings;
+    if (!sample->weight || (settings->is_clock && !cpu_timer_admit(&thread->timer, sample->weight)))
+        return;
+    if (is_ours || objects_is_runtime(sample->event_pc)) {
+        sampler_tally(thread, TALLY_OVERHEAD, sample->metric, sample->weight);
+        visit->self_caused |= settings->is_clock ? 0 : 1U << index;
+        return;
+    }
+    if (settings->attr.type == PERF_TYPE_BREAKPOINT) {
+        if (repeats_watch(visit, index, sample))
+            return;
+        sample->flags |= is_mid_instruction(visit->context) ? SAMPLE_MID_INSTRUCTION : 0;
+    }
+    thread->fruitless_signals = 0;
+    record(visit, sample);
+}
+
+/* Takes the records that had been written when the ring's head stood at `head`. */
+static void drain(struct visit *visit, uint32_t index, uint64_t head, bool is_ours)
+{
+    struct source *source = &visit->thread->sources[index];
+    struct source_event event;
+    while (source->ring.header && source->ring.header->data_tail < head && source_next(source, &event)) {
+        sampler_tally(visit->thread, event.tally, event.sample.metric, event.amount);
+        if (event.is_sample)
+            take_sample(visit, index, &event.sample, is_ours);
+    }
+}
+
+static void take_tick(struct visit *visit)
+{
+    struct thread *thread = visit->thread;
+    const bool fell_in_handler =
+        visit->pc == thread->last_signal_pc && visit->now - thread->last_signal_time < BACK_TO_BACK;
+    struct sample sample;
+    if (!cpu_timer_tick(&thread->timer, fell_in_handler, &sample))
+        return;
+    if (objects_is_runtime(visit->pc))
+        sampler_tally(thread, TALLY_OVERHEAD, sample.metric, sample.weight);
+    else
+        record(visit, &sample);
+}
+
+/* With a period shorter than the handler, the program would never run again. */
+static void break_feedback(struct visit *visit)
+{
+    struct thread *thread = visit->thread;
+    const bool has_moved = visit->pc != thread->last_signal_pc;
+    thread->fruitless_signals = has_moved ? 0 : thread->fruitless_signals + 1;
+    if (thread->fruitless_signals < MAX_FRUITLESS)
+        return;
+    thread->fruitless_signals = 0;
+    runtime_note(NOTE_PERIOD_RAISED, 0);
+    for (uint32_t i = 0; i < runtime.control->source_count; i++)
+        if (visit->self_caused >> i & 1 && !source_back_off(&thread->sources[i]))
+            source_close(&thread->sources[i]);
+}
+
+struct signal {
+    const siginfo_t *info;
+    const ucontext_t *context;
+};
+
+static void handle(void *argument)
+{
+    const struct signal *signal = argument;
+    struct thread *thread = current_thread;
+    const uint32_t count = runtime.control->source_count;
+    /* Before anything else: what arrives from here on is of our own making. */
+    uint64_t heads[MAX_SOURCES];
+    for (uint32_t i = 0; i < count; i++)
+        heads[i] = ring_head(&thread->sources[i].ring);
+
+    struct visit visit; /* not cleared: the window is large */
+    visit.thread = thread;
+    visit.context = signal->context;
+    visit.has_walked = false;
+    visit.self_caused = visit.watched_metrics = 0;
+    visit.pc = context_pc(signal->context);
+    visit.now = runtime_now();
+    for (uint32_t i = 0; i < count; i++)
+        drain(&visit, i, heads[i], false);
+    if (cpu_timer_sent(signal->info))
+        take_tick(&visit);
+    for (uint32_t i = 0; i < count; i++)
+        drain(&visit, i, ring_head(&thread->sources[i].ring), true);
+    if (visit.self_caused)
+        break_feedback(&visit);
+    thread->last_signal_pc = visit.pc;
+    thread->last_signal_time = visit.now;
+}
+
+bool sampler_sent(const siginfo_t *info)
+{
+    return cpu_timer_sent(info) || (info->si_code >= POLL_IN && info->si_code <= POLL_HUP);
+}
+
+void sampler_handle(const siginfo_t *info, ucontext_t *context)
+{
+    const struct thread *thread = current_thread;
+    if (!thread || !thread->is_sampling || !runtime_is_recording())
+        return;
+    struct signal signal = {info, context};
+    uint8_t *const bottom = thread->signal_stack.ss_sp;
+    const uintptr_t room = (uintptr_t)&signal - (uintptr_t)bottom;
+    if (room >= SIGNAL_STACK_SIZE) /* the program has a signal stack of its own, so ours is idle */
+        call_on_stack(&signal, handle, bottom + SIGNAL_STACK_SIZE);
+    else if (room >= HANDLER_STACK_SIZE)
+        handle(&signal);
+}

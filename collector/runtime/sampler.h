@@ -1,0 +1,13 @@
+/* The work of the signal handler: drain every source, walk the stack once, append the records. */
+#pragma once
+
+#include "collector/runtime/thread.h"
+
+/* Whether the signal came from one of our events or timers. */
+bool sampler_sent(const siginfo_t *info);
+
+/* Call with all signals blocked. Uses only a few words of the stack it is called on. */
+void sampler_handle(const siginfo_t *info, ucontext_t *context);
+
+/* Records an amount that has no stack, unless it is zero. Needs all signals blocked. */
+void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric, uint64_t amount);

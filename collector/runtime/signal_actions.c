@@ -1,0 +1,289 @@
+#include "collector/runtime/signal_actions.h"
+
+#include "collector/runtime/next.h"
+#include "collector/runtime/sampler.h"
+#include "collector/runtime/signal_masks.h"
+
+#include <errno.h>
+
+enum { FLAG_RESTORER = 0x04000000 };
+
+/* As the system call takes it. libc's wrapper may be a sanitizer's, which would defer our signals. */
+struct kernel_action {
+    void *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct shared_signal {
+    int number; /* 0 if unused */
+    struct kernel_action program;
+    bool interrupts; /* by siginterrupt */
+} shared[2];
+
+static struct lock lock;
+static atomic_long lock_owner; /* the process: a lock inherited across a fork is stale */
+
+/* Signals whose handlers asked to block the sampling signal. */
+static _Atomic uint64_t blocking_handlers;
+
+#if defined(__x86_64__)
+/* Unwinders know a signal frame by these very instructions, and look one byte before them. */
+void return_from_signal(void);
+__asm__(".text\nnop\n.hidden return_from_signal\nreturn_from_signal: movq $15, %rax; syscall\n");
+#endif
+
+static struct shared_signal *shared_of(int number)
+{
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (number && shared[i].number == number)
+            return &shared[i];
+    return NULL;
+}
+
+static bool is_handler(const void *handler)
+{
+    return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+static void set_kernel_action(int number, struct kernel_action action)
+{
+#if defined(__x86_64__)
+    action.flags |= FLAG_RESTORER;
+    action.restorer = return_from_signal;
+#endif
+    SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+}
+
+/* The caller has all signals blocked. */
+static void take_lock(void)
+{
+    const long pid = SYS(SYS_getpid);
+    if (lock_owner != pid && atomic_exchange(&lock_owner, pid) != pid)
+        lock = (struct lock){0};
+    lock_take(&lock);
+}
+
+static void run_program_handler(struct shared_signal *signal, siginfo_t *info, ucontext_t *context)
+{
+    take_lock();
+    const struct kernel_action action = signal->program;
+    if (is_handler(action.handler) && action.flags & SA_RESETHAND)
+        signal->program.handler = SIG_DFL;
+    lock_release(&lock);
+    if (!is_handler(action.handler))
+        return;
+    const uint64_t own = action.flags & SA_NODEFER ? 0 : signal_bit(signal->number);
+    signals_restore(*mask_word(&context->uc_sigmask) | action.mask | own);
+    ((void (*)(int, siginfo_t *, void *))action.handler)(signal->number, info, context);
+}
+
+static void on_sample_signal(int number, siginfo_t *info, void *context)
+{
+    const bool is_ours = sampler_sent(info);
+    struct thread *thread = current_thread;
+    if (is_ours || runtime_owns_process())
+        sampler_handle(info, context);
+    const bool was_sent = thread && thread->was_sent_signal && atomic_exchange(&thread->was_sent_signal, false);
+    if (is_ours && !was_sent)
+        return;
+    if (is_ours) /* the kernel merged the program's signal into ours */
+        *info = (siginfo_t){.si_signo = number, .si_code = SI_TKILL, .si_pid = (pid_t)runtime.pid,
+                            .si_uid = (uid_t)SYS(SYS_getuid)};
+    if (!signal_mask_hold(info, context))
+        run_program_handler(&shared[0], info, context);
+}
+
+static void on_toggle_signal(int number, siginfo_t *info, void *context)
+{
+    const bool is_own = info->si_code > 0 || info->si_pid == SYS(SYS_getpid);
+    control_toggle(runtime.control, runtime_now(), is_own);
+    run_program_handler(shared_of(number), info, context);
+}
+
+/* Our own signals never interrupt a system call, so whether one restarts is the program's choice. */
+static void install_ours(const struct shared_signal *signal)
+{
+    const bool restarts = !is_handler(signal->program.handler) || signal->program.flags & SA_RESTART;
+    set_kernel_action(signal->number,
+                      (struct kernel_action){
+                          .handler = signal->number == SAMPLE_SIGNAL ? on_sample_signal : on_toggle_signal,
+                          .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
+                          .mask = UINT64_MAX});
+}
+
+void signal_actions_take_over(void)
+{
+    const int numbers[COUNT_OF(shared)] = {SAMPLE_SIGNAL, runtime.control->toggle_signal};
+    for (size_t i = 0; i < COUNT_OF(shared) && numbers[i]; i++) {
+        SYS(SYS_rt_sigaction, numbers[i], NULL, &shared[i].program, sizeof(uint64_t));
+        shared[i].number = numbers[i];
+        install_ours(&shared[i]);
+    }
+}
+
+/* Whether the kernel has our handler. A vfork child's own actions go straight to the kernel. */
+static bool is_ours_installed(int number)
+{
+    struct kernel_action real = {0};
+    SYS(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
+    return real.handler == on_sample_signal || real.handler == on_toggle_signal;
+}
+
+void signal_actions_before_exec(void)
+{
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (shared[i].program.handler == SIG_IGN && is_ours_installed(shared[i].number))
+            set_kernel_action(shared[i].number, shared[i].program);
+}
+
+void signal_actions_after_exec(void)
+{
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (shared[i].program.handler == SIG_IGN && SYS(SYS_getpid) == runtime.pid)
+            install_ours(&shared[i]);
+}
+
+bool signal_actions_program_handles(void)
+{
+    return is_handler(shared[0].program.handler);
+}
+
+static int change_shared_action(struct shared_signal *signal, const struct sigaction *action,
+                                struct sigaction *old)
+{
+    const bool owns_process = SYS(SYS_getpid) == runtime.pid;
+    if (!owns_process && !is_ours_installed(signal->number))
+        return NEXT(sigaction)(signal->number, action, old);
+    const uint64_t unblockable = signal_bit(SIGKILL) | signal_bit(SIGSTOP);
+    const struct kernel_action wanted =
+        action ? (struct kernel_action){action->sa_handler, (unsigned)action->sa_flags, NULL,
+                                        mask_of(&action->sa_mask) & ~unblockable}
+               : (struct kernel_action){0};
+    struct kernel_action previous = signal->program;
+    if (owns_process) {
+        const uint64_t mask = signals_block_all();
+        take_lock();
+        previous = signal->program;
+        if (action) {
+            signal->program = wanted;
+            install_ours(signal);
+        }
+        lock_release(&lock);
+        signals_restore(mask);
+    } else if (action) {
+        set_kernel_action(signal->number, wanted);
+    }
+    if (old) {
+        *old = (struct sigaction){.sa_handler = previous.handler, .sa_flags = (int)previous.flags};
+        *mask_word(&old->sa_mask) = previous.mask;
+    }
+    return 0;
+}
+
+static int change_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct shared_signal *signal = shared_of(number);
+    if (signal)
+        return change_shared_action(signal, action, old);
+    if (!shared[0].number || number < 1 || number > 64)
+        return NEXT(sigaction)(number, action, old);
+
+    const uint64_t sample_bit = signal_bit(SAMPLE_SIGNAL), bit = signal_bit(number);
+    const bool was_blocking = blocking_handlers & bit;
+    const bool is_blocking =
+        action && mask_of(&action->sa_mask) & sample_bit && !signal_actions_program_handles();
+    struct sigaction opened;
+    if (is_blocking) {
+        opened = *action;
+        *mask_word(&opened.sa_mask) &= ~sample_bit;
+    }
+    const int result = NEXT(sigaction)(number, is_blocking ? &opened : action, old);
+    if (result == 0 && old && was_blocking)
+        *mask_word(&old->sa_mask) |= sample_bit;
+    if (result == 0 && action && is_blocking != was_blocking && SYS(SYS_getpid) == runtime.pid)
+        blocking_handlers ^= bit;
+    return result;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return change_action(number, action, old);
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, old;
+    if (!(flags & SA_NODEFER))
+        *mask_word(&action.sa_mask) = signal_bit(number);
+    if (handler == SIG_ERR)
+        errno = EINVAL;
+    return handler == SIG_ERR || change_action(number, &action, &old) ? SIG_ERR : old.sa_handler;
+}
+
+static sighandler_t forget_blocking(int number, sighandler_t old)
+{
+    if (old != SIG_ERR && blocking_handlers & signal_bit(number) && SYS(SYS_getpid) == runtime.pid)
+        blocking_handlers &= ~signal_bit(number);
+    return old;
+}
+
+/* libc's older interfaces call its sigaction directly, so each needs its own interposer. */
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+    const struct shared_signal *ours = shared_of(number);
+    return ours ? set_handler(number, handler, ours->interrupts ? 0 : SA_RESTART)
+                : forget_blocking(number, NEXT(signal)(number, handler));
+}
+
+EXPORTED sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return shared_of(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
+                             : forget_blocking(number, NEXT(sysv_signal)(number, handler));
+}
+
+EXPORTED __typeof__(signal) bsd_signal __attribute__((alias("signal"), leaf, nothrow));
+EXPORTED __typeof__(signal) ssignal __attribute__((alias("signal")));
+EXPORTED __typeof__(signal) __sysv_signal __attribute__((alias("sysv_signal"))); // NOLINT
+
+EXPORTED int sigignore(int number)
+{
+    return change_action(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+EXPORTED sighandler_t sigset(int number, sighandler_t handler)
+{
+    struct sigaction old;
+    sigset_t one = {0}, blocked;
+    if (change_action(number, handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler}, &old))
+        return SIG_ERR;
+    *mask_word(&one) = signal_bit(number);
+    signal_mask_change(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &one, &blocked);
+    return mask_of(&blocked) & signal_bit(number) ? SIG_HOLD : old.sa_handler;
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+EXPORTED int siginterrupt(int number, int interrupts)
+{
+    struct shared_signal *ours = shared_of(number);
+    struct sigaction action;
+    if (!ours)
+        return NEXT(siginterrupt)(number, interrupts);
+    ours->interrupts = interrupts;
+    change_action(number, NULL, &action);
+    action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
+    return change_action(number, &action, NULL);
+}
+
+/* The kernel keeps one pending signal of a number, so ours could swallow the program's. */
+EXPORTED int pthread_kill(pthread_t handle, int number)
+{
+    struct thread *thread = number == SAMPLE_SIGNAL ? threads_find(handle) : NULL;
+    if (thread && thread->is_sampling)
+        thread->was_sent_signal = true;
+    /* Programs linked before glibc 2.34 expect ESRCH for a thread that has ended, and newer ones
+     * expect 0; both are valid, and the default version gives the latter. */
+    return NEXT(pthread_kill)(handle, number);
+}

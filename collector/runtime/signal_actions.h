@@ -1,0 +1,16 @@
+/* Keeps our handler on the sampling signal, and on the signal of -y, while the program sees and
+ * gets its own actions for them. No handler of the program's holds the sampling signal off. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call once at start. Not for signal handlers. */
+void signal_actions_take_over(void);
+
+/* An ignored signal stays ignored across an exec, so these show the kernel the program's choice
+ * just before one, and undo that if it failed. */
+void signal_actions_before_exec(void);
+void signal_actions_after_exec(void);
+
+/* Whether the program has a handler of its own for the sampling signal. */
+bool signal_actions_program_handles(void);

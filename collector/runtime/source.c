@@ -1,0 +1,276 @@
+#include "collector/runtime/source.h"
+
+#include "collector/runtime/descriptors.h"
+#include "collector/runtime/objects.h"
+#include "collector/runtime/runtime.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+enum {
+    RING_PAGES = 2,           /* the header and one of data: all count against lockable memory */
+    SHORTEST_CLOCK = 20000,   /* nanoseconds; much less, and signals would queue behind each other */
+    WINDOW_SAMPLES = 4,       /* between two looks at an automatic period */
+    LARGEST_PERIOD_STEP = 8,
+};
+
+static void forget_descriptor(struct source *source)
+{
+    if (source->fd >= 0)
+        descriptor_forget();
+    source->fd = -1;
+}
+
+static bool has_descriptor(struct source *source)
+{
+    uint64_t id = 0;
+    if (source->fd >= 0 && (SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ID, &id) || id != source->id))
+        forget_descriptor(source);
+    return source->fd >= 0;
+}
+
+/* The event lives on through its mapped ring. */
+static void close_descriptor(struct source *source)
+{
+    if (has_descriptor(source))
+        sys_close(source->fd);
+    forget_descriptor(source);
+}
+
+static bool set_period(struct source *source, uint64_t period)
+{
+    if (!has_descriptor(source))
+        return false;
+    /* A running software counter would overflow at its very next event. */
+    const bool must_stop = !source->settings->is_clock;
+    if (must_stop)
+        SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_DISABLE, 0);
+    const bool is_set = SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_PERIOD, &period) == 0;
+    if (must_stop)
+        SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ENABLE, 0);
+    return is_set;
+}
+
+static int route_signal(int fd)
+{
+    const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(SYS_gettid)};
+    long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
+    result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+    result = result ? result : SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+    return (int)-result;
+}
+
+static void choose_first_period(struct source *source, uint64_t random)
+{
+    const struct source_settings *settings = source->settings;
+    const uint64_t least = settings->is_clock ? SHORTEST_CLOCK : settings->least_period;
+    uint64_t first = random % source->period + 1;
+    if (first < least || settings->target_interval)
+        first = least;
+    if (first >= source->period || SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_PERIOD, &first))
+        return;
+    if (settings->target_interval)
+        source->period = first; /* a rare event must not wait out a period meant for a common one */
+    else
+        source->first_period = first;
+}
+
+int source_open(struct source *source, const struct source_settings *settings, uint64_t random)
+{
+    struct perf_event_attr attr = settings->attr;
+    *source = (struct source){.settings = settings, .fd = -1, .period = attr.sample_period};
+    uint64_t bias = 0;
+    if (attr.type == PERF_TYPE_BREAKPOINT) {
+        if (!objects_find_file(settings->watched_device, settings->watched_inode, &bias))
+            return 0; /* this process has no such variable */
+        attr.bp_addr += bias;
+    }
+    const int fd = (int)SYS(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return -fd;
+    const size_t page = runtime.page_size;
+    int error = route_signal(fd);
+    uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
+    if (pages) {
+        source->ring = (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
+        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &source->id);
+        source->fd = descriptor_keep(fd);
+        if (source->fd >= 0)
+            choose_first_period(source, random);
+        else
+            SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
+    } else if (!error) {
+        error = ENOMEM;
+    }
+    sys_close(fd);
+    return error;
+}
+
+/* A hardware event keeps its descriptor for source_back_off. */
+static void close_descriptor_if_done(struct source *source)
+{
+    const uint32_t type = source->settings->attr.type;
+    if (!source->first_period && !source->settings->target_interval &&
+        (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT))
+        close_descriptor(source);
+}
+
+void source_start(struct source *source, uint64_t cpu_time)
+{
+    source->first_due = cpu_time + source->first_period;
+    if (source->fd >= 0)
+        SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ENABLE, 0);
+    close_descriptor_if_done(source);
+}
+
+static void end_first_period(struct source *source)
+{
+    /* If the program closed the descriptor, the short period stays, and so must its weight. */
+    if (!set_period(source, source->period))
+        source->period = source->first_period;
+    source->first_period = 0;
+    close_descriptor_if_done(source);
+}
+
+static void discard_records(struct source *source)
+{
+    for (struct ring_record record; ring_next(&source->ring, &record);)
+        continue;
+}
+
+/* The kernel drops an overflow that falls in kernel mode, and repeats the short first period. Such
+ * a repeat is no sample: it would favour whatever follows a system call. */
+static uint64_t weigh_clock(struct source *source)
+{
+    if (!source->first_period)
+        return source->period;
+    const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t late = now > source->first_due ? now - source->first_due : 0;
+    uint64_t rest = source->period - late % source->period;
+    rest = rest < SHORTEST_CLOCK ? SHORTEST_CLOCK : rest;
+    const bool is_repeat = late > source->first_period + SHORTEST_CLOCK && set_period(source, rest);
+    if (is_repeat) {
+        source->first_period = rest;
+        source->first_due = now + rest;
+    } else {
+        end_first_period(source);
+    }
+    discard_records(source);
+    return is_repeat ? 0 : source->period;
+}
+
+static void adapt_period(struct source *source)
+{
+    const struct source_settings *settings = source->settings;
+    const uint64_t elapsed = source->last.time_running - source->window_start.time_running;
+    if (++source->window_samples < WINDOW_SAMPLES && elapsed < WINDOW_SAMPLES * settings->target_interval)
+        return;
+    const double period = (double)source->period;
+    double wanted = (double)(source->last.count - source->window_start.count) *
+                    (double)settings->target_interval / (double)(elapsed + 1);
+    source->window_start = source->last;
+    source->window_samples = 0;
+    if (wanted > period * LARGEST_PERIOD_STEP)
+        wanted = period * LARGEST_PERIOD_STEP;
+    if (wanted < (double)settings->least_period)
+        wanted = (double)settings->least_period;
+    const uint64_t odd = (uint64_t)wanted | 1; /* less likely to beat with a loop */
+    if ((wanted > period * 1.25 || wanted < period * 0.8) && set_period(source, odd))
+        source->period = odd;
+}
+
+static void weigh_counter(struct source *source, struct counter_reading reading,
+                          struct source_event *event)
+{
+    struct sample *sample = &event->sample;
+    sample->weight = reading.count - source->last.count;
+    sample->time_enabled = reading.time_enabled - source->last.time_enabled;
+    sample->time_running = reading.time_running - source->last.time_running;
+    source->last = reading;
+    /* The two times are not read at quite the same moment. */
+    if (!source->settings->shares_time && sample->time_running &&
+        sample->time_enabled > sample->time_running + sample->time_running / 128)
+        sample->flags |= SAMPLE_MULTIPLEXED;
+
+    if (source->follows_loss && sample->weight > source->period) {
+        event->amount = sample->weight - source->period;
+        sample->weight = source->period;
+    }
+    source->follows_loss = false;
+    if (source->first_period) {
+        const uint64_t first = source->first_period;
+        end_first_period(source);
+        sample->weight += source->period - first;
+    } else if (source->settings->target_interval) {
+        adapt_period(source);
+    }
+}
+
+static struct sample sample_of(const struct ring_record *record, uint32_t metric)
+{
+    return (struct sample){.flags = (record->is_exact ? SAMPLE_EXACT_PC : 0U) |
+                                    (record->data_address ? SAMPLE_HAS_DATA_ADDRESS : 0U) |
+                                    (record->data_source ? SAMPLE_HAS_DATA_SOURCE : 0U) |
+                                    (record->latency ? SAMPLE_HAS_LATENCY : 0U) |
+                                    (record->branch_from ? SAMPLE_HAS_LAST_BRANCH : 0U),
+                           .metric = metric,
+                           .event_pc = record->pc,
+                           .data_address = record->data_address,
+                           .data_source = record->data_source,
+                           .latency = record->latency,
+                           .branch_from = record->branch_from,
+                           .branch_to = record->branch_to};
+}
+
+bool source_next(struct source *source, struct source_event *event)
+{
+    struct ring_record record;
+    if (!source->ring.header || !ring_next(&source->ring, &record))
+        return false;
+    *event = (struct source_event){.is_sample = record.kind == RING_SAMPLE,
+                                   .sample = sample_of(&record, source->settings->metric),
+                                   .tally = TALLY_UNSAMPLED};
+    if (record.kind == RING_LOST) {
+        source->follows_loss = true;
+        event->tally = TALLY_LOST_RECORDS;
+        event->amount = record.lost;
+    } else if (record.kind == RING_THROTTLE) {
+        event->tally = TALLY_THROTTLES;
+        event->amount = 1;
+    } else if (source->settings->is_clock) {
+        event->sample.weight = weigh_clock(source);
+    } else {
+        weigh_counter(source, record.reading, event);
+    }
+    return true;
+}
+
+bool source_back_off(struct source *source)
+{
+    if (!set_period(source, source->period * LARGEST_PERIOD_STEP))
+        return false;
+    source->period *= LARGEST_PERIOD_STEP;
+    return true;
+}
+
+uint64_t source_close(struct source *source)
+{
+    if (!source->ring.header)
+        return 0;
+    struct counter_reading reading = source->last;
+    if (source->settings->target_interval && has_descriptor(source))
+        SYS(SYS_read, source->fd, &reading, sizeof reading);
+    /* A child between fork and exec may hold a copy, which would keep the event firing. */
+    if (has_descriptor(source))
+        SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_DISABLE, 0);
+    SYS(SYS_munmap, source->ring.header, RING_PAGES * runtime.page_size);
+    source_forget(source);
+    return reading.count - source->last.count;
+}
+
+void source_forget(struct source *source)
+{
+    if (source->ring.header)
+        close_descriptor(source);
+    source->ring.header = NULL;
+}

@@ -1,0 +1,50 @@
+/* One perf event of one thread: opens it, weighs its overflows and steers its period.
+ *
+ * A counter's sample weighs what the counter gained since the last one, so totals follow the
+ * kernel's even if an overflow is late. The clock counts kernel time too, so its sample weighs one
+ * period. With a fixed period the first is cut to a random length but weighs a whole one: threads
+ * shorter than a period are then sampled in proportion. */
+#pragma once
+
+#include "collector/launch/control.h"
+#include "collector/runtime/ring.h"
+#include "common/sample.h"
+
+struct source {
+    const struct source_settings *settings;
+    struct ring ring; /* its header is NULL unless the source is open */
+    int fd;           /* -1 once the period needs no more changes, or if none could be kept */
+    uint64_t id;
+    uint64_t period;
+    uint64_t first_period; /* non-zero until the first overflow */
+    uint64_t first_due;    /* the thread's CPU time when the clock's first overflow is due */
+    struct counter_reading last, window_start;
+    uint32_t window_samples;
+    bool follows_loss;
+};
+
+/* What a source yields: a sample without its stack and time, or an amount that has none. */
+struct source_event {
+    bool is_sample;
+    struct sample sample;
+    enum tally_kind tally;
+    uint64_t amount;
+};
+
+/* Opens it for the calling thread, stopped. Returns 0 or an error number. */
+int source_open(struct source *source, const struct source_settings *settings, uint64_t random);
+
+/* Starts counting. `cpu_time` is the thread's. */
+void source_start(struct source *source, uint64_t cpu_time);
+
+/* Takes the next event, if any. For a sample, `amount` is what lost records leave unexplained. */
+bool source_next(struct source *source, struct source_event *event);
+
+/* Lengthens the period of a source that our own handler keeps overflowing. False if it cannot. */
+bool source_back_off(struct source *source);
+
+/* Returns what was counted since the last sample, where no random first period stands for it. */
+uint64_t source_close(struct source *source);
+
+/* In a forked child, which inherits the descriptor but not the ring. */
+void source_forget(struct source *source);

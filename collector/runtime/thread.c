@@ -1,0 +1,245 @@
+#include "collector/runtime/thread.h"
+
+#include "collector/launch/chars.h"
+#include "collector/runtime/sampler.h"
+#include "collector/runtime/signal_masks.h"
+#include "collector/runtime/signal_stacks.h"
+
+#include <errno.h>
+#include <linux/prctl.h>
+#include <sys/resource.h>
+#include <ucontext.h>
+
+enum {
+    STACK_TOP_SLACK = 4096, /* glibc's thread descriptor starts less than this below a stack's top */
+    MOST_MAIN_STACK = 128 << 20,
+};
+
+THREAD_LOCAL struct thread *current_thread;
+uint64_t fiber_exit;
+
+static struct thread *_Atomic all_threads;
+static atomic_uint thread_count;
+static pthread_key_t exit_key;
+
+static struct thread *create_state(void)
+{
+    const size_t guard = runtime.page_size;
+    uint8_t *base = sys_map(guard + SIGNAL_STACK_SIZE + sizeof(struct thread),
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (!base)
+        return NULL;
+    SYS(SYS_mprotect, base, guard, PROT_NONE);
+    struct thread *thread = (struct thread *)(base + guard + SIGNAL_STACK_SIZE);
+    thread->signal_stack = (stack_t){.ss_sp = base + guard, .ss_size = SIGNAL_STACK_SIZE};
+    thread->writer.stream = &runtime.stream;
+    thread->is_taken = true;
+    thread->next = all_threads;
+    while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread))
+        continue;
+    return thread;
+}
+
+struct thread *thread_reserve(void)
+{
+    struct thread *thread = all_threads;
+    while (thread && (thread->is_taken || atomic_exchange(&thread->is_taken, true)))
+        thread = thread->next;
+    thread = thread ? thread : create_state();
+    if (thread)
+        thread->number = ++thread_count;
+    else
+        runtime_note(NOTE_THREAD_NOT_SAMPLED, ENOMEM);
+    return thread;
+}
+
+bool threads_are_ready(void)
+{
+    return all_threads;
+}
+
+void thread_release(struct thread *thread)
+{
+    thread->handle = 0;
+    thread->stack_low = thread->stack_high = 0;
+    thread->is_taken = false;
+}
+
+struct thread *threads_find(pthread_t handle)
+{
+    struct thread *thread = all_threads;
+    while (thread && thread->handle != handle)
+        thread = thread->next;
+    return thread;
+}
+
+static bool holds_in_stack(const struct thread *thread, uint64_t address)
+{
+    return address >= thread->stack_low && address < thread->stack_high;
+}
+
+bool threads_hold_in_stack(uint64_t address)
+{
+    const struct thread *thread = holds_in_stack(current_thread, address) ? current_thread : all_threads;
+    while (thread && !holds_in_stack(thread, address))
+        thread = thread->next;
+    return thread;
+}
+
+static struct thread_identity identity_of(const struct thread *thread)
+{
+    struct thread_identity identity = {thread->number, (uint32_t)SYS(SYS_gettid), ""};
+    SYS(SYS_prctl, PR_GET_NAME, identity.name);
+    return identity;
+}
+
+void thread_update_name(struct thread *thread)
+{
+    const struct thread_identity now = identity_of(thread), *last = &thread->writer.thread;
+    if (now.number != last->number || now.tid != last->tid || !chars_equal(now.name, last->name))
+        write_thread(&thread->writer, &now);
+}
+
+/* Returns the perf clock, if this thread has one. */
+static const struct source *open_sources(struct thread *thread)
+{
+    const struct control *control = runtime.control;
+    const struct source *clock = NULL;
+    for (uint32_t i = 0; i < control->source_count; i++) {
+        const struct source_settings *settings = &control->sources[i];
+        const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
+        const int error = source_open(&thread->sources[i], settings, random);
+        if (error)
+            runtime_note(settings->is_clock ? NOTE_THREAD_ON_TIMER : NOTE_EVENT_NOT_OPENED, error);
+        else if (settings->is_clock)
+            clock = &thread->sources[i];
+    }
+    return clock;
+}
+
+void thread_resume(struct thread *thread)
+{
+    if (!thread || thread->is_sampling || !runtime_is_recording())
+        return;
+    const struct control *control = runtime.control;
+    const uint64_t mask = signals_block_all();
+    thread_update_name(thread);
+    const struct source *clock = open_sources(thread);
+    const uint64_t cpu_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    thread->timer = (struct cpu_timer){0};
+    if (control->clock_period && (control->has_timer || !clock)) {
+        const int error = cpu_timer_start(&thread->timer, control->clock_period,
+                                          clock ? clock->first_period : 0, cpu_time, !clock);
+        if (error && !clock)
+            runtime_note(NOTE_THREAD_NOT_SAMPLED, error);
+    }
+    const uint64_t start_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    for (uint32_t i = 0; i < control->source_count; i++)
+        source_start(&thread->sources[i], start_time);
+    thread->is_sampling = true;
+    signals_restore(mask);
+}
+
+void thread_suspend(struct thread *thread)
+{
+    if (!thread || !thread->is_sampling || !runtime_is_recording())
+        return;
+    const uint64_t mask = signals_block_all();
+    thread->is_sampling = false;
+    for (uint32_t i = 0; i < runtime.control->source_count; i++) {
+        const uint64_t rest = source_close(&thread->sources[i]);
+        sampler_tally(thread, TALLY_UNSAMPLED, runtime.control->sources[i].metric, rest);
+    }
+    cpu_timer_stop(&thread->timer);
+    thread_update_name(thread);
+    signals_restore(mask);
+}
+
+/* Asks to be called again in each round of destructors, so that the program's own are sampled. */
+static void end_thread(void *state)
+{
+    struct thread *thread = state;
+    if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
+    thread_suspend(thread);
+    current_thread = NULL;
+    if (signal_stack_remove(thread))
+        thread_release(thread);
+}
+
+static void begin_with_stack(struct thread *thread, uint64_t top, uint64_t size)
+{
+    thread->stack_high = top;
+    thread->stack_low = size > STACK_TOP_SLACK && size < top ? top - size + STACK_TOP_SLACK : top;
+    thread->exit_rounds = 0;
+    thread->regions = (struct recent_regions){0};
+    thread->handle = pthread_self();
+    pthread_setspecific(exit_key, thread);
+    current_thread = thread;
+    signal_stack_install(thread);
+    signal_mask_take_over(thread->inherits_block);
+    thread_resume(thread);
+}
+
+void thread_begin(struct thread *thread)
+{
+    /* glibc puts a thread's descriptor at the top of its stack. */
+    const uint64_t top = pthread_self(), here = (uintptr_t)__builtin_frame_address(0);
+    begin_with_stack(thread, top, top - here < thread->stack_size ? thread->stack_size : 0);
+}
+
+void thread_begin_main(char **environment)
+{
+    struct thread *thread = thread_reserve();
+    struct rlimit limit = {0};
+    SYS(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+    if (thread) /* the kernel leaves at least the limit free below the stack */
+        begin_with_stack(thread, (uintptr_t)environment,
+                         limit.rlim_cur < MOST_MAIN_STACK ? limit.rlim_cur : MOST_MAIN_STACK);
+}
+
+static uint64_t find_fiber_exit(void)
+{
+    uint64_t stack[64];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, threads_init, 0); /* never run */
+#if defined(__x86_64__)
+    return *(const uint64_t *)context.uc_mcontext.gregs[REG_RSP];
+#else
+    return context.uc_mcontext.regs[30];
+#endif
+}
+
+void threads_init(void)
+{
+    pthread_key_create(&exit_key, end_thread);
+    fiber_exit = find_fiber_exit();
+}
+
+void threads_after_fork(void)
+{
+    for (struct thread *thread = all_threads; thread; thread = thread->next) {
+        for (uint32_t i = 0; thread->is_taken && i < runtime.control->source_count; i++)
+            source_forget(&thread->sources[i]);
+        /* Another thread may have been between two blocks, so only our own is surely mapped. */
+        if (thread == current_thread)
+            chain_release(&thread->writer.chain, &runtime.stream);
+        else
+            thread_release(thread);
+        thread->writer.chain = (struct chain){0};
+        thread->writer.thread.number = 0;
+        thread->is_sampling = false;
+    }
+    thread_count = 1;
+}
+
+void thread_continue_in_child(void)
+{
+    if (current_thread) {
+        current_thread->number = 1;
+        current_thread->regions = (struct recent_regions){0};
+        thread_resume(current_thread);
+    }
+}

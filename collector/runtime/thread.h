@@ -1,0 +1,76 @@
+/* What the runtime keeps for each thread, and the start and end of its sampling.
+ *
+ * A state is one mapping, with the thread's signal stack below it. States are never unmapped: the
+ * next thread reuses one, with its half-filled block. */
+#pragma once
+
+#include "collector/runtime/cpu_timer.h"
+#include "collector/runtime/data_places.h"
+#include "collector/runtime/objects.h"
+#include "collector/runtime/runtime.h"
+#include "collector/runtime/source.h"
+#include "collector/writer/sample_writer.h"
+
+#include <pthread.h>
+
+enum { SIGNAL_STACK_SIZE = 512 * 1024 };
+
+struct thread {
+    struct thread *next; /* in the list of all states */
+    atomic_bool is_taken;
+    _Atomic pthread_t handle;
+    uint32_t number;
+    uint64_t stack_low, stack_high;
+    stack_t signal_stack;
+    uint32_t exit_rounds;
+
+    /* From the creating thread. */
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    bool inherits_block;
+
+    bool is_sampling;
+    struct cpu_timer timer;
+    struct source sources[MAX_SOURCES];
+
+    /* The handler's. */
+    struct recent_objects objects;
+    struct recent_regions regions;
+    uint64_t generation, last_signal_time, last_signal_pc;
+    uint32_t sample_count, fruitless_signals;
+    atomic_bool was_sent_signal; /* by the program, with the number that we sample with */
+    uint64_t frames[MAX_STACK_DEPTH];
+    struct sample_writer writer;
+};
+
+extern THREAD_LOCAL struct thread *current_thread; /* NULL in a thread that we do not know */
+
+/* These four are not for signal handlers. */
+void threads_init(void);
+void thread_begin_main(char **environment);
+/* A state for a thread about to be made, or NULL. Hand it to thread_begin or thread_release. */
+struct thread *thread_reserve(void);
+void thread_begin(struct thread *thread);
+
+/* False while the runtime is starting. */
+bool threads_are_ready(void);
+
+void thread_release(struct thread *thread);
+
+/* Stop and restart the calling thread's sampling. Both accept NULL, and repeats. */
+void thread_suspend(struct thread *thread);
+void thread_resume(struct thread *thread);
+
+/* In a forked child: drop what belongs to the parent, then sample the one thread anew. */
+void threads_after_fork(void);
+void thread_continue_in_child(void);
+
+/* Records the thread's name if it has changed. Needs all signals blocked. */
+void thread_update_name(struct thread *thread);
+
+struct thread *threads_find(pthread_t handle);
+bool threads_hold_in_stack(uint64_t address);
+
+/* Where makecontext makes a fiber's first function return to. */
+extern uint64_t fiber_exit;

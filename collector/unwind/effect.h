@@ -1,0 +1,67 @@
+/* What one native instruction does to control flow, the general registers and the stack: all that
+ * code analysis needs to know of an architecture. Safe in a signal handler, except for init. */
+#pragma once
+
+#include "collector/unwind/registers.h"
+#include "common/bytes.h"
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, /* to the target or the next instruction */
+    FLOW_JUMP,
+    FLOW_INDIRECT_JUMP, /* a switch or a tail call */
+    FLOW_CALL,          /* the target is 0 if indirect */
+    FLOW_RETURN,        /* also a jump through a global offset table, which leaves likewise */
+    FLOW_TRAP,
+};
+
+enum move_kind {
+    MOVE_ADD,          /* reg = base + offset */
+    MOVE_LOAD,         /* reg = [base + offset] */
+    MOVE_STORE,        /* [base + offset] = reg */
+    MOVE_CONSTANT,     /* reg = offset */
+    MOVE_ADD_REGISTER, /* reg += base * offset */
+};
+
+struct move {
+    enum move_kind kind;
+    uint8_t reg, base;
+    int64_t offset;
+};
+
+struct effect {
+    uint32_t length;
+    enum flow flow;
+    uint64_t target;
+    struct move moves[3]; /* in order */
+    uint32_t move_count;
+    uint32_t clobbered; /* registers given values that are not tracked, after the moves */
+    bool is_padding;    /* fills the space before an aligned label */
+    bool is_entry_mark; /* marks a place that may be called indirectly */
+};
+
+/* The library that effect_init needs, if the architecture needs one. */
+#if defined(__x86_64__)
+#define DECODER_SONAME ZYDIS_SONAME
+#endif
+
+bool effect_init(void *decoder_library);
+
+/* False if `code` holds no valid instruction at `address`. */
+bool effect_at(const struct span *code, uint64_t address, struct effect *effect);
+
+/* Whether a call instruction ends at `address`. */
+bool follows_call(const struct span *code, uint64_t address);
+
+/* Whether `address` looks like a function's first byte: nothing falls through to it. */
+bool may_start_function(const struct span *code, uint64_t address);
+
+/* Whether the code at `address` returns from a signal handler. */
+bool is_signal_return(const struct span *code, uint64_t address);
+
+static inline void effect_add_move(struct effect *effect, enum move_kind kind, uint32_t reg, uint32_t base,
+                                   int64_t offset)
+{
+    effect->moves[effect->move_count++] =
+        (struct move){kind, (uint8_t)reg, (uint8_t)base, offset};
+}

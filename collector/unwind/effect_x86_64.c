@@ -1,0 +1,212 @@
+#include "collector/unwind/effect.h"
+
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
+
+enum { NO_REGISTER = 0xff, LONGEST_CALL = 8 };
+
+static ZydisDecoder decoder;
+static __typeof__(ZydisDecoderDecodeFull) *decode;
+
+bool effect_init(void *decoder_library)
+{
+    __typeof__(ZydisDecoderInit) *init = dlsym(decoder_library, "ZydisDecoderInit");
+    if (init && ZYAN_SUCCESS(init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)))
+        decode = dlsym(decoder_library, "ZydisDecoderDecodeFull");
+    return decode;
+}
+
+static uint32_t dwarf_number(uint32_t hardware_number)
+{
+    static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    return hardware_number < 8 ? first_eight[hardware_number] : hardware_number;
+}
+
+static uint32_t whole_register(ZydisRegister reg)
+{
+    return reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15
+               ? dwarf_number(reg - ZYDIS_REGISTER_RAX)
+               : NO_REGISTER;
+}
+
+static uint32_t enclosing_register(ZydisRegister reg)
+{
+    if (reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D)
+        return dwarf_number(reg - ZYDIS_REGISTER_EAX);
+    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15W)
+        return dwarf_number(reg - ZYDIS_REGISTER_AX);
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15B) {
+        const uint32_t place = reg - ZYDIS_REGISTER_AL; /* al to bl, ah to bh, then spl onwards */
+        return dwarf_number(place < 4 ? place : place - 4);
+    }
+    return whole_register(reg);
+}
+
+static uint32_t register_operand(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? whole_register(operand->reg.value)
+                                                        : NO_REGISTER;
+}
+
+/* The base of a plain "offset(base)" operand. */
+static uint32_t memory_base(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+                   operand->mem.segment != ZYDIS_REGISTER_FS &&
+                   operand->mem.segment != ZYDIS_REGISTER_GS
+               ? whole_register(operand->mem.base)
+               : NO_REGISTER;
+}
+
+static bool add_move(struct effect *effect, enum move_kind kind, uint32_t reg, uint32_t base, int64_t offset)
+{
+    if (reg == NO_REGISTER || base == NO_REGISTER)
+        return false;
+    effect_add_move(effect, kind, reg, base, offset);
+    return true;
+}
+
+/* False if the instruction is none of those that move a stack or a saved register. */
+static bool describe_moves(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operands,
+                           struct effect *effect)
+{
+    const ZydisDecodedOperand *to = &operands[0], *from = &operands[1];
+    const uint32_t reg = register_operand(to);
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_PUSHFQ:
+        add_move(effect, MOVE_STORE, reg, REGISTER_SP, -8);
+        return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, -8);
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_POPFQ:
+        if (reg == REGISTER_SP)
+            return add_move(effect, MOVE_LOAD, reg, reg, 0);
+        add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 8);
+        if (mnemonic == ZYDIS_MNEMONIC_POP)
+            add_move(effect, MOVE_LOAD, reg, REGISTER_SP, -8);
+        return true;
+    case ZYDIS_MNEMONIC_ENTER:
+        add_move(effect, MOVE_STORE, REGISTER_FP, REGISTER_SP, -8);
+        add_move(effect, MOVE_ADD, REGISTER_FP, REGISTER_SP, -8);
+        return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_FP, -(int64_t)to->imm.value.u);
+    case ZYDIS_MNEMONIC_LEAVE:
+        add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_FP, 8);
+        return add_move(effect, MOVE_LOAD, REGISTER_FP, REGISTER_FP, 0);
+    case ZYDIS_MNEMONIC_MOV:
+        return add_move(effect, MOVE_ADD, reg, register_operand(from), 0) ||
+               add_move(effect, MOVE_LOAD, reg, memory_base(from), from->mem.disp.value) ||
+               add_move(effect, MOVE_STORE, register_operand(from), memory_base(to),
+                        to->mem.disp.value);
+    case ZYDIS_MNEMONIC_LEA:
+        return add_move(effect, MOVE_ADD, reg, memory_base(from), from->mem.disp.value);
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+        return from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+               add_move(effect, MOVE_ADD, reg, reg,
+                        mnemonic == ZYDIS_MNEMONIC_ADD ? from->imm.value.s : -from->imm.value.s);
+    default:
+        return false;
+    }
+}
+
+static enum flow flow_of(const ZydisDecodedInstruction *instruction,
+                         const ZydisDecodedOperand *first, bool is_direct)
+{
+    switch (instruction->meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+        return FLOW_CALL;
+    case ZYDIS_CATEGORY_RET:
+        return FLOW_RETURN;
+    case ZYDIS_CATEGORY_COND_BR:
+        return is_direct ? FLOW_BRANCH : FLOW_NEXT;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        if (instruction->mnemonic != ZYDIS_MNEMONIC_JMP)
+            return FLOW_NEXT; /* xabort */
+        if (is_direct)
+            return FLOW_JUMP;
+        return first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP
+                   ? FLOW_RETURN
+                   : FLOW_INDIRECT_JUMP;
+    default:
+        return instruction->mnemonic == ZYDIS_MNEMONIC_HLT ||
+                       instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+                       instruction->mnemonic == ZYDIS_MNEMONIC_INT3
+                   ? FLOW_TRAP
+                   : FLOW_NEXT;
+    }
+}
+
+bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
+{
+    const struct cursor bytes = cursor_at(code, address);
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode || bytes.failed ||
+        !ZYAN_SUCCESS(decode(&decoder, bytes.at, cursor_left(&bytes), &instruction, operands)))
+        return false;
+
+    const bool is_direct = instruction.raw.imm[0].is_relative;
+    *effect = (struct effect){
+        .length = instruction.length,
+        .flow = flow_of(&instruction, operands, is_direct),
+        .target = is_direct ? address + instruction.length + instruction.raw.imm[0].value.u : 0,
+        .is_padding = instruction.mnemonic == ZYDIS_MNEMONIC_NOP ||
+                      instruction.mnemonic == ZYDIS_MNEMONIC_INT3,
+        .is_entry_mark = instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
+    if (effect->flow != FLOW_NEXT || describe_moves(instruction.mnemonic, operands, effect))
+        return true;
+    for (uint8_t i = 0; i < instruction.operand_count; i++) {
+        const uint32_t reg = operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER
+                                 ? enclosing_register(operands[i].reg.value)
+                                 : NO_REGISTER;
+        if (reg != NO_REGISTER && operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            effect->clobbered |= REGISTER_BIT(reg);
+    }
+    return true;
+}
+
+bool follows_call(const struct span *code, uint64_t address)
+{
+    for (uint32_t length = 2; length <= LONGEST_CALL; length++) {
+        struct cursor bytes = cursor_at(code, address - length);
+        const uint64_t opcode = cursor_fixed(&bytes, 1);
+        struct effect effect;
+        if (opcode == 0xe8 && length == 5)
+            return true;
+        if (opcode == 0xff && effect_at(code, address - length, &effect) &&
+            effect.flow == FLOW_CALL && effect.length == length)
+            return true;
+    }
+    return false;
+}
+
+bool is_signal_return(const struct span *code, uint64_t address)
+{
+    struct cursor bytes = cursor_at(code, address); /* mov $SYS_rt_sigreturn, %rax; syscall */
+    return cursor_fixed(&bytes, 7) == 0x0fc0c748 && cursor_fixed(&bytes, 2) == 0x050f;
+}
+
+static bool looks_like_prologue(const struct span *code, uint64_t address)
+{
+    struct cursor cursor = cursor_at(code, address);
+    const uint64_t bytes = cursor_fixed(&cursor, 4);
+    return (bytes & 0xff) == 0x55 || (bytes & 0xff) == 0x53 || /* push %rbp, %rbx */
+           (bytes & 0xfcff) == 0x5441 ||                       /* push %r12 to %r15 */
+           (bytes & 0xfffdff) == 0xec8148 ||                   /* sub $n, %rsp */
+           bytes == 0xfa1e0ff3;                                /* endbr64 */
+}
+
+bool may_start_function(const struct span *code, uint64_t address)
+{
+    if (address == code->address)
+        return true;
+    if (address % 16 && !looks_like_prologue(code, address))
+        return false;
+    for (uint32_t length = 1; length <= ZYDIS_MAX_INSTRUCTION_LENGTH; length++) {
+        struct effect before;
+        if (effect_at(code, address - length, &before) && before.length == length &&
+            (before.is_padding || (before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH)))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,60 @@
+/* What the walker needs from the process whose stack it walks. Safe in a signal handler. */
+#pragma once
+
+#include "common/eh_frame.h"
+
+enum { MAX_SEGMENTS = 8 };
+
+/* A loaded ELF file. Generated code has no segments. */
+struct code_object {
+    uint64_t start, end;
+    uint64_t identity; /* never shared by two objects; part of the rule cache's keys */
+    struct span segments[MAX_SEGMENTS];
+    uint32_t segment_count;
+    uint32_t executable_segments; /* a bit for each */
+    struct frame_index index;     /* empty without unwind tables */
+    struct span frames;
+    uint64_t entry_point; /* if the process started here, else 0 */
+    bool is_hidden;       /* its frames are left out of stacks */
+    bool can_vanish;      /* confirm it before reading its segments */
+};
+
+struct walk_target {
+    /* The object that holds code at `address`, or NULL. A guessed address deserves less effort. */
+    const struct code_object *(*find_code)(struct walk_target *, uint64_t address, bool is_guess);
+    /* Whether an object that can vanish is still there. */
+    bool (*confirm)(struct walk_target *, const struct code_object *);
+    /* Copies memory, or returns false. Never faults. */
+    bool (*read)(struct walk_target *, uint64_t address, void *out, size_t size);
+    /* Memory known to be readable, which spares the calls to `read`. */
+    struct span stack;
+    /* Where makecontext makes a fiber's first function return to, or 0. */
+    uint64_t fiber_exit;
+};
+
+static inline const struct span *code_object_segment(const struct code_object *object,
+                                                     uint64_t address)
+{
+    for (uint32_t i = 0; i < object->segment_count; i++)
+        if (span_contains(&object->segments[i], address))
+            return &object->segments[i];
+    return NULL;
+}
+
+/* The executable segment that holds `address`, or NULL. */
+static inline const struct span *code_object_text(const struct code_object *object, uint64_t address)
+{
+    const struct span *segment = code_object_segment(object, address);
+    return segment && object->executable_segments >> (segment - object->segments) & 1 ? segment
+                                                                                      : NULL;
+}
+
+static inline bool target_read_word(struct walk_target *target, uint64_t address, uint64_t *word)
+{
+    const uint64_t offset = address - target->stack.address;
+    if (offset < target->stack.size && target->stack.size - offset >= sizeof *word) {
+        __builtin_memcpy(word, target->stack.bytes + offset, sizeof *word);
+        return true;
+    }
+    return target->read(target, address, word, sizeof *word);
+}

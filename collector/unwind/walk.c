@@ -1,0 +1,258 @@
+#include "collector/unwind/walk.h"
+
+#include "collector/unwind/code_rule.h"
+#include "collector/unwind/effect.h"
+#include "collector/unwind/full_step.h"
+#include "collector/unwind/rule_cache.h"
+#include "collector/unwind/table_rule.h"
+
+enum {
+    ENTRY_CODE_SIZE = 112, /* the loader's entry code has no tables, and is shorter than this */
+    SCANNED_WORDS = 128,
+    MAX_GUESSED_FRAME_SIZE = 1 << 20,
+    MAX_HIDDEN_FRAMES = 1024,
+    CALL_WINDOW = 16,
+};
+
+struct rule_slot rule_cache[1 << RULE_CACHE_BITS] __attribute__((aligned(4096)));
+
+struct walk {
+    struct walk_target *target;
+    struct registers *registers;
+    const struct code_object *object; /* of the current frame; NULL in unknown memory */
+    bool was_interrupted;             /* the PC is the next instruction, not a return address */
+    bool has_guessed;
+};
+
+static inline __attribute__((always_inline)) bool locate(struct location location, uint64_t cfa,
+                                                         struct walk_target *target,
+                                                         const struct registers *registers,
+                                                         uint64_t *value)
+{
+    uint64_t base = cfa;
+    if (location.base != BASE_CFA) {
+        if (!(registers->known & REGISTER_BIT(location.base)))
+            return false;
+        base = registers->value[location.base];
+    }
+    *value = base + (uint64_t)(int64_t)location.offset;
+    return location.mode == LOCATION_VALUE ||
+           (location.mode == LOCATION_MEMORY && target_read_word(target, *value, value));
+}
+
+static inline __attribute__((always_inline)) bool
+apply(const struct rule *rule, struct walk_target *target, struct registers *registers)
+{
+    uint64_t cfa, pc, fp = 0, base = 0;
+    if (!locate(rule->cfa, 0, target, registers, &cfa))
+        return false;
+    cfa += (uint64_t)(int64_t)rule->cfa_addend;
+    if (!locate(rule->return_address, cfa, target, registers, &pc))
+        return false;
+    const bool has_fp = locate(rule->fp, cfa, target, registers, &fp);
+    const bool has_base = locate(rule->base, cfa, target, registers, &base);
+    registers->pc = strip_signature(pc);
+    registers->value[REGISTER_SP] = cfa;
+    registers->value[REGISTER_FP] = fp;
+    registers->value[REGISTER_BASE] = base;
+    registers->known = REGISTER_BIT(REGISTER_SP) | (uint32_t)has_fp << REGISTER_FP |
+                       (uint32_t)has_base << REGISTER_BASE;
+    return true;
+}
+
+bool rule_apply(const struct rule *rule, struct walk_target *target, struct registers *registers)
+{
+    return apply(rule, target, registers);
+}
+
+/* `pc` is the instruction that runs next in this frame, and `lookup` is inside the current one. */
+static struct rule derive_rule(const struct code_object *object, uint64_t pc, uint64_t lookup)
+{
+    const struct span *text = code_object_text(object, lookup);
+    if (!text)
+        return (struct rule){.kind = RULE_NONE};
+    struct frame_description description;
+    const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
+    if (has_table)
+        return table_rule(&description, lookup);
+    if (is_signal_return(text, pc) || is_signal_return(text, pc - INSTRUCTION_ALIGNMENT))
+        return (struct rule){.kind = RULE_SIGNAL};
+    if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
+        return (struct rule){.kind = RULE_OUTERMOST};
+    return code_rule(text, pc, pc != lookup);
+}
+
+static __attribute__((noinline)) struct rule fill_cache(struct walk *walk, uint64_t lookup)
+{
+    const struct code_object *object = walk->object;
+    if (object->can_vanish && !walk->target->confirm(walk->target, object))
+        return (struct rule){.kind = RULE_NONE};
+    const struct rule rule = derive_rule(object, walk->registers->pc, lookup);
+    rule_cache_store(rule_key(object, lookup), &rule);
+    return rule;
+}
+
+/* Whether a function could have been told to return to `address`. */
+static bool is_return_address(struct walk *walk, uint64_t address, bool is_guess)
+{
+    struct walk_target *target = walk->target;
+    if (address == target->fiber_exit)
+        return address != 0;
+    const struct code_object *object = target->find_code(target, address - 1, is_guess);
+    if (!object)
+        return false;
+    const struct span *text = code_object_text(object, address - 1);
+    if (text && !object->can_vanish)
+        return follows_call(text, address) || is_signal_return(text, address);
+    if (!text && object->segment_count)
+        return false;
+    uint8_t bytes[CALL_WINDOW];
+    const uint64_t size = address - object->start < sizeof bytes ? address - object->start : sizeof bytes;
+    return target->read(target, address - size, bytes, size) &&
+           follows_call(&(struct span){bytes, address - size, size}, address);
+}
+
+/* Applies a rule that may be wrong, if it leads somewhere plausible. */
+static bool try_rule(struct walk *walk, const struct rule *rule, bool is_guess)
+{
+    struct registers caller = *walk->registers;
+    if (!rule_apply(rule, walk->target, &caller) ||
+        caller.value[REGISTER_SP] - walk->registers->value[REGISTER_SP] > INT32_MAX ||
+        !is_return_address(walk, caller.pc, is_guess))
+        return false;
+    *walk->registers = caller;
+    return true;
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+    const struct registers *registers = walk->registers;
+    const uint64_t fp = registers->value[REGISTER_FP];
+    const struct rule rule = {.cfa = location_at(LOCATION_VALUE, REGISTER_FP, 16),
+                              .return_address = location_at(LOCATION_MEMORY, REGISTER_FP, 8),
+                              .fp = location_at(LOCATION_MEMORY, REGISTER_FP, 0),
+                              .base = location_unchanged(REGISTER_BASE)};
+    if (fp % 8 || fp - registers->value[REGISTER_SP] >= MAX_GUESSED_FRAME_SIZE)
+        return false;
+    if (try_rule(walk, &rule, false))
+        return true;
+    /* Interpreters push return addresses of their own, which follow no call. */
+    struct registers caller = *registers;
+    if (!rule_apply(&rule, walk->target, &caller))
+        return false;
+    const struct code_object *object = walk->target->find_code(walk->target, caller.pc - 1, true);
+    if (!object || object->segment_count)
+        return false;
+    *walk->registers = caller;
+    return true;
+}
+
+static bool step_by_scanning(struct walk *walk)
+{
+    struct rule rule = {.cfa = location_unchanged(REGISTER_SP),
+                        .fp = location_unchanged(REGISTER_FP),
+                        .base = location_unchanged(REGISTER_BASE)};
+#if defined(__aarch64__)
+    rule.return_address = location_unchanged(REGISTER_LINK);
+    if (try_rule(walk, &rule, true))
+        return true;
+#endif
+    for (int64_t word = 0; word < SCANNED_WORDS; word++) {
+        rule.cfa = location_at(LOCATION_VALUE, REGISTER_SP, 8 * word + 8);
+        rule.return_address = location_at(LOCATION_MEMORY, BASE_CFA, -8);
+        if (try_rule(walk, &rule, true))
+            return true;
+    }
+    return false;
+}
+
+/* Generated code may change, so it is analysed from a copy, and only where it may have no frame. */
+static bool step_by_copied_code(struct walk *walk)
+{
+    enum { PAGE = 4096, COPIED = 512, BEFORE = 128 };
+    const uint64_t pc = walk->registers->pc, page = pc - pc % PAGE;
+    const uint64_t start = pc - page < BEFORE ? page : pc - BEFORE;
+    const uint64_t size = page + PAGE - start < COPIED ? page + PAGE - start : COPIED;
+    uint8_t bytes[COPIED];
+    if (!walk->was_interrupted || !walk->target->read(walk->target, start, bytes, size))
+        return false;
+    const struct rule rule = code_rule_without_calls(&(struct span){bytes, start, size}, pc);
+    return rule.kind == RULE_ANALYSED && try_rule(walk, &rule, false);
+}
+
+static bool step_through_signal(struct walk *walk)
+{
+    struct saved_registers saved;
+    if (!walk->target->read(walk->target,
+                            walk->registers->value[REGISTER_SP] + SIGNAL_FRAME_REGISTERS, &saved,
+                            sizeof saved))
+        return false;
+    registers_load(walk->registers, &saved);
+    return true;
+}
+
+/* Everything but a rule from the tables. */
+static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule rule,
+                                                  uint64_t lookup)
+{
+    const struct code_object *object = walk->object;
+    if (rule.kind == RULE_SIGNAL)
+        return step_through_signal(walk);
+    if (rule.kind == RULE_COMPLEX &&
+        (!object->can_vanish || walk->target->confirm(walk->target, object)) &&
+        full_step(walk->target, object, lookup, walk->registers))
+        return true;
+    if (rule.kind == RULE_ANALYSED && try_rule(walk, &rule, false))
+        return true;
+    if (object && !object->segment_count && step_by_copied_code(walk))
+        return true;
+    walk->has_guessed = true;
+    return step_by_frame_pointer(walk) || step_by_scanning(walk);
+}
+
+static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
+{
+    struct walk_target *target = walk->target;
+    struct registers *registers = walk->registers;
+    for (uint32_t hidden_frames = 0; hidden_frames < MAX_HIDDEN_FRAMES;) {
+        if (stack->depth == stack->capacity)
+            return WALK_TRUNCATED;
+        const uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
+        const bool ends_fiber = pc == target->fiber_exit;
+        const uint64_t lookup = walk->was_interrupted || ends_fiber ? pc : pc - 1;
+        const struct code_object *object = walk->object;
+        if (!object || lookup < object->start || lookup >= object->end)
+            object = walk->object = target->find_code(target, lookup, walk->has_guessed);
+        if (!object && !walk->was_interrupted)
+            return WALK_FAILED;
+
+        struct rule rule = {.kind = RULE_NONE};
+        if (object && object->segment_count && !rule_cache_find(rule_key(object, lookup), &rule))
+            rule = fill_cache(walk, lookup);
+        if (object && object->is_hidden)
+            hidden_frames++;
+        else /* no call precedes a signal trampoline */
+            stack->frames[stack->depth++] = (rule.kind == RULE_SIGNAL ? pc : lookup) + 1;
+        if (rule.kind == RULE_OUTERMOST || ends_fiber)
+            return WALK_WHOLE;
+
+        if (!(rule.kind == RULE_TABLE && apply(&rule, target, registers)) &&
+            !step_slowly(walk, rule, lookup))
+            return WALK_FAILED;
+        /* Code that starts a thread or a fiber may mark its end by a null return address. */
+        if (!registers->pc)
+            return rule.kind == RULE_TABLE && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
+        walk->was_interrupted = rule.kind == RULE_SIGNAL;
+        if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
+            return WALK_FAILED;
+    }
+    return WALK_FAILED;
+}
+
+void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack)
+{
+    struct walk walk = {.target = target, .registers = registers, .was_interrupted = true};
+    stack->depth = 0;
+    const enum walk_status status = walk_frames(&walk, stack);
+    stack->status = status == WALK_WHOLE && walk.has_guessed ? WALK_GUESSED : status;
+}

@@ -1,0 +1,24 @@
+/* Walks one call stack. Never allocates, waits or faults; safe in a signal handler.
+ *
+ * Each frame is stepped by the first of these that applies: unwind tables, analysis of the code,
+ * the frame pointer, a scan of the stack. The last two make the stack WALK_GUESSED. Code analysis
+ * wants about 64 KiB of stack. */
+#pragma once
+
+#include "collector/unwind/rule.h"
+#include "collector/unwind/target.h"
+#include "common/format.h"
+
+struct stack {
+    /* Innermost first. Each is one more than an address inside its instruction: a return address
+     * as it is, an interrupted PC plus one. */
+    uint64_t *frames;
+    uint32_t capacity, depth;
+    enum walk_status status;
+};
+
+/* Fills `stack`, whose `frames` and `capacity` the caller sets. Consumes `registers`. */
+void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack);
+
+/* Replaces `registers` by the caller's, by a rule that has locations. False leaves them alone. */
+bool rule_apply(const struct rule *rule, struct walk_target *target, struct registers *registers);

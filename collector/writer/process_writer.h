@@ -1,0 +1,45 @@
+/* Encodes the records that describe a whole process, each into two blocks. Any thread may call
+ * these at any time, in a signal handler too. Each returns false if the stream could not grow. */
+#pragma once
+
+#include "collector/writer/stream.h"
+
+enum { MAX_COMMAND_SIZE = 3072, MAX_RECORD_TEXT_SIZE = 4096 };
+
+/* Zero but for `stream` to begin with. */
+struct process_writer {
+    struct stream *stream;
+    struct lock lock;
+    struct chain copies[2];
+    uint64_t serial;
+    uint8_t payload[MAX_RECORD_TEXT_SIZE + 512];
+};
+
+struct process_start {
+    uint64_t time;
+    uint64_t process; /* unique in the run, and kept across an exec */
+    uint64_t pid, parent_pid;
+    const char *command; /* each argument with its terminator */
+    size_t command_size;
+};
+
+struct mapping_facts {
+    uint64_t time;
+    uint64_t id;
+    enum mapping_kind kind;
+    uint64_t start, end;
+    uint64_t bias;                /* an address in memory, less the same address in the file */
+    uint64_t file_size, modified; /* both 0 if the file was already gone */
+    uint8_t build_id[MAX_BUILD_ID_SIZE];
+    size_t build_id_size;
+    const char *path;
+};
+
+bool write_start(struct process_writer *writer, const struct process_start *start);
+bool write_mapping(struct process_writer *writer, const struct mapping_facts *mapping);
+bool write_sampled(struct process_writer *writer, uint64_t mapping_id);
+bool write_end(struct process_writer *writer, enum end_reason reason, uint64_t time,
+               uint64_t cpu_time);
+bool write_note(struct process_writer *writer, enum note note, int error);
+bool write_unprofiled(struct process_writer *writer, enum obstacle obstacle, const char *path);
+bool write_phase(struct process_writer *writer, uint64_t time, const char *label);

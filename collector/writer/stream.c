@@ -1,0 +1,126 @@
+#include "collector/writer/stream.h"
+
+#include "common/bytes.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+enum {
+    RECORD_HEADER_SIZE = 1 + 3, /* a type, and a length below MAX_BLOCK_SIZE / 2 */
+    USUAL_MAX_BLOCK_SIZE = 32768,
+    UNITS_PER_WRITE = 16,
+    RETRY_WAIT = 256,
+};
+
+bool chain_has_room(const struct chain *chain, size_t size)
+{
+    return chain->block &&
+           sizeof *chain->block + chain->used + RECORD_HEADER_SIZE + size <= chain->block->size;
+}
+
+/* The last block's unused tail stays a small share of the chain. A block starts with a whole
+ * stack, so it must be several times as large as one. */
+static uint32_t next_block_size(const struct chain *chain, size_t needed)
+{
+    uint64_t size = chain->total_size / 8;
+    if (size > USUAL_MAX_BLOCK_SIZE)
+        size = USUAL_MAX_BLOCK_SIZE;
+    const uint64_t least = sizeof(struct block_header) + 4 * (needed + RECORD_HEADER_SIZE);
+    if (size < least)
+        size = least;
+    return (uint32_t)((size + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT);
+}
+
+static int write_empty_block(int fd, uint64_t offset, const struct block_header *header)
+{
+    static uint8_t zeros[BLOCK_UNIT];
+    for (uint64_t done = 0; done < header->size;) {
+        struct iovec parts[UNITS_PER_WRITE + 1];
+        size_t count = 0, size = done ? 0 : sizeof *header;
+        if (size)
+            parts[count++] = (struct iovec){(void *)header, size};
+        for (; count < COUNT_OF(parts) && done + size < header->size; size += parts[count++].iov_len)
+            parts[count] = (struct iovec){zeros, BLOCK_UNIT - size % BLOCK_UNIT};
+        const long written = SYS(SYS_pwritev, fd, parts, count, offset + done, 0);
+        if (written != (long)size)
+            return written < 0 ? (int)-written : ENOSPC;
+        done += size;
+    }
+    return 0;
+}
+
+/* Returns 0 or an error number. */
+static int add_block(struct stream *stream, enum block_kind kind, uint32_t size,
+                     struct block_header **block)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    if (stream->size + size > limit.rlim_cur)
+        return EFBIG; /* trying would raise SIGXFSZ */
+    const int fd = stream->open();
+    if (fd < 0)
+        return -fd;
+
+    struct block_header header = {BLOCK_MAGIC, kind, size, (uint32_t)(stream->size / BLOCK_UNIT), 0};
+    header.commit = (uint64_t)block_checksum_start(&header) << 32;
+    const uint64_t lead = stream->size % stream->page_size;
+    int error = write_empty_block(fd, stream->size, &header);
+    uint8_t *pages = error ? NULL : sys_map(lead + size, MAP_SHARED, fd, stream->size - lead);
+    if (pages) {
+        *block = (struct block_header *)(pages + lead);
+        stream->size += size;
+    } else {
+        error = error ? error : ENOMEM;
+        SYS(SYS_ftruncate, fd, stream->size);
+    }
+    stream->close(fd);
+    return error;
+}
+
+static void unmap_block(struct block_header *block, const struct stream *stream)
+{
+    const uintptr_t lead = (uintptr_t)block % stream->page_size;
+    if (block)
+        SYS(SYS_munmap, (uintptr_t)block - lead, lead + block->size);
+}
+
+bool chain_grow(struct chain *chain, struct stream *stream, enum block_kind kind, size_t size)
+{
+    struct block_header *block = NULL;
+    lock_take(&stream->lock);
+    if (stream->retry_wait) {
+        stream->retry_wait--;
+    } else {
+        const int error = add_block(stream, kind, next_block_size(chain, size), &block);
+        if (error) {
+            stream->error = error;
+            stream->retry_wait = RETRY_WAIT;
+        }
+    }
+    lock_release(&stream->lock);
+    if (!block)
+        return false;
+    unmap_block(chain->block, stream);
+    *chain = (struct chain){block, 0, block_checksum_start(block), chain->total_size + block->size};
+    return true;
+}
+
+void chain_append(struct chain *chain, enum record_type type, const uint8_t *payload, size_t size)
+{
+    uint8_t *const start = (uint8_t *)(chain->block + 1) + chain->used;
+    start[0] = (uint8_t)type;
+    uint8_t *const body = put_varint(start + 1, size);
+    __builtin_memcpy(body, payload, size);
+    size += (size_t)(body - start);
+    chain->used += (uint32_t)size;
+    chain->checksum = checksum_extend(chain->checksum, start, size);
+    __atomic_store_n(&chain->block->commit, (uint64_t)chain->checksum << 32 | chain->used,
+                     __ATOMIC_RELEASE);
+}
+
+void chain_release(struct chain *chain, const struct stream *stream)
+{
+    unmap_block(chain->block, stream);
+    *chain = (struct chain){0};
+}

@@ -1,0 +1,126 @@
+#include "common/elf_file.h"
+
+#include "common/files.h"
+#include "common/format.h"
+
+char *hex_of(const uint8_t *bytes, size_t size)
+{
+    char *hex = g_malloc0(2 * size + 1);
+    for (size_t i = 0; i < 2 * size; i++)
+        hex[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4];
+    return hex;
+}
+
+static char *build_id_in(Elf_Data *notes)
+{
+    GElf_Nhdr note;
+    size_t name, id;
+    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &id));)
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp((const char *)notes->d_buf + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 &&
+            note.n_descsz <= MAX_BUILD_ID_SIZE)
+            return hex_of((const uint8_t *)notes->d_buf + id, note.n_descsz);
+    return NULL;
+}
+
+/* A debug file's segments hold no bytes, and a program may have lost its section headers. */
+static char *read_build_id(const struct elf_file *file)
+{
+    Elf_Scn *section = elf_file_section(file, ".note.gnu.build-id", NULL);
+    char *id = section ? build_id_in(elf_getdata(section, NULL)) : NULL;
+    GElf_Phdr segment;
+    for (int i = 0; !id && gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE)
+            id = build_id_in(elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_NHDR));
+    return id ? id : g_strdup("");
+}
+
+struct elf_file *elf_file_adopt(int fd)
+{
+    if (fd < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    g_autoptr(elf_file) file = g_new0(struct elf_file, 1);
+    file->fd = fd;
+    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    if (!gelf_getehdr(file->elf, &file->header) || file->header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return NULL;
+    size_t size = 0;
+    file->contents.bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
+    file->contents.size = size;
+    file->build_id = read_build_id(file);
+    return g_steal_pointer(&file);
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    return elf_file_adopt(open_regular(path, NULL));
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    close_descriptor(&file->fd);
+    g_free(file->build_id);
+    g_free(file);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    GElf_Shdr own;
+    size_t names;
+    header = header ? header : &own;
+    if (elf_getshdrstrndx(file->elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+static struct span part_of(const struct elf_file *file, uint64_t offset, uint64_t size, uint64_t address)
+{
+    if (offset > file->contents.size || address + size < address)
+        return (struct span){0};
+    return (struct span){file->contents.bytes + offset, address, MIN(size, file->contents.size - offset)};
+}
+
+struct span elf_file_section_span(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, name, &header)
+               ? part_of(file, header.sh_offset, header.sh_size, header.sh_addr)
+               : (struct span){0};
+}
+
+struct span elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return part_of(file, segment.p_offset, segment.p_filesz, segment.p_vaddr);
+    return (struct span){0};
+}
+
+void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        const char *source = "";
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+            if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+                source = name;
+            else if (name && *name && symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
+                visit(&symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : "", context);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+/* An ELF file opened through libelf. It is untrusted: spans lie within the file or are empty. */
+#pragma once
+
+#include "common/bytes.h"
+
+#include <gelf.h>
+#include <glib.h>
+
+typedef struct elf_file {
+    int fd;
+    Elf *elf;
+    GElf_Ehdr header;
+    struct span contents;
+    char *build_id; /* hexadecimal; "" if it has none */
+} elf_file;
+
+/* Takes over `fd`, which may be -1. NULL unless it is a 64-bit little-endian ELF file. */
+struct elf_file *elf_file_adopt(int fd);
+struct elf_file *elf_file_open(const char *path);
+void elf_file_close(struct elf_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_close)
+
+/* The first section of that name, or NULL. `header` may be NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+/* A section's bytes as stored, and its address. */
+struct span elf_file_section_span(const struct elf_file *file, const char *name);
+
+/* The stored part of the loadable segment that holds `address`. */
+struct span elf_file_segment_at(const struct elf_file *file, uint64_t address);
+
+/* Visits the defined symbols of .symtab and .dynsym. `source` is the file that a local symbol came
+ * from, or "". Strings last as long as the file is open. */
+typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, const char *source, void *context);
+void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context);
+
+/* The caller frees it. */
+char *hex_of(const uint8_t *bytes, size_t size);

@@ -1,0 +1,26 @@
+/* Files that an experiment names. It is untrusted, so a name may be that of a pipe or a device. */
+#pragma once
+
+#include "common/error.h"
+
+#include <jansson.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+void close_descriptor(const int *fd);
+#define auto_close __attribute__((cleanup(close_descriptor)))
+
+/* Opens for reading without blocking. -1, with errno set, unless it is a regular file. */
+int open_regular(const char *path, struct stat *status);
+
+/* The modification time in nanoseconds. */
+uint64_t modified_time(const struct stat *status);
+
+/* The names in a folder that end in `suffix`, sorted. Empty if there is no such folder. */
+GPtrArray *list_folder(const char *folder, const char *suffix);
+
+/* A JSON object from a file of at most 64 MiB, or NULL. */
+json_t *read_json(const char *path, GError **error);
+
+/* Replaces the file atomically. */
+bool write_json(const char *path, const json_t *json, GError **error);

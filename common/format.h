@@ -1,0 +1,129 @@
+/* The constants of the experiment format, which stacktally-experiment(5) specifies.
+ *
+ * Released values never change meaning. New record types, notes and trailing fields may be added
+ * without a new version, since readers skip what they do not know. Safe in a signal handler. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "streams are written in native order");
+
+#define FORMAT_NAME "stacktally-experiment"
+#define MANIFEST_FILE "manifest.json"
+#define STREAMS_FOLDER "streams"
+#define STREAM_SUFFIX ".stream"
+#define RUNS_FOLDER "runs"
+#define ARCHIVE_FOLDER "archive"
+
+enum {
+    FORMAT_VERSION = 1,
+    BLOCK_MAGIC = 0x424b5453, /* "STKB" */
+    BLOCK_UNIT = 4096,
+    MAX_BLOCK_SIZE = 1 << 22,
+    MAX_STACK_DEPTH = 16384,
+    MAX_METRICS = 16,
+    MAX_BUILD_ID_SIZE = 64,
+};
+
+/* Facts about the whole process are written twice, so that no single block is indispensable. */
+enum block_kind { BLOCK_PROCESS = 1, BLOCK_SAMPLES = 2 };
+
+struct block_header {
+    uint32_t magic;
+    uint32_t kind;
+    uint32_t size;   /* with this header; a multiple of BLOCK_UNIT */
+    uint32_t unit;   /* the block's offset in the file, in units */
+    uint64_t commit; /* low half: bytes of records; high half: their checksum. One atomic store. */
+};
+_Static_assert(sizeof(struct block_header) == 24, "on-disk layout");
+
+enum record_type {
+    /* In process blocks. Each starts with a serial number, by which copies are recognised. */
+    RECORD_START = 1,
+    RECORD_MAPPING = 2,
+    RECORD_SAMPLED = 3,
+    RECORD_END = 4,
+    RECORD_NOTE = 5,
+    RECORD_UNPROFILED = 6,
+    RECORD_PHASE = 7,
+    /* In sample blocks. */
+    RECORD_THREAD = 16,
+    RECORD_SAMPLE = 17,
+    RECORD_TALLY = 18,
+};
+
+enum mapping_kind { MAPPING_ELF, MAPPING_VDSO, MAPPING_ANONYMOUS, MAPPING_FILE };
+
+/* What a data address pointed into when its sample was taken. */
+enum data_place { PLACE_UNKNOWN, PLACE_STACK, PLACE_HEAP, PLACE_MAPPING };
+
+enum end_reason { END_EXIT, END_EXEC, END_RESUMED /* the exec failed */ };
+
+enum walk_status { WALK_WHOLE, WALK_GUESSED, WALK_FAILED, WALK_TRUNCATED };
+
+/* A sample's first field. Optional fields follow the stack in the order of their bits. */
+enum sample_flag {
+    SAMPLE_WALK_MASK = 3,
+    SAMPLE_HAS_WEIGHT = 1 << 2, /* else that of the block's last sample of this metric */
+    SAMPLE_HAS_EVENT_PC = 1 << 3,
+    SAMPLE_EXACT_PC = 1 << 4,
+    SAMPLE_HAS_DATA_ADDRESS = 1 << 5,
+    SAMPLE_HAS_DATA_SOURCE = 1 << 6,
+    SAMPLE_HAS_LATENCY = 1 << 7,
+    SAMPLE_HAS_LAST_BRANCH = 1 << 8,
+    SAMPLE_MULTIPLEXED = 1 << 9,
+    SAMPLE_MID_INSTRUCTION = 1 << 10, /* a repeated string instruction was under way */
+};
+
+/* Amounts that belong to no stack. */
+enum tally_kind {
+    TALLY_OVERHEAD,     /* caused by the runtime */
+    TALLY_UNSAMPLED,    /* counted, but no sample says where */
+    TALLY_PAUSED,       /* happened while recording was paused */
+    TALLY_LOST_RECORDS, /* a number of records that the kernel dropped */
+    TALLY_THROTTLES,    /* a number of times that the kernel stopped the event */
+    TALLY_KINDS
+};
+
+/* Trouble inside the runtime. */
+enum note {
+    NOTE_THREAD_ON_TIMER,
+    NOTE_EVENT_NOT_OPENED,
+    NOTE_THREAD_NOT_SAMPLED,
+    NOTE_CANNOT_WRITE,
+    NOTE_NO_STREAM,
+    NOTE_NO_MAPS,
+    NOTE_NO_LIBUNWIND,
+    NOTE_NO_DECODER,
+    NOTE_SIGNAL_HELD,
+    NOTE_PERIOD_RAISED,
+    NOTE_TOO_MANY_OBJECTS,
+    NOTE_KINDS
+};
+
+/* Why a program cannot have the runtime preloaded. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_STATIC,
+    OBSTACLE_PRIVILEGED,
+    OBSTACLE_FOREIGN,
+    OBSTACLE_OTHER_LIBC,
+    OBSTACLE_RUNTIME_UNREADABLE,
+    OBSTACLE_KINDS
+};
+
+#define CHECKSUM_SEED UINT32_C(2166136261)
+
+/* FNV-1a, which can be extended one record at a time without a table or a library. */
+static inline uint32_t checksum_extend(uint32_t sum, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ ((const uint8_t *)bytes)[i]) * UINT32_C(16777619);
+    return sum;
+}
+
+static inline uint32_t block_checksum_start(const struct block_header *header)
+{
+    return checksum_extend(CHECKSUM_SEED, header, offsetof(struct block_header, commit));
+}

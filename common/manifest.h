@@ -1,0 +1,62 @@
+/* The JSON files of an experiment: the manifest, written once before the program starts, and a
+ * summary of each run, written when its program has ended. */
+#pragma once
+
+#include "common/error.h"
+#include "common/format.h"
+
+#include <jansson.h>
+
+/* Which instructions could have caused an event. */
+enum cause { CAUSE_OTHER, CAUSE_TIME /* cycles too */, CAUSE_MEMORY, CAUSE_STORE, CAUSE_BRANCH };
+
+/* What a sample's event PC is. */
+enum precision {
+    PRECISION_SKID,  /* somewhat after the event */
+    PRECISION_NEXT,  /* the next instruction executed, unless the sample has SAMPLE_EXACT_PC */
+    PRECISION_EXACT, /* the instruction itself */
+};
+
+struct recorded_metric {
+    char *name;
+    bool is_time; /* in nanoseconds; otherwise in events */
+    enum cause cause;
+    enum precision precision;
+    uint64_t period; /* 0 if automatic */
+};
+
+/* Owns all its members. Samples name a metric by its index here. */
+struct manifest {
+    GStrv command;
+    struct recorded_metric metrics[MAX_METRICS];
+    uint32_t metric_count;
+    GStrv warnings;        /* repeated in every report */
+    char *architecture;    /* as uname gives it */
+    bool follows_children; /* so the kernel's totals for a run are comparable with its streams */
+    bool has_window;       /* -t or -y: only part of the run was to be recorded */
+    json_t *details;       /* an object of strings, numbers and lists of strings, for people */
+};
+
+void manifest_clear(struct manifest *manifest);
+bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error);
+
+/* Fails for a folder that is no experiment, or one of a newer format. */
+bool manifest_read(const char *experiment, struct manifest *manifest, GError **error);
+
+/* Whether the folder's manifest names our format, in any version. */
+bool is_experiment(const char *folder);
+
+struct run_summary {
+    int exit_status, fatal_signal; /* the signal is 0 if the program exited */
+    uint64_t elapsed;              /* nanoseconds */
+    /* The kernel's totals for the program and the children that it waited for. */
+    uint64_t user_time, system_time, minor_faults, major_faults;
+    uint64_t lost_samples;
+    uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
+};
+
+bool run_summary_write(const struct run_summary *summary, const char *experiment,
+                       const char *run_name, GError **error);
+
+/* False if the run is still going, collect was killed, or the file is damaged. */
+bool run_summary_read(const char *experiment, const char *run_name, struct run_summary *summary);

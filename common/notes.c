@@ -1,0 +1,55 @@
+#include "common/notes.h"
+
+#include <glib.h>
+
+char *note_text(enum note note, int error)
+{
+    static const char *const texts[NOTE_KINDS][2] = {
+        [NOTE_THREAD_ON_TIMER] = {"some threads got no perf event",
+                                  "they were sampled by the timer, at most once a kernel tick; a "
+                                  "higher 'ulimit -l' or 'ulimit -n' allows more events"},
+        [NOTE_EVENT_NOT_OPENED] = {"some threads could not open a counter",
+                                   "their events are missing; a higher 'ulimit -l' or 'ulimit -n' "
+                                   "allows more counters"},
+        [NOTE_THREAD_NOT_SAMPLED] = {"some threads could not be sampled",
+                                     "their time is under <Unsampled>; check 'ulimit -i' and 'ulimit -v'"},
+        [NOTE_CANNOT_WRITE] = {"recording stopped because a stream could not grow",
+                               "free some disk space, raise 'ulimit -f', or sample less often"},
+        [NOTE_NO_STREAM] = {"some processes could not start a stream and were not recorded",
+                            "check the experiment's disk space and permissions, and 'ulimit -f'"},
+        [NOTE_NO_MAPS] = {"a process could not read its mappings from /proc",
+                          "code that it loaded may be unnamed and its stacks broken"},
+        [NOTE_NO_LIBUNWIND] = {"libunwind could not be loaded",
+                               "stacks through unusual frames may be guessed; install libunwind"},
+        [NOTE_NO_DECODER] = {"Zydis could not be loaded",
+                             "stacks through code without unwind tables may be broken; install Zydis"},
+        [NOTE_SIGNAL_HELD] = {"the program kept a SIGURG of its own pending",
+                              "threads that blocked it were not sampled meanwhile"},
+        [NOTE_PERIOD_RAISED] = {"a period was so short that the profiler itself kept overflowing it",
+                                "it was raised; give a longer one"},
+        [NOTE_TOO_MANY_OBJECTS] = {"a process had over 4096 libraries and code regions at once",
+                                   "stacks through the others are broken"},
+    };
+    return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
+                 : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);
+}
+
+const char *obstacle_text(uint64_t obstacle)
+{
+    switch (obstacle) {
+    case OBSTACLE_STATIC:
+        return "it is statically linked, so nothing can be preloaded into it; link it dynamically";
+    case OBSTACLE_PRIVILEGED:
+        return "it is setuid, setgid or has file capabilities, so the loader ignores preloaded "
+               "libraries; profile a copy without them";
+    case OBSTACLE_FOREIGN:
+        return "it is built for another architecture or word size; use a Stacktally built for that";
+    case OBSTACLE_OTHER_LIBC:
+        return "it does not use glibc's loader; link it against glibc";
+    case OBSTACLE_RUNTIME_UNREADABLE:
+        return "its user or root directory has no access to Stacktally's runtime or the experiment; "
+               "start collect as that user";
+    default:
+        return "the runtime could not be preloaded into it";
+    }
+}

@@ -1,0 +1,10 @@
+/* The words for the runtime's notes and obstacles, which collect and the analyzer both show. */
+#pragma once
+
+#include "common/format.h"
+
+/* A warning that names the cause and the way out. `error` may be 0. The caller frees it. */
+char *note_text(enum note note, int error);
+
+/* Completes "PROGRAM cannot be profiled: ...". */
+const char *obstacle_text(uint64_t obstacle);

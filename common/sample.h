@@ -1,0 +1,15 @@
+/* What a sample record holds besides its stack, as the writer takes it and the reader gives it. */
+#pragma once
+
+#include "common/format.h"
+
+struct sample {
+    uint32_t flags; /* enum sample_flag: which of the optional fields hold */
+    uint32_t metric;
+    uint64_t time; /* nanoseconds on the monotonic clock */
+    uint64_t weight;
+    uint64_t event_pc;
+    uint64_t data_address, data_place, data_source, latency;
+    uint64_t branch_from, branch_to;
+    uint64_t time_enabled, time_running; /* since the event's previous sample */
+};

@@ -1,0 +1,271 @@
+#include "common/stream_index.h"
+
+#include "common/elf_file.h"
+#include "common/files.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { UNITS_PER_READ = 16 };
+
+struct process_record {
+    uint64_t serial, type;
+    GBytes *payload;
+};
+
+static bool read_block_once(int fd, struct block_place place, GByteArray *buffer, struct cursor *records)
+{
+    struct block_header header;
+    g_byte_array_set_size(buffer, place.size);
+    const ssize_t size = pread(fd, buffer->data, place.size, (off_t)place.offset);
+    if (size < (ssize_t)sizeof header)
+        return false;
+    memcpy(&header, buffer->data, sizeof header);
+    struct cursor rest = cursor_over(buffer->data + sizeof header, (size_t)size - sizeof header);
+    *records = cursor_take(&rest, (uint32_t)header.commit);
+    return !records->failed && checksum_extend(block_checksum_start(&header), records->at,
+                                               cursor_left(records)) == header.commit >> 32;
+}
+
+bool stream_read_block(int fd, struct block_place place, GByteArray *buffer, struct cursor *records)
+{
+    /* A copy taken while the program appends can be torn. */
+    for (int tries = 0; tries < 3; tries++)
+        if (read_block_once(fd, place, buffer, records))
+            return true;
+    return false;
+}
+
+static char *read_text(struct cursor *cursor)
+{
+    const struct cursor text = cursor_string(cursor);
+    return cursor_left(&text) ? g_strndup((const char *)text.at, cursor_left(&text)) : g_strdup("");
+}
+
+static void read_start(struct stream_index *index, struct cursor *payload)
+{
+    index->start_time = cursor_varint(payload);
+    index->process = cursor_varint(payload);
+    index->pid = cursor_varint(payload);
+    index->parent_pid = cursor_varint(payload);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    struct cursor command = cursor_string(payload);
+    for (const uint8_t *end; cursor_left(&command) && (end = memchr(command.at, 0, cursor_left(&command)));
+         command.at = end + 1)
+        g_strv_builder_add(words, (const char *)command.at);
+    g_strfreev(index->command);
+    index->command = g_strv_builder_end(words);
+    index->has_start = !payload->failed;
+}
+
+static void clear_mapping(void *element)
+{
+    struct mapping *mapping = element;
+    g_free(mapping->file.path);
+    g_free(mapping->file.build_id);
+}
+
+static void read_mapping(struct stream_index *index, struct cursor *payload)
+{
+    struct mapping mapping = {0};
+    mapping.time = cursor_varint(payload);
+    mapping.id = cursor_varint(payload);
+    const uint64_t kind = cursor_varint(payload);
+    mapping.file.kind = kind <= MAPPING_FILE ? (enum mapping_kind)kind : MAPPING_FILE;
+    mapping.start = cursor_varint(payload);
+    mapping.end = mapping.start + cursor_varint(payload);
+    mapping.bias = cursor_varint(payload);
+    mapping.file.size = cursor_varint(payload);
+    mapping.file.modified = cursor_varint(payload);
+    const struct cursor id = cursor_string(payload);
+    mapping.file.build_id = hex_of(id.at, MIN(cursor_left(&id), MAX_BUILD_ID_SIZE));
+    mapping.file.path = read_text(payload);
+    if (payload->failed || mapping.end <= mapping.start)
+        clear_mapping(&mapping);
+    else
+        g_array_append_val(index->mappings, mapping);
+}
+
+static void read_end(struct stream_index *index, struct cursor *payload, uint64_t file_size)
+{
+    index->end_time = cursor_varint(payload);
+    const uint64_t reason = cursor_varint(payload);
+    index->end_reason = reason <= END_RESUMED ? (enum end_reason)reason : END_EXIT;
+    index->has_ended = index->end_reason != END_RESUMED;
+    index->cpu_time = cursor_varint(payload);
+    index->is_cut_short |= cursor_varint(payload) > file_size;
+}
+
+static void read_note(struct stream_index *index, struct cursor *payload)
+{
+    const uint64_t note = cursor_varint(payload), error = cursor_varint(payload);
+    if (note < NOTE_KINDS)
+        index->notes[note] = (error & INT32_MAX) + 1;
+}
+
+static void clear_remark(void *element)
+{
+    g_free(((struct remark *)element)->text);
+}
+
+static void read_remark(GArray *remarks, struct cursor *payload)
+{
+    struct remark remark = {.number = cursor_varint(payload)};
+    remark.text = read_text(payload);
+    g_array_append_val(remarks, remark);
+}
+
+static int compare_serials(const void *a, const void *b)
+{
+    const uint64_t x = ((const struct process_record *)a)->serial;
+    const uint64_t y = ((const struct process_record *)b)->serial;
+    return (x > y) - (x < y);
+}
+
+static void interpret(struct stream_index *index, GArray *records, uint64_t file_size)
+{
+    g_autoptr(GHashTable) sampled = g_hash_table_new(NULL, NULL);
+    g_array_sort(records, compare_serials);
+    for (guint i = 0; i < records->len; i++) {
+        const struct process_record *record = &g_array_index(records, struct process_record, i);
+        if (i && record[-1].serial == record->serial)
+            continue;
+        struct cursor payload =
+            cursor_over(g_bytes_get_data(record->payload, NULL), g_bytes_get_size(record->payload));
+        if (record->type == RECORD_START)
+            read_start(index, &payload);
+        else if (record->type == RECORD_MAPPING)
+            read_mapping(index, &payload);
+        else if (record->type == RECORD_SAMPLED)
+            g_hash_table_add(sampled, GSIZE_TO_POINTER(cursor_varint(&payload)));
+        else if (record->type == RECORD_END)
+            read_end(index, &payload, file_size);
+        else if (record->type == RECORD_NOTE)
+            read_note(index, &payload);
+        else if (record->type == RECORD_UNPROFILED)
+            read_remark(index->unprofiled, &payload);
+        else if (record->type == RECORD_PHASE)
+            read_remark(index->phases, &payload);
+    }
+    for (guint i = 0; i < index->mappings->len; i++) {
+        struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
+        mapping->was_sampled = g_hash_table_contains(sampled, GSIZE_TO_POINTER(mapping->id));
+    }
+}
+
+static void clear_record(void *element)
+{
+    g_bytes_unref(((struct process_record *)element)->payload);
+}
+
+static bool gather_process_records(int fd, struct block_place place, GArray *gathered)
+{
+    g_autoptr(GByteArray) buffer = g_byte_array_new();
+    struct cursor records, payload;
+    if (!stream_read_block(fd, place, buffer, &records))
+        return false;
+    for (uint64_t type; stream_next_record(&records, &type, &payload);) {
+        struct process_record record = {cursor_varint(&payload), type, NULL};
+        record.payload = g_bytes_new(payload.at, cursor_left(&payload));
+        g_array_append_val(gathered, record);
+    }
+    return true;
+}
+
+static bool starts_block(const struct block_header *header, uint64_t offset)
+{
+    return header->magic == BLOCK_MAGIC && header->unit == (uint32_t)(offset / BLOCK_UNIT) &&
+           header->size && header->size % BLOCK_UNIT == 0 && header->size <= MAX_BLOCK_SIZE;
+}
+
+struct found_block {
+    struct block_place place;
+    uint32_t kind;
+};
+
+/* Looks at every unit, so that a damaged size cannot hide the blocks after it. */
+static void find_blocks(int fd, struct stream_index *index, GArray *found)
+{
+    uint8_t units[UNITS_PER_READ * BLOCK_UNIT];
+    uint64_t offset = 0, covered = 0;
+    bool in_damage = false;
+    for (ssize_t size; offset % BLOCK_UNIT == 0 && (size = pread(fd, units, sizeof units, (off_t)offset)) > 0;
+         offset += (uint64_t)size) {
+        for (size_t at = 0; at < (size_t)size; at += BLOCK_UNIT) {
+            struct block_header header = {0};
+            memcpy(&header, units + at, MIN(sizeof header, (size_t)size - at));
+            const uint64_t here = offset + at;
+            if (starts_block(&header, here)) {
+                if (here < covered)
+                    g_array_index(found, struct found_block, found->len - 1).place.size -= (uint32_t)(covered - here);
+                g_array_append_val(found, ((struct found_block){{here, header.size}, header.kind}));
+                covered = here + header.size;
+            }
+            index->damaged_blocks += here >= covered && !in_damage;
+            in_damage = here >= covered;
+        }
+    }
+    index->is_cut_short = covered > offset;
+}
+
+/* A stream is named RUN.NUMBER.stream. */
+static char *run_name_of(const char *path)
+{
+    char *name = g_path_get_basename(path);
+    for (int dots = 0; dots < 2 && strrchr(name, '.'); dots++)
+        *strrchr(name, '.') = '\0';
+    return name;
+}
+
+static GArray *array_of(guint element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(false, false, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+struct stream_index *stream_index_read(const char *path, GError **error)
+{
+    auto_close const int fd = open_regular(path, NULL);
+    if (fd < 0) {
+        fail(error, FAILURE_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    struct stream_index *index = g_new(struct stream_index, 1);
+    *index = (struct stream_index){.path = g_strdup(path),
+                                   .run_name = run_name_of(path),
+                                   .command = g_new0(char *, 1),
+                                   .mappings = array_of(sizeof(struct mapping), clear_mapping),
+                                   .phases = array_of(sizeof(struct remark), clear_remark),
+                                   .unprofiled = array_of(sizeof(struct remark), clear_remark),
+                                   .blocks = array_of(sizeof(struct block_place), NULL)};
+    g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
+    g_autoptr(GArray) records = array_of(sizeof(struct process_record), clear_record);
+    find_blocks(fd, index, found);
+    for (guint i = 0; i < found->len; i++) {
+        const struct found_block *block = &g_array_index(found, struct found_block, i);
+        /* A kind that we do not know is skipped, but a damaged kind is not. */
+        g_autoptr(GArray) skipped = block->kind == BLOCK_SAMPLES || block->kind == BLOCK_PROCESS
+                                        ? NULL : array_of(sizeof(struct process_record), clear_record);
+        if (block->kind == BLOCK_SAMPLES)
+            g_array_append_val(index->blocks, block->place);
+        else if (!gather_process_records(fd, block->place, skipped ? skipped : records))
+            index->damaged_blocks++;
+    }
+    interpret(index, records, (uint64_t)lseek(fd, 0, SEEK_END));
+    return index;
+}
+
+void stream_index_free(struct stream_index *index)
+{
+    if (!index)
+        return;
+    g_free(index->path);
+    g_free(index->run_name);
+    g_strfreev(index->command);
+    g_array_unref(index->mappings);
+    g_array_unref(index->phases);
+    g_array_unref(index->unprofiled);
+    g_array_unref(index->blocks);
+    g_free(index);
+}

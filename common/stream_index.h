@@ -1,0 +1,69 @@
+/* Reads a stream file: what it says about its process, and where its sample blocks are.
+ *
+ * The file is untrusted, and may be growing, cut short or damaged. Whatever is valid is read, and
+ * the rest is counted. Memory follows the number of blocks, not of samples. */
+#pragma once
+
+#include "common/bytes.h"
+#include "common/error.h"
+#include "common/format.h"
+
+/* Enough to tell whether a file is the one that a process had mapped. */
+struct file_identity {
+    enum mapping_kind kind;
+    char *path;
+    char *build_id;          /* hexadecimal; "" if it has none */
+    uint64_t size, modified; /* both 0 if unknown */
+};
+
+struct mapping {
+    uint64_t time, id, start, end, bias;
+    struct file_identity file;
+    bool was_sampled;
+};
+
+/* A text with a number: a phase's label and time, or a program's path and obstacle. */
+struct remark {
+    uint64_t number;
+    char *text;
+};
+
+struct block_place {
+    uint64_t offset;
+    uint32_t size; /* as far as the file has it */
+};
+
+struct stream_index {
+    char *path;
+    char *run_name;
+    bool has_start;
+    uint64_t start_time, process, pid, parent_pid;
+    GStrv command;
+    bool has_ended; /* by an exit or an exec that the runtime saw */
+    enum end_reason end_reason;
+    uint64_t end_time, cpu_time; /* the process's, over all its images, at its last end record */
+    uint64_t notes[NOTE_KINDS];  /* 0, or an error number plus one */
+    GArray *mappings;            /* struct mapping, in the order recorded */
+    GArray *phases, *unprofiled; /* struct remark */
+    GArray *blocks;              /* struct block_place, of sample blocks */
+    uint32_t damaged_blocks;
+    bool is_cut_short;
+};
+
+struct stream_index *stream_index_read(const char *path, GError **error);
+void stream_index_free(struct stream_index *index);
+typedef struct stream_index stream_index;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(stream_index, stream_index_free)
+
+/* Reads a block into `buffer` and gives its records. False if it is damaged. */
+bool stream_read_block(int fd, struct block_place place, GByteArray *buffer, struct cursor *records);
+
+/* Takes the next record from a block's records. False at their end. */
+static inline bool stream_next_record(struct cursor *records, uint64_t *type, struct cursor *payload)
+{
+    if (!cursor_left(records))
+        return false;
+    *type = cursor_fixed(records, 1);
+    *payload = cursor_string(records);
+    return !records->failed;
+}

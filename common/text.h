@@ -1,0 +1,22 @@
+/* Users' text, kept as text wherever it is shown. The caller frees each string returned. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* Valid UTF-8 on one line, with control characters spelt out, so no terminal acts on it. */
+char *text_printable(const char *text);
+
+/* A JSON string, or null for NULL. Invalid UTF-8 becomes the replacement character. */
+json_t *text_json(const char *text);
+
+/* The word as a shell must be given it: quoted only if it needs that. */
+char *text_shell_word(const char *word);
+
+/* The NULL-terminated words as a shell command. */
+char *text_command(const char *const words[]);
+
+/* The candidate that is closest to `word`, ignoring case, or NULL if none is close. Not a copy. */
+const char *text_nearest(const char *word, const char *const candidates[], size_t count);

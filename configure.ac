@@ -1,0 +1,82 @@
+AC_INIT([Stacktally], [0.1.0], [], [stacktally])
+AC_PREREQ([2.69])
+AC_CONFIG_SRCDIR([common/format.h])
+AC_CONFIG_HEADERS([config.h])
+AC_PROG_CC
+AC_CHECK_TOOL([AR], [ar])
+AC_CHECK_TOOL([OBJDUMP], [objdump])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
+
+AC_MSG_CHECKING([for the architecture])
+ARCHITECTURE=`$CC -dumpmachine | cut -d- -f1`
+AC_MSG_RESULT([$ARCHITECTURE])
+AS_CASE([$ARCHITECTURE], [x86_64|aarch64], [], [AC_MSG_ERROR([Stacktally runs on x86-64 and aarch64])])
+AC_SUBST([ARCHITECTURE])
+
+# Everything that is missing is reported together, at the end.
+missing_debian= missing_fedora=
+m4_define([MISSING], [missing_debian="$missing_debian $1" missing_fedora="$missing_fedora $2"])
+
+# NEED(header, library, function, Debian package, Fedora package)
+m4_define([NEED], [
+  found=no
+  AC_CHECK_HEADER([$1], [AC_CHECK_LIB([$2], [$3], [found=yes])])
+  AS_IF([test $found = no], [MISSING([$4], [$5])])])
+
+# NEED_MODULE(variable prefix, pkg-config module, Debian package, Fedora package)
+m4_define([NEED_MODULE], [
+  AC_MSG_CHECKING([for $2])
+  AS_IF([test -n "$PKG_CONFIG" && $PKG_CONFIG --exists '$2'],
+    [AC_MSG_RESULT([yes])
+     $1_CFLAGS=`$PKG_CONFIG --cflags '$2' | sed 's/^-I/-isystem /; s/ -I/ -isystem /g'`
+     $1_LIBS=`$PKG_CONFIG --libs '$2'`],
+    [AC_MSG_RESULT([no])
+     MISSING([$3], [$4])])
+  AC_SUBST([$1_CFLAGS]) AC_SUBST([$1_LIBS])])
+
+AS_IF([test -z "$PKG_CONFIG"], [MISSING([pkg-config], [pkgconf-pkg-config])])
+NEED_MODULE([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev], [glib2-devel])
+NEED([jansson.h], [jansson], [json_pack], [libjansson-dev], [jansson-devel])
+NEED([gelf.h], [elf], [elf_begin], [libelf-dev], [elfutils-libelf-devel])
+NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
+NEED([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [zydis-devel])
+NEED([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev], [capstone-devel])
+
+# The runtime loads libunwind by name, and must never be linked with it.
+AC_CHECK_HEADER([libunwind.h], [], [MISSING([libunwind-dev], [libunwind-devel])])
+
+found=no
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
+  [AC_CHECK_LIB([iberty], [rust_demangle_callback], [found=yes]); break])
+AS_IF([test $found = no], [MISSING([libiberty-dev], [binutils-devel])])
+
+AC_ARG_WITH([libdwarf], [AS_HELP_STRING([--with-libdwarf=PREFIX], [use the libdwarf installed there])],
+  [dwarf_roots=$withval/include DWARF_LIBS="-L$withval/lib -Wl,-rpath,$withval/lib"],
+  [dwarf_roots="`$CC $CFLAGS -print-sysroot 2>/dev/null`/usr/include /usr/local/include"])
+AC_MSG_CHECKING([for libdwarf.h])
+for root in $dwarf_roots; do
+  for folder in $root/libdwarf-2 $root/libdwarf-1 $root/libdwarf-0 $root/libdwarf/libdwarf-? $root/libdwarf $root; do
+    AS_IF([test -z "$DWARF_CFLAGS" && test -f "$folder/libdwarf.h"], [DWARF_CFLAGS="-isystem $folder"])
+  done
+done
+AC_MSG_RESULT([${DWARF_CFLAGS:-no}])
+found=no
+AS_IF([test -n "$DWARF_CFLAGS"], [AC_CHECK_LIB([dwarf], [dwarf_rnglists_get_rle_head], [found=yes], [], [$DWARF_LIBS])])
+AS_IF([test $found = no], [MISSING([libdwarf-dev], [libdwarf-devel])])
+DWARF_LIBS="$DWARF_LIBS -ldwarf"
+AC_SUBST([DWARF_CFLAGS]) AC_SUBST([DWARF_LIBS])
+
+AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([some packages are missing. Install them with one of:
+  apt-get install$missing_debian
+  dnf install$missing_fedora])])
+
+AC_MSG_CHECKING([for the name by which to load Zydis])
+saved_libs=$LIBS LIBS="-lZydis $LIBS"
+AC_LINK_IFELSE([AC_LANG_CALL([], [ZydisGetVersion])],
+  [zydis_soname=`$OBJDUMP -p conftest$EXEEXT | sed -n 's/.*NEEDED *\(libZydis.*\)/\1/p'`])
+LIBS=$saved_libs
+AC_MSG_RESULT([$zydis_soname])
+AC_DEFINE_UNQUOTED([ZYDIS_SONAME], ["$zydis_soname"], [The name by which the runtime loads Zydis.])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

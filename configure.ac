@@ -47,7 +47,8 @@ AC_CHECK_HEADER([libunwind.h], [], [MISSING([libunwind-dev], [libunwind-devel])]
 
 found=no
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
-  [AC_CHECK_LIB([iberty], [rust_demangle_callback], [found=yes]); break])
+  [AC_CHECK_LIB([iberty], [rust_demangle_callback], [found=yes])
+   break])
 AS_IF([test $found = no], [MISSING([libiberty-dev], [binutils-devel])])
 
 AC_ARG_WITH([libdwarf], [AS_HELP_STRING([--with-libdwarf=PREFIX], [use the libdwarf installed there])],

@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# Formatting and static checks, of the product and its tests.
+load helpers
+
+setup() {
+    cd "$SOURCE" || return
+}
+
+@test "C and C++ files are formatted" {
+    require_tool clang-format
+    find analyzer collector common examples include tests \( -name '*.[ch]' -o -name '*.cc' \) -print0 |
+        xargs -0 clang-format --dry-run --Werror
+}
+
+# tests/programs is left out: those programs misbehave on purpose.
+@test "clang-tidy finds nothing" {
+    require_tool clang-tidy
+    local flags
+    read -ra flags < <(make -s -C "$BUILD" print-flags)
+    cd "$BUILD"
+    find "$SOURCE"/{analyzer,collector,common,examples,tests} -name '*.c' \
+        ! -path '*/tests/programs/*' ! \( -name 'effect_*' ! -name "effect_$(uname -m).c" \) -print0 |
+        xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}" \
+            -Xclang -analyzer-config -Xclang max-nodes=20000 -fno-caret-diagnostics
+}
+
+@test "shellcheck finds nothing" {
+    require_tool shellcheck
+    grep -rlIE '^#!.*(sh|bats)$' .ci scripts tests | xargs shellcheck -x -P SCRIPTDIR
+    shellcheck -x -s bash tests/e2e/*.bash
+}
+
+@test "the manual pages are well formed" {
+    require_tool mandoc
+    mandoc -Tlint -Wwarning man/*.[15]
+}

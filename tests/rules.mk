@@ -1,0 +1,74 @@
+# Included by Makefile.in. See docs/testing.md.
+#
+# A test links the archive of each part whose headers it includes, so a new one needs no rule here.
+without_main = $(filter-out %/main.c,$(1))
+PARTS = support analyzer collect unwind common
+PART_support = $(filter-out tests/unit/test_%,$(call sources,tests/unit/*.c))
+PART_analyzer = $(call without_main,$(ANALYZER_SOURCES))
+PART_collect = $(call without_main,$(COLLECT_SOURCES)) \
+	$(call sources,collector/writer/*.c collector/runtime/ring.c)
+PART_unwind = $(filter collector/%,$(UNWIND_SOURCES))
+PART_common = $(COMMON_SOURCES)
+HEADERS_support = tests/unit/%
+HEADERS_analyzer = analyzer/%
+HEADERS_collect = $(addprefix collector/,cli/% launch/% writer/% runtime/%)
+HEADERS_unwind = collector/unwind/%
+HEADERS_common = %
+
+headers_of = $(patsubst $(srcdir)/%,%,$(filter %.h,$(if $(wildcard $(srcdir)/$(1)),\
+	$(shell $(CC) $(BASE_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) -MM $(srcdir)/$(1) 2>/dev/null))))
+parts_among = $(foreach part,$(PARTS),$(if $(filter $(HEADERS_$(part)),$(1)),$(part)))
+# $(call archives,FOLDER,SOURCE)
+archives = $(foreach part,$(call parts_among,$(call headers_of,$(2))),$(1)/$(part).a)
+TEST_LIBS = -lpfm $(ANALYZER_LIBS) -ldl
+link_group = -Wl,--start-group $(filter-out %.c,$^) -Wl,--end-group -Wl,--as-needed
+
+UNIT_TESTS = $(patsubst %.c,obj/%,$(call sources,tests/unit/test_*.c))
+FUZZERS = $(patsubst %.c,obj/fuzz/%,$(call sources,tests/fuzz/fuzz_*.c))
+FUZZ_CC = clang
+FUZZ_FLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+define part_archives
+obj/parts/$(1).a: $$(PART_$(1):%.c=obj/%.o)
+obj/fuzz/parts/$(1).a: $$(PART_$(1):%.c=obj/fuzz/%.o)
+endef
+$(foreach part,$(PARTS),$(eval $(call part_archives,$(part))))
+
+$(PARTS:%=obj/parts/%.a) $(PARTS:%=obj/fuzz/parts/%.a):
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+obj/fuzz/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(BASE_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link \
+		-MMD -MP -c $< -o $@
+
+# Objects that only a pattern rule names would otherwise be deleted after each build.
+.PRECIOUS: obj/%.o obj/fuzz/%.o
+.SECONDEXPANSION:
+
+obj/tests/unit/test_%: tests/unit/test_%.c obj/tests/unit/test_%.o \
+		$$(call archives,obj/parts,tests/unit/test_$$*.c)
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $(link_group) -o $@ -lcmocka $(TEST_LIBS)
+
+obj/fuzz/tests/fuzz/fuzz_%: tests/fuzz/fuzz_%.c obj/fuzz/tests/fuzz/fuzz_%.o \
+		$$(call archives,obj/fuzz/parts,tests/fuzz/fuzz_$$*.c)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $(link_group) -o $@ $(TEST_LIBS)
+
+unit-tests: $(UNIT_TESTS)
+fuzzers: $(FUZZERS)
+
+check: all
+	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run
+
+fuzz: all
+	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run fuzz
+
+bench: all
+	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/bench/run
+
+# For tools that parse the sources themselves.
+print-flags:
+	@echo $(BASE_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(WARNINGS)
+
+.PHONY: unit-tests fuzzers check fuzz bench print-flags

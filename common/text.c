@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum { LONGEST_COMPARED = 200 };

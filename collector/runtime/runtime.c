@@ -12,6 +12,7 @@
 #include "collector/unwind/full_step.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 

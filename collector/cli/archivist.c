@@ -1,0 +1,183 @@
+#include "collector/cli/archivist.h"
+
+#include "collector/cli/installation.h"
+#include "collector/launch/sys.h"
+#include "common/archive.h"
+#include "common/files.h"
+
+#include <linux/futex.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SPARE_DESCRIPTORS = 32, MOST_HELD = 16384 };
+
+struct held_file {
+    struct file_identity identity;
+    int fd; /* -1 once it is copied or given up */
+    bool is_wanted;
+};
+
+struct archivist {
+    const struct run *run;
+    GThread *thread;
+    atomic_bool must_stop;
+    GHashTable *files;   /* by archive key */
+    GHashTable *ended;   /* the numbers of streams that can bring no more news */
+    GQueue idle, wanted; /* open files that have not been sampled, oldest first; those to copy */
+    uint64_t most_idle;
+};
+
+static void let_go(struct held_file *file)
+{
+    close_descriptor(&file->fd);
+    file->fd = -1;
+}
+
+static void free_file(void *state)
+{
+    struct held_file *file = state;
+    let_go(file);
+    g_free(file->identity.path);
+    g_free(file->identity.build_id);
+    g_free(file);
+}
+
+static void take_hold(struct archivist *archivist, const struct mapping *mapping)
+{
+    g_autofree char *key = archive_key(&mapping->file);
+    if (!key)
+        return;
+    struct held_file *file = g_hash_table_lookup(archivist->files, key);
+    if (!file) {
+        file = g_new(struct held_file, 1);
+        *file = (struct held_file){mapping->file, -1, false};
+        file->identity.path = g_strdup(mapping->file.path);
+        file->identity.build_id = g_strdup(mapping->file.build_id);
+        g_hash_table_insert(archivist->files, g_steal_pointer(&key), file);
+    }
+    if (file->fd < 0 && !file->is_wanted) {
+        file->fd = open_original(&mapping->file);
+        if (file->fd >= 0)
+            g_queue_push_tail(&archivist->idle, file);
+    }
+    if (mapping->was_sampled && file->fd >= 0 && !file->is_wanted) {
+        file->is_wanted = true;
+        g_queue_remove(&archivist->idle, file);
+        g_queue_push_tail(&archivist->wanted, file);
+    }
+    if (archivist->idle.length > archivist->most_idle)
+        let_go(g_queue_pop_head(&archivist->idle));
+}
+
+static void read_stream(struct archivist *archivist, uint32_t number)
+{
+    if (g_hash_table_contains(archivist->ended, GUINT_TO_POINTER(number)))
+        return;
+    g_autofree char *path = run_stream_path(archivist->run, number);
+    g_autoptr(stream_index) index = stream_index_read(path, NULL);
+    for (guint i = 0; index && i < index->mappings->len; i++)
+        take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
+    if (index && index->has_ended && index->end_reason == END_EXIT)
+        g_hash_table_add(archivist->ended, GUINT_TO_POINTER(number));
+}
+
+static void read_news(struct archivist *archivist)
+{
+    struct control *control = archivist->run->control;
+    control->news_futex = NEWS_NONE;
+    for (uint32_t slot = 0; slot < NEWS_SLOTS; slot++)
+        if (control->has_news[slot] && atomic_exchange(&control->has_news[slot], false))
+            for (uint64_t number = slot; number <= control->stream_count; number += NEWS_SLOTS)
+                read_stream(archivist, (uint32_t)number);
+}
+
+/* False if nothing was waiting. */
+static bool copy_one(struct archivist *archivist)
+{
+    struct held_file *file = g_queue_pop_head(&archivist->wanted);
+    if (!file)
+        return false;
+    /* The analyzer tries again at the end, and says what is still missing. */
+    archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL);
+    let_go(file);
+    return true;
+}
+
+/* Taking hold is urgent and copying is not, so news is read between any two copies. */
+static void *work(void *state)
+{
+    struct archivist *archivist = state;
+    atomic_uint *futex = &archivist->run->control->news_futex;
+    for (read_news(archivist); !archivist->must_stop; read_news(archivist)) {
+        unsigned expected = NEWS_NONE;
+        if (!copy_one(archivist) && atomic_compare_exchange_strong(futex, &expected, NEWS_AWAITED))
+            SYS(SYS_futex, futex, FUTEX_WAIT, NEWS_AWAITED);
+    }
+    return NULL;
+}
+
+struct archivist *archivist_start(const struct run *watched)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, MOST_HELD));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    struct archivist *archivist = g_new(struct archivist, 1);
+    *archivist = (struct archivist){
+        .run = watched,
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+        .ended = g_hash_table_new(NULL, NULL),
+        .most_idle = (MAX(limit.rlim_cur, SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS) / 2};
+    archivist->thread = g_thread_try_new("archivist", work, archivist, NULL);
+    return archivist;
+}
+
+/* Unlike us, the analyzer can be stopped with Ctrl-C. */
+static void run_analyzer(const char *experiment_path)
+{
+    g_autofree char *analyzer = installation_analyzer();
+    char *const arguments[] = {analyzer, "-archive", (char *)experiment_path, NULL};
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGTTOU);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    pid_t child = 0;
+    int status = 0;
+    if (!analyzer || posix_spawn(&child, analyzer, NULL, &attributes, arguments, environ) ||
+        waitpid(child, &status, 0) < 0 || status)
+        say("warning: the archive is not complete; finish it with 'analyzer -archive %s'",
+            experiment_path);
+    posix_spawnattr_destroy(&attributes);
+}
+
+void archivist_finish(struct archivist *archivist)
+{
+    if (!archivist)
+        return;
+    struct control *control = archivist->run->control;
+    archivist->must_stop = true;
+    control->news_futex = NEWS_POSTED;
+    SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
+    if (archivist->thread)
+        g_thread_join(archivist->thread);
+    /* All of them: a forked child announces nothing, and a killed process may not have got to it.
+     */
+    g_hash_table_remove_all(archivist->ended);
+    for (uint32_t number = control->stream_count; number; number--) {
+        read_stream(archivist, number);
+        while (copy_one(archivist))
+            continue;
+    }
+    g_queue_clear(&archivist->idle);
+    g_hash_table_unref(archivist->files);
+    g_hash_table_unref(archivist->ended);
+    run_analyzer(archivist->run->experiment_path);
+    g_free(archivist);
+}

@@ -1,0 +1,31 @@
+/* Runs the program as our child, and stands in for it: whoever signals, stops or waits for us gets
+ * what they would from the bare program. */
+#pragma once
+
+#include "collector/cli/sentinel.h"
+#include "collector/launch/control.h"
+#include "common/manifest.h"
+
+struct child {
+    pid_t pid;
+    struct sentinel sentinel;
+    uint64_t start_time;
+    /* As we inherited them, for the program. */
+    sigset_t mask;
+    struct sigaction on_child_signal;
+};
+
+/* Blocks every signal for good: those meant for the program wait for it, and our own failed writes
+ * cannot kill us. */
+void child_prepare(struct child *child);
+
+/* Call before any thread is made. Returns 0, or the error number of the fork (negated) or the exec.
+ */
+int child_start(struct child *child, const char *path, char *const arguments[],
+                char *const environment[]);
+
+/* Passes signals on until the program ends. Fills in its status and the kernel's totals. */
+void child_wait(const struct child *child, struct control *control, struct run_summary *summary);
+
+/* Dies of the program's fatal signal, without a core of our own. */
+_Noreturn void child_imitate_death(int signal_number);

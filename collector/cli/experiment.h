@@ -1,0 +1,21 @@
+/* Makes the experiment's folder. Until it is kept, everything done here can be undone. */
+#pragma once
+
+#include "common/error.h"
+
+typedef struct experiment {
+    char *name;     /* as the user would type it */
+    char *path;     /* absolute; NULL until the folder exists */
+    char *replaced; /* where the experiment that had this name waits to be removed, or NULL */
+    bool is_kept;
+} experiment;
+
+/* `name` may be NULL, for the first free test.N.er. Call experiment_clear whatever the result. */
+bool experiment_create(const char *name, bool may_replace, struct experiment *made, GError **error);
+
+/* The program has started: removes the experiment that this one replaces. */
+void experiment_keep(struct experiment *made);
+
+/* Unless it was kept, removes the experiment and puts back the one that it replaced. */
+void experiment_clear(struct experiment *made);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(experiment, experiment_clear)

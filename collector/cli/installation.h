@@ -1,0 +1,18 @@
+/* Finds the rest of Stacktally from where this program is, so that an installed tree can be moved.
+ */
+#pragma once
+
+#include "common/error.h"
+
+#define TRANSIENT_RUNTIME_PREFIX "/proc/"
+
+/* The caller frees each result. */
+
+/* The runtime, under a name that LD_PRELOAD can hold. One that starts with TRANSIENT_RUNTIME_PREFIX
+ * lasts only as long as this process. */
+char *installation_runtime(GError **error);
+
+char *installation_analyzer(void);
+
+/* The shortest shell word that runs that analyzer. */
+char *installation_analyzer_word(void);

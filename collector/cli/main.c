@@ -1,0 +1,144 @@
+/* collect: runs a program with the runtime preloaded, and leaves an experiment. */
+#include "collector/cli/archivist.h"
+#include "collector/cli/broker.h"
+#include "collector/cli/child.h"
+#include "collector/cli/description.h"
+#include "collector/cli/experiment.h"
+#include "collector/cli/installation.h"
+#include "collector/cli/listing.h"
+#include "collector/cli/outcome.h"
+#include "collector/cli/process.h"
+#include "collector/launch/program.h"
+#include "common/notes.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+static int report(const GError *error)
+{
+    say("%s", error->message);
+    return STATUS_FAILED;
+}
+
+/* Returns 0, or an exit status once it has said why. */
+static int find_program(const char *name, char path[PATH_MAX])
+{
+    const int error = program_find(name, g_getenv("PATH"), path, PATH_MAX);
+    if (error == ENOENT) {
+        if (strchr(name, '/'))
+            say("cannot run %s: %s", name, g_strerror(error));
+        else if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
+            say("cannot run %s: it is not found in PATH; for the file here, give ./%s", name, name);
+        else
+            say("cannot run %s: it is not found in PATH", name);
+        return STATUS_NOT_FOUND;
+    }
+    if (error) {
+        say("cannot run %s: %s", name,
+            g_file_test(name, G_FILE_TEST_IS_DIR) ? "it is a directory"
+                                                  : "it is not executable; check its permissions");
+        return STATUS_CANNOT_RUN;
+    }
+    const enum obstacle obstacle = program_obstacle(path);
+    if (obstacle)
+        say("%s cannot be profiled: %s", name, obstacle_text(obstacle));
+    return obstacle ? STATUS_FAILED : 0;
+}
+
+static int report_start_failure(const char *name, int error)
+{
+    if (error < 0)
+        say("cannot start a process: %s; check 'ulimit -u' and 'ulimit -n'", g_strerror(-error));
+    else
+        say("cannot run %s: %s", name,
+            error == ENOENT ? "its interpreter or loader does not exist" : g_strerror(error));
+    return error < 0 ? STATUS_FAILED : STATUS_CANNOT_RUN;
+}
+
+static void attend(const struct options *asked, const struct child *child,
+                   struct experiment *folder, const struct run *current,
+                   struct run_summary *summary)
+{
+    process_release_inherited();
+    struct archivist *archivist = asked->archive == ARCHIVE_OFF ? NULL : archivist_start(current);
+    experiment_keep(folder);
+    child_wait(child, current->control, summary);
+    if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
+        current->control->runtime_path[0] =
+            '\0'; /* a daemon must not preload our successor's file */
+    const uint64_t sample_count = outcome_review(current, summary);
+    archivist_finish(archivist);
+    if (!asked->is_quiet)
+        outcome_announce(folder->name, sample_count);
+}
+
+/* Returns the exit status. */
+static int record(const struct options *asked, struct run_summary *summary)
+{
+    char path[PATH_MAX];
+    const int status = find_program(asked->command[0], path);
+    if (status)
+        return status;
+    const struct machine machine = machine_describe();
+    g_autoptr(GError) error = NULL;
+    g_autofree char *runtime_path = installation_runtime(&error);
+    g_auto(plan) made = {0};
+    if (!runtime_path || !plan_make(asked, &machine, path, &made, &error))
+        return report(error);
+
+    struct child child;
+    child_prepare(&child);
+    g_auto(experiment) folder = {0};
+    g_auto(run) current = {0};
+    if (!experiment_create(asked->experiment, asked->may_replace, &folder, &error) ||
+        !run_create(asked, &made, folder.path, runtime_path, &current, &error) ||
+        !description_write(asked, &made, folder.path, &error))
+        return report(error);
+    for (guint i = 0; i < made.warnings->len; i++)
+        say("warning: %s", (const char *)made.warnings->pdata[i]);
+
+    g_autofree char **environment = run_environment(&current);
+    struct broker *broker = broker_open(&current);
+    const int failure = child_start(&child, path, asked->command, environment);
+    if (!failure) {
+        broker_start(broker);
+        attend(asked, &child, &folder, &current, summary);
+    }
+    broker_close(broker);
+    return failure ? report_start_failure(asked->command[0], failure) : summary->exit_status;
+}
+
+static int inform(enum action action)
+{
+    if (action == ACTION_LIST_EVENTS) {
+        const struct machine machine = machine_describe();
+        listing_print(&machine);
+    } else {
+        fputs(action == ACTION_HELP ? options_help
+                                    : "collect (" PACKAGE_NAME ") " PACKAGE_VERSION "\n",
+              stdout);
+    }
+    if (fflush(stdout) == 0)
+        return 0;
+    say("cannot write to standard output: %s", g_strerror(errno));
+    return STATUS_FAILED;
+}
+
+int main(int count, char **arguments)
+{
+    g_set_prgname("collect");
+    process_reserve_standard_streams();
+    g_auto(options) asked = {0};
+    g_autoptr(GError) error = NULL;
+    if (!options_parse(count, arguments, &asked, &error))
+        return report(error);
+    if (asked.action != ACTION_RECORD)
+        return inform(asked.action);
+    struct run_summary summary = {0};
+    const int status = record(&asked, &summary);
+    if (summary.fatal_signal)
+        child_imitate_death(summary.fatal_signal);
+    return status;
+}

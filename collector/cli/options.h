@@ -1,0 +1,44 @@
+/* collect's command line, checked as far as it can be without looking at the machine. */
+#pragma once
+
+#include "common/error.h"
+
+#include <stdint.h>
+
+/* Nanoseconds between samples. */
+enum { INTERVAL_HI = 250000, INTERVAL_ON = 1000000, INTERVAL_LO = 10000000 };
+enum { SHORTEST_INTERVAL = 50000 };
+
+enum action { ACTION_RECORD, ACTION_LIST_EVENTS, ACTION_HELP, ACTION_VERSION };
+enum archive_level { ARCHIVE_ON, ARCHIVE_OBJECTS, ARCHIVE_OFF };
+
+/* One event of -h. Exactly one of its two numbers is non-zero. */
+struct event_request {
+    char *name;
+    uint64_t period, interval;
+};
+
+/* Strings other than the events' names point into the arguments. */
+typedef struct options {
+    enum action action;
+    char **command;
+    uint64_t clock_period; /* nanoseconds, or 0 */
+    GArray *events;        /* struct event_request */
+    bool is_strict, is_quiet, follows_children;
+    const char *experiment; /* NULL for the first free test.N.er */
+    bool may_replace;
+    enum archive_level archive;
+    GPtrArray *comments;
+    uint64_t window_start, window_end; /* nanoseconds into the run; an end of 0 is none */
+    int toggle_signal;
+    bool starts_paused;
+} options;
+
+/* `arguments` is NULL-terminated. Call options_clear whatever the result. */
+bool options_parse(int count, char **arguments, struct options *parsed, GError **error);
+void options_clear(struct options *parsed);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(options, options_clear)
+
+const char *archive_level_name(enum archive_level level);
+
+extern const char options_help[];

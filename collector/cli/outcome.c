@@ -1,0 +1,98 @@
+#include "collector/cli/outcome.h"
+
+#include "collector/cli/installation.h"
+#include "common/files.h"
+#include "common/notes.h"
+#include "common/stream_index.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum { MOST_PROGRAMS_NAMED = 5 };
+
+struct review {
+    uint64_t samples, streams;
+    uint64_t notes[NOTE_KINDS];
+    GHashTable *unprofiled; /* paths */
+};
+
+static uint64_t count_samples(const struct stream_index *index)
+{
+    auto_close const int fd = open_regular(index->path, NULL);
+    g_autoptr(GByteArray) buffer = g_byte_array_new();
+    uint64_t count = 0;
+    for (guint i = 0; i < index->blocks->len; i++) {
+        struct cursor records, payload;
+        if (stream_read_block(fd, g_array_index(index->blocks, struct block_place, i), buffer,
+                              &records))
+            for (uint64_t type = 0; stream_next_record(&records, &type, &payload);)
+                count += type == RECORD_SAMPLE;
+    }
+    return count;
+}
+
+static void review_stream(const char *path, struct review *review)
+{
+    g_autoptr(stream_index) index = stream_index_read(path, NULL);
+    if (!index)
+        return;
+    review->streams += index->has_start;
+    review->samples += count_samples(index);
+    for (int note = 0; note < NOTE_KINDS; note++)
+        review->notes[note] = MAX(review->notes[note], index->notes[note]);
+    for (guint i = 0; i < index->unprofiled->len; i++) {
+        const struct remark *program = &g_array_index(index->unprofiled, struct remark, i);
+        if (g_hash_table_add(review->unprofiled, g_strdup(program->text)) &&
+            g_hash_table_size(review->unprofiled) <= MOST_PROGRAMS_NAMED)
+            say("warning: %s ran unprofiled: %s", program->text, obstacle_text(program->number));
+    }
+}
+
+uint64_t outcome_review(const struct run *ended, struct run_summary *summary)
+{
+    const struct control *control = ended->control;
+    g_autoptr(GHashTable) unprofiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct review review = {.unprofiled = unprofiled};
+    g_autoptr(GError) error = NULL;
+    summary->lost_samples = control->lost_samples;
+    for (int note = 0; note < NOTE_KINDS; note++)
+        review.notes[note] = summary->notes[note] = control->notes[note];
+    if (!run_summary_write(summary, ended->experiment_path, ended->name, &error))
+        say("warning: the experiment will be marked incomplete: %s", error->message);
+
+    for (uint32_t number = control->stream_count; number; number--) {
+        g_autofree char *path = run_stream_path(ended, number);
+        review_stream(path, &review);
+    }
+    if (g_hash_table_size(unprofiled) > MOST_PROGRAMS_NAMED)
+        say("warning: %u programs in all ran unprofiled; 'analyzer -overview' lists them",
+            g_hash_table_size(unprofiled));
+    for (enum note note = 0; note < NOTE_KINDS; note++) {
+        g_autofree char *text =
+            review.notes[note] ? note_text(note, (int)(review.notes[note] - 1)) : NULL;
+        if (text)
+            say("warning: %s", text);
+    }
+    if (summary->lost_samples)
+        say("warning: %" PRIu64 " samples were lost", summary->lost_samples);
+    if (!review.streams)
+        say("warning: NOTHING WAS RECORDED: %s",
+            control->stream_count ? "the program's stream could not be written, or has been removed"
+                                  : "the program ended before the runtime started in it, or its "
+                                    "loader ignored LD_PRELOAD");
+    else if (!review.samples)
+        say("warning: no samples were taken: the program %s",
+            control->is_paused || control->record_from
+                ? "ended before recording began, or did too little after that"
+                : "did too little of what was sampled; run it longer, or shorten the period");
+    return review.samples;
+}
+
+void outcome_announce(const char *experiment_name, uint64_t sample_count)
+{
+    g_autofree char *operand =
+        g_strconcat(*experiment_name == '-' ? "./" : "", experiment_name, NULL);
+    g_autofree char *analyzer = installation_analyzer_word(), *word = text_shell_word(operand);
+    say("%s has %" PRIu64 " sample%s; view it with: %s %s", experiment_name, sample_count,
+        sample_count == 1 ? "" : "s", analyzer, word);
+}

@@ -1,0 +1,55 @@
+#include "collector/cli/process.h"
+
+#include "common/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* The rest of the status file from that field's value on, or "". */
+static char *status_field(pid_t pid, const char *label)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
+    const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    return g_strdup(field ? field + strlen(label) : "");
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    g_autofree char *state = status_field(pid, "\nState:\t");
+    return *state == 'T';
+}
+
+bool process_catches(pid_t pid, int signal_number)
+{
+    g_autofree char *mask = status_field(pid, "\nSigCgt:\t");
+    return g_ascii_strtoull(mask, NULL, 16) >> (signal_number - 1) & 1;
+}
+
+void process_close_descriptors(int first, int kept, bool only_inherited)
+{
+    g_autoptr(GPtrArray) names = list_folder("/proc/self/fd", "");
+    for (guint i = 0; i < names->len; i++) {
+        const int fd = (int)g_ascii_strtoll(names->pdata[i], NULL, 10);
+        if (fd >= first && fd != kept && (!only_inherited || fcntl(fd, F_GETFD) == 0))
+            close(fd);
+    }
+}
+
+void process_reserve_standard_streams(void)
+{
+    int fd = 0;
+    do
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_descriptor(&fd);
+}
+
+void process_release_inherited(void)
+{
+    auto_close const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing >= 0) {
+        dup2(nothing, STDIN_FILENO);
+        dup2(nothing, STDOUT_FILENO);
+    }
+    process_close_descriptors(STDERR_FILENO + 1, -1, true);
+}

@@ -1,0 +1,19 @@
+/* What /proc says of a process, and the upkeep of our own descriptors. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+bool process_is_stopped(pid_t pid);
+bool process_catches(pid_t pid, int signal_number);
+
+/* Closes descriptors from `first` up, except `kept`. Those that we inherited lack close-on-exec. */
+void process_close_descriptors(int first, int kept, bool only_inherited);
+
+/* Fills any closed standard stream, for us alone, so that no file of ours takes its number. */
+void process_reserve_standard_streams(void);
+
+/* Lets go of all that we inherited but standard error, so that a pipe ends when the program closes
+ * it. */
+void process_release_inherited(void);

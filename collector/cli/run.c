@@ -1,0 +1,83 @@
+#include "collector/cli/run.h"
+
+#include "collector/launch/environment.h"
+#include "collector/launch/sys.h"
+#include "common/files.h"
+
+#include <errno.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static char *unique_name(void)
+{
+    g_autofree char *host = g_strdup(g_get_host_name());
+    g_strcanon(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
+    return g_strdup_printf("%.48s-%d-%08x", host, getpid(), g_random_int());
+}
+
+static bool fill_control(struct control *control, const struct options *asked,
+                         const struct plan *made)
+{
+    const uint64_t now = sys_clock(CLOCK_MONOTONIC);
+    control->revision = CONTROL_REVISION;
+    control->clock_period = made->clock_period;
+    control->has_timer = made->has_timer;
+    control->follows_children = asked->follows_children;
+    control->source_count = made->source_count;
+    for (uint32_t i = 0; i < made->source_count; i++) {
+        control->sources[i] = made->sources[i];
+        control->has_data_addresses |= (made->sources[i].attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+    }
+    control->record_from = asked->window_start ? now + asked->window_start : 0;
+    control->record_until = asked->window_end ? now + asked->window_end : UINT64_MAX;
+    control->toggle_signal = asked->toggle_signal;
+    control->is_paused = asked->starts_paused;
+    return getentropy(control->broker_secret, sizeof control->broker_secret) == 0;
+}
+
+bool run_create(const struct options *asked, const struct plan *made, const char *experiment_path,
+                const char *runtime_path, struct run *created, GError **error)
+{
+    *created = (struct run){.experiment_path = experiment_path, .name = unique_name()};
+    created->control_path =
+        g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, ".control", NULL);
+    g_autofree char *streams = g_build_filename(experiment_path, STREAMS_FOLDER, NULL);
+    /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
+    auto_close const int fd =
+        open(created->control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int problem = fd < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct control));
+    struct control *control = problem ? NULL : sys_map(sizeof *control, MAP_SHARED, fd, 0);
+    created->control = control;
+    if (!control || !fill_control(control, asked, made))
+        return fail(error, FAILURE_INPUT,
+                    "cannot write to the experiment %s: %s; check its disk and 'ulimit -f', or "
+                    "name another place with -o",
+                    experiment_path, problem ? g_strerror(problem) : "its files cannot be mapped");
+    g_strlcpy(control->run_name, created->name, sizeof control->run_name);
+    g_strlcpy(control->streams_folder, streams, sizeof control->streams_folder);
+    g_strlcpy(control->runtime_path, runtime_path, sizeof control->runtime_path);
+    return true;
+}
+
+void run_clear(struct run *created)
+{
+    if (created->control)
+        munmap(created->control, sizeof *created->control);
+    g_free(created->name);
+    g_free(created->control_path);
+    *created = (struct run){0};
+}
+
+char **run_environment(const struct run *created)
+{
+    const struct handover handover = {.control_path = created->control_path};
+    const size_t size = environment_space(environ, created->control->runtime_path, &handover);
+    return environment_inject(g_malloc(size), size, environ, created->control->runtime_path,
+                              &handover);
+}
+
+char *run_stream_path(const struct run *created, uint32_t number)
+{
+    return g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u" STREAM_SUFFIX, created->experiment_path,
+                           created->name, number);
+}

@@ -29,6 +29,8 @@ char *note_text(enum note note, int error)
                                 "it was raised; give a longer one"},
         [NOTE_TOO_MANY_OBJECTS] = {"a process had over 4096 libraries and code regions at once",
                                    "stacks through the others are broken"},
+        [NOTE_CONFINED] = {"a process installed a seccomp filter that could kill it for being sampled",
+                           "it was not recorded from then on; turn its sandbox off to profile it"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

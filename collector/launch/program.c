@@ -70,7 +70,8 @@ static bool is_glibc_loader(const char *path)
     for (; *path; path++)
         if (*path == '/')
             name = path + 1;
-    return chars_after(name, "ld-linux") || chars_after(name, "ld-2.") || chars_equal(name, "ld.so");
+    return chars_after(name, "ld-linux") || chars_after(name, "ld-2.") ||
+           chars_equal(name, "ld.so");
 }
 
 static enum obstacle elf_obstacle(int fd, const char *path, const Elf64_Ehdr *header)

@@ -11,17 +11,18 @@ static char signature; /* its address marks our timers' signals */
 static uint64_t system_time(void)
 {
     const uint64_t both = sys_clock(THREAD_USER_AND_SYSTEM_CLOCK);
-    return both - sys_clock(THREAD_USER_CLOCK); /* in this order, a tick in between only lowers it */
+    return both -
+           sys_clock(THREAD_USER_CLOCK); /* in this order, a tick in between only lowers it */
 }
 
 int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
                     uint64_t cpu_time, bool is_alone)
 {
-    *timer = (struct cpu_timer){
-        .is_alone = is_alone,
-        .period = period,
-        .explained = (int64_t)cpu_time - (first_period ? (int64_t)(period - first_period) : 0),
-        .last_system_time = system_time()};
+    *timer = (struct cpu_timer){.is_alone = is_alone,
+                                .period = period,
+                                .explained = (int64_t)cpu_time -
+                                             (first_period ? (int64_t)(period - first_period) : 0),
+                                .last_system_time = system_time()};
     const struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_value.sival_ptr = &signature,

@@ -24,7 +24,8 @@ static bool match_line(const struct maps_line *line, void *context)
     if (query->address < line->start || query->address >= line->end)
         return query->address >= line->end;
     const bool is_anonymous = !*line->path || chars_equal(line->path, "[heap]") ||
-                              chars_after(line->path, "[anon") || chars_equal(line->path, "/dev/zero");
+                              chars_after(line->path, "[anon") ||
+                              chars_equal(line->path, "/dev/zero");
     query->found.start = line->start;
     query->found.end = line->end;
     query->found.inode = line->inode;
@@ -43,8 +44,8 @@ static enum data_place look_up(struct region *region, uint64_t address, uint64_t
     query.found = (struct region){.changes = changes, .read_at = now};
     maps_visit(match_line, &query);
     const struct region found = query.found;
-    const bool is_new = found.start != region->start || found.end != region->end ||
-                        found.inode != region->inode;
+    const bool is_new =
+        found.start != region->start || found.end != region->end || found.inode != region->inode;
     /* What follows a library's file in memory, its zeroed data, is anonymous. */
     if ((is_new || found.place == PLACE_MAPPING) && objects_hold_data(address, now, is_new))
         return PLACE_MAPPING;

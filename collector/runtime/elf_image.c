@@ -47,8 +47,8 @@ bool elf_image_read(uint64_t header_address, struct elf_image *image)
     Elf64_Ehdr header;
     Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
     if (!memory_read(header_address, &header, sizeof header) ||
-        !chars_after((const char *)header.e_ident, ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_phnum > MAX_PROGRAM_HEADERS ||
+        !chars_after((const char *)header.e_ident, ELFMAG) ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phnum > MAX_PROGRAM_HEADERS ||
         !memory_read(header_address + header.e_phoff, segments, header.e_phnum * sizeof *segments))
         return false;
 

@@ -33,11 +33,12 @@ static int call_next(const struct launch *launch, char *const environment[])
     case BY_FEXECVE:
         return NEXT(fexecve)(launch->fd, launch->arguments, environment);
     case BY_EXECVEAT:
-        return NEXT(execveat)(launch->fd, launch->name, launch->arguments, environment, launch->flags);
+        return NEXT(execveat)(launch->fd, launch->name, launch->arguments, environment,
+                              launch->flags);
     default:
         return (launch->way == BY_SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
-            launch->child, launch->name, launch->file_actions, launch->attributes, launch->arguments,
-            environment);
+            launch->child, launch->name, launch->file_actions, launch->attributes,
+            launch->arguments, environment);
     }
 }
 
@@ -95,7 +96,7 @@ static int call_as_program(const struct launch *launch, char *const environment[
 static int run(const struct launch *launch, char *const environment[])
 {
     const struct control *control = runtime.control;
-    if (!control || !launch->name)
+    if (!control || runtime.has_retired || !launch->name)
         return call_next(launch, environment);
     const bool replaces_us = launch->way < BY_SPAWN && runtime_owns_process();
     bool exists = true;
@@ -107,15 +108,17 @@ static int run(const struct launch *launch, char *const environment[])
                                       runtime.process};
     const size_t size = environment_space(environment, control->runtime_path, &handover);
     char *space[size / sizeof(char *) + 1]; /* on the stack: after vfork, nothing else is freed */
-    return call_as_program(launch,
-                           environment_inject(space, size, environment, control->runtime_path, &handover),
-                           replaces_us && exists);
+    return call_as_program(
+        launch, environment_inject(space, size, environment, control->runtime_path, &handover),
+        replaces_us && exists);
 }
 
 static int run_by_name(bool searches, const char *name, char *const arguments[],
                        char *const environment[])
 {
-    return run(&(struct launch){.way = searches ? BY_EXECVPE : BY_EXECVE, .name = name, .arguments = arguments},
+    return run(&(struct launch){.way = searches ? BY_EXECVPE : BY_EXECVE,
+                                .name = name,
+                                .arguments = arguments},
                environment);
 }
 
@@ -141,16 +144,21 @@ EXPORTED int execvp(const char *name, char *const arguments[])
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    return run(&(struct launch){.way = BY_FEXECVE, .name = "", .arguments = arguments, .fd = fd}, environment);
-}
-
-EXPORTED int execveat(int folder, const char *path, char *const arguments[], char *const environment[], int flags)
-{
-    return run(&(struct launch){.way = BY_EXECVEAT, .name = path, .arguments = arguments, .fd = folder, .flags = flags},
+    return run(&(struct launch){.way = BY_FEXECVE, .name = "", .arguments = arguments, .fd = fd},
                environment);
 }
 
-static int run_list(bool searches, bool has_environment, const char *name, const char *first, va_list rest)
+EXPORTED int execveat(int folder, const char *path, char *const arguments[],
+                      char *const environment[], int flags)
+{
+    return run(
+        &(struct launch){
+            .way = BY_EXECVEAT, .name = path, .arguments = arguments, .fd = folder, .flags = flags},
+        environment);
+}
+
+static int run_list(bool searches, bool has_environment, const char *name, const char *first,
+                    va_list rest)
 {
     size_t count = 1;
     va_list copy;
@@ -162,7 +170,8 @@ static int run_list(bool searches, bool has_environment, const char *name, const
     arguments[0] = (char *)first;
     for (size_t i = 1; i < count; i++)
         arguments[i] = va_arg(rest, char *);
-    return run_by_name(searches, name, arguments, has_environment ? va_arg(rest, char **) : environ);
+    return run_by_name(searches, name, arguments,
+                       has_environment ? va_arg(rest, char **) : environ);
 }
 
 #define DEFINE_LIST_EXEC(function, searches, has_environment)                      \
@@ -178,14 +187,20 @@ DEFINE_LIST_EXEC(execl, false, false)
 DEFINE_LIST_EXEC(execlp, true, false)
 DEFINE_LIST_EXEC(execle, false, true)
 
-EXPORTED int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *file_actions,
-                         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
+EXPORTED int posix_spawn(pid_t *child, const char *path,
+                         const posix_spawn_file_actions_t *file_actions,
+                         const posix_spawnattr_t *attributes, char *const arguments[],
+                         char *const environment[])
 {
-    return run(&(struct launch){BY_SPAWN, path, arguments, 0, 0, child, file_actions, attributes}, environment);
+    return run(&(struct launch){BY_SPAWN, path, arguments, 0, 0, child, file_actions, attributes},
+               environment);
 }
 
-EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *file_actions,
-                          const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
+EXPORTED int posix_spawnp(pid_t *child, const char *name,
+                          const posix_spawn_file_actions_t *file_actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[])
 {
-    return run(&(struct launch){BY_SPAWNP, name, arguments, 0, 0, child, file_actions, attributes}, environment);
+    return run(&(struct launch){BY_SPAWNP, name, arguments, 0, 0, child, file_actions, attributes},
+               environment);
 }

@@ -26,7 +26,8 @@ bool memory_read(uint64_t address, void *out, size_t size)
     }
     if (address + size < address)
         return false;
-    for (uint64_t page = address - address % SMALLEST_PAGE; page < address + size; page += SMALLEST_PAGE)
+    for (uint64_t page = address - address % SMALLEST_PAGE; page < address + size;
+         page += SMALLEST_PAGE)
         if (!is_readable(page))
             return false;
     __builtin_memcpy(out, (const void *)address, size);

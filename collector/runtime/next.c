@@ -13,6 +13,15 @@ void *next_function(enum next_function function)
     return addresses[function];
 }
 
+void *original_function(const char *name)
+{
+#if defined(__x86_64__)
+    return dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
+#else
+    return dlvsym(RTLD_NEXT, name, "GLIBC_2.17");
+#endif
+}
+
 void next_resolve_all(void)
 {
     for (enum next_function function = 0; function < NEXT_FUNCTIONS; function++)

@@ -3,23 +3,32 @@
 
 #include <sys/types.h>
 
-#define HIDDEN_FUNCTIONS(X)                                                                      \
-    X(_exit) X(_Fork) X(pthread_create) X(pthread_kill) X(thrd_create) X(timer_create)           \
-    X(sigaction) X(signal) X(sysv_signal) X(siginterrupt) X(pthread_sigmask) X(sigsuspend)       \
-    X(sigtimedwait) X(sigaltstack) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn)    \
-    X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose) X(mmap) X(munmap)
+#define HIDDEN_FUNCTIONS(X)                                                                       \
+    X(_exit)                                                                                      \
+    X(_Fork) X(pthread_create) X(pthread_kill) X(thrd_create) X(timer_create) X(sigaction)        \
+        X(signal) X(sysv_signal) X(siginterrupt) X(pthread_sigmask) X(sigsuspend) X(sigtimedwait) \
+            X(sigaltstack) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn)             \
+                X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose) X(mmap)         \
+                    X(munmap) X(prctl) X(syscall) X(daemon) X(__libc_start_main) X(mq_notify)     \
+                        X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio)
 
 #define NEXT_INDEX(name) NEXT_##name,
 enum next_function { HIDDEN_FUNCTIONS(NEXT_INDEX) NEXT_FUNCTIONS };
 
 /* glibc declares these two only since 2.34. */
 pid_t _Fork(void); // NOLINT
-int execveat(int folder, const char *path, char *const arguments[], char *const environment[], // NOLINT
+int execveat(int folder, const char *path, char *const arguments[],
+             char *const environment[], // NOLINT
              int flags);
 
 #define NEXT(name) ((__typeof__(name) *)next_function(NEXT_##name))
 
 void *next_function(enum next_function function);
+
+/* libc's own definition, past any sanitizer's: those crash if called before the sanitizer has
+ * started. For functions as old as the architecture. Not for signal handlers. */
+#define ORIGINAL(name) ((__typeof__(name) *)original_function(#name))
+void *original_function(const char *name);
 
 /* Looks them all up, which is not safe later, in a signal handler or after vfork. */
 void next_resolve_all(void);

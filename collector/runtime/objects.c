@@ -74,6 +74,11 @@ static struct object *search(uint64_t address)
     return NULL;
 }
 
+bool objects_are_same(uint64_t address, uint64_t other)
+{
+    return holds(search(address), other);
+}
+
 static const char *keep_path(const char *path)
 {
     for (uint32_t i = 0; i < table.count; i++)
@@ -217,7 +222,8 @@ static bool scan_line(const struct maps_line *line, void *context)
         scan->image_inode = elf_image_read(line->start, &scan->image) ? inode : 0;
     }
     /* Only code shows that the loader, rather than a reader of files, made the mapping. */
-    if (line->is_executable && inode && inode == scan->image_inode && line->start < scan->image.code.end)
+    if (line->is_executable && inode && inode == scan->image_inode &&
+        line->start < scan->image.code.end)
         add_image(scan, line);
     else if (line->is_executable && scan->wanted >= line->start && scan->wanted < line->end)
         describe_generated_code(line, scan->wanted);
@@ -275,8 +281,9 @@ bool objects_confirm(const struct code_object *code)
 static bool is_current(struct object *object, uint64_t now)
 {
     const uint64_t unloads = table.unloads;
-    if (!object->code.can_vanish || (object->checked_unloads == unloads && !table.unloads_under_way &&
-                                     now < object->checked_at + RECHECK_INTERVAL))
+    if (!object->code.can_vanish ||
+        (object->checked_unloads == unloads && !table.unloads_under_way &&
+         now < object->checked_at + RECHECK_INTERVAL))
         return true;
     if (!object->facts.build_id_size || !has_same_build_id(object))
         return false;

@@ -1,11 +1,20 @@
 #include "collector/runtime/private_libraries.h"
 
-#include "collector/runtime/runtime.h"
+#include "collector/runtime/next.h"
+#include "collector/runtime/thread.h"
 #include "collector/unwind/effect.h"
 #include "collector/unwind/full_step.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <sys/resource.h>
+
+typedef int main_function(int, char **, char **);
+int __libc_start_main(main_function *main, int count, char **arguments, void (*init)(void),
+                      void (*fini)(void), void (*loader_fini)(void), void *stack_end);
+
+static atomic_bool is_put_off;
+static main_function *program_main;
 
 /* libunwind opens a pipe that only its local mode uses. With no descriptors to be had, it goes
  * without. */
@@ -19,7 +28,7 @@ static bool init_libunwind_without_pipe(void *library)
     return is_ready;
 }
 
-void private_libraries_load(void)
+static void load(void)
 {
     Lmid_t space = LM_ID_NEWLM;
     void *libunwind = dlmopen(space, LIBUNWIND_SONAME, RTLD_NOW);
@@ -35,4 +44,37 @@ void private_libraries_load(void)
         runtime_note(NOTE_NO_DECODER, 0);
 #endif
     dlerror();
+}
+
+void private_libraries_init(void)
+{
+    is_put_off = !objects_are_same((uintptr_t)dlsym(RTLD_DEFAULT, "malloc"),
+                                   (uintptr_t)dlsym(RTLD_DEFAULT, "gnu_get_libc_version"));
+    if (!is_put_off)
+        load();
+}
+
+void private_libraries_require(void)
+{
+    if (!is_put_off || !atomic_exchange(&is_put_off, false) || !runtime_is_recording())
+        return;
+    const int saved = errno;
+    thread_suspend(current_thread);
+    load();
+    thread_resume(current_thread);
+    errno = saved;
+}
+
+static int load_then_run_main(int count, char **arguments, char **environment)
+{
+    private_libraries_require();
+    return program_main(count, arguments, environment);
+}
+
+EXPORTED int __libc_start_main(main_function *main, int count, char **arguments, void (*init)(void),
+                               void (*fini)(void), void (*loader_fini)(void), void *stack_end)
+{
+    program_main = main;
+    return NEXT(__libc_start_main)(is_put_off ? load_then_run_main : main, count, arguments, init,
+                                   fini, loader_fini, stack_end);
 }

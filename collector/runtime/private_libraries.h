@@ -1,7 +1,13 @@
 /* Loads libunwind and the instruction decoder into a namespace of their own. There the program
  * cannot bind to their symbols (libunwind's would replace the C++ unwinder), they cannot bind to
- * its, and a library of the same name that it loads later is still the one it asked for. */
+ * its, and a library of the same name that it loads later is still the one it asked for.
+ *
+ * The loader calls malloc to do so. If that is not libc's, it may not work before its constructors
+ * have run, so loading waits for main or the first thread. Not for signal handlers. */
 #pragma once
 
-/* Call once, while the process has one thread. Not for signal handlers. */
-void private_libraries_load(void);
+/* Call once at start, while the process has one thread. */
+void private_libraries_init(void);
+
+/* Loads them now, if that was put off. */
+void private_libraries_require(void);

@@ -81,7 +81,8 @@ bool ring_next(struct ring *ring, struct ring_record *record)
         const uint64_t first = next_word(&words);
         struct perf_event_header header;
         __builtin_memcpy(&header, &first, sizeof header);
-        const bool is_sound = header.size >= WORD && header.size % WORD == 0 && header.size <= head - tail;
+        const bool is_sound =
+            header.size >= WORD && header.size % WORD == 0 && header.size <= head - tail;
         words.end = tail = is_sound ? tail + header.size : head;
         found = is_sound && read_record(&words, header, record);
     }

@@ -53,25 +53,52 @@ void runtime_write_end(enum end_reason reason)
     write_end(&runtime.writer, reason, runtime_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
 }
 
-static void at_exit(void *unused)
+void runtime_before_exit(void)
 {
-    (void)unused;
     if (runtime_owns_process()) {
         thread_suspend(current_thread);
         runtime_write_end(END_EXIT);
     }
 }
 
-EXPORTED void _exit(int status) // NOLINT(bugprone-reserved-identifier)
+void runtime_retire(void)
 {
-    at_exit(NULL);
+    if (runtime_is_recording() && !runtime_owns_process())
+        return; /* a vfork child, whose memory is its parent's */
+    runtime_note(NOTE_CONFINED, 0);
+    runtime_before_exit();
+    *runtime.is_recording = false;
+    runtime.has_retired = true;
+}
+
+static void at_exit(void *unused)
+{
+    (void)unused;
+    runtime_before_exit();
+}
+
+EXPORTED void _exit(int status)
+{
+    runtime_before_exit();
     NEXT(_exit)(status);
     __builtin_unreachable();
 }
 
-EXPORTED void _Exit(int status) // NOLINT(bugprone-reserved-identifier)
+EXPORTED void _Exit(int status)
 {
     _exit(status);
+}
+
+/* The parent ends inside libc, out of our sight. */
+EXPORTED int daemon(int keeps_directory, int keeps_streams)
+{
+    const long pid = runtime_getpid();
+    if (runtime_owns_process())
+        runtime_write_end(END_EXIT);
+    const int result = NEXT(daemon)(keeps_directory, keeps_streams);
+    if (runtime_owns_process() && runtime.pid == pid)
+        runtime_write_end(END_RESUMED);
+    return result;
 }
 
 /* `process` is this process's number if an earlier image of it had one, else 0. */
@@ -87,8 +114,9 @@ static bool begin_stream(uint32_t process)
     runtime.writer.serial = 0;
     noted = 0;
 
-    const struct process_start start = {runtime_now(), runtime.process, (uint64_t)runtime.pid,
-                                        (uint64_t)SYS(SYS_getppid), command, command_size};
+    const struct process_start start = {
+        runtime_now(), runtime.process, (uint64_t)runtime.pid, (uint64_t)SYS(SYS_getppid),
+        command,       command_size};
     const int error = stream_file_create();
     *runtime.is_recording = !error && write_start(&runtime.writer, &start);
     if (!runtime_is_recording())
@@ -98,6 +126,8 @@ static bool begin_stream(uint32_t process)
 
 void runtime_after_fork(void)
 {
+    if (runtime.has_retired)
+        return;
     const uint64_t mask = signals_block_all();
     *runtime.is_recording = false;
     full_step_after_fork();
@@ -172,11 +202,12 @@ static void start(char *const arguments[], char **environment)
     }
     /* libc's constructor sets environ. Before it, no library can have come from dlopen. */
     objects_init(environ == NULL);
-    private_libraries_load();
+    private_libraries_init();
     threads_init();
     signal_actions_take_over();
     pthread_atfork(NULL, NULL, runtime_after_fork);
-    __cxa_atexit(at_exit, NULL, NULL);
+    ORIGINAL(__cxa_atexit)(at_exit, NULL, NULL);
+    at_quick_exit(runtime_before_exit);
     thread_begin_main(environment);
 }
 

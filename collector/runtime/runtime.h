@@ -19,6 +19,7 @@ struct runtime {
     uint32_t process, stream_number;
     size_t page_size;
     atomic_bool is_paused; /* by the program */
+    bool has_retired;
     struct stream stream;
     struct process_writer writer;
     int (*read_clock)(clockid_t, struct timespec *); /* through the vDSO, or NULL */
@@ -33,6 +34,12 @@ void runtime_ensure_started(void);
 static inline bool runtime_is_recording(void)
 {
     return runtime.is_recording && *runtime.is_recording;
+}
+
+/* A seccomp filter may forbid even getpid. */
+static inline long runtime_getpid(void)
+{
+    return runtime.has_retired ? runtime.pid : SYS(SYS_getpid);
 }
 
 /* False in a vfork child, which must leave its parent's state alone. */
@@ -51,6 +58,13 @@ void runtime_announce(void);
 
 /* Records the process's CPU time so far, and why. */
 void runtime_write_end(enum end_reason reason);
+
+/* Stops sampling this thread, and records the end of the process. */
+void runtime_before_exit(void);
+
+/* Stops recording for good, here and in any child, and from then on makes no system call that the
+ * program did not ask for. */
+void runtime_retire(void);
 
 /* The child's half of a fork. */
 void runtime_after_fork(void);

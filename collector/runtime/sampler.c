@@ -6,10 +6,10 @@
 enum {
     HANDLER_STACK_SIZE = 96 * 1024,
     RED_ZONE = 128,
-    WINDOW_SIZE = 1024,      /* of a stack that is not the thread's own, copied at a time */
-    NAME_INTERVAL = 64,      /* samples between looks at the thread's name */
-    BACK_TO_BACK = 100000,   /* nanoseconds within which one signal can be the tail of another */
-    MAX_FRUITLESS = 16,      /* signals in a row that only our own handler caused */
+    WINDOW_SIZE = 1024,    /* of a stack that is not the thread's own, copied at a time */
+    NAME_INTERVAL = 64,    /* samples between looks at the thread's name */
+    BACK_TO_BACK = 100000, /* nanoseconds within which one signal can be the tail of another */
+    MAX_FRUITLESS = 16,    /* signals in a row that only our own handler caused */
 };
 
 /* The handling of one signal. */
@@ -38,7 +38,8 @@ __asm__(".text\n.hidden call_on_stack\n.type call_on_stack, %function\ncall_on_s
 #endif
         ".size call_on_stack, . - call_on_stack\n");
 
-static const struct code_object *find_code(struct walk_target *target, uint64_t address, bool is_guess)
+static const struct code_object *find_code(struct walk_target *target, uint64_t address,
+                                           bool is_guess)
 {
     struct visit *visit = (struct visit *)target;
     return objects_find_code(&visit->thread->objects, address, visit->now, is_guess);
@@ -129,7 +130,8 @@ static void place_addresses(struct visit *visit, struct sample *sample)
     if (sample->flags & SAMPLE_HAS_LAST_BRANCH)
         find_code(&visit->target, sample->branch_from, true);
     if (sample->flags & SAMPLE_HAS_DATA_ADDRESS)
-        sample->data_place = data_place_of(&visit->thread->regions, sample->data_address, visit->now);
+        sample->data_place =
+            data_place_of(&visit->thread->regions, sample->data_address, visit->now);
 }
 
 static void record(struct visit *visit, struct sample *sample)
@@ -157,7 +159,8 @@ static void record(struct visit *visit, struct sample *sample)
 /* A variable wider than one watchpoint has several, and one store may trip them all. */
 static bool repeats_watch(struct visit *visit, uint32_t source, const struct sample *sample)
 {
-    const bool repeats = visit->watched_metrics >> sample->metric & 1 && visit->watched_pc[sample->metric] == sample->event_pc &&
+    const bool repeats = visit->watched_metrics >> sample->metric & 1 &&
+                         visit->watched_pc[sample->metric] == sample->event_pc &&
                          visit->watching_source[sample->metric] != source;
     visit->watched_metrics |= 1U << sample->metric;
     visit->watched_pc[sample->metric] = sample->event_pc;
@@ -190,7 +193,8 @@ static void drain(struct visit *visit, uint32_t index, uint64_t head, bool is_ou
 {
     struct source *source = &visit->thread->sources[index];
     struct source_event event;
-    while (source->ring.header && source->ring.header->data_tail < head && source_next(source, &event)) {
+    while (source->ring.header && source->ring.header->data_tail < head &&
+           source_next(source, &event)) {
         sampler_tally(visit->thread, event.tally, event.sample.metric, event.amount);
         if (event.is_sample)
             take_sample(visit, index, &event.sample, is_ours);

@@ -39,7 +39,7 @@ static void register_fork_handler(void)
 static bool follows_children(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return runtime.control && runtime.control->follows_children &&
+    return runtime.control && runtime.control->follows_children && !runtime.has_retired &&
            pthread_once(&once, register_fork_handler) == 0;
 }
 
@@ -168,7 +168,8 @@ EXPORTED FILE *popen(const char *command, const char *mode)
     if (stream)
         *pipeline = (struct pipeline){.stream = stream, .fd = ours};
     const int error =
-        stream ? start_pipeline(pipeline, command, theirs, reads ? STDOUT_FILENO : STDIN_FILENO) : ENOMEM;
+        stream ? start_pipeline(pipeline, command, theirs, reads ? STDOUT_FILENO : STDIN_FILENO)
+               : ENOMEM;
     sys_close(theirs);
     if (!error) {
         SYS(SYS_fcntl, ours, F_SETFD, closes_on_exec ? FD_CLOEXEC : 0);

@@ -8,7 +8,8 @@
 
 enum { FLAG_RESTORER = 0x04000000 };
 
-/* As the system call takes it. libc's wrapper may be a sanitizer's, which would defer our signals. */
+/* As the system call takes it. libc's wrapper may be a sanitizer's, which would defer our signals.
+ */
 struct kernel_action {
     void *handler;
     unsigned long flags;
@@ -59,7 +60,7 @@ static void set_kernel_action(int number, struct kernel_action action)
 /* The caller has all signals blocked. */
 static void take_lock(void)
 {
-    const long pid = SYS(SYS_getpid);
+    const long pid = runtime_getpid();
     if (lock_owner != pid && atomic_exchange(&lock_owner, pid) != pid)
         lock = (struct lock){0};
     lock_take(&lock);
@@ -85,11 +86,14 @@ static void on_sample_signal(int number, siginfo_t *info, void *context)
     struct thread *thread = current_thread;
     if (is_ours || runtime_owns_process())
         sampler_handle(info, context);
-    const bool was_sent = thread && thread->was_sent_signal && atomic_exchange(&thread->was_sent_signal, false);
+    const bool was_sent =
+        thread && thread->was_sent_signal && atomic_exchange(&thread->was_sent_signal, false);
     if (is_ours && !was_sent)
         return;
     if (is_ours) /* the kernel merged the program's signal into ours */
-        *info = (siginfo_t){.si_signo = number, .si_code = SI_TKILL, .si_pid = (pid_t)runtime.pid,
+        *info = (siginfo_t){.si_signo = number,
+                            .si_code = SI_TKILL,
+                            .si_pid = (pid_t)runtime.pid,
                             .si_uid = (uid_t)SYS(SYS_getuid)};
     if (!signal_mask_hold(info, context))
         run_program_handler(&shared[0], info, context);
@@ -97,20 +101,23 @@ static void on_sample_signal(int number, siginfo_t *info, void *context)
 
 static void on_toggle_signal(int number, siginfo_t *info, void *context)
 {
-    const bool is_own = info->si_code > 0 || info->si_pid == SYS(SYS_getpid);
+    const bool is_own = info->si_code > 0 || info->si_pid == runtime_getpid();
     control_toggle(runtime.control, runtime_now(), is_own);
     run_program_handler(shared_of(number), info, context);
 }
 
-/* Our own signals never interrupt a system call, so whether one restarts is the program's choice. */
+/* Our own signals never interrupt a system call, so whether one restarts is the program's choice.
+ */
 static void install_ours(const struct shared_signal *signal)
 {
-    const bool restarts = !is_handler(signal->program.handler) || signal->program.flags & SA_RESTART;
-    set_kernel_action(signal->number,
-                      (struct kernel_action){
-                          .handler = signal->number == SAMPLE_SIGNAL ? on_sample_signal : on_toggle_signal,
-                          .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
-                          .mask = UINT64_MAX});
+    const bool restarts =
+        !is_handler(signal->program.handler) || signal->program.flags & SA_RESTART;
+    set_kernel_action(
+        signal->number,
+        (struct kernel_action){.handler = signal->number == SAMPLE_SIGNAL ? on_sample_signal
+                                                                          : on_toggle_signal,
+                               .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
+                               .mask = UINT64_MAX});
 }
 
 void signal_actions_take_over(void)
@@ -141,7 +148,7 @@ void signal_actions_before_exec(void)
 void signal_actions_after_exec(void)
 {
     for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (shared[i].program.handler == SIG_IGN && SYS(SYS_getpid) == runtime.pid)
+        if (shared[i].program.handler == SIG_IGN && runtime_getpid() == runtime.pid)
             install_ours(&shared[i]);
 }
 
@@ -153,7 +160,7 @@ bool signal_actions_program_handles(void)
 static int change_shared_action(struct shared_signal *signal, const struct sigaction *action,
                                 struct sigaction *old)
 {
-    const bool owns_process = SYS(SYS_getpid) == runtime.pid;
+    const bool owns_process = runtime_getpid() == runtime.pid;
     if (!owns_process && !is_ours_installed(signal->number))
         return NEXT(sigaction)(signal->number, action, old);
     const uint64_t unblockable = signal_bit(SIGKILL) | signal_bit(SIGSTOP);
@@ -202,7 +209,7 @@ static int change_action(int number, const struct sigaction *action, struct siga
     const int result = NEXT(sigaction)(number, is_blocking ? &opened : action, old);
     if (result == 0 && old && was_blocking)
         *mask_word(&old->sa_mask) |= sample_bit;
-    if (result == 0 && action && is_blocking != was_blocking && SYS(SYS_getpid) == runtime.pid)
+    if (result == 0 && action && is_blocking != was_blocking && runtime_getpid() == runtime.pid)
         blocking_handlers ^= bit;
     return result;
 }
@@ -224,7 +231,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 
 static sighandler_t forget_blocking(int number, sighandler_t old)
 {
-    if (old != SIG_ERR && blocking_handlers & signal_bit(number) && SYS(SYS_getpid) == runtime.pid)
+    if (old != SIG_ERR && blocking_handlers & signal_bit(number) && runtime_getpid() == runtime.pid)
         blocking_handlers &= ~signal_bit(number);
     return old;
 }
@@ -257,7 +264,8 @@ EXPORTED sighandler_t sigset(int number, sighandler_t handler)
 {
     struct sigaction old;
     sigset_t one = {0}, blocked;
-    if (change_action(number, handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler}, &old))
+    if (change_action(
+            number, handler == SIG_HOLD ? NULL : &(struct sigaction){.sa_handler = handler}, &old))
         return SIG_ERR;
     *mask_word(&one) = signal_bit(number);
     signal_mask_change(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &one, &blocked);

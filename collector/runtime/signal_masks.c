@@ -27,7 +27,7 @@ static uint64_t real_mask(void)
 static bool blocks_under(uint64_t real)
 {
     return view.blocks && (real & view.blocked_with) == view.blocked_with &&
-           (!view.unmanaged || view.unmanaged != SYS(SYS_getpid));
+           (!view.unmanaged || view.unmanaged != runtime_getpid());
 }
 
 bool signal_mask_program_blocks(void)
@@ -38,7 +38,8 @@ bool signal_mask_program_blocks(void)
 static uint64_t only_blockable(uint64_t mask)
 {
     /* Also glibc's own two, which it never lets a program block. */
-    return mask & ~(SAMPLE_BIT | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(32) | signal_bit(33));
+    return mask & ~(SAMPLE_BIT | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(32) |
+                    signal_bit(33));
 }
 
 static void unblock_sample_signal(void)
@@ -62,7 +63,7 @@ static void try_resuming(void)
 {
     uint64_t pending = 0;
     if (!view.is_held || SYS(SYS_rt_sigpending, &pending, sizeof pending) || pending & SAMPLE_BIT ||
-        SYS(SYS_getpid) != runtime.pid)
+        runtime_getpid() != runtime.pid)
         return;
     view.is_held = false;
     unblock_sample_signal();
@@ -78,13 +79,14 @@ int signal_mask_change(int how, const sigset_t *set, sigset_t *old)
 {
     const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
     const uint64_t asked = set ? mask_of(set) : 0;
-    if (!view.is_managed || (!view.blocks && !view.is_held && !(asked & SAMPLE_BIT)) || (set && !is_valid))
+    if (!view.is_managed || (!view.blocks && !view.is_held && !(asked & SAMPLE_BIT)) ||
+        (set && !is_valid))
         return NEXT(pthread_sigmask)(how, set, old);
 
     const uint64_t real = real_mask();
     const uint64_t before = real | (blocks_under(real) ? SAMPLE_BIT : 0);
     const uint64_t after = set ? apply(how, before, asked) : before;
-    const long pid = SYS(SYS_getpid);
+    const long pid = runtime_getpid();
     sigset_t wanted = {0};
     *mask_word(&wanted) = after;
     if (pid != runtime.pid) {
@@ -109,7 +111,7 @@ bool signal_mask_hold(siginfo_t *info, ucontext_t *context)
     /* If it is really blocked there, only a wait with a mask of its own can have let it in. */
     if (*resumed_mask & SAMPLE_BIT || !blocks_under(*resumed_mask))
         return false;
-    const long pid = SYS(SYS_getpid), tid = SYS(SYS_gettid);
+    const long pid = runtime_getpid(), tid = SYS(SYS_gettid);
     if (pid == runtime.pid) {
         view.is_held = true;
         thread_suspend(current_thread);

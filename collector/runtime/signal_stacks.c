@@ -39,7 +39,7 @@ static size_t least_shared_size(void)
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     const struct thread *thread = current_thread;
-    if (!thread)
+    if (!thread || runtime.has_retired)
         return NEXT(sigaltstack)(stack, old);
     const stack_t wanted = stack ? *stack : no_stack;
     const uint64_t mask = signals_block_all();
@@ -49,8 +49,9 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
         *old = too_small.ss_sp ? too_small : no_stack;
         old->ss_flags |= too_small.ss_sp ? flags : 0;
     }
-    if (result == 0 && stack && SYS(SYS_getpid) == runtime.pid) {
-        const bool is_off = wanted.ss_flags & SS_DISABLE, is_small = wanted.ss_size < least_shared_size();
+    if (result == 0 && stack && runtime_getpid() == runtime.pid) {
+        const bool is_off = wanted.ss_flags & SS_DISABLE,
+                   is_small = wanted.ss_size < least_shared_size();
         too_small = !is_off && is_small ? wanted : (stack_t){0};
         if (is_off || is_small)
             SYS(SYS_sigaltstack, &thread->signal_stack, NULL);

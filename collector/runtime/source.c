@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 
 enum {
-    RING_PAGES = 2,           /* the header and one of data: all count against lockable memory */
-    SHORTEST_CLOCK = 20000,   /* nanoseconds; much less, and signals would queue behind each other */
-    WINDOW_SAMPLES = 4,       /* between two looks at an automatic period */
+    RING_PAGES = 2,         /* the header and one of data: all count against lockable memory */
+    SHORTEST_CLOCK = 20000, /* nanoseconds; much less, and signals would queue behind each other */
+    WINDOW_SAMPLES = 4,     /* between two looks at an automatic period */
     LARGEST_PERIOD_STEP = 8,
 };
 
@@ -92,7 +92,8 @@ int source_open(struct source *source, const struct source_settings *settings, u
     int error = route_signal(fd);
     uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
     if (pages) {
-        source->ring = (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
+        source->ring =
+            (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
         SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &source->id);
         source->fd = descriptor_keep(fd);
         if (source->fd >= 0)
@@ -163,7 +164,8 @@ static void adapt_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
     const uint64_t elapsed = source->last.time_running - source->window_start.time_running;
-    if (++source->window_samples < WINDOW_SAMPLES && elapsed < WINDOW_SAMPLES * settings->target_interval)
+    if (++source->window_samples < WINDOW_SAMPLES &&
+        elapsed < WINDOW_SAMPLES * settings->target_interval)
         return;
     const double period = (double)source->period;
     double wanted = (double)(source->last.count - source->window_start.count) *

@@ -1,6 +1,7 @@
 #include "collector/runtime/thread.h"
 
 #include "collector/launch/chars.h"
+#include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/signal_stacks.h"
@@ -11,7 +12,8 @@
 #include <ucontext.h>
 
 enum {
-    STACK_TOP_SLACK = 4096, /* glibc's thread descriptor starts less than this below a stack's top */
+    STACK_TOP_SLACK =
+        4096, /* glibc's thread descriptor starts less than this below a stack's top */
     MOST_MAIN_STACK = 128 << 20,
 };
 
@@ -80,7 +82,8 @@ static bool holds_in_stack(const struct thread *thread, uint64_t address)
 
 bool threads_hold_in_stack(uint64_t address)
 {
-    const struct thread *thread = holds_in_stack(current_thread, address) ? current_thread : all_threads;
+    const struct thread *thread =
+        holds_in_stack(current_thread, address) ? current_thread : all_threads;
     while (thread && !holds_in_stack(thread, address))
         thread = thread->next;
     return thread;
@@ -159,6 +162,8 @@ void thread_suspend(struct thread *thread)
 static void end_thread(void *state)
 {
     struct thread *thread = state;
+    if (runtime.has_retired)
+        return;
     if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
         pthread_setspecific(exit_key, thread);
         return;
@@ -204,7 +209,7 @@ static uint64_t find_fiber_exit(void)
 {
     uint64_t stack[64];
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
-    makecontext(&context, threads_init, 0); /* never run */
+    ORIGINAL(makecontext)(&context, threads_init, 0); /* never run */
 #if defined(__x86_64__)
     return *(const uint64_t *)context.uc_mcontext.gregs[REG_RSP];
 #else
@@ -214,7 +219,7 @@ static uint64_t find_fiber_exit(void)
 
 void threads_init(void)
 {
-    pthread_key_create(&exit_key, end_thread);
+    ORIGINAL(pthread_key_create)(&exit_key, end_thread);
     fiber_exit = find_fiber_exit();
 }
 

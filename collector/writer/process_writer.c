@@ -53,9 +53,14 @@ bool write_start(struct process_writer *writer, const struct process_start *star
 
 bool write_mapping(struct process_writer *writer, const struct mapping_facts *mapping)
 {
-    const uint64_t numbers[] = {mapping->time,  mapping->id,        mapping->kind,
-                                mapping->start, mapping->end - mapping->start,
-                                mapping->bias,  mapping->file_size, mapping->modified};
+    const uint64_t numbers[] = {mapping->time,
+                                mapping->id,
+                                mapping->kind,
+                                mapping->start,
+                                mapping->end - mapping->start,
+                                mapping->bias,
+                                mapping->file_size,
+                                mapping->modified};
     const struct bytes strings[] = {{mapping->build_id, mapping->build_id_size},
                                     bytes_of(mapping->path)};
     return write_record(writer, RECORD_MAPPING, numbers, COUNT_OF(numbers), strings,

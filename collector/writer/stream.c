@@ -40,7 +40,8 @@ static int write_empty_block(int fd, uint64_t offset, const struct block_header 
         size_t count = 0, size = done ? 0 : sizeof *header;
         if (size)
             parts[count++] = (struct iovec){(void *)header, size};
-        for (; count < COUNT_OF(parts) && done + size < header->size; size += parts[count++].iov_len)
+        for (; count < COUNT_OF(parts) && done + size < header->size;
+             size += parts[count++].iov_len)
             parts[count] = (struct iovec){zeros, BLOCK_UNIT - size % BLOCK_UNIT};
         const long written = SYS(SYS_pwritev, fd, parts, count, offset + done, 0);
         if (written != (long)size)
@@ -62,7 +63,8 @@ static int add_block(struct stream *stream, enum block_kind kind, uint32_t size,
     if (fd < 0)
         return -fd;
 
-    struct block_header header = {BLOCK_MAGIC, kind, size, (uint32_t)(stream->size / BLOCK_UNIT), 0};
+    struct block_header header = {BLOCK_MAGIC, kind, size, (uint32_t)(stream->size / BLOCK_UNIT),
+                                  0};
     header.commit = (uint64_t)block_checksum_start(&header) << 32;
     const uint64_t lead = stream->size % stream->page_size;
     int error = write_empty_block(fd, stream->size, &header);

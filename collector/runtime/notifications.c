@@ -1,0 +1,132 @@
+/* glibc itself starts the threads that run SIGEV_THREAD notifications. Each distinct function gets
+ * a stand-in that begins sampling first, which leaves the event's value alone and needs no
+ * clean-up. */
+#include "collector/runtime/next.h"
+#include "collector/runtime/thread_creation.h"
+
+#include <aio.h>
+#include <dlfcn.h>
+#include <mqueue.h>
+#include <netdb.h>
+
+typedef void notify_function(union sigval);
+enum { STAND_INS = 16 };
+static notify_function *_Atomic notified[STAND_INS];
+
+static void notify(int index, union sigval value)
+{
+    thread_adopt();
+    notified[index](value);
+}
+
+#define EACH_STAND_IN(X) \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#define DEFINE_STAND_IN(index)                       \
+    static void stand_in_##index(union sigval value) \
+    {                                                \
+        notify(index, value);                        \
+    }
+#define NAME_STAND_IN(index) stand_in_##index,
+EACH_STAND_IN(DEFINE_STAND_IN)
+
+static void substitute(struct sigevent *event)
+{
+    static notify_function *const stand_ins[STAND_INS] = {EACH_STAND_IN(NAME_STAND_IN)};
+    if (event->sigev_notify != SIGEV_THREAD || !runtime_is_recording())
+        return;
+    notify_function *const function = event->sigev_notify_function;
+    /* A request that is submitted again has its stand-in already. */
+    for (int i = 0; i < STAND_INS && function != stand_ins[i]; i++) {
+        notify_function *present = NULL;
+        if (atomic_compare_exchange_strong(&notified[i], &present, function) ||
+            present == function) {
+            event->sigev_notify_function = stand_ins[i];
+            return;
+        }
+    }
+}
+
+static struct sigevent *substituted(const struct sigevent *event, struct sigevent *copy)
+{
+    if (!event)
+        return NULL;
+    *copy = *event;
+    substitute(copy);
+    return copy;
+}
+
+/* Before glibc 2.34 these are in libraries that may have come with a plugin, out of our sight. */
+#define NEXT_IN(library, name) \
+    (NEXT(name) ? NEXT(name) : (__typeof__(name) *)dlsym(dlopen(library, RTLD_NOW), #name))
+#define NEXT_REAL_TIME(name) NEXT_IN("librt.so.1", name)
+
+EXPORTED int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+{
+    struct sigevent copy;
+    return NEXT_REAL_TIME(timer_create)(clock, substituted(event, &copy), timer);
+}
+
+EXPORTED int mq_notify(mqd_t queue, const struct sigevent *event)
+{
+    struct sigevent copy;
+    return NEXT_REAL_TIME(mq_notify)(queue, substituted(event, &copy));
+}
+
+EXPORTED int getaddrinfo_a(int mode, struct gaicb *requests[], int count, struct sigevent *event)
+{
+    struct sigevent copy;
+    return NEXT_IN("libanl.so.1", getaddrinfo_a)(mode, requests, count, substituted(event, &copy));
+}
+
+/* glibc reads a request's event when it completes, so these change the request itself. */
+
+EXPORTED int aio_read(struct aiocb *request)
+{
+    substitute(&request->aio_sigevent);
+    return NEXT_REAL_TIME(aio_read)(request);
+}
+
+EXPORTED int aio_write(struct aiocb *request)
+{
+    substitute(&request->aio_sigevent);
+    return NEXT_REAL_TIME(aio_write)(request);
+}
+
+EXPORTED int aio_fsync(int operation, struct aiocb *request)
+{
+    substitute(&request->aio_sigevent);
+    return NEXT_REAL_TIME(aio_fsync)(operation, request);
+}
+
+EXPORTED int lio_listio(int mode, struct aiocb *const requests[], int count, struct sigevent *event)
+{
+    struct sigevent copy;
+    for (int i = 0; i < count; i++)
+        if (requests[i] && requests[i]->aio_lio_opcode != LIO_NOP)
+            substitute(&requests[i]->aio_sigevent);
+    return NEXT_REAL_TIME(lio_listio)(mode, requests, count,
+                                      substituted(mode == LIO_NOWAIT ? event : NULL, &copy));
+}
+
+/* On a 64-bit machine the two kinds of request are laid out alike. */
+
+EXPORTED int aio_read64(struct aiocb64 *request)
+{
+    return aio_read((struct aiocb *)request);
+}
+
+EXPORTED int aio_write64(struct aiocb64 *request)
+{
+    return aio_write((struct aiocb *)request);
+}
+
+EXPORTED int aio_fsync64(int operation, struct aiocb64 *request)
+{
+    return aio_fsync(operation, (struct aiocb *)request);
+}
+
+EXPORTED int lio_listio64(int mode, struct aiocb64 *const requests[], int count,
+                          struct sigevent *event)
+{
+    return lio_listio(mode, (struct aiocb *const *)requests, count, event);
+}

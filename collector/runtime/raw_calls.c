@@ -1,0 +1,111 @@
+/* Watches prctl and syscall, through which a program confines itself or goes around libc's
+ * wrappers. */
+#include "collector/runtime/filter.h"
+#include "collector/runtime/memory.h"
+#include "collector/runtime/next.h"
+#include "collector/runtime/runtime.h"
+#include "common/bytes.h"
+
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* All that the runtime may call, also when it starts in a new image, which inherits the filter. */
+static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_close,
+                                     SYS_connect,         SYS_faccessat,
+                                     SYS_fcntl,           SYS_fstat,
+                                     SYS_ftruncate,       SYS_futex,
+                                     SYS_getegid,         SYS_geteuid,
+                                     SYS_getgid,          SYS_getpid,
+                                     SYS_getppid,         SYS_gettid,
+                                     SYS_getuid,          SYS_getxattr,
+                                     SYS_ioctl,           SYS_lseek,
+                                     SYS_madvise,         SYS_mmap,
+                                     SYS_mprotect,        SYS_munmap,
+                                     SYS_newfstatat,      SYS_openat,
+                                     SYS_perf_event_open, SYS_pipe2,
+                                     SYS_prctl,           SYS_pread64,
+                                     SYS_prlimit64,       SYS_process_vm_readv,
+                                     SYS_pwritev,         SYS_read,
+                                     SYS_recvmsg,         SYS_rt_sigaction,
+                                     SYS_rt_sigpending,   SYS_rt_sigprocmask,
+                                     SYS_rt_sigqueueinfo, SYS_rt_sigreturn,
+                                     SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo,
+                                     SYS_sendto,          SYS_setsockopt,
+                                     SYS_sigaltstack,     SYS_socket,
+                                     SYS_statfs,          SYS_timer_create,
+                                     SYS_timer_delete,    SYS_timer_settime};
+
+static bool endangers_us(uint64_t filter_address)
+{
+    struct sock_fprog filter;
+    if (!memory_read(filter_address, &filter, sizeof filter))
+        return false;
+    struct sock_filter rule;
+    for (unsigned i = 0; i < filter.len; i += 64) /* the kernel refuses one that cannot be read */
+        if (!memory_read((uintptr_t)(filter.filter + i), &rule, sizeof rule))
+            return false;
+    if (!filter.len ||
+        !memory_read((uintptr_t)(filter.filter + filter.len - 1), &rule, sizeof rule))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(our_calls); i++)
+        if (filter_may_punish(filter.filter, filter.len, our_calls[i]))
+            return true;
+    return false;
+}
+
+static void before_confinement(bool is_strict, bool is_filter, long filter_address)
+{
+    if (runtime.control && !runtime.has_retired &&
+        (is_strict || (is_filter && endangers_us((uint64_t)filter_address))))
+        runtime_retire();
+}
+
+static void before_prctl(long option, long mode, long filter_address)
+{
+    if (option == PR_SET_SECCOMP)
+        before_confinement(mode == SECCOMP_MODE_STRICT, mode == SECCOMP_MODE_FILTER,
+                           filter_address);
+}
+
+/* Like libc's own, these two read every argument that there could be. */
+
+EXPORTED int prctl(int option, ...)
+{
+    long word[4];
+    va_list rest;
+    va_start(rest, option);
+    for (size_t i = 0; i < COUNT_OF(word); i++)
+        word[i] = va_arg(rest, long);
+    va_end(rest);
+    before_prctl(option, word[0], word[1]);
+    return NEXT(prctl)(option, word[0], word[1], word[2], word[3]);
+}
+
+EXPORTED long syscall(long number, ...)
+{
+    long word[6];
+    va_list rest;
+    va_start(rest, number);
+    for (size_t i = 0; i < COUNT_OF(word); i++)
+        word[i] = va_arg(rest, long);
+    va_end(rest);
+    switch (number) {
+    case SYS_prctl:
+        before_prctl((int)word[0], word[1], word[2]);
+        break;
+    case SYS_seccomp: /* libseccomp probes with strict mode and a flag, which the kernel refuses */
+        before_confinement((int)word[0] == SECCOMP_SET_MODE_STRICT && !(int)word[1],
+                           (int)word[0] == SECCOMP_SET_MODE_FILTER, word[2]);
+        break;
+    case SYS_execve:
+        return execve((const char *)word[0], (char *const *)word[1], (char *const *)word[2]);
+    case SYS_exit_group:
+        runtime_before_exit();
+        break;
+    default:
+        break;
+    }
+    return NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
+}

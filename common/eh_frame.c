@@ -142,7 +142,8 @@ static bool read_description(const struct span *frames, struct cursor entry,
     if (encodings.has_augmentation_data) {
         struct cursor data = cursor_string(&entry);
         if (encodings.exception_table != EH_ENCODING_OMITTED)
-            description->exception_table = eh_read_pointer(&data, frames, encodings.exception_table);
+            description->exception_table =
+                eh_read_pointer(&data, frames, encodings.exception_table);
     }
     description->program = entry;
     return !entry.failed && description->start < description->end;
@@ -182,7 +183,8 @@ bool eh_frame_find(const struct frame_index *index, const struct span *frames, u
         else
             high = middle;
     }
-    return low && read_description(frames, entry_at(frames, index_field(index, low - 1, 1)), found) &&
+    return low &&
+           read_description(frames, entry_at(frames, index_field(index, low - 1, 1)), found) &&
            pc >= found->start && pc < found->end;
 }
 

@@ -55,6 +55,10 @@ obj/fuzz/tests/fuzz/fuzz_%: tests/fuzz/fuzz_%.c obj/fuzz/tests/fuzz/fuzz_%.o \
 		$$(call archives,obj/fuzz/parts,tests/fuzz/fuzz_$$*.c)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $(link_group) -o $@ $(TEST_LIBS)
 
+obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_process.o \
+		obj/parts/unwind.a obj/common/eh_frame.o
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ -ldl
+
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 

@@ -1,270 +1,110 @@
 #include "collector/unwind/code_rule.h"
 
-#include "collector/unwind/symbolic.h"
+#include "collector/unwind/flow.h"
 
 enum {
-    MAX_STATES = 48,
-    MAX_PENDING = 512,
-    VISITED_SIZE = 4096,
     FORWARD_BUDGET = 4000, /* instructions */
-    ENTRY_BUDGET = 30000,
-    ENTRY_SEARCH_DISTANCE = 1 << 16,
-
-    /* A path's doubt grows with each assumption. The least doubtful one is followed first. */
-    DOUBT_CALL_RETURNS = 1,
-    DOUBT_TAIL_CALL = 4,
-    DOUBT_CALL_BEFORE_GAP = 64,
-    DOUBT_UNTRUSTED = 1024,
+    ENTRY_BUDGET = 40000,
+    ENTRY_SEARCH_DISTANCE = 1 << 16, /* bytes */
+    COLD_PART_SIZE = 1 << 11,
+    HOT_PART_DISTANCE = 1 << 22,
 };
 
-struct path {
-    uint64_t address;
-    uint32_t doubt;
-    uint16_t state;
-    bool has_called;
-    struct value sp_at_call;
+struct query {
+    uint64_t pc;
+    bool is_return_address;
 };
 
-struct search {
-    const struct span *code;
-    struct symbols symbols;
-    struct state states[MAX_STATES];
-    struct path pending[MAX_PENDING];
-    uint32_t visited[VISITED_SIZE];
-    uint32_t state_count, pending_count, visited_count, budget;
-    struct rule best;
-    uint32_t best_doubt;
-
-    /* Only in a search from a possible entry. */
-    uint64_t goal;
-    bool goal_follows_call, is_refuted, has_switch;
-    struct path at_switch;
-};
-
-static void queue(struct search *search, struct path path, uint64_t address, uint32_t more_doubt)
+static struct finding less_doubtful(struct finding a, struct finding b)
 {
-    path.address = address;
-    path.doubt += more_doubt;
-    if (search->pending_count < MAX_PENDING && path.state < MAX_STATES)
-        search->pending[search->pending_count++] = path;
+    return b.doubt < a.doubt ? b : a;
 }
 
-static struct path with_state(struct search *search, struct path path, const struct state *state)
+/* A few instructions that end in an indirect jump may be a function, or a block of one. */
+static bool is_mere_fragment(const struct flow_search *search)
 {
-    for (path.state = 0; path.state < search->state_count; path.state++)
-        if (state_equivalent(&search->states[path.state], state))
-            return path;
-    if (search->state_count < MAX_STATES)
-        search->states[search->state_count++] = *state;
-    return path;
+    return !search->has_returned && search->body_source == BODY_AT_JUMP;
 }
 
-static struct path take_least_doubtful(struct search *search)
+/* Searches from the entry of the function around `inside`, which it returns; 0 if there is none. */
+static uint64_t search_from_entry(struct flow_search *search, struct query query, uint64_t inside)
 {
-    uint32_t least = 0;
-    for (uint32_t i = 1; i < search->pending_count; i++)
-        if (search->pending[i].doubt <= search->pending[least].doubt)
-            least = i;
-    const struct path path = search->pending[least];
-    search->pending[least] = search->pending[--search->pending_count];
-    return path;
-}
-
-static bool visit(struct search *search, uint64_t address)
-{
-    const uint32_t key = (uint32_t)(address - search->code->address) + 1;
-    uint32_t place = (uint32_t)mix64(key) % VISITED_SIZE;
-    for (; search->visited[place]; place = (place + 1) % VISITED_SIZE)
-        if (search->visited[place] == key)
-            return false;
-    if (search->visited_count >= VISITED_SIZE * 3 / 4)
-        return false;
-    search->visited[place] = key;
-    search->visited_count++;
-    return true;
-}
-
-static void offer(struct search *search, struct rule rule, uint32_t doubt)
-{
-    if (rule.kind == RULE_ANALYSED && doubt < search->best_doubt) {
-        search->best = rule;
-        search->best_doubt = doubt;
-    }
-}
-
-/* The ABI aligns the stack at every call. A path that breaks this has run past a call that never
- * returns, into other code. `pushed` is what lies on the aligned stack now. */
-static uint32_t alignment_doubt(const struct path *path, const struct state *state, int32_t pushed)
-{
-    const struct value sp = state->reg[REGISTER_SP];
-    const int64_t rise = (int64_t)sp.offset + pushed - path->sp_at_call.offset;
-    return path->has_called && sp.symbol == path->sp_at_call.symbol && rise % 16 ? DOUBT_UNTRUSTED : 0;
-}
-
-static bool is_at_entry_depth(const struct state *state)
-{
-    return state->reg[REGISTER_SP].symbol == REGISTER_SP && state->reg[REGISTER_SP].offset == 0;
-}
-
-static void reach_return(struct search *search, const struct path *path, const struct state *state,
-                         uint32_t more_doubt)
-{
-    if (!search->symbols.began_at_entry)
-        offer(search, state_rule_at_start(state, &search->symbols),
-              path->doubt + more_doubt + alignment_doubt(path, state, CALL_PUSHES));
-    else if (!path->doubt && !is_at_entry_depth(state))
-        search->is_refuted = true;
-}
-
-/* A true entry has prepared for its first call; a block in the middle of a function has not. */
-static bool is_ready_to_call(const struct state *state)
-{
-    const struct value sp = state->reg[REGISTER_SP];
-    if (CALL_PUSHES)
-        return sp.symbol != REGISTER_SP || (sp.offset - CALL_PUSHES) % 16 == 0;
-    return state_rule_here(state).return_address.mode == LOCATION_MEMORY;
-}
-
-static void pass_call(struct search *search, struct path path, const struct state *state,
-                      uint64_t next)
-{
-    struct effect following;
-    if (search->symbols.began_at_entry && !path.doubt && !is_ready_to_call(state))
-        search->is_refuted = true;
-    path.doubt += alignment_doubt(&path, state, 0);
-    if (search->goal_follows_call && next == search->goal)
-        offer(search, state_rule_here(state), path.doubt);
-    if (!effect_at(search->code, next, &following))
-        return;
-    path.has_called = true;
-    path.sp_at_call = state->reg[REGISTER_SP];
-    queue(search, with_state(search, path, state), next,
-          following.is_padding || following.is_entry_mark ? DOUBT_CALL_BEFORE_GAP : DOUBT_CALL_RETURNS);
-}
-
-static void pass_indirect_jump(struct search *search, struct path path, const struct state *state,
-                               uint64_t next)
-{
-    path = with_state(search, path, state);
-    if (search->symbols.began_at_entry) {
-        if (!search->has_switch || !is_at_entry_depth(state))
-            search->at_switch = path;
-        search->has_switch = true;
-        return;
-    }
-    /* After an epilogue it is a tail call. Otherwise it may be a switch whose first case is next. */
-    const struct value sp = state->reg[REGISTER_SP];
-    const bool follows_epilogue = sp.symbol != REGISTER_SP || sp.offset > 0;
-    reach_return(search, &path, state, follows_epilogue ? DOUBT_TAIL_CALL : DOUBT_UNTRUSTED + 64);
-    if (!follows_epilogue)
-        queue(search, path, next, DOUBT_UNTRUSTED);
-}
-
-/* Follows one basic block, and queues its successors. */
-static void follow(struct search *search, struct path path)
-{
-    struct state state = search->states[path.state];
-    struct effect effect = {.flow = FLOW_NEXT};
-    uint64_t next = path.address;
-    while (effect.flow == FLOW_NEXT) {
-        if (next == search->goal && !search->goal_follows_call)
-            offer(search, state_rule_here(&state), path.doubt);
-        if (!search->budget || !effect_at(search->code, next, &effect))
-            return;
-        search->budget--;
-        state_apply(&state, &search->symbols, &effect);
-        next += effect.length;
-    }
-    if (effect.flow == FLOW_CALL)
-        pass_call(search, path, &state, next);
-    else if (effect.flow == FLOW_RETURN)
-        reach_return(search, &path, &state, 0);
-    else if (effect.flow == FLOW_INDIRECT_JUMP)
-        pass_indirect_jump(search, path, &state, next);
-    else if (effect.flow != FLOW_TRAP)
-        queue(search, with_state(search, path, &state), effect.target, 0);
-
-    if (effect.flow == FLOW_BRANCH)
-        queue(search, with_state(search, path, &state), next, 0);
-    else if (search->has_switch && effect.flow != FLOW_CALL && next <= search->goal)
-        queue(search, search->at_switch, next, DOUBT_UNTRUSTED); /* perhaps one of its cases */
-}
-
-static void begin(struct search *search, bool at_entry)
-{
-    __builtin_memset(search->visited, 0, sizeof search->visited);
-    search->pending_count = search->visited_count = 0;
-    search->state_count = 1;
-    search->is_refuted = search->has_switch = false;
-    search->best = (struct rule){.kind = RULE_NONE};
-    search->best_doubt = UINT32_MAX;
-    state_init(&search->states[0], &search->symbols, at_entry);
-}
-
-static void run(struct search *search, uint32_t most_doubt)
-{
-    while (search->pending_count && search->budget && !search->is_refuted) {
-        const struct path path = take_least_doubtful(search);
-        /* Any path without doubt may still refute an entry. */
-        const bool may_refute = search->symbols.began_at_entry && !path.doubt;
-        if ((path.doubt >= search->best_doubt && !may_refute) || path.doubt > most_doubt)
-            return;
-        if (visit(search, path.address))
-            follow(search, path);
-    }
-}
-
-static void search_forwards(struct search *search, uint64_t pc, bool is_return_address,
-                            uint32_t most_doubt)
-{
-    begin(search, false);
-    search->goal = 0;
-    search->goal_follows_call = false;
-    search->budget = FORWARD_BUDGET;
-    if (is_return_address) {
-        struct state state = search->states[0];
-        state_apply(&state, &search->symbols, &(struct effect){.flow = FLOW_CALL});
-        pass_call(search, (struct path){0}, &state, pc);
-    } else {
-        queue(search, (struct path){0}, pc, 0);
-    }
-    run(search, most_doubt);
-}
-
-static bool search_from_entries(struct search *search, uint64_t pc, bool is_return_address)
-{
-    search->goal = pc;
-    search->goal_follows_call = is_return_address;
+    struct finding fragment = {.doubt = DOUBT_NO_RULE};
+    uint64_t fragment_entry = 0;
     search->budget = ENTRY_BUDGET;
-    for (uint64_t entry = pc - (is_return_address ? INSTRUCTION_ALIGNMENT : 0);
-         pc - entry < ENTRY_SEARCH_DISTANCE && span_contains(search->code, entry) && search->budget;
+    for (uint64_t entry = inside; inside - entry < ENTRY_SEARCH_DISTANCE &&
+                                  span_contains(search->code, entry) && search->budget;
          entry -= INSTRUCTION_ALIGNMENT) {
-        if (!may_start_function(search->code, entry))
+        if (!may_start_function(search->code, entry) ||
+            !flow_from_entry(search, entry, query.pc, query.is_return_address))
             continue;
-        begin(search, true);
-        queue(search, (struct path){0}, entry, 0);
-        run(search, UINT32_MAX);
-        if (!search->is_refuted && search->best.kind == RULE_ANALYSED)
-            return true;
+        if (is_mere_fragment(search)) {
+            if (search->best.doubt < fragment.doubt) {
+                fragment = search->best;
+                fragment_entry = entry;
+            }
+            continue;
+        }
+        if (fragment_entry && search->best.doubt >= DOUBT_UNSEEN_JUMP &&
+            search->body_source != BODY_AT_SWITCH)
+            break;
+        if (search->best.doubt >= DOUBT_SUSPECT)
+            flow_assume_block(search, inside);
+        if (search->best.doubt >= DOUBT_SUSPECT && inside > query.pc)
+            flow_assume_block(search, query.pc - query.is_return_address);
+        if (search->best.doubt < DOUBT_NO_RULE)
+            return entry;
     }
-    return false;
+    search->best = fragment;
+    return fragment_entry;
+}
+
+/* The long jump that lands closest before `address`, and after `floor`; 0 if there is none.
+ * Linkers put cold parts first, so it is looked for further on. */
+static uint64_t find_jump_into(const struct span *code, uint64_t address, uint64_t floor)
+{
+    const uint64_t start = address - code->address;
+    const uint64_t size =
+        code->size - start < HOT_PART_DISTANCE ? code->size - start : HOT_PART_DISTANCE;
+    return find_long_jump(&(struct span){code->bytes + start, address, size}, floor + 1, address);
 }
 
 struct rule code_rule(const struct span *code, uint64_t pc, bool is_return_address)
 {
-    struct search search;
+    const struct query query = {pc, is_return_address};
+    const uint64_t inside = pc - (is_return_address ? INSTRUCTION_ALIGNMENT : 0);
+    if (!span_contains(code, inside))
+        return (struct rule){.kind = RULE_NONE};
+    struct flow_search search; /* not cleared: it is large */
     search.code = code;
-    search_forwards(&search, pc, is_return_address, UINT32_MAX);
-    const struct rule forward = search.best;
-    if (search.best_doubt < DOUBT_CALL_BEFORE_GAP)
-        return forward;
-    return search_from_entries(&search, pc, is_return_address) ? search.best : forward;
+    search.budget = FORWARD_BUDGET;
+    flow_to_return(&search, pc, is_return_address, DOUBT_NO_RULE);
+    struct finding best = search.best;
+    if (best.doubt < DOUBT_SUSPECT)
+        return best.rule;
+
+    const uint64_t entry = search_from_entry(&search, query, inside);
+    const struct finding local = search.best;
+    if (local.doubt == 0 || (local.doubt < DOUBT_UNSEEN_JUMP && search.has_returned))
+        return local.rule;
+
+    /* It may be in a cold part, which has no entry but a jump from the rest of its function. */
+    const uint64_t floor = inside - entry < COLD_PART_SIZE ? entry : inside - COLD_PART_SIZE;
+    const uint64_t jump = find_jump_into(code, inside, floor);
+    best = less_doubtful(best, local);
+    if (!jump || (local.doubt < DOUBT_SUSPECT && flow_came_near(&search, jump)))
+        return best.rule;
+    search_from_entry(&search, query, jump);
+    /* Falling through from the function before is likelier to be an accident than a jump is. */
+    return (search.best.doubt < DOUBT_UNSEEN_JUMP ? search.best : less_doubtful(best, search.best))
+        .rule;
 }
 
 struct rule code_rule_without_calls(const struct span *code, uint64_t pc)
 {
-    struct search search;
+    struct flow_search search;
     search.code = code;
-    search_forwards(&search, pc, false, 0);
-    return search.best_doubt ? (struct rule){.kind = RULE_NONE} : search.best;
+    search.budget = FORWARD_BUDGET;
+    flow_to_return(&search, pc, false, 0);
+    return search.best.doubt ? (struct rule){.kind = RULE_NONE} : search.best.rule;
 }

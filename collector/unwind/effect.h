@@ -11,7 +11,8 @@ enum flow {
     FLOW_JUMP,
     FLOW_INDIRECT_JUMP, /* a switch or a tail call */
     FLOW_CALL,          /* the target is 0 if indirect */
-    FLOW_RETURN,        /* also a jump through a global offset table, which leaves likewise */
+    FLOW_RETURN,
+    FLOW_LINKED_JUMP, /* through a global offset table: it leaves as a return does */
     FLOW_TRAP,
 };
 
@@ -36,7 +37,9 @@ struct effect {
     struct move moves[3]; /* in order */
     uint32_t move_count;
     uint32_t clobbered; /* registers given values that are not tracked, after the moves */
+    uint32_t used;      /* some of those that it reads or writes, other than to save them */
     bool is_padding;    /* fills the space before an aligned label */
+    bool is_switch;     /* an indirect jump in the form that jump tables have */
     bool is_entry_mark; /* marks a place that may be called indirectly */
 };
 
@@ -53,15 +56,27 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
 /* Whether a call instruction ends at `address`. */
 bool follows_call(const struct span *code, uint64_t address);
 
+/* The target of the direct call that ends at `address`, or 0. */
+uint64_t direct_callee(const struct span *code, uint64_t address);
+
+/* A jump in `code` that lands in [low, high], as high as any does; 0 if there is none. Only the
+ * forms that can leave a section count. */
+uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high);
+
 /* Whether `address` looks like a function's first byte: nothing falls through to it. */
 bool may_start_function(const struct span *code, uint64_t address);
 
 /* Whether the code at `address` returns from a signal handler. */
 bool is_signal_return(const struct span *code, uint64_t address);
 
-static inline void effect_add_move(struct effect *effect, enum move_kind kind, uint32_t reg, uint32_t base,
-                                   int64_t offset)
+static inline bool effect_falls_through(const struct effect *effect)
 {
-    effect->moves[effect->move_count++] =
-        (struct move){kind, (uint8_t)reg, (uint8_t)base, offset};
+    return effect->flow == FLOW_NEXT || effect->flow == FLOW_BRANCH || effect->flow == FLOW_CALL;
+}
+
+static inline void effect_add_move(struct effect *effect, enum move_kind kind, uint32_t reg,
+                                   uint32_t base, int64_t offset)
+{
+    effect->used |= REGISTER_BIT(base) | (kind == MOVE_STORE ? 0 : REGISTER_BIT(reg));
+    effect->moves[effect->move_count++] = (struct move){kind, (uint8_t)reg, (uint8_t)base, offset};
 }

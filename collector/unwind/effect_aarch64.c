@@ -23,6 +23,7 @@ static void clobber(struct effect *effect, uint32_t reg)
 {
     if (reg != ZERO_REGISTER)
         effect->clobbered |= REGISTER_BIT(reg);
+    effect->used |= effect->clobbered;
 }
 
 static void describe_control(uint32_t word, uint64_t address, struct effect *effect)
@@ -40,9 +41,10 @@ static void describe_control(uint32_t word, uint64_t address, struct effect *eff
     } else if ((word & 0xfe000000) == 0xd6000000) { /* br, blr, ret, also authenticated */
         const uint32_t kind = field(word, 21, 2);
         /* PLT stubs leave through x17. */
-        effect->flow = kind == 1                              ? FLOW_CALL
-                       : kind == 2 || field(word, 5, 5) == 17 ? FLOW_RETURN
-                                                              : FLOW_INDIRECT_JUMP;
+        effect->flow = kind == 1                 ? FLOW_CALL
+                       : kind == 2               ? FLOW_RETURN
+                       : field(word, 5, 5) == 17 ? FLOW_LINKED_JUMP
+                                                 : FLOW_INDIRECT_JUMP;
         return;
     } else {
         if ((word & 0xffe00000) == 0xd4200000 || (word & 0xffe00000) == 0xd4400000)
@@ -103,6 +105,8 @@ static void describe_single(uint32_t word, struct effect *effect)
 
 static void describe_memory(uint32_t word, struct effect *effect)
 {
+    if ((word & 0x3b000000) != 0x18000000) /* all but a literal have a base */
+        effect->used |= REGISTER_BIT(field(word, 5, 5));
     if ((word & 0x3a000000) == 0x28000000)
         describe_pair(word, effect);
     else if ((word & 0x3a000000) == 0x38000000)
@@ -119,6 +123,10 @@ static void describe_arithmetic(uint32_t word, struct effect *effect)
 {
     const uint32_t reg = field(word, 0, 5), source = field(word, 5, 5);
     const bool sets_flags = field(word, 29, 1);
+    if ((word & 0x1f000000) == 0x11000000) /* add, sub and compare with an immediate */
+        effect->used |= REGISTER_BIT(source);
+    else if ((word & 0x1e000000) == 0x0a000000) /* the same and logic, on two registers */
+        effect->used |= REGISTER_BIT(source) | REGISTER_BIT(field(word, 16, 5));
     if ((word & 0xbf800000) == 0x91000000) { /* add, sub: 64-bit immediate */
         const int64_t amount = (int64_t)field(word, 10, 12) << (field(word, 22, 1) * 12);
         effect_add_move(effect, MOVE_ADD, reg, source, field(word, 30, 1) ? -amount : amount);
@@ -145,6 +153,26 @@ static uint32_t word_at(const struct span *code, uint64_t address)
     return (uint32_t)cursor_fixed(&bytes, 4);
 }
 
+/* What a jump means where only the instructions before it can tell. */
+static void describe_jump(const struct span *code, uint64_t address, uint32_t word,
+                          struct effect *effect)
+{
+    const uint32_t before = word_at(code, address - 4);
+    const bool adds_registers = (before & 0xff000000) == 0x8b000000;
+    if (adds_registers &&
+        (effect->flow == FLOW_INDIRECT_JUMP || effect->flow == FLOW_LINKED_JUMP) &&
+        field(before, 0, 5) == field(word, 5, 5)) {
+        effect->flow = FLOW_INDIRECT_JUMP;
+        effect->is_switch = true;
+    } else if (effect->flow == FLOW_LINKED_JUMP && word_at(code, address - 16) == 0xa9bf7bf0) {
+        /* The head of a PLT: the loader drops the two words pushed for it. */
+        effect_add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 16);
+    } else if ((word & 0xff80001f) == 0x54800001 && (before & 0xffe0ffff) == 0xeb2063ff) {
+        /* "cmp sp, limit; b.ne" closes a loop that probes the stack down to the limit. */
+        effect_add_move(effect, MOVE_ADD, REGISTER_SP, field(before, 16, 5), 0);
+    }
+}
+
 bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
 {
     if (address % 4 || !span_contains(code, address))
@@ -156,6 +184,7 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
         effect->is_padding = true;
     } else if ((word & 0x1c000000) == 0x14000000) {
         describe_control(word, address, effect);
+        describe_jump(code, address, word, effect);
     } else if ((word & 0x0a000000) == 0x08000000) {
         describe_memory(word, effect);
     } else if ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000) {
@@ -174,6 +203,26 @@ bool follows_call(const struct span *code, uint64_t address)
     return effect_at(code, address - 4, &effect) && effect.flow == FLOW_CALL;
 }
 
+uint64_t direct_callee(const struct span *code, uint64_t address)
+{
+    struct effect effect;
+    return effect_at(code, address - 4, &effect) && effect.flow == FLOW_CALL ? effect.target : 0;
+}
+
+uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high)
+{
+    uint64_t found = 0;
+    for (uint64_t at = code->address; span_contains(code, at) && low <= high; at += 4) {
+        const uint32_t word = word_at(code, at);
+        const uint64_t target = at + (uint64_t)(signed_field(word, 0, 26) * 4);
+        if (word >> 26 == 5 && target - low <= high - low) {
+            found = at;
+            low = target + 1;
+        }
+    }
+    return found;
+}
+
 bool is_signal_return(const struct span *code, uint64_t address)
 {
     /* mov x8, #SYS_rt_sigreturn; svc #0 */
@@ -183,6 +232,8 @@ bool is_signal_return(const struct span *code, uint64_t address)
 bool may_start_function(const struct span *code, uint64_t address)
 {
     struct effect before;
-    return !effect_at(code, address - 4, &before) || before.is_padding ||
-           (before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH);
+    for (uint64_t at = address - 4; address - at <= 64 && effect_at(code, at, &before); at -= 4)
+        if (!before.is_padding || before.flow == FLOW_TRAP)
+            return before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH;
+    return true;
 }

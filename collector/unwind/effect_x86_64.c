@@ -51,14 +51,16 @@ static uint32_t register_operand(const ZydisDecodedOperand *operand)
 /* The base of a plain "offset(base)" operand. */
 static uint32_t memory_base(const ZydisDecodedOperand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                   operand->mem.index == ZYDIS_REGISTER_NONE &&
                    operand->mem.segment != ZYDIS_REGISTER_FS &&
                    operand->mem.segment != ZYDIS_REGISTER_GS
                ? whole_register(operand->mem.base)
                : NO_REGISTER;
 }
 
-static bool add_move(struct effect *effect, enum move_kind kind, uint32_t reg, uint32_t base, int64_t offset)
+static bool add_move(struct effect *effect, enum move_kind kind, uint32_t reg, uint32_t base,
+                     int64_t offset)
 {
     if (reg == NO_REGISTER || base == NO_REGISTER)
         return false;
@@ -73,17 +75,18 @@ static bool describe_moves(ZydisMnemonic mnemonic, const ZydisDecodedOperand *op
     const ZydisDecodedOperand *to = &operands[0], *from = &operands[1];
     const uint32_t reg = register_operand(to);
     switch (mnemonic) {
-    case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
+        return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, -8);
+    case ZYDIS_MNEMONIC_POPFQ:
+        return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 8);
+    case ZYDIS_MNEMONIC_PUSH:
         add_move(effect, MOVE_STORE, reg, REGISTER_SP, -8);
         return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, -8);
     case ZYDIS_MNEMONIC_POP:
-    case ZYDIS_MNEMONIC_POPFQ:
         if (reg == REGISTER_SP)
             return add_move(effect, MOVE_LOAD, reg, reg, 0);
         add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 8);
-        if (mnemonic == ZYDIS_MNEMONIC_POP)
-            add_move(effect, MOVE_LOAD, reg, REGISTER_SP, -8);
+        add_move(effect, MOVE_LOAD, reg, REGISTER_SP, -8);
         return true;
     case ZYDIS_MNEMONIC_ENTER:
         add_move(effect, MOVE_STORE, REGISTER_FP, REGISTER_SP, -8);
@@ -109,6 +112,19 @@ static bool describe_moves(ZydisMnemonic mnemonic, const ZydisDecodedOperand *op
     }
 }
 
+static void describe_operand(const ZydisDecodedOperand *operand, struct effect *effect)
+{
+    const bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
+    if (!is_register && operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+        return;
+    const uint32_t reg = enclosing_register(is_register ? operand->reg.value : operand->mem.base);
+    if (reg == NO_REGISTER)
+        return;
+    effect->used |= REGISTER_BIT(reg);
+    if (is_register && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+        effect->clobbered |= REGISTER_BIT(reg);
+}
+
 static enum flow flow_of(const ZydisDecodedInstruction *instruction,
                          const ZydisDecodedOperand *first, bool is_direct)
 {
@@ -125,7 +141,7 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction,
         if (is_direct)
             return FLOW_JUMP;
         return first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP
-                   ? FLOW_RETURN
+                   ? FLOW_LINKED_JUMP
                    : FLOW_INDIRECT_JUMP;
     default:
         return instruction->mnemonic == ZYDIS_MNEMONIC_HLT ||
@@ -133,6 +149,45 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction,
                        instruction->mnemonic == ZYDIS_MNEMONIC_INT3
                    ? FLOW_TRAP
                    : FLOW_NEXT;
+    }
+}
+
+static uint64_t bytes_at(const struct span *code, uint64_t address, size_t size)
+{
+    struct cursor bytes = cursor_at(code, address);
+    return cursor_fixed(&bytes, size);
+}
+
+/* Whether "add %reg, %entry" comes shortly before `address`. */
+static bool follows_addition(const struct span *code, uint64_t address, ZydisRegister entry)
+{
+    const uint64_t number = (uint64_t)entry - ZYDIS_REGISTER_RAX;
+    const uint64_t wanted = 0xc00148 | (number & 7) << 16 | number >> 3;
+    for (uint64_t distance = 3; distance <= 16; distance++)
+        if ((bytes_at(code, address - distance, 3) & 0xc7fffb) == wanted)
+            return true;
+    return false;
+}
+
+/* What a jump means where only the instruction before it can tell. */
+static void describe_jump(const struct span *code, uint64_t address,
+                          const ZydisDecodedInstruction *jump, const ZydisDecodedOperand *operand,
+                          struct effect *effect)
+{
+    const uint64_t before = bytes_at(code, address - 3, 3);
+    if (effect->flow == FLOW_INDIRECT_JUMP) {
+        /* "add %base, %entry" in position-independent code, else "jmp *table(,%index,8)" */
+        effect->is_switch = operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+                                ? operand->mem.base == ZYDIS_REGISTER_NONE
+                                : follows_addition(code, address, operand->reg.value);
+    } else if (effect->flow == FLOW_LINKED_JUMP && bytes_at(code, address - 6, 2) == 0x35ff) {
+        /* The head of a PLT: the loader drops the two words pushed for it. */
+        add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 16);
+    } else if (jump->mnemonic == ZYDIS_MNEMONIC_JNZ && effect->target < address &&
+               (before & 0xc7fffb) == 0xc43948) {
+        /* "cmp %limit, %rsp" closes a loop that probes the stack down to the limit. */
+        const uint32_t limit = (uint32_t)((before >> 19 & 7) | (before & 4) << 1);
+        add_move(effect, MOVE_ADD, REGISTER_SP, dwarf_number(limit), 0);
     }
 }
 
@@ -153,15 +208,12 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
         .is_padding = instruction.mnemonic == ZYDIS_MNEMONIC_NOP ||
                       instruction.mnemonic == ZYDIS_MNEMONIC_INT3,
         .is_entry_mark = instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
+    if (effect->flow != FLOW_NEXT)
+        describe_jump(code, address, &instruction, operands, effect);
     if (effect->flow != FLOW_NEXT || describe_moves(instruction.mnemonic, operands, effect))
         return true;
-    for (uint8_t i = 0; i < instruction.operand_count; i++) {
-        const uint32_t reg = operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER
-                                 ? enclosing_register(operands[i].reg.value)
-                                 : NO_REGISTER;
-        if (reg != NO_REGISTER && operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-            effect->clobbered |= REGISTER_BIT(reg);
-    }
+    for (uint8_t i = 0; i < instruction.operand_count && !effect->is_padding; i++)
+        describe_operand(&operands[i], effect);
     return true;
 }
 
@@ -180,6 +232,30 @@ bool follows_call(const struct span *code, uint64_t address)
     return false;
 }
 
+uint64_t direct_callee(const struct span *code, uint64_t address)
+{
+    const uint64_t call = bytes_at(code, address - 5, 5);
+    return (call & 0xff) == 0xe8 ? address + (uint64_t)sign_extend(call >> 8, 32) : 0;
+}
+
+uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high)
+{
+    uint64_t found = 0;
+    for (uint64_t at = 2; at + 4 <= code->size && low <= high; at++) {
+        int32_t distance;
+        __builtin_memcpy(&distance, code->bytes + at, sizeof distance);
+        const uint64_t target = code->address + at + 4 + (uint64_t)(int64_t)distance;
+        if (target - low > high - low)
+            continue;
+        const bool is_branch = code->bytes[at - 2] == 0x0f && code->bytes[at - 1] >> 4 == 8;
+        if (is_branch || code->bytes[at - 1] == 0xe9) {
+            found = code->address + at - 1 - is_branch;
+            low = target + 1;
+        }
+    }
+    return found;
+}
+
 bool is_signal_return(const struct span *code, uint64_t address)
 {
     struct cursor bytes = cursor_at(code, address); /* mov $SYS_rt_sigreturn, %rax; syscall */
@@ -196,17 +272,31 @@ static bool looks_like_prologue(const struct span *code, uint64_t address)
            bytes == 0xfa1e0ff3;                                /* endbr64 */
 }
 
+/* Decoding backwards is ambiguous, so any reading in which control stops here will do. */
+static bool follows_end_of_flow(const struct span *code, uint64_t address)
+{
+    uint32_t ends = 1; /* bit N: only padding lies in the N bytes before `address` */
+    for (uint32_t distance = 1; distance < 32; distance++) {
+        struct effect before;
+        if (!(ends >> (distance > 15 ? distance - 15 : 0)))
+            return false;
+        if (!effect_at(code, address - distance, &before) || before.length > distance ||
+            !(ends >> (distance - before.length) & 1))
+            continue;
+        if (before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH)
+            return true;
+        ends |= (uint32_t)before.is_padding << distance;
+    }
+    return ends >> 16; /* more padding than a loop's head gets */
+}
+
 bool may_start_function(const struct span *code, uint64_t address)
 {
-    if (address == code->address)
-        return true;
-    if (address % 16 && !looks_like_prologue(code, address))
+    const uint64_t before = bytes_at(code, address - 2, 2);
+    const bool follows_exit =
+        before >> 8 == 0xc3 || (before & 0xf8ff) == 0xe0ff; /* ret, jmp *%reg */
+    if (address % 16 && !follows_exit && !looks_like_prologue(code, address))
         return false;
-    for (uint32_t length = 1; length <= ZYDIS_MAX_INSTRUCTION_LENGTH; length++) {
-        struct effect before;
-        if (effect_at(code, address - length, &before) && before.length == length &&
-            (before.is_padding || (before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH)))
-            return true;
-    }
-    return false;
+    /* Linkers fill the space between sections with zeros. */
+    return bytes_at(code, address - 4, 4) == 0 || follows_end_of_flow(code, address);
 }

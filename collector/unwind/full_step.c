@@ -81,7 +81,8 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     /* Both architectures number the PC right after the general registers. */
     if (number == REGISTER_COUNT)
         *value = step->lookup;
-    else if (number >= 0 && number < REGISTER_COUNT && step->registers->known & REGISTER_BIT(number))
+    else if (number >= 0 && number < REGISTER_COUNT &&
+             step->registers->known & REGISTER_BIT(number))
         *value = step->registers->value[number];
     else
         return -UNW_EBADREG;

@@ -14,7 +14,7 @@ enum {
     REGISTER_BASE = 3, /* rbx */
     REGISTER_FP = 6,
     REGISTER_SP = 7,
-    CALL_PUSHES = 8,        /* bytes that a call takes from the stack */
+    CALL_PUSHES = 8, /* bytes that a call takes from the stack */
     INSTRUCTION_ALIGNMENT = 1,
     CALLEE_SAVED = 0xf0c8, /* rbx, rbp, rsp, r12 to r15 */
 };

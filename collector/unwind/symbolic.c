@@ -73,18 +73,46 @@ static bool holds(const struct state *state, struct value contents)
     return false;
 }
 
-static void store(struct state *state, const struct symbols *symbols, struct value address,
-                  struct value contents)
+static bool is_worth_a_slot(const struct state *state, const struct symbols *symbols,
+                            const struct move *move, struct value address)
+{
+    const struct value contents = state->reg[move->reg];
+    if (!is_on_stack(state, address) || contents.symbol == SYMBOL_UNKNOWN)
+        return false;
+    /* A stack address matters only where it may be the way back from a realigned stack. */
+    if (symbols->began_at_entry)
+        return contents.symbol == REGISTER_SP
+                   ? address.symbol != REGISTER_SP
+                   : is_tracked(contents.symbol) && !contents.offset && !holds(state, contents);
+    /* Past a tail call, what has just been restored is saved again. */
+    if (is_tracked(move->reg))
+        return !contents.offset && contents.symbol != SYMBOL_CONSTANT;
+    const bool is_push = move->base == REGISTER_SP && move->offset < 0;
+    return is_push && contents.symbol < REGISTER_COUNT && state->slot_count < MAX_SLOTS / 2;
+}
+
+static void store(struct state *state, const struct symbols *symbols, const struct move *move,
+                  struct value address)
 {
     for (uint32_t i = 0; i < state->slot_count; i++)
         if (equal(state->slots[i].address, address))
             state->slots[i] = state->slots[--state->slot_count];
-    /* A stack address matters only where it may be the way back from a realigned stack. */
-    const bool is_way_back = address.symbol >= FIRST_FRESH_SYMBOL && contents.symbol < REGISTER_COUNT;
-    const bool is_saved = is_tracked(contents.symbol) && contents.symbol != REGISTER_SP &&
-                          contents.offset == 0 && !(symbols->began_at_entry && holds(state, contents));
-    if ((is_saved || is_way_back) && is_on_stack(state, address) && state->slot_count < MAX_SLOTS)
-        state->slots[state->slot_count++] = (struct slot){address, contents};
+    if (state->slot_count < MAX_SLOTS && is_worth_a_slot(state, symbols, move, address))
+        state->slots[state->slot_count++] = (struct slot){address, state->reg[move->reg]};
+}
+
+/* Forgets the words that a rise of the stack pointer has given up. */
+static void release_slots(struct state *state, struct value old_sp)
+{
+    const struct value sp = state->reg[REGISTER_SP];
+    if (sp.symbol != old_sp.symbol || sp.offset <= old_sp.offset)
+        return;
+    for (uint32_t i = state->slot_count; i--;) {
+        const struct value address = state->slots[i].address;
+        if (address.symbol == sp.symbol && address.offset < sp.offset &&
+            address.offset >= old_sp.offset)
+            state->slots[i] = state->slots[--state->slot_count];
+    }
 }
 
 static void apply_move(struct state *state, struct symbols *symbols, const struct move *move)
@@ -99,7 +127,7 @@ static void apply_move(struct state *state, struct symbols *symbols, const struc
         *reg = load(state, symbols, sum, is_tracked(move->reg) || is_on_stack(state, sum));
         break;
     case MOVE_STORE:
-        store(state, symbols, sum, *reg);
+        store(state, symbols, move, sum);
         break;
     case MOVE_CONSTANT:
         *reg = plus((struct value){SYMBOL_CONSTANT, 0}, move->offset);
@@ -112,26 +140,53 @@ static void apply_move(struct state *state, struct symbols *symbols, const struc
 
 void state_apply(struct state *state, struct symbols *symbols, const struct effect *effect)
 {
+    const struct value old_sp = state->reg[REGISTER_SP];
     for (uint32_t i = 0; i < effect->move_count; i++)
         apply_move(state, symbols, &effect->moves[i]);
-    const uint32_t clobbered = effect->flow == FLOW_CALL ? ~(uint32_t)CALLEE_SAVED : effect->clobbered;
-    for (uint32_t i = 0; i < REGISTER_COUNT; i++)
-        if (clobbered & REGISTER_BIT(i))
-            state->reg[i] = unknown;
+    release_slots(state, old_sp);
+    uint32_t clobbered = effect->flow == FLOW_CALL ? ~(uint32_t)CALLEE_SAVED : effect->clobbered;
+    for (clobbered &= UINT32_MAX >> (32 - REGISTER_COUNT); clobbered; clobbered &= clobbered - 1)
+        state->reg[__builtin_ctz(clobbered)] = unknown;
     if (state->reg[REGISTER_SP].symbol == SYMBOL_UNKNOWN)
         state->reg[REGISTER_SP] = fresh_symbol(symbols, unknown);
+}
+
+/* Where the frame pointer and the base are mere variables, their values differ on every path. */
+static bool is_mere_variable(const struct state *state, uint32_t reg)
+{
+    const struct value value = state->reg[reg];
+    return reg != REGISTER_SP &&
+           (value.symbol == SYMBOL_UNKNOWN || value.symbol == SYMBOL_CONSTANT);
 }
 
 bool state_equivalent(const struct state *a, const struct state *b)
 {
     for (uint32_t i = 0; i < REGISTER_COUNT; i++)
-        if (is_tracked(i) && !equal(a->reg[i], b->reg[i]))
+        if (is_tracked(i) && !equal(a->reg[i], b->reg[i]) &&
+            !(is_mere_variable(a, i) && is_mere_variable(b, i)))
             return false;
     for (uint32_t i = 0; i < a->slot_count && i < b->slot_count; i++)
         if (!equal(a->slots[i].address, b->slots[i].address) ||
             !equal(a->slots[i].contents, b->slots[i].contents))
             return false;
     return a->slot_count == b->slot_count;
+}
+
+bool state_has_left_frame(const struct state *state)
+{
+    const struct value sp = state->reg[REGISTER_SP];
+    return sp.symbol == REGISTER_SP ? sp.offset > 0 : sp.symbol < REGISTER_COUNT;
+}
+
+bool state_may_alias(const struct state *state)
+{
+    if (state->reg[REGISTER_SP].symbol == REGISTER_SP)
+        return false;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].address.symbol == REGISTER_SP &&
+            state->slots[i].contents.symbol < REGISTER_COUNT)
+            return true;
+    return false;
 }
 
 /* A value in terms of the starting registers and the CFA, where one load at most gives it. */
@@ -165,20 +220,32 @@ struct rule state_rule_at_start(const struct state *state, struct symbols *symbo
     if (cfa.symbol >= FIRST_FRESH_SYMBOL)
         rule.cfa_addend = cfa.offset;
     rule.cfa = location_at_start(symbols, plus(cfa, -(int64_t)rule.cfa_addend), unknown);
-    rule.return_address = CALL_PUSHES ? location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES)
-                                      : location_at_start(symbols, state->reg[REGISTER_RETURN], cfa);
+    rule.return_address = CALL_PUSHES
+                              ? location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES)
+                              : location_at_start(symbols, state->reg[REGISTER_RETURN], cfa);
     if (cfa.symbol == REGISTER_SP && cfa.offset < CALL_PUSHES)
         return (struct rule){.kind = RULE_NONE}; /* a return cannot deepen the stack */
     return checked(rule);
 }
 
-/* `value` as a current register plus an offset, preferring those that a walk keeps. */
+static bool has_frame_pointer(const struct state *state)
+{
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (equal(state->slots[i].contents, (struct value){REGISTER_FP, 0}))
+            return equal(state->slots[i].address, state->reg[REGISTER_FP]);
+    return false;
+}
+
+/* `value` as a current register plus an offset, preferring those that a walk keeps. A true frame
+ * pointer comes first, since another path to the same place may have resized the stack. */
 static struct location relative_to_register(const struct state *state, enum location_mode mode,
                                             struct value value)
 {
-    static const uint32_t preferred[] = {REGISTER_SP, REGISTER_FP, REGISTER_BASE};
+    const uint32_t preferred[] = {has_frame_pointer(state) ? REGISTER_FP : REGISTER_SP, REGISTER_SP,
+                                  REGISTER_FP, REGISTER_BASE};
     for (uint32_t i = 0; i < COUNT_OF(preferred) + REGISTER_COUNT; i++) {
-        const uint32_t reg = i < COUNT_OF(preferred) ? preferred[i] : i - (uint32_t)COUNT_OF(preferred);
+        const uint32_t reg =
+            i < COUNT_OF(preferred) ? preferred[i] : i - (uint32_t)COUNT_OF(preferred);
         if (state->reg[reg].symbol == value.symbol)
             return location_at(mode, reg, (int64_t)value.offset - state->reg[reg].offset);
     }
@@ -191,7 +258,8 @@ static struct location location_here(const struct state *state, uint32_t reg)
     for (uint32_t i = 0; i < state->slot_count; i++) {
         const struct value address = state->slots[i].address, sp = state->reg[REGISTER_SP];
         const bool is_popped = address.symbol == sp.symbol && address.offset < sp.offset;
-        if (!equal(state->slots[i].contents, wanted) || (is_popped && equal(state->reg[reg], wanted)))
+        if (!equal(state->slots[i].contents, wanted) ||
+            (is_popped && equal(state->reg[reg], wanted)))
             continue;
         if (address.symbol == REGISTER_SP)
             return location_at(LOCATION_MEMORY, BASE_CFA, (int64_t)address.offset - CALL_PUSHES);
@@ -205,12 +273,13 @@ static struct location location_here(const struct state *state, uint32_t reg)
 
 struct rule state_rule_here(const struct state *state)
 {
-    struct rule rule = {
-        .cfa = relative_to_register(state, LOCATION_VALUE, (struct value){REGISTER_SP, CALL_PUSHES}),
-        .return_address = CALL_PUSHES ? location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES)
-                                      : location_here(state, REGISTER_RETURN),
-        .fp = location_here(state, REGISTER_FP),
-        .base = location_here(state, REGISTER_BASE)};
+    struct rule rule = {.cfa = relative_to_register(state, LOCATION_VALUE,
+                                                    (struct value){REGISTER_SP, CALL_PUSHES}),
+                        .return_address = CALL_PUSHES
+                                              ? location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES)
+                                              : location_here(state, REGISTER_RETURN),
+                        .fp = location_here(state, REGISTER_FP),
+                        .base = location_here(state, REGISTER_BASE)};
     for (uint32_t i = 0; i < state->slot_count && rule.cfa.mode == LOCATION_UNKNOWN; i++) {
         const struct slot *slot = &state->slots[i];
         if (slot->contents.symbol == REGISTER_SP) {

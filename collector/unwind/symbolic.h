@@ -8,7 +8,7 @@
 #include "collector/unwind/effect.h"
 #include "collector/unwind/rule.h"
 
-enum { MAX_SLOTS = 12, MAX_SYMBOLS = 512 };
+enum { MAX_SLOTS = 16, MAX_SYMBOLS = 512 };
 
 struct value {
     uint32_t symbol;
@@ -38,6 +38,13 @@ void state_apply(struct state *state, struct symbols *symbols, const struct effe
 
 /* Whether two states agree on all that a rule can depend on. */
 bool state_equivalent(const struct state *a, const struct state *b);
+
+/* Whether the run has restored something that an epilogue restores. */
+bool state_has_left_frame(const struct state *state);
+
+/* Whether the run may have saved a register through the stack pointer and restored it through the
+ * frame pointer, unaware that both lead to one word. */
+bool state_may_alias(const struct state *state);
 
 /* For a state that is about to return: the rule at the place where its run began. */
 struct rule state_rule_at_start(const struct state *state, struct symbols *symbols);

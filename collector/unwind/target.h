@@ -42,7 +42,8 @@ static inline const struct span *code_object_segment(const struct code_object *o
 }
 
 /* The executable segment that holds `address`, or NULL. */
-static inline const struct span *code_object_text(const struct code_object *object, uint64_t address)
+static inline const struct span *code_object_text(const struct code_object *object,
+                                                  uint64_t address)
 {
     const struct span *segment = code_object_segment(object, address);
     return segment && object->executable_segments >> (segment - object->segments) & 1 ? segment

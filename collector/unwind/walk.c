@@ -65,6 +65,19 @@ bool rule_apply(const struct rule *rule, struct walk_target *target, struct regi
     return apply(rule, target, registers);
 }
 
+/* After gcc has realigned a stack, its tables go on finding the saved frame pointer through the
+ * frame pointer even when the epilogue has restored that. */
+static struct rule mend_epilogue(struct rule rule, const struct span *text, uint64_t pc)
+{
+    if (rule.kind != RULE_TABLE || rule.fp.mode != LOCATION_MEMORY || rule.fp.base != REGISTER_FP ||
+        rule.cfa.base == REGISTER_FP)
+        return rule;
+    const struct rule analysed = code_rule_without_calls(text, pc);
+    if (analysed.kind == RULE_ANALYSED && analysed.fp.mode == LOCATION_VALUE)
+        rule.fp = analysed.fp;
+    return rule;
+}
+
 /* `pc` is the instruction that runs next in this frame, and `lookup` is inside the current one. */
 static struct rule derive_rule(const struct code_object *object, uint64_t pc, uint64_t lookup)
 {
@@ -74,7 +87,7 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     struct frame_description description;
     const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
     if (has_table)
-        return table_rule(&description, lookup);
+        return mend_epilogue(table_rule(&description, lookup), text, pc);
     if (is_signal_return(text, pc) || is_signal_return(text, pc - INSTRUCTION_ALIGNMENT))
         return (struct rule){.kind = RULE_SIGNAL};
     if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
@@ -107,7 +120,8 @@ static bool is_return_address(struct walk *walk, uint64_t address, bool is_guess
     if (!text && object->segment_count)
         return false;
     uint8_t bytes[CALL_WINDOW];
-    const uint64_t size = address - object->start < sizeof bytes ? address - object->start : sizeof bytes;
+    const uint64_t size =
+        address - object->start < sizeof bytes ? address - object->start : sizeof bytes;
     return target->read(target, address - size, bytes, size) &&
            follows_call(&(struct span){bytes, address - size, size}, address);
 }

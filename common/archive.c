@@ -136,6 +136,14 @@ bool archive_store(const char *path, int fd, GError **error)
     return store_checked(path, fd, NULL, error);
 }
 
+bool archive_store_bytes(const char *path, GBytes *bytes, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0777);
+    return g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error);
+}
+
 bool archive_store_object(const char *experiment, const struct file_identity *file, int fd, GError **error)
 {
     g_autofree char *key = archive_key(file);
@@ -146,7 +154,6 @@ bool archive_store_object(const char *experiment, const struct file_identity *fi
     if (*file->build_id)
         return true;
     g_autofree char *alias = archive_path(experiment, "aliases", key);
-    g_autofree char *folder = g_path_get_dirname(alias);
-    g_mkdir_with_parents(folder, 0777);
-    return g_file_set_contents(alias, name, -1, error);
+    g_autoptr(GBytes) digest = g_bytes_new(name, DIGEST_LENGTH);
+    return archive_store_bytes(alias, digest, error);
 }

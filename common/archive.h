@@ -25,3 +25,4 @@ char *archive_path(const char *experiment, const char *folder, const char *name)
 
 /* Copies the whole of `fd` to `path`, making its folder if need be. */
 bool archive_store(const char *path, int fd, GError **error);
+bool archive_store_bytes(const char *path, GBytes *bytes, GError **error);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_JSON_SIZE = 64 << 20 };
+enum { MAX_JSON_SIZE = 64 << 20, MAX_FILE_SIZE = 1 << 30 };
 
 void close_descriptor(const int *fd)
 {
@@ -47,6 +47,18 @@ GPtrArray *list_folder(const char *folder, const char *suffix)
             g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     return names;
+}
+
+GBytes *read_file(const char *path, struct stat *status)
+{
+    struct stat own;
+    status = status ? status : &own;
+    auto_close const int fd = open_regular(path, status);
+    if (fd < 0 || status->st_size > MAX_FILE_SIZE)
+        return NULL;
+    g_autofree char *contents = g_malloc((size_t)status->st_size + 1);
+    const ssize_t size = read(fd, contents, (size_t)status->st_size);
+    return size < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&contents), (size_t)size);
 }
 
 json_t *read_json(const char *path, GError **error)

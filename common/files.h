@@ -19,6 +19,9 @@ uint64_t modified_time(const struct stat *status);
 /* The names in a folder that end in `suffix`, sorted. Empty if there is no such folder. */
 GPtrArray *list_folder(const char *folder, const char *suffix);
 
+/* The contents of a regular file of at most 1 GiB, or NULL. `status` may be NULL. */
+GBytes *read_file(const char *path, struct stat *status);
+
 /* A JSON object from a file of at most 64 MiB, or NULL. */
 json_t *read_json(const char *path, GError **error);
 

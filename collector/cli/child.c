@@ -89,7 +89,10 @@ static void stop_with_program(const struct child *child, int number)
     /* If the group had the signal, ours is used up below, so the sentinel's must be too. */
     sentinel_had(&child->sentinel, number);
     sentinel_await_program(&child->sentinel);
-    if (process_is_stopped(child->pid))
+    sigset_t pending;
+    sigpending(&pending);
+    /* A pending SIGCONT has yet to be passed on, and stopping would discard it. */
+    if (process_is_stopped(child->pid) && !sigismember(&pending, SIGCONT))
         suffer(number);
 }
 
@@ -97,7 +100,8 @@ static void pass_on(const struct child *child, struct control *control, const si
 {
     const int number = info->si_signo;
     const bool has_sender = info->si_code <= 0;
-    const bool is_to_group = sentinel_had(&child->sentinel, number);
+    const bool is_to_group = sentinel_had(&child->sentinel, number) &&
+                             !(number == SIGCONT && process_is_stopped(child->pid));
     if (has_sender && (info->si_pid == getpid() || info->si_pid == child->sentinel.pid))
         return;
     /* Bare, a program that makes a group of its own would have stayed in the one that we lead. */

@@ -32,10 +32,11 @@ static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_close,
                                      SYS_rt_sigpending,   SYS_rt_sigprocmask,
                                      SYS_rt_sigqueueinfo, SYS_rt_sigreturn,
                                      SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo,
-                                     SYS_sendto,          SYS_setsockopt,
-                                     SYS_sigaltstack,     SYS_socket,
-                                     SYS_statfs,          SYS_timer_create,
-                                     SYS_timer_delete,    SYS_timer_settime};
+                                     SYS_sched_yield,     SYS_sendto,
+                                     SYS_setsockopt,      SYS_sigaltstack,
+                                     SYS_socket,          SYS_statfs,
+                                     SYS_timer_create,    SYS_timer_delete,
+                                     SYS_timer_settime};
 
 static bool endangers_us(uint64_t filter_address)
 {

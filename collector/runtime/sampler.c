@@ -1,6 +1,7 @@
 #include "collector/runtime/sampler.h"
 
 #include "collector/runtime/memory.h"
+#include "collector/runtime/repeats.h"
 #include "collector/unwind/walk.h"
 
 enum {
@@ -109,17 +110,6 @@ void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric,
         runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
 }
 
-/* x86 sets the resume flag when it traps between two rounds of a repeated instruction. */
-static bool is_mid_instruction(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-    return context->uc_mcontext.gregs[REG_EFL] >> 16 & 1;
-#else
-    (void)context;
-    return false;
-#endif
-}
-
 /* Makes sure that the stream says what each address in the sample points into. */
 static void place_addresses(struct visit *visit, struct sample *sample)
 {
@@ -182,7 +172,9 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
     if (settings->attr.type == PERF_TYPE_BREAKPOINT) {
         if (repeats_watch(visit, index, sample))
             return;
-        sample->flags |= is_mid_instruction(visit->context) ? SAMPLE_MID_INSTRUCTION : 0;
+        sample->flags |= is_mid_instruction(visit->context, &settings->attr, sample->data_address)
+                             ? SAMPLE_MID_INSTRUCTION
+                             : 0;
     }
     thread->fruitless_signals = 0;
     record(visit, sample);

@@ -86,8 +86,8 @@ static void on_sample_signal(int number, siginfo_t *info, void *context)
     struct thread *thread = current_thread;
     if (is_ours || runtime_owns_process())
         sampler_handle(info, context);
-    const bool was_sent =
-        thread && thread->was_sent_signal && atomic_exchange(&thread->was_sent_signal, false);
+    const bool was_sent = thread && (is_ours || info->si_code == SI_TKILL) &&
+                          own_signal_claim(&thread->own_signal, is_ours);
     if (is_ours && !was_sent)
         return;
     if (is_ours) /* the kernel merged the program's signal into ours */
@@ -283,15 +283,4 @@ EXPORTED int siginterrupt(int number, int interrupts)
     change_action(number, NULL, &action);
     action.sa_flags = interrupts ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
     return change_action(number, &action, NULL);
-}
-
-/* The kernel keeps one pending signal of a number, so ours could swallow the program's. */
-EXPORTED int pthread_kill(pthread_t handle, int number)
-{
-    struct thread *thread = number == SAMPLE_SIGNAL ? threads_find(handle) : NULL;
-    if (thread && thread->is_sampling)
-        thread->was_sent_signal = true;
-    /* Programs linked before glibc 2.34 expect ESRCH for a thread that has ended, and newer ones
-     * expect 0; both are valid, and the default version gives the latter. */
-    return NEXT(pthread_kill)(handle, number);
 }

@@ -204,7 +204,7 @@ EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct tim
 {
     const int number = NEXT(sigtimedwait)(set, info, timeout);
     if (number == SAMPLE_SIGNAL && current_thread)
-        current_thread->was_sent_signal = false;
+        current_thread->own_signal.is_owed = false;
     try_resuming();
     return number;
 }

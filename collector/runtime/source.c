@@ -37,10 +37,62 @@ static void close_descriptor(struct source *source)
     forget_descriptor(source);
 }
 
+static int route_signal(int fd)
+{
+    const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(SYS_gettid)};
+    long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
+    result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+    result = result ? result : SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+    return (int)-result;
+}
+
+/* Opens the event, stopped, and makes `ring` its ring. Returns its descriptor or a negative error.
+ */
+static int open_event(const struct source *source, uint64_t period, struct ring *ring)
+{
+    struct perf_event_attr attr = source->settings->attr;
+    attr.sample_period = period;
+    if (attr.type == PERF_TYPE_BREAKPOINT)
+        attr.bp_addr += source->bias;
+    const int fd = (int)SYS(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    const size_t page = runtime.page_size;
+    const int error = route_signal(fd);
+    uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
+    if (!pages) {
+        sys_close(fd);
+        return error ? -error : -ENOMEM;
+    }
+    *ring = (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
+    return fd;
+}
+
+static void keep_descriptor(struct source *source, int fd)
+{
+    SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &source->id);
+    source->fd = descriptor_keep(fd);
+}
+
+/* Without its descriptor, an event's period can be changed only by replacing the event. */
+static bool reopen(struct source *source, uint64_t period)
+{
+    void *const old_ring = source->ring.header;
+    const int fd = open_event(source, period, &source->ring);
+    if (fd < 0)
+        return false;
+    SYS(SYS_munmap, old_ring, RING_PAGES * runtime.page_size);
+    source->last = source->window_start = (struct counter_reading){0};
+    keep_descriptor(source, fd);
+    SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
+    sys_close(fd);
+    return true;
+}
+
 static bool set_period(struct source *source, uint64_t period)
 {
     if (!has_descriptor(source))
-        return false;
+        return reopen(source, period);
     /* A running software counter would overflow at its very next event. */
     const bool must_stop = !source->settings->is_clock;
     if (must_stop)
@@ -49,15 +101,6 @@ static bool set_period(struct source *source, uint64_t period)
     if (must_stop)
         SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ENABLE, 0);
     return is_set;
-}
-
-static int route_signal(int fd)
-{
-    const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(SYS_gettid)};
-    long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-    result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
-    result = result ? result : SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
-    return (int)-result;
 }
 
 static void choose_first_period(struct source *source, uint64_t random)
@@ -77,34 +120,21 @@ static void choose_first_period(struct source *source, uint64_t random)
 
 int source_open(struct source *source, const struct source_settings *settings, uint64_t random)
 {
-    struct perf_event_attr attr = settings->attr;
-    *source = (struct source){.settings = settings, .fd = -1, .period = attr.sample_period};
-    uint64_t bias = 0;
-    if (attr.type == PERF_TYPE_BREAKPOINT) {
-        if (!objects_find_file(settings->watched_device, settings->watched_inode, &bias))
-            return 0; /* this process has no such variable */
-        attr.bp_addr += bias;
-    }
-    const int fd = (int)SYS(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    *source =
+        (struct source){.settings = settings, .fd = -1, .period = settings->attr.sample_period};
+    if (settings->attr.type == PERF_TYPE_BREAKPOINT &&
+        !objects_find_file(settings->watched_device, settings->watched_inode, &source->bias))
+        return 0; /* this process has no such variable */
+    const int fd = open_event(source, source->period, &source->ring);
     if (fd < 0)
         return -fd;
-    const size_t page = runtime.page_size;
-    int error = route_signal(fd);
-    uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
-    if (pages) {
-        source->ring =
-            (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
-        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &source->id);
-        source->fd = descriptor_keep(fd);
-        if (source->fd >= 0)
-            choose_first_period(source, random);
-        else
-            SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
-    } else if (!error) {
-        error = ENOMEM;
-    }
+    keep_descriptor(source, fd);
+    if (source->fd >= 0)
+        choose_first_period(source, random);
+    else
+        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
     sys_close(fd);
-    return error;
+    return 0;
 }
 
 /* A hardware event keeps its descriptor for source_back_off. */
@@ -126,7 +156,7 @@ void source_start(struct source *source, uint64_t cpu_time)
 
 static void end_first_period(struct source *source)
 {
-    /* If the program closed the descriptor, the short period stays, and so must its weight. */
+    /* If that fails, the short period stays, and so must its weight. */
     if (!set_period(source, source->period))
         source->period = source->first_period;
     source->first_period = 0;

@@ -15,6 +15,7 @@ struct source {
     struct ring ring; /* its header is NULL unless the source is open */
     int fd;           /* -1 once the period needs no more changes, or if none could be kept */
     uint64_t id;
+    uint64_t bias; /* of a watched variable's file */
     uint64_t period;
     uint64_t first_period; /* non-zero until the first overflow */
     uint64_t first_due;    /* the thread's CPU time when the clock's first overflow is due */

@@ -179,6 +179,7 @@ static void begin_with_stack(struct thread *thread, uint64_t top, uint64_t size)
     thread->stack_high = top;
     thread->stack_low = size > STACK_TOP_SLACK && size < top ? top - size + STACK_TOP_SLACK : top;
     thread->exit_rounds = 0;
+    thread->own_signal.is_owed = false;
     thread->regions = (struct recent_regions){0};
     thread->handle = pthread_self();
     pthread_setspecific(exit_key, thread);
@@ -235,6 +236,7 @@ void threads_after_fork(void)
             thread_release(thread);
         thread->writer.chain = (struct chain){0};
         thread->writer.thread.number = 0;
+        thread->own_signal = (struct own_signal){0};
         thread->is_sampling = false;
     }
     thread_count = 1;

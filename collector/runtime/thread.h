@@ -7,6 +7,7 @@
 #include "collector/runtime/cpu_timer.h"
 #include "collector/runtime/data_places.h"
 #include "collector/runtime/objects.h"
+#include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/source.h"
 #include "collector/writer/sample_writer.h"
@@ -39,7 +40,7 @@ struct thread {
     struct recent_regions regions;
     uint64_t generation, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
-    atomic_bool was_sent_signal; /* by the program, with the number that we sample with */
+    struct own_signal own_signal;
     uint64_t frames[MAX_STACK_DEPTH];
     struct sample_writer writer;
 };

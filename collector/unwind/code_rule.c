@@ -6,6 +6,7 @@ enum {
     FORWARD_BUDGET = 4000, /* instructions */
     ENTRY_BUDGET = 40000,
     ENTRY_SEARCH_DISTANCE = 1 << 16, /* bytes */
+    CALLER_DISTANCE = 1 << 16,
     COLD_PART_SIZE = 1 << 11,
     HOT_PART_DISTANCE = 1 << 22,
 };
@@ -20,10 +21,22 @@ static struct finding less_doubtful(struct finding a, struct finding b)
     return b.doubt < a.doubt ? b : a;
 }
 
-/* A few instructions that end in an indirect jump may be a function, or a block of one. */
-static bool is_mere_fragment(const struct flow_search *search)
+/* The part of `code` from `before` bytes below `address` to `after` bytes above it. */
+static struct span part_around(const struct span *code, uint64_t address, uint64_t before,
+                               uint64_t after)
 {
-    return !search->has_returned && search->body_source == BODY_AT_JUMP;
+    const uint64_t at = address - code->address, start = at < before ? 0 : at - before;
+    const uint64_t end = code->size - at < after ? code->size : at + after;
+    return (struct span){code->bytes + start, code->address + start, end - start};
+}
+
+/* A few instructions that end in an indirect jump may be a function, or just a block of one. */
+static bool is_mere_fragment(const struct flow_search *search, uint64_t entry)
+{
+    if (search->has_returned || search->body_source != BODY_AT_JUMP)
+        return false;
+    const struct span nearby = part_around(search->code, entry, CALLER_DISTANCE, CALLER_DISTANCE);
+    return !find_transfer(&nearby, FLOW_CALL, entry, entry);
 }
 
 /* Searches from the entry of the function around `inside`, which it returns; 0 if there is none. */
@@ -38,7 +51,7 @@ static uint64_t search_from_entry(struct flow_search *search, struct query query
         if (!may_start_function(search->code, entry) ||
             !flow_from_entry(search, entry, query.pc, query.is_return_address))
             continue;
-        if (is_mere_fragment(search)) {
+        if (is_mere_fragment(search, entry)) {
             if (search->best.doubt < fragment.doubt) {
                 fragment = search->best;
                 fragment_entry = entry;
@@ -59,14 +72,15 @@ static uint64_t search_from_entry(struct flow_search *search, struct query query
     return fragment_entry;
 }
 
-/* The long jump that lands closest before `address`, and after `floor`; 0 if there is none.
- * Linkers put cold parts first, so it is looked for further on. */
+/* The long jump that lands closest before `address`, and after `floor`; 0 if there is none. Linkers
+ * put cold parts first, so it is looked for further on, and at first beyond the cold part itself.
+ */
 static uint64_t find_jump_into(const struct span *code, uint64_t address, uint64_t floor)
 {
-    const uint64_t start = address - code->address;
-    const uint64_t size =
-        code->size - start < HOT_PART_DISTANCE ? code->size - start : HOT_PART_DISTANCE;
-    return find_long_jump(&(struct span){code->bytes + start, address, size}, floor + 1, address);
+    const struct span near = part_around(code, address, 0, COLD_PART_SIZE);
+    const struct span far = part_around(code, address + near.size, 0, HOT_PART_DISTANCE);
+    const uint64_t jump = find_transfer(&far, FLOW_JUMP, floor + 1, address);
+    return jump ? jump : find_transfer(&near, FLOW_JUMP, floor + 1, address);
 }
 
 struct rule code_rule(const struct span *code, uint64_t pc, bool is_return_address)
@@ -79,25 +93,25 @@ struct rule code_rule(const struct span *code, uint64_t pc, bool is_return_addre
     search.code = code;
     search.budget = FORWARD_BUDGET;
     flow_to_return(&search, pc, is_return_address, DOUBT_NO_RULE);
-    struct finding best = search.best;
-    if (best.doubt < DOUBT_SUSPECT)
-        return best.rule;
+    const struct finding forward = search.best;
+    if (forward.doubt < DOUBT_SUSPECT)
+        return forward.rule;
 
     const uint64_t entry = search_from_entry(&search, query, inside);
-    const struct finding local = search.best;
-    if (local.doubt == 0 || (local.doubt < DOUBT_UNSEEN_JUMP && search.has_returned))
+    const struct finding local = search.best, best = less_doubtful(forward, local);
+    const bool is_reached = local.doubt < DOUBT_UNSEEN_JUMP;
+    if (local.doubt == 0 || (is_reached && search.has_returned) ||
+        (local.doubt < DOUBT_SUSPECT && search.body_source == BODY_AT_SWITCH))
         return local.rule;
 
     /* It may be in a cold part, which has no entry but a jump from the rest of its function. */
     const uint64_t floor = inside - entry < COLD_PART_SIZE ? entry : inside - COLD_PART_SIZE;
     const uint64_t jump = find_jump_into(code, inside, floor);
-    best = less_doubtful(best, local);
-    if (!jump || (local.doubt < DOUBT_SUSPECT && flow_came_near(&search, jump)))
+    if (!jump || (is_reached && flow_came_near(&search, jump)))
         return best.rule;
     search_from_entry(&search, query, jump);
-    /* Falling through from the function before is likelier to be an accident than a jump is. */
-    return (search.best.doubt < DOUBT_UNSEEN_JUMP ? search.best : less_doubtful(best, search.best))
-        .rule;
+    return search.best.doubt < (is_reached ? DOUBT_SUSPECT : DOUBT_UNTRUSTED) ? search.best.rule
+                                                                              : best.rule;
 }
 
 struct rule code_rule_without_calls(const struct span *code, uint64_t pc)

@@ -2,7 +2,8 @@
  *
  * First it follows the control flow from the PC to a return, which must undo whatever the prologue
  * did. Where no return can be trusted (endless loops, paths that abort), it searches backwards for
- * the function's entry and follows the flow from there to the PC. Work is bounded. The result can
+ * the function's entry and follows the flow from there to the PC; a cold part is entered through
+ * a jump to it. Work is bounded. The result can
  * be wrong, so callers check where it leads. Safe in a signal handler, with 64 KiB of stack. */
 #pragma once
 

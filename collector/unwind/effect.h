@@ -59,9 +59,9 @@ bool follows_call(const struct span *code, uint64_t address);
 /* The target of the direct call that ends at `address`, or 0. */
 uint64_t direct_callee(const struct span *code, uint64_t address);
 
-/* A jump in `code` that lands in [low, high], as high as any does; 0 if there is none. Only the
- * forms that can leave a section count. */
-uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high);
+/* A direct FLOW_JUMP or FLOW_CALL in `code` that lands in [low, high], as high as any does; 0 if
+ * there is none. Only the forms that can leave a section count. */
+uint64_t find_transfer(const struct span *code, enum flow flow, uint64_t low, uint64_t high);
 
 /* Whether `address` looks like a function's first byte: nothing falls through to it. */
 bool may_start_function(const struct span *code, uint64_t address);

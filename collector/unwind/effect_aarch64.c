@@ -209,13 +209,13 @@ uint64_t direct_callee(const struct span *code, uint64_t address)
     return effect_at(code, address - 4, &effect) && effect.flow == FLOW_CALL ? effect.target : 0;
 }
 
-uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high)
+uint64_t find_transfer(const struct span *code, enum flow flow, uint64_t low, uint64_t high)
 {
     uint64_t found = 0;
     for (uint64_t at = code->address; span_contains(code, at) && low <= high; at += 4) {
         const uint32_t word = word_at(code, at);
         const uint64_t target = at + (uint64_t)(signed_field(word, 0, 26) * 4);
-        if (word >> 26 == 5 && target - low <= high - low) {
+        if (word >> 26 == (flow == FLOW_JUMP ? 0x05 : 0x25) && target - low <= high - low) {
             found = at;
             low = target + 1;
         }

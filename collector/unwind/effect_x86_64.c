@@ -3,7 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
 
-enum { NO_REGISTER = 0xff, LONGEST_CALL = 8 };
+enum { NO_REGISTER = 0xff, LONGEST_CALL = 8, RUN_UP = 48 };
 
 static ZydisDecoder decoder;
 static __typeof__(ZydisDecoderDecodeFull) *decode;
@@ -238,7 +238,7 @@ uint64_t direct_callee(const struct span *code, uint64_t address)
     return (call & 0xff) == 0xe8 ? address + (uint64_t)sign_extend(call >> 8, 32) : 0;
 }
 
-uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high)
+uint64_t find_transfer(const struct span *code, enum flow flow, uint64_t low, uint64_t high)
 {
     uint64_t found = 0;
     for (uint64_t at = 2; at + 4 <= code->size && low <= high; at++) {
@@ -247,8 +247,9 @@ uint64_t find_long_jump(const struct span *code, uint64_t low, uint64_t high)
         const uint64_t target = code->address + at + 4 + (uint64_t)(int64_t)distance;
         if (target - low > high - low)
             continue;
-        const bool is_branch = code->bytes[at - 2] == 0x0f && code->bytes[at - 1] >> 4 == 8;
-        if (is_branch || code->bytes[at - 1] == 0xe9) {
+        const bool is_branch =
+            flow == FLOW_JUMP && code->bytes[at - 2] == 0x0f && code->bytes[at - 1] >> 4 == 8;
+        if (is_branch || code->bytes[at - 1] == (flow == FLOW_JUMP ? 0xe9 : 0xe8)) {
             found = code->address + at - 1 - is_branch;
             low = target + 1;
         }
@@ -272,22 +273,26 @@ static bool looks_like_prologue(const struct span *code, uint64_t address)
            bytes == 0xfa1e0ff3;                                /* endbr64 */
 }
 
-/* Decoding backwards is ambiguous, so any reading in which control stops here will do. */
+/* Instructions cannot be decoded backwards, but decoding that begins anywhere soon falls in step.
+ */
 static bool follows_end_of_flow(const struct span *code, uint64_t address)
 {
-    uint32_t ends = 1; /* bit N: only padding lies in the N bytes before `address` */
-    for (uint32_t distance = 1; distance < 32; distance++) {
+    uint64_t at = address - code->address < RUN_UP ? code->address : address - RUN_UP;
+    bool has_ended = true;
+    while (at < address) {
         struct effect before;
-        if (!(ends >> (distance > 15 ? distance - 15 : 0)))
-            return false;
-        if (!effect_at(code, address - distance, &before) || before.length > distance ||
-            !(ends >> (distance - before.length) & 1))
+        /* Linkers fill the space between sections with zeros. */
+        const bool is_filler = bytes_at(code, at, at + 1 == address ? 1 : 2) == 0;
+        if (is_filler || !effect_at(code, at, &before)) {
+            has_ended |= !is_filler;
+            at++;
             continue;
-        if (before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH)
-            return true;
-        ends |= (uint32_t)before.is_padding << distance;
+        }
+        if (!before.is_padding || before.flow == FLOW_TRAP)
+            has_ended = before.flow != FLOW_NEXT && before.flow != FLOW_BRANCH;
+        at += before.length;
     }
-    return ends >> 16; /* more padding than a loop's head gets */
+    return at == address && has_ended;
 }
 
 bool may_start_function(const struct span *code, uint64_t address)
@@ -297,6 +302,5 @@ bool may_start_function(const struct span *code, uint64_t address)
         before >> 8 == 0xc3 || (before & 0xf8ff) == 0xe0ff; /* ret, jmp *%reg */
     if (address % 16 && !follows_exit && !looks_like_prologue(code, address))
         return false;
-    /* Linkers fill the space between sections with zeros. */
-    return bytes_at(code, address - 4, 4) == 0 || follows_end_of_flow(code, address);
+    return follows_end_of_flow(code, address);
 }

@@ -227,16 +227,15 @@ static void pass_jump(struct flow_search *search, const struct path *path,
     queue(search, *path, state, target, may_have_strayed ? DOUBT_SUSPECT : 0);
 }
 
-/* A function must make a frame before it uses the registers that are its caller's, and does not
- * save them in its caller's frame. */
+/* A function must make a frame before it uses the registers that are its caller's, and seldom
+ * writes to its caller's frame. */
 static bool presumes_frame(const struct state *state, const struct effect *effect)
 {
     const uint32_t callers = CALLEE_SAVED & ~REGISTER_BIT(REGISTER_SP);
     if (stack_rise(state, -1) != 0 || state->slot_count)
         return false;
     for (const struct move *move = effect->moves; move < effect->moves + effect->move_count; move++)
-        if (move->kind == MOVE_STORE && move->base == REGISTER_SP && move->offset >= 0 &&
-            callers & REGISTER_BIT(move->reg))
+        if (move->kind == MOVE_STORE && move->base == REGISTER_SP && move->offset >= 0)
             return true;
     return effect->used & callers;
 }
@@ -365,6 +364,8 @@ void flow_assume_block(struct flow_search *search, uint64_t address)
     /* What led here by a doubtful path is worth less than what follows. */
     __builtin_memset(search->state_users, 0, sizeof search->state_users);
     search->pending_count = 0;
-    queue(search, (struct path){0}, &search->body, start, DOUBT_UNSEEN_JUMP);
+    const bool has_frame = stack_rise(&search->body, -1) != 0;
+    queue(search, (struct path){0}, &search->body, start,
+          DOUBT_UNSEEN_JUMP + (has_frame ? 0 : DOUBT_SUSPECT));
     run(search, DOUBT_UNTRUSTED - 1);
 }

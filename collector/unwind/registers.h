@@ -47,6 +47,9 @@ struct saved_registers {
 };
 
 #if defined(__x86_64__)
+/* From a signal trampoline's start to its system call. */
+enum { SIGNAL_RETURN_CALL = 7 };
+
 /* From a signal trampoline's stack pointer to the interrupted registers. */
 enum { SIGNAL_FRAME_REGISTERS = __builtin_offsetof(ucontext_t, uc_mcontext) };
 
@@ -71,6 +74,8 @@ static inline uint64_t strip_signature(uint64_t return_address)
     return return_address;
 }
 #else
+enum { SIGNAL_RETURN_CALL = 4 };
+
 /* The kernel's frame starts with a siginfo_t. */
 enum { SIGNAL_FRAME_REGISTERS = 128 + __builtin_offsetof(ucontext_t, uc_mcontext) };
 

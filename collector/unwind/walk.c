@@ -88,7 +88,7 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
     if (has_table)
         return mend_epilogue(table_rule(&description, lookup), text, pc);
-    if (is_signal_return(text, pc) || is_signal_return(text, pc - INSTRUCTION_ALIGNMENT))
+    if (is_signal_return(text, pc) || is_signal_return(text, pc - SIGNAL_RETURN_CALL))
         return (struct rule){.kind = RULE_SIGNAL};
     if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
         return (struct rule){.kind = RULE_OUTERMOST};

@@ -64,6 +64,15 @@ static uint64_t return_address(const struct registers *registers)
 #endif
 }
 
+static bool was_call(const struct registers *before, const struct registers *after)
+{
+    const uint64_t length = return_address(after) - before->pc;
+    if (CALL_PUSHES)
+        return after->value[REGISTER_SP] + CALL_PUSHES == before->value[REGISTER_SP] && length &&
+               length <= LONGEST_INSTRUCTION;
+    return length == INSTRUCTION_ALIGNMENT && after->pc != return_address(after);
+}
+
 static void push(uint64_t pc, uint64_t sp, uint64_t expected)
 {
     if (shadow_depth == MAX_DEPTH)
@@ -80,9 +89,7 @@ static void track(const struct registers *before, const struct registers *after,
     } else if (shadow_depth && after->pc == shadow[shadow_depth - 1].pc &&
                sp == shadow[shadow_depth - 1].sp) {
         shadow_depth--;
-    } else if (sp + CALL_PUSHES == before->value[REGISTER_SP] &&
-               back - before->pc - 1 < (CALL_PUSHES ? LONGEST_INSTRUCTION : 4) &&
-               after->pc != before->pc + 4 && (CALL_PUSHES || back == before->pc + 4)) {
+    } else if (was_call(before, after)) {
         push(back, sp + CALL_PUSHES, back);
     }
 }

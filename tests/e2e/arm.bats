@@ -1,0 +1,117 @@
+#!/usr/bin/env bats
+# The aarch64 build, on an emulated machine whose counters raise real overflow interrupts. The
+# experiments made there are read by this machine's analyzer.
+load helpers
+
+# split.c's loop is four instructions, and the emulator takes a cycle for each.
+INSTRUCTIONS_PER_ROUND=16
+
+setup_file() {
+    local job=$BATS_FILE_TMPDIR/job arm=$BUILD/obj/arm status=0 tool
+    for tool in aarch64-linux-gnu-gcc qemu-system-aarch64 cpio apt-get; do
+        command -v "$tool" >/dev/null || export UNAVAILABLE="$tool is not installed"
+    done
+    [[ -z ${UNAVAILABLE-} ]] || return 0
+    "$SOURCE/scripts/build-arm" "$arm" all obj/tests/e2e/single_step \
+        obj/tests/unit/test_{table_rule,code_rule,walk} || status=$?
+    if ((status == 77)); then
+        export UNAVAILABLE="the arm64 packages cannot be downloaded"
+        return
+    fi
+    ((status == 0))
+
+    mkdir "$job" && cd "$job" || return
+    cp -r "$arm"/{bin,lib,obj/tests/e2e/single_step} "$arm"/obj/tests/unit/test_{table_rule,code_rule,walk} \
+        "$PROGRAMS/unwind/guest-job" .
+    CC=aarch64-linux-gnu-gcc compile unwind/split.c
+    CC=aarch64-linux-gnu-gcc compile unwind/split.c -o split-bare -fomit-frame-pointer \
+        -fno-asynchronous-unwind-tables -fno-unwind-tables
+    "$PROGRAMS/unwind/build-shapes" gcc aarch64-linux-gnu-gcc
+    if command -v clang >/dev/null; then
+        "$PROGRAMS/unwind/build-shapes" clang clang --target=aarch64-linux-gnu
+    fi
+    # Stepping is slow here, so only some builds are kept.
+    [[ -n ${ARM_ALL_SHAPES-} ]] || rm -f ./*-O[0s]-*.so ./*-hardened-tables.so clang-hardened-*.so
+    PMU_GUEST_TIMEOUT=500 "$SOURCE/scripts/pmu-guest" run "$arm/sysroot/" . ./guest-job
+}
+
+setup() {
+    [[ -z ${UNAVAILABLE-} ]] || skip "$UNAVAILABLE"
+    cd "$BATS_FILE_TMPDIR/job" || return
+}
+
+# ended STEP STATUS
+ended() {
+    cat "$1.out" "$1.err"
+    [[ $(<"$1.status") == "$2" ]]
+}
+
+# shows_split METRIC TOLERANCE: in $output.
+shows_split() {
+    assert_json ".functions | [named(\"heavy\", \"light\").exclusive.$1] | .[0] / add | near(0.75; $2)"
+    assert_json '.overview | .complete and .samples > 20 and .whole_stacks == .samples'
+    assert_json ".functions | named(\"main\").inclusive.$1 >= named(\"work\").inclusive.$1,
+        named(\"work\").inclusive.$1 >= ([named(\"heavy\", \"light\").exclusive.$1] | add)"
+}
+
+@test "cycles are real counts, 3:1 work shows as 3:1, and stacks are whole" {
+    ended cycles 0
+    run -0 analyzer -json -overview -functions cycles.er
+    shows_split cycles 0.01
+    assert_json ".functions | named(\"work\").inclusive.cycles / (25e6 * $INSTRUCTIONS_PER_ROUND) | near(1; 0.02)"
+}
+
+@test "cycles and instructions are counted together" {
+    ended both 0
+    run -0 analyzer -json -overview -functions both.er
+    shows_split cycles 0.02
+    shows_split instructions 0.02
+    assert_json ".functions | named(\"work\").inclusive | .cycles, .instructions |
+        . / (75e6 * $INSTRUCTIONS_PER_ROUND) | near(1; 0.03)"
+}
+
+@test "stacks are whole without unwind tables or frame pointers" {
+    ended bare 0
+    run -0 analyzer -json -overview -functions bare.er
+    shows_split cycles 0.02
+}
+
+@test "both architectures' analyzers give the same report" {
+    ended report 0
+    analyzer -json -functions cycles.er | diff report.out -
+}
+
+@test "aarch64 code is disassembled here" {
+    run -0 analyzer -disasm heavy -disasm work cycles.er
+    assert_contains "$output" b.ne
+    [[ $output =~ bl\ [^$'\n']*light ]]
+}
+
+@test "an ordinary user at perf_event_paranoid=3 gets CPU time, and is told why" {
+    [[ $(<paranoid.out) == 3 ]]
+    ended fallback 0
+    assert_contains "$(<fallback.err)" perf_event_paranoid
+    run -0 analyzer -json -overview -functions user/fallback.er
+    shows_split cpu 0.03
+    assert_json '.overview | (.totals | has("cycles") | not) and any(.warnings[]; test("cycles"))'
+}
+
+@test "with --strict that user is refused" {
+    ended refused 125
+    assert_contains "$(<refused.err)" perf_event_paranoid
+    [[ ! -e user/refused.er ]]
+}
+
+@test "the walk is right at every instruction" {
+    for library in *.so; do
+        echo "$library"
+        ended "$library" 0
+    done
+}
+
+@test "the unwinder's unit tests pass" {
+    grep -h '^# lib' test_code_rule.out >&3
+    ended test_table_rule 0
+    ended test_walk 0
+    ended test_code_rule 0
+}

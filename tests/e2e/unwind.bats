@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# The stack walker, stepped through every instruction of programs built in several ways.
+load helpers
+
+setup_file() {
+    make -s -C "$BUILD" obj/tests/e2e/single_step
+}
+
+# step_through LIBRARY [OPTION]
+step_through() {
+    echo "$*"
+    run "$BUILD/obj/tests/e2e/single_step" "./$1" "${@:2}"
+    ((status != 77)) || skip "ptrace is denied here"
+    ((status == 0))
+}
+
+@test "the walk is right at every instruction of gcc's code, with and without tables" {
+    "$PROGRAMS/unwind/build-shapes" gcc gcc
+    for library in *.so; do step_through "$library"; done
+    step_through gcc-O2-bare.so --deny-libc
+}
+
+@test "the walk is right at every instruction of clang's code, with and without tables" {
+    require_tool clang
+    "$PROGRAMS/unwind/build-shapes" clang clang
+    for library in *.so; do step_through "$library"; done
+}
+
+@test "the stepper notices a wrong walk" {
+    require_architecture x86_64
+    cat >lying.s <<'END'
+    .globl exercise
+exercise:
+    .cfi_startproc
+    push %rbx # and the tables do not say so
+    pop %rbx
+    ret
+    .cfi_endproc
+    .section .note.GNU-stack, "", @progbits
+END
+    gcc -shared lying.s -o lying.so
+    run "$BUILD/obj/tests/e2e/single_step" ./lying.so
+    ((status != 77)) || skip "ptrace is denied here"
+    assert_contains "$output" '3 steps, 1 wrong'
+}
+
+@test "collect gets whole stacks from a program without tables or frame pointers" {
+    compile unwind/split.c -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables
+    collect -q ./split 200000000
+    run -0 analyzer -json -overview -functions
+    assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
+    assert_json '.functions | named("main", "work").inclusive.samples >= named("heavy").inclusive.samples'
+}

@@ -1,0 +1,141 @@
+/* The walker on its own stack, and on stacks that are made up or damaged. */
+#include "collector/unwind/rule_cache.h"
+#include "tests/unit/unwind_process.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { CAPACITY = 64, WORDS = 256 };
+
+static uint64_t frames[CAPACITY], words[WORDS];
+
+/* A sanitizer guards parts of each frame. */
+static __attribute__((no_sanitize_address)) bool read_own(struct walk_target *target,
+                                                          uint64_t address, void *out, size_t size)
+{
+    (void)target;
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)out)[i] = ((const volatile uint8_t *)address)[i];
+    return true;
+}
+
+static bool read_nothing(struct walk_target *target, uint64_t address, void *out, size_t size)
+{
+    (void)target, (void)address, (void)out, (void)size;
+    return false;
+}
+
+static __attribute__((noinline)) uint64_t walk_from_here(struct stack *stack)
+{
+    ucontext_t context;
+    getcontext(&context);
+    struct registers registers;
+    registers_from_context(&registers, &context);
+    struct walk_target target = loaded_target();
+    target.read = read_own;
+    walk_stack(&target, &registers, stack);
+    return (uint64_t)__builtin_return_address(0);
+}
+
+static __attribute__((noinline)) uint64_t a_return_address(void)
+{
+    __asm__ volatile("");
+    return (uint64_t)__builtin_return_address(0);
+}
+
+/* Only `words` can be read. */
+static struct stack walk_words(uint64_t pc, uint64_t fp)
+{
+    struct registers registers = {.known = UINT32_MAX, .pc = pc};
+    registers.value[REGISTER_SP] = (uint64_t)words;
+    registers.value[REGISTER_FP] = fp;
+    struct walk_target target = loaded_target();
+    target.read = read_nothing;
+    target.stack = (struct span){(const uint8_t *)words, (uint64_t)words, sizeof words};
+    struct stack stack = {.frames = frames, .capacity = CAPACITY};
+    walk_stack(&target, &registers, &stack);
+    return stack;
+}
+
+static void reaches_the_outermost_frame_also_from_the_cache(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        struct stack stack = {.frames = frames, .capacity = CAPACITY};
+        const uint64_t caller = walk_from_here(&stack);
+        assert_int_equal(stack.status, WALK_WHOLE);
+        assert_int_equal(frames[1], caller);
+    }
+}
+
+static void says_when_the_stack_does_not_fit(void **state)
+{
+    (void)state;
+    struct stack stack = {.frames = frames, .capacity = 2};
+    walk_from_here(&stack);
+    assert_int_equal(stack.status, WALK_TRUNCATED);
+    assert_int_equal(stack.depth, 2);
+}
+
+static void fails_in_unknown_code_with_a_wild_frame_pointer(void **state)
+{
+    (void)state;
+    memset(words, 0xff, sizeof words);
+    const struct stack stack = walk_words(0x1000, UINT64_MAX);
+    assert_int_equal(stack.status, WALK_FAILED);
+    assert_int_equal(stack.depth, 1);
+}
+
+static void leaves_unknown_code_by_its_frame_pointer_before_scanning(void **state)
+{
+    (void)state;
+    memset(words, 0xff, sizeof words);
+    const uint64_t stale = words[1] = a_return_address(), chained = words[9] = a_return_address();
+    walk_words(0x1000, (uint64_t)&words[8]);
+    assert_int_equal(frames[1], chained);
+    walk_words(0x1000, 0);
+    assert_int_equal(frames[1], stale);
+}
+
+static void never_calls_a_stack_of_junk_whole(void **state)
+{
+    (void)state;
+    const uint64_t code = a_return_address();
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        for (uint64_t i = 0; i < WORDS; i++) {
+            const uint64_t random = mix64(seed * WORDS + i + 1);
+            const uint64_t choices[] = {random, code, (uint64_t)&words[random / 4 % WORDS], 1};
+            words[i] = choices[random % 4];
+        }
+        assert_int_not_equal(walk_words(code, words[0]).status, WALK_WHOLE);
+    }
+}
+
+static void the_cache_rejects_a_torn_slot_and_another_objects_rule(void **state)
+{
+    (void)state;
+    const struct code_object first = {.identity = 1000}, second = {.identity = 1001};
+    const uint64_t key = rule_key(&first, 0x1000);
+    struct rule rule = {.cfa = location_at(LOCATION_VALUE, REGISTER_SP, 48), .kind = RULE_TABLE};
+    rule_cache_store(key, &rule);
+    assert_false(rule_cache_find(rule_key(&second, 0x1000), &rule));
+    assert_true(rule_cache_find(key, &rule));
+    assert_int_equal(rule.cfa.offset, 48);
+    rule_slot_of(key)->word[1]++;
+    assert_false(rule_cache_find(key, &rule));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reaches_the_outermost_frame_also_from_the_cache),
+        cmocka_unit_test(says_when_the_stack_does_not_fit),
+        cmocka_unit_test(fails_in_unknown_code_with_a_wild_frame_pointer),
+        cmocka_unit_test(leaves_unknown_code_by_its_frame_pointer_before_scanning),
+        cmocka_unit_test(never_calls_a_stack_of_junk_whole),
+        cmocka_unit_test(the_cache_rejects_a_torn_slot_and_another_objects_rule)};
+    return unwinder_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+}

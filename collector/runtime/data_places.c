@@ -1,6 +1,7 @@
 #include "collector/runtime/data_places.h"
 
 #include "collector/launch/chars.h"
+#include "collector/runtime/budget.h"
 #include "collector/runtime/maps.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
@@ -11,6 +12,7 @@
 enum { REGION_LIFETIME = 10 * NS_PER_MS };
 
 static _Atomic uint64_t changes;
+static struct budget look_ups = {.time_per_time_spent = 10, .credit = 20 * NS_PER_MS};
 
 struct query {
     uint64_t address;
@@ -73,9 +75,13 @@ enum data_place data_place_of(struct recent_regions *recent, uint64_t address, u
     const bool is_unchanged = region && region->changes == changes;
     if (is_unchanged && now < region->read_at + REGION_LIFETIME)
         return region->place;
-    if (!maps_are_affordable())
+    if (!budget_allows(&look_ups, now))
         return is_unchanged ? region->place : PLACE_UNKNOWN;
-    return look_up(region ? region : &recent->entry[recent->next++ % RECENT_REGIONS], address, now);
+    const uint64_t began = runtime_now();
+    const enum data_place place =
+        look_up(region ? region : &recent->entry[recent->next++ % RECENT_REGIONS], address, now);
+    budget_charge(&look_ups, began);
+    return place;
 }
 
 static void note_change(void)

@@ -1,12 +1,9 @@
 #include "collector/runtime/maps.h"
 
 #include "collector/launch/chars.h"
-#include "collector/runtime/runtime.h"
+#include "collector/launch/sys.h"
 
-enum { FREE_TIME = 20 * NS_PER_MS, TIME_PER_TIME_SPENT = 10 };
-
-/* Each reading pushes this moment on by a multiple of the time it took. */
-static _Atomic uint64_t paid_off_at;
+#include <limits.h>
 
 static void parse_line(char *text, char *end, struct maps_line *line)
 {
@@ -62,18 +59,10 @@ static void visit_lines(int fd, bool (*visit)(const struct maps_line *, void *),
 
 int maps_visit(bool (*visit)(const struct maps_line *line, void *context), void *context)
 {
-    const uint64_t began = runtime_now();
     const int fd = sys_open("/proc/thread-self/maps", O_RDONLY); /* the main thread may be gone */
     if (fd < 0)
         return -fd;
     visit_lines(fd, visit, context);
     sys_close(fd);
-    const uint64_t owed_from = paid_off_at > began ? paid_off_at : began;
-    paid_off_at = owed_from + (runtime_now() - began) * TIME_PER_TIME_SPENT;
     return 0;
-}
-
-bool maps_are_affordable(void)
-{
-    return paid_off_at < runtime_now() + (uint64_t)FREE_TIME * TIME_PER_TIME_SPENT;
 }

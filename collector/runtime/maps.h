@@ -12,7 +12,3 @@ struct maps_line {
 
 /* Visits lines in order of address until `visit` returns false. Returns 0 or an error number. */
 int maps_visit(bool (*visit)(const struct maps_line *line, void *context), void *context);
-
-/* Whether reading the maps has so far taken a small enough share of the time to do it on a hunch.
- */
-bool maps_are_affordable(void);

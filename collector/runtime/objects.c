@@ -1,6 +1,7 @@
 #include "collector/runtime/objects.h"
 
 #include "collector/launch/chars.h"
+#include "collector/runtime/budget.h"
 #include "collector/runtime/elf_image.h"
 #include "collector/runtime/maps.h"
 #include "collector/runtime/memory.h"
@@ -42,6 +43,7 @@ struct scan {
     struct elf_image image; /* of the latest file that is not in the table, if image_inode is set */
     uint64_t image_inode;
     uint64_t known_end;
+    bool has_new_file;
 };
 
 extern const char __ehdr_start[], _end[]; // NOLINT: the linker's names for our own bounds
@@ -167,6 +169,7 @@ static void add_image(struct scan *scan, const struct maps_line *line)
     if (line->inode)
         identify_file(&object);
     add(&object);
+    scan->has_new_file = true;
     scan->known_end = object.code.end;
     scan->image_inode = 0;
 }
@@ -196,11 +199,11 @@ static bool is_same_file(const struct object *object, const struct maps_line *li
 
 static void describe_generated_code(const struct maps_line *line, uint64_t wanted)
 {
-    struct object *known = search(wanted);
+    struct object *known = search(line->start);
     if (known && !known->code.segment_count && known->code.start == line->start &&
         known->code.end == line->end)
         mark_present(known);
-    else
+    else if (wanted >= line->start && wanted < line->end)
         add(&(struct object){.code = {.start = line->start, .end = line->end, .can_vanish = true},
                              .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
 }
@@ -225,7 +228,7 @@ static bool scan_line(const struct maps_line *line, void *context)
     if (line->is_executable && inode && inode == scan->image_inode &&
         line->start < scan->image.code.end)
         add_image(scan, line);
-    else if (line->is_executable && scan->wanted >= line->start && scan->wanted < line->end)
+    else if (line->is_executable)
         describe_generated_code(line, scan->wanted);
     return true;
 }
@@ -233,7 +236,7 @@ static bool scan_line(const struct maps_line *line, void *context)
 static void rescan(uint64_t wanted, bool permanent)
 {
     lock_take(&table.lock);
-    const uint64_t generation = table.last_id;
+
     struct scan scan = {.wanted = wanted, .permanent = permanent};
     table.scans++;
     const int error = maps_visit(scan_line, &scan);
@@ -246,7 +249,7 @@ static void rescan(uint64_t wanted, bool permanent)
     lock_release(&table.lock);
     if (error)
         runtime_note(NOTE_NO_MAPS, error);
-    if (table.last_id != generation)
+    if (scan.has_new_file)
         runtime_announce();
 }
 
@@ -302,8 +305,28 @@ static struct object *mark_sampled(struct object *object)
     return object;
 }
 
+/* A broken walk offers the same wrong addresses at every sample, so searches in vain are rationed.
+ * Guesses have a ration of their own, or they would starve the rest. */
+static struct object *discover(uint64_t address, enum certainty certainty, uint64_t now)
+{
+    static struct budget in_vain[] = {
+        [CODE_GUESSED] = {.time_per_time_spent = 100, .credit = 2 * NS_PER_MS},
+        [CODE_LIKELY] = {.time_per_time_spent = 100, .credit = 5 * NS_PER_MS},
+        [CODE_CERTAIN] = {.time_per_time_spent = 10, .credit = 20 * NS_PER_MS}};
+    if (!budget_allows(&in_vain[certainty], now))
+        return NULL;
+    const uint64_t began = runtime_now();
+    uint8_t byte;
+    if (certainty == CODE_CERTAIN || memory_read(address, &byte, 1))
+        rescan(address, false);
+    struct object *object = search(address);
+    if (!object)
+        budget_charge(&in_vain[certainty], began);
+    return object;
+}
+
 const struct code_object *objects_find_code(struct recent_objects *recent, uint64_t address,
-                                            uint64_t now, bool is_guess)
+                                            uint64_t now, enum certainty certainty)
 {
     struct object *object = NULL;
     for (uint32_t i = 0; i < RECENT_OBJECTS && !object; i++)
@@ -313,9 +336,9 @@ const struct code_object *objects_find_code(struct recent_objects *recent, uint6
         return &mark_sampled(object)->code;
 
     object = search(address);
-    uint8_t byte;
-    if (object ? !is_current(object, now)
-               : (!is_guess || maps_are_affordable()) && memory_read(address, &byte, 1)) {
+    if (!object) {
+        object = discover(address, certainty, now);
+    } else if (!is_current(object, now)) {
         rescan(address, false);
         object = search(address);
     }

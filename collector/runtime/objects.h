@@ -9,6 +9,9 @@
 
 enum { RECENT_OBJECTS = 8 };
 
+/* How sure a caller is that an address holds code, and so how hard to look for it. */
+enum certainty { CODE_GUESSED, CODE_LIKELY, CODE_CERTAIN };
+
 /* One thread's shortcuts into the table. Zero is empty. */
 struct recent_objects {
     struct object *entry[RECENT_OBJECTS];
@@ -25,7 +28,7 @@ void objects_after_fork(void);
 
 /* The code at `address`, or NULL. Marks it as sampled. */
 const struct code_object *objects_find_code(struct recent_objects *recent, uint64_t address,
-                                            uint64_t now, bool is_guess);
+                                            uint64_t now, enum certainty certainty);
 
 /* Whether the object is still mapped. */
 bool objects_confirm(const struct code_object *code);

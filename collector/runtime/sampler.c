@@ -43,7 +43,10 @@ static const struct code_object *find_code(struct walk_target *target, uint64_t 
                                            bool is_guess)
 {
     struct visit *visit = (struct visit *)target;
-    return objects_find_code(&visit->thread->objects, address, visit->now, is_guess);
+    return objects_find_code(&visit->thread->objects, address, visit->now,
+                             address == visit->pc ? CODE_CERTAIN
+                             : is_guess           ? CODE_GUESSED
+                                                  : CODE_LIKELY);
 }
 
 static bool confirm(struct walk_target *target, const struct code_object *object)

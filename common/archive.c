@@ -115,12 +115,14 @@ static bool copy_all(int from, int to)
 }
 
 /* `original` is checked after the copy, since a build may be rewriting it. */
-static bool store_checked(const char *path, int fd, const struct file_identity *original, GError **error)
+static bool store_checked(const char *path, int fd, const struct file_identity *original,
+                          GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *partial = g_build_filename(folder, ".partial-XXXXXX", NULL);
-    auto_close const int copy =
-        g_mkdir_with_parents(folder, 0777) ? -1 : g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
+    auto_close const int copy = g_mkdir_with_parents(folder, 0777)
+                                    ? -1
+                                    : g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
     const bool is_copied = copy >= 0 && copy_all(fd, copy);
     const bool has_changed = is_copied && original && !is_recorded_file(fd, original);
     if (is_copied && !has_changed && rename(partial, path) == 0)
@@ -128,7 +130,8 @@ static bool store_checked(const char *path, int fd, const struct file_identity *
     const char *cause = has_changed ? "the original has changed" : g_strerror(errno);
     if (copy >= 0)
         unlink(partial);
-    return fail(error, FAILURE_INPUT, "cannot archive %s: %s", original ? original->path : path, cause);
+    return fail(error, FAILURE_INPUT, "cannot archive %s: %s", original ? original->path : path,
+                cause);
 }
 
 bool archive_store(const char *path, int fd, GError **error)
@@ -140,11 +143,13 @@ bool archive_store_bytes(const char *path, GBytes *bytes, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0777);
-    return g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error);
+    return g_file_set_contents_full(
+        path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
+        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error);
 }
 
-bool archive_store_object(const char *experiment, const struct file_identity *file, int fd, GError **error)
+bool archive_store_object(const char *experiment, const struct file_identity *file, int fd,
+                          GError **error)
 {
     g_autofree char *key = archive_key(file);
     g_autofree char *name = *file->build_id ? g_strdup(key) : digest_of(fd);

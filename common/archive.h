@@ -18,7 +18,8 @@ int open_original(const struct file_identity *file);
 int archive_open_object(const char *experiment, const struct file_identity *file);
 
 /* Copies from `fd`, which open_original gave earlier. Fails if it has been rewritten since. */
-bool archive_store_object(const char *experiment, const struct file_identity *file, int fd, GError **error);
+bool archive_store_object(const char *experiment, const struct file_identity *file, int fd,
+                          GError **error);
 
 /* The path of `name` in the archive's `folder`. */
 char *archive_path(const char *experiment, const char *folder, const char *name);

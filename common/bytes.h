@@ -39,7 +39,8 @@ static inline struct cursor cursor_at(const struct span *span, uint64_t address)
 {
     if (!span_contains(span, address))
         return (struct cursor){.failed = true};
-    return (struct cursor){span->bytes + (address - span->address), span->bytes + span->size, false};
+    return (struct cursor){span->bytes + (address - span->address), span->bytes + span->size,
+                           false};
 }
 
 static inline size_t cursor_left(const struct cursor *cursor)

@@ -31,7 +31,8 @@ static char *read_build_id(const struct elf_file *file)
     GElf_Phdr segment;
     for (int i = 0; !id && gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_NOTE)
-            id = build_id_in(elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_NHDR));
+            id = build_id_in(elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+                                                  segment.p_filesz, ELF_T_NHDR));
     return id ? id : g_strdup("");
 }
 
@@ -82,11 +83,13 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
-static struct span part_of(const struct elf_file *file, uint64_t offset, uint64_t size, uint64_t address)
+static struct span part_of(const struct elf_file *file, uint64_t offset, uint64_t size,
+                           uint64_t address)
 {
     if (offset > file->contents.size || address + size < address)
         return (struct span){0};
-    return (struct span){file->contents.bytes + offset, address, MIN(size, file->contents.size - offset)};
+    return (struct span){file->contents.bytes + offset, address,
+                         MIN(size, file->contents.size - offset)};
 }
 
 struct span elf_file_section_span(const struct elf_file *file, const char *name)
@@ -110,7 +113,8 @@ void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, 
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
         Elf_Data *data = elf_getdata(section, NULL);
         const char *source = "";
@@ -120,7 +124,8 @@ void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, 
             if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
                 source = name;
             else if (name && *name && symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
-                visit(&symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : "", context);
+                visit(&symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : "",
+                      context);
         }
     }
 }

@@ -31,7 +31,8 @@ struct span elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
 /* Visits the defined symbols of .symtab and .dynsym. `source` is the file that a local symbol came
  * from, or "". Strings last as long as the file is open. */
-typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, const char *source, void *context);
+typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, const char *source,
+                            void *context);
 void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context);
 
 /* The caller frees it. */

@@ -75,7 +75,8 @@ json_t *read_json(const char *path, GError **error)
     fclose(file);
     if (json_is_object(json))
         return json;
-    fail(error, FAILURE_INPUT, "%s is damaged: %s", path, json ? "it is no JSON object" : problem.text);
+    fail(error, FAILURE_INPUT, "%s is damaged: %s", path,
+         json ? "it is no JSON object" : problem.text);
     json_decref(json);
     return NULL;
 }
@@ -85,5 +86,6 @@ bool write_json(const char *path, const json_t *json, GError **error)
     g_autofree char *text = json_dumps(json, JSON_INDENT(2));
     g_autofree char *lines = g_strconcat(text, "\n", NULL);
     return g_file_set_contents_full(
-        path, lines, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error);
+        path, lines, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666,
+        error);
 }

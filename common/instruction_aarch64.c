@@ -30,12 +30,13 @@ static void decode_control(uint32_t word, struct instruction *instruction)
         width = (word & 0x7e000000) == 0x36000000 ? 14 : 19;
     } else if (word >> 25 == 0x6b) { /* br, blr, ret; tail calls go through x16 or x17 */
         const uint32_t kind = bits(word, 21, 2);
-        instruction->control = kind == 1                             ? CONTROL_CALL
+        instruction->control = kind == 1                            ? CONTROL_CALL
                                : kind == 2 || bits(word, 6, 4) == 8 ? CONTROL_LEAVE
-                                                                     : CONTROL_COMPUTED_JUMP;
+                                                                    : CONTROL_COMPUTED_JUMP;
     }
     if (width)
-        instruction->target = instruction->address + (uint64_t)sign_extend(bits(word, low, width), width) * 4;
+        instruction->target =
+            instruction->address + (uint64_t)sign_extend(bits(word, low, width), width) * 4;
 }
 
 static void decode_access(uint32_t word, struct instruction *instruction)
@@ -64,7 +65,8 @@ static bool decode(const struct span *code, uint64_t address, struct instruction
         instruction->stores = word >> 29 == 7;
         instruction->loads = !instruction->stores;
     } else if ((word & 0x9f000000) == 0x10000000) { /* adr */
-        instruction->reference = address + (uint64_t)sign_extend(bits(word, 5, 19) << 2 | bits(word, 29, 2), 21);
+        instruction->reference =
+            address + (uint64_t)sign_extend(bits(word, 5, 19) << 2 | bits(word, 29, 2), 21);
     }
     return true;
 }
@@ -126,15 +128,17 @@ static bool find_jump_table(const struct span *code, const struct instruction *i
         return false;
     /* gcc may put the table behind the branch that the comparison takes, out of reach. */
     size_t bound = entry;
-    const bool is_bounded = find_before(&history, &bound, NEARBY, 0x7fc00000, 0x71000000, 31, &compare) &&
-                            bits(compare, 5, 5) == bits(load, 16, 5);
+    const bool is_bounded =
+        find_before(&history, &bound, NEARBY, 0x7fc00000, 0x71000000, 31, &compare) &&
+        bits(compare, 5, 5) == bits(load, 16, 5);
     const bool is_extended = bits(add, 21, 1);
-    *table = (struct jump_table){.address = address_in(&history, bits(load, 5, 5), entry),
-                                 .base = instructions[base].reference,
-                                 .count = is_bounded ? bits(compare, 10, 12) + 1 : 0,
-                                 .entry_size = (uint8_t)(1 << bits(load, 30, 2)),
-                                 .shift = (uint8_t)bits(add, 10, 3),
-                                 .is_signed = bits(load, 23, 1) || (is_extended && bits(add, 15, 1))};
+    *table =
+        (struct jump_table){.address = address_in(&history, bits(load, 5, 5), entry),
+                            .base = instructions[base].reference,
+                            .count = is_bounded ? bits(compare, 10, 12) + 1 : 0,
+                            .entry_size = (uint8_t)(1 << bits(load, 30, 2)),
+                            .shift = (uint8_t)bits(add, 10, 3),
+                            .is_signed = bits(load, 23, 1) || (is_extended && bits(add, 15, 1))};
     return table->address;
 }
 

@@ -15,8 +15,9 @@ static bool decode_fully(const struct span *code, uint64_t address, struct decod
     const struct cursor bytes = cursor_at(code, address);
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return !bytes.failed && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, cursor_left(&bytes),
-                                                                &decoded->instruction, decoded->operands));
+    return !bytes.failed &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, cursor_left(&bytes),
+                                               &decoded->instruction, decoded->operands));
 }
 
 static enum control control_of(const struct decoded *decoded, const struct instruction *so_far)
@@ -48,8 +49,10 @@ static bool decode(const struct span *code, uint64_t address, struct instruction
         .address = address,
         .length = raw->length,
         .target = raw->raw.imm[0].is_relative ? next + raw->raw.imm[0].value.u : 0,
-        .is_repeated = raw->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)};
-    const bool is_control = raw->meta.category == ZYDIS_CATEGORY_CALL || raw->meta.category == ZYDIS_CATEGORY_RET;
+        .is_repeated = raw->attributes &
+                       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)};
+    const bool is_control =
+        raw->meta.category == ZYDIS_CATEGORY_CALL || raw->meta.category == ZYDIS_CATEGORY_RET;
     for (uint8_t i = 0; i < (is_control ? raw->operand_count_visible : raw->operand_count); i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || raw->mnemonic == ZYDIS_MNEMONIC_NOP)
@@ -78,10 +81,11 @@ static char *text(const struct span *code, uint64_t address)
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     for (size_t i = 0; i < COUNT_OF(unpadded); i++)
         ZydisFormatterSetProperty(&formatter, unpadded[i], (ZyanUPointer)ZYDIS_PADDING_DISABLED);
-    const bool is_valid = decode_fully(code, address, &decoded) &&
-                          ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-                              &formatter, &decoded.instruction, decoded.operands,
-                              decoded.instruction.operand_count_visible, buffer, sizeof buffer, address, NULL));
+    const bool is_valid =
+        decode_fully(code, address, &decoded) &&
+        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+            &formatter, &decoded.instruction, decoded.operands,
+            decoded.instruction.operand_count_visible, buffer, sizeof buffer, address, NULL));
     return g_strdup(is_valid ? buffer : "(bad)");
 }
 
@@ -96,15 +100,17 @@ static ZydisRegister whole(ZydisRegister reg)
 }
 
 /* Moves *index back, at most `reach` places, to the last instruction that wrote `reg`. */
-static bool find_writer(const struct history *history, ZydisRegister reg, size_t *index, size_t reach,
-                        struct decoded *writer)
+static bool find_writer(const struct history *history, ZydisRegister reg, size_t *index,
+                        size_t reach, struct decoded *writer)
 {
     while (*index && reach--) {
         if (!decode_fully(history->code, history->instructions[--*index].address, writer))
             return false;
         const ZydisDecodedOperand *first = &writer->operands[0];
-        if (writer->instruction.operand_count_visible && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && whole(first->reg.value) == whole(reg))
+        if (writer->instruction.operand_count_visible &&
+            first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+            whole(first->reg.value) == whole(reg))
             return true;
     }
     return false;
@@ -116,7 +122,9 @@ static uint64_t address_in(const struct history *history, ZydisRegister reg, siz
     struct decoded writer;
     while (find_writer(history, reg, &index, SIZE_MAX, &writer))
         if (writer.instruction.mnemonic != ZYDIS_MNEMONIC_POP)
-            return writer.instruction.mnemonic == ZYDIS_MNEMONIC_LEA ? history->instructions[index].reference : 0;
+            return writer.instruction.mnemonic == ZYDIS_MNEMONIC_LEA
+                       ? history->instructions[index].reference
+                       : 0;
     return 0;
 }
 
@@ -127,12 +135,13 @@ static uint32_t bound_before(const struct history *history, size_t index)
     for (size_t reach = NEARBY; index > 1 && reach; reach--) {
         if (history->instructions[--index].control == CONTROL_NEXT)
             continue;
-        const bool is_bound = decode_fully(history->code, history->instructions[index].address, &branch) &&
-                              decode_fully(history->code, history->instructions[index - 1].address, &compare) &&
-                              branch.instruction.mnemonic == ZYDIS_MNEMONIC_JNBE &&
-                              compare.instruction.mnemonic == ZYDIS_MNEMONIC_CMP &&
-                              compare.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-                              compare.operands[1].imm.value.u < UINT16_MAX;
+        const bool is_bound =
+            decode_fully(history->code, history->instructions[index].address, &branch) &&
+            decode_fully(history->code, history->instructions[index - 1].address, &compare) &&
+            branch.instruction.mnemonic == ZYDIS_MNEMONIC_JNBE &&
+            compare.instruction.mnemonic == ZYDIS_MNEMONIC_CMP &&
+            compare.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+            compare.operands[1].imm.value.u < UINT16_MAX;
         return is_bound ? (uint32_t)compare.operands[1].imm.value.u + 1 : 0;
     }
     return 0;
@@ -155,15 +164,16 @@ static bool is_relative_table(const struct history *history, size_t sum, ZydisRe
 {
     struct decoded load;
     size_t index = sum;
-    if (!find_writer(history, entry, &index, NEARBY, &load) || !history->instructions[index].loads ||
-        load.operands[1].type != ZYDIS_OPERAND_TYPE_MEMORY || load.operands[1].size != 32 ||
-        load.operands[1].mem.index == ZYDIS_REGISTER_NONE)
+    if (!find_writer(history, entry, &index, NEARBY, &load) ||
+        !history->instructions[index].loads || load.operands[1].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+        load.operands[1].size != 32 || load.operands[1].mem.index == ZYDIS_REGISTER_NONE)
         return false;
     table->address = table->base = address_in(history, base, sum);
     table->entry_size = 4;
     table->is_signed = true;
-    return table->address && (address_in(history, load.operands[1].mem.base, index) == table->address ||
-                              address_in(history, load.operands[1].mem.index, index) == table->address);
+    return table->address &&
+           (address_in(history, load.operands[1].mem.base, index) == table->address ||
+            address_in(history, load.operands[1].mem.index, index) == table->address);
 }
 
 static bool find_jump_table(const struct span *code, const struct instruction *instructions,
@@ -182,12 +192,14 @@ static bool find_jump_table(const struct span *code, const struct instruction *i
     const ZydisDecodedOperand *source = &writer.operands[1];
     if (writer.instruction.mnemonic == ZYDIS_MNEMONIC_MOV)
         return is_absolute_table(source, table);
-    const bool is_add = writer.instruction.mnemonic == ZYDIS_MNEMONIC_ADD && source->type == ZYDIS_OPERAND_TYPE_REGISTER;
+    const bool is_add = writer.instruction.mnemonic == ZYDIS_MNEMONIC_ADD &&
+                        source->type == ZYDIS_OPERAND_TYPE_REGISTER;
     if (!is_add && writer.instruction.mnemonic != ZYDIS_MNEMONIC_LEA)
         return false;
     const ZydisRegister a = is_add ? writer.operands[0].reg.value : source->mem.base;
     const ZydisRegister b = is_add ? source->reg.value : source->mem.index;
-    return is_relative_table(&history, index, a, b, table) || is_relative_table(&history, index, b, a, table);
+    return is_relative_table(&history, index, a, b, table) ||
+           is_relative_table(&history, index, b, a, table);
 }
 
 const struct architecture architecture_x86_64 = {decode, text, find_jump_table, 1};

@@ -54,17 +54,19 @@ bool manifest_write(const struct manifest *manifest, const char *experiment, GEr
     json_t *metrics = json_array();
     for (uint32_t i = 0; i < manifest->metric_count; i++) {
         const struct recorded_metric *metric = &manifest->metrics[i];
-        json_array_append_new(metrics, json_pack("{so ss ss ss sI}", "name", text_json(metric->name),
-                                                 "unit", metric->is_time ? "nanoseconds" : "events",
-                                                 "cause", cause_names[metric->cause], "precision",
-                                                 precision_names[metric->precision], "period",
-                                                 (json_int_t)metric->period));
+        json_array_append_new(metrics,
+                              json_pack("{so ss ss ss sI}", "name", text_json(metric->name), "unit",
+                                        metric->is_time ? "nanoseconds" : "events", "cause",
+                                        cause_names[metric->cause], "precision",
+                                        precision_names[metric->precision], "period",
+                                        (json_int_t)metric->period));
     }
-    g_autoptr(json_t) json = json_pack(
-        "{ss si so ss so sb sb so sO*}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "command",
-        strings_to_json(manifest->command), "architecture", manifest->architecture, "metrics", metrics,
-        "follows_children", manifest->follows_children, "has_window", manifest->has_window, "warnings",
-        strings_to_json(manifest->warnings), "details", manifest->details);
+    g_autoptr(json_t) json =
+        json_pack("{ss si so ss so sb sb so sO*}", "format", FORMAT_NAME, "version", FORMAT_VERSION,
+                  "command", strings_to_json(manifest->command), "architecture",
+                  manifest->architecture, "metrics", metrics, "follows_children",
+                  manifest->follows_children, "has_window", manifest->has_window, "warnings",
+                  strings_to_json(manifest->warnings), "details", manifest->details);
     g_autofree char *path = g_build_filename(experiment, MANIFEST_FILE, NULL);
     return write_json(path, json, error);
 }
@@ -142,10 +144,12 @@ bool manifest_read(const char *experiment, struct manifest *manifest, GError **e
         .follows_children = json_is_true(json_object_get(json, "follows_children")),
         .has_window = json_is_true(json_object_get(json, "has_window")),
         .details = json_is_object(details) ? json_incref(details) : json_object()};
-    if (version < 1 || !read.architecture || !read_metrics(json_object_get(json, "metrics"), &read)) {
+    if (version < 1 || !read.architecture ||
+        !read_metrics(json_object_get(json, "metrics"), &read)) {
         manifest_clear(&read);
         return fail(error, FAILURE_INPUT,
-                    "%s/" MANIFEST_FILE " is damaged: it lacks its version, architecture or metrics; "
+                    "%s/" MANIFEST_FILE
+                    " is damaged: it lacks its version, architecture or metrics; "
                     "restore it from a copy, or record again",
                     experiment);
     }
@@ -164,13 +168,14 @@ bool run_summary_write(const struct run_summary *summary, const char *experiment
     json_t *notes = json_array();
     for (int note = 0; note < NOTE_KINDS; note++)
         if (summary->notes[note])
-            json_array_append_new(notes, json_pack("[iI]", note, (json_int_t)summary->notes[note] - 1));
+            json_array_append_new(notes,
+                                  json_pack("[iI]", note, (json_int_t)summary->notes[note] - 1));
     g_autoptr(json_t) json = json_pack("{si si so}", "exit_status", summary->exit_status,
                                        "fatal_signal", summary->fatal_signal, "notes", notes);
     for (size_t i = 0; i < G_N_ELEMENTS(summary_fields); i++)
-        json_object_set_new(
-            json, summary_fields[i].key,
-            json_integer((json_int_t)G_STRUCT_MEMBER(uint64_t, summary, (long)summary_fields[i].offset)));
+        json_object_set_new(json, summary_fields[i].key,
+                            json_integer((json_int_t)G_STRUCT_MEMBER(
+                                uint64_t, summary, (long)summary_fields[i].offset)));
     g_autofree char *path = summary_path(experiment, run_name);
     return write_json(path, json, error);
 }

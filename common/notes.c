@@ -11,8 +11,9 @@ char *note_text(enum note note, int error)
         [NOTE_EVENT_NOT_OPENED] = {"some threads could not open a counter",
                                    "their events are missing; a higher 'ulimit -l' or 'ulimit -n' "
                                    "allows more counters"},
-        [NOTE_THREAD_NOT_SAMPLED] = {"some threads could not be sampled",
-                                     "their time is under <Unsampled>; check 'ulimit -i' and 'ulimit -v'"},
+        [NOTE_THREAD_NOT_SAMPLED] =
+            {"some threads could not be sampled",
+             "their time is under <Unsampled>; check 'ulimit -i' and 'ulimit -v'"},
         [NOTE_CANNOT_WRITE] = {"recording stopped because a stream could not grow",
                                "free some disk space, raise 'ulimit -f', or sample less often"},
         [NOTE_NO_STREAM] = {"some processes could not start a stream and were not recorded",
@@ -21,16 +22,19 @@ char *note_text(enum note note, int error)
                           "code that it loaded may be unnamed and its stacks broken"},
         [NOTE_NO_LIBUNWIND] = {"libunwind could not be loaded",
                                "stacks through unusual frames may be guessed; install libunwind"},
-        [NOTE_NO_DECODER] = {"Zydis could not be loaded",
-                             "stacks through code without unwind tables may be broken; install Zydis"},
+        [NOTE_NO_DECODER] =
+            {"Zydis could not be loaded",
+             "stacks through code without unwind tables may be broken; install Zydis"},
         [NOTE_SIGNAL_HELD] = {"the program kept a SIGURG of its own pending",
                               "threads that blocked it were not sampled meanwhile"},
-        [NOTE_PERIOD_RAISED] = {"a period was so short that the profiler itself kept overflowing it",
-                                "it was raised; give a longer one"},
+        [NOTE_PERIOD_RAISED] =
+            {"a period was so short that the profiler itself kept overflowing it",
+             "it was raised; give a longer one"},
         [NOTE_TOO_MANY_OBJECTS] = {"a process had over 4096 libraries and code regions at once",
                                    "stacks through the others are broken"},
-        [NOTE_CONFINED] = {"a process installed a seccomp filter that could kill it for being sampled",
-                           "it was not recorded from then on; turn its sandbox off to profile it"},
+        [NOTE_CONFINED] =
+            {"a process installed a seccomp filter that could kill it for being sampled",
+             "it was not recorded from then on; turn its sandbox off to profile it"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);
@@ -49,7 +53,8 @@ const char *obstacle_text(uint64_t obstacle)
     case OBSTACLE_OTHER_LIBC:
         return "it does not use glibc's loader; link it against glibc";
     case OBSTACLE_RUNTIME_UNREADABLE:
-        return "its user or root directory has no access to Stacktally's runtime or the experiment; "
+        return "its user or root directory has no access to Stacktally's runtime or the "
+               "experiment; "
                "start collect as that user";
     default:
         return "the runtime could not be preloaded into it";

@@ -13,7 +13,8 @@ struct process_record {
     GBytes *payload;
 };
 
-static bool read_block_once(int fd, struct block_place place, GByteArray *buffer, struct cursor *records)
+static bool read_block_once(int fd, struct block_place place, GByteArray *buffer,
+                            struct cursor *records)
 {
     struct block_header header;
     g_byte_array_set_size(buffer, place.size);
@@ -50,7 +51,8 @@ static void read_start(struct stream_index *index, struct cursor *payload)
     index->parent_pid = cursor_varint(payload);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     struct cursor command = cursor_string(payload);
-    for (const uint8_t *end; cursor_left(&command) && (end = memchr(command.at, 0, cursor_left(&command)));
+    for (const uint8_t *end;
+         cursor_left(&command) && (end = memchr(command.at, 0, cursor_left(&command)));
          command.at = end + 1)
         g_strv_builder_add(words, (const char *)command.at);
     g_strfreev(index->command);
@@ -189,7 +191,8 @@ static void find_blocks(int fd, struct stream_index *index, GArray *found)
     uint8_t units[UNITS_PER_READ * BLOCK_UNIT];
     uint64_t offset = 0, covered = 0;
     bool in_damage = false;
-    for (ssize_t size; offset % BLOCK_UNIT == 0 && (size = pread(fd, units, sizeof units, (off_t)offset)) > 0;
+    for (ssize_t size;
+         offset % BLOCK_UNIT == 0 && (size = pread(fd, units, sizeof units, (off_t)offset)) > 0;
          offset += (uint64_t)size) {
         for (size_t at = 0; at < (size_t)size; at += BLOCK_UNIT) {
             struct block_header header = {0};
@@ -197,7 +200,8 @@ static void find_blocks(int fd, struct stream_index *index, GArray *found)
             const uint64_t here = offset + at;
             if (starts_block(&header, here)) {
                 if (here < covered)
-                    g_array_index(found, struct found_block, found->len - 1).place.size -= (uint32_t)(covered - here);
+                    g_array_index(found, struct found_block, found->len - 1).place.size -=
+                        (uint32_t)(covered - here);
                 g_array_append_val(found, ((struct found_block){{here, header.size}, header.kind}));
                 covered = here + header.size;
             }
@@ -246,7 +250,8 @@ struct stream_index *stream_index_read(const char *path, GError **error)
         const struct found_block *block = &g_array_index(found, struct found_block, i);
         /* A kind that we do not know is skipped, but a damaged kind is not. */
         g_autoptr(GArray) skipped = block->kind == BLOCK_SAMPLES || block->kind == BLOCK_PROCESS
-                                        ? NULL : array_of(sizeof(struct process_record), clear_record);
+                                        ? NULL
+                                        : array_of(sizeof(struct process_record), clear_record);
         if (block->kind == BLOCK_SAMPLES)
             g_array_append_val(index->blocks, block->place);
         else if (!gather_process_records(fd, block->place, skipped ? skipped : records))

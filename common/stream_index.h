@@ -56,10 +56,12 @@ typedef struct stream_index stream_index;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stream_index, stream_index_free)
 
 /* Reads a block into `buffer` and gives its records. False if it is damaged. */
-bool stream_read_block(int fd, struct block_place place, GByteArray *buffer, struct cursor *records);
+bool stream_read_block(int fd, struct block_place place, GByteArray *buffer,
+                       struct cursor *records);
 
 /* Takes the next record from a block's records. False at their end. */
-static inline bool stream_next_record(struct cursor *records, uint64_t *type, struct cursor *payload)
+static inline bool stream_next_record(struct cursor *records, uint64_t *type,
+                                      struct cursor *payload)
 {
     if (!cursor_left(records))
         return false;

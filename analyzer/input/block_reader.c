@@ -1,0 +1,92 @@
+#include "analyzer/input/block_reader.h"
+
+#include "common/stream_index.h"
+
+void block_reader_start(struct block_reader *reader, struct cursor records)
+{
+    reader->records = records;
+    reader->is_malformed = false;
+    reader->sample = (struct sample){0};
+    reader->depth = 0;
+    memset(reader->last_weight, 0, sizeof reader->last_weight);
+}
+
+static bool read_thread(struct block_reader *reader, struct cursor *payload)
+{
+    reader->thread_number = cursor_varint(payload);
+    reader->tid = cursor_varint(payload);
+    const struct cursor name = cursor_string(payload);
+    const size_t length = MIN(cursor_left(&name), sizeof reader->thread_name - 1);
+    if (length)
+        memcpy(reader->thread_name, name.at, length);
+    reader->thread_name[length] = '\0';
+    return true;
+}
+
+static bool read_tally(struct block_reader *reader, struct cursor *payload)
+{
+    reader->tally_kind = cursor_varint(payload);
+    reader->tally_metric = cursor_varint(payload);
+    reader->tally_amount = cursor_varint(payload);
+    return reader->tally_metric < MAX_METRICS;
+}
+
+static void read_optional_fields(struct block_reader *reader, struct cursor *payload, uint64_t leaf)
+{
+    struct sample *sample = &reader->sample;
+    if (sample->flags & SAMPLE_HAS_WEIGHT)
+        reader->last_weight[sample->metric] = cursor_varint(payload);
+    sample->weight = reader->last_weight[sample->metric];
+    sample->event_pc =
+        sample->flags & SAMPLE_HAS_EVENT_PC ? leaf + cursor_difference(payload) : leaf - 1;
+    if (sample->flags & SAMPLE_HAS_DATA_ADDRESS) {
+        sample->data_address += cursor_difference(payload);
+        sample->data_place = cursor_varint(payload);
+    }
+    sample->data_source = sample->flags & SAMPLE_HAS_DATA_SOURCE ? cursor_varint(payload) : 0;
+    sample->latency = sample->flags & SAMPLE_HAS_LATENCY ? cursor_varint(payload) : 0;
+    if (sample->flags & SAMPLE_HAS_LAST_BRANCH) {
+        sample->branch_from = leaf + cursor_difference(payload);
+        sample->branch_to = leaf + cursor_difference(payload);
+    }
+    if (sample->flags & SAMPLE_MULTIPLEXED) {
+        sample->time_enabled = cursor_varint(payload);
+        sample->time_running = cursor_varint(payload);
+    }
+}
+
+static bool read_sample(struct block_reader *reader, struct cursor *payload)
+{
+    struct sample *sample = &reader->sample;
+    sample->flags = (uint32_t)cursor_varint(payload);
+    const uint64_t metric = cursor_varint(payload);
+    sample->time += cursor_difference(payload);
+    const uint64_t kept = cursor_varint(payload), added = cursor_varint(payload);
+    if (metric >= MAX_METRICS || kept > reader->depth || added > MAX_STACK_DEPTH - kept)
+        return false;
+    sample->metric = (uint32_t)metric;
+    reader->kept = (uint32_t)kept;
+    reader->depth = (uint32_t)(kept + added);
+    uint64_t frame = kept ? reader->frames[kept - 1] : 0;
+    for (uint64_t i = kept; i < kept + added; i++)
+        reader->frames[i] = frame += cursor_difference(payload);
+    read_optional_fields(reader, payload, frame);
+    return true;
+}
+
+enum record_type block_reader_next(struct block_reader *reader)
+{
+    struct cursor payload;
+    for (uint64_t type; stream_next_record(&reader->records, &type, &payload);) {
+        if (type != RECORD_SAMPLE && type != RECORD_THREAD && type != RECORD_TALLY)
+            continue;
+        const bool is_valid = type == RECORD_SAMPLE   ? read_sample(reader, &payload)
+                              : type == RECORD_THREAD ? read_thread(reader, &payload)
+                                                      : read_tally(reader, &payload);
+        if (is_valid && !payload.failed)
+            return (enum record_type)type;
+        cursor_fail(&reader->records);
+    }
+    reader->is_malformed = reader->records.failed;
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* Decodes the records of one sample block, undoing their difference coding. */
+#pragma once
+
+#include "common/bytes.h"
+#include "common/sample.h"
+
+struct block_reader {
+    struct cursor records;
+    bool is_malformed; /* the reader stopped early */
+
+    /* After RECORD_THREAD. */
+    uint64_t thread_number, tid;
+    char thread_name[64];
+    /* After RECORD_TALLY. */
+    uint64_t tally_kind, tally_metric, tally_amount;
+    /* After RECORD_SAMPLE. The first `kept` frames are the previous sample's. */
+    struct sample sample;
+    uint32_t depth, kept;
+    uint64_t frames[MAX_STACK_DEPTH]; /* outermost first */
+
+    uint64_t last_weight[MAX_METRICS];
+};
+
+void block_reader_start(struct block_reader *reader, struct cursor records);
+
+/* The type of the next record that it knows, or 0 at the end. Metrics are below MAX_METRICS. */
+enum record_type block_reader_next(struct block_reader *reader);

@@ -1,0 +1,25 @@
+/* Exclusive, inclusive and attributed metrics: passes over the tree as a view shows it.
+ *
+ * Exclusive goes to a sample's innermost frame. Inclusive goes once to each thing on its stack,
+ * however often that recurs. Attributed goes by a function's innermost occurrence, so its callers
+ * add up to its inclusive value, and so do its callees with its exclusive value. No pass recurses.
+ */
+#pragma once
+
+#include "analyzer/stacks/profile.h"
+#include "analyzer/stacks/view.h"
+
+#define NO_GROUP UINT32_MAX
+
+/* For each group: its exclusive columns, then its inclusive ones. The caller frees it with g_free.
+ * `group_of_frame` has an element for each of the view's frames; NULL groups by function. */
+uint64_t *measure_groups(const struct profile *profile, const struct view *view,
+                         const uint32_t *group_of_frame, uint32_t group_count);
+
+/* A tree whose sites are function numbers, with a node for each caller and under it one for each
+ * callee. That has the columns attributed to the caller, as the callee's report shows them, and
+ * then those attributed to the callee. */
+struct tree *measure_calls(const struct profile *profile, const struct view *view);
+
+/* The call tree, whose sites are function numbers: exclusive columns, then inclusive ones. */
+struct tree *measure_paths(const struct profile *profile, const struct view *view);

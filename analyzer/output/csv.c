@@ -1,0 +1,125 @@
+/* A heading row and then a row each, with a blank line between reports. */
+#include "analyzer/output/printer.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+/* A leading apostrophe keeps a spreadsheet from taking a name for a formula. */
+static void put_text(FILE *out, const char *text)
+{
+    g_autofree char *safe = text_printable(text);
+    const char first = safe[strspn(safe, " ")];
+    const bool needs_quotes = strpbrk(safe, ",;\" ");
+    fputs(needs_quotes ? "\"" : "", out);
+    fputs(first && strchr("=+-@", first) ? "'" : "", out);
+    for (const char *at = safe; *at; at++) {
+        if (*at == '"')
+            fputc('"', out);
+        fputc(*at, out);
+    }
+    fputs(needs_quotes ? "\"" : "", out);
+}
+
+static void put_cell(FILE *out, struct cell cell)
+{
+    if (cell.kind == CELL_TEXT)
+        put_text(out, cell.text);
+    else if (cell.kind == CELL_FLAG)
+        fputs(cell.number ? "true" : "false", out);
+    else if (cell.kind != CELL_NULL)
+        fprintf(out, cell.kind == CELL_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, cell.number);
+}
+
+/* The headings, without a row. */
+static void put_metrics(const struct printer *printer, unsigned flavours, const struct row *row)
+{
+    for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++) {
+        for (guint i = 0; i < printer->metrics->len && flavours >> flavour & 1; i++) {
+            const struct metric *metric = &g_array_index(printer->metrics, struct metric, i);
+            g_autofree char *heading =
+                row ? NULL : g_strconcat(flavour_names[flavour], ".", metric->name, NULL);
+            fputc(',', printer->out);
+            if (!row)
+                put_text(printer->out, heading);
+            else if (row->values[flavour] && metric->kind == METRIC_COUNT)
+                fprintf(printer->out, "%" PRIu64, metric_amount(metric, row->values[flavour]));
+            else if (row->values[flavour])
+                fprintf(printer->out, "%.15g", metric_value(metric, row->values[flavour]));
+        }
+    }
+    fputc('\n', printer->out);
+}
+
+/* In a table of calls, each row says whose caller or callee it is. */
+static void put_relation(FILE *out, const struct row *row, const struct row **subject)
+{
+    if (row->kind == ROW_PLAIN)
+        *subject = row;
+    else if (row->kind == ROW_CALLER && *subject < row)
+        for (*subject = row; (*subject)->kind != ROW_PLAIN;)
+            ++*subject;
+    put_cell(out, (*subject)->cells[0]);
+    fputs(row->kind == ROW_CALLER   ? ",caller,"
+          : row->kind == ROW_CALLEE ? ",callee,"
+                                    : ",self,",
+          out);
+}
+
+static void print_table(struct printer *printer, const struct report_table *table)
+{
+    const bool has_calls = table->layout == LAYOUT_CALLS;
+    const unsigned flavours = table->flavours | (has_calls ? 1U << ATTRIBUTED : 0);
+    printer_begin(printer, table->key);
+    fputs(has_calls ? "function,relation," : "", printer->out);
+    for (size_t i = 0; table->fields[i]; i++)
+        fprintf(printer->out, i ? ",%s" : "%s", table->fields[i]);
+    put_metrics(printer, flavours, NULL);
+    const struct row *subject = (const struct row *)table->rows->data;
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+        if (row->kind == ROW_REMARK)
+            continue;
+        if (has_calls)
+            put_relation(printer->out, row, &subject);
+        for (size_t j = 0; table->fields[j]; j++) {
+            fputs(j ? "," : "", printer->out);
+            put_cell(printer->out, row->cells[j]);
+        }
+        put_metrics(printer, flavours, row);
+    }
+}
+
+/* Nested values get dotted keys. */
+// NOLINTNEXTLINE(misc-no-recursion): jansson bounds the nesting of what it parses
+static void put_fact(FILE *out, const char *key, json_t *value)
+{
+    const char *name;
+    json_t *member;
+    json_object_foreach(value, name, member)
+    {
+        g_autofree char *longer = key ? g_strconcat(key, ".", name, NULL) : g_strdup(name);
+        put_fact(out, longer, member);
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        g_autofree char *longer = g_strdup_printf("%s.%zu", key, i);
+        put_fact(out, longer, json_array_get(value, i));
+    }
+    if (json_is_object(value) || json_is_array(value))
+        return;
+    put_text(out, key);
+    fputc(',', out);
+    if (json_is_string(value))
+        put_text(out, json_string_value(value));
+    else if (!json_is_null(value))
+        json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+}
+
+static void print_facts(struct printer *printer, const struct report_facts *facts)
+{
+    printer_begin(printer, facts->key);
+    fputs("key,value\n", printer->out);
+    put_fact(printer->out, NULL, facts->values);
+}
+
+const struct format csv_format = {"csv", print_table, print_facts, "", "\n", ""};

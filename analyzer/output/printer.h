@@ -1,0 +1,36 @@
+/* Writes tables and facts in one of the output formats. A format is one file and one struct. */
+#pragma once
+
+#include "analyzer/output/table.h"
+
+#include <stdio.h>
+
+struct printer;
+
+struct format {
+    const char *name;
+    void (*table)(struct printer *printer, const struct report_table *table);
+    void (*facts)(struct printer *printer, const struct report_facts *facts);
+    const char *before, *between, *after; /* the reports of one document */
+};
+
+extern const struct format text_format, csv_format, json_format;
+
+struct printer {
+    const struct format *format;
+    FILE *out;
+    const GArray *metrics;
+    const GArray *choices; /* the columns of text; NULL for as many of the defaults as fit */
+    const struct order *order;
+    const uint64_t *total; /* what percentages are of */
+    GHashTable *keys;      /* how often each has been printed since the last finish; or NULL */
+};
+
+/* Notes that a report begins. Returns how many of that key there have been, with this one. */
+unsigned printer_begin(struct printer *printer, const char *key);
+
+/* Ends the document, if one is under way. */
+void printer_finish(struct printer *printer);
+
+/* An object with every metric. */
+json_t *metrics_json(const GArray *metrics, const uint64_t *values);

@@ -1,0 +1,114 @@
+/* What a report hands to the printers: a table of rows with metrics, or a list of facts. */
+#pragma once
+
+#include "analyzer/metrics/metric.h"
+
+/* Zero is null. */
+struct cell {
+    enum { CELL_NULL, CELL_TEXT, CELL_NUMBER, CELL_ADDRESS, CELL_FLAG } kind;
+    union {
+        const char *text;
+        uint64_t number;
+    };
+};
+
+static inline struct cell text_cell(const char *text)
+{
+    return (struct cell){text ? CELL_TEXT : CELL_NULL, .text = text};
+}
+
+static inline struct cell number_cell(uint64_t number)
+{
+    return (struct cell){CELL_NUMBER, .number = number};
+}
+
+static inline struct cell address_cell(uint64_t address)
+{
+    return (struct cell){CELL_ADDRESS, .number = address};
+}
+
+static inline struct cell flag_cell(bool flag)
+{
+    return (struct cell){CELL_FLAG, .number = flag};
+}
+
+enum row_kind {
+    ROW_PLAIN,
+    ROW_CALLER, /* of the next plain row */
+    ROW_CALLEE, /* of the previous plain row */
+    ROW_REMARK, /* only a label, and only in text */
+};
+
+struct row {
+    enum row_kind kind;
+    bool is_hot, is_heading;          /* in a listing */
+    const char *label;                /* stands for all the cells in text */
+    const uint64_t *values[FLAVOURS]; /* NULL where it has none of that flavour */
+    const struct cell *cells;         /* one for each field */
+};
+
+enum layout {
+    LAYOUT_LIST,
+    LAYOUT_CALLS,   /* blocks of callers, a function and callees */
+    LAYOUT_LISTING, /* code, where zeros are left blank and hot rows are marked */
+    LAYOUT_FOLDED,  /* in text, just each label and the sort metric */
+};
+
+typedef struct report_table {
+    const char *key;           /* in JSON; a command's name */
+    char *title;               /* in text */
+    const char *const *fields; /* keys in JSON and CSV, ending with NULL */
+    unsigned flavours;         /* a bit for each that plain rows have */
+    enum layout layout;
+    GArray *rows;
+    size_t hidden_rows; /* by a limit */
+    GPtrArray *owned;
+} report_table;
+
+#define EXCLUSIVE_ONLY (1U << EXCLUSIVE)
+#define BOTH_FLAVOURS (1U << EXCLUSIVE | 1U << INCLUSIVE)
+
+/* Takes over `title`. */
+struct report_table *table_new(const char *key, char *title, const char *const fields[],
+                               unsigned flavours);
+void table_free(struct report_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(report_table, table_free)
+
+/* Frees `memory` with the table, and returns it. */
+void *table_keep(struct report_table *table, void *memory);
+const char *table_format(struct report_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Copies the row's cells, but nothing that they or the row point to. */
+void table_add(struct report_table *table, struct row row);
+void table_add_remark(struct report_table *table, const char *label);
+
+size_t table_field_count(const struct report_table *table);
+
+/* How rows are ordered: by a metric, largest first, or by label. */
+struct order {
+    const struct metric *metric; /* also when ordering by label, for what needs a number */
+    enum flavour flavour;
+    bool is_by_label, is_reversed;
+};
+
+/* Sorts the rows from `first` on. Ties keep a fixed order. */
+void table_sort(struct report_table *table, size_t first, const struct order *order);
+
+/* Keeps that many rows; 0 keeps all. */
+void table_limit(struct report_table *table, size_t limit);
+
+/* Single values: keyed for programs, and as labelled lines for people. */
+typedef struct report_facts {
+    const char *key;
+    json_t *values;
+    GPtrArray *labels, *lines;
+} report_facts;
+
+struct report_facts *facts_new(const char *key);
+void facts_free(struct report_facts *facts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(report_facts, facts_free)
+
+/* Takes over `value`. */
+void facts_set(struct report_facts *facts, const char *key, json_t *value);
+void facts_say(struct report_facts *facts, const char *label, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,259 @@
+/* Tables for people: numbers first, in at most 100 columns unless the user chose more, then a name.
+ */
+#include "common/text.h"
+#include "analyzer/output/printer.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { MOST_WIDTH = 100, GAP = 2, PERCENT_WIDTH = 6, NUMBER_SIZE = 48, WIDEST_LABEL = 32 };
+
+struct text_column {
+    struct metric_choice choice;
+    size_t field; /* of the table, where the choice has no metric */
+    char *heading;
+    int value_width, width;
+};
+
+static void clear_column(void *element)
+{
+    g_free(((struct text_column *)element)->heading);
+}
+
+static const char *style(const struct printer *printer, const char *code)
+{
+    const char *refusal = g_getenv("NO_COLOR");
+    return (!refusal || !*refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0 &&
+                   isatty(fileno(printer->out))
+               ? code
+               : "";
+}
+
+/* In a block of calls, the function's own row shows what is attributed to itself. */
+static const uint64_t *values_of(const struct text_column *column, const struct row *row)
+{
+    const enum flavour flavour = column->choice.flavour;
+    return flavour == ATTRIBUTED && !row->values[flavour] ? row->values[EXCLUSIVE]
+                                                          : row->values[flavour];
+}
+
+static void format_value(const struct text_column *column, const struct row *row, bool hides_zero,
+                         char text[NUMBER_SIZE])
+{
+    const struct metric *metric = column->choice.metric;
+    const uint64_t *values = metric ? values_of(column, row) : NULL;
+    const struct cell cell = !metric && row->cells ? row->cells[column->field] : (struct cell){0};
+    text[0] = '\0';
+    if (cell.kind == CELL_NUMBER || cell.kind == CELL_ADDRESS)
+        g_snprintf(text, NUMBER_SIZE, cell.kind == CELL_NUMBER ? "%" PRIu64 : "0x%" PRIx64,
+                   cell.number);
+    else if (!values || (hides_zero && !metric_amount(metric, values)))
+        return;
+    else if (metric->kind == METRIC_COUNT)
+        g_snprintf(text, NUMBER_SIZE, "%" PRIu64, metric_amount(metric, values));
+    else
+        g_snprintf(text, NUMBER_SIZE, metric->kind == METRIC_TIME ? "%.3f" : "%.2f",
+                   metric_value(metric, values));
+}
+
+static int numbers_width(const struct text_column *column)
+{
+    const struct metric_choice *choice = &column->choice;
+    return (choice->shows_value ? column->value_width : -1) +
+           (choice->shows_percent ? 1 + PERCENT_WIDTH : 0);
+}
+
+static bool has_column(const GArray *columns, const struct metric_choice *choice)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        const struct metric_choice *other = &g_array_index(columns, struct text_column, i).choice;
+        if (other->metric == choice->metric && other->field == choice->field &&
+            other->flavour == choice->flavour)
+            return true;
+    }
+    return false;
+}
+
+/* Fits the choice to what the table has. False if it has nothing of the kind. */
+static bool adapt(struct text_column *column, const struct report_table *table)
+{
+    struct metric_choice *choice = &column->choice;
+    choice->shows_percent &= choice->metric && choice->metric->kind != METRIC_RATIO;
+    if (!choice->metric) {
+        while (table->fields[column->field] &&
+               strcmp(table->fields[column->field], choice->field) != 0)
+            column->field++;
+        return table->fields[column->field] && strcmp(choice->field, "name") != 0 &&
+               choice->shows_value;
+    }
+    if (table->layout == LAYOUT_CALLS && choice->flavour == EXCLUSIVE)
+        choice->flavour = ATTRIBUTED;
+    else if (table->layout != LAYOUT_CALLS && !(table->flavours >> choice->flavour & 1))
+        choice->flavour = table->flavours >> INCLUSIVE & 1 ? INCLUSIVE : EXCLUSIVE;
+    return choice->shows_value || choice->shows_percent;
+}
+
+static void add_column(GArray *columns, const struct report_table *table,
+                       struct metric_choice choice)
+{
+    static const char *const prefixes[FLAVOURS] = {"Excl. ", "Incl. ", "Attr. "};
+    struct text_column column = {.choice = choice, .value_width = (int)strlen("sec.")};
+    if (!adapt(&column, table) || has_column(columns, &column.choice))
+        return;
+    g_autofree char *name = text_printable(choice.metric ? choice.metric->name : choice.field);
+    column.heading = g_strconcat(
+        choice.metric && table->flavours != EXCLUSIVE_ONLY ? prefixes[column.choice.flavour] : "",
+        name, NULL);
+    for (guint i = 0; i < table->rows->len; i++) {
+        char text[NUMBER_SIZE];
+        format_value(&column, &g_array_index(table->rows, struct row, i), false, text);
+        column.value_width = MAX(column.value_width, (int)strlen(text));
+    }
+    column.width = MAX(numbers_width(&column), (int)strlen(column.heading));
+    g_array_append_val(columns, column);
+}
+
+static int total_width(const GArray *columns)
+{
+    int width = 0;
+    for (guint i = 0; i < columns->len; i++)
+        width += g_array_index(columns, struct text_column, i).width + GAP;
+    return width;
+}
+
+/* Default columns give way from the right: first inclusive ones, then whole metrics. */
+static GArray *choose_columns(const struct printer *printer, const struct report_table *table,
+                              bool *has_dropped_metric)
+{
+    GArray *columns = g_array_new(false, false, sizeof(struct text_column));
+    g_array_set_clear_func(columns, clear_column);
+    g_autoptr(GArray) defaults = metric_list_default(printer->metrics);
+    const GArray *choices = printer->choices ? printer->choices : defaults;
+    const struct order *order = printer->order;
+    if (!printer->choices && !order->metric->is_shown)
+        add_column(columns, table,
+                   (struct metric_choice){order->metric, NULL, order->flavour, true, true});
+    for (guint i = 0; i < choices->len; i++)
+        add_column(columns, table, g_array_index(choices, struct metric_choice, i));
+    for (int pass = 0; pass < 2 && !printer->choices; pass++) {
+        for (guint i = columns->len; i-- && total_width(columns) > MOST_WIDTH - GAP - 1;) {
+            const struct metric_choice *choice =
+                &g_array_index(columns, struct text_column, i).choice;
+            if (choice->metric == order->metric || (pass == 0 && choice->flavour != INCLUSIVE))
+                continue;
+            *has_dropped_metric |= pass == 1;
+            g_array_remove_index(columns, i);
+        }
+    }
+    return columns;
+}
+
+static void append_numbers(GString *line, const struct text_column *column, const char *value,
+                           const char *percent)
+{
+    g_string_append_printf(line, "%*s", column->width - numbers_width(column), "");
+    if (column->choice.shows_value)
+        g_string_append_printf(line, "%*s%s", column->value_width, value,
+                               column->choice.shows_percent ? " " : "");
+    if (column->choice.shows_percent)
+        g_string_append_printf(line, "%*s", PERCENT_WIDTH, percent);
+    g_string_append_printf(line, "%*s", GAP, "");
+}
+
+static void put_line(const struct printer *printer, GString *line, const char *code)
+{
+    code = *code ? style(printer, code) : code;
+    fprintf(printer->out, "%s%s%s\n", code, g_strchomp(line->str), *code ? "\033[m" : "");
+}
+
+static void print_headings(const struct printer *printer, const struct report_table *table,
+                           const GArray *columns)
+{
+    const char *margin = table->layout == LAYOUT_LISTING ? "   " : "";
+    g_autoptr(GString) names = g_string_new(margin), units = g_string_new(margin);
+    for (guint i = 0; i < columns->len; i++) {
+        const struct text_column *column = &g_array_index(columns, struct text_column, i);
+        const struct metric *metric = column->choice.metric;
+        g_string_append_printf(names, "%*s%*s", column->width, column->heading, GAP, "");
+        append_numbers(units, column, metric && metric->kind == METRIC_TIME ? "sec." : "", "%");
+    }
+    put_line(printer, g_string_append(names, table->layout == LAYOUT_LISTING ? "" : "Name"),
+             "\033[1m");
+    put_line(printer, units, "\033[1m");
+}
+
+static void print_row(const struct printer *printer, const struct report_table *table,
+                      const GArray *columns, const struct row *row)
+{
+    const bool is_listing = table->layout == LAYOUT_LISTING;
+    g_autoptr(GString) line = g_string_new(!is_listing ? "" : row->is_hot ? "## " : "   ");
+    for (guint i = 0; i < columns->len; i++) {
+        const struct text_column *column = &g_array_index(columns, struct text_column, i);
+        char value[NUMBER_SIZE], percent[NUMBER_SIZE] = "";
+        format_value(column, row, is_listing, value);
+        if (*value && column->choice.shows_percent) {
+            const double total = metric_value(column->choice.metric, printer->total);
+            g_snprintf(percent, sizeof percent, "%.2f",
+                       total > 0
+                           ? 100 * metric_value(column->choice.metric, values_of(column, row)) /
+                                 total
+                           : 0);
+        }
+        append_numbers(line, column, value, percent);
+    }
+    if (table->layout == LAYOUT_CALLS)
+        g_string_append_c(line, row->kind == ROW_PLAIN ? '*' : ' ');
+    g_autofree char *label = text_printable(row->label);
+    put_line(printer, g_string_append(line, label), row->is_hot ? "\033[31m" : "");
+}
+
+static void print_folded(const struct printer *printer, const struct report_table *table)
+{
+    const struct metric *metric = printer->order->metric;
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+        const uint64_t amount = metric_amount(metric, row->values[EXCLUSIVE]);
+        const uint64_t shown = metric->kind == METRIC_TIME ? (amount + 500) / 1000 : amount;
+        g_autofree char *stack = shown ? text_printable(row->label) : NULL;
+        if (shown)
+            fprintf(printer->out, "%s %" PRIu64 "\n", stack, shown);
+    }
+}
+
+static void print_table(struct printer *printer, const struct report_table *table)
+{
+    printer_begin(printer, table->key);
+    if (table->layout == LAYOUT_FOLDED) {
+        print_folded(printer, table);
+        return;
+    }
+    bool has_dropped_metric = false;
+    g_autoptr(GArray) columns = choose_columns(printer, table, &has_dropped_metric);
+    g_autofree char *title = text_printable(table->title);
+    fprintf(printer->out, "%s\n\n", title);
+    print_headings(printer, table, columns);
+    for (guint i = 0; i < table->rows->len; i++)
+        print_row(printer, table, columns, &g_array_index(table->rows, struct row, i));
+    if (table->hidden_rows)
+        fprintf(printer->out, "... and %zu more; -limit 0 shows all\n", table->hidden_rows);
+    if (has_dropped_metric)
+        fputs("Some metrics do not fit; -metric_list names them, and -metrics chooses\n",
+              printer->out);
+}
+
+static void print_facts(struct printer *printer, const struct report_facts *facts)
+{
+    printer_begin(printer, facts->key);
+    int width = 0;
+    for (guint i = 0; i < facts->labels->len; i++)
+        width = MAX(width, (int)MIN(strlen(facts->labels->pdata[i]), WIDEST_LABEL));
+    for (guint i = 0; i < facts->labels->len; i++) {
+        g_autofree char *label = text_printable(facts->labels->pdata[i]),
+                        *text = text_printable(facts->lines->pdata[i]);
+        g_autoptr(GString) line = g_string_new(NULL);
+        g_string_printf(line, "%-*s  %s", width, label, text);
+        put_line(printer, line, strcmp(label, "Warning") == 0 ? "\033[33m" : "");
+    }
+}
+
+const struct format text_format = {"text", print_table, print_facts, "", "\n", ""};

@@ -1,0 +1,75 @@
+/* Makes an experiment self-contained, by reading all that a report could and copying what came
+ * from outside it. */
+#include "analyzer/reports/reports.h"
+#include "analyzer/symbols/source_text.h"
+#include "common/archive.h"
+
+static bool archive_files(const struct load_object *object, GError **error)
+{
+    if (object->jit_map && !object->is_archived) {
+        g_autofree char *path = load_object_jit_map_path(object);
+        return archive_store_bytes(path, object->jit_map, error);
+    }
+    if (object->file && !object->is_archived &&
+        !archive_store_object(object->experiment, object->identity, object->file->fd, error))
+        return false;
+    for (guint i = 0; i < object->companions.opened->len; i++) {
+        const struct companion *companion = object->companions.opened->pdata[i];
+        if (!companion->is_archived &&
+            !archive_store(companion->archive_path, companion->file->fd, error))
+            return false;
+    }
+    return true;
+}
+
+static bool archive_sources(const struct view *view, GError **error)
+{
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < view->frames->len; i++) {
+        const struct frame *frame = view_frame(view, i);
+        const struct source_file *file = frame->place.file;
+        if (file && g_hash_table_add(done, (void *)file) &&
+            !source_text_archive(frame->function->object, file, error))
+            return false;
+    }
+    return true;
+}
+
+static bool archive_experiment(const struct catalog *catalog, GError **error)
+{
+    const struct experiment *experiment = catalog->experiments->pdata[0];
+    const bool wants_sources =
+        g_strcmp0(json_string_value(json_object_get(experiment->manifest.details, "archive")),
+                  "ldobjects") != 0;
+    struct profile *profile = profile_load(catalog, &(struct load_options){.skips_stacks = true});
+    struct view *view = view_new(&profile->sites, VIEW_USER, true);
+    bool is_done = !wants_sources || archive_sources(view, error);
+    for (guint i = 0; i < catalog->objects->len && is_done; i++) {
+        struct load_object *object = catalog->objects->pdata[i];
+        if (object->was_sampled) /* perhaps only for its data */
+            load_object_architecture(object);
+        if (object->was_sampled && !object->file)
+            say("warning: %s is gone or has changed, and was not archived", object->identity->path);
+        is_done = archive_files(object, error);
+    }
+    view_free(view);
+    profile_free(profile);
+    return is_done;
+}
+
+bool complete_archive(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument;
+    const GPtrArray *experiments = analysis->catalog->experiments;
+    if (experiments->len == 1)
+        return archive_experiment(analysis->catalog, error);
+    /* A catalog of several shares their objects, but each needs its own copies. */
+    bool is_done = true;
+    for (guint i = 0; i < experiments->len && is_done; i++) {
+        const char *path = ((const struct experiment *)experiments->pdata[i])->path;
+        struct catalog *alone = catalog_open(&path, 1, error);
+        is_done = alone && archive_experiment(alone, error);
+        catalog_close(alone);
+    }
+    return is_done;
+}

@@ -1,0 +1,137 @@
+/* Each function between its callers and its callees. */
+#include "analyzer/reports/reports.h"
+
+enum { TEXT_LIMIT = 20 };
+
+static const char *const fields[] = {"name", "object", "number", NULL};
+
+struct neighbour {
+    const struct function *function;
+    const uint64_t *attributed;
+};
+
+/* By function number; NULL where there are none. */
+struct neighbours {
+    GArray **callers, **callees;
+};
+
+static void add_neighbour(GArray **list, const struct function *function,
+                          const uint64_t *attributed)
+{
+    if (!*list)
+        *list = g_array_new(false, false, sizeof(struct neighbour));
+    g_array_append_val(*list, ((struct neighbour){function, attributed}));
+}
+
+static void find_neighbours(const struct tree *calls, const struct view *view,
+                            struct neighbours *neighbours)
+{
+    for (uint32_t node = 1; node < calls->count; node++) {
+        const struct tree_node call = tree_node(calls, node);
+        if (call.parent == TREE_ROOT)
+            continue;
+        const uint32_t caller = tree_node(calls, call.parent).site;
+        add_neighbour(&neighbours->callers[call.site], view->functions->pdata[caller],
+                      tree_weights(calls, node));
+        add_neighbour(&neighbours->callees[caller], view->functions->pdata[call.site],
+                      tree_weights(calls, node) + calls->width / 2);
+    }
+}
+
+static int by_number(const void *a, const void *b)
+{
+    const uint32_t x = ((const struct neighbour *)a)->function->number,
+                   y = ((const struct neighbour *)b)->function->number;
+    return (x > y) - (x < y);
+}
+
+static void add_function(struct report_table *table, const struct function *function,
+                         struct row row)
+{
+    row.label = function->name;
+    row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
+                                number_cell(function->number)};
+    table_add(table, row);
+}
+
+static void add_neighbours(struct report_table *table, GArray *list, enum row_kind kind,
+                           const struct order *order)
+{
+    const size_t first = table->rows->len;
+    if (list)
+        g_array_sort(list, by_number);
+    for (guint i = 0; list && i < list->len; i++) {
+        const struct neighbour *neighbour = &g_array_index(list, struct neighbour, i);
+        add_function(table, neighbour->function,
+                     (struct row){.kind = kind, .values[ATTRIBUTED] = neighbour->attributed});
+    }
+    table_sort(table, first, order);
+}
+
+/* The functions to show, in order. */
+static struct report_table *list_subjects(struct analysis *analysis, const struct view *view,
+                                          const GPtrArray *functions,
+                                          const struct neighbours *neighbours)
+{
+    const size_t width = analysis->catalog->width;
+    struct report_table *subjects = table_new(NULL, NULL, fields, BOTH_FLAVOURS);
+    const uint64_t *values = table_keep(
+        subjects, measure_groups(analysis_profile(analysis), view, NULL, view->functions->len));
+    for (guint i = 0; i < functions->len; i++) {
+        const struct function *function = functions->pdata[i];
+        struct row row = {0};
+        row_set_measured(&row, values, function->number, width);
+        if (function->number == SITE_TOTAL)
+            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
+        if (function->number == SITE_TOTAL || neighbours->callers[function->number])
+            add_function(subjects, function, row);
+    }
+    table_sort(subjects, functions == view->functions ? 1 : 0, &analysis->order);
+    table_limit(subjects, analysis_limit(analysis, TEXT_LIMIT));
+    return subjects;
+}
+
+static bool print_calls(struct analysis *analysis, const char *key, const GPtrArray *functions)
+{
+    const struct view *view = analysis_view(analysis, false);
+    struct tree *calls = measure_calls(analysis_profile(analysis), view);
+    g_autofree GArray **lists = g_new0(GArray *, 2 * (size_t)view->functions->len);
+    struct neighbours neighbours = {lists, lists + view->functions->len};
+    find_neighbours(calls, view, &neighbours);
+
+    g_autoptr(report_table) subjects = list_subjects(analysis, view, functions, &neighbours);
+    static const char *const shown_fields[] = {"name", "object", NULL};
+    g_autoptr(report_table) table =
+        table_new(key, g_strdup("Callers above each *function, and callees below"), shown_fields,
+                  BOTH_FLAVOURS);
+    table->layout = LAYOUT_CALLS;
+    table->hidden_rows = subjects->hidden_rows;
+    for (guint i = 0; i < subjects->rows->len; i++) {
+        const struct row *subject = &g_array_index(subjects->rows, struct row, i);
+        if (i)
+            table_add_remark(table, "");
+        add_neighbours(table, neighbours.callers[subject->cells[2].number], ROW_CALLER,
+                       &analysis->order);
+        table_add(table, *subject);
+        add_neighbours(table, neighbours.callees[subject->cells[2].number], ROW_CALLEE,
+                       &analysis->order);
+    }
+    analysis_print_table(analysis, table);
+    for (size_t i = 0; i < 2 * (size_t)view->functions->len; i++)
+        g_clear_pointer(&lists[i], g_array_unref);
+    tree_free(calls);
+    return true;
+}
+
+bool report_callers_callees(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    return print_calls(analysis, "callers-callees", analysis_view(analysis, false)->functions);
+}
+
+bool report_csingle(struct analysis *analysis, const char *argument, GError **error)
+{
+    g_autoptr(GPtrArray) functions =
+        analysis_find_functions(analysis_view(analysis, false), argument, error);
+    return functions && print_calls(analysis, "csingle", functions);
+}

@@ -1,0 +1,169 @@
+/* Machine code with metrics beside each instruction, between its source lines. */
+#include "analyzer/reports/grouping.h"
+#include "analyzer/reports/listing.h"
+#include "analyzer/reports/reports.h"
+#include "analyzer/symbols/names.h"
+
+#include <inttypes.h>
+
+struct disassembly {
+    struct analysis *analysis;
+    struct report_table *table;
+    const struct grouping *groups;
+    GHashTable *texts; /* from struct source_file to struct source_text, or NULL */
+    struct load_object *object;
+    const struct symbol *symbol;
+    const char *name;
+    struct source_place place; /* the last one shown */
+};
+
+static struct group_key instruction_key(const struct load_object *object, uint64_t address,
+                                        bool is_branch_target)
+{
+    return (struct group_key){object, GUINT_TO_POINTER(is_branch_target), address};
+}
+
+/* Finding where a call starts means decoding its function, so only those shown are grouped. */
+static bool by_shown_instruction(const struct frame *frame, struct group_key *key,
+                                 const void *symbols)
+{
+    const struct site *site = frame->site;
+    if (!site->object || !frame->is_innermost ||
+        !g_hash_table_contains((GHashTable *)symbols,
+                               load_object_function(site->object, site->address)))
+        return false;
+    *key =
+        instruction_key(site->object, site_instruction(site), site->role == OUTCOME_BRANCH_TARGET);
+    return true;
+}
+
+static void add_source_line(struct disassembly *disassembly, struct source_place place)
+{
+    struct report_table *table = disassembly->table;
+    if (!place.file || !place.line ||
+        (place.file == disassembly->place.file && place.line == disassembly->place.line))
+        return;
+    void *text;
+    if (!g_hash_table_lookup_extended(disassembly->texts, place.file, NULL, &text)) {
+        text = source_text_read(disassembly->object, place.file);
+        g_hash_table_insert(disassembly->texts, (void *)place.file, text);
+        if (text)
+            listing_add_caution(disassembly->analysis, table, place.file, text);
+    }
+    const char *words = listing_line(table, text, place.line);
+    table_add_remark(table, table_format(table, "%s:%u  %s", place.file->name, place.line,
+                                         words + strspn(words, " ")));
+    disassembly->place = place;
+}
+
+/* What an operand's address is the address of, or NULL. */
+static char *operand_name(struct load_object *object, const struct instruction *instruction)
+{
+    const struct symbol_table *symbols = load_object_symbols(object);
+    const uint64_t address = instruction->target ? instruction->target : instruction->reference;
+    const char *import = instruction->reference ? symbol_table_import(symbols, address) : NULL;
+    if (import || !address)
+        return import ? demangle(import) : NULL;
+    const struct symbol *symbol =
+        instruction->target ? NULL : symbol_table_variable(symbols, address);
+    if (!symbol)
+        symbol = load_object_function(object, address);
+    if (symbol->is_gap && !instruction->target)
+        return NULL;
+    g_autofree char *name = load_object_function_name(object, symbol);
+    return address == symbol->start
+               ? g_steal_pointer(&name)
+               : g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->start);
+}
+
+static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t group,
+                    const char *text, const char *operand, bool is_target)
+{
+    struct report_table *table = disassembly->table;
+    const struct source_place place = disassembly->place;
+    struct row row = {
+        .label =
+            table_format(table, "  %c %8" PRIx64 ":  %s%s%s%s", is_target ? '>' : ' ', address,
+                         text, operand ? " <" : "", operand ? operand : "", operand ? ">" : ""),
+        .cells = (struct cell[]){
+            text_cell(disassembly->name), object_cell(disassembly->object), address_cell(address),
+            text_cell(text), text_cell(operand), flag_cell(is_target),
+            text_cell(place.file ? place.file->name : NULL), line_cell(place)}};
+    row_set_measured(&row, disassembly->groups->values, group, disassembly->groups->width);
+    table_add(table, row);
+}
+
+static void add_function(struct disassembly *disassembly, const struct function_code *code)
+{
+    struct report_table *table = disassembly->table;
+    struct load_object *object = disassembly->object;
+    struct debug_info *info = load_object_debug_info(object);
+    const struct span bytes = elf_file_segment_at(object->file, disassembly->symbol->start);
+    disassembly->name = table_keep(table, load_object_function_name(object, disassembly->symbol));
+    listing_add_heading(
+        table,
+        table_format(table, "%s, in %s%s", disassembly->name, object->name,
+                     code->has_unknown_targets ? "; not all of its branch targets are known" : ""));
+    for (size_t i = 0; i < code->count; i++) {
+        const uint64_t address = code->instructions[i].address;
+        const struct source_place place =
+            info ? debug_info_place(info, address) : (struct source_place){0};
+        add_source_line(disassembly, place);
+        disassembly->place = place;
+        const uint32_t arrivals =
+            grouping_find(disassembly->groups, instruction_key(object, address, true));
+        if (arrivals < disassembly->groups->first_frames->len)
+            add_row(disassembly, address, arrivals, "<branch target>", NULL, true);
+        add_row(disassembly, address,
+                grouping_find(disassembly->groups, instruction_key(object, address, false)),
+                table_keep(table, load_object_architecture(object)->text(&bytes, address)),
+                table_keep(table, operand_name(object, &code->instructions[i])),
+                code->is_target[i]);
+    }
+}
+
+bool report_disasm(struct analysis *analysis, const char *argument, GError **error)
+{
+    static const char *const fields[] = {"function",      "object", "address", "text", "operand",
+                                         "branch_target", "file",   "line",    NULL};
+    const struct view *view = analysis_view(analysis, true);
+    g_autoptr(GPtrArray) functions = analysis_find_functions(view, argument, error);
+    if (!functions)
+        return false;
+    /* A function's code is wherever it was sampled: in its clones, and where it was inlined. */
+    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    for (guint i = 0; i < view->frames->len; i++) {
+        const struct site *site = view_frame(view, i)->site;
+        if (site->object && g_ptr_array_find(functions, view_frame(view, i)->function, NULL) &&
+            function_code_at(site->object, site->address) &&
+            g_hash_table_add(symbols, (void *)load_object_function(site->object, site->address)))
+            g_ptr_array_add(sites, (void *)site);
+    }
+    const char *name = ((const struct function *)functions->pdata[0])->name;
+    if (!sites->len)
+        return fail(error, FAILURE_USAGE,
+                    "the machine code of '%s' is not in the experiment; -pcs lists its addresses",
+                    name);
+
+    g_autoptr(grouping) groups =
+        grouping_measure(analysis_profile(analysis), view, by_shown_instruction, symbols);
+    g_autoptr(report_table) table = listing_new(
+        "disasm", g_strconcat("Machine code of ", name, "; > marks a branch target", NULL), fields);
+    g_autoptr(GHashTable) texts =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_text_free);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        add_function(&(struct disassembly){analysis,
+                                           table,
+                                           groups,
+                                           texts,
+                                           site->object,
+                                           load_object_function(site->object, site->address),
+                                           NULL,
+                                           {0}},
+                     function_code_at(site->object, site->address));
+    }
+    listing_print(analysis, table);
+    return true;
+}

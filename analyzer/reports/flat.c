@@ -1,0 +1,245 @@
+/* Lists by function, load object, source line and instruction. */
+#include "analyzer/reports/grouping.h"
+#include "analyzer/reports/reports.h"
+
+#include <inttypes.h>
+
+struct flat_report {
+    const char *key, *title;
+    const char *const *fields;
+    bool needs_lines;
+    frame_classifier *classify;
+    /* Adds the row of the group that `frame` is in; its values are set already. */
+    void (*add_row)(struct report_table *table, const struct frame *frame, struct row row);
+};
+
+static struct cell file_cell(struct source_place place, bool is_path)
+{
+    return text_cell(!place.file ? NULL : is_path ? place.file->path : place.file->name);
+}
+
+static bool by_function(const struct frame *frame, struct group_key *key, const void *context)
+{
+    (void)context;
+    key->owner = frame->function;
+    return true;
+}
+
+static const char *const function_fields[] = {"name", "object", "address", "size", NULL};
+
+static void add_function(struct report_table *table, const struct frame *frame, struct row row)
+{
+    const struct function *function = frame->function;
+    const struct symbol *symbol =
+        function->symbol && function->symbol->end != UINT64_MAX ? function->symbol : NULL;
+    row.label = function->name;
+    row.cells =
+        (struct cell[]){text_cell(function->name), object_cell(function->object),
+                        symbol ? address_cell(symbol->start) : (struct cell){0},
+                        symbol ? number_cell(symbol->end - symbol->start) : (struct cell){0}};
+    table_add(table, row);
+}
+
+static bool by_object(const struct frame *frame, struct group_key *key, const void *context)
+{
+    (void)context;
+    key->owner = frame->function->object ? (const void *)frame->function->object : frame->function;
+    return true;
+}
+
+static void add_object(struct report_table *table, const struct frame *frame, struct row row)
+{
+    const struct load_object *object = frame->function->object;
+    row.label = object ? object->name : frame->function->name;
+    row.cells = (struct cell[]){
+        text_cell(row.label), text_cell(object ? object->identity->path : NULL),
+        text_cell(object && *object->identity->build_id ? object->identity->build_id : NULL)};
+    table_add(table, row);
+}
+
+static bool by_line(const struct frame *frame, struct group_key *key, const void *context)
+{
+    (void)context;
+    *key = (struct group_key){frame->function, frame->place.file, frame->place.line};
+    return true;
+}
+
+static const char *with_line(struct report_table *table, const char *label,
+                             struct source_place place)
+{
+    return place.line
+               ? table_format(table, "%s, line %u in \"%s\"", label, place.line, place.file->name)
+               : label;
+}
+
+static void add_line(struct report_table *table, const struct frame *frame, struct row row)
+{
+    const struct function *function = frame->function;
+    row.label = function->object && !frame->place.line
+                    ? table_format(table, "%s, no line", function->name)
+                    : with_line(table, function->name, frame->place);
+    row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
+                                file_cell(frame->place, false), line_cell(frame->place),
+                                file_cell(frame->place, true)};
+    table_add(table, row);
+}
+
+static bool by_instruction(const struct frame *frame, struct group_key *key, const void *context)
+{
+    const struct site *site = frame->site;
+    if (!site->object)
+        return by_function(frame, key, context);
+    *key = (struct group_key){site->object, GUINT_TO_POINTER(site->role), site_instruction(site)};
+    return frame->is_innermost;
+}
+
+/* An offset is from the symbol, which for an inlined call is another function's. */
+static const char *instruction_label(struct report_table *table, const struct frame *frame,
+                                     uint64_t address)
+{
+    const struct site *site = frame->site;
+    const struct symbol *symbol = load_object_function(site->object, address);
+    const char *label =
+        frame->function->symbol == symbol && !symbol->is_gap
+            ? table_format(table, "%s + 0x%" PRIx64, frame->function->name, address - symbol->start)
+            : table_format(table, "%s at 0x%" PRIx64, frame->function->name, address);
+    label = with_line(table, label, frame->place);
+    if (site->role == OUTCOME_BRANCH_TARGET)
+        return table_format(table, "%s <branch target>", label);
+    return site->role == OUTCOME_SAMPLED || site->role == ROLE_CALLER
+               ? label
+               : table_format(table, "%s (%s)", label, outcome_names[site->role]);
+}
+
+static void add_instruction(struct report_table *table, const struct frame *frame, struct row row)
+{
+    const struct site *site = frame->site;
+    const uint64_t address = site->object ? site_instruction(site) : 0;
+    row.label = site->object ? instruction_label(table, frame, address) : frame->function->name;
+    row.cells =
+        (struct cell[]){text_cell(frame->function->name),
+                        object_cell(site->object),
+                        site->object ? address_cell(address) : (struct cell){0},
+                        file_cell(frame->place, false),
+                        line_cell(frame->place),
+                        text_cell(site->role == ROLE_CALLER ? NULL : outcome_names[site->role]),
+                        file_cell(frame->place, true)};
+    table_add(table, row);
+}
+
+static struct report_table *build(struct analysis *analysis, const struct flat_report *report,
+                                  const GPtrArray *only)
+{
+    const struct view *view = analysis_view(analysis, report->needs_lines);
+    g_autoptr(grouping) groups =
+        grouping_measure(analysis_profile(analysis), view, report->classify, NULL);
+    struct report_table *table = table_new(report->key, analysis_title(analysis, report->title),
+                                           report->fields, BOTH_FLAVOURS);
+    const uint64_t *values = table_keep(table, g_steal_pointer(&groups->values));
+    for (guint i = 0; i < groups->first_frames->len; i++) {
+        const struct frame *frame = groups->first_frames->pdata[i];
+        struct row row = {0};
+        row_set_measured(&row, values, i, groups->width);
+        if (frame->function->number == SITE_TOTAL)
+            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
+        else if (!frame->function->object && are_all_zero(row.values[INCLUSIVE], groups->width))
+            continue; /* every view has the special frames, used or not */
+        if (!only || g_ptr_array_find((GPtrArray *)only, frame->function, NULL))
+            report->add_row(table, frame, row);
+    }
+    table_sort(table, only ? 0 : 1, &analysis->order);
+    return table;
+}
+
+/* In text, namesakes are told apart by their load object. */
+static void qualify_namesakes(struct report_table *table)
+{
+    struct row *rows = (struct row *)table->rows->data;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal),
+                          repeated = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < table->rows->len; i++)
+        if (!g_hash_table_add(seen, (char *)rows[i].label))
+            g_hash_table_add(repeated, (char *)rows[i].label);
+    for (guint i = 0; i < table->rows->len; i++)
+        if (g_hash_table_contains(repeated, rows[i].label) && rows[i].cells[1].kind == CELL_TEXT)
+            rows[i].label = table_format(table, "%s (<%s>)", rows[i].label, rows[i].cells[1].text);
+}
+
+static const struct flat_report functions_report = {"functions", "Functions", function_fields,
+                                                    false,       by_function, add_function};
+
+struct report_table *function_table(struct analysis *analysis)
+{
+    struct report_table *table = build(analysis, &functions_report, NULL);
+    qualify_namesakes(table);
+    return table;
+}
+
+static bool print_limited(struct analysis *analysis, struct report_table *table)
+{
+    table_limit(table, analysis_limit(analysis, USUAL_TEXT_LIMIT));
+    analysis_print_table(analysis, table);
+    table_free(table);
+    return true;
+}
+
+bool report_functions(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    return print_limited(analysis, function_table(analysis));
+}
+
+static void add_function_in_full(struct report_table *table, const struct frame *frame,
+                                 struct row row)
+{
+    const struct function *function = frame->function;
+    const struct symbol *symbol = function->symbol;
+    add_function(table, frame, row);
+    g_autoptr(GString) label = g_string_new(function->name);
+    if (function->object)
+        g_string_append_printf(label, " in %s", function->object->name);
+    if (symbol && !symbol->is_gap)
+        g_string_append_printf(label, " at 0x%" PRIx64 ", %" PRIu64 " bytes", symbol->start,
+                               symbol->end - symbol->start);
+    if (function->declared.file)
+        g_string_append_printf(label, ", from line %u in \"%s\"", function->declared.line,
+                               function->declared.file->path);
+    g_array_index(table->rows, struct row, table->rows->len - 1).label =
+        table_format(table, "%s", label->str);
+}
+
+bool report_fsingle(struct analysis *analysis, const char *argument, GError **error)
+{
+    static const struct flat_report report = {"fsingle", "Function",  function_fields,
+                                              false,     by_function, add_function_in_full};
+    g_autoptr(GPtrArray) functions =
+        analysis_find_functions(analysis_view(analysis, false), argument, error);
+    return functions && print_limited(analysis, build(analysis, &report, functions));
+}
+
+bool report_objects(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const char *const fields[] = {"name", "path", "build_id", NULL};
+    static const struct flat_report report = {"objects", "Load objects", fields,
+                                              false,     by_object,      add_object};
+    return print_limited(analysis, build(analysis, &report, NULL));
+}
+
+bool report_lines(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const char *const fields[] = {"function", "object", "file", "line", "path", NULL};
+    static const struct flat_report report = {"lines", "Lines", fields, true, by_line, add_line};
+    return print_limited(analysis, build(analysis, &report, NULL));
+}
+
+bool report_pcs(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const char *const fields[] = {"function", "object",      "address", "file",
+                                         "line",     "attribution", "path",    NULL};
+    static const struct flat_report report = {"pcs", "Instructions", fields,
+                                              true,  by_instruction, add_instruction};
+    return print_limited(analysis, build(analysis, &report, NULL));
+}

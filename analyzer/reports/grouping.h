@@ -1,0 +1,29 @@
+/* Puts a view's frames in groups, and measures each group. */
+#pragma once
+
+#include "analyzer/reports/analysis.h"
+
+/* Frames with equal keys are one group. */
+struct group_key {
+    const void *owner, *part;
+    uint64_t number;
+};
+
+/* False leaves the frame out of every group. */
+typedef bool frame_classifier(const struct frame *frame, struct group_key *key,
+                              const void *context);
+
+typedef struct grouping {
+    GHashTable *numbers;
+    GPtrArray *first_frames; /* of each group, in the view's order */
+    uint64_t *values;        /* as from measure_groups, with one more group that is all zeros */
+    size_t width;
+} grouping;
+
+struct grouping *grouping_measure(const struct profile *profile, const struct view *view,
+                                  frame_classifier *classify, const void *context);
+void grouping_free(struct grouping *groups);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(grouping, grouping_free)
+
+/* The group's number; for a key that no frame has, the one that is all zeros. */
+uint32_t grouping_find(const struct grouping *groups, struct group_key key);

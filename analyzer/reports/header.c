@@ -1,0 +1,96 @@
+/* Reports about the recording and the analysis, rather than about the program. */
+#include "analyzer/reports/reports.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+static void say_value(struct report_facts *facts, const char *key, const json_t *value)
+{
+    g_autofree char *dumped = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+    facts_say(facts, key, "%s", dumped ? dumped : json_string_value(value));
+}
+
+static json_t *header_of(const struct experiment *experiment)
+{
+    const struct manifest *manifest = &experiment->manifest;
+    json_t *header = json_object(), *words = json_array(), *periods = json_object();
+    for (char **word = manifest->command; *word; word++)
+        json_array_append_new(words, text_json(*word));
+    for (uint32_t i = 0; i < manifest->metric_count; i++) {
+        const struct recorded_metric *metric = &manifest->metrics[i];
+        json_object_set_new(periods, metric->name,
+                            !metric->period   ? json_string("auto")
+                            : metric->is_time ? json_real((double)metric->period / 1e9)
+                                              : json_integer((json_int_t)metric->period));
+    }
+    json_object_set_new(header, "command", words);
+    json_object_set_new(header, "architecture", text_json(manifest->architecture));
+    json_object_update_missing(header, manifest->details);
+    json_object_set_new(header, "periods", periods);
+    json_object_set_new(header, "streams", json_integer(experiment->streams->len));
+    return header;
+}
+
+bool report_header(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    for (guint i = 0; i < analysis->catalog->experiments->len; i++) {
+        const struct experiment *experiment = analysis->catalog->experiments->pdata[i];
+        g_autoptr(report_facts) facts = facts_new("header");
+        g_autoptr(json_t) header = header_of(experiment);
+        g_autofree char *command = text_command((const char *const *)experiment->manifest.command);
+        json_object_update(facts->values, header);
+        json_object_set_new(header, "command", text_json(command));
+        const char *key;
+        json_t *value;
+        json_object_foreach(header, key, value)
+        {
+            for (size_t j = 0; j < json_array_size(value); j++)
+                say_value(facts, key, json_array_get(value, j));
+            if (!json_is_array(value))
+                say_value(facts, key, value);
+        }
+        analysis_print_facts(analysis, facts);
+    }
+    return true;
+}
+
+bool report_treestats(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    const struct profile *profile = analysis_profile(analysis);
+    const struct tree_statistics tree = tree_statistics(profile->tree);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } lines[] = {{"nodes", tree.nodes},
+                 {"leaves", tree.leaves},
+                 {"depth", tree.depth},
+                 {"width", tree.width},
+                 {"chunks", tree.chunks},
+                 {"bytes", tree.bytes},
+                 {"sites", profile->sites.all->len}};
+    g_autoptr(report_facts) facts = facts_new("treestats");
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        facts_set(facts, lines[i].key, json_integer((json_int_t)lines[i].value));
+        facts_say(facts, lines[i].key, "%" PRIu64, lines[i].value);
+    }
+    analysis_print_facts(analysis, facts);
+    return true;
+}
+
+bool report_metric_list(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const char *const units[] = {
+        [METRIC_TIME] = "seconds", [METRIC_COUNT] = "count", [METRIC_RATIO] = "ratio"};
+    g_autoptr(report_facts) facts = facts_new("metric_list");
+    for (guint i = 0; i < analysis->metrics->len; i++) {
+        const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
+        facts_set(facts, metric->name, json_string(units[metric->kind]));
+        facts_say(facts, metric->name, "%s%s", units[metric->kind],
+                  metric == analysis->order.metric ? ", sorted by" : "");
+    }
+    analysis_print_facts(analysis, facts);
+    return true;
+}

@@ -1,0 +1,222 @@
+/* What was run, the totals, and how far to trust them; and the first screen built on that. */
+#include "analyzer/reports/reports.h"
+#include "analyzer/reports/warnings.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum { FIRST_SCREEN_FUNCTIONS = 12, LONGEST_HINTED_NAME = 40 };
+
+static const char *detail(const struct manifest *manifest, const char *key)
+{
+    const char *text = json_string_value(json_object_get(manifest->details, key));
+    return text ? text : "?";
+}
+
+static void describe_ending(struct report_facts *facts, const struct experiment *experiment,
+                            GString *line)
+{
+    const struct run *run = experiment->runs->len == 1 ? experiment->runs->pdata[0] : NULL;
+    const struct run_summary *summary = run && run->has_summary ? &run->summary : NULL;
+    if (!summary)
+        return;
+    g_string_append_printf(line, ", %.3f s elapsed, ", (double)summary->elapsed / 1e9);
+    g_string_append_printf(line, summary->fatal_signal ? "ended by signal %d" : "exit status %d",
+                           summary->fatal_signal ? summary->fatal_signal : summary->exit_status);
+    if (json_object_get(facts->values, "elapsed"))
+        return;
+    facts_set(facts, "elapsed", json_real((double)summary->elapsed / 1e9));
+    facts_set(facts, "exit_status",
+              summary->fatal_signal ? json_null() : json_integer(summary->exit_status));
+    facts_set(facts, "fatal_signal",
+              summary->fatal_signal ? json_integer(summary->fatal_signal) : json_null());
+}
+
+/* Programs get the first experiment's facts; -header has each one's. */
+static void describe_experiments(struct report_facts *facts, const struct catalog *catalog)
+{
+    const struct manifest *first =
+        &((const struct experiment *)catalog->experiments->pdata[0])->manifest;
+    json_t *words = json_array();
+    for (char **word = first->command; *word; word++)
+        json_array_append_new(words, text_json(*word));
+    facts_set(facts, "command", words);
+    facts_set(facts, "host", text_json(detail(first, "host")));
+    facts_set(facts, "architecture", text_json(first->architecture));
+    facts_set(facts, "experiments", json_integer(catalog->experiments->len));
+    for (guint i = 0; i < catalog->experiments->len; i++) {
+        const struct experiment *experiment = catalog->experiments->pdata[i];
+        const struct manifest *manifest = &experiment->manifest;
+        g_autofree char *command = text_command((const char *const *)manifest->command);
+        g_autoptr(GString) line = g_string_new(NULL);
+        g_string_printf(line, "%s on %s (%s)", detail(manifest, "started"),
+                        detail(manifest, "host"), manifest->architecture);
+        describe_ending(facts, experiment, line);
+        facts_say(facts, "Command", "%s", command);
+        facts_say(facts, "Recorded", "%s", line->str);
+        const json_t *comments = json_object_get(manifest->details, "comments");
+        for (size_t j = 0; j < json_array_size(comments); j++)
+            if (json_is_string(json_array_get(comments, j)))
+                facts_say(facts, "Comment", "%s", json_string_value(json_array_get(comments, j)));
+    }
+}
+
+static void describe_totals(struct report_facts *facts, const struct analysis *analysis,
+                            const uint64_t *total)
+{
+    const uint32_t user = catalog_column(analysis->catalog, "user"),
+                   system = catalog_column(analysis->catalog, "system");
+    facts_set(facts, "totals", metrics_json(analysis->metrics, total));
+    for (guint i = 0; i < analysis->metrics->len; i++) {
+        const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
+        const double value = metric_value(metric, total);
+        if (!metric->is_shown)
+            continue;
+        if (user && system && metric->columns == (1U << user | 1U << system))
+            facts_say(facts, "CPU time", "%.3f s (%.3f user, %.3f system)", value,
+                      (double)total[user] / 1e9, (double)total[system] / 1e9);
+        else if (metric->kind == METRIC_COUNT)
+            facts_say(facts, metric->name, "%" PRIu64, metric_amount(metric, total));
+        else
+            facts_say(facts, metric->name, metric->kind == METRIC_TIME ? "%.3f s" : "%.3f", value);
+    }
+}
+
+static void set_count(struct report_facts *facts, const char *key, uint64_t count)
+{
+    facts_set(facts, key, json_integer((json_int_t)count));
+}
+
+static void describe_stacks(struct report_facts *facts, const struct profile *profile)
+{
+    const struct quality *quality = &profile->quality;
+    const uint64_t samples = profile->total.value[COLUMN_SAMPLES];
+    const uint64_t whole = quality->walks[WALK_WHOLE] + quality->walks[WALK_GUESSED];
+    const guint processes = profile->catalog->processes->len,
+                threads = g_hash_table_size(profile->threads);
+    const struct {
+        const char *key, *words;
+        uint64_t count;
+    } doubts[] = {{"guessed_stacks", "of them partly guessed", quality->walks[WALK_GUESSED]},
+                  {"failed_stacks", "broken", quality->walks[WALK_FAILED]},
+                  {"truncated_stacks", "truncated", quality->walks[WALK_TRUNCATED]},
+                  {"uncertain_callers", "with an uncertain caller", quality->uncertain_callers}};
+    set_count(facts, "samples", samples);
+    set_count(facts, "lost_samples", lost_samples_of(profile));
+    set_count(facts, "whole_stacks", whole);
+    set_count(facts, "processes", processes);
+    set_count(facts, "threads", threads);
+    set_count(facts, "throttles", quality->throttles);
+    set_count(facts, "damaged_blocks", quality->damaged_blocks);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%" PRIu64 " from %u thread%s in %u process%s", samples, threads,
+                    threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
+    if (samples) /* rounded down, so that 100% means all */
+        g_string_append_printf(line, "; %.2f%% whole stacks",
+                               (double)(uint64_t)(1e4 * (double)whole / (double)samples) / 100);
+    for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
+        set_count(facts, doubts[i].key, doubts[i].count);
+        if (doubts[i].count)
+            g_string_append_printf(line, ", %" PRIu64 " %s", doubts[i].count, doubts[i].words);
+    }
+    facts_say(facts, "Samples", "%s", line->str);
+}
+
+static void describe_outcomes(struct report_facts *facts, const struct profile *profile)
+{
+    const uint64_t *outcomes = profile->quality.outcomes;
+    json_t *counts = json_object(), *multiplexed = json_array();
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (enum outcome outcome = 0; outcome < OUTCOMES; outcome++) {
+        json_object_set_new(counts, outcome_names[outcome],
+                            json_integer((json_int_t)outcomes[outcome]));
+        if (outcomes[outcome])
+            g_string_append_printf(line, "%s%" PRIu64 " %s", line->len ? ", " : "",
+                                   outcomes[outcome], outcome_names[outcome]);
+    }
+    facts_set(facts, "attribution", counts);
+    if (outcomes[OUTCOME_SAMPLED] != profile->total.value[COLUMN_SAMPLES])
+        facts_say(facts, "Attribution", "%s", line->str);
+    for (uint32_t i = 0; i < profile->catalog->width; i++)
+        if (profile->quality.scaled.value[i])
+            json_array_append_new(multiplexed, text_json(profile->catalog->columns[i].name));
+    facts_set(facts, "multiplexed", multiplexed);
+}
+
+bool report_overview(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    const struct profile *profile = analysis_profile(analysis);
+    analysis_view(analysis, false); /* finds out which files are missing */
+    g_autoptr(report_facts) facts = facts_new("overview");
+    describe_experiments(facts, analysis->catalog);
+    facts_set(facts, "complete", json_boolean(profile_is_complete(profile)));
+    describe_totals(facts, analysis, profile->total.value);
+    describe_stacks(facts, profile);
+    describe_outcomes(facts, profile);
+
+    g_autoptr(GPtrArray) warnings = warnings_of(profile);
+    json_t *list = json_array();
+    for (guint i = 0; i < warnings->len; i++) {
+        json_array_append_new(list, text_json(warnings->pdata[i]));
+        facts_say(facts, "Warning", "%s", (const char *)warnings->pdata[i]);
+        g_hash_table_add(analysis->warnings_shown, g_strdup(warnings->pdata[i]));
+    }
+    facts_set(facts, "warnings", list);
+    analysis_print_facts(analysis, facts);
+    return true;
+}
+
+static const char *function_to_hint(const struct report_table *functions)
+{
+    for (guint i = 0; i < functions->rows->len; i++) {
+        const struct cell *cells = g_array_index(functions->rows, struct row, i).cells;
+        if (cells[1].kind == CELL_TEXT) /* it has an object, so it is code */
+            return strlen(cells[0].text) <= LONGEST_HINTED_NAME ? cells[0].text : "FUNCTION";
+    }
+    return NULL;
+}
+
+static bool has_lines(const struct view *view, const char *name)
+{
+    for (guint i = 0; i < view->frames->len; i++)
+        if (view_frame(view, i)->place.line &&
+            strcmp(view_frame(view, i)->function->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void suggest_next_steps(struct analysis *analysis, const struct report_table *functions)
+{
+    const GPtrArray *experiments = analysis->catalog->experiments;
+    const char *hottest = function_to_hint(functions);
+    g_autoptr(report_facts) facts = facts_new("next");
+    if (!hottest) {
+        facts_say(facts, "Next",
+                  "nothing was sampled: give the program more work, or try collect -p hi");
+        analysis_print_facts(analysis, facts);
+        return;
+    }
+    g_autofree char *name = text_shell_word(hottest);
+    g_autofree char *where =
+        experiments->len == 1
+            ? text_shell_word(((const struct experiment *)experiments->pdata[0])->path)
+            : g_strdup("...");
+    const bool is_source = has_lines(analysis_view(analysis, false), hottest);
+    facts_say(facts, "Who calls it?", "analyzer -csingle %s %s", name, where);
+    facts_say(facts, is_source ? "Which lines?" : "Which instructions?", "analyzer -%s %s %s",
+              is_source ? "source" : "disasm", name, where);
+    facts_say(facts, "From the top?", "analyzer -calltree %s", where);
+    analysis_print_facts(analysis, facts);
+}
+
+bool report_default(struct analysis *analysis, const char *argument, GError **error)
+{
+    report_overview(analysis, argument, error);
+    g_autoptr(report_table) functions = function_table(analysis);
+    table_limit(functions, analysis_limit(analysis, FIRST_SCREEN_FUNCTIONS));
+    analysis_print_table(analysis, functions);
+    if (analysis_prints_text(analysis))
+        suggest_next_steps(analysis, functions);
+    return true;
+}

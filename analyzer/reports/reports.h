@@ -1,0 +1,40 @@
+/* The reports. Each builds tables or facts and prints them; `argument` is NULL if it takes none. */
+#pragma once
+
+#include "analyzer/reports/analysis.h"
+
+typedef bool command_function(struct analysis *analysis, const char *argument, GError **error);
+
+command_function report_overview, report_default;
+command_function report_header, report_treestats, report_metric_list;
+command_function report_functions, report_fsingle, report_objects, report_lines, report_pcs;
+command_function report_callers_callees, report_csingle;
+command_function report_calltree, report_folded;
+command_function report_threads, report_processes, report_phases;
+command_function report_source, report_disasm, report_data;
+
+/* Not a report: it copies into each experiment whatever reports would read from outside. */
+command_function complete_archive;
+
+enum { USUAL_TEXT_LIMIT = 50 };
+
+/* The list of -functions, sorted but not limited. */
+struct report_table *function_table(struct analysis *analysis);
+
+static inline struct cell object_cell(const struct load_object *object)
+{
+    return text_cell(object ? object->name : NULL);
+}
+
+static inline struct cell line_cell(struct source_place place)
+{
+    return place.line ? number_cell(place.line) : (struct cell){0};
+}
+
+/* Points the row at one element of what measure_groups gives. */
+static inline void row_set_measured(struct row *row, const uint64_t *values, size_t index,
+                                    size_t width)
+{
+    row->values[EXCLUSIVE] = values + 2 * width * index;
+    row->values[INCLUSIVE] = row->values[EXCLUSIVE] + width;
+}

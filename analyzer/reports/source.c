@@ -1,0 +1,155 @@
+/* Source code with metrics beside each line. */
+#include "analyzer/reports/grouping.h"
+#include "analyzer/reports/listing.h"
+#include "analyzer/reports/reports.h"
+
+enum { LINES_BEFORE = 2, LINES_AFTER = 2 };
+
+/* The lines of one file to show. */
+struct excerpt {
+    struct load_object *object;
+    const struct source_file *file;
+    uint32_t first, last;
+};
+
+static void include(GArray *excerpts, struct load_object *object, struct source_place place,
+                    bool may_add)
+{
+    if (!place.file || !place.line)
+        return;
+    for (guint i = 0; i < excerpts->len; i++) {
+        struct excerpt *excerpt = &g_array_index(excerpts, struct excerpt, i);
+        if (excerpt->file == place.file) {
+            excerpt->first = MIN(excerpt->first, place.line);
+            excerpt->last = MAX(excerpt->last, place.line);
+            return;
+        }
+    }
+    if (may_add)
+        g_array_append_val(excerpts,
+                           ((struct excerpt){object, place.file, place.line, place.line}));
+}
+
+/* The lines that were never sampled show where the function ends. */
+static void include_code(GArray *excerpts, const struct function *function)
+{
+    const struct function_code *code =
+        function->symbol ? function_code_at(function->object, function->symbol->start) : NULL;
+    struct debug_info *info = code ? load_object_debug_info(function->object) : NULL;
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
+    for (size_t i = 0; info && i < code->count; i++) {
+        debug_info_frames(info, code->instructions[i].address, frames);
+        include(excerpts, function->object, g_array_index(frames, struct source_frame, 0).place,
+                false);
+    }
+}
+
+static void excerpt_functions(GArray *excerpts, const struct view *view, const GPtrArray *functions)
+{
+    for (guint i = 0; i < functions->len; i++) {
+        const struct function *function = functions->pdata[i];
+        for (guint j = 0; j < view->frames->len; j++)
+            if (view_frame(view, j)->function == function)
+                include(excerpts, function->object, view_frame(view, j)->place, true);
+        include(excerpts, function->object, function->declared, false);
+        include_code(excerpts, function);
+    }
+}
+
+static void excerpt_files(GArray *excerpts, const struct view *view, const char *name)
+{
+    for (guint i = 0; i < view->frames->len; i++) {
+        const struct frame *frame = view_frame(view, i);
+        const struct source_file *file = frame->place.file;
+        if (file && (strcmp(file->name, name) == 0 || strcmp(file->path, name) == 0)) {
+            include(excerpts, frame->function->object, (struct source_place){file, 1}, true);
+            include(excerpts, frame->function->object,
+                    (struct source_place){file, UINT32_MAX - LINES_AFTER}, true);
+        }
+    }
+}
+
+static bool by_source_line(const struct frame *frame, struct group_key *key, const void *context)
+{
+    (void)context;
+    *key = (struct group_key){.owner = frame->place.file, .number = frame->place.line};
+    return frame->place.line;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Every line that the text has, and beyond its end those that were sampled. */
+static GArray *lines_to_show(const struct excerpt *excerpt, const struct grouping *groups,
+                             uint32_t length)
+{
+    GArray *lines = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t line = MAX(excerpt->first, LINES_BEFORE + 1) - LINES_BEFORE;
+         line <= MIN(length, (uint64_t)excerpt->last + LINES_AFTER); line++)
+        g_array_append_val(lines, line);
+    for (guint i = 0; i < groups->first_frames->len; i++) {
+        const struct source_place place =
+            ((const struct frame *)groups->first_frames->pdata[i])->place;
+        if (place.file == excerpt->file && place.line > length && place.line >= excerpt->first &&
+            place.line <= excerpt->last)
+            g_array_append_val(lines, place.line);
+    }
+    g_array_sort(lines, compare_lines);
+    return lines;
+}
+
+static void add_excerpt(struct analysis *analysis, struct report_table *table,
+                        const struct excerpt *excerpt, const struct grouping *groups)
+{
+    const struct source_file *file = excerpt->file;
+    g_autoptr(source_text) text = source_text_read(excerpt->object, file);
+    g_autoptr(GArray) lines = lines_to_show(excerpt, groups, text ? text->lines->len : 0);
+    listing_add_heading(table, table_format(table, "%s, in %s", file->path, excerpt->object->name));
+    listing_add_caution(analysis, table, file, text);
+    for (guint i = 0; i < lines->len; i++) {
+        const uint32_t line = g_array_index(lines, uint32_t, i);
+        const char *words = text && line <= text->lines->len
+                                ? table_keep(table, g_strdup(text->lines->pdata[line - 1]))
+                                : NULL;
+        struct row row = {
+            .label = table_format(table, "%5u. %s", line, listing_line(table, text, line)),
+            .cells = (struct cell[]){text_cell(file->name), number_cell(line), text_cell(words),
+                                     flag_cell(text && text->has_changed), text_cell(file->path)}};
+        row_set_measured(&row, groups->values,
+                         grouping_find(groups, (struct group_key){.owner = file, .number = line}),
+                         groups->width);
+        table_add(table, row);
+    }
+}
+
+bool report_source(struct analysis *analysis, const char *argument, GError **error)
+{
+    static const char *const fields[] = {"file", "line", "text", "changed", "path", NULL};
+    const struct view *view = analysis_view(analysis, true);
+    g_autoptr(GArray) excerpts = g_array_new(false, false, sizeof(struct excerpt));
+    excerpt_files(excerpts, view, argument);
+    g_autoptr(GPtrArray) functions =
+        excerpts->len ? NULL : analysis_find_functions(view, argument, error);
+    if (functions)
+        excerpt_functions(excerpts, view, functions);
+    else if (!excerpts->len)
+        return false;
+    const char *name = functions ? ((const struct function *)functions->pdata[0])->name : argument;
+    if (!excerpts->len)
+        return fail(error, FAILURE_USAGE,
+                    "'%s' has no line information; build it with -g or install its debug file, or "
+                    "use -disasm",
+                    name);
+
+    g_autoptr(grouping) groups =
+        grouping_measure(analysis_profile(analysis), view, by_source_line, NULL);
+    g_autoptr(report_table) table =
+        listing_new("source", g_strconcat("Source of ", name, NULL), fields);
+    for (guint i = 0; i < excerpts->len; i++)
+        add_excerpt(analysis, table, &g_array_index(excerpts, struct excerpt, i), groups);
+    listing_print(analysis, table);
+    return true;
+}

@@ -1,0 +1,204 @@
+#include "analyzer/reports/warnings.h"
+
+#include "common/notes.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+enum { MOST_PROGRAMS_LISTED = 20 };
+
+#define NOTABLE_SHARE 0.01
+#define NOTABLE_UNSAMPLED_SHARE 0.2
+#define NOTABLE_UNSAMPLED_TIME 50000000
+
+struct warnings {
+    GPtrArray *list;
+    bool is_incomplete;
+};
+
+static void G_GNUC_PRINTF(2, 3) warn(struct warnings *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(warnings->list, text, g_str_equal, NULL))
+        g_ptr_array_add(warnings->list, g_steal_pointer(&text));
+}
+
+#define WARN_INCOMPLETE(warnings, ...) \
+    ((warnings)->is_incomplete = true, warn(warnings, "incomplete: " __VA_ARGS__))
+
+static void warn_of_notes(struct warnings *warnings, const uint64_t notes[NOTE_KINDS])
+{
+    for (enum note note = 0; note < NOTE_KINDS; note++) {
+        g_autofree char *text = notes[note] ? note_text(note, (int)(notes[note] - 1)) : NULL;
+        if (text && (note == NOTE_CANNOT_WRITE || note == NOTE_NO_STREAM))
+            WARN_INCOMPLETE(warnings, "%s", text);
+        else if (text)
+            warn(warnings, "%s", text);
+    }
+}
+
+static void warn_of_experiment(struct warnings *warnings, const struct experiment *experiment)
+{
+    for (char **text = experiment->manifest.warnings; *text; text++)
+        warn(warnings, "%s", *text);
+    for (guint i = 0; i < experiment->unreadable->len; i++)
+        WARN_INCOMPLETE(warnings, "%s", (const char *)experiment->unreadable->pdata[i]);
+    if (!experiment->streams->len)
+        WARN_INCOMPLETE(warnings, "no process was recorded; see what collect printed");
+    for (guint i = 0; i < experiment->runs->len; i++) {
+        const struct run *run = experiment->runs->pdata[i];
+        if (!run->has_summary)
+            WARN_INCOMPLETE(
+                warnings,
+                "collect is still running or was killed, so the kernel's totals are missing; "
+                "'analyzer -archive' saves the files that reports need");
+        else if (run->summary.fatal_signal == SIGKILL)
+            WARN_INCOMPLETE(warnings,
+                            "the program was killed by SIGKILL; its samples up to then are here");
+        warn_of_notes(warnings, run->summary.notes);
+    }
+}
+
+/* collect saw the first process of a run end, even where the runtime did not. */
+static bool is_waited_for(const struct process *process)
+{
+    return process_last_stream(process)->process == 1 && process->run->has_summary;
+}
+
+bool process_is_complete(const struct process *process)
+{
+    return is_waited_for(process) ? process->run->summary.fatal_signal != SIGKILL
+                                  : process_last_stream(process)->has_ended;
+}
+
+static void warn_of_processes(struct warnings *warnings, const struct catalog *catalog)
+{
+    unsigned unended = 0, cut_short = 0;
+    for (guint i = 0; i < catalog->processes->len; i++)
+        unended += !is_waited_for(catalog->processes->pdata[i]) &&
+                   !process_is_complete(catalog->processes->pdata[i]);
+    g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct stream_index *stream =
+            ((const struct image *)catalog->images->pdata[i])->stream;
+        cut_short += stream->is_cut_short;
+        warn_of_notes(warnings, stream->notes);
+        for (guint j = 0; j < stream->unprofiled->len; j++) {
+            const struct remark *program = &g_array_index(stream->unprofiled, struct remark, j);
+            if (g_hash_table_add(programs, program->text) &&
+                g_hash_table_size(programs) <= MOST_PROGRAMS_LISTED)
+                warn(warnings, "%s ran without being profiled: %s", program->text,
+                     obstacle_text(program->number));
+        }
+    }
+    if (g_hash_table_size(programs) > MOST_PROGRAMS_LISTED)
+        warn(warnings, "%u programs in all ran without being profiled; -processes lists them",
+             g_hash_table_size(programs));
+    if (unended)
+        WARN_INCOMPLETE(
+            warnings,
+            "%u of the processes had not ended, or died of a signal; their samples so far are here",
+            unended);
+    if (cut_short)
+        WARN_INCOMPLETE(warnings, "%u of the streams are truncated; copy the experiment again",
+                        cut_short);
+}
+
+uint64_t lost_samples_of(const struct profile *profile)
+{
+    uint64_t lost = profile->quality.lost_records;
+    for (guint i = 0; i < profile->catalog->experiments->len; i++) {
+        const struct experiment *experiment = profile->catalog->experiments->pdata[i];
+        for (guint j = 0; j < experiment->runs->len; j++)
+            lost += ((const struct run *)experiment->runs->pdata[j])->summary.lost_samples;
+    }
+    return lost;
+}
+
+static void warn_of_unsampled_time(struct warnings *warnings, const struct profile *profile)
+{
+    const uint32_t user = catalog_column(profile->catalog, "user"),
+                   system = catalog_column(profile->catalog, "system");
+    for (uint32_t node = profile->links[TREE_ROOT].child; node && user && system;
+         node = profile->links[node].sibling) {
+        const uint64_t *weights = tree_weights(profile->tree, node);
+        const double time = (double)(weights[user] + weights[system]);
+        const double share =
+            time / (double)(profile->total.value[user] + profile->total.value[system] + 1);
+        if (tree_node(profile->tree, node).site == SITE_UNSAMPLED &&
+            time > NOTABLE_UNSAMPLED_TIME && share > NOTABLE_UNSAMPLED_SHARE)
+            warn(warnings,
+                 "%.0f%% of the CPU time is <Unsampled>: it was spent starting and ending "
+                 "processes and "
+                 "threads, or where sampling could not reach",
+                 100 * share);
+    }
+}
+
+static void warn_of_samples(struct warnings *warnings, const struct profile *profile)
+{
+    const struct quality *quality = &profile->quality;
+    const double samples = (double)profile->total.value[COLUMN_SAMPLES];
+    if (quality->damaged_blocks)
+        WARN_INCOMPLETE(warnings, "damaged blocks were skipped (%" PRIu64 "); the rest was read",
+                        quality->damaged_blocks);
+    if (lost_samples_of(profile))
+        warn(warnings, "%" PRIu64 " samples were lost; what they stood for is under <Unsampled>",
+             lost_samples_of(profile));
+    if (quality->throttles)
+        warn(warnings,
+             "the kernel throttled sampling %" PRIu64
+             " times, so counts are too low; give a longer period",
+             quality->throttles);
+    for (uint32_t i = 0; i < profile->catalog->width; i++) {
+        const uint64_t estimated = quality->scaled.value[i] - quality->counted.value[i];
+        if (quality->scaled.value[i])
+            warn(warnings,
+                 "%s was multiplexed: %.0f%% of its total is estimated by scaling; count fewer "
+                 "events at once",
+                 profile->catalog->columns[i].name,
+                 100.0 * (double)estimated / (double)MAX(profile->total.value[i], 1));
+    }
+    if ((double)quality->walks[WALK_FAILED] > NOTABLE_SHARE * samples)
+        warn(warnings,
+             "%.1f%% of the stacks could not be walked to their start, and hang under "
+             "<Stack-unwind-failed>; "
+             "inclusive metrics of outer functions are too low",
+             100 * (double)quality->walks[WALK_FAILED] / samples);
+    if (quality->walks[WALK_TRUNCATED])
+        warn(warnings,
+             "%" PRIu64 " stacks were over %d frames deep, and hang under <Truncated-stack>",
+             quality->walks[WALK_TRUNCATED], MAX_STACK_DEPTH);
+    warn_of_unsampled_time(warnings, profile);
+}
+
+static struct warnings gather(const struct profile *profile)
+{
+    const struct catalog *catalog = profile->catalog;
+    struct warnings warnings = {g_ptr_array_new_with_free_func(g_free), false};
+    for (guint i = 0; i < catalog->experiments->len; i++)
+        warn_of_experiment(&warnings, catalog->experiments->pdata[i]);
+    warn_of_processes(&warnings, catalog);
+    warn_of_samples(&warnings, profile);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        g_autofree char *problem = load_object_problem(catalog->objects->pdata[i]);
+        if (problem)
+            warn(&warnings, "%s", problem);
+    }
+    return warnings;
+}
+
+GPtrArray *warnings_of(const struct profile *profile)
+{
+    return gather(profile).list;
+}
+
+bool profile_is_complete(const struct profile *profile)
+{
+    const struct warnings warnings = gather(profile);
+    g_ptr_array_unref(warnings.list);
+    return !warnings.is_incomplete;
+}

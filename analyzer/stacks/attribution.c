@@ -1,0 +1,86 @@
+#include "analyzer/stacks/attribution.h"
+
+enum { SKID_WINDOW = 16 }; /* instructions */
+
+const char *const outcome_names[OUTCOMES] = {"sampled",   "exact",         "corrected",
+                                             "validated", "branch-target", "unvalidated"};
+
+static struct charge charge(uint64_t address, enum outcome outcome)
+{
+    return (struct charge){address, outcome, false};
+}
+
+static bool makes_access(const struct instruction *instruction, enum cause cause)
+{
+    return (cause == CAUSE_STORE && instruction->stores) ||
+           (cause == CAUSE_MEMORY && (instruction->loads || instruction->stores));
+}
+
+static bool could_cause(const struct instruction *instruction, enum cause cause)
+{
+    return cause == CAUSE_TIME || makes_access(instruction, cause) ||
+           (cause == CAUSE_BRANCH && instruction->control != CONTROL_NEXT);
+}
+
+bool event_is_plain(const struct event *event, struct skid_policy policy)
+{
+    return event->precision == PRECISION_EXACT ||
+           (event->precision == PRECISION_SKID &&
+            (event->cause == CAUSE_OTHER || (event->cause == CAUSE_TIME && !policy.corrects_time)));
+}
+
+/* The PC is that of the next instruction executed. */
+static struct charge step_back(const struct event *event, const struct function_code *code,
+                               size_t at, struct skid_policy policy)
+{
+    const struct instruction *here = &code->instructions[at], *before = at ? here - 1 : NULL;
+    const bool before_accesses =
+        before && before->control == CONTROL_NEXT && makes_access(before, event->cause);
+    if (here->is_repeated &&
+        (event->is_mid_instruction || (makes_access(here, event->cause) && !before_accesses)))
+        return charge(here->address, OUTCOME_CORRECTED);
+    if (!before)
+        return charge(here->address, OUTCOME_BRANCH_TARGET);
+    if (event->arrival == ARRIVAL_FELL_THROUGH || before_accesses)
+        return charge(before->address, OUTCOME_CORRECTED);
+    if (code->is_target[at])
+        return charge(here->address, OUTCOME_BRANCH_TARGET);
+    if (code->has_unknown_targets)
+        return charge(policy.trusts_unproven ? before->address : here->address,
+                      OUTCOME_UNVALIDATED);
+    return charge(before->address, OUTCOME_CORRECTED);
+}
+
+/* The PC is some instructions past the one that caused the event. */
+static struct charge search_back(const struct event *event, const struct function_code *code,
+                                 size_t at, struct skid_policy policy)
+{
+    if (at == 0)
+        return charge(event->pc, OUTCOME_BRANCH_TARGET);
+    size_t candidate = at - 1;
+    for (; !could_cause(&code->instructions[candidate], event->cause); candidate--)
+        if (candidate == 0 || at - candidate == SKID_WINDOW)
+            return charge(event->pc, OUTCOME_SAMPLED);
+    const uint64_t address = code->instructions[candidate].address;
+    if (code->has_unknown_targets)
+        return charge(policy.trusts_unproven ? address : event->pc, OUTCOME_UNVALIDATED);
+    for (size_t i = at; i > candidate; i--)
+        if (code->is_target[i])
+            return charge(code->instructions[i].address, OUTCOME_BRANCH_TARGET);
+    return charge(address, OUTCOME_VALIDATED);
+}
+
+struct charge attribute(const struct event *event, const struct function_code *code,
+                        struct skid_policy policy)
+{
+    if (event_is_plain(event, policy))
+        return charge(event->pc,
+                      event->precision == PRECISION_EXACT ? OUTCOME_EXACT : OUTCOME_SAMPLED);
+    if (event->precision == PRECISION_NEXT && event->arrival == ARRIVAL_BY_BRANCH)
+        return (struct charge){.outcome = OUTCOME_CORRECTED, .is_at_branch_source = true};
+    const size_t at = code ? function_code_find(code, event->pc) : 0;
+    if (!code || at == code->count || code->instructions[at].address != event->pc)
+        return charge(event->pc, OUTCOME_UNVALIDATED);
+    return event->precision == PRECISION_NEXT ? step_back(event, code, at, policy)
+                                              : search_back(event, code, at, policy);
+}

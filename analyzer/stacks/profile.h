@@ -1,0 +1,82 @@
+/* All samples of a catalog, interned in one tree, with totals by process, thread and phase.
+ * Memory follows distinct stacks, not samples. Nothing here depends on the loader threads' order,
+ * except the numbers of nodes and sites. */
+#pragma once
+
+#include "analyzer/stacks/sites.h"
+#include "analyzer/stacks/tree.h"
+#include "analyzer/symbols/catalog.h"
+#include "common/sample.h"
+
+struct amounts {
+    uint64_t value[MAX_COLUMNS];
+};
+
+/* How far the numbers can be trusted. Only 64-bit counters, which add up member by member. */
+struct quality {
+    uint64_t walks[WALK_TRUNCATED + 1];
+    uint64_t outcomes[OUTCOMES];
+    uint64_t uncertain_callers;
+    uint64_t lost_records, throttles, damaged_blocks;
+    /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
+    struct amounts counted, scaled;
+};
+
+struct thread_totals {
+    const struct process *process;
+    uint64_t key; /* orders the threads of a process; the main one keeps it across an exec */
+    uint64_t tid;
+    char name[64];
+    uint64_t named_in; /* the block that the name is from: the latest wins */
+    struct amounts amounts;
+};
+
+struct process_totals {
+    struct amounts amounts; /* with its share of <Unsampled> */
+    struct amounts paused;
+};
+
+struct profile {
+    const struct catalog *catalog;
+    struct sites sites;
+    struct tree *tree;
+    struct tree_link *links;
+    struct amounts total;
+    struct quality quality;
+    struct process_totals *processes; /* by index */
+    GHashTable *threads;              /* a set of struct thread_totals */
+    GHashTable *phases;               /* from a label to its struct amounts */
+};
+
+struct observed_sample {
+    const struct image *image;
+    const struct sample *sample;
+    uint32_t column;
+    uint64_t weight;
+    enum outcome outcome;
+};
+
+struct load_options {
+    struct skid_policy policy;
+    uint32_t jobs;     /* loader threads; 0 for one a processor */
+    bool skips_stacks; /* find the sites, but build no tree */
+    /* If set, sees every sample, in one thread and in the order recorded. */
+    void (*observe)(const struct observed_sample *sample, void *context);
+    void *context;
+};
+
+struct profile *profile_load(const struct catalog *catalog, const struct load_options *options);
+void profile_free(struct profile *profile);
+
+static inline void add_values(uint64_t *sum, const uint64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sum[i] += values[i];
+}
+
+static inline bool are_all_zero(const uint64_t *values, size_t count)
+{
+    while (count && !values[count - 1])
+        count--;
+    return !count;
+}

@@ -1,0 +1,152 @@
+#include "analyzer/stacks/resolver.h"
+
+enum {
+    KIND_CALLER = 1,
+    KIND_FIRST_LEAF = 2,
+    RETURN_WINDOW = 16, /* instructions that can run between a return and the signal */
+};
+
+static struct resolved_address *cache_slot(struct resolver *resolver, uint64_t address,
+                                           uint64_t context)
+{
+    return &resolver->cache[(address + (context << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 32 &
+                            (RESOLVER_CACHE_SIZE - 1)];
+}
+
+static uint64_t context_of(const struct image *image, uint32_t kind)
+{
+    return (uint64_t)image->index << 16 | kind;
+}
+
+uint32_t resolve_caller(struct resolver *resolver, const struct image *image, uint64_t frame,
+                        uint64_t time)
+{
+    const uint64_t context = context_of(image, KIND_CALLER);
+    struct resolved_address *slot = cache_slot(resolver, frame, context);
+    if (slot->address == frame && slot->context == context)
+        return slot->site;
+    bool is_lasting;
+    const struct location_in_object call = image_locate(image, frame - 1, time, &is_lasting);
+    pthread_mutex_lock(resolver->mutex);
+    const uint32_t site = sites_intern(resolver->sites, call.object, call.address, ROLE_CALLER);
+    pthread_mutex_unlock(resolver->mutex);
+    if (is_lasting)
+        *slot = (struct resolved_address){frame, context, site, OUTCOME_SAMPLED};
+    return site;
+}
+
+static struct event event_of(const struct image *image, const struct sample *sample)
+{
+    const struct recorded_metric *metric =
+        &image->process->experiment->manifest.metrics[sample->metric];
+    struct event event = {.cause = metric->cause,
+                          .precision =
+                              sample->flags & SAMPLE_EXACT_PC ? PRECISION_EXACT : metric->precision,
+                          .is_mid_instruction = sample->flags & SAMPLE_MID_INSTRUCTION};
+    /* The kernel trusts a last branch only within a page of the PC, and so do we. */
+    if (sample->flags & SAMPLE_HAS_LAST_BRANCH && sample->event_pc - sample->branch_to <= 4096)
+        event.arrival =
+            sample->event_pc == sample->branch_to ? ARRIVAL_BY_BRANCH : ARRIVAL_FELL_THROUGH;
+    return event;
+}
+
+/* Also gives the address in the process that was charged, or one in the same function. */
+static struct resolved_address resolve_leaf(struct resolver *resolver, const struct image *image,
+                                            const struct sample *sample, uint64_t *charged)
+{
+    struct event event = event_of(image, sample);
+    const uint64_t context =
+        context_of(image, KIND_FIRST_LEAF + (sample->metric << 5 | event.precision << 3 |
+                                             event.arrival << 1 | event.is_mid_instruction));
+    struct resolved_address *slot = cache_slot(resolver, sample->event_pc, context);
+    *charged = sample->event_pc;
+    if (slot->address == sample->event_pc && slot->context == context)
+        return *slot;
+
+    bool is_lasting;
+    struct location_in_object place =
+        image_locate(image, sample->event_pc, sample->time, &is_lasting);
+    event.pc = place.address;
+    pthread_mutex_lock(resolver->mutex);
+    const bool needs_code = place.object && !event_is_plain(&event, resolver->policy);
+    const struct charge charge =
+        attribute(&event, needs_code ? function_code_at(place.object, place.address) : NULL,
+                  resolver->policy);
+    place.address = charge.address;
+    if (charge.is_at_branch_source) {
+        *charged = sample->branch_from;
+        place = image_locate(image, sample->branch_from, sample->time, &is_lasting);
+    }
+    const struct resolved_address leaf = {
+        sample->event_pc, context,
+        sites_intern(resolver->sites, place.object, place.address, charge.outcome), charge.outcome};
+    pthread_mutex_unlock(resolver->mutex);
+    if (is_lasting && !charge.is_at_branch_source)
+        *slot = leaf;
+    return leaf;
+}
+
+struct code_place {
+    struct location_in_object location;
+    const struct symbol *function;
+};
+
+static struct code_place code_place_of(const struct image *image, uint64_t address, uint64_t time)
+{
+    bool is_lasting;
+    const struct location_in_object location = image_locate(image, address, time, &is_lasting);
+    return (struct code_place){
+        location, location.object ? load_object_function(location.object, location.address) : NULL};
+}
+
+/* The call from which the function of the event has just returned, if straight code proves it. */
+static uint32_t find_finished_call(struct resolver *resolver, struct code_place signal,
+                                   struct code_place event)
+{
+    struct load_object *object = signal.location.object;
+    const struct function_code *code =
+        object && event.function ? function_code_at(object, signal.location.address) : NULL;
+    const size_t at = code ? function_code_find(code, signal.location.address) : 0;
+    for (size_t i = at; code && at < code->count && i-- && at - i <= RETURN_WINDOW;) {
+        const struct instruction *call = &code->instructions[i];
+        if (call->control == CONTROL_CALL && call->target &&
+            load_object_function(object, call->target) == event.function)
+            return sites_intern(resolver->sites, object, call->address + call->length - 1,
+                                ROLE_CALLER);
+        if (code->is_target[i + 1])
+            break;
+    }
+    return SITE_UNCERTAIN_CALLER;
+}
+
+static void mend(struct resolver *resolver, const struct image *image,
+                 const struct block_reader *reader, uint64_t charged, struct stack_top *top)
+{
+    const uint64_t time = reader->sample.time;
+    const uint64_t *innermost = &reader->frames[reader->depth - 1];
+    const struct code_place event = code_place_of(image, charged, time),
+                            signal = code_place_of(image, *innermost - 1, time);
+    if (event.function == signal.function)
+        return;
+    if (top->callers && event.function &&
+        code_place_of(image, innermost[-1] - 1, time).function == event.function)
+        top->callers--; /* it has made a call since */
+    else
+        top->link = find_finished_call(resolver, signal, event);
+}
+
+struct stack_top resolve_top(struct resolver *resolver, const struct image *image,
+                             const struct block_reader *reader)
+{
+    if (!reader->depth)
+        return (struct stack_top){.leaf = SITE_UNKNOWN};
+    uint64_t charged;
+    const struct resolved_address leaf = resolve_leaf(resolver, image, &reader->sample, &charged);
+    struct stack_top top = {reader->depth - 1, SITE_TOTAL, leaf.site, leaf.outcome};
+    if (charged != reader->frames[reader->depth - 1] - 1) {
+        pthread_mutex_lock(resolver->mutex);
+        mend(resolver, image, reader, charged, &top);
+        pthread_mutex_unlock(resolver->mutex);
+    }
+    return top;
+}

@@ -1,0 +1,47 @@
+/* The places that tree nodes stand for, each numbered once. Not for concurrent use. */
+#pragma once
+
+#include "analyzer/stacks/attribution.h"
+
+/* The sites that are no code. Their numbers are fixed. */
+enum special_site {
+    SITE_TOTAL,
+    SITE_UNSAMPLED,
+    SITE_OVERHEAD,
+    SITE_UNWIND_FAILED,
+    SITE_TRUNCATED,
+    SITE_UNKNOWN,
+    SITE_UNCERTAIN_CALLER,
+    SPECIAL_SITES
+};
+
+extern const char *const special_site_names[SPECIAL_SITES];
+
+enum { ROLE_CALLER = OUTCOMES };
+
+struct site {
+    struct load_object *object; /* NULL for a special site */
+    uint64_t address;           /* for a caller, some byte of the call */
+    uint32_t role;              /* ROLE_CALLER, or a leaf's outcome */
+    uint32_t number;
+};
+
+struct sites {
+    GPtrArray *all;
+    GHashTable *known;
+};
+
+void sites_init(struct sites *sites);
+void sites_clear(struct sites *sites);
+
+/* SITE_UNKNOWN without an object. */
+uint32_t sites_intern(struct sites *sites, struct load_object *object, uint64_t address,
+                      uint32_t role);
+
+static inline const struct site *site_at(const struct sites *sites, uint32_t number)
+{
+    return sites->all->pdata[number];
+}
+
+/* The first byte of the site's instruction, as far as the code is at hand. */
+uint64_t site_instruction(const struct site *site);

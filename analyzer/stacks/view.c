@@ -1,0 +1,200 @@
+#include "analyzer/stacks/view.h"
+
+#include "analyzer/symbols/names.h"
+
+struct builder {
+    struct view *view;
+    enum view_mode mode;
+    GArray *chain; /* struct source_frame, of the site in hand */
+    /* For the object in hand. */
+    GHashTable *by_symbol, *by_key;
+};
+
+static void free_function(void *element)
+{
+    struct function *function = element;
+    g_free(function->name);
+    g_free(function);
+}
+
+static struct function *add_function(struct view *view, struct function function)
+{
+    function.number = view->functions->len;
+    g_ptr_array_add(view->functions, g_memdup2(&function, sizeof function));
+    return view->functions->pdata[function.number];
+}
+
+/* Tells apart static functions of one name, and unites the copies of one in a header. */
+static char *source_key(const struct source_function *function)
+{
+    const struct source_place *place = &function->declared;
+    return g_strdup_printf("source %s %u %s", function->name ? function->name : "", place->line,
+                           place->file ? place->file->name : "");
+}
+
+/* The function that a clone or a cold part was made from; it may have no code of its own left. */
+static struct function *original_of(struct builder *builder, struct load_object *object,
+                                    const struct symbol *symbol)
+{
+    g_autofree char *name = without_clone_suffix(symbol->name);
+    const struct symbol *original = strcmp(name, symbol->name) == 0
+                                        ? symbol
+                                        : symbol_table_named(object->symbols, name, symbol->source);
+    g_autofree char *key =
+        g_strconcat("symbol ", original ? original->source : symbol->source, " ", name, NULL);
+    struct function *function = g_hash_table_lookup(builder->by_key, key);
+    if (!function) {
+        function =
+            add_function(builder->view, (struct function){.name = demangle(name),
+                                                          .object = object,
+                                                          .symbol = original ? original : symbol});
+        g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
+    }
+    return function;
+}
+
+static struct function *outer_function(struct builder *builder, const struct site *site,
+                                       const struct source_function *source)
+{
+    const struct symbol *symbol = load_object_function(site->object, site->address);
+    const bool is_unnamed = !symbol->name && !site->object->file && !site->object->debug_file;
+    const void *identity = is_unnamed ? (const void *)site->object : symbol;
+    struct function *function = g_hash_table_lookup(builder->by_symbol, identity);
+    if (function)
+        return function;
+    if (builder->mode == VIEW_USER && symbol->name)
+        function = original_of(builder, site->object, symbol);
+    else
+        function = add_function(
+            builder->view,
+            (struct function){.name = !symbol->name && source->name
+                                          ? demangle(source->name)
+                                          : load_object_function_name(site->object, symbol),
+                              .object = site->object,
+                              .symbol = symbol});
+    if (!function->declared.file)
+        function->declared = source->declared;
+    g_hash_table_insert(builder->by_symbol, (void *)identity, function);
+
+    /* Its inlined copies belong to it too, unless this is a clone that keeps its own name. */
+    g_autofree char *key = source->name ? source_key(source) : NULL;
+    g_autofree char *plain = symbol->name ? without_clone_suffix(symbol->name) : NULL;
+    if (key && !g_hash_table_contains(builder->by_key, key) &&
+        (builder->mode == VIEW_USER || g_strcmp0(plain, symbol->name) == 0))
+        g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
+    return function;
+}
+
+static struct function *inlined_function(struct builder *builder, struct load_object *object,
+                                         const struct source_function *source)
+{
+    g_autofree char *key = source_key(source);
+    struct function *function = g_hash_table_lookup(builder->by_key, key);
+    if (!function) {
+        function = add_function(
+            builder->view,
+            (struct function){.name = demangle(source->name ? source->name : "<inlined>"),
+                              .object = object,
+                              .declared = source->declared});
+        g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
+    }
+    return function;
+}
+
+static const struct source_frame *read_chain(struct builder *builder, const struct site *site)
+{
+    struct debug_info *info =
+        builder->view->has_lines ? load_object_debug_info(site->object) : NULL;
+    g_array_set_size(builder->chain, 1);
+    if (info && builder->mode != VIEW_MACHINE)
+        debug_info_frames(info, site->address, builder->chain);
+    else
+        g_array_index(builder->chain, struct source_frame, 0) = (struct source_frame){
+            .place = info ? debug_info_place(info, site->address) : (struct source_place){0}};
+    return (const struct source_frame *)builder->chain->data;
+}
+
+static void add_frames(struct builder *builder, const struct site *site)
+{
+    struct view *view = builder->view;
+    view->of_site[site->number].first = view->frames->len;
+    if (builder->mode != VIEW_MACHINE && load_object_function(site->object, site->address)->is_stub)
+        return; /* its caller is charged */
+    const struct source_frame *chain = read_chain(builder, site);
+    for (guint i = 0; i < builder->chain->len; i++) {
+        const struct frame frame = {i ? inlined_function(builder, site->object, &chain[i].function)
+                                      : outer_function(builder, site, &chain[i].function),
+                                    chain[i].place.file ? chain[i].place : (struct source_place){0},
+                                    site, i + 1 == builder->chain->len};
+        g_array_append_val(view->frames, frame);
+    }
+    view->of_site[site->number].count = builder->chain->len;
+}
+
+/* Functions with code come first, so that their inlined copies find them. */
+static void add_object(struct builder *builder, const struct site *const sites[], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct symbol *symbol = load_object_function(sites[i]->object, sites[i]->address);
+        if (builder->mode != VIEW_MACHINE && !symbol->is_stub &&
+            !g_hash_table_contains(builder->by_symbol, symbol))
+            outer_function(builder, sites[i], &read_chain(builder, sites[i])->function);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_frames(builder, sites[i]);
+    g_hash_table_remove_all(builder->by_symbol);
+    g_hash_table_remove_all(builder->by_key);
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    const struct site *x = *(const struct site *const *)a, *y = *(const struct site *const *)b;
+    if (x->object != y->object)
+        return x->object->index < y->object->index ? -1 : 1;
+    if (x->address != y->address)
+        return x->address < y->address ? -1 : 1;
+    return (int)x->role - (int)y->role;
+}
+
+struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs_lines)
+{
+    struct view *view = g_new(struct view, 1);
+    *view = (struct view){needs_lines || mode != VIEW_MACHINE,
+                          g_ptr_array_new_with_free_func(free_function),
+                          g_array_new(false, false, sizeof(struct frame)),
+                          g_new0(struct frames_of_site, sites->all->len)};
+    for (uint32_t i = 0; i < SPECIAL_SITES; i++) {
+        const struct frame frame = {
+            .function =
+                add_function(view, (struct function){.name = g_strdup(special_site_names[i])}),
+            .site = site_at(sites, i),
+            .is_innermost = true};
+        view->of_site[i] = (struct frames_of_site){i, 1};
+        g_array_append_val(view->frames, frame);
+    }
+
+    const size_t count = sites->all->len;
+    g_autofree const struct site **sorted =
+        g_memdup2(sites->all->pdata, count * sizeof(struct site *));
+    qsort(sorted + SPECIAL_SITES, count - SPECIAL_SITES, sizeof(struct site *), compare_sites);
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(struct source_frame));
+    g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct builder builder = {view, mode, chain, by_symbol, by_key};
+    for (size_t first = SPECIAL_SITES, end; first < count; first = end) {
+        for (end = first; end < count && sorted[end]->object == sorted[first]->object;)
+            end++;
+        add_object(&builder, sorted + first, end - first);
+    }
+    return view;
+}
+
+void view_free(struct view *view)
+{
+    if (!view)
+        return;
+    g_ptr_array_unref(view->functions);
+    g_array_unref(view->frames);
+    g_free(view->of_site);
+    g_free(view);
+}

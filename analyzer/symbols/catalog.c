@@ -1,0 +1,147 @@
+#include "analyzer/symbols/catalog.h"
+
+#include <inttypes.h>
+
+static void free_process(void *element)
+{
+    struct process *process = element;
+    g_ptr_array_unref(process->images);
+    g_free(process);
+}
+
+static void free_image(void *element)
+{
+    struct image *image = element;
+    address_space_clear(&image->space);
+    g_free(image->objects);
+    g_free(image);
+}
+
+uint32_t catalog_column(const struct catalog *catalog, const char *name)
+{
+    for (uint32_t i = 1; i < catalog->width; i++)
+        if (strcmp(catalog->columns[i].name, name) == 0)
+            return i;
+    return COLUMN_SAMPLES;
+}
+
+static bool add_columns(struct catalog *catalog, const struct manifest *manifest, GError **error)
+{
+    for (uint32_t i = 0; i < manifest->metric_count; i++) {
+        const struct recorded_metric *metric = &manifest->metrics[i];
+        if (catalog_column(catalog, metric->name))
+            continue;
+        if (catalog->width == MAX_COLUMNS)
+            return fail(error, FAILURE_USAGE,
+                        "these experiments have over %d different metrics; name fewer of them",
+                        MAX_COLUMNS - 1);
+        catalog->columns[catalog->width++] = (struct column){metric->name, metric->is_time};
+    }
+    return true;
+}
+
+static struct process *process_of(struct catalog *catalog, GHashTable *known,
+                                  const struct experiment *experiment,
+                                  const struct stream_index *stream)
+{
+    g_autofree char *key =
+        stream->has_start ? g_strdup_printf("%" PRIu64 " %s", stream->process, stream->run_name)
+                          : g_strdup(stream->path);
+    struct process *process = g_hash_table_lookup(known, key);
+    if (!process) {
+        process = g_new(struct process, 1);
+        *process =
+            (struct process){catalog->processes->len, experiment,
+                             experiment_run(experiment, stream->run_name), g_ptr_array_new()};
+        g_ptr_array_add(catalog->processes, process);
+        g_hash_table_insert(known, g_steal_pointer(&key), process);
+    }
+    return process;
+}
+
+static struct load_object *object_of(struct catalog *catalog, GHashTable *known,
+                                     const struct image *image, const struct mapping *mapping)
+{
+    g_autofree char *key = load_object_name_in_profile(image->stream, &mapping->file);
+    struct load_object *object = g_hash_table_lookup(known, key);
+    if (!object) {
+        object = load_object_new(image->process->experiment->path, image->stream, &mapping->file);
+        object->index = catalog->objects->len;
+        g_ptr_array_add(catalog->objects, object);
+        g_hash_table_insert(known, g_steal_pointer(&key), object);
+    }
+    /* Only an experiment that sampled it has archived it. */
+    if (mapping->was_sampled && !object->was_sampled)
+        object->experiment = object->companions.experiment = image->process->experiment->path;
+    object->was_sampled |= mapping->was_sampled;
+    return object;
+}
+
+static void add_images(struct catalog *catalog, GHashTable *objects,
+                       const struct experiment *experiment)
+{
+    g_autoptr(GHashTable) processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < experiment->streams->len; i++) {
+        const struct stream_index *stream = experiment->streams->pdata[i];
+        struct process *process = process_of(catalog, processes, experiment, stream);
+        struct image *image = g_new(struct image, 1);
+        *image = (struct image){.index = catalog->images->len,
+                                .stream = stream,
+                                .process = process,
+                                .objects = g_new(struct load_object *, stream->mappings->len)};
+        address_space_init(&image->space, stream->mappings);
+        for (guint j = 0; j < stream->mappings->len; j++)
+            image->objects[j] = object_of(catalog, objects, image,
+                                          &g_array_index(stream->mappings, struct mapping, j));
+        for (uint32_t j = 0; j < experiment->manifest.metric_count; j++)
+            image->column_of[j] = catalog_column(catalog, experiment->manifest.metrics[j].name);
+        g_ptr_array_add(process->images, image);
+        g_ptr_array_add(catalog->images, image);
+    }
+}
+
+struct catalog *catalog_open(const char *const paths[], size_t count, GError **error)
+{
+    struct catalog *catalog = g_new(struct catalog, 1);
+    *catalog = (struct catalog){
+        .experiments = g_ptr_array_new_with_free_func((GDestroyNotify)experiment_close),
+        .processes = g_ptr_array_new_with_free_func(free_process),
+        .images = g_ptr_array_new_with_free_func(free_image),
+        .objects = g_ptr_array_new_with_free_func((GDestroyNotify)load_object_free),
+        .columns = {[COLUMN_SAMPLES] = {"samples", false}},
+        .width = 1};
+    g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < count; i++) {
+        struct experiment *experiment = experiment_open(paths[i], error);
+        if (experiment)
+            g_ptr_array_add(catalog->experiments, experiment);
+        if (!experiment || !add_columns(catalog, &experiment->manifest, error)) {
+            catalog_close(catalog);
+            return NULL;
+        }
+        add_images(catalog, objects, experiment);
+    }
+    return catalog;
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    g_ptr_array_unref(catalog->objects);
+    g_ptr_array_unref(catalog->images);
+    g_ptr_array_unref(catalog->processes);
+    g_ptr_array_unref(catalog->experiments);
+    g_free(catalog);
+}
+
+struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
+                                       bool *is_lasting)
+{
+    const struct mapping *mapping = address_space_find(&image->space, address, time, is_lasting);
+    if (!mapping)
+        return (struct location_in_object){NULL, 0};
+    return (struct location_in_object){
+        image->objects[mapping - (const struct mapping *)image->stream->mappings->data],
+        address - mapping->bias};
+}

@@ -1,0 +1,59 @@
+/* The experiments under analysis as one whole: their metrics, processes and load objects, and what
+ * each address in each process image points into. */
+#pragma once
+
+#include "analyzer/input/address_space.h"
+#include "analyzer/input/experiment.h"
+#include "analyzer/symbols/load_object.h"
+
+enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0 };
+
+/* A recorded quantity. Those of one name in several experiments add up. */
+struct column {
+    const char *name;
+    bool is_time;
+};
+
+struct process {
+    uint32_t index;
+    const struct experiment *experiment;
+    const struct run *run;
+    GPtrArray *images; /* in order */
+};
+
+/* What one process ran between two execs. */
+struct image {
+    uint32_t index;
+    const struct stream_index *stream;
+    const struct process *process;
+    struct address_space space;
+    struct load_object **objects; /* for each of the stream's mappings */
+    uint32_t column_of[MAX_METRICS];
+};
+
+struct catalog {
+    GPtrArray *experiments, *processes, *images, *objects;
+    struct column columns[MAX_COLUMNS];
+    uint32_t width; /* the number of columns */
+};
+
+/* An address as its load object's file has it. */
+struct location_in_object {
+    struct load_object *object; /* NULL if nothing is known to be there */
+    uint64_t address;
+};
+
+struct catalog *catalog_open(const char *const paths[], size_t count, GError **error);
+void catalog_close(struct catalog *catalog);
+
+/* The column of that name, or COLUMN_SAMPLES if there is none. */
+uint32_t catalog_column(const struct catalog *catalog, const char *name);
+
+/* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
+struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
+                                       bool *is_lasting);
+
+static inline const struct stream_index *process_last_stream(const struct process *process)
+{
+    return ((const struct image *)process->images->pdata[process->images->len - 1])->stream;
+}

@@ -1,0 +1,36 @@
+/* The files that go with a load object: its debug file, the file that dwz shares between objects,
+ * and split DWARF. Each is looked for in the archive first, and must prove that it belongs. */
+#pragma once
+
+#include "common/elf_file.h"
+
+struct companion {
+    struct elf_file *file;
+    char *archive_path; /* where it belongs in the archive */
+    bool is_archived;
+};
+
+struct companions {
+    const char *experiment;
+    const char *object_path; /* as recorded */
+    GPtrArray *opened;       /* struct companion; owns the files that these functions return */
+};
+
+void companions_init(struct companions *companions, const char *experiment,
+                     const char *object_path);
+void companions_clear(struct companions *companions);
+
+/* By build ID, then by the debug link of `object`, which may be NULL. `key` is its archive key. */
+const struct elf_file *companions_debug_file(struct companions *companions,
+                                             const struct elf_file *object, const char *build_id,
+                                             const char *key);
+
+/* NULL too if `file` names none; *is_needed tells which. */
+const struct elf_file *companions_shared_dwarf(struct companions *companions,
+                                               const struct elf_file *file, bool *is_needed);
+
+/* `belongs` checks a candidate against the unit's identifier, `id`. */
+typedef bool companion_check(const struct elf_file *candidate, const void *expected);
+const struct elf_file *companions_split_dwarf(struct companions *companions, const char *folder,
+                                              const char *name, uint64_t id,
+                                              companion_check *belongs);

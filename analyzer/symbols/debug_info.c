@@ -1,0 +1,291 @@
+#include "analyzer/symbols/debug_info.h"
+
+#include "analyzer/symbols/dwarf_lines.h"
+#include "analyzer/symbols/dwarf_scopes.h"
+#include "analyzer/symbols/ranges.h"
+
+enum { MAX_ORIGIN_LINKS = 8 };
+
+struct unit {
+    struct entry root;
+    struct dwarf_file *split_file;
+    struct entry split_root;
+    struct range_base base;
+    struct scopes *scopes;
+    GHashTable *functions; /* from an entry's offset to its struct source_function */
+};
+
+struct debug_info {
+    struct companions *companions;
+    struct dwarf_file *file;
+    GArray *unit_ranges; /* values are offsets of roots */
+    bool has_listed_units;
+    GHashTable *units, *split_ids; /* by that offset */
+    GHashTable *line_tables[2];    /* likewise, for the file and for its shared file */
+    GHashTable *source_files;
+    char *problem;
+};
+
+static void report(struct debug_info *info, const char *problem, const char *detail)
+{
+    if (!info->problem)
+        info->problem = detail ? g_strdup_printf("%s (%s)", problem, detail) : g_strdup(problem);
+}
+
+static void free_unit(void *element)
+{
+    struct unit *unit = element;
+    scopes_free(unit->scopes);
+    g_hash_table_unref(unit->functions);
+    entry_release(&unit->split_root);
+    dwarf_file_close(unit->split_file);
+    entry_release(&unit->root);
+    g_free(unit);
+}
+
+static void read_address_index(struct debug_info *info)
+{
+    Dwarf_Debug debug = info->file->debug;
+    Dwarf_Arange *list;
+    Dwarf_Signed count;
+    if (!debug || dwarf_get_aranges(debug, &list, &count, NULL) != DW_DLV_OK)
+        return;
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        Dwarf_Unsigned segment, segment_size, length;
+        Dwarf_Addr start;
+        Dwarf_Off root;
+        if (dwarf_get_arange_info_b(list[i], &segment, &segment_size, &start, &length, &root,
+                                    NULL) == DW_DLV_OK &&
+            start > 1)
+            ranges_add(info->unit_ranges, start, start + length, root);
+        dwarf_dealloc(debug, list[i], DW_DLA_ARANGE);
+    }
+    dwarf_dealloc(debug, list, DW_DLA_LIST);
+    ranges_sort(info->unit_ranges);
+}
+
+/* clang writes no address index, and a program may mix its units with gcc's. */
+static void list_units(struct debug_info *info)
+{
+    info->has_listed_units = true;
+    for (;;) {
+        uint64_t id;
+        auto_entry root = dwarf_file_next_unit(info->file, &id);
+        if (!root.die)
+            break;
+        const uint64_t offset = entry_offset(root);
+        entry_add_ranges(root, &(struct range_base){.address = entry_low_address(root)},
+                         info->unit_ranges, offset);
+        g_hash_table_insert(info->split_ids, GSIZE_TO_POINTER(offset), GSIZE_TO_POINTER(id));
+    }
+    ranges_sort(info->unit_ranges);
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions)
+{
+    if (!file || (!elf_file_section(file, ".debug_info", NULL) &&
+                  !elf_file_section(file, ".zdebug_info", NULL)))
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){.companions = companions,
+                                .file = dwarf_file_open(file),
+                                .unit_ranges = ranges_new(),
+                                .units = g_hash_table_new_full(NULL, NULL, NULL, free_unit),
+                                .split_ids = g_hash_table_new(NULL, NULL),
+                                .source_files = source_files_new()};
+    for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
+        info->line_tables[i] =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
+
+    bool needs_shared;
+    const struct elf_file *shared = companions_shared_dwarf(companions, file, &needs_shared);
+    info->file->shared = shared ? dwarf_file_open(shared) : NULL;
+    if (info->file->shared && !info->file->shared->debug)
+        g_clear_pointer(&info->file->shared, dwarf_file_close);
+    if (info->file->debug && info->file->shared)
+        dwarf_set_tied_dbg(info->file->debug, info->file->shared->debug, NULL);
+    else if (needs_shared)
+        report(info, "the file that dwz shares between objects is missing or unreadable", NULL);
+    read_address_index(info);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    struct dwarf_file *shared = info->file->shared;
+    g_hash_table_unref(info->units);
+    g_hash_table_unref(info->split_ids);
+    for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
+        g_hash_table_unref(info->line_tables[i]);
+    g_hash_table_unref(info->source_files);
+    g_array_unref(info->unit_ranges);
+    dwarf_file_close(info->file);
+    dwarf_file_close(shared);
+    g_free(info->problem);
+    g_free(info);
+}
+
+static const struct line_table *lines_of(struct debug_info *info, struct dwarf_file *file,
+                                         uint64_t root_offset)
+{
+    GHashTable *tables = info->line_tables[file != info->file];
+    struct line_table *table = g_hash_table_lookup(tables, GSIZE_TO_POINTER(root_offset));
+    if (!table) {
+        auto_entry root = entry_at(file, root_offset);
+        table = line_table_read(root, info->source_files);
+        g_hash_table_insert(tables, GSIZE_TO_POINTER(root_offset), table);
+    }
+    return table;
+}
+
+static const struct range *find_unit(struct debug_info *info, uint64_t address)
+{
+    if (!ranges_find(info->unit_ranges, address) && !info->has_listed_units)
+        list_units(info);
+    return ranges_find(info->unit_ranges, address);
+}
+
+struct source_place debug_info_place(struct debug_info *info, uint64_t address)
+{
+    const struct range *unit = find_unit(info, address);
+    return unit ? line_table_find(lines_of(info, info->file, unit->value), address)
+                : (struct source_place){0};
+}
+
+static struct entry find_split_root(struct dwarf_file *file, uint64_t id)
+{
+    for (;;) {
+        uint64_t found;
+        struct entry root = dwarf_file_next_unit(file, &found);
+        if (!root.die || found == id)
+            return root;
+        entry_release(&root);
+    }
+}
+
+static bool holds_split_unit(const struct elf_file *candidate, const void *id)
+{
+    struct dwarf_file *file = dwarf_file_open(candidate);
+    struct entry root = find_split_root(file, *(const uint64_t *)id);
+    const bool holds = root.die;
+    entry_release(&root);
+    dwarf_file_close(file);
+    return holds;
+}
+
+static void open_split_half(struct debug_info *info, struct unit *unit, const char *name)
+{
+    if (!info->has_listed_units)
+        list_units(info);
+    const uint64_t id = GPOINTER_TO_SIZE(
+        g_hash_table_lookup(info->split_ids, GSIZE_TO_POINTER(entry_offset(unit->root))));
+    const char *folder = entry_string(unit->root, DW_AT_comp_dir);
+    const struct elf_file *file =
+        companions_split_dwarf(info->companions, folder ? folder : ".", name, id, holds_split_unit);
+    if (!file) {
+        report(info, "a split DWARF file is missing, or from another build", name);
+        return;
+    }
+    unit->split_file = dwarf_file_open(file);
+    dwarf_set_tied_dbg(unit->split_file->debug, info->file->debug, NULL);
+    unit->split_root = find_split_root(unit->split_file, id);
+    unit->base.skeleton = unit->root;
+    entry_number(unit->root, DW_AT_GNU_ranges_base, &unit->base.offset);
+}
+
+static struct unit *open_unit(struct debug_info *info, uint64_t offset)
+{
+    struct unit *unit = g_hash_table_lookup(info->units, GSIZE_TO_POINTER(offset));
+    if (unit)
+        return unit;
+    unit = g_new0(struct unit, 1);
+    unit->root = entry_at(info->file, offset);
+    unit->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    unit->base.address = unit->root.die ? entry_low_address(unit->root) : 0;
+    const char *split_name = entry_string(unit->root, DW_AT_dwo_name);
+    split_name = split_name ? split_name : entry_string(unit->root, DW_AT_GNU_dwo_name);
+    if (split_name)
+        open_split_half(info, unit, split_name);
+    unit->scopes = scopes_new(unit->split_root.die ? unit->split_root : unit->root, &unit->base);
+    g_hash_table_insert(info->units, GSIZE_TO_POINTER(offset), unit);
+    return unit;
+}
+
+/* A file number is one of the unit that holds the entry, or of the skeleton of a split one. */
+static const struct source_file *declared_file(struct debug_info *info, const struct unit *unit,
+                                               struct entry entry)
+{
+    uint64_t number;
+    if (!entry_number(entry, DW_AT_decl_file, &number))
+        return NULL;
+    const struct entry owner = entry.file == unit->split_file ? unit->root : entry;
+    return line_table_place(lines_of(info, owner.file, entry_unit_offset(owner)), number, 0).file;
+}
+
+static struct source_function describe_function(struct debug_info *info, const struct unit *unit,
+                                                uint64_t offset)
+{
+    struct source_function function = {0};
+    auto_entry entry = entry_at(unit->split_root.die ? unit->split_file : info->file, offset);
+    for (int links = 0; entry.die && links < MAX_ORIGIN_LINKS; links++) {
+        const char *mangled = entry_string(entry, DW_AT_linkage_name);
+        mangled = mangled ? mangled : entry_string(entry, DW_AT_MIPS_linkage_name);
+        if (mangled && !function.is_mangled)
+            function.name = mangled;
+        function.is_mangled |= mangled != NULL;
+        function.name = function.name ? function.name : entry_string(entry, DW_AT_name);
+        uint64_t line;
+        if (!function.declared.line && entry_number(entry, DW_AT_decl_line, &line))
+            function.declared.line = (uint32_t)line;
+        if (!function.declared.file)
+            function.declared.file = declared_file(info, unit, entry);
+        struct entry next = entry_follow(entry, DW_AT_abstract_origin);
+        next = next.die ? next : entry_follow(entry, DW_AT_specification);
+        entry_release(&entry);
+        entry = next;
+    }
+    return function;
+}
+
+static struct source_function function_of(struct debug_info *info, struct unit *unit,
+                                          uint64_t offset)
+{
+    struct source_function *known = g_hash_table_lookup(unit->functions, GSIZE_TO_POINTER(offset));
+    if (!known) {
+        known = g_new(struct source_function, 1);
+        *known = describe_function(info, unit, offset);
+        g_hash_table_insert(unit->functions, GSIZE_TO_POINTER(offset), known);
+    }
+    return *known;
+}
+
+void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames)
+{
+    const struct range *found = find_unit(info, address);
+    const uint64_t root = found ? found->value : 0; /* opening a unit may move the ranges */
+    struct unit *unit = found ? open_unit(info, root) : NULL;
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(struct scope));
+    if (unit && !scopes_find(unit->scopes, address, chain))
+        report(info, "this version of libdwarf cannot read some address ranges",
+               unit->split_file ? unit->split_file->failure : info->file->failure);
+    g_array_set_size(frames, MAX(chain->len, 1));
+    struct source_frame *frame = (struct source_frame *)frames->data;
+    frame[0] = (struct source_frame){0};
+    for (guint i = 0; i < chain->len; i++) {
+        const struct scope *scope = &g_array_index(chain, struct scope, i);
+        frame[i].function = function_of(info, unit, scope->offset);
+        if (i)
+            frame[i - 1].place = line_table_place(lines_of(info, info->file, root),
+                                                  scope->call_file, scope->call_line);
+    }
+    frame[frames->len - 1].place = debug_info_place(info, address);
+}
+
+char *debug_info_problem(const struct debug_info *info)
+{
+    if (info->problem || !info->file->failure)
+        return g_strdup(info->problem);
+    return g_strdup_printf("libdwarf cannot read part of it (%s)", info->file->failure);
+}

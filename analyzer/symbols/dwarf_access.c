@@ -1,0 +1,281 @@
+#include "analyzer/symbols/dwarf_access.h"
+
+#include "analyzer/symbols/ranges.h"
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+#define OPEN_ARGUMENTS(fd) fd, DW_GROUPNUMBER_ANY
+#define FINISH(debug) dwarf_finish(debug)
+#else
+#define OPEN_ARGUMENTS(fd) fd, DW_DLC_READ, DW_GROUPNUMBER_ANY
+#define FINISH(debug) dwarf_finish(debug, NULL)
+#define dwarf_dealloc_ranges dwarf_ranges_dealloc
+#endif
+
+static void release_attribute(const Dwarf_Attribute *attribute)
+{
+    if (*attribute)
+        dwarf_dealloc_attribute(*attribute);
+}
+#define auto_attribute __attribute__((cleanup(release_attribute))) Dwarf_Attribute
+
+static void remember_failure(Dwarf_Error error, Dwarf_Ptr argument)
+{
+    struct dwarf_file *file = argument;
+    if (!file->failure)
+        file->failure = g_strdup(dwarf_errmsg(error));
+}
+
+struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
+{
+    struct dwarf_file *file = g_new0(struct dwarf_file, 1);
+    Dwarf_Error error = NULL;
+    const int result =
+        dwarf_init_b(OPEN_ARGUMENTS(elf->fd), remember_failure, file, &file->debug, &error);
+    if (result == DW_DLV_ERROR) {
+        remember_failure(error, file);
+        dwarf_dealloc_error(NULL, error);
+    }
+    if (result != DW_DLV_OK)
+        file->debug = NULL;
+    return file;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    if (file->debug)
+        FINISH(file->debug);
+    g_free(file->failure);
+    g_free(file);
+}
+
+void entry_release(struct entry *entry)
+{
+    if (entry->die)
+        dwarf_dealloc_die(entry->die);
+    entry->die = NULL;
+}
+
+static struct entry entry_if(int result, struct dwarf_file *file, const Dwarf_Die *die)
+{
+    return (struct entry){file, result == DW_DLV_OK ? *die : NULL};
+}
+
+struct entry dwarf_file_next_unit(struct dwarf_file *file, uint64_t *id)
+{
+    Dwarf_Sig8 signature = {0};
+    Dwarf_Unsigned length, type_offset, next;
+    Dwarf_Half version, address_size, offset_size, extension_size, type;
+    Dwarf_Off abbreviations;
+    Dwarf_Die die;
+    if (!file->debug ||
+        dwarf_next_cu_header_d(file->debug, true, &length, &version, &abbreviations, &address_size,
+                               &offset_size, &extension_size, &signature, &type_offset, &next,
+                               &type, NULL) != DW_DLV_OK)
+        return (struct entry){file, NULL};
+    const struct entry root =
+        entry_if(dwarf_siblingof_b(file->debug, NULL, true, &die, NULL), file, &die);
+    memcpy(id, &signature, sizeof *id);
+    if (root.die && version < 5)
+        entry_number(root, DW_AT_GNU_dwo_id, id);
+    return root;
+}
+
+struct entry entry_at(struct dwarf_file *file, uint64_t offset)
+{
+    Dwarf_Die die;
+    if (!file || !file->debug)
+        return (struct entry){file, NULL};
+    return entry_if(dwarf_offdie_b(file->debug, offset, true, &die, NULL), file, &die);
+}
+
+struct entry entry_child(struct entry entry)
+{
+    Dwarf_Die die;
+    return entry_if(entry.die ? dwarf_child(entry.die, &die, NULL) : DW_DLV_NO_ENTRY, entry.file,
+                    &die);
+}
+
+void entry_advance(struct entry *entry)
+{
+    Dwarf_Die die;
+    struct entry next = entry_if(
+        dwarf_siblingof_b(entry->file->debug, entry->die, true, &die, NULL), entry->file, &die);
+    if (next.die && entry_offset(next) <= entry_offset(*entry))
+        entry_release(&next); /* a damaged file must not make us loop */
+    entry_release(entry);
+    *entry = next;
+}
+
+static Dwarf_Attribute attribute_of(struct entry entry, Dwarf_Half name, Dwarf_Half *form)
+{
+    Dwarf_Attribute attribute;
+    *form = 0;
+    if (!entry.die || dwarf_attr(entry.die, name, &attribute, NULL) != DW_DLV_OK)
+        return NULL;
+    dwarf_whatform(attribute, form, NULL);
+    return attribute;
+}
+
+struct entry entry_follow(struct entry entry, Dwarf_Half name)
+{
+    Dwarf_Half form;
+    Dwarf_Off offset;
+    auto_attribute attribute = attribute_of(entry, name, &form);
+    if (!attribute || form == DW_FORM_ref_sig8 ||
+        dwarf_global_formref(attribute, &offset, NULL) != DW_DLV_OK)
+        return (struct entry){entry.file, NULL};
+    const bool is_shared =
+        form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+    return entry_at(is_shared ? entry.file->shared : entry.file, offset);
+}
+
+Dwarf_Half entry_tag(struct entry entry)
+{
+    Dwarf_Half tag = 0;
+    dwarf_tag(entry.die, &tag, NULL);
+    return tag;
+}
+
+uint64_t entry_offset(struct entry entry)
+{
+    Dwarf_Off offset = 0;
+    dwarf_dieoffset(entry.die, &offset, NULL);
+    return offset;
+}
+
+uint64_t entry_unit_offset(struct entry entry)
+{
+    Dwarf_Off offset = 0;
+    dwarf_CU_dieoffset_given_die(entry.die, &offset, NULL);
+    return offset;
+}
+
+uint32_t entry_version(struct entry entry)
+{
+    Dwarf_Half version = 0, offset_size;
+    dwarf_get_version_of_die(entry.die, &version, &offset_size);
+    return version;
+}
+
+static bool read_number(Dwarf_Attribute attribute, Dwarf_Half form, uint64_t *number)
+{
+    Dwarf_Unsigned value = 0;
+    int result;
+    if (form == DW_FORM_implicit_const || form == DW_FORM_sdata) /* old versions refuse the first */
+        result = dwarf_formsdata(attribute, (Dwarf_Signed *)&value, NULL);
+    else if (form == DW_FORM_sec_offset)
+        result = dwarf_global_formref(attribute, &value, NULL);
+    else
+        result = dwarf_formudata(attribute, &value, NULL);
+    if (result == DW_DLV_OK)
+        *number = value;
+    return result == DW_DLV_OK;
+}
+
+bool entry_number(struct entry entry, Dwarf_Half name, uint64_t *number)
+{
+    Dwarf_Half form;
+    auto_attribute attribute = attribute_of(entry, name, &form);
+    return attribute && read_number(attribute, form, number);
+}
+
+const char *entry_string(struct entry entry, Dwarf_Half name)
+{
+    Dwarf_Half form;
+    char *text;
+    auto_attribute attribute = attribute_of(entry, name, &form);
+    /* Without the shared file, libdwarf would return a placeholder as if it were the string. */
+    if (!attribute ||
+        ((form == DW_FORM_GNU_strp_alt || form == DW_FORM_strp_sup) && !entry.file->shared))
+        return NULL;
+    return dwarf_formstring(attribute, &text, NULL) == DW_DLV_OK ? text : NULL;
+}
+
+uint64_t entry_low_address(struct entry entry)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lowpc(entry.die, &address, NULL);
+    return address;
+}
+
+/* Linkers leave the code that they discard at address 0 or 1. */
+static void add_kept(GArray *ranges, uint64_t start, uint64_t end, uint64_t value)
+{
+    if (start > 1)
+        ranges_add(ranges, start, end, value);
+}
+
+static bool add_old_list(struct entry entry, uint64_t offset, uint64_t base, GArray *ranges,
+                         uint64_t value)
+{
+    Dwarf_Ranges *list;
+    Dwarf_Signed count;
+    Dwarf_Unsigned size;
+    Dwarf_Off found_at;
+    if (dwarf_get_ranges_b(entry.file->debug, offset, entry.die, &found_at, &list, &count, &size,
+                           NULL) != DW_DLV_OK)
+        return false;
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        if (list[i].dwr_type == DW_RANGES_ADDRESS_SELECTION)
+            base = list[i].dwr_addr2;
+        else if (list[i].dwr_type == DW_RANGES_ENTRY)
+            add_kept(ranges, base + list[i].dwr_addr1, base + list[i].dwr_addr2, value);
+    }
+    dwarf_dealloc_ranges(entry.file->debug, list, count);
+    return true;
+}
+
+/* Offset pairs are added up here: libdwarf misses the base that a split unit has from its skeleton.
+ */
+static bool add_list(Dwarf_Attribute attribute, Dwarf_Half form, uint64_t place, uint64_t base,
+                     GArray *ranges, uint64_t value)
+{
+    Dwarf_Rnglists_Head head;
+    Dwarf_Unsigned count, offset;
+    if (dwarf_rnglists_get_rle_head(attribute, form, place, &head, &count, &offset, NULL) !=
+        DW_DLV_OK)
+        return false;
+    bool is_whole = true;
+    for (Dwarf_Unsigned i = 0; i < count && is_whole; i++) {
+        unsigned size, kind = DW_RLE_end_of_list;
+        Dwarf_Unsigned first = 0, second = 0, start = 0, end = 0;
+        Dwarf_Bool lacks_address = false;
+        is_whole =
+            dwarf_get_rnglists_entry_fields_a(head, i, &size, &kind, &first, &second,
+                                              &lacks_address, &start, &end, NULL) == DW_DLV_OK;
+        if (kind == DW_RLE_offset_pair)
+            add_kept(ranges, base + first, base + second, value);
+        else if (kind != DW_RLE_end_of_list && lacks_address)
+            is_whole = false;
+        else if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx)
+            base = start;
+        else if (kind != DW_RLE_end_of_list)
+            add_kept(ranges, start, end, value);
+    }
+    dwarf_dealloc_rnglists_head(head);
+    return is_whole;
+}
+
+bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray *ranges,
+                      uint64_t value)
+{
+    Dwarf_Half form;
+    uint64_t place;
+    auto_attribute list = attribute_of(entry, DW_AT_ranges, &form);
+    if (list && !read_number(list, form, &place))
+        return false;
+    if (list && entry_version(entry) >= 5)
+        return add_list(list, form, place, base->address, ranges, value);
+    if (list)
+        return add_old_list(base->skeleton.die ? base->skeleton : entry, base->offset + place,
+                            base->address, ranges, value);
+
+    Dwarf_Addr low, high;
+    enum Dwarf_Form_Class class;
+    const int found = dwarf_lowpc(entry.die, &low, NULL);
+    if (found == DW_DLV_OK && dwarf_highpc_b(entry.die, &high, &form, &class, NULL) == DW_DLV_OK)
+        add_kept(ranges, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high, value);
+    return found != DW_DLV_ERROR;
+}

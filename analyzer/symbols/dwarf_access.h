@@ -1,0 +1,60 @@
+/* The few things that we ask of libdwarf, the same for its old interface (20210528) and its new. */
+#pragma once
+
+#include "common/elf_file.h"
+
+#include <dwarf.h>
+#include <libdwarf.h>
+
+/* One file's DWARF. A failed call returns nothing, and the first failure is remembered. */
+struct dwarf_file {
+    Dwarf_Debug debug;
+    char *failure;
+    struct dwarf_file *shared; /* what dwz moved out of it, or NULL */
+};
+
+/* A debugging entry, and the file that it is in. */
+struct entry {
+    struct dwarf_file *file;
+    Dwarf_Die die; /* NULL for none */
+};
+
+void entry_release(struct entry *entry);
+#define auto_entry __attribute__((cleanup(entry_release))) struct entry
+
+/* Never NULL, but `debug` is if the file has no readable DWARF. `elf` must outlive it. */
+struct dwarf_file *dwarf_file_open(const struct elf_file *elf);
+void dwarf_file_close(struct dwarf_file *file);
+
+/* The root of the next unit; after the last, none, and the next call starts again. *id is set to
+ * the identifier that ties the halves of a split unit, or 0. */
+struct entry dwarf_file_next_unit(struct dwarf_file *file, uint64_t *id);
+
+struct entry entry_at(struct dwarf_file *file, uint64_t offset);
+struct entry entry_child(struct entry entry);
+/* Releases the entry and makes it its next sibling. */
+void entry_advance(struct entry *entry);
+/* The entry that an attribute refers to, perhaps in the shared file. */
+struct entry entry_follow(struct entry entry, Dwarf_Half attribute);
+
+Dwarf_Half entry_tag(struct entry entry);
+uint64_t entry_offset(struct entry entry);
+uint64_t entry_unit_offset(struct entry entry);
+uint32_t entry_version(struct entry entry);
+bool entry_number(struct entry entry, Dwarf_Half attribute, uint64_t *number);
+/* NULL if absent. It lasts as long as the file is open. */
+const char *entry_string(struct entry entry, Dwarf_Half attribute);
+
+/* What a unit's range lists are relative to. */
+struct range_base {
+    uint64_t address;
+    /* For a split unit of DWARF 4, the lists are in the skeleton's file, from this offset. */
+    struct entry skeleton;
+    uint64_t offset;
+};
+
+uint64_t entry_low_address(struct entry entry);
+
+/* Adds the entry's code to `ranges`. False if it has ranges that could not be read. */
+bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray *ranges,
+                      uint64_t value);

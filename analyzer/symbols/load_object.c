@@ -1,0 +1,156 @@
+#include "analyzer/symbols/load_object.h"
+
+#include "analyzer/symbols/function_code.h"
+#include "analyzer/symbols/names.h"
+#include "common/archive.h"
+#include "common/files.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static char *base_name_of(const struct file_identity *identity)
+{
+    return identity->kind == MAPPING_ANONYMOUS ? g_strdup("[generated]")
+                                               : g_path_get_basename(identity->path);
+}
+
+struct load_object *load_object_new(const char *experiment, const struct stream_index *stream,
+                                    const struct file_identity *identity)
+{
+    struct load_object *object = g_new(struct load_object, 1);
+    *object = (struct load_object){
+        .name = base_name_of(identity),
+        .key = archive_key(identity),
+        .experiment = experiment,
+        .identity = identity,
+        .stream = stream,
+        .code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)function_code_free)};
+    companions_init(&object->companions, experiment, identity->path);
+    return object;
+}
+
+void load_object_free(struct load_object *object)
+{
+    g_hash_table_unref(object->code);
+    debug_info_close(object->debug_info);
+    symbol_table_free(object->symbols);
+    companions_clear(&object->companions);
+    elf_file_close(object->file);
+    g_clear_pointer(&object->jit_map, g_bytes_unref);
+    g_free(object->name);
+    g_free(object->key);
+    g_free(object);
+}
+
+char *load_object_name_in_profile(const struct stream_index *stream,
+                                  const struct file_identity *identity)
+{
+    if (identity->kind == MAPPING_ANONYMOUS)
+        return g_strdup_printf("generated %s", stream->path);
+    g_autofree char *key = archive_key(identity);
+    g_autofree char *name = base_name_of(identity);
+    return g_strdup_printf("file %s %s", key ? key : identity->path, name);
+}
+
+char *load_object_jit_map_path(const struct load_object *object)
+{
+    g_autofree char *name = g_path_get_basename(object->stream->path);
+    return archive_path(object->experiment, "maps", name);
+}
+
+/* Process IDs are reused and /tmp is shared, so the file must be the recording user's, and have
+ * been written while the experiment was. */
+static GBytes *read_live_jit_map(const struct load_object *object)
+{
+    const time_t slack = 60;
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", object->stream->pid);
+    g_autofree char *manifest_path = g_build_filename(object->experiment, MANIFEST_FILE, NULL);
+    struct stat map, manifest, stream;
+    if (stat(path, &map) || stat(manifest_path, &manifest) || stat(object->stream->path, &stream) ||
+        (map.st_uid != stream.st_uid && map.st_uid != 0) ||
+        modified_time(&map) < modified_time(&manifest) || map.st_mtime > stream.st_mtime + slack)
+        return NULL;
+    return read_file(path, NULL);
+}
+
+static void open_jit_map(struct load_object *object)
+{
+    g_autofree char *archived = load_object_jit_map_path(object);
+    object->jit_map = read_file(archived, NULL);
+    object->is_archived = object->jit_map;
+    if (!object->jit_map)
+        object->jit_map = read_live_jit_map(object);
+    size_t size = 0;
+    const char *text = object->jit_map ? g_bytes_get_data(object->jit_map, &size) : NULL;
+    object->symbols = symbol_table_parse_map(text, size);
+}
+
+static void open_files(struct load_object *object)
+{
+    const struct file_identity *identity = object->identity;
+    if (object->has_opened)
+        return;
+    object->has_opened = true;
+    if (identity->kind == MAPPING_ANONYMOUS) {
+        open_jit_map(object);
+        return;
+    }
+    object->file = elf_file_adopt(archive_open_object(object->experiment, identity));
+    object->is_archived = object->file;
+    if (!object->file)
+        object->file = elf_file_adopt(open_original(identity));
+    if (object->key && !(object->file && elf_file_section(object->file, ".debug_info", NULL)))
+        object->debug_file = companions_debug_file(&object->companions, object->file,
+                                                   identity->build_id, object->key);
+}
+
+struct symbol_table *load_object_symbols(struct load_object *object)
+{
+    open_files(object);
+    if (!object->symbols)
+        object->symbols = symbol_table_read(object->file, object->debug_file);
+    return object->symbols;
+}
+
+struct debug_info *load_object_debug_info(struct load_object *object)
+{
+    open_files(object);
+    if (!object->has_opened_debug_info)
+        object->debug_info = debug_info_open(object->debug_file ? object->debug_file : object->file,
+                                             &object->companions);
+    object->has_opened_debug_info = true;
+    return object->debug_info;
+}
+
+const struct architecture *load_object_architecture(struct load_object *object)
+{
+    open_files(object);
+    const int machine = object->file ? object->file->header.e_machine : EM_NONE;
+    return machine == EM_X86_64    ? &architecture_x86_64
+           : machine == EM_AARCH64 ? &architecture_aarch64
+                                   : NULL;
+}
+
+char *load_object_function_name(const struct load_object *object, const struct symbol *symbol)
+{
+    if (symbol->name)
+        return demangle(symbol->name);
+    if (object->identity->kind == MAPPING_ANONYMOUS)
+        return g_strdup("<Generated-code>");
+    if (!object->file && !object->debug_file)
+        return g_strdup_printf("<Unknown> (<%s>)", object->name);
+    return g_strdup_printf("<static>@0x%" PRIx64 " (<%s>)", symbol->start, object->name);
+}
+
+char *load_object_problem(const struct load_object *object)
+{
+    if (object->has_opened && !object->file && object->identity->kind <= MAPPING_VDSO)
+        return g_strdup_printf(
+            "%s is not in the archive, and the original is gone or has changed, so its "
+            "code is not shown; put the recorded file back and run 'analyzer -archive'",
+            object->identity->path);
+    g_autofree char *problem = object->debug_info ? debug_info_problem(object->debug_info) : NULL;
+    return problem ? g_strdup_printf("some lines or inlined calls of %s are left out: %s",
+                                     object->name, problem)
+                   : NULL;
+}

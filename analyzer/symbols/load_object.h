@@ -1,0 +1,61 @@
+/* An executable, a library or a region of generated code, and all that can be learnt about it.
+ * Files are opened when first needed. Not for concurrent use. */
+#pragma once
+
+#include "analyzer/symbols/debug_info.h"
+#include "analyzer/symbols/symbol_table.h"
+#include "common/instruction.h"
+#include "common/stream_index.h"
+
+struct load_object {
+    uint32_t index; /* among the profile's objects */
+    char *name;     /* the file's base name */
+    char *key;      /* in the archive; NULL if nothing identifies the file */
+    const char *experiment;
+    const struct file_identity *identity;
+    const struct stream_index *stream; /* the first that had it */
+    bool was_sampled;
+
+    bool has_opened, has_opened_debug_info;
+    bool is_archived;
+    struct elf_file *file; /* NULL if it is gone */
+    GBytes *jit_map;
+    struct companions companions;
+    const struct elf_file *debug_file;
+    struct symbol_table *symbols;
+    struct debug_info *debug_info;
+    GHashTable *code; /* from struct symbol to struct function_code */
+};
+
+/* The arguments must outlive the result. */
+struct load_object *load_object_new(const char *experiment, const struct stream_index *stream,
+                                    const struct file_identity *identity);
+void load_object_free(struct load_object *object);
+
+/* The same for two mappings exactly if they are one load object. The caller frees it. */
+char *load_object_name_in_profile(const struct stream_index *stream,
+                                  const struct file_identity *identity);
+
+struct symbol_table *load_object_symbols(struct load_object *object);
+
+static inline const struct symbol *load_object_function(struct load_object *object,
+                                                        uint64_t address)
+{
+    return symbol_table_function(load_object_symbols(object), address);
+}
+
+/* NULL if it has none. */
+struct debug_info *load_object_debug_info(struct load_object *object);
+
+/* NULL if its file is gone, or is for neither of our architectures. */
+const struct architecture *load_object_architecture(struct load_object *object);
+
+/* A function's name for people, which for one without a symbol says where it is. The caller frees
+ * it. */
+char *load_object_function_name(const struct load_object *object, const struct symbol *symbol);
+
+/* Where the names of this object's generated code belong in the archive. The caller frees it. */
+char *load_object_jit_map_path(const struct load_object *object);
+
+/* Why reports about it may be lacking, as far as it has been read; or NULL. The caller frees it. */
+char *load_object_problem(const struct load_object *object);

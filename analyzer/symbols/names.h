@@ -1,0 +1,8 @@
+/* From symbols to the names that programmers wrote. The caller frees each result. */
+#pragma once
+
+/* C++ and Rust; any other name comes back as it is. A symbol version is dropped. */
+char *demangle(const char *symbol);
+
+/* The symbol without the suffixes that mark a compiler's copy or part of a function. */
+char *without_clone_suffix(const char *symbol);

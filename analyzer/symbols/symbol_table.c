@@ -1,0 +1,322 @@
+#include "analyzer/symbols/symbol_table.h"
+
+#include "analyzer/symbols/ranges.h"
+#include "analyzer/symbols/stubs.h"
+#include "common/eh_frame.h"
+
+struct symbol_table {
+    GStringChunk *strings;
+    GPtrArray *symbols;             /* owns them all */
+    GArray *functions, *variables;  /* ranges whose values index `symbols` */
+    GArray *described;              /* ranges of the unwind tables, with their exception tables */
+    GArray *sections;               /* ranges of executable sections */
+    GHashTable *nameless, *imports; /* by start; by slot */
+    GHashTable *by_name;            /* made on demand */
+};
+
+struct candidate {
+    struct symbol symbol;
+    uint8_t type;
+    bool is_local;
+};
+
+static struct symbol_table *table_new(void)
+{
+    struct symbol_table *table = g_new(struct symbol_table, 1);
+    *table = (struct symbol_table){g_string_chunk_new(4096),
+                                   g_ptr_array_new_with_free_func(g_free),
+                                   ranges_new(),
+                                   ranges_new(),
+                                   ranges_new(),
+                                   ranges_new(),
+                                   g_hash_table_new(NULL, NULL),
+                                   g_hash_table_new(NULL, NULL),
+                                   NULL};
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    g_string_chunk_free(table->strings);
+    g_ptr_array_unref(table->symbols);
+    g_array_unref(table->functions);
+    g_array_unref(table->variables);
+    g_array_unref(table->described);
+    g_array_unref(table->sections);
+    g_hash_table_unref(table->nameless);
+    g_hash_table_unref(table->imports);
+    g_clear_pointer(&table->by_name, g_hash_table_unref);
+    g_free(table);
+}
+
+static struct symbol *add_symbol(struct symbol_table *table, GArray *ranges, struct symbol symbol)
+{
+    if (ranges)
+        ranges_add(ranges, symbol.start, symbol.end, table->symbols->len);
+    g_ptr_array_add(table->symbols, g_memdup2(&symbol, sizeof symbol));
+    return table->symbols->pdata[table->symbols->len - 1];
+}
+
+static const struct symbol *find_in(const struct symbol_table *table, const GArray *ranges,
+                                    uint64_t address)
+{
+    const struct range *range = ranges_find(ranges, address);
+    return range ? table->symbols->pdata[range->value] : NULL;
+}
+
+static void gather(const GElf_Sym *symbol, const char *name, const char *source, void *candidates)
+{
+    const uint8_t type = GELF_ST_TYPE(symbol->st_info);
+    const bool is_label = type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
+    const struct candidate candidate = {{.start = symbol->st_value,
+                                         .end = symbol->st_value + symbol->st_size,
+                                         .name = name,
+                                         .source = source},
+                                        type == STT_GNU_IFUNC ? STT_FUNC : type,
+                                        GELF_ST_BIND(symbol->st_info) == STB_LOCAL};
+    if (candidate.type == STT_FUNC || type == STT_OBJECT || is_label)
+        g_array_append_val((GArray *)candidates, candidate);
+}
+
+/* By address; among aliases, the one that programmers know comes first. */
+static int compare_candidates(const void *a, const void *b)
+{
+    const struct candidate *x = a, *y = b;
+    if (x->symbol.start != y->symbol.start)
+        return x->symbol.start < y->symbol.start ? -1 : 1;
+    const char *p = x->symbol.name, *q = y->symbol.name;
+    const long preferences[] = {
+        (x->symbol.end == x->symbol.start) - (y->symbol.end == y->symbol.start),
+        (x->type == STT_NOTYPE) - (y->type == STT_NOTYPE), x->is_local - y->is_local,
+        (long)strspn(p, "_") - (long)strspn(q, "_"), (long)strcspn(p, "@") - (long)strcspn(q, "@")};
+    for (size_t i = 0; i < G_N_ELEMENTS(preferences); i++)
+        if (preferences[i])
+            return preferences[i] < 0 ? -1 : 1;
+    return strcmp(p, q);
+}
+
+static uint64_t next_start(const GArray *ranges, uint64_t address, uint64_t limit)
+{
+    const guint rank = ranges_rank(ranges, address);
+    return rank < ranges->len ? MIN(limit, range_at(ranges, rank)->start) : limit;
+}
+
+/* A symbol without a size, from assembly, reaches to whatever is known to come next. */
+static uint64_t end_of_label(const struct symbol_table *table, uint64_t start, uint64_t next_symbol)
+{
+    const struct range *described = ranges_find(table->described, start);
+    const struct range *section = ranges_find(table->sections, start);
+    if (!section)
+        return start;
+    return MIN(next_symbol,
+               described ? described->end : next_start(table->described, start, section->end));
+}
+
+static void add_candidates(struct symbol_table *table, GArray *candidates)
+{
+    g_array_sort(candidates, compare_candidates);
+    const struct candidate *all = (const struct candidate *)candidates->data;
+    uint64_t covered = 0;
+    for (guint i = 0, next; i < candidates->len; i = next) {
+        struct symbol symbol = all[i].symbol;
+        for (next = i; next < candidates->len && all[next].symbol.start == symbol.start;)
+            next++;
+        if (strchr(symbol.name, '@'))
+            symbol.name = g_string_chunk_insert_len(table->strings, symbol.name,
+                                                    (gssize)strcspn(symbol.name, "@"));
+        if (all[i].type != STT_FUNC && !ranges_find(table->sections, symbol.start)) {
+            add_symbol(table, table->variables, symbol);
+            continue;
+        }
+        if (symbol.end == symbol.start && symbol.start >= covered)
+            symbol.end = end_of_label(table, symbol.start,
+                                      next < candidates->len ? all[next].symbol.start : UINT64_MAX);
+        covered = MAX(covered, symbol.end);
+        add_symbol(table, table->functions, symbol);
+    }
+    ranges_sort(table->functions);
+    ranges_sort(table->variables);
+}
+
+static void read_sections(struct symbol_table *table, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+            ranges_add(table->sections, header.sh_addr, header.sh_addr + header.sh_size, 0);
+    ranges_sort(table->sections);
+}
+
+/* A file may have lost its section headers; the loader's index still leads to the tables. */
+static struct span find_frames(const struct elf_file *file, uint64_t *position)
+{
+    const struct span section = elf_file_section_span(file, ".eh_frame");
+    *position = section.address;
+    GElf_Phdr header;
+    for (int i = 0; !section.size && gelf_getphdr(file->elf, i, &header); i++) {
+        const struct span segment = elf_file_segment_at(file, header.p_vaddr);
+        struct frame_index index;
+        if (header.p_type == PT_GNU_EH_FRAME &&
+            frame_index_init(&index, &segment, header.p_vaddr)) {
+            *position = index.frames_address;
+            return elf_file_segment_at(file, index.frames_address);
+        }
+    }
+    return section;
+}
+
+static void read_unwind_tables(struct symbol_table *table, const struct elf_file *file)
+{
+    uint64_t position;
+    const struct span frames = find_frames(file, &position);
+    for (struct frame_description next; eh_frame_next(&frames, &position, &next);)
+        ranges_add(table->described, next.start, next.end, next.exception_table);
+    ranges_sort(table->described);
+}
+
+static void add_import(uint64_t slot, const char *name, uint64_t resolver, void *context)
+{
+    struct symbol_table *table = context;
+    const struct symbol *chooser = name ? NULL : find_in(table, table->functions, resolver);
+    if (name || chooser)
+        g_hash_table_insert(table->imports, GSIZE_TO_POINTER(slot),
+                            (char *)(name ? name : chooser->name));
+}
+
+static void add_stub(uint64_t start, uint64_t end, uint64_t slot, void *context)
+{
+    struct symbol_table *table = context;
+    const char *import = symbol_table_import(table, slot);
+    g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
+    add_symbol(table, table->functions,
+               (struct symbol){start, end, g_string_chunk_insert_const(table->strings, name), "",
+                               true, false});
+}
+
+struct symbol_table *symbol_table_read(const struct elf_file *file,
+                                       const struct elf_file *debug_file)
+{
+    struct symbol_table *table = table_new();
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
+    if (file || debug_file)
+        read_sections(table, file ? file : debug_file);
+    if (debug_file)
+        elf_file_visit_symbols(debug_file, gather, candidates);
+    if (file) {
+        elf_file_visit_symbols(file, gather, candidates);
+        read_unwind_tables(table, file);
+    }
+    add_candidates(table, candidates);
+    if (file) {
+        visit_imports(file, add_import, table);
+        visit_stubs(file, add_stub, table);
+        ranges_sort(table->functions);
+    }
+    return table;
+}
+
+struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
+{
+    struct symbol_table *table = table_new();
+    g_autofree char *copy = g_strndup(size ? text : "", size);
+    char *rest = NULL;
+    for (char *line = strtok_r(copy, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        char *name;
+        const uint64_t start = g_ascii_strtoull(line, &name, 16);
+        const uint64_t end = start + g_ascii_strtoull(name, &name, 16);
+        if (g_ascii_isspace(*name) && *g_strstrip(name))
+            add_symbol(table, NULL,
+                       (struct symbol){start, end, g_string_chunk_insert(table->strings, name), "",
+                                       false, false});
+    }
+    /* Lines have no times. Where code was replaced, the last one wins, as in perf. */
+    for (guint i = 0; i < table->symbols->len / 2; i++) {
+        void *first = table->symbols->pdata[i];
+        table->symbols->pdata[i] = table->symbols->pdata[table->symbols->len - 1 - i];
+        table->symbols->pdata[table->symbols->len - 1 - i] = first;
+    }
+    for (guint i = 0; i < table->symbols->len; i++) {
+        const struct symbol *symbol = table->symbols->pdata[i];
+        ranges_add(table->functions, symbol->start, symbol->end, i);
+    }
+    ranges_sort(table->functions);
+    return table;
+}
+
+static uint64_t previous_end(const GArray *ranges, uint64_t address, uint64_t limit)
+{
+    const guint rank = ranges_rank(ranges, address);
+    return rank ? MAX(limit, range_at(ranges, rank - 1)->furthest_end) : limit;
+}
+
+const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *known = find_in(table, table->functions, address);
+    if (known)
+        return known;
+    const struct range *described = ranges_find(table->described, address);
+    const struct range *around = described ? described : ranges_find(table->sections, address);
+    struct symbol symbol = {around ? around->start : previous_end(table->sections, address, 0),
+                            around ? around->end : next_start(table->sections, address, UINT64_MAX),
+                            NULL,
+                            "",
+                            false,
+                            !described};
+    symbol.start = previous_end(table->functions, address, symbol.start);
+    symbol.end = next_start(table->functions, address, symbol.end);
+    if (!described) {
+        symbol.start = previous_end(table->described, address, symbol.start);
+        symbol.end = next_start(table->described, address, symbol.end);
+    }
+    struct symbol *nameless = g_hash_table_lookup(table->nameless, GSIZE_TO_POINTER(symbol.start));
+    if (!nameless) {
+        nameless = add_symbol(table, NULL, symbol);
+        g_hash_table_insert(table->nameless, GSIZE_TO_POINTER(symbol.start), nameless);
+    }
+    return nameless;
+}
+
+const struct symbol *symbol_table_variable(const struct symbol_table *table, uint64_t address)
+{
+    return find_in(table, table->variables, address);
+}
+
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *name,
+                                        const char *source)
+{
+    if (!table->by_name) {
+        table->by_name =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
+        for (guint i = 0; i < table->functions->len; i++) {
+            struct symbol *symbol = table->symbols->pdata[range_at(table->functions, i)->value];
+            GSList *namesakes = g_hash_table_lookup(table->by_name, symbol->name);
+            if (namesakes)
+                namesakes->next = g_slist_prepend(namesakes->next, symbol);
+            else
+                g_hash_table_insert(table->by_name, (char *)symbol->name,
+                                    g_slist_prepend(NULL, symbol));
+        }
+    }
+    const struct symbol *global = NULL;
+    for (const GSList *link = g_hash_table_lookup(table->by_name, name); link; link = link->next) {
+        const struct symbol *symbol = link->data;
+        if (strcmp(symbol->source, source) == 0)
+            return symbol;
+        if (!*symbol->source)
+            global = symbol;
+    }
+    return global;
+}
+
+const char *symbol_table_import(const struct symbol_table *table, uint64_t slot)
+{
+    return g_hash_table_lookup(table->imports, GSIZE_TO_POINTER(slot));
+}
+
+uint64_t symbol_table_exceptions(const struct symbol_table *table, uint64_t start)
+{
+    const struct range *described = ranges_find(table->described, start);
+    return described && described->start == start ? described->value : 0;
+}

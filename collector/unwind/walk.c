@@ -3,8 +3,8 @@
 #include "collector/unwind/code_rule.h"
 #include "collector/unwind/effect.h"
 #include "collector/unwind/full_step.h"
+#include "collector/unwind/mended_rule.h"
 #include "collector/unwind/rule_cache.h"
-#include "collector/unwind/table_rule.h"
 
 enum {
     ENTRY_CODE_SIZE = 112, /* the loader's entry code has no tables, and is shorter than this */
@@ -20,6 +20,7 @@ struct walk {
     struct walk_target *target;
     struct registers *registers;
     const struct code_object *object; /* of the current frame; NULL in unknown memory */
+    struct span extent;               /* of the code in `object` around that frame */
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
 };
@@ -65,19 +66,6 @@ bool rule_apply(const struct rule *rule, struct walk_target *target, struct regi
     return apply(rule, target, registers);
 }
 
-/* After gcc has realigned a stack, its tables go on finding the saved frame pointer through the
- * frame pointer even when the epilogue has restored that. */
-static struct rule mend_epilogue(struct rule rule, const struct span *text, uint64_t pc)
-{
-    if (rule.kind != RULE_TABLE || rule.fp.mode != LOCATION_MEMORY || rule.fp.base != REGISTER_FP ||
-        rule.cfa.base == REGISTER_FP)
-        return rule;
-    const struct rule analysed = code_rule_without_calls(text, pc);
-    if (analysed.kind == RULE_ANALYSED && analysed.fp.mode == LOCATION_VALUE)
-        rule.fp = analysed.fp;
-    return rule;
-}
-
 /* `pc` is the instruction that runs next in this frame, and `lookup` is inside the current one. */
 static struct rule derive_rule(const struct code_object *object, uint64_t pc, uint64_t lookup)
 {
@@ -87,7 +75,7 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     struct frame_description description;
     const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
     if (has_table)
-        return mend_epilogue(table_rule(&description, lookup), text, pc);
+        return mended_rule(&description, text, pc, pc != lookup);
     if (is_signal_return(text, pc) || is_signal_return(text, pc - SIGNAL_RETURN_CALL))
         return (struct rule){.kind = RULE_SIGNAL};
     if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
@@ -224,6 +212,17 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
     return step_by_frame_pointer(walk) || step_by_scanning(walk);
 }
 
+/* One object may lie between the segments of another, as the vDSO does in the loader on aarch64. */
+static void find_object(struct walk *walk, uint64_t address)
+{
+    const struct code_object *object = walk->object =
+        walk->target->find_code(walk->target, address, walk->has_guessed);
+    const struct span *segment = object ? code_object_segment(object, address) : NULL;
+    walk->extent = segment ? *segment : (struct span){0};
+    if (object && !object->segment_count)
+        walk->extent = (struct span){NULL, object->start, object->end - object->start};
+}
+
 static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
 {
     struct walk_target *target = walk->target;
@@ -234,9 +233,9 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         const uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
         const bool ends_fiber = pc == target->fiber_exit;
         const uint64_t lookup = walk->was_interrupted || ends_fiber ? pc : pc - 1;
+        if (!span_contains(&walk->extent, lookup))
+            find_object(walk, lookup);
         const struct code_object *object = walk->object;
-        if (!object || lookup < object->start || lookup >= object->end)
-            object = walk->object = target->find_code(target, lookup, walk->has_guessed);
         if (!object && !walk->was_interrupted)
             return WALK_FAILED;
 

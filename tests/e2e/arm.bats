@@ -24,6 +24,7 @@ setup_file() {
     cp -r "$arm"/{bin,lib,obj/tests/e2e/single_step} "$arm"/obj/tests/unit/test_{table_rule,code_rule,walk} \
         "$PROGRAMS/unwind/guest-job" .
     CC=aarch64-linux-gnu-gcc compile unwind/split.c
+    CC=aarch64-linux-gnu-gcc compile unwind/clock.c
     CC=aarch64-linux-gnu-gcc compile unwind/split.c -o split-bare -fomit-frame-pointer \
         -fno-asynchronous-unwind-tables -fno-unwind-tables
     "$PROGRAMS/unwind/build-shapes" gcc aarch64-linux-gnu-gcc
@@ -31,7 +32,7 @@ setup_file() {
         "$PROGRAMS/unwind/build-shapes" clang clang --target=aarch64-linux-gnu
     fi
     # Stepping is slow here, so only some builds are kept.
-    [[ -n ${ARM_ALL_SHAPES-} ]] || rm -f ./*-O[0s]-*.so ./*-hardened-tables.so clang-hardened-*.so
+    [[ -n ${ARM_ALL_SHAPES-} ]] || find . -maxdepth 1 -name '*.so' ! -name gcc-O2-bare.so ! -name clang-O2-tables.so -delete
     PMU_GUEST_TIMEOUT=500 "$SOURCE/scripts/pmu-guest" run "$arm/sysroot/" . ./guest-job
 }
 
@@ -74,6 +75,13 @@ shows_split() {
     ended bare 0
     run -0 analyzer -json -overview -functions bare.er
     shows_split cycles 0.02
+}
+
+@test "the vDSO, which lies between the loader's segments, is an object of its own" {
+    ended vdso 0
+    run -0 analyzer -json -overview -objects vdso.er
+    assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
+    assert_json '.overview.samples as $all | .objects[] | select(.name | test("vdso")) | .exclusive.samples > $all / 2'
 }
 
 @test "both architectures' analyzers give the same report" {

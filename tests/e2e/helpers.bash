@@ -7,7 +7,7 @@ bats_require_minimum_version 1.5.0
 SOURCE=$(realpath "$BATS_TEST_DIRNAME/../..")
 BUILD=$(realpath "${STACKTALLY_BUILD:-$SOURCE}")
 PROGRAMS=$SOURCE/tests/programs
-export PATH=$BUILD/bin:$PATH DEBUGINFOD_URLS='' LC_ALL=C.UTF-8
+export STACKTALLY_BUILD=$BUILD PATH=$BUILD/bin:$PATH DEBUGINFOD_URLS='' LC_ALL=C.UTF-8
 unset MAKEFLAGS MAKELEVEL MFLAGS
 
 enter_test_folder() {

@@ -130,7 +130,7 @@ static bool is_right(const struct stack *stack, const struct stack *outer)
 static void report(const struct stack *stack)
 {
     printf("status %d, %" PRIu32 " calls deep:", stack->status, shadow_depth);
-    for (uint32_t i = 0; i < stack->depth; i++) {
+    for (uint32_t i = 0; i < stack->depth && i <= shadow_depth; i++) {
         Dl_info info = {.dli_fname = "/?"};
         dladdr((void *)stack->frames[i], &info);
         printf(" %s+%#" PRIx64, basename(info.dli_fname),

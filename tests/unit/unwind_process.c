@@ -38,7 +38,7 @@ static int describe_if_holding(struct dl_phdr_info *info, size_t size, void *add
         object.segments[object.segment_count++] =
             (struct span){(const uint8_t *)start, start, header->p_filesz};
     }
-    if ((uint64_t)address < object.start || (uint64_t)address >= object.end)
+    if (!code_object_segment(&object, (uint64_t)address))
         return 0;
     const struct span *segment = index ? code_object_segment(&object, index) : NULL;
     if (segment && frame_index_init(&object.index, segment, index))
@@ -50,7 +50,7 @@ static int describe_if_holding(struct dl_phdr_info *info, size_t size, void *add
 struct code_object *loaded_object_at(uint64_t address)
 {
     for (size_t i = 0; i < object_count; i++)
-        if (address >= objects[i].start && address < objects[i].end)
+        if (code_object_segment(&objects[i], address))
             return &objects[i];
     return object_count < COUNT_OF(objects) && dl_iterate_phdr(describe_if_holding, (void *)address)
                ? &objects[object_count - 1]

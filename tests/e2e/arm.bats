@@ -92,7 +92,7 @@ shows_split() {
 @test "aarch64 code is disassembled here" {
     run -0 analyzer -disasm heavy -disasm work cycles.er
     assert_contains "$output" b.ne
-    [[ $output =~ bl\ [^$'\n']*light ]]
+    grep -q 'bl .*<light>' <<<"$output"
 }
 
 @test "an ordinary user at perf_event_paranoid=3 gets CPU time, and is told why" {

@@ -37,10 +37,10 @@ static bool visit(struct flow_search *search, uint64_t address)
 }
 
 /* Paths share their states, since few differ. MAX_STATES if there is no room. */
-static uint16_t share_state(struct flow_search *search, const struct state *state)
+static uint32_t share_state(struct flow_search *search, const struct state *state)
 {
-    uint16_t unused = MAX_STATES;
-    for (uint16_t i = 0; i < MAX_STATES; i++) {
+    uint32_t unused = MAX_STATES;
+    for (uint32_t i = 0; i < MAX_STATES; i++) {
         if (!search->state_users[i])
             unused = i;
         else if (state_equivalent(&search->states[i], state))
@@ -60,7 +60,7 @@ static void queue(struct flow_search *search, struct path path, const struct sta
         return;
     path.address = address;
     path.doubt += more_doubt;
-    path.state = share_state(search, state);
+    path.state = (uint16_t)share_state(search, state);
     if (path.state < MAX_STATES) {
         search->state_users[path.state]++;
         search->pending[search->pending_count++] = path;
@@ -173,7 +173,7 @@ static void pass_call(struct flow_search *search, struct path path, const struct
                       uint64_t callee, uint64_t next)
 {
     const bool is_odd = is_from_entry(search) && !is_ready_to_call(state);
-    const bool is_contained = CALL_PUSHES && callee && (is_odd || !is_from_entry(search)) &&
+    const bool is_contained = CALL_PUSHES != 0 && callee && (is_odd || !is_from_entry(search)) &&
                               is_self_contained(search->code, callee);
     if (is_odd && !is_contained) {
         search->is_refuted |= !path.doubt;

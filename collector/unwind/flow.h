@@ -31,7 +31,7 @@ struct path {
     struct value sp_at_call; /* the highest at any call so far */
 };
 
-/* About 40 KiB. The caller sets `code` and `budget`, and reads `best`. */
+/* Under 50 KiB. The caller sets `code` and `budget`, and reads `best`. */
 struct flow_search {
     const struct span *code;
     uint32_t budget; /* instructions that may still be decoded */

@@ -81,7 +81,7 @@ shows_split() {
     ended vdso 0
     run -0 analyzer -json -overview -objects vdso.er
     assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
-    assert_json '.overview.samples as $all | .objects[] | select(.name | test("vdso")) | .exclusive.samples > $all / 2'
+    assert_json '(.objects | named("[vdso]").exclusive.samples) > .overview.samples / 2'
 }
 
 @test "both architectures' analyzers give the same report" {

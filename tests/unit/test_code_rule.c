@@ -23,7 +23,7 @@ static void agrees_with_the_tables(void **state)
     struct survey_score scores[SURVEY_GROUPS] = {0};
     survey_library(library, stride ? (uint32_t)strtoul(stride, NULL, 10) : DEFAULT_STRIDE,
                    getenv("SURVEY_VERBOSE"), scores);
-    for (int i = 0; i < SURVEY_GROUPS; i++)
+    for (int i = 0; i < SURVEY_GROUPS && scores[i].tried; i++)
         printf("# %-16s %6.2f%% of %6" PRIu64 " %s\n", name,
                100 * (double)scores[i].agreed / (double)scores[i].tried, scores[i].tried,
                groups[i]);

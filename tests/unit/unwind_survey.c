@@ -272,7 +272,7 @@ void survey_library(const struct code_object *library, uint32_t stride, bool is_
                     struct survey_score scores[SURVEY_GROUPS])
 {
     const struct span *text = &library->segments[__builtin_ctz(library->executable_segments)];
-    g_autofree uint8_t *visited = g_malloc0(text->size);
+    uint8_t *visited = g_malloc0(text->size);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct machine));
     g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(struct machine));
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct machine));
@@ -280,4 +280,5 @@ void survey_library(const struct code_object *library, uint32_t stride, bool is_
                             calls,   stride, is_verbose, scores};
     for_each_function(&survey, survey_function);
     for_each_function(&survey, survey_remainder);
+    g_free(visited);
 }

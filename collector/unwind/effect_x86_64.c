@@ -273,6 +273,23 @@ static bool looks_like_prologue(const struct span *code, uint64_t address)
            bytes == 0xfa1e0ff3;                                /* endbr64 */
 }
 
+/* A cheap filter: whether the bytes before `address` could end padding, a trap, a jump or a call.
+ */
+static bool could_follow_end_of_flow(const struct span *code, uint64_t address)
+{
+    const uint64_t last = bytes_at(code, address - 1, 1);
+    if (last == 0x00 || last == 0x90 || last == 0xc3 || last == 0xcc || last == 0xf4 ||
+        last == 0x0b || bytes_at(code, address - 2, 1) == 0xeb ||
+        (bytes_at(code, address - 5, 1) | 1) == 0xe9)
+        return true;
+    for (uint64_t length = 2; length < LONGEST_CALL; length++) {
+        const uint64_t start = bytes_at(code, address - length, 2) & 0x38ff;
+        if (start == 0x10ff || start == 0x20ff) /* call *, jmp * */
+            return true;
+    }
+    return false;
+}
+
 /* Instructions cannot be decoded backwards, but decoding that begins anywhere soon falls in step.
  */
 static bool follows_end_of_flow(const struct span *code, uint64_t address)
@@ -302,5 +319,5 @@ bool may_start_function(const struct span *code, uint64_t address)
         before >> 8 == 0xc3 || (before & 0xf8ff) == 0xe0ff; /* ret, jmp *%reg */
     if (address % 16 && !follows_exit && !looks_like_prologue(code, address))
         return false;
-    return follows_end_of_flow(code, address);
+    return could_follow_end_of_flow(code, address) && follows_end_of_flow(code, address);
 }

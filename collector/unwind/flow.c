@@ -173,7 +173,7 @@ static void pass_call(struct flow_search *search, struct path path, const struct
                       uint64_t callee, uint64_t next)
 {
     const bool is_odd = is_from_entry(search) && !is_ready_to_call(state);
-    const bool is_contained = CALL_PUSHES != 0 && callee && (is_odd || !is_from_entry(search)) &&
+    const bool is_contained = CALL_PUSHES != 0 && callee && (is_odd || search->checks_callees) &&
                               is_self_contained(search->code, callee);
     if (is_odd && !is_contained) {
         search->is_refuted |= !path.doubt;
@@ -308,16 +308,17 @@ static void begin(struct flow_search *search, struct state *state, uint64_t goal
     search->best = (struct finding){.doubt = DOUBT_NO_RULE};
     search->goal = goal;
     search->goal_follows_call = goal_follows_call;
-    search->is_refuted = search->has_returned = false;
+    search->is_refuted = search->has_returned = search->checks_callees = false;
     search->body_source = BODY_UNKNOWN;
     state_init(state, &search->symbols, goal != 0);
 }
 
-void flow_to_return(struct flow_search *search, uint64_t pc, bool is_return_address,
-                    uint32_t most_doubt)
+static void search_returns(struct flow_search *search, uint64_t pc, bool is_return_address,
+                           uint32_t most_doubt, bool checks_callees)
 {
     struct state state;
     begin(search, &state, 0, false);
+    search->checks_callees = checks_callees;
     if (is_return_address) {
         state_apply(&state, &search->symbols, &(struct effect){.flow = FLOW_CALL});
         pass_call(search, (struct path){0}, &state, direct_callee(search->code, pc), pc);
@@ -325,6 +326,18 @@ void flow_to_return(struct flow_search *search, uint64_t pc, bool is_return_addr
         queue(search, (struct path){0}, &state, pc, 0);
     }
     run(search, most_doubt);
+}
+
+void flow_to_return(struct flow_search *search, uint64_t pc, bool is_return_address,
+                    uint32_t most_doubt)
+{
+    const uint32_t budget = search->budget;
+    search_returns(search, pc, is_return_address, most_doubt, false);
+    /* Reading callees is costly, and matters only if the stack seemed out of line at a call. */
+    if (search->best.doubt >= DOUBT_UNTRUSTED && search->best.doubt < DOUBT_NO_RULE) {
+        search->budget = budget;
+        search_returns(search, pc, is_return_address, most_doubt, true);
+    }
 }
 
 bool flow_from_entry(struct flow_search *search, uint64_t entry, uint64_t pc,

@@ -43,6 +43,7 @@ struct flow_search {
     struct path pending[MAX_PENDING];
     uint32_t visited[VISITED_SIZE];
     uint32_t pending_count, visited_count;
+    bool checks_callees;
 
     /* Only in a search from an entry. */
     uint64_t goal;

@@ -23,6 +23,7 @@ struct location {
 enum rule_kind {
     RULE_NONE,      /* nothing is known about this code */
     RULE_TABLE,     /* the locations, from unwind tables */
+    RULE_PLAIN,     /* the same, in the form that nearly all frames have; only the walker uses it */
     RULE_ANALYSED,  /* the locations, from reading the instructions */
     RULE_OUTERMOST, /* there is no caller */
     RULE_SIGNAL,    /* the caller was interrupted, and its registers are in a signal frame */

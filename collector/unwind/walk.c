@@ -83,12 +83,33 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     return code_rule(text, pc, pc != lookup);
 }
 
+static bool is_in_frame(struct location location)
+{
+    return location.mode == LOCATION_MEMORY && location.base == BASE_CFA;
+}
+
+static bool is_in_frame_or_unchanged(struct location location, uint32_t reg)
+{
+    return is_in_frame(location) ||
+           (location.mode == LOCATION_VALUE && location.base == reg && !location.offset);
+}
+
+static bool is_plain(const struct rule *rule)
+{
+    return rule->kind == RULE_TABLE && rule->cfa.mode == LOCATION_VALUE && !rule->cfa_addend &&
+           (rule->cfa.base == REGISTER_SP || rule->cfa.base == REGISTER_FP) &&
+           is_in_frame(rule->return_address) && is_in_frame_or_unchanged(rule->fp, REGISTER_FP) &&
+           is_in_frame_or_unchanged(rule->base, REGISTER_BASE);
+}
+
 static __attribute__((noinline)) struct rule fill_cache(struct walk *walk, uint64_t lookup)
 {
     const struct code_object *object = walk->object;
     if (object->can_vanish && !walk->target->confirm(walk->target, object))
         return (struct rule){.kind = RULE_NONE};
-    const struct rule rule = derive_rule(object, walk->registers->pc, lookup);
+    struct rule rule = derive_rule(object, walk->registers->pc, lookup);
+    if (is_plain(&rule))
+        rule.kind = RULE_PLAIN;
     rule_cache_store(rule_key(object, lookup), &rule);
     return rule;
 }
@@ -223,6 +244,55 @@ static void find_object(struct walk *walk, uint64_t address)
         walk->extent = (struct span){NULL, object->start, object->end - object->start};
 }
 
+/* False if the register was saved outside `memory`. */
+static inline bool restore(struct location location, uint64_t cfa, const struct span *memory,
+                           uint64_t *value)
+{
+    if (location.mode != LOCATION_MEMORY)
+        return true;
+    const uint64_t offset = cfa + (uint64_t)(int64_t)location.offset - memory->address;
+    if (offset > memory->size - sizeof *value)
+        return false;
+    __builtin_memcpy(value, memory->bytes + offset, sizeof *value);
+    return true;
+}
+
+/* The hot loop: passes callers in the current object whose plain rules are cached, with the walk's
+ * registers in the processor's. It leaves anything else, failure included, to the general loop. */
+static void climb_plain_frames(const struct walk *walk, struct stack *stack)
+{
+    const uint32_t needed =
+        REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_BASE);
+    struct registers *registers = walk->registers;
+    const struct span memory = walk->target->stack, extent = walk->extent;
+    if (registers->known != needed || memory.size < sizeof(uint64_t) || walk->object->is_hidden)
+        return;
+    const uint64_t salt = rule_key(walk->object, 0), fiber_exit = walk->target->fiber_exit;
+    uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
+    uint64_t fp = registers->value[REGISTER_FP], base = registers->value[REGISTER_BASE];
+    uint64_t *frame = stack->frames + stack->depth, *const end = stack->frames + stack->capacity;
+    for (struct rule rule; frame < end && pc != fiber_exit && span_contains(&extent, pc - 1) &&
+                           rule_cache_find((pc - 1) ^ salt, &rule) && rule.kind == RULE_PLAIN;) {
+        const uint64_t cfa =
+            (rule.cfa.base == REGISTER_SP ? sp : fp) + (uint64_t)(int64_t)rule.cfa.offset;
+        uint64_t next_pc = 0, next_fp = fp, next_base = base;
+        if (cfa <= sp || !restore(rule.return_address, cfa, &memory, &next_pc) || !next_pc ||
+            !restore(rule.fp, cfa, &memory, &next_fp) ||
+            !restore(rule.base, cfa, &memory, &next_base))
+            break;
+        *frame++ = pc;
+        pc = strip_signature(next_pc);
+        sp = cfa;
+        fp = next_fp;
+        base = next_base;
+    }
+    stack->depth = (uint32_t)(frame - stack->frames);
+    registers->pc = pc;
+    registers->value[REGISTER_SP] = sp;
+    registers->value[REGISTER_FP] = fp;
+    registers->value[REGISTER_BASE] = base;
+}
+
 static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
 {
     struct walk_target *target = walk->target;
@@ -249,15 +319,17 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         if (rule.kind == RULE_OUTERMOST || ends_fiber)
             return WALK_WHOLE;
 
-        if (!(rule.kind == RULE_TABLE && apply(&rule, target, registers)) &&
-            !step_slowly(walk, rule, lookup))
+        const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
+        if (!(is_from_table && apply(&rule, target, registers)) && !step_slowly(walk, rule, lookup))
             return WALK_FAILED;
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
         if (!registers->pc)
-            return rule.kind == RULE_TABLE && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
+            return is_from_table && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
         walk->was_interrupted = rule.kind == RULE_SIGNAL;
         if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
             return WALK_FAILED;
+        if (is_from_table)
+            climb_plain_frames(walk, stack);
     }
     return WALK_FAILED;
 }

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_DEPTH = 256, LONGEST_INSTRUCTION = 15, MAX_REPORTS = 20 };
+enum { MAX_DEPTH = 256, LONGEST_INSTRUCTION = 15, MAX_REPORTS = 20, COPIED_STACK = 1024 };
 
 struct shadow_frame {
     uint64_t pc, sp; /* with which the caller goes on */
@@ -112,6 +112,10 @@ static struct stack walk(struct registers registers, uint64_t *frames)
     struct walk_target target = loaded_target();
     struct stack stack = {.frames = frames, .capacity = 2 * MAX_DEPTH};
     target.read = read_child;
+    /* As in the runtime, part of the stack can be read directly. */
+    static uint8_t copy[COPIED_STACK];
+    if (read_child(NULL, registers.value[REGISTER_SP], copy, sizeof copy))
+        target.stack = (struct span){copy, registers.value[REGISTER_SP], sizeof copy};
     walk_stack(&target, &registers, &stack);
     return stack;
 }

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Counters, watchpoints and the fallbacks from them.
+load helpers
+load recording
+
+# watch EVENT: records ./stores, and reports its functions and instructions.
+watch() {
+    require_architecture x86_64
+    require_watchpoints
+    [[ -x stores ]] || compile runtime/stores.c -fPIC
+    record -h "$1" ./stores
+    analyzer -json -overview -functions -pcs run.er >report.json
+}
+
+# assert_charged LABEL METRIC COUNT: the instruction that nm knows by that label has that count.
+assert_charged() {
+    local address
+    address=$(printf '0x%x' "0x$(nm stores | awk -v label="$1" '$3 == label { print $1 }')")
+    assert_json "[.pcs[] | select(.object == \"stores\" and .address == \"$address\").exclusive[\"$2\"]] | add == $3" report.json
+}
+
+@test "page faults are counted exactly, at the line that touches the pages" {
+    require_perf_events
+    compile runtime/pages.c
+    local line
+    line=$(record -h page-faults,1 ./pages 3000)
+    analyzer -json -pcs run.er >report.json
+    assert_json "[.pcs[] | select(.function == \"touch\" and .exclusive[\"page-faults\"] > 0)] |
+        length == 1 and (.[0] | .line == $line and .attribution == \"exact\" and .exclusive[\"page-faults\"] == 3000)" report.json
+}
+
+# A fixed period misses less than one period; an automatic one leaves its tail under <Unsampled>.
+@test "longer and automatic periods keep the total, beside the clock too" {
+    require_perf_events
+    compile runtime/pages.c
+    for event in page-faults,100 page-faults; do
+        record -p on -h "$event" ./pages 20000
+        report
+        assert_json '.overview | (.totals["page-faults"] | . >= 19800 and . < 21000) and .samples < 10000 and .totals.cpu > 0' report.json
+    done
+}
+
+@test "cycles is counted, or else replaced by CPU time, loudly" {
+    compile runtime/burn.c
+    run -0 record -h cycles ./burn
+    report
+    if can_open_event cycles; then
+        assert_json '.functions | named("work").exclusive.cycles > 1e6' report.json
+    else
+        assert_contains "$output" 'CPU time is sampled instead'
+        assert_json '.overview | (.totals | has("cycles") | not) and any(.warnings[]; test("cycles"))' report.json
+        assert_burnt work
+        run -125 collect --strict -h cycles touch ran
+        [[ ! -e ran && ! -e test.1.er ]]
+    fi
+}
+
+@test "where perf events are denied the timer gives a profile, and the message says what gives more" {
+    require_seccomp
+    compile runtime/burn.c
+    run -0 ./deny_perf collect -o run.er ./burn
+    assert_contains "$output" 'sampled by a timer'
+    assert_contains "$output" 'PERFMON'
+    assert_burnt work
+    run -125 ./deny_perf collect -h page-faults ./burn
+}
+
+@test "time in the kernel is charged to the call that spent it" {
+    record dd if=/dev/zero of=/dev/null bs=1M count=20000 status=none
+    report
+    grep -q 'Linux 5.10' run.er/manifest.json && skip "this kernel's timers cannot sample system time"
+    assert_json '([.functions[] | select(.name | test("read")).exclusive.system] | add) > .overview.totals.cpu / 2' report.json
+}
+
+@test "watched writes land on their stores, whatever their length" {
+    watch watch:counter,1
+    for label in store_{2,3,4,7,8,11,before_loop,last}; do
+        assert_charged "$label" watch:counter 500
+    done
+    assert_json '.overview.totals["watch:counter"] == 4000, (.pcs[] | select(.address and .exclusive["watch:counter"] > 0).attribution == "corrected")' report.json
+}
+
+# How many rounds share one trap is up to the CPU.
+@test "a repeated store keeps its events" {
+    watch watch:filled
+    assert_json '.overview.totals["watch:filled"] >= 500' report.json
+    assert_charged repeated_store watch:filled "$(jq '.overview.totals["watch:filled"]' report.json)"
+}
+
+@test "writes and reads are watched in every thread" {
+    watch watch:shared
+    assert_json '.functions | named("share").exclusive["watch:shared"] == 1500' report.json
+    watch WATCH:shared:rw
+    assert_json '.functions | named("share").exclusive["watch:shared:rw"] == 3000' report.json
+}
+
+@test "a wide variable is watched whole, and one wide store counts once" {
+    watch watch:block
+    assert_json '.overview.totals["watch:block"] == 1500' report.json
+    watch watch:pair
+    assert_json '.overview.totals["watch:pair"] == 500' report.json
+    run -0 record -h watch:large ./stores
+    assert_contains "$output" 'first 32 of'
+}
+
+@test "a library's variable can be watched" {
+    watch watch:opterr
+    assert_json '.functions | named("write_others").exclusive["watch:opterr"] == 500' report.json
+}
+
+@test "what cannot be watched is refused" {
+    watch watch:counter
+    refused() { run -125 collect -h "$1" ./stores && assert_contains "$output" "$2"; }
+    refused watch:countr 'did you mean counter'
+    refused watch:main function
+    refused watch:per_thread thread-local
+    refused watch:counter:x 'bad event'
+    refused watch:large,watch:counter 'are taken'
+}

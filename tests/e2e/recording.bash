@@ -1,0 +1,33 @@
+# Shared by the tests of collect and its runtime: `load recording`, after `load helpers`.
+
+# record [OPTION...] PROGRAM...: into run.er, replacing it.
+record() {
+    collect -q -O run.er "$@"
+}
+
+# report [EXPERIMENT]: the overview and the functions, as JSON in report.json.
+report() {
+    analyzer -json -overview -functions "${1:-run.er}" >report.json
+}
+
+# assert_burnt FUNCTION [EXPERIMENT]: it has the 0.1 s of CPU time that burn.h gives it. The margin
+# covers a 10 ms tick at either end, and a virtual machine's late timers.
+assert_burnt() {
+    report "${2:-}"
+    assert_json ".functions | named(\"$1\").inclusive.cpu > 0.05" report.json
+}
+
+# assert_unseen FUNCTION: in the last report.
+assert_unseen() {
+    assert_json "[.functions[] | select(.name == \"$1\" and .inclusive.cpu > 0)] == []" report.json
+}
+
+require_root() {
+    ((EUID == 0)) || skip "needs root"
+}
+
+# Builds ./deny_perf, which runs a command as a container would.
+require_seccomp() {
+    compile runtime/deny_perf.c
+    ./deny_perf true || skip "seccomp filters are not available here"
+}

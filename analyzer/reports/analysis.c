@@ -120,9 +120,35 @@ static bool is_exactly(const struct function *function, const char *name)
            (function->symbol && g_strcmp0(function->symbol->name, name) == 0);
 }
 
+/* The length of a demangled name without its parameters and what follows them. */
+static size_t length_before_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+    for (int depth = 0; at && at > name && !strpbrk(strrchr(name, ')'), ">:"); at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return (size_t)(at - name);
+    }
+    return strlen(name);
+}
+
+/* What comes before `name`, if the function's name ends so but for its parameters; else NULL. */
+static const char *end_of_scope(const struct function *function, const char *name)
+{
+    const size_t whole = length_before_parameters(function->name), part = strlen(name);
+    const char *start = function->name + whole - MIN(part, whole);
+    return part && part <= whole && strncmp(start, name, part) == 0 ? start : NULL;
+}
+
 static bool lacks_only_parameters(const struct function *function, const char *name)
 {
-    return g_str_has_prefix(function->name, name) && function->name[strlen(name)] == '(';
+    return end_of_scope(function, name) == function->name;
+}
+
+static bool lacks_its_scope(const struct function *function, const char *name)
+{
+    const char *end = end_of_scope(function, name);
+    return end && end > function->name && (end[-1] == ':' || end[-1] == ' ');
 }
 
 static bool contains(const struct function *function, const char *name)
@@ -162,8 +188,8 @@ static void suggest(const struct view *view, const char *name, GError **error)
 
 GPtrArray *analysis_find_functions(const struct view *view, const char *name, GError **error)
 {
-    static bool (*const tests[])(const struct function *,
-                                 const char *) = {is_exactly, lacks_only_parameters, contains};
+    static bool (*const tests[])(const struct function *, const char *) = {
+        is_exactly, lacks_only_parameters, lacks_its_scope, contains};
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     for (size_t test = 0; test < G_N_ELEMENTS(tests) && !found->len; test++)
         for (guint i = 0; i < view->functions->len; i++)

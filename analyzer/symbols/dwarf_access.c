@@ -28,6 +28,7 @@ static void remember_failure(Dwarf_Error error, Dwarf_Ptr argument)
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
 {
     struct dwarf_file *file = g_new0(struct dwarf_file, 1);
+    file->elf = elf;
     Dwarf_Error error = NULL;
     const int result =
         dwarf_init_b(OPEN_ARGUMENTS(elf->fd), remember_failure, file, &file->debug, &error);
@@ -193,10 +194,22 @@ const char *entry_string(struct entry entry, Dwarf_Half name)
     return dwarf_formstring(attribute, &text, NULL) == DW_DLV_OK ? text : NULL;
 }
 
+/* libdwarf looks for a split unit's addresses in its skeleton only if it is given somewhere to put
+ * an error, so calls that may need them cannot leave their errors to the handler. */
+static int checked(int result, const Dwarf_Error *error, struct dwarf_file *file)
+{
+    if (result == DW_DLV_ERROR && *error) {
+        remember_failure(*error, file);
+        dwarf_dealloc_error(file->debug, *error);
+    }
+    return result;
+}
+
 uint64_t entry_low_address(struct entry entry)
 {
     Dwarf_Addr address = 0;
-    dwarf_lowpc(entry.die, &address, NULL);
+    Dwarf_Error error = NULL;
+    checked(dwarf_lowpc(entry.die, &address, &error), &error, entry.file);
     return address;
 }
 
@@ -229,13 +242,14 @@ static bool add_old_list(struct entry entry, uint64_t offset, uint64_t base, GAr
 
 /* Offset pairs are added up here: libdwarf misses the base that a split unit has from its skeleton.
  */
-static bool add_list(Dwarf_Attribute attribute, Dwarf_Half form, uint64_t place, uint64_t base,
-                     GArray *ranges, uint64_t value)
+static bool add_list(struct dwarf_file *file, Dwarf_Attribute attribute, Dwarf_Half form,
+                     uint64_t place, uint64_t base, GArray *ranges, uint64_t value)
 {
     Dwarf_Rnglists_Head head;
     Dwarf_Unsigned count, offset;
-    if (dwarf_rnglists_get_rle_head(attribute, form, place, &head, &count, &offset, NULL) !=
-        DW_DLV_OK)
+    Dwarf_Error error = NULL;
+    if (checked(dwarf_rnglists_get_rle_head(attribute, form, place, &head, &count, &offset, &error),
+                &error, file) != DW_DLV_OK)
         return false;
     bool is_whole = true;
     for (Dwarf_Unsigned i = 0; i < count && is_whole; i++) {
@@ -267,15 +281,17 @@ bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray 
     if (list && !read_number(list, form, &place))
         return false;
     if (list && entry_version(entry) >= 5)
-        return add_list(list, form, place, base->address, ranges, value);
+        return add_list(entry.file, list, form, place, base->address, ranges, value);
     if (list)
         return add_old_list(base->skeleton.die ? base->skeleton : entry, base->offset + place,
                             base->address, ranges, value);
 
     Dwarf_Addr low, high;
     enum Dwarf_Form_Class class;
-    const int found = dwarf_lowpc(entry.die, &low, NULL);
-    if (found == DW_DLV_OK && dwarf_highpc_b(entry.die, &high, &form, &class, NULL) == DW_DLV_OK)
+    Dwarf_Error error = NULL;
+    const int found = checked(dwarf_lowpc(entry.die, &low, &error), &error, entry.file);
+    if (found == DW_DLV_OK && checked(dwarf_highpc_b(entry.die, &high, &form, &class, &error),
+                                      &error, entry.file) == DW_DLV_OK)
         add_kept(ranges, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high, value);
     return found != DW_DLV_ERROR;
 }

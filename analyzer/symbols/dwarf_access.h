@@ -8,6 +8,7 @@
 
 /* One file's DWARF. A failed call returns nothing, and the first failure is remembered. */
 struct dwarf_file {
+    const struct elf_file *elf;
     Dwarf_Debug debug;
     char *failure;
     struct dwarf_file *shared; /* what dwz moved out of it, or NULL */

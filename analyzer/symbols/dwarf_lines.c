@@ -1,5 +1,6 @@
 #include "analyzer/symbols/dwarf_lines.h"
 
+#include "analyzer/symbols/line_defaults.h"
 #include "analyzer/symbols/ranges.h"
 
 static void free_source_file(void *element)
@@ -64,14 +65,33 @@ static void read_files(struct line_table *table, struct entry unit, Dwarf_Line_C
     dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);
 }
 
-static void read_rows(struct line_table *table, Dwarf_Line_Context context)
+/* Where the reading of the rows stands. */
+struct sequences {
+    struct entry unit;
+    guint number, row;
+    GArray *default_rows; /* read only if they could matter */
+};
+
+static bool is_in_default_file(const struct line_table *table, struct sequences *sequences)
+{
+    uint64_t offset;
+    if (table->files->len < 2 || table->files->pdata[0] == table->files->pdata[1])
+        return false;
+    if (!sequences->default_rows && entry_number(sequences->unit, DW_AT_stmt_list, &offset))
+        sequences->default_rows = count_rows_in_default_file(sequences->unit.file->elf, offset);
+    return sequences->default_rows && sequences->number < sequences->default_rows->len &&
+           sequences->row < g_array_index(sequences->default_rows, uint32_t, sequences->number);
+}
+
+static void read_rows(struct line_table *table, struct entry unit, Dwarf_Line_Context context)
 {
     Dwarf_Line *lines;
     Dwarf_Signed count;
     if (dwarf_srclines_from_linecontext(context, &lines, &count, NULL) != DW_DLV_OK)
         return;
     uint64_t start = 0, value = 0;
-    bool in_sequence = false, is_discarded = false;
+    bool is_discarded = false;
+    struct sequences sequences = {.unit = unit};
     for (Dwarf_Signed i = 0; i < count; i++) {
         Dwarf_Addr address = 0;
         Dwarf_Unsigned file = 0, line = 0;
@@ -80,14 +100,18 @@ static void read_rows(struct line_table *table, Dwarf_Line_Context context)
         dwarf_lineno(lines[i], &line, NULL);
         dwarf_line_srcfileno(lines[i], &file, NULL);
         dwarf_lineendsequence(lines[i], &is_end, NULL);
-        if (!in_sequence)
+        if (file == 0 && is_in_default_file(table, &sequences))
+            file = 1;
+        if (sequences.row == 0)
             is_discarded = address <= 1; /* by the linker */
         else if (!is_discarded)
             ranges_add(table->rows, start, address, value);
-        in_sequence = !is_end;
+        sequences.number += is_end != 0;
+        sequences.row = is_end ? 0 : sequences.row + 1;
         start = address;
         value = file << 32 | (uint32_t)line;
     }
+    g_clear_pointer(&sequences.default_rows, g_array_unref);
     ranges_sort(table->rows);
 }
 
@@ -101,7 +125,7 @@ struct line_table *line_table_read(struct entry unit, GHashTable *known_files)
     if (unit.die &&
         dwarf_srclines_b(unit.die, &version, &table_count, &context, NULL) == DW_DLV_OK) {
         read_files(table, unit, context, version, known_files);
-        read_rows(table, context);
+        read_rows(table, unit, context);
         dwarf_srclines_dealloc_b(context);
     }
     return table;

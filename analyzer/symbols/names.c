@@ -24,7 +24,7 @@ char *demangle(const char *symbol)
     GString *name = g_string_new(NULL);
     /* Rust first: its older symbols are valid C++ ones too. */
     if (!rust_demangle_callback(bare, 0, append_part, name) &&
-        !cplus_demangle_v3_callback(bare, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, append_part,
+        !cplus_demangle_v3_callback(bare, DMGL_PARAMS | DMGL_ANSI, append_part,
                                     g_string_truncate(name, 0)))
         g_string_assign(name, bare);
     return g_string_free(g_string_append(name, suffix), false);

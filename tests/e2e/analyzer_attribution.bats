@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Events are charged to the instruction and the data that caused them.
+# shellcheck disable=SC2016 # dollars in single quotes are jq's
+
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile analyzer/chase.c
+    collect -q -p hi -o chase.er ./chase
+    nm chase | jq -R -n '[inputs | split(" ") | {(.[2]): ("0x" + (.[0] | sub("^0+"; "")))}] | add' >labels.json
+}
+
+# assert_moved FUNCTION LABEL OUTCOME [SETTING...]: the samples that the clock took just after the
+# function's load are all at LABEL with that outcome.
+assert_moved() {
+    cd "$BATS_FILE_TMPDIR" || return
+    run -0 --separate-stderr analyzer -json -pcs "${@:4}" -pcs chase.er
+    assert_json '$labels[0] as $at | (.pcs[] | select(.address == $at[$name + "_next"]).exclusive.samples) as $taken
+        | .["pcs#2"][] | select(.address == $at[$place] and .attribution == $outcome)
+        | .function == $name and $taken > 0 and .exclusive.samples >= $taken' \
+        <(echo "$output") --slurpfile labels labels.json --arg name "$1" --arg place "$2" --arg outcome "$3"
+}
+
+@test "-skid moves a pointer chase's samples onto the load" {
+    assert_moved straight straight_load validated -skid on
+}
+
+@test "with a branch target in between, they stay there as <branch target>" {
+    assert_moved joined joined_next branch-target -skid on -trust_skid on
+    run -0 analyzer -skid on -disasm joined chase.er
+    assert_contains "$output" '<branch target>'
+}
+
+@test "behind an unresolved jump they are unvalidated, and move only if trusted" {
+    assert_moved computed computed_next unvalidated -skid on
+    assert_moved computed computed_load unvalidated -skid on -trust_skid on
+}
+
+@test "the overview counts every sample under one outcome" {
+    run -0 --separate-stderr analyzer -json -overview -skid on -overview "$BATS_FILE_TMPDIR/chase.er"
+    assert_json '(.overview | .attribution.sampled == .samples),
+        (.["overview#2"] | ([.attribution[]] | add) == .samples and .attribution.validated > 0)'
+}
+
+@test "page faults never move, and -data names what they touched" {
+    require_perf_events
+    compile analyzer/arrays.c
+    collect -q -h page-faults,1 -o run.er ./arrays
+    run -0 --separate-stderr analyzer -json -skid on -overview -pcs -data run.er
+    assert_json '(.overview | .attribution.exact == .samples),
+        (.pcs | map(select(.function == "touch" and .line == $line)) | length == 1 and .[0].exclusive["page-faults"] == 117)' \
+        <(echo "$output") --argjson line "$(grep -n 'the store' "$PROGRAMS/analyzer/arrays.c" | cut -d: -f1)"
+    assert_json '.data | map({(.name | sub(".*/"; "")): .exclusive["page-faults"]}) | add
+        | .apples == 50, .pears == 30, .["mapped.dat"] == 10, .["<Heap>"] >= 20, .["<Stack>"] >= 7'
+    assert_json '(.data_pages, .data_lines) | map(select(.name == "apples")) | length == 50'
+}
+
+# The labels that the compiler itself jumps to or lists in a table, as addresses.
+compilers_targets() {
+    sed -n '/^dispatch:/,/^main:/p' switches.s |
+        sed -nE 's/^\t(j[a-z]+|b[.a-z]*|[ct]bn?z|\.long|\.quad|\.byte|\.word)\t[^.]*(\.L(BB[0-9]+_)?[0-9]+)\b.*/\2/p' | sort -u >used
+    nm --special-syms switches | awk 'NR == FNR {used[$1]; next} $3 in used {sub("^0+", "", $1); print "0x" $1}' used -
+}
+
+@test "branch targets include the cases of a jump table" {
+    require_tool clang
+    for variant in 'gcc -O2 -pie' 'gcc -O2 -no-pie -fno-pie' 'gcc -O0' 'clang -O2 -fno-addrsig -fno-integrated-as'; do
+        read -ra flags <<<"$variant"
+        "${flags[@]}" -w -S "$PROGRAMS/analyzer/switches.c"
+        "${flags[@]}" -w -Wa,-L -Wl,--discard-none switches.s -o switches
+        collect -q -O run.er ./switches
+        run -0 analyzer -viewmode machine -disasm dispatch run.er
+        [[ $output != *'not all of its branch targets'* ]]
+        run -0 --separate-stderr analyzer -viewmode machine -json -disasm dispatch run.er
+        assert_json '[.disasm[] | select(.address | IN($wanted[]))] | length >= 6 and all(.branch_target)' \
+            <(echo "$output") --argjson wanted "$(compilers_targets | jq -R . | jq -s .)"
+        assert_json '[.disasm[] | select(.branch_target)] | length <= ($wanted | length) + 2' \
+            <(echo "$output") --argjson wanted "$(compilers_targets | jq -R . | jq -s .)"
+    done
+}

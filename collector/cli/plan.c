@@ -112,35 +112,36 @@ struct draft {
     bool misses_cores;
 };
 
-static int draft_hardware(const struct machine *machine, const struct event *counted,
-                          const struct event_request *request, struct draft *draft)
+/* `core_type` is a hybrid CPU's PMU, or 0 to leave the choice to the kernel. */
+static int draft_on_core(const struct machine *machine, const struct event *counted,
+                         const struct event_request *request, uint32_t core_type,
+                         struct draft *draft)
 {
     const bool is_common = counted->cause == CAUSE_TIME ||
                            is_event(&counted->attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+    struct source_settings source =
+        counter_source(counted->attr, request, is_common ? every_cycle : hardware);
+    source.shares_time = machine->core_type_count;
+    source.attr.config |= (uint64_t)core_type << PMU_TYPE_SHIFT;
+    const int error = negotiate(machine, &source.attr, counted->cause);
+    if (!error)
+        draft->sources[draft->count++] = source;
+    if (!error && !source.attr.precise_ip)
+        draft->precision = PRECISION_SKID;
+    return error;
+}
+
+static int draft_hardware(const struct machine *machine, const struct event *counted,
+                          const struct event_request *request, struct draft *draft)
+{
     const bool is_generic =
         counted->attr.type == PERF_TYPE_HARDWARE || counted->attr.type == PERF_TYPE_HW_CACHE;
-    const uint32_t core_types = is_generic ? machine->core_type_count : 0;
-    int error = 0;
     draft->precision = machine->has_pebs ? PRECISION_NEXT : PRECISION_SKID;
-    for (uint32_t i = 0; i < MAX(core_types, 1); i++) {
-        struct source_settings source =
-            counter_source(counted->attr, request, is_common ? every_cycle : hardware);
-        source.shares_time = machine->core_type_count;
-        source.attr.config |= core_types ? (uint64_t)machine->core_types[i] << PMU_TYPE_SHIFT : 0;
-        error = negotiate(machine, &source.attr, counted->cause);
-        if (!error)
-            draft->sources[draft->count++] = source;
-        if (!error && !source.attr.precise_ip)
-            draft->precision = PRECISION_SKID;
-    }
-    if (core_types && !draft->count) { /* an older kernel, which picks one core type by itself */
-        struct machine plain = *machine;
-        plain.core_type_count = 0;
-        error = draft_hardware(&plain, counted, request, draft);
-        draft->sources[0].shares_time = true;
-    }
+    for (uint32_t i = 0; is_generic && i < machine->core_type_count; i++)
+        draft_on_core(machine, counted, request, machine->core_types[i], draft);
+    const int error = draft->count ? 0 : draft_on_core(machine, counted, request, 0, draft);
     draft->misses_cores = draft->count < machine->core_type_count;
-    return draft->count ? 0 : error;
+    return error;
 }
 
 static int draft_software(const struct machine *machine, const struct event *counted,

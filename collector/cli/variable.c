@@ -1,5 +1,6 @@
 #include "collector/cli/variable.h"
 
+#include "collector/launch/chars.h"
 #include "common/elf_file.h"
 #include "common/text.h"
 
@@ -35,7 +36,7 @@ static void consider(const GElf_Sym *symbol, const char *name, const char *sourc
     (void)source;
     struct search *search = context;
     /* gcc numbers a function's static variables, as in count.0. */
-    const char *rest = g_str_has_prefix(name, search->name) ? name + strlen(search->name) : NULL;
+    const char *rest = chars_after(name, search->name);
     if (!(rest && (!*rest || (*rest == '.' && g_ascii_isdigit(rest[1])))) &&
         strcmp(name, search->mangled[0]) != 0 && strcmp(name, search->mangled[1]) != 0) {
         if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT)

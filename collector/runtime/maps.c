@@ -37,7 +37,7 @@ static void parse_line(char *text, char *end, struct maps_line *line)
 
 static void visit_lines(int fd, bool (*visit)(const struct maps_line *, void *), void *context)
 {
-    char buffer[PATH_MAX + 2048];
+    char buffer[PATH_MAX + 2048] = "";
     long filled = 0, count;
     while ((count = SYS(SYS_read, fd, buffer + filled, (long)sizeof buffer - filled)) > 0) {
         char *start = buffer;

@@ -43,8 +43,8 @@ static void start_at(struct recording *recording, uint64_t position)
 static void put(struct recording *recording, const void *record, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        ((uint8_t *)recording->words)[recording->page.data_head++ % RING_SIZE] =
-            ((const uint8_t *)record)[i];
+        memcpy((uint8_t *)recording->words + recording->page.data_head++ % RING_SIZE,
+               (const uint8_t *)record + i, 1);
 }
 
 static void put_sample(struct recording *recording, uint16_t misc, uint64_t ip)

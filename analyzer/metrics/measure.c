@@ -173,39 +173,3 @@ struct tree *measure_calls(const struct profile *profile, const struct view *vie
     g_free(pass.stack.words);
     return pass.calls;
 }
-
-struct path_pass {
-    size_t width;
-    const uint32_t *function_of_frame;
-    struct tree *paths;
-    uint32_t node;
-};
-
-static void enter_path(void *argument, uint32_t frame)
-{
-    struct path_pass *pass = argument;
-    if (frame != SITE_TOTAL)
-        pass->node = tree_child(pass->paths, pass->node, pass->function_of_frame[frame]);
-}
-
-static void leave_path(void *argument, uint32_t frame, const uint64_t *own, const uint64_t *total)
-{
-    (void)frame;
-    struct path_pass *pass = argument;
-    uint64_t *values = tree_weights(pass->paths, pass->node);
-    if (own)
-        add_values(values, own, pass->width);
-    add_values(values + pass->width, total, pass->width);
-    pass->node = tree_node(pass->paths, pass->node).parent;
-}
-
-struct tree *measure_paths(const struct profile *profile, const struct view *view)
-{
-    g_autofree uint32_t *functions = functions_of_frames(view);
-    struct path_pass pass = {profile->tree->width, functions, tree_new(2 * profile->tree->width),
-                             TREE_ROOT};
-    tree_join(pass.paths);
-    visit_frames(profile, view, enter_path, leave_path, &pass);
-    tree_part(pass.paths);
-    return pass.paths;
-}

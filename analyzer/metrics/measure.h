@@ -20,6 +20,3 @@ uint64_t *measure_groups(const struct profile *profile, const struct view *view,
  * callee. That has the columns attributed to the caller, as the callee's report shows them, and
  * then those attributed to the callee. */
 struct tree *measure_calls(const struct profile *profile, const struct view *view);
-
-/* The call tree, whose sites are function numbers: exclusive columns, then inclusive ones. */
-struct tree *measure_paths(const struct profile *profile, const struct view *view);

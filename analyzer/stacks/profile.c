@@ -37,7 +37,8 @@ struct loader {
     struct amounts paused, phase_amounts;
     const char *phase;
     /* The nodes of the previous sample's callers, after the one that they hang from. */
-    uint32_t path[MAX_STACK_DEPTH + 1], path_depth;
+    uint32_t path[MAX_STACK_DEPTH + 2], path_depth;
+    uint32_t sites[MAX_STACK_DEPTH + 1];
 };
 
 static guint hash_thread(const void *key)
@@ -147,33 +148,31 @@ static const char *phase_at(const GArray *phases, uint64_t time)
     return *label ? label : NULL;
 }
 
-static uint32_t child_of(struct loader *loader, uint32_t parent, uint32_t site)
-{
-    return loader->load->options->skips_stacks
-               ? TREE_ROOT
-               : tree_child(loader->load->profile->tree, parent, site);
-}
-
 static uint32_t intern_stack(struct loader *loader, const struct stack_top *top)
 {
     const struct block_reader *reader = &loader->reader;
+    struct tree *tree = loader->load->profile->tree;
     const enum walk_status status = reader->sample.flags & SAMPLE_WALK_MASK;
     const uint32_t root =
         status <= WALK_GUESSED
             ? TREE_ROOT
-            : child_of(loader, TREE_ROOT,
-                       status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
-    uint32_t depth =
+            : tree_child(tree, TREE_ROOT,
+                         status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
+    const uint32_t kept =
         root == loader->path[0] ? MIN(MIN(reader->kept, loader->path_depth), top->callers) : 0;
-    for (loader->path[0] = root; depth < top->callers; depth++)
-        loader->path[depth + 1] =
-            child_of(loader, loader->path[depth],
-                     resolve_caller(&loader->resolver, loader->image, reader->frames[depth],
-                                    reader->sample.time));
-    loader->path_depth = depth;
-    const uint32_t caller =
-        top->link ? child_of(loader, loader->path[depth], top->link) : loader->path[depth];
-    return child_of(loader, caller, top->leaf);
+    uint32_t count = 0;
+    for (uint32_t i = kept; i < top->callers; i++)
+        loader->sites[count++] = resolve_caller(&loader->resolver, loader->image, reader->frames[i],
+                                                reader->sample.time);
+    if (top->link)
+        loader->sites[count++] = top->link;
+    loader->sites[count++] = top->leaf;
+    loader->path[0] = root;
+    loader->path_depth = top->callers;
+    if (loader->load->options->skips_stacks)
+        return root;
+    tree_descend(tree, loader->path + kept, loader->sites, count);
+    return loader->path[kept + count];
 }
 
 static void take_sample(struct loader *loader, uint32_t column)
@@ -329,6 +328,7 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
     for (guint i = 0; i < catalog->processes->len; i++)
         add_values(profile->total.value, profile->processes[i].amounts.value, catalog->width);
     add_unsampled(profile);
+    tree_seal(profile->tree);
     profile->links = tree_links(profile->tree);
     return profile;
 }

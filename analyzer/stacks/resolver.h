@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-enum { RESOLVER_CACHE_SIZE = 1 << 14 };
+enum { RESOLVER_CACHE_SIZE = 1 << 16 };
 
 /* Zero but for the first three members to begin with. */
 struct resolver {

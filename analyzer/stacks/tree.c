@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-enum { FIRST_SLOT_BITS = 12, MAX_CHUNKS = 1 << 17 };
+enum { FIRST_SLOT_BITS = 12, MAX_CHUNKS = 1 << 17, PREFETCHED_SLOTS = 32 };
 
 #define BEING_ADDED UINT32_MAX /* as a slot's node: another thread has claimed it */
 
@@ -31,6 +31,11 @@ static _Atomic uint64_t *allocate_slots(uint32_t bits)
     return slots;
 }
 
+static uint64_t key_of(uint32_t parent, uint32_t site)
+{
+    return (uint64_t)parent << 32 | site;
+}
+
 static uint32_t add_node(struct tree *tree, uint32_t parent, uint32_t site)
 {
     const uint32_t node = atomic_fetch_add_explicit(&tree->count, 1, memory_order_relaxed);
@@ -42,7 +47,8 @@ static uint32_t add_node(struct tree *tree, uint32_t parent, uint32_t site)
         if (!atomic_compare_exchange_strong(place, &none, fresh))
             g_free(fresh);
     }
-    (*place)->nodes[node % TREE_CHUNK_NODES] = (struct tree_node){parent, site};
+    atomic_store_explicit(&(*place)->nodes[node % TREE_CHUNK_NODES], key_of(parent, site),
+                          memory_order_release);
     return node;
 }
 
@@ -58,6 +64,13 @@ struct tree *tree_new(uint32_t width)
     return tree;
 }
 
+void tree_seal(struct tree *tree)
+{
+    if (tree->slots)
+        munmap((void *)tree->slots, slots_size(tree->slot_bits));
+    tree->slots = NULL;
+}
+
 void tree_free(struct tree *tree)
 {
     if (!tree)
@@ -65,7 +78,7 @@ void tree_free(struct tree *tree)
     for (size_t i = 0; i < MAX_CHUNKS && tree->chunks[i]; i++)
         g_free(tree->chunks[i]);
     g_free((void *)tree->chunks);
-    munmap((void *)tree->slots, slots_size(tree->slot_bits));
+    tree_seal(tree);
     pthread_rwlock_destroy(&tree->growth);
     g_free(tree);
 }
@@ -120,11 +133,11 @@ static void make_room(struct tree *tree)
     tree_join(tree);
 }
 
-uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site)
+static uint32_t find_or_add(struct tree *tree, uint32_t parent, uint32_t site, bool *is_new)
 {
     if (atomic_load_explicit(&tree->is_crowded, memory_order_relaxed))
         make_room(tree);
-    const uint64_t hash = mix64((uint64_t)parent << 32 | site) & ~(uint64_t)UINT32_MAX;
+    const uint64_t hash = mix64(key_of(parent, site)) & ~(uint64_t)UINT32_MAX;
     const uint64_t mask = (UINT64_C(1) << tree->slot_bits) - 1;
     for (uint64_t place = home_of(hash, tree->slot_bits);; place = (place + 1) & mask) {
         _Atomic uint64_t *slot = &tree->slots[place];
@@ -132,6 +145,7 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site)
         if (!seen && atomic_compare_exchange_strong(slot, &seen, hash | BEING_ADDED)) {
             const uint32_t node = add_node(tree, parent, site);
             atomic_store_explicit(slot, hash | node, memory_order_release);
+            *is_new = true;
             if (node == (mask + 1) / 4 * 3) {
                 tree->is_crowded = true;
                 make_room(tree);
@@ -146,6 +160,34 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site)
         const struct tree_node found = tree_node(tree, (uint32_t)seen);
         if (found.parent == parent && found.site == site)
             return (uint32_t)seen;
+    }
+}
+
+/* The nodes of a new branch are numbered in a row, unless another thread comes between. That tells
+ * which slots it will need, so their cache misses can overlap. */
+static void prefetch_branch(const struct tree *tree, uint32_t parent, const uint32_t *sites,
+                            size_t count)
+{
+    for (uint32_t i = 0; i < count && i < PREFETCHED_SLOTS; i++)
+        __builtin_prefetch(
+            (void *)&tree->slots[home_of(mix64(key_of(parent + i, sites[i])), tree->slot_bits)], 1);
+}
+
+void tree_descend(struct tree *tree, uint32_t *nodes, const uint32_t *sites, size_t count)
+{
+    bool is_new = false;
+    for (size_t i = 0; i < count; i++) {
+        /* For the same reason, the next node is often the child, and is already in the cache. */
+        const uint32_t next = nodes[i] + 1;
+        const bool was_new = is_new;
+        if (!is_new && next % TREE_CHUNK_NODES && key_of(nodes[i], sites[i]) &&
+            tree->chunks[next / TREE_CHUNK_NODES]->nodes[next % TREE_CHUNK_NODES] ==
+                key_of(nodes[i], sites[i]))
+            nodes[i + 1] = next;
+        else
+            nodes[i + 1] = find_or_add(tree, nodes[i], sites[i], &is_new);
+        if (is_new && !was_new)
+            prefetch_branch(tree, nodes[i + 1], sites + i + 1, count - i - 1);
     }
 }
 

@@ -19,8 +19,8 @@ struct tree_node {
 };
 
 struct tree_chunk {
-    struct tree_node nodes[TREE_CHUNK_NODES];
-    uint64_t weights[]; /* `width` for each node */
+    _Atomic uint64_t nodes[TREE_CHUNK_NODES]; /* a parent << 32 | a site */
+    uint64_t weights[];                       /* `width` for each node */
 };
 
 struct tree {
@@ -51,12 +51,21 @@ void tree_free(struct tree *tree);
 void tree_join(struct tree *tree);
 void tree_part(struct tree *tree);
 
-/* Finds or adds the node. */
-uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site);
+/* Finds or adds a descendant of nodes[0] for each site in turn, and puts them in nodes[1] onwards.
+ */
+void tree_descend(struct tree *tree, uint32_t *nodes, const uint32_t *sites, size_t count);
+
+static inline uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site)
+{
+    uint32_t nodes[2] = {parent};
+    tree_descend(tree, nodes, &site, 1);
+    return nodes[1];
+}
 
 static inline struct tree_node tree_node(const struct tree *tree, uint32_t node)
 {
-    return tree->chunks[node / TREE_CHUNK_NODES]->nodes[node % TREE_CHUNK_NODES];
+    const uint64_t key = tree->chunks[node / TREE_CHUNK_NODES]->nodes[node % TREE_CHUNK_NODES];
+    return (struct tree_node){(uint32_t)(key >> 32), (uint32_t)key};
 }
 
 static inline uint64_t *tree_weights(const struct tree *tree, uint32_t node)
@@ -70,6 +79,9 @@ static inline void tree_add_weight(struct tree *tree, uint32_t node, uint32_t co
 {
     __atomic_fetch_add(&tree_weights(tree, node)[column], amount, __ATOMIC_RELAXED);
 }
+
+/* Frees what only inserting needs. Nothing may be inserted afterwards. */
+void tree_seal(struct tree *tree);
 
 /* These two need the inserting to be over. The caller frees the links with g_free. */
 struct tree_link *tree_links(const struct tree *tree);

@@ -50,6 +50,7 @@ static void write_files(const uint8_t *data, size_t size)
         g_autofree char *path = g_build_filename(folder, files[i], NULL),
                         *parent = g_path_get_dirname(path);
         g_mkdir_with_parents(parent, 0700);
+        unlink(path); /* GLib would not truncate it */
         g_file_set_contents_full(path, (char *)at, (gssize)length, G_FILE_SET_CONTENTS_NONE, 0600,
                                  NULL);
         at += length + (at + length < end);

@@ -1,5 +1,6 @@
 /* The shared tree and its metrics against a naive model that keeps every sample's whole stack. */
 #include "analyzer/metrics/measure.h"
+#include "analyzer/metrics/paths.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -62,9 +63,9 @@ static void *insert(void *argument)
     tree_join(model->profile.tree);
     for (uint32_t i = 0; i < model->count; i++) {
         struct model_sample *sample = &model->samples[i];
-        uint32_t node = TREE_ROOT;
-        for (uint32_t level = 0; level < sample->depth; level++)
-            node = tree_child(model->profile.tree, node, sample->sites[level]);
+        uint32_t nodes[DEEPEST + 1] = {TREE_ROOT};
+        tree_descend(model->profile.tree, nodes, sample->sites, sample->depth);
+        const uint32_t node = nodes[sample->depth];
         if (i % THREADS == inserter->first) {
             sample->node = node;
             tree_add_weight(model->profile.tree, node, 0, 1);
@@ -192,11 +193,28 @@ static void check_metrics(const struct model *model)
     tree_free(calls);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
+static void copy_paths(struct paths *source, struct path *path, struct tree *copy, uint32_t node)
+{
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    paths_unfold(source, path, children);
+    assert_int_equal(tree_weights(copy, node)[WIDTH], 0);
+    add_values(tree_weights(copy, node), path->values, 2 * WIDTH);
+    for (guint i = 0; i < children->len; i++) {
+        struct path *child = children->pdata[i];
+        copy_paths(source, child, copy, tree_child(copy, node, child->function->number));
+    }
+    path_free(path);
+}
+
 /* Taking each sample's weight back off its path must leave nothing anywhere. */
 static void check_paths(const struct model *model)
 {
-    struct tree *paths = measure_paths(&model->profile, &model->view);
+    struct tree *paths = tree_new(2 * WIDTH);
+    struct paths *source = paths_new(&model->profile, &model->view);
     tree_join(paths);
+    copy_paths(source, paths_root(source), paths, TREE_ROOT);
+    paths_free(source);
     for (uint32_t i = 0; i < model->count; i++) {
         uint32_t stack[1 + DEEPEST * MOST_INLINED], node = TREE_ROOT;
         const uint32_t depth = functions_on(model, &model->samples[i], stack);

@@ -1,0 +1,116 @@
+#include "analyzer/metrics/paths.h"
+
+/* One frame of a node's site. */
+struct member {
+    uint32_t node, frame;
+};
+
+struct paths {
+    const struct profile *profile;
+    const struct view *view;
+    size_t width;
+    uint64_t *totals;       /* for each node, with its descendants */
+    struct path **child_of; /* by function, while a path is being unfolded */
+    GArray *parents;        /* nodes whose children are still to be gathered */
+};
+
+struct paths *paths_new(const struct profile *profile, const struct view *view)
+{
+    const struct tree *tree = profile->tree;
+    const size_t width = tree->width;
+    struct paths *paths = g_new(struct paths, 1);
+    *paths = (struct paths){profile,
+                            view,
+                            width,
+                            g_new0(uint64_t, width * tree->count),
+                            g_new0(struct path *, view->functions->len),
+                            g_array_new(false, false, sizeof(uint32_t))};
+    for (uint32_t node = tree->count; node--;) {
+        uint64_t *total = paths->totals + width * node;
+        add_values(total, tree_weights(tree, node), width);
+        if (node != TREE_ROOT)
+            add_values(paths->totals + width * tree_node(tree, node).parent, total, width);
+    }
+    return paths;
+}
+
+void paths_free(struct paths *paths)
+{
+    g_free(paths->totals);
+    g_free(paths->child_of);
+    g_array_unref(paths->parents);
+    g_free(paths);
+}
+
+static struct path *path_new(const struct paths *paths, const struct function *function)
+{
+    struct path *path = g_malloc0(sizeof *path + 2 * paths->width * sizeof *path->values);
+    path->function = function;
+    path->members = g_array_new(false, false, sizeof(struct member));
+    return path;
+}
+
+void path_free(struct path *path)
+{
+    if (path)
+        g_array_unref(path->members);
+    g_free(path);
+}
+
+static void add_member(const struct paths *paths, struct path *path, struct member member)
+{
+    g_array_append_val(path->members, member);
+    add_values(path->values + paths->width, paths->totals + paths->width * member.node,
+               paths->width);
+}
+
+struct path *paths_root(const struct paths *paths)
+{
+    struct path *root = path_new(paths, paths->view->functions->pdata[SITE_TOTAL]);
+    add_member(paths, root, (struct member){TREE_ROOT, 0});
+    return root;
+}
+
+static struct frames_of_site frames_of(const struct paths *paths, uint32_t node)
+{
+    return paths->view->of_site[tree_node(paths->profile->tree, node).site];
+}
+
+/* Gives the member to its function's child; past a site's last frame, goes on to the nodes below.
+ */
+static void gather(struct paths *paths, struct member member, GPtrArray *children)
+{
+    const struct frames_of_site frames = frames_of(paths, member.node);
+    if (member.frame == frames.count) {
+        g_array_append_val(paths->parents, member.node);
+        return;
+    }
+    const struct function *function =
+        view_frame(paths->view, frames.first + member.frame)->function;
+    if (!paths->child_of[function->number])
+        g_ptr_array_add(children, paths->child_of[function->number] = path_new(paths, function));
+    add_member(paths, paths->child_of[function->number], member);
+}
+
+void paths_unfold(struct paths *paths, struct path *path, GPtrArray *children)
+{
+    const struct tree_link *links = paths->profile->links;
+    const guint first = children->len;
+    for (guint i = 0; i < path->members->len; i++) {
+        const struct member member = g_array_index(path->members, struct member, i);
+        gather(paths, (struct member){member.node, member.frame + 1}, children);
+    }
+    for (guint i = 0; i < paths->parents->len; i++)
+        for (uint32_t node = links[g_array_index(paths->parents, uint32_t, i)].child; node;
+             node = links[node].sibling)
+            gather(paths, (struct member){node, 0}, children);
+    g_array_set_size(paths->parents, 0);
+
+    memcpy(path->values, path->values + paths->width, paths->width * sizeof *path->values);
+    for (guint i = first; i < children->len; i++) {
+        const struct path *child = children->pdata[i];
+        paths->child_of[child->function->number] = NULL;
+        for (size_t column = 0; column < paths->width; column++)
+            path->values[column] -= child->values[paths->width + column];
+    }
+}

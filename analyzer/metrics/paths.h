@@ -1,0 +1,26 @@
+/* The call tree by function, unfolded from the shared tree a node at a time. A report that shows
+ * only the heavy branches never pays for the others. */
+#pragma once
+
+#include "analyzer/stacks/profile.h"
+#include "analyzer/stacks/view.h"
+
+/* A sequence of functions from the root. */
+struct path {
+    const struct function *function; /* the last of them */
+    GArray *members;                 /* the places in the shared tree that it stands for */
+    uint64_t values[];               /* exclusive columns, then inclusive ones */
+};
+
+struct paths;
+
+/* Both arguments must outlive the result. */
+struct paths *paths_new(const struct profile *profile, const struct view *view);
+void paths_free(struct paths *paths);
+
+/* The caller frees each path. Its exclusive values are right only once it has been unfolded. */
+struct path *paths_root(const struct paths *paths);
+void path_free(struct path *path);
+
+/* Appends the paths that are one function longer to `children`, in no particular order. */
+void paths_unfold(struct paths *paths, struct path *path, GPtrArray *children);

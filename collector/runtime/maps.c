@@ -2,7 +2,9 @@
 
 #include "collector/launch/chars.h"
 #include "collector/launch/sys.h"
+#include "collector/runtime/spare_room.h"
 
+#include <errno.h>
 #include <limits.h>
 
 static void parse_line(char *text, char *end, struct maps_line *line)
@@ -57,12 +59,27 @@ static void visit_lines(int fd, bool (*visit)(const struct maps_line *, void *),
     }
 }
 
+struct reading {
+    bool (*visit)(const struct maps_line *line, void *context);
+    void *context;
+    int error;
+};
+
+static void try_reading(void *state)
+{
+    struct reading *reading = state;
+    const int fd = sys_open("/proc/thread-self/maps", O_RDONLY); /* the main thread may be gone */
+    reading->error = fd < 0 ? -fd : 0;
+    if (fd >= 0)
+        visit_lines(fd, reading->visit, reading->context);
+    sys_close(fd);
+}
+
 int maps_visit(bool (*visit)(const struct maps_line *line, void *context), void *context)
 {
-    const int fd = sys_open("/proc/thread-self/maps", O_RDONLY); /* the main thread may be gone */
-    if (fd < 0)
-        return -fd;
-    visit_lines(fd, visit, context);
-    sys_close(fd);
-    return 0;
+    struct reading reading = {visit, context, 0};
+    try_reading(&reading);
+    if (reading.error == EMFILE)
+        with_spare_descriptor(try_reading, &reading);
+    return reading.error;
 }

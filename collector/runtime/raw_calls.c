@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 /* All that the runtime may call, also when it starts in a new image, which inherits the filter. */
-static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_close,
+static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_clone,
+                                     SYS_close,           SYS_exit,
                                      SYS_connect,         SYS_faccessat,
                                      SYS_fcntl,           SYS_fstat,
                                      SYS_ftruncate,       SYS_futex,

@@ -107,8 +107,10 @@ static bool begin_stream(uint32_t process)
     runtime.pid = SYS(SYS_getpid);
     runtime.stream_number = ++runtime.control->stream_count;
     runtime.process = process ? process : runtime.stream_number;
-    runtime.stream = (struct stream){
-        .open = stream_file_open, .close = stream_file_close, .page_size = runtime.page_size};
+    runtime.stream = (struct stream){.open = stream_file_open,
+                                     .close = stream_file_close,
+                                     .with_room = stream_file_with_room,
+                                     .page_size = runtime.page_size};
     runtime.writer.stream = &runtime.stream;
     runtime.writer.lock = (struct lock){0};
     runtime.writer.serial = 0;

@@ -3,6 +3,7 @@
 #include "collector/launch/chars.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/runtime.h"
+#include "collector/runtime/spare_room.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@
 
 static char path[PATH_MAX];
 static int kept_fd = -1;
+static atomic_bool should_hold;
+static bool is_in_spare_room; /* under the stream's lock */
 static uint64_t device, inode;
 
 static bool is_stream(int fd)
@@ -62,7 +65,10 @@ static int open_anew(int flags)
 {
     const int fd = sys_open(path, O_RDWR | flags);
     const int lent = fd == -EACCES || fd == -ENOENT || fd == -EROFS ? ask_collect() : -1;
-    return lent >= 0 ? lent : fd;
+    if (lent < 0)
+        return fd;
+    should_hold = true;
+    return lent;
 }
 
 void stream_file_forget(void)
@@ -70,6 +76,7 @@ void stream_file_forget(void)
     if (is_stream(kept_fd))
         sys_close(kept_fd);
     kept_fd = -1;
+    should_hold = false;
 }
 
 int stream_file_create(void)
@@ -107,10 +114,32 @@ void stream_file_close(int fd)
 {
     if (fd == kept_fd)
         return;
-    if (runtime.pid == SYS(SYS_getpid)) { /* a vfork child's descriptors are its own */
+    /* A vfork child's descriptors are its own. */
+    if (should_hold && !is_in_spare_room && runtime.pid == SYS(SYS_getpid)) {
         if (kept_fd >= 0)
             descriptor_forget();
         kept_fd = descriptor_keep(fd);
     }
     sys_close(fd);
+}
+
+void stream_file_with_room(void (*function)(void *), void *argument)
+{
+    is_in_spare_room = true;
+    with_spare_descriptor(function, argument);
+    is_in_spare_room = false;
+}
+
+void stream_file_hold(void)
+{
+    if (should_hold || !runtime_owns_process())
+        return;
+    const uint64_t mask = signals_block_all();
+    lock_take(&runtime.stream.lock);
+    should_hold = true;
+    const int fd = stream_file_open();
+    if (fd >= 0)
+        stream_file_close(fd);
+    lock_release(&runtime.stream.lock);
+    signals_restore(mask);
 }

@@ -3,6 +3,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/private_libraries.h"
 #include "collector/runtime/signal_masks.h"
+#include "collector/runtime/stream_file.h"
 
 #include <threads.h>
 
@@ -23,6 +24,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument, size_t s
 {
     runtime_ensure_started();
     private_libraries_require();
+    stream_file_hold();
     struct thread *thread = runtime_is_recording() && threads_are_ready() ? thread_reserve() : NULL;
     if (thread) {
         thread->routine = routine;

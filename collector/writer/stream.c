@@ -87,20 +87,37 @@ static void unmap_block(struct block_header *block, const struct stream *stream)
         SYS(SYS_munmap, (uintptr_t)block - lead, lead + block->size);
 }
 
+struct growth {
+    struct stream *stream;
+    enum block_kind kind;
+    uint32_t size;
+    struct block_header *block;
+    int error;
+};
+
+static void try_growing(void *state)
+{
+    struct growth *growth = state;
+    growth->error = add_block(growth->stream, growth->kind, growth->size, &growth->block);
+}
+
 bool chain_grow(struct chain *chain, struct stream *stream, enum block_kind kind, size_t size)
 {
-    struct block_header *block = NULL;
+    struct growth growth = {stream, kind, next_block_size(chain, size), NULL, 0};
     lock_take(&stream->lock);
     if (stream->retry_wait) {
         stream->retry_wait--;
     } else {
-        const int error = add_block(stream, kind, next_block_size(chain, size), &block);
-        if (error) {
-            stream->error = error;
+        try_growing(&growth);
+        if (growth.error == EMFILE)
+            stream->with_room(try_growing, &growth);
+        if (growth.error) {
+            stream->error = growth.error;
             stream->retry_wait = RETRY_WAIT;
         }
     }
     lock_release(&stream->lock);
+    struct block_header *const block = growth.block;
     if (!block)
         return false;
     unmap_block(chain->block, stream);

@@ -13,6 +13,8 @@ struct stream {
      * program may close any descriptor. */
     int (*open)(void);
     void (*close)(int fd);
+    /* Tries to run the function where a descriptor is free, after `open` gave -EMFILE. */
+    void (*with_room)(void (*function)(void *), void *argument);
     size_t page_size;
     struct lock lock;
     uint64_t size;

@@ -44,6 +44,12 @@ assert_survived() {
     assert_survived "$output"
 }
 
+@test "a program that uses up its descriptors is still recorded" {
+    [[ $(record ./lifecycle exhaust) == ok ]]
+    assert_burnt work
+    assert_json '.overview.lost_samples == 0' report.json
+}
+
 @test "removing the experiment does not disturb the program" {
     run -0 collect -o run.er sh -c 'rm -rf run.er; ./lifecycle much'
     assert_contains "$output" $'ok\n'

@@ -27,7 +27,7 @@ int main(int count, char **arguments)
         getrlimit(resource, &limit);
         printf("limit %d: %lu %lu\n", resource, limit.rlim_cur, limit.rlim_max);
     }
-    for (int fd = 0; fd < 256; fd++)
+    for (int fd = 0; fd < 4096; fd++)
         if (fcntl(fd, F_GETFD) >= 0)
             printf("descriptor %d\n", fd);
     for (char **entry = environ; *entry; entry++)

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,6 +112,15 @@ static void records_much(void)
     puts("ok");
 }
 
+static void exhausts_descriptors(void)
+{
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+    records_much();
+    CHECK(fcntl(STDIN_FILENO, F_GETFD) >= 0);
+}
+
 static void close_everything(void)
 {
     for (int fd = 3; fd < 4096; fd++)
@@ -173,6 +183,7 @@ int main(int count, char **arguments)
                                              {"pthread_exit", ends_main_first},
                                              {"kill-group", kills_group},
                                              {"much", records_much},
+                                             {"exhaust", exhausts_descriptors},
                                              {"setuid", drops_privileges},
                                              {"chroot", changes_root},
                                              {"seccomp-kill", confines_to_kill},

@@ -53,7 +53,7 @@ static bool decode(const struct span *code, uint64_t address, struct instruction
                        (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)};
     const bool is_control =
         raw->meta.category == ZYDIS_CATEGORY_CALL || raw->meta.category == ZYDIS_CATEGORY_RET;
-    for (uint8_t i = 0; i < (is_control ? raw->operand_count_visible : raw->operand_count); i++) {
+    for (int i = 0; i < (is_control ? raw->operand_count_visible : raw->operand_count); i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || raw->mnemonic == ZYDIS_MNEMONIC_NOP)
             continue;

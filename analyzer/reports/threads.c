@@ -28,7 +28,7 @@ bool report_threads(struct analysis *analysis, const char *argument, GError **er
     uint64_t number = 0;
     for (const GList *link = threads; link; link = link->next) {
         const struct thread_totals *thread = link->data;
-        number = thread->process == process ? number + 1 : 1;
+        number = process && thread->process == process ? number + 1 : 1;
         process = thread->process;
         shares_add(table,
                    table_format(table, "process %u, thread %" PRIu64 " (%s, tid %" PRIu64 ")",

@@ -273,7 +273,7 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     g_array_set_size(frames, MAX(chain->len, 1));
     struct source_frame *frame = (struct source_frame *)frames->data;
     frame[0] = (struct source_frame){0};
-    for (guint i = 0; i < chain->len; i++) {
+    for (guint i = 0; unit && i < chain->len; i++) {
         const struct scope *scope = &g_array_index(chain, struct scope, i);
         frame[i].function = function_of(info, unit, scope->offset);
         if (i)

@@ -10,7 +10,7 @@ struct symbol_table {
     GArray *functions, *variables;  /* ranges whose values index `symbols` */
     GArray *described;              /* ranges of the unwind tables, with their exception tables */
     GArray *sections;               /* ranges of executable sections */
-    GHashTable *nameless, *imports; /* by start; by slot */
+    GHashTable *nameless, *imports; /* a set, by bounds; by slot */
     GHashTable *by_name;            /* made on demand */
 };
 
@@ -19,6 +19,17 @@ struct candidate {
     uint8_t type;
     bool is_local;
 };
+
+static guint hash_bounds(const void *symbol)
+{
+    return (guint)mix64(((const struct symbol *)symbol)->start);
+}
+
+static gboolean equal_bounds(const void *a, const void *b)
+{
+    const struct symbol *x = a, *y = b;
+    return x->start == y->start && x->end == y->end;
+}
 
 static struct symbol_table *table_new(void)
 {
@@ -29,7 +40,7 @@ static struct symbol_table *table_new(void)
                                    ranges_new(),
                                    ranges_new(),
                                    ranges_new(),
-                                   g_hash_table_new(NULL, NULL),
+                                   g_hash_table_new(hash_bounds, equal_bounds),
                                    g_hash_table_new(NULL, NULL),
                                    NULL};
     return table;
@@ -270,10 +281,10 @@ const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t 
         symbol.start = previous_end(table->described, address, symbol.start);
         symbol.end = next_start(table->described, address, symbol.end);
     }
-    struct symbol *nameless = g_hash_table_lookup(table->nameless, GSIZE_TO_POINTER(symbol.start));
+    struct symbol *nameless = g_hash_table_lookup(table->nameless, &symbol);
     if (!nameless) {
         nameless = add_symbol(table, NULL, symbol);
-        g_hash_table_insert(table->nameless, GSIZE_TO_POINTER(symbol.start), nameless);
+        g_hash_table_add(table->nameless, nameless);
     }
     return nameless;
 }

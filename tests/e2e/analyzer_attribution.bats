@@ -56,11 +56,17 @@ assert_moved() {
     assert_json '(.data_pages, .data_lines) | map(select(.name == "apples")) | length == 50'
 }
 
-# The labels that the compiler itself jumps to or lists in a table, as addresses.
+# addresses_of LIST PROGRAM: those of the labels in the file LIST, as JSON.
+addresses_of() {
+    nm --special-syms "$2" | awk 'NR == FNR {used[$1]; next} $3 in used {sub("^0+", "", $1); print "0x" $1}' "$1" - |
+        jq -R . | jq -s unique
+}
+
+# The labels that the compiler itself jumps to or lists in a table.
 compilers_targets() {
     sed -n '/^dispatch:/,/^main:/p' switches.s |
-        sed -nE 's/^\t(j[a-z]+|b[.a-z]*|[ct]bn?z|\.long|\.quad|\.byte|\.word)\t[^.]*(\.L(BB[0-9]+_)?[0-9]+)\b.*/\2/p' | sort -u >used
-    nm --special-syms switches | awk 'NR == FNR {used[$1]; next} $3 in used {sub("^0+", "", $1); print "0x" $1}' used -
+        sed -nE 's/^\t(j[a-z]+|b[.a-z]*|[ct]bn?z|\.long|\.quad|\.byte|\.word)\t[^.]*(\.L(BB[0-9]+_)?[0-9]+)\b.*/\2/p' >used
+    addresses_of used switches
 }
 
 @test "branch targets include the cases of a jump table" {
@@ -74,8 +80,19 @@ compilers_targets() {
         [[ $output != *'not all of its branch targets'* ]]
         run -0 --separate-stderr analyzer -viewmode machine -json -disasm dispatch run.er
         assert_json '[.disasm[] | select(.address | IN($wanted[]))] | length >= 6 and all(.branch_target)' \
-            <(echo "$output") --argjson wanted "$(compilers_targets | jq -R . | jq -s .)"
+            <(echo "$output") --argjson wanted "$(compilers_targets)"
         assert_json '[.disasm[] | select(.branch_target)] | length <= ($wanted | length) + 2' \
-            <(echo "$output") --argjson wanted "$(compilers_targets | jq -R . | jq -s .)"
+            <(echo "$output") --argjson wanted "$(compilers_targets)"
     done
+}
+
+@test "branch targets include landing pads" {
+    require_tool g++
+    g++ -O2 -fno-reorder-blocks-and-partition -S "$PROGRAMS/analyzer/templates.cc"
+    g++ -Wa,-L -Wl,--discard-none templates.s -o templates
+    collect -q -o run.er ./templates >/dev/null
+    sed -n '/^main:/,/\.size\tmain,/s/^\t\.uleb128 \(\.L[0-9]*\)-\.LFB.*/\1/p' templates.s >used
+    run -0 --separate-stderr analyzer -viewmode machine -json -disasm main run.er
+    assert_json '[.disasm[] | select(.address | IN($pads[]))] | length > 0 and all(.branch_target)' \
+        <(echo "$output") --argjson pads "$(addresses_of used templates)"
 }

@@ -101,9 +101,9 @@ agree_with_llvm() {
 
 @test "lines and inlined calls agree with LLVM's for gcc and clang, DWARF 4 and 5" {
     require_tool g++ clang++ llvm-symbolizer
-    for CXX in g++ clang++; do
+    for compiler in g++ clang++; do
         for flags in -gdwarf-4 -gdwarf-5; do
-            compile analyzer/templates.cc "$flags" -gz
+            CXX=$compiler compile analyzer/templates.cc "$flags" -gz
             agree_with_llvm templates
         done
     done
@@ -159,11 +159,11 @@ agree_with_llvm() {
     collect -q -o run.er -C "$name" "./$name/$name" 40
     local reports=(-viewmode machine -overview -header -functions -lines -objects -calltree -threads -processes -source '=1+1' -disasm '=1+1')
     for format in text csv; do
-        analyzer -printmode "$format" "${reports[@]}" -folded run.er >"$format" 2>&1
-        iconv -f UTF-8 -t UTF-8 "$format" >/dev/null
-        run -1 grep -c -e $'\e' -e '^next' "$format"
+        analyzer -printmode "$format" "${reports[@]}" -folded run.er >"out.$format" 2>&1
+        iconv -f UTF-8 -t UTF-8 "out.$format" >/dev/null
+        run -1 grep -c -e $'\e' -e '^next' "out.$format"
     done
-    run -1 grep -E '(^|,)"?=' csv
+    run -1 grep -E '(^|,)"?=' out.csv
     assert_contains "$(analyzer -viewmode machine -folded run.er)" ';main;=1+1:"a,b"\x1b[31m\x0anext'
     run -0 --separate-stderr analyzer -json "${reports[@]}" run.er
     assert_json '.functions[1].name == "=1+1;\"a,b\"\u001b[31m\nnext\ufffd"'

@@ -160,7 +160,7 @@ static bool chain_agrees(uint64_t address, char ***lines, bool explains)
     debug_info_frames(load_object_debug_info(object), address, frames);
     guint left = frames->len;
     bool agrees = true;
-    for (; ***lines; *lines += 2) {
+    for (; **lines && ***lines; *lines += 2) {
         const struct source_frame *frame =
             left ? &g_array_index(frames, struct source_frame, --left) : NULL;
         if (!agrees)
@@ -172,7 +172,7 @@ static bool chain_agrees(uint64_t address, char ***lines, bool explains)
                           frame->function.name, frame->place.file ? frame->place.file->path : "?",
                           frame->place.line, (*lines)[0], (*lines)[1]);
     }
-    ++*lines;
+    *lines += **lines != NULL;
     g_autofree char *problem = load_object_problem(object);
     const bool is_excused = problem && frames->len == 1 && g_getenv("MAY_OMIT_CALLS");
     return (agrees && !left) || is_excused;

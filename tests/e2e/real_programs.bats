@@ -12,7 +12,8 @@ check() {
     local kernel
     kernel=$(tr ' ' '\n' <kernel | awk -F '[ms]' '{sum += 60 * $1 + $2} END {print sum}')
     run -0 --separate-stderr analyzer -json -overview -functions run.er
-    echo "# ${1##*/}: $(jq -r '.overview | "\(.whole_stacks) of \(.samples) stacks whole, \(.totals.cpu) s"' <<<"$output"), kernel $kernel s" >&3
+    jq -r --arg kernel "$kernel" '(.functions[] | select(.name == "<Unsampled>").exclusive.cpu) as $rest | .overview
+        | "# \(.whole_stacks) of \(.samples) stacks whole; \(.totals.cpu) s, \($rest) s unsampled; kernel \($kernel) s"' <<<"$output" >&3
     assert_json '.overview | .complete, .samples > 100, .whole_stacks >= 0.999 * .samples - 1,
         (.totals.cpu | near($kernel; 0.02 * $kernel + 0.01))' <(echo "$output") --argjson kernel "$kernel"
     # The total would agree even with no samples at all.
@@ -27,7 +28,7 @@ check() {
 }
 
 @test "zstd with two threads" {
-    seq 3000000 >numbers
+    seq 1500000 >numbers
     check /usr/bin/zstd -T2 -12 -B2M -c numbers
     run -0 --separate-stderr analyzer -json -threads run.er
     assert_json '[.threads[1:][] | select(.name == "zstd" and .exclusive.samples > 10)] | length >= 2'

@@ -47,6 +47,7 @@ enum record_type {
     RECORD_NOTE = 5,
     RECORD_UNPROFILED = 6,
     RECORD_PHASE = 7,
+    RECORD_CHILD_KILLED = 8,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,

@@ -105,6 +105,13 @@ static void read_note(struct stream_index *index, struct cursor *payload)
         index->notes[note] = (error & INT32_MAX) + 1;
 }
 
+static void read_killed_child(struct stream_index *index, struct cursor *payload)
+{
+    struct killed_child child = {.pid = cursor_varint(payload)};
+    child.signal_number = cursor_varint(payload);
+    g_array_append_val(index->killed_children, child);
+}
+
 static void clear_remark(void *element)
 {
     g_free(((struct remark *)element)->text);
@@ -148,6 +155,8 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_remark(index->unprofiled, &payload);
         else if (record->type == RECORD_PHASE)
             read_remark(index->phases, &payload);
+        else if (record->type == RECORD_CHILD_KILLED)
+            read_killed_child(index, &payload);
     }
     for (guint i = 0; i < index->mappings->len; i++) {
         struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
@@ -242,6 +251,7 @@ struct stream_index *stream_index_read(const char *path, GError **error)
                                    .mappings = array_of(sizeof(struct mapping), clear_mapping),
                                    .phases = array_of(sizeof(struct remark), clear_remark),
                                    .unprofiled = array_of(sizeof(struct remark), clear_remark),
+                                   .killed_children = array_of(sizeof(struct killed_child), NULL),
                                    .blocks = array_of(sizeof(struct block_place), NULL)};
     g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
     g_autoptr(GArray) records = array_of(sizeof(struct process_record), clear_record);
@@ -271,6 +281,7 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->mappings);
     g_array_unref(index->phases);
     g_array_unref(index->unprofiled);
+    g_array_unref(index->killed_children);
     g_array_unref(index->blocks);
     g_free(index);
 }

@@ -28,6 +28,10 @@ struct remark {
     char *text;
 };
 
+struct killed_child {
+    uint64_t pid, signal_number;
+};
+
 struct block_place {
     uint64_t offset;
     uint32_t size; /* as far as the file has it */
@@ -46,6 +50,7 @@ struct stream_index {
     GArray *mappings;            /* struct mapping, in the order recorded */
     GArray *phases, *unprofiled; /* struct remark */
     GArray *blocks;              /* struct block_place, of sample blocks */
+    GArray *killed_children;     /* struct killed_child */
     uint32_t damaged_blocks;
     bool is_cut_short;
 };

@@ -70,8 +70,10 @@ static bool is_waited_for(const struct process *process)
 
 bool process_is_complete(const struct process *process)
 {
-    return is_waited_for(process) ? process->run->summary.fatal_signal != SIGKILL
-                                  : process_last_stream(process)->has_ended;
+    if (is_waited_for(process))
+        return process->run->summary.fatal_signal != SIGKILL;
+    return process_last_stream(process)->has_ended ||
+           (process->fatal_signal && process->fatal_signal != SIGKILL);
 }
 
 static void warn_of_processes(struct warnings *warnings, const struct catalog *catalog)
@@ -100,7 +102,7 @@ static void warn_of_processes(struct warnings *warnings, const struct catalog *c
     if (unended)
         WARN_INCOMPLETE(
             warnings,
-            "%u of the processes had not ended, or died of a signal; their samples so far are here",
+            "%u of the processes had not ended, or were killed; their samples so far are here",
             unended);
     if (cut_short)
         WARN_INCOMPLETE(warnings, "%u of the streams are truncated; copy the experiment again",

@@ -52,7 +52,7 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
         process = g_new(struct process, 1);
         *process =
             (struct process){catalog->processes->len, experiment,
-                             experiment_run(experiment, stream->run_name), g_ptr_array_new()};
+                             experiment_run(experiment, stream->run_name), g_ptr_array_new(), 0};
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }
@@ -100,6 +100,32 @@ static void add_images(struct catalog *catalog, GHashTable *objects,
     }
 }
 
+static char *child_key(const struct process *process, uint64_t pid)
+{
+    return g_strdup_printf("%p %" PRIu64, (const void *)process->run, pid);
+}
+
+static void find_fatal_signals(struct catalog *catalog)
+{
+    g_autoptr(GHashTable) signals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        for (guint j = 0; j < image->stream->killed_children->len; j++) {
+            const struct killed_child *child =
+                &g_array_index(image->stream->killed_children, struct killed_child, j);
+            g_hash_table_insert(signals, child_key(image->process, child->pid),
+                                GSIZE_TO_POINTER(child->signal_number));
+        }
+    }
+    for (guint i = 0; i < catalog->processes->len; i++) {
+        struct process *process = catalog->processes->pdata[i];
+        const struct stream_index *stream = process_last_stream(process);
+        g_autofree char *key = child_key(process, stream->pid);
+        if (!stream->has_ended) /* else an earlier or later process had the same ID */
+            process->fatal_signal = GPOINTER_TO_SIZE(g_hash_table_lookup(signals, key));
+    }
+}
+
 struct catalog *catalog_open(const char *const paths[], size_t count, GError **error)
 {
     struct catalog *catalog = g_new(struct catalog, 1);
@@ -121,6 +147,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         }
         add_images(catalog, objects, experiment);
     }
+    find_fatal_signals(catalog);
     return catalog;
 }
 

@@ -18,7 +18,8 @@ struct process {
     uint32_t index;
     const struct experiment *experiment;
     const struct run *run;
-    GPtrArray *images; /* in order */
+    GPtrArray *images;     /* in order */
+    uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
 };
 
 /* What one process ran between two execs. */

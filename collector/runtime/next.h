@@ -3,18 +3,16 @@
 
 #include <sys/types.h>
 
-#define HIDDEN_FUNCTIONS(X)                                                                        \
-    X(_exit)                                                                                       \
-    X(_Fork)                                                                                       \
-    X(pthread_create)                                                                              \
-    X(pthread_kill)                                                                                \
-    X(thrd_create)                                                                                 \
-    X(timer_create) X(sigaction) X(signal) X(sysv_signal) X(siginterrupt) X(pthread_sigmask)       \
-        X(sigsuspend) X(sigtimedwait) X(sigaltstack) X(execve) X(execvpe) X(fexecve) X(execveat)   \
-            X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose)       \
-                X(mmap) X(munmap) X(raise) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
-                    X(prctl) X(syscall) X(daemon) X(__libc_start_main) X(mq_notify)                \
-                        X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio)
+// clang-format off
+#define HIDDEN_FUNCTIONS(X) \
+    X(_exit) X(_Fork) X(pthread_create) X(pthread_kill) X(thrd_create) X(timer_create) \
+    X(sigaction) X(signal) X(sysv_signal) X(siginterrupt) X(pthread_sigmask) X(sigsuspend) \
+    X(sigtimedwait) X(sigaltstack) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) \
+    X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose) X(mmap) X(munmap) X(raise) \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(prctl) X(syscall) X(daemon) \
+    X(__libc_start_main) X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) \
+    X(lio_listio) X(wait4) X(waitpid) X(waitid)
+// clang-format on
 
 #define NEXT_INDEX(name) NEXT_##name,
 enum next_function { HIDDEN_FUNCTIONS(NEXT_INDEX) NEXT_FUNCTIONS };

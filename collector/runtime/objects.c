@@ -6,6 +6,7 @@
 #include "collector/runtime/maps.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
+#include "collector/runtime/private_libraries.h"
 #include "collector/runtime/runtime.h"
 
 #include <dlfcn.h>
@@ -48,7 +49,7 @@ struct scan {
 
 extern const char __ehdr_start[], _end[]; // NOLINT: the linker's names for our own bounds
 
-bool objects_is_runtime(uint64_t address)
+static bool is_runtime(uint64_t address)
 {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
 }
@@ -163,7 +164,7 @@ static void add_image(struct scan *scan, const struct maps_line *line)
                             .mapped_inode = line->inode};
     __builtin_memcpy(object.facts.build_id, image->build_id, image->build_id_size);
     object.code.can_vanish = !scan->permanent;
-    object.code.is_hidden = objects_is_runtime(line->start);
+    object.code.is_hidden = is_runtime(line->start) || private_libraries_include(image->bias);
     if (image->code.start == getauxval(AT_BASE) || image->entry_point == getauxval(AT_ENTRY))
         object.code.entry_point = image->entry_point;
     if (line->inode)

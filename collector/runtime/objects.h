@@ -47,6 +47,3 @@ bool objects_find_file(uint64_t device, uint64_t inode, uint64_t *bias);
 
 /* Whether one known object holds both addresses. */
 bool objects_are_same(uint64_t address, uint64_t other);
-
-/* Whether `address` is in the runtime itself. */
-bool objects_is_runtime(uint64_t address);

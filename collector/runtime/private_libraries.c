@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 
 typedef int main_function(int, char **, char **);
@@ -15,6 +17,7 @@ int __libc_start_main(main_function *main, int count, char **arguments, void (*i
 
 static atomic_bool is_put_off;
 static main_function *program_main;
+static struct link_map *first_library;
 
 /* libunwind opens a pipe that only its local mode uses. With no descriptors to be had, it goes
  * without. */
@@ -34,6 +37,7 @@ static void load(void)
     void *libunwind = dlmopen(space, LIBUNWIND_SONAME, RTLD_NOW);
     if (libunwind) {
         dlinfo(libunwind, RTLD_DI_LMID, &space);
+        dlinfo(libunwind, RTLD_DI_LINKMAP, &first_library);
         runtime.read_clock = dlsym(libunwind, "clock_gettime"); /* from the namespace's own libc */
     }
     if (!libunwind || !init_libunwind_without_pipe(libunwind))
@@ -44,6 +48,14 @@ static void load(void)
         runtime_note(NOTE_NO_DECODER, 0);
 #endif
     dlerror();
+}
+
+bool private_libraries_include(uint64_t bias)
+{
+    const struct link_map *library = first_library;
+    while (library && library->l_addr != bias)
+        library = library->l_next;
+    return library && bias != getauxval(AT_BASE); /* all namespaces share the loader */
 }
 
 void private_libraries_init(void)

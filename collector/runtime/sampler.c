@@ -49,6 +49,12 @@ static const struct code_object *find_code(struct walk_target *target, uint64_t 
                                                   : CODE_LIKELY);
 }
 
+static bool is_our_code(struct visit *visit, uint64_t pc)
+{
+    const struct code_object *object = find_code(&visit->target, pc, false);
+    return object && object->is_hidden;
+}
+
 static bool confirm(struct walk_target *target, const struct code_object *object)
 {
     (void)target;
@@ -167,7 +173,7 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
     const struct source_settings *settings = thread->sources[index].settings;
     if (!sample->weight || (settings->is_clock && !cpu_timer_admit(&thread->timer, sample->weight)))
         return;
-    if (is_ours || objects_is_runtime(sample->event_pc)) {
+    if (is_ours || is_our_code(visit, sample->event_pc)) {
         sampler_tally(thread, TALLY_OVERHEAD, sample->metric, sample->weight);
         visit->self_caused |= settings->is_clock ? 0 : 1U << index;
         return;
@@ -204,7 +210,7 @@ static void take_tick(struct visit *visit)
     struct sample sample;
     if (!cpu_timer_tick(&thread->timer, fell_in_handler, &sample))
         return;
-    if (objects_is_runtime(visit->pc))
+    if (is_our_code(visit, visit->pc))
         sampler_tally(thread, TALLY_OVERHEAD, sample.metric, sample.weight);
     else
         record(visit, &sample);

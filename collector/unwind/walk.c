@@ -12,6 +12,7 @@ enum {
     MAX_GUESSED_FRAME_SIZE = 1 << 20,
     MAX_HIDDEN_FRAMES = 1024,
     CALL_WINDOW = 16,
+    MAX_LANDING_DEPTH = 4,
 };
 
 struct rule_slot rule_cache[1 << RULE_CACHE_BITS] __attribute__((aligned(4096)));
@@ -23,6 +24,7 @@ struct walk {
     struct span extent;               /* of the code in `object` around that frame */
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
+    bool is_retry; /* of a walk that failed near its leaf */
 };
 
 static inline __attribute__((always_inline)) bool locate(struct location location, uint64_t cfa,
@@ -293,6 +295,21 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
     registers->value[REGISTER_BASE] = base;
 }
 
+/* To land an exception, libgcc overwrites its own return address with the handler's, while the
+ * frames in between are still on the stack. The handler's rule then yields nonsense. */
+static bool step_past_landing(struct walk *walk, const struct rule *rule, uint32_t depth)
+{
+    struct registers caller = *walk->registers;
+    if (walk->was_interrupted || depth > MAX_LANDING_DEPTH ||
+        !rule_apply(rule, walk->target, &caller) || caller.pc == walk->target->fiber_exit ||
+        walk->target->find_code(walk->target, caller.pc - 1, false))
+        return false;
+    if (!step_by_scanning(walk))
+        return false;
+    walk->has_guessed = true;
+    return true;
+}
+
 static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
 {
     struct walk_target *target = walk->target;
@@ -320,6 +337,8 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
             return WALK_WHOLE;
 
         const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
+        if (is_from_table && walk->is_retry && step_past_landing(walk, &rule, stack->depth))
+            continue;
         if (!(is_from_table && apply(&rule, target, registers)) && !step_slowly(walk, rule, lookup))
             return WALK_FAILED;
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
@@ -328,7 +347,7 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         walk->was_interrupted = rule.kind == RULE_SIGNAL;
         if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
             return WALK_FAILED;
-        if (is_from_table)
+        if (is_from_table && !walk->is_retry)
             climb_plain_frames(walk, stack);
     }
     return WALK_FAILED;
@@ -337,7 +356,15 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
 void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack)
 {
     struct walk walk = {.target = target, .registers = registers, .was_interrupted = true};
+    const struct registers start = *registers;
     stack->depth = 0;
-    const enum walk_status status = walk_frames(&walk, stack);
+    enum walk_status status = walk_frames(&walk, stack);
+    if (status == WALK_FAILED && !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH) {
+        *registers = start;
+        walk = (struct walk){
+            .target = target, .registers = registers, .was_interrupted = true, .is_retry = true};
+        stack->depth = 0;
+        status = walk_frames(&walk, stack);
+    }
     stack->status = status == WALK_WHOLE && walk.has_guessed ? WALK_GUESSED : status;
 }

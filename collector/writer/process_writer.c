@@ -97,3 +97,9 @@ bool write_phase(struct process_writer *writer, uint64_t time, const char *label
     const struct bytes text = bytes_of(label);
     return write_record(writer, RECORD_PHASE, &time, 1, &text, 1);
 }
+
+bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number)
+{
+    const uint64_t numbers[] = {pid, signal_number};
+    return write_record(writer, RECORD_CHILD_KILLED, numbers, COUNT_OF(numbers), NULL, 0);
+}

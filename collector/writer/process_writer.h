@@ -43,3 +43,4 @@ bool write_end(struct process_writer *writer, enum end_reason reason, uint64_t t
 bool write_note(struct process_writer *writer, enum note note, int error);
 bool write_unprofiled(struct process_writer *writer, enum obstacle obstacle, const char *path);
 bool write_phase(struct process_writer *writer, uint64_t time, const char *label);
+bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number);

@@ -117,3 +117,10 @@ assert_charged() {
     refused watch:counter:x 'bad event'
     refused watch:large,watch:counter 'are taken'
 }
+
+@test "the runtime's own libraries appear in no report" {
+    require_perf_events
+    collect -q -h page-faults,1 -o run.er true
+    run -0 --separate-stderr analyzer -json -objects run.er
+    assert_json '[.objects[].name | select(test("lzma|unwind|Zydis|stacktally"))] == []'
+}

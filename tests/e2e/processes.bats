@@ -132,3 +132,12 @@ check_sanitizers() {
 @test "a program may bring clang's sanitizers" {
     check_sanitizers clang address thread memory
 }
+
+@test "a child's death by a signal is an orderly end, unless it is SIGKILL" {
+    collect -q -o pipe.er bash -c 'yes | head -n 1; :'
+    collect -q -o kill.er bash -c 'sh -c "kill -KILL \$\$"; :'
+    run -0 --separate-stderr analyzer -json -overview pipe.er
+    assert_json '.overview | .complete and .processes == 3'
+    run -0 --separate-stderr analyzer -json -overview -processes kill.er
+    assert_json '(.overview.complete | not), [.processes[] | select(.complete == false).name] == ["sh"]'
+}

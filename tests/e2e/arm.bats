@@ -91,7 +91,7 @@ shows_split() {
 
 @test "aarch64 code is disassembled here" {
     run -0 analyzer -disasm heavy -disasm work cycles.er
-    assert_contains "$output" b.ne
+    grep -q 'b\.[a-z]* .*<heavy+0x' <<<"$output"
     grep -q 'bl .*<light>' <<<"$output"
 }
 

@@ -209,6 +209,14 @@ static void describe_generated_code(const struct maps_line *line, uint64_t wante
                              .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
 }
 
+/* A JIT compiler may make its code writable instead of executable while that code is on a stack. */
+static void keep_generated_code(uint64_t address)
+{
+    struct object *known = search(address);
+    if (known && !known->code.segment_count)
+        mark_present(known);
+}
+
 static bool scan_line(const struct maps_line *line, void *context)
 {
     struct scan *scan = context;
@@ -231,6 +239,8 @@ static bool scan_line(const struct maps_line *line, void *context)
         add_image(scan, line);
     else if (line->is_executable)
         describe_generated_code(line, scan->wanted);
+    else if (!inode && scan->wanted >= line->start && scan->wanted < line->end)
+        keep_generated_code(scan->wanted);
     return true;
 }
 

@@ -24,7 +24,8 @@ struct walk {
     struct span extent;               /* of the code in `object` around that frame */
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
-    bool is_retry; /* of a walk that failed near its leaf */
+    bool has_analysed;
+    bool is_retry; /* of a walk that failed near its leaf, or after code analysis */
 };
 
 static inline __attribute__((always_inline)) bool locate(struct location location, uint64_t cfa,
@@ -227,6 +228,12 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         (!object->can_vanish || walk->target->confirm(walk->target, object)) &&
         full_step(walk->target, object, lookup, walk->registers))
         return true;
+    /* A virtual machine's own stubs keep frame pointers, but no convention that analysis knows. */
+    if (walk->is_retry && step_by_frame_pointer(walk)) {
+        walk->has_guessed = true;
+        return true;
+    }
+    walk->has_analysed |= rule.kind == RULE_ANALYSED;
     if (rule.kind == RULE_ANALYSED && try_rule(walk, &rule, false))
         return true;
     if (object && !object->segment_count && step_by_copied_code(walk))
@@ -359,7 +366,8 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
     const struct registers start = *registers;
     stack->depth = 0;
     enum walk_status status = walk_frames(&walk, stack);
-    if (status == WALK_FAILED && !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH) {
+    if (status == WALK_FAILED &&
+        (walk.has_analysed || (!walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH))) {
         *registers = start;
         walk = (struct walk){
             .target = target, .registers = registers, .was_interrupted = true, .is_retry = true};

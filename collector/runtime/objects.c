@@ -8,6 +8,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/private_libraries.h"
 #include "collector/runtime/runtime.h"
+#include "collector/unwind/effect.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
@@ -163,6 +164,10 @@ static void add_image(struct scan *scan, const struct maps_line *line)
                             .build_id_address = image->build_id_address,
                             .mapped_inode = line->inode};
     __builtin_memcpy(object.facts.build_id, image->build_id, image->build_id_size);
+    /* On aarch64 the vDSO can lie between the loader's code and its data. */
+    const uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
+    if (vdso > object.code.start && vdso < object.code.end)
+        object.code.end = vdso;
     object.code.can_vanish = !scan->permanent;
     object.code.is_hidden = is_runtime(line->start) || private_libraries_include(image->bias);
     if (image->code.start == getauxval(AT_BASE) || image->entry_point == getauxval(AT_ENTRY))
@@ -210,11 +215,19 @@ static void describe_generated_code(const struct maps_line *line, uint64_t wante
 }
 
 /* A JIT compiler may make its code writable instead of executable while that code is on a stack. */
-static void keep_generated_code(uint64_t address)
+static void keep_generated_code(const struct maps_line *line, uint64_t address)
 {
     struct object *known = search(address);
+    uint8_t bytes[8];
+    const struct span call = {bytes, address + 1 - sizeof bytes, sizeof bytes};
+    const uint64_t page = address - address % runtime.page_size;
     if (known && !known->code.segment_count)
         mark_present(known);
+    else if (!known && !*line->path && memory_read(call.address, bytes, sizeof bytes) &&
+             follows_call(&call, address + 1))
+        add(&(struct object){
+            .code = {.start = page, .end = page + runtime.page_size, .can_vanish = true},
+            .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
 }
 
 static bool scan_line(const struct maps_line *line, void *context)
@@ -240,7 +253,7 @@ static bool scan_line(const struct maps_line *line, void *context)
     else if (line->is_executable)
         describe_generated_code(line, scan->wanted);
     else if (!inode && scan->wanted >= line->start && scan->wanted < line->end)
-        keep_generated_code(scan->wanted);
+        keep_generated_code(line, scan->wanted);
     return true;
 }
 

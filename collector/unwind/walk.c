@@ -203,7 +203,7 @@ static bool step_by_copied_code(struct walk *walk)
     if (!walk->was_interrupted || !walk->target->read(walk->target, start, bytes, size))
         return false;
     const struct rule rule = code_rule_without_calls(&(struct span){bytes, start, size}, pc);
-    return rule.kind == RULE_ANALYSED && try_rule(walk, &rule, false);
+    return rule.kind == RULE_ANALYSED && try_rule(walk, &rule, true);
 }
 
 static bool step_through_signal(struct walk *walk)
@@ -234,7 +234,7 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         return true;
     }
     walk->has_analysed |= rule.kind == RULE_ANALYSED;
-    if (rule.kind == RULE_ANALYSED && try_rule(walk, &rule, false))
+    if (rule.kind == RULE_ANALYSED && try_rule(walk, &rule, true))
         return true;
     if (object && !object->segment_count && step_by_copied_code(walk))
         return true;

@@ -26,7 +26,8 @@ static bool write_record(struct process_writer *writer, enum record_type type,
         out = put_varint(out, numbers[i]);
     for (size_t i = 0; i < string_count; i++) {
         out = put_varint(out, strings[i].size);
-        __builtin_memcpy(out, strings[i].start, strings[i].size);
+        if (strings[i].size)
+            __builtin_memcpy(out, strings[i].start, strings[i].size);
         out += strings[i].size;
     }
     const size_t size = (size_t)(out - writer->payload);

@@ -219,11 +219,13 @@ static void keep_generated_code(const struct maps_line *line, uint64_t address)
 {
     struct object *known = search(address);
     uint8_t bytes[8];
-    const struct span call = {bytes, address + 1 - sizeof bytes, sizeof bytes};
+    const uint64_t size =
+        address - line->start < sizeof bytes ? address + 1 - line->start : sizeof bytes;
+    const struct span call = {bytes, address + 1 - size, size};
     const uint64_t page = address - address % runtime.page_size;
     if (known && !known->code.segment_count)
         mark_present(known);
-    else if (!known && !*line->path && memory_read(call.address, bytes, sizeof bytes) &&
+    else if (!known && !*line->path && memory_read(call.address, bytes, size) &&
              follows_call(&call, address + 1))
         add(&(struct object){
             .code = {.start = page, .end = page + runtime.page_size, .can_vanish = true},

@@ -168,3 +168,13 @@ agree_with_llvm() {
     run -0 --separate-stderr analyzer -json "${reports[@]}" run.er
     assert_json '.functions[1].name == "=1+1;\"a,b\"\u001b[31m\nnext\ufffd"'
 }
+
+@test "generated code is named from its perf map, which is archived" {
+    compile analyzer/generated.c -fno-omit-frame-pointer
+    rm "$(collect -q -o named.er ./generated)"
+    rm "$(collect -q -a off -o unnamed.er ./generated)"
+    assert_contains "$(analyzer -folded named.er)" ';main;script main.js:1;collect_garbage '
+    assert_contains "$(analyzer -folded unnamed.er)" ';main;<Generated-code>;collect_garbage '
+    run -0 --separate-stderr analyzer -json -overview named.er
+    assert_json '.overview | .whole_stacks >= 0.95 * .samples'
+}

@@ -216,8 +216,10 @@ static void inline_chains_agree_with_llvm(void **state)
         (const char *[]){"llvm-symbolizer", "--no-demangle", "--inlines", "--obj", file, NULL},
         input);
     unlink(input);
-    if (!answers)
+    if (!answers) {
         skip();
+        return;
+    }
     unsigned wrong = 0;
     char **line = answers;
     for (guint i = 0; i < addresses->len; i++)

@@ -78,3 +78,11 @@ bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample
                               .weight = (uint64_t)rest};
     return true;
 }
+
+uint64_t cpu_timer_rest(const struct cpu_timer *timer)
+{
+    if (!timer->is_running || !timer->is_alone)
+        return 0;
+    const int64_t rest = (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
+    return rest >= (int64_t)timer->period ? (uint64_t)rest : 0;
+}

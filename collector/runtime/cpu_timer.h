@@ -32,3 +32,7 @@ bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight);
 /* At a tick: fills in the metric and weight of a sample, if one is due. A tick that fell in our own
  * handler is no place for the program's system time. */
 bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample *sample);
+
+/* For a timer that is alone: the time that no sample accounts for yet, if it is a period or more.
+ */
+uint64_t cpu_timer_rest(const struct cpu_timer *timer);

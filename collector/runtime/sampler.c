@@ -92,6 +92,7 @@ static void walk(struct visit *visit)
     visit->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
     walk_stack(&visit->target, &registers, &visit->stack);
     visit->has_walked = true;
+    thread->last_tick.weight = 0;
     if (thread->sample_count++ % NAME_INTERVAL == 0)
         thread_update_name(thread);
 }
@@ -214,6 +215,19 @@ static void take_tick(struct visit *visit)
         sampler_tally(thread, TALLY_OVERHEAD, sample.metric, sample.weight);
     else
         record(visit, &sample);
+    thread->last_tick = sample.time ? sample : (struct sample){0}; /* no time: not recorded */
+    thread->last_tick_depth = sample.time ? visit->stack.depth : 0;
+}
+
+void sampler_finish(struct thread *thread)
+{
+    struct sample sample = thread->last_tick;
+    if (!sample.weight || is_paused(runtime_now()))
+        return;
+    sample.weight = cpu_timer_rest(&thread->timer);
+    if (sample.weight &&
+        !write_sample(&thread->writer, &sample, thread->frames, thread->last_tick_depth))
+        count_loss();
 }
 
 /* With a period shorter than the handler, the program would never run again. */

@@ -130,6 +130,7 @@ void thread_resume(struct thread *thread)
     const struct source *clock = open_sources(thread);
     const uint64_t cpu_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     thread->timer = (struct cpu_timer){0};
+    thread->last_tick.weight = 0;
     if (control->clock_period && (control->has_timer || !clock)) {
         const int error = cpu_timer_start(&thread->timer, control->clock_period,
                                           clock ? clock->first_period : 0, cpu_time, !clock);
@@ -153,6 +154,7 @@ void thread_suspend(struct thread *thread)
         const uint64_t rest = source_close(&thread->sources[i]);
         sampler_tally(thread, TALLY_UNSAMPLED, runtime.control->sources[i].metric, rest);
     }
+    sampler_finish(thread);
     cpu_timer_stop(&thread->timer);
     thread_update_name(thread);
     signals_restore(mask);

@@ -41,6 +41,8 @@ struct thread {
     uint64_t generation, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
     struct own_signal own_signal;
+    struct sample last_tick; /* whose stack is in `frames`, unless its weight is 0 */
+    uint32_t last_tick_depth;
     uint64_t frames[MAX_STACK_DEPTH];
     struct sample_writer writer;
 };

@@ -216,7 +216,7 @@ static void take_tick(struct visit *visit)
     else
         record(visit, &sample);
     thread->last_tick = sample.time ? sample : (struct sample){0}; /* no time: not recorded */
-    thread->last_tick_depth = sample.time ? visit->stack.depth : 0;
+    thread->last_tick_depth = visit->stack.depth;
 }
 
 void sampler_finish(struct thread *thread)
@@ -264,6 +264,7 @@ static void handle(void *argument)
     visit.thread = thread;
     visit.context = signal->context;
     visit.has_walked = false;
+    visit.stack.depth = 0;
     visit.self_caused = visit.watched_metrics = 0;
     visit.pc = context_pc(signal->context);
     visit.now = runtime_now();

@@ -59,6 +59,9 @@ obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_pro
 		obj/parts/unwind.a obj/common/eh_frame.o
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ -ldl
 
+obj/tests/bench/generate: obj/tests/bench/generate.o obj/parts/collect.a obj/parts/common.a
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COMMON_LIBS)
+
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 

@@ -10,7 +10,7 @@
     X(sigtimedwait) X(sigaltstack) X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) \
     X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose) X(mmap) X(munmap) X(raise) \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(prctl) X(syscall) X(daemon) \
-    X(__libc_start_main) X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) \
+    X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) \
     X(lio_listio) X(wait4) X(waitpid) X(waitid)
 // clang-format on
 

@@ -6,7 +6,6 @@
 #include "collector/runtime/maps.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
-#include "collector/runtime/private_libraries.h"
 #include "collector/runtime/runtime.h"
 #include "collector/unwind/effect.h"
 
@@ -76,11 +75,6 @@ static struct object *search(uint64_t address)
         if (holds(&table.objects[i], address))
             return &table.objects[i];
     return NULL;
-}
-
-bool objects_are_same(uint64_t address, uint64_t other)
-{
-    return holds(search(address), other);
 }
 
 static const char *keep_path(const char *path)
@@ -169,7 +163,7 @@ static void add_image(struct scan *scan, const struct maps_line *line)
     if (vdso > object.code.start && vdso < object.code.end)
         object.code.end = vdso;
     object.code.can_vanish = !scan->permanent;
-    object.code.is_hidden = is_runtime(line->start) || private_libraries_include(image->bias);
+    object.code.is_hidden = is_runtime(line->start);
     if (image->code.start == getauxval(AT_BASE) || image->entry_point == getauxval(AT_ENTRY))
         object.code.entry_point = image->entry_point;
     if (line->inode)

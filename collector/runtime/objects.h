@@ -44,6 +44,3 @@ uint64_t objects_new_id(void);
 
 /* The load bias of that file, if it is loaded. */
 bool objects_find_file(uint64_t device, uint64_t inode, uint64_t *bias);
-
-/* Whether one known object holds both addresses. */
-bool objects_are_same(uint64_t address, uint64_t other);

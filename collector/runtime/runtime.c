@@ -2,14 +2,14 @@
 
 #include "collector/launch/chars.h"
 #include "collector/launch/environment.h"
+#include "collector/runtime/bare_library.h"
+#include "collector/runtime/decoder.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
-#include "collector/runtime/private_libraries.h"
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
 #include "collector/runtime/thread.h"
-#include "collector/unwind/full_step.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -132,7 +132,7 @@ void runtime_after_fork(void)
         return;
     const uint64_t mask = signals_block_all();
     *runtime.is_recording = false;
-    full_step_after_fork();
+    decoder_after_fork();
     threads_after_fork();
     for (size_t i = 0; i < COUNT_OF(runtime.writer.copies); i++)
         chain_release(&runtime.writer.copies[i], &runtime.stream);
@@ -176,6 +176,17 @@ static void keep_command(char *const arguments[])
     }
 }
 
+/* libc's clock_gettime may be the program's own, or a sanitizer's. */
+static void find_clock(void)
+{
+    const struct bare_library vdso = bare_library_vdso();
+#if defined(__x86_64__)
+    runtime.read_clock = bare_library_symbol(&vdso, "__vdso_clock_gettime");
+#else
+    runtime.read_clock = bare_library_symbol(&vdso, "__kernel_clock_gettime");
+#endif
+}
+
 static void start(char *const arguments[], char **environment)
 {
     static bool has_started;
@@ -196,6 +207,7 @@ static void start(char *const arguments[], char **environment)
         return;
     SYS(SYS_madvise, runtime.is_recording, runtime.page_size, MADV_WIPEONFORK);
 
+    find_clock();
     keep_command(arguments);
     descriptors_init();
     if (!begin_stream(handover.pid == (uint64_t)SYS(SYS_getpid) ? (uint32_t)handover.process : 0)) {
@@ -204,7 +216,7 @@ static void start(char *const arguments[], char **environment)
     }
     /* libc's constructor sets environ. Before it, no library can have come from dlopen. */
     objects_init(environ == NULL);
-    private_libraries_init();
+    decoder_init();
     threads_init();
     signal_actions_take_over();
     pthread_atfork(NULL, NULL, runtime_after_fork);

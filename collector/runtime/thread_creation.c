@@ -1,7 +1,6 @@
 #include "collector/runtime/thread_creation.h"
 
 #include "collector/runtime/next.h"
-#include "collector/runtime/private_libraries.h"
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/stream_file.h"
 
@@ -23,7 +22,6 @@ static size_t stack_size_of(const pthread_attr_t *attributes)
 static struct thread *prepare(void *(*routine)(void *), void *argument, size_t stack_size)
 {
     runtime_ensure_started();
-    private_libraries_require();
     stream_file_hold();
     struct thread *thread = runtime_is_recording() && threads_are_ready() ? thread_reserve() : NULL;
     if (thread) {

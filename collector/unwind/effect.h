@@ -1,5 +1,5 @@
 /* What one native instruction does to control flow, the general registers and the stack: all that
- * code analysis needs to know of an architecture. Safe in a signal handler, except for init. */
+ * code analysis needs to know of an architecture. Safe in a signal handler. */
 #pragma once
 
 #include "collector/unwind/registers.h"
@@ -43,12 +43,14 @@ struct effect {
     bool is_entry_mark; /* marks a place that may be called indirectly */
 };
 
-/* The library that effect_init needs, if the architecture needs one. */
 #if defined(__x86_64__)
+/* The library that decodes instructions, if the architecture needs one. */
 #define DECODER_SONAME ZYDIS_SONAME
-#endif
 
-bool effect_init(void *decoder_library);
+/* `find` gives that library's functions, or NULL. It is not called until an instruction is decoded.
+ */
+void effect_init(void *(*find)(const char *name));
+#endif
 
 /* False if `code` holds no valid instruction at `address`. */
 bool effect_at(const struct span *code, uint64_t address, struct effect *effect);

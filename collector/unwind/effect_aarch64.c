@@ -3,12 +3,6 @@
 
 enum { ZERO_REGISTER = 31 }; /* as a data operand; as a base, 31 is the stack pointer */
 
-bool effect_init(void *decoder_library)
-{
-    (void)decoder_library;
-    return true;
-}
-
 static uint32_t field(uint32_t word, unsigned low, unsigned width)
 {
     return word >> low & ((UINT32_C(1) << width) - 1);

@@ -1,19 +1,29 @@
 #include "collector/unwind/effect.h"
 
 #include <Zydis/Zydis.h>
-#include <dlfcn.h>
 
 enum { NO_REGISTER = 0xff, LONGEST_CALL = 8, RUN_UP = 48 };
 
-static ZydisDecoder decoder;
-static __typeof__(ZydisDecoderDecodeFull) *decode;
+static void *(*find_function)(const char *name);
+static __typeof__(ZydisDecoderInit) *_Atomic init_decoder;
+static __typeof__(ZydisDecoderDecodeFull) *_Atomic decode_full;
 
-bool effect_init(void *decoder_library)
+void effect_init(void *(*find)(const char *name))
 {
-    __typeof__(ZydisDecoderInit) *init = dlsym(decoder_library, "ZydisDecoderInit");
-    if (init && ZYAN_SUCCESS(init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)))
-        decode = dlsym(decoder_library, "ZydisDecoderDecodeFull");
-    return decode;
+    find_function = find;
+}
+
+/* Threads may find the functions at the same time: they store the same values. */
+static bool decode(struct cursor bytes, ZydisDecodedInstruction *instruction,
+                   ZydisDecodedOperand *operands)
+{
+    if (!decode_full && find_function && (init_decoder = find_function("ZydisDecoderInit")))
+        decode_full = find_function("ZydisDecoderDecodeFull");
+    ZydisDecoder decoder;
+    return decode_full && !bytes.failed &&
+           ZYAN_SUCCESS(init_decoder(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)) &&
+           ZYAN_SUCCESS(
+               decode_full(&decoder, bytes.at, cursor_left(&bytes), instruction, operands));
 }
 
 static uint32_t dwarf_number(uint32_t hardware_number)
@@ -193,11 +203,9 @@ static void describe_jump(const struct span *code, uint64_t address,
 
 bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
 {
-    const struct cursor bytes = cursor_at(code, address);
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!decode || bytes.failed ||
-        !ZYAN_SUCCESS(decode(&decoder, bytes.at, cursor_left(&bytes), &instruction, operands)))
+    if (!decode(cursor_at(code, address), &instruction, operands))
         return false;
 
     const bool is_direct = instruction.raw.imm[0].is_relative;

@@ -1,146 +1,49 @@
 #include "collector/unwind/full_step.h"
 
-#include <dlfcn.h>
-#include <libunwind.h>
-#include <stdatomic.h>
+#include "collector/unwind/expression.h"
+#include "collector/unwind/table_row.h"
 
-#define STRING_OF(name) #name
-#define BIND(library, name) dlsym(library, STRING_OF(name))
-
-static struct {
-    unw_addr_space_t space;
-    __typeof__(unw_init_remote) *init_remote;
-    __typeof__(unw_step) *step;
-    __typeof__(unw_get_reg) *get_reg;
-    /* Exported for libunwind's own ptrace module, but declared in no installed header. */
-    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                        void *);
-} libunwind;
-
-static atomic_uint steps_under_way;
-
-struct step {
-    struct walk_target *target;
-    const struct code_object *object;
-    const struct registers *registers;
-    uint64_t lookup;
-};
-
-static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *procedure,
-                          int need_unwind_info, void *argument)
+/* `cfa` is NULL while the frame address itself is being found. */
+static bool evaluate(const struct cell *cell, const uint64_t *cfa, struct walk_target *target,
+                     const struct registers *registers, uint64_t *value)
 {
-    const struct code_object *object = ((const struct step *)argument)->object;
-    const struct frame_index *index = &object->index;
-    const struct span *segment = code_object_segment(object, index->address);
-    if (!segment || pc < object->start || pc >= object->end)
-        return -UNW_ENOINFO;
-    unw_dyn_info_t table = {
-        .start_ip = object->start,
-        .end_ip = object->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = index->address,
-                  .table_data = segment->address + (uint64_t)(index->entries - segment->bytes),
-                  .table_len = index->count}};
-    return libunwind.search_table(space, pc, &table, procedure, need_unwind_info, argument);
-}
-
-static void release_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *argument)
-{
-    (void)space, (void)procedure, (void)argument; /* libunwind frees what its own search made */
-}
-
-static int find_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *argument)
-{
-    (void)space, (void)address, (void)argument;
-    return -UNW_ENOINFO;
-}
-
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
-                         int is_write, void *argument)
-{
-    (void)space;
-    const struct step *step = argument;
-    if (is_write)
-        return -UNW_EREADONLYREG;
-    const struct span *segment = code_object_segment(step->object, address);
-    if (!segment)
-        return target_read_word(step->target, address, value) ? 0 : -UNW_EINVAL;
-    /* Tables are read a whole word at a time, even where the segment ends sooner. */
-    struct cursor cursor = cursor_at(segment, address);
-    *value = cursor_fixed(&cursor, cursor_left(&cursor) < 8 ? cursor_left(&cursor) : 8);
-    return 0;
-}
-
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
-                           int is_write, void *argument)
-{
-    (void)space;
-    const struct step *step = argument;
-    if (is_write)
-        return -UNW_EREADONLYREG;
-    /* Both architectures number the PC right after the general registers. */
-    if (number == REGISTER_COUNT)
-        *value = step->lookup;
-    else if (number >= 0 && number < REGISTER_COUNT &&
-             step->registers->known & REGISTER_BIT(number))
-        *value = step->registers->value[number];
-    else
-        return -UNW_EBADREG;
-    return 0;
-}
-
-bool full_step_init(void *library)
-{
-    static unw_accessors_t accessors = {.find_proc_info = find_procedure,
-                                        .put_unwind_info = release_procedure,
-                                        .get_dyn_info_list_addr = find_dynamic_list,
-                                        .access_mem = access_memory,
-                                        .access_reg = access_register};
-#define BIND_EXPANDED(name) BIND(library, name)
-    __typeof__(unw_create_addr_space) *create = BIND_EXPANDED(unw_create_addr_space);
-    __typeof__(unw_set_caching_policy) *set_caching = BIND_EXPANDED(unw_set_caching_policy);
-    libunwind.init_remote = BIND_EXPANDED(unw_init_remote);
-    libunwind.step = BIND_EXPANDED(unw_step);
-    libunwind.get_reg = BIND_EXPANDED(unw_get_reg);
-    libunwind.search_table = BIND_EXPANDED(UNW_OBJ(dwarf_search_unwind_table));
-    if (!create || !set_caching || !libunwind.init_remote || !libunwind.step ||
-        !libunwind.get_reg || !libunwind.search_table)
+    if (cell->mode == CELL_UNDEFINED || cell->mode == CELL_UNTRACKED)
         return false;
-    libunwind.space = create(&accessors, 0);
-    /* This also runs libunwind's lazy set-up now, rather than in the first sample. */
-    return libunwind.space && set_caching(libunwind.space, UNW_CACHE_NONE) == 0;
-}
-
-void full_step_after_fork(void)
-{
-    if (steps_under_way)
-        libunwind.space = NULL;
-}
-
-static bool step_once(struct step *step, struct registers *caller)
-{
-    static const unw_regnum_t recovered[] = {REGISTER_SP, REGISTER_FP, REGISTER_BASE};
-    unw_cursor_t cursor;
-    if (libunwind.init_remote(&cursor, libunwind.space, step) < 0 || libunwind.step(&cursor) < 0 ||
-        libunwind.get_reg(&cursor, UNW_REG_IP, &caller->pc) < 0)
+    if (cell->mode == CELL_COMPUTED_VALUE || cell->mode == CELL_COMPUTED_MEMORY) {
+        if (!expression_evaluate(cell_expression(cell), cfa, target, registers, value))
+            return false;
+    } else if (cell->base == BASE_CFA ? cfa != NULL : registers->known & REGISTER_BIT(cell->base)) {
+        *value =
+            (cell->base == BASE_CFA ? *cfa : registers->value[cell->base]) + (uint64_t)cell->offset;
+    } else {
         return false;
-    for (size_t i = 0; i < COUNT_OF(recovered); i++)
-        if (libunwind.get_reg(&cursor, recovered[i], &caller->value[recovered[i]]) == 0)
-            caller->known |= REGISTER_BIT(recovered[i]);
-    return caller->known & REGISTER_BIT(REGISTER_SP);
+    }
+    return cell->mode == CELL_VALUE || cell->mode == CELL_COMPUTED_VALUE ||
+           target_read_word(target, *value, value);
 }
 
 bool full_step(struct walk_target *target, const struct code_object *object, uint64_t lookup,
                struct registers *registers)
 {
-    if (!libunwind.space)
-        return false;
-    struct step step = {target, object, registers, lookup};
+    static const uint32_t numbers[] = {
+        [COLUMN_FP] = REGISTER_FP, [COLUMN_BASE] = REGISTER_BASE, [COLUMN_SP] = REGISTER_SP};
+    struct frame_description description;
+    struct row row;
     struct registers caller = {0};
-    steps_under_way++;
-    const bool stepped = step_once(&step, &caller);
-    steps_under_way--;
-    if (stepped)
-        *registers = caller;
-    return stepped;
+    uint64_t cfa;
+    if (!eh_frame_find(&object->index, &object->frames, lookup, &description) ||
+        !table_row(&description, lookup, &row) ||
+        !evaluate(&row.cfa, NULL, target, registers, &cfa) ||
+        !evaluate(&row.cell[COLUMN_RETURN], &cfa, target, registers, &caller.pc))
+        return false;
+    if (row.cell[COLUMN_SP].mode == CELL_UNDEFINED)
+        row.cell[COLUMN_SP] = (struct cell){.mode = CELL_VALUE, .base = BASE_CFA};
+    for (enum column column = COLUMN_FP; column <= COLUMN_SP; column++)
+        if (evaluate(&row.cell[column], &cfa, target, registers, &caller.value[numbers[column]]))
+            caller.known |= REGISTER_BIT(numbers[column]);
+    if (!(caller.known & REGISTER_BIT(REGISTER_SP)))
+        return false;
+    caller.pc = strip_signature(caller.pc);
+    *registers = caller;
+    return true;
 }

@@ -1,7 +1,7 @@
 /* Turns call-frame information into a rule. Safe in a signal handler.
  *
  * This reads the forms that compilers emit for ordinary functions. Anything else, such as the
- * expressions of a PLT, is RULE_COMPLEX and left to libunwind. */
+ * expressions of a PLT, is RULE_COMPLEX and left to full_step. */
 #pragma once
 
 #include "collector/unwind/rule.h"

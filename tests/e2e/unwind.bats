@@ -51,3 +51,20 @@ END
     assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
     assert_json '.functions | named("main", "work").inclusive.samples >= named("heavy").inclusive.samples'
 }
+
+@test "the decoder's loader agrees with the system's, and refuses what it cannot load" {
+    compile runtime/bare_library.c -I"$SOURCE" -rdynamic -ldl -o load \
+        "$SOURCE"/collector/{runtime/bare_library.c,launch/chars.c}
+    for option in --hash-style=gnu --hash-style=sysv -znoseparate-code -zpack-relative-relocs; do
+        compile runtime/bare_library.c -DLIBRARY -shared -fPIC -fno-stack-protector -Wl,"$option" -o sum.so
+        run -0 ./load ./sum.so
+        [[ $output == '75902 75902' ]]
+    done
+    compile runtime/bare_library.c -DLIBRARY -Dimported=absent -shared -fPIC -o needy.so
+    run -1 ./load ./needy.so
+    [[ $output == 'not relocated' ]]
+    run -1 ./load "$PROGRAMS/runtime/bare_library.c"
+    [[ $output == 'Exec format error' ]]
+    run -1 ./load ./missing.so
+    [[ $output == 'No such file or directory' ]]
+}

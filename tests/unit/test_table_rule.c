@@ -1,6 +1,8 @@
 /* Our reader of unwind tables against libunwind's, on made-up registers and memory. */
 #include "collector/unwind/full_step.h"
+#include "collector/unwind/table_row.h"
 #include "collector/unwind/table_rule.h"
+#include "tests/unit/unwind_oracle.h"
 #include "tests/unit/unwind_process.h"
 
 #include <inttypes.h>
@@ -19,6 +21,15 @@ static bool read_made_up(struct walk_target *target, uint64_t address, void *out
     return size == sizeof(uint64_t);
 }
 
+/* libunwind ignores a rule for the stack pointer, which longjmp and setcontext have. */
+static bool moves_stack(const struct code_object *library, uint64_t pc)
+{
+    struct frame_description function;
+    struct row row;
+    return eh_frame_find(&library->index, &library->frames, pc, &function) &&
+           table_row(&function, pc, &row) && row.cell[COLUMN_SP].mode != CELL_UNDEFINED;
+}
+
 static bool agrees_at(const struct code_object *library, const struct rule *rule, uint64_t pc)
 {
     struct walk_target target = {.read = read_made_up};
@@ -26,8 +37,10 @@ static bool agrees_at(const struct code_object *library, const struct rule *rule
     for (uint64_t i = 0; i < REGISTER_COUNT; i++)
         ours.value[i] = (i + 1) << 24;
     struct registers theirs = ours;
-    return rule_apply(rule, &target, &ours) && full_step(&target, library, pc, &theirs) &&
-           ours.pc == theirs.pc && ours.value[REGISTER_SP] == theirs.value[REGISTER_SP] &&
+    return (rule->kind == RULE_TABLE ? rule_apply(rule, &target, &ours)
+                                     : full_step(&target, library, pc, &ours)) &&
+           oracle_step(&target, library, pc, &theirs) && ours.pc == theirs.pc &&
+           (ours.value[REGISTER_SP] == theirs.value[REGISTER_SP] || moves_stack(library, pc)) &&
            ours.value[REGISTER_FP] == theirs.value[REGISTER_FP] &&
            ours.value[REGISTER_BASE] == theirs.value[REGISTER_BASE];
 }
@@ -37,36 +50,68 @@ static bool is_same(const struct rule *a, const struct rule *b)
     return __builtin_memcmp(a, b, sizeof *a) == 0;
 }
 
-/* Checks both sides of each change of rule, and a seeded sample of the addresses between. */
+/* Checks both sides of each change of rule, every address without a compact one, and a seeded
+ * sample of the rest. */
 static void agrees_with_libunwind(void **state)
 {
     const struct code_object *library = loaded_library(*state);
-    assert_non_null(library);
+    if (!library)
+        skip();
     uint64_t position = library->index.frames_address, tried = 0, differing = 0, complex = 0;
     for (struct frame_description function;
          eh_frame_next(&library->frames, &position, &function);) {
         struct rule before = {0}, rule = table_rule(&function, function.start), after;
         for (uint64_t pc = function.start; pc < function.end; pc += INSTRUCTION_ALIGNMENT) {
             after = table_rule(&function, pc + INSTRUCTION_ALIGNMENT);
-            if (!is_same(&before, &rule) || !is_same(&rule, &after) ||
+            if (!is_same(&before, &rule) || !is_same(&rule, &after) || rule.kind == RULE_COMPLEX ||
                 mix64(pc - library->start) % 64 == 0) {
                 tried++;
                 complex += rule.kind == RULE_COMPLEX;
-                if (rule.kind == RULE_TABLE && !agrees_at(library, &rule, pc) && differing++ < 20)
+                if ((rule.kind == RULE_TABLE || rule.kind == RULE_COMPLEX) &&
+                    !agrees_at(library, &rule, pc) && differing++ < 20)
                     printf("# differs at %#" PRIx64 "\n", pc - library->start);
             }
             before = rule;
             rule = after;
         }
     }
-    printf("# %" PRIu64 " addresses, %" PRIu64 " left to libunwind\n", tried, complex);
+    printf("# %" PRIu64 " addresses, %" PRIu64 " fit no compact rule\n", tried, complex);
     assert_int_equal(differing, 0);
-    assert_true(tried > 10000 && complex < tried / 50);
+    assert_true(tried - complex > 10000);
 }
+
+#if defined(__x86_64__)
+/* Never run. The first is longjmp's frame; in the second, the offset outlasts an expression. */
+extern const char switching[], realigned[];
+__asm__(".text\n.cfi_startproc\n.cfi_def_cfa %rdi, 0\n.cfi_register %rsp, %r8\n"
+        ".cfi_register %rip, %rdx\nswitching: ret\n.cfi_endproc\n"
+        ".cfi_startproc\n.cfi_def_cfa_offset 24\nnop\n.cfi_escape 0x0f, 3, 0x77, 40, 0x06\nnop\n"
+        ".cfi_def_cfa_register %rsp\nrealigned: ret\n.cfi_endproc\n");
+
+static uint64_t caller_stack_at(const char *code)
+{
+    struct walk_target target = {.read = read_made_up};
+    struct registers registers = {.known = UINT32_MAX, .value = {[REGISTER_SP] = 1000, [8] = 5000}};
+    assert_true(full_step(&target, loaded_object_at((uint64_t)code), (uint64_t)code, &registers));
+    return registers.value[REGISTER_SP];
+}
+
+static void finds_the_stack_of_handwritten_frames(void **state)
+{
+    (void)state;
+    assert_int_equal(caller_stack_at(switching), 5000);
+    assert_int_equal(caller_stack_at(realigned), 1024);
+}
+#endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        {"agrees_on_libc", agrees_with_libunwind, NULL, NULL, "libc.so.6"}};
-    return unwinder_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+#if defined(__x86_64__)
+        cmocka_unit_test(finds_the_stack_of_handwritten_frames),
+#endif
+        {"agrees_on_libc", agrees_with_libunwind, NULL, NULL, "libc.so.6"},
+        {"agrees_on_libcrypto", agrees_with_libunwind, NULL, NULL, "libcrypto.so.3"}
+    };
+    return unwinder_init() && oracle_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
 }

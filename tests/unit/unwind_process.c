@@ -1,7 +1,6 @@
 #include "tests/unit/unwind_process.h"
 
 #include "collector/unwind/effect.h"
-#include "collector/unwind/full_step.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,15 +8,24 @@
 static struct code_object objects[64];
 static size_t object_count;
 
+#ifdef DECODER_SONAME
+static void *decoder;
+
+static void *find_in_decoder(const char *name)
+{
+    return dlsym(decoder, name);
+}
+#endif
+
 bool unwinder_init(void)
 {
 #ifdef DECODER_SONAME
-    void *decoder = dlopen(DECODER_SONAME, RTLD_NOW);
-    if (!decoder || !effect_init(decoder))
-        return false;
+    decoder = dlopen(DECODER_SONAME, RTLD_NOW);
+    effect_init(find_in_decoder);
+    return decoder;
+#else
+    return true;
 #endif
-    void *libunwind = dlopen(LIBUNWIND_SONAME, RTLD_NOW);
-    return libunwind && full_step_init(libunwind);
 }
 
 static int describe_if_holding(struct dl_phdr_info *info, size_t size, void *address)

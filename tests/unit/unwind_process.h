@@ -3,7 +3,7 @@
 
 #include "collector/unwind/walk.h"
 
-/* Binds the decoder and libunwind. */
+/* Binds the decoder. */
 bool unwinder_init(void);
 
 /* The loaded object that holds `address`, or NULL. It may be edited, and is never freed. */

@@ -1,0 +1,13 @@
+/* Evaluates the DWARF expressions of call-frame information. Safe in a signal handler. */
+#pragma once
+
+#include "collector/unwind/registers.h"
+#include "collector/unwind/target.h"
+
+enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
+
+/* The stack starts with *first on it, or empty if that is NULL. False if the expression is unsound,
+ * runs too long, or needs a register or memory that is not to be had. */
+bool expression_evaluate(struct cursor expression, const uint64_t *first,
+                         struct walk_target *target, const struct registers *registers,
+                         uint64_t *result);

@@ -1,0 +1,38 @@
+/* Runs a function's call-frame program, for the registers that a walk recovers. Safe in a signal
+ * handler. */
+#pragma once
+
+#include "collector/unwind/rule.h"
+#include "common/eh_frame.h"
+
+enum column { COLUMN_RETURN, COLUMN_FP, COLUMN_BASE, COLUMN_SP, COLUMN_IGNORED, COLUMNS };
+
+enum cell_mode {
+    CELL_UNDEFINED,
+    CELL_VALUE,           /* base + offset */
+    CELL_MEMORY,          /* the word at base + offset */
+    CELL_COMPUTED_VALUE,  /* the expression's result */
+    CELL_COMPUTED_MEMORY, /* the word at that address */
+    CELL_UNTRACKED,       /* in no general register */
+};
+
+/* Like a location, but with room for what a rule cannot hold. */
+struct cell {
+    uint8_t mode;
+    uint8_t base; /* a register or BASE_CFA */
+    uint32_t expression_size;
+    const uint8_t *expression; /* in the tables */
+    int64_t offset;
+};
+
+struct row {
+    struct cell cfa, cell[COLUMNS];
+};
+
+/* The row in force at `pc`, which `description` covers. False if the program cannot be read. */
+bool table_row(const struct frame_description *description, uint64_t pc, struct row *row);
+
+static inline struct cursor cell_expression(const struct cell *cell)
+{
+    return cursor_over(cell->expression, cell->expression_size);
+}

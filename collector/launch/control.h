@@ -17,7 +17,7 @@
 #define SAMPLE_SIGNAL SIGURG
 
 enum {
-    CONTROL_REVISION = 1,
+    CONTROL_REVISION = 2,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     RUN_NAME_SIZE = 96,
@@ -41,22 +41,23 @@ struct source_settings {
 
 struct control {
     uint32_t revision;
-    char run_name[RUN_NAME_SIZE];
-    char streams_folder[PATH_MAX];
-    char runtime_path[PATH_MAX];
-    uint64_t broker_secret[2];
 
+    /* What each sample reads comes first, on one page. */
     uint64_t clock_period; /* nanoseconds, or 0 */
     bool has_timer;
     bool follows_children;
     bool has_data_addresses;
     uint32_t source_count;
-    struct source_settings sources[MAX_SOURCES];
-
     uint64_t record_from, record_until; /* on the monotonic clock */
     int32_t toggle_signal;
     atomic_bool is_paused;
     _Atomic uint64_t last_toggle_time;
+    struct source_settings sources[MAX_SOURCES];
+
+    char run_name[RUN_NAME_SIZE];
+    char streams_folder[PATH_MAX];
+    char runtime_path[PATH_MAX];
+    uint64_t broker_secret[2];
 
     atomic_uint stream_count;
     /* A process marks the slot of its stream and sets the futex when it has mapped something. */

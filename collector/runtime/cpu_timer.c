@@ -10,9 +10,14 @@ static char signature; /* its address marks our timers' signals */
 
 static uint64_t system_time(void)
 {
+    /* In this order, a tick in between only lowers it. */
     const uint64_t both = sys_clock(THREAD_USER_AND_SYSTEM_CLOCK);
-    return both -
-           sys_clock(THREAD_USER_CLOCK); /* in this order, a tick in between only lowers it */
+    return both - sys_clock(THREAD_USER_CLOCK);
+}
+
+static int64_t unexplained_time(const struct cpu_timer *timer)
+{
+    return (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
 }
 
 int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
@@ -62,7 +67,7 @@ bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample
     if (!timer->is_running)
         return false;
     const int64_t period = (int64_t)timer->period;
-    int64_t rest = (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
+    int64_t rest = unexplained_time(timer);
     timer->is_ahead = rest < -period;
     const uint64_t system_now = system_time();
     const bool was_in_kernel = (int64_t)(system_now - timer->last_system_time) > 0;
@@ -83,6 +88,6 @@ uint64_t cpu_timer_rest(const struct cpu_timer *timer)
 {
     if (!timer->is_running || !timer->is_alone)
         return 0;
-    const int64_t rest = (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
+    const int64_t rest = unexplained_time(timer);
     return rest >= (int64_t)timer->period ? (uint64_t)rest : 0;
 }

@@ -28,14 +28,14 @@ struct object {
  * as any walk lasts. */
 static struct {
     struct lock lock;
-    struct object objects[MAX_OBJECTS];
     atomic_uint count;
     uint32_t next_to_reuse;
-    char paths[PATHS_SIZE];
     size_t paths_used;
     uint64_t scans;
     _Atomic uint64_t last_id, unloads;
     atomic_uint unloads_under_way;
+    struct object objects[MAX_OBJECTS];
+    char paths[PATHS_SIZE];
 } table;
 
 struct scan {

@@ -12,7 +12,6 @@
 
 struct runtime {
     struct control *control; /* NULL if this process belongs to no run */
-    char control_path[PATH_MAX];
     /* On a page that any kind of fork wipes, so a child that we did not see made stays silent. */
     bool *is_recording;
     long pid;
@@ -20,9 +19,10 @@ struct runtime {
     size_t page_size;
     atomic_bool is_paused; /* by the program */
     bool has_retired;
+    int (*read_clock)(clockid_t, struct timespec *); /* through the vDSO, or NULL */
     struct stream stream;
     struct process_writer writer;
-    int (*read_clock)(clockid_t, struct timespec *); /* through the vDSO, or NULL */
+    char control_path[PATH_MAX];
 };
 
 extern struct runtime runtime;

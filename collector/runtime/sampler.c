@@ -2,7 +2,6 @@
 
 #include "collector/runtime/memory.h"
 #include "collector/runtime/repeats.h"
-#include "collector/unwind/walk.h"
 
 enum {
     HANDLER_STACK_SIZE = 96 * 1024,
@@ -18,12 +17,12 @@ struct visit {
     struct walk_target target; /* first, so that each converts to the other */
     struct thread *thread;
     const ucontext_t *context;
-    bool has_walked;
+    bool has_walked, has_leaf;
     uint32_t self_caused;     /* a bit for each source that our own code overflowed */
     uint32_t watched_metrics; /* a bit for each valid element of the next two */
     uint64_t watched_pc[MAX_METRICS], watching_source[MAX_METRICS];
     uint64_t pc, now;
-    struct stack stack;
+    const struct code_object *leaf; /* the object at `pc`, if has_leaf */
     uint64_t window_address;
     uint8_t window[WINDOW_SIZE];
 };
@@ -43,10 +42,14 @@ static const struct code_object *find_code(struct walk_target *target, uint64_t 
                                            bool is_guess)
 {
     struct visit *visit = (struct visit *)target;
-    return objects_find_code(&visit->thread->objects, address, visit->now,
-                             address == visit->pc ? CODE_CERTAIN
-                             : is_guess           ? CODE_GUESSED
-                                                  : CODE_LIKELY);
+    struct recent_objects *recent = &visit->thread->objects;
+    if (address != visit->pc)
+        return objects_find_code(recent, address, visit->now,
+                                 is_guess ? CODE_GUESSED : CODE_LIKELY);
+    if (!visit->has_leaf)
+        visit->leaf = objects_find_code(recent, address, visit->now, CODE_CERTAIN);
+    visit->has_leaf = true;
+    return visit->leaf;
 }
 
 static bool is_our_code(struct visit *visit, uint64_t pc)
@@ -89,8 +92,7 @@ static void walk(struct visit *visit)
     if (low >= thread->stack_low && low < thread->stack_high)
         visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
     visit->window_address = 0;
-    visit->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
-    walk_stack(&visit->target, &registers, &visit->stack);
+    walk_stack(&visit->target, &registers, &thread->stack);
     visit->has_walked = true;
     thread->last_tick.weight = 0;
     if (thread->sample_count++ % NAME_INTERVAL == 0)
@@ -104,10 +106,14 @@ static bool is_paused(uint64_t now)
            now >= control->record_until;
 }
 
-static void count_loss(void)
+/* With the stack of the thread's last walk. */
+static bool append_sample(struct thread *thread, const struct sample *sample)
 {
+    if (write_sample(&thread->writer, sample, thread->stack.frames, thread->stack.depth))
+        return true;
     runtime.control->lost_samples++;
     runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
+    return false;
 }
 
 void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric, uint64_t amount)
@@ -134,12 +140,13 @@ static void place_addresses(struct visit *visit, struct sample *sample)
             data_place_of(&visit->thread->regions, sample->data_address, visit->now);
 }
 
-static void record(struct visit *visit, struct sample *sample)
+/* False if the sample did not reach the stream. */
+static bool record(struct visit *visit, struct sample *sample)
 {
     struct thread *thread = visit->thread;
     if (is_paused(visit->now)) {
         sampler_tally(thread, TALLY_PAUSED, sample->metric, sample->weight);
-        return;
+        return false;
     }
     if (!visit->has_walked)
         walk(visit);
@@ -151,9 +158,8 @@ static void record(struct visit *visit, struct sample *sample)
         visit->now = runtime_now(); /* no earlier than the mappings that it needs */
     }
     sample->time = visit->now;
-    sample->flags |= visit->stack.status;
-    if (!write_sample(&thread->writer, sample, visit->stack.frames, visit->stack.depth))
-        count_loss();
+    sample->flags |= thread->stack.status;
+    return append_sample(thread, sample);
 }
 
 /* A variable wider than one watchpoint has several, and one store may trip them all. */
@@ -211,12 +217,11 @@ static void take_tick(struct visit *visit)
     struct sample sample;
     if (!cpu_timer_tick(&thread->timer, fell_in_handler, &sample))
         return;
+    thread->last_tick.weight = 0;
     if (is_our_code(visit, visit->pc))
         sampler_tally(thread, TALLY_OVERHEAD, sample.metric, sample.weight);
-    else
-        record(visit, &sample);
-    thread->last_tick = sample.time ? sample : (struct sample){0}; /* no time: not recorded */
-    thread->last_tick_depth = visit->stack.depth;
+    else if (record(visit, &sample))
+        thread->last_tick = sample;
 }
 
 void sampler_finish(struct thread *thread)
@@ -225,9 +230,8 @@ void sampler_finish(struct thread *thread)
     if (!sample.weight || is_paused(runtime_now()))
         return;
     sample.weight = cpu_timer_rest(&thread->timer);
-    if (sample.weight &&
-        !write_sample(&thread->writer, &sample, thread->frames, thread->last_tick_depth))
-        count_loss();
+    if (sample.weight)
+        append_sample(thread, &sample);
 }
 
 /* With a period shorter than the handler, the program would never run again. */
@@ -260,11 +264,13 @@ static void handle(void *argument)
     for (uint32_t i = 0; i < count; i++)
         heads[i] = ring_head(&thread->sources[i].ring);
 
+    if (!cpu_timer_sent(signal->info))
+        walk_prefetch(&thread->stack);
+
     struct visit visit; /* not cleared: the window is large */
     visit.thread = thread;
     visit.context = signal->context;
-    visit.has_walked = false;
-    visit.stack.depth = 0;
+    visit.has_walked = visit.has_leaf = false;
     visit.self_caused = visit.watched_metrics = 0;
     visit.pc = context_pc(signal->context);
     visit.now = runtime_now();

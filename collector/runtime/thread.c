@@ -35,6 +35,7 @@ static struct thread *create_state(void)
     struct thread *thread = (struct thread *)(base + guard + SIGNAL_STACK_SIZE);
     thread->signal_stack = (stack_t){.ss_sp = base + guard, .ss_size = SIGNAL_STACK_SIZE};
     thread->writer.stream = &runtime.stream;
+    thread->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
     thread->is_taken = true;
     thread->next = all_threads;
     while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread))

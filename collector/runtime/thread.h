@@ -10,6 +10,7 @@
 #include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/source.h"
+#include "collector/unwind/walk.h"
 #include "collector/writer/sample_writer.h"
 
 #include <pthread.h>
@@ -33,7 +34,6 @@ struct thread {
 
     bool is_sampling;
     struct cpu_timer timer;
-    struct source sources[MAX_SOURCES];
 
     /* The handler's. */
     struct recent_objects objects;
@@ -41,10 +41,13 @@ struct thread {
     uint64_t generation, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
     struct own_signal own_signal;
-    struct sample last_tick; /* whose stack is in `frames`, unless its weight is 0 */
-    uint32_t last_tick_depth;
-    uint64_t frames[MAX_STACK_DEPTH];
+    struct stack stack;      /* of the last walk, in `frames` */
+    struct sample last_tick; /* which has that stack, unless its weight is 0 */
+    struct source sources[MAX_SOURCES];
+
+    /* Large, and touched only at their start. */
     struct sample_writer writer;
+    uint64_t frames[MAX_STACK_DEPTH];
 };
 
 extern THREAD_LOCAL struct thread *current_thread; /* NULL in a thread that we do not know */

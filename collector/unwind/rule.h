@@ -35,7 +35,7 @@ struct rule {
     int32_t cfa_addend; /* added to `cfa` after its load */
     uint32_t kind;
 };
-_Static_assert(sizeof(struct rule) == 24, "a rule and its key fill half a cache line");
+_Static_assert(sizeof(struct rule) == 24, "the cache compares three words, so none is padding");
 
 /* An unknown location if the offset is too large to store. */
 static inline struct location location_at(enum location_mode mode, uint32_t base, int64_t offset)

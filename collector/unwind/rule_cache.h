@@ -1,55 +1,55 @@
 /* The process-wide cache from a code address to its rule. Lock-free; safe in a signal handler.
  *
- * A slot stores its key combined with its contents. A slot torn by concurrent writers therefore
- * matches no key, and is merely a miss. Keys include the object's identity, so the rules of an
- * unloaded library can never be found again. */
+ * Between two samples the program evicts us from the processor's caches, so this is as dense as it
+ * can be. Programs have few distinct rules: each is stored once and never changed. A slot is one
+ * word, with a rule's number and a tag. The tag includes the object's identity, so the rules of an
+ * unloaded library are not found again. */
 #pragma once
 
 #include "collector/unwind/rule.h"
-#include "collector/unwind/target.h"
 
-enum { RULE_CACHE_BITS = 15 }; /* 1 MiB, touched only where used */
+#include <stdatomic.h>
+#include <stddef.h>
 
-struct rule_slot {
-    uint64_t check, word[3];
+enum {
+    RULE_BITS = 13, /* of a hashed address, that choose a set; a rule's number takes their place */
+    RULE_SETS = 1 << RULE_BITS,
+    MAX_RULES = 1 << RULE_BITS,
+    RULE_WAYS = 4,
 };
 
-extern struct rule_slot rule_cache[1 << RULE_CACHE_BITS];
+/* 256 KiB and 192 KiB, touched only where used. Rule 0 marks an empty slot. */
+extern _Atomic uint64_t rule_slots[RULE_SETS][RULE_WAYS];
+extern struct rule distinct_rules[MAX_RULES];
 
-static inline uint64_t rule_key(const struct code_object *object, uint64_t address)
+/* A bijection, so the set and the tag together tell the address. */
+static inline uint64_t rule_hash(uint64_t address)
 {
-    return address ^ object->identity << 48;
+    return address * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* Neighbouring addresses get neighbouring slots, so that a small program touches few pages. */
-static inline struct rule_slot *rule_slot_of(uint64_t key)
+static inline _Atomic uint64_t *rule_set_of(uint64_t address)
 {
-    const uint64_t region = (key >> 7) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BITS);
-    return &rule_cache[region ^ (key / INSTRUCTION_ALIGNMENT & 127)];
+    return rule_slots[rule_hash(address) >> (64 - RULE_BITS)];
 }
 
-static inline uint64_t rule_digest(const uint64_t word[3])
+static inline uint64_t rule_tag(uint64_t identity, uint64_t address)
 {
-    return word[0] * UINT64_C(0x9e3779b97f4a7c15) + word[1] * UINT64_C(0xbf58476d1ce4e5b9) +
-           word[2] * UINT64_C(0x94d049bb133111eb);
+    return (rule_hash(address) ^ identity) << RULE_BITS;
 }
 
-static inline bool rule_cache_find(uint64_t key, struct rule *rule)
+/* NULL on a miss. */
+static inline const struct rule *rule_cache_find(uint64_t identity, uint64_t address)
 {
-    const struct rule_slot *slot = rule_slot_of(key);
-    const uint64_t word[3] = {__atomic_load_n(&slot->word[0], __ATOMIC_RELAXED),
-                              __atomic_load_n(&slot->word[1], __ATOMIC_RELAXED),
-                              __atomic_load_n(&slot->word[2], __ATOMIC_RELAXED)};
-    __builtin_memcpy(rule, word, sizeof *rule);
-    return (__atomic_load_n(&slot->check, __ATOMIC_RELAXED) ^ rule_digest(word)) == key;
+    const _Atomic uint64_t *set = rule_set_of(address);
+    const uint64_t tag = rule_tag(identity, address);
+    for (int way = 0; way < RULE_WAYS; way++) {
+        const uint64_t number = atomic_load_explicit(&set[way], memory_order_acquire) ^ tag;
+        if (number - 1 < MAX_RULES - 1)
+            return &distinct_rules[number];
+    }
+    return NULL;
 }
 
-static inline void rule_cache_store(uint64_t key, const struct rule *rule)
-{
-    struct rule_slot *slot = rule_slot_of(key);
-    uint64_t word[3];
-    __builtin_memcpy(word, rule, sizeof word);
-    for (int i = 0; i < 3; i++)
-        __atomic_store_n(&slot->word[i], word[i], __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->check, key ^ rule_digest(word), __ATOMIC_RELAXED);
-}
+/* Does nothing if the rule is new and there are MAX_RULES already. */
+void rule_cache_store(uint64_t identity, uint64_t address, const struct rule *rule);

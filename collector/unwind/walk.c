@@ -13,9 +13,8 @@ enum {
     MAX_HIDDEN_FRAMES = 1024,
     CALL_WINDOW = 16,
     MAX_LANDING_DEPTH = 4,
+    MAX_PREFETCHED = 96,
 };
-
-struct rule_slot rule_cache[1 << RULE_CACHE_BITS] __attribute__((aligned(4096)));
 
 struct walk {
     struct walk_target *target;
@@ -25,7 +24,9 @@ struct walk {
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
     bool has_analysed;
-    bool is_retry; /* of a walk that failed near its leaf, or after code analysis */
+    /* What a second try does otherwise. */
+    bool prefers_frame_pointer; /* the first failed after code analysis */
+    bool seeks_landing;         /* the first failed near its leaf */
 };
 
 static inline __attribute__((always_inline)) bool locate(struct location location, uint64_t cfa,
@@ -113,8 +114,16 @@ static __attribute__((noinline)) struct rule fill_cache(struct walk *walk, uint6
     struct rule rule = derive_rule(object, walk->registers->pc, lookup);
     if (is_plain(&rule))
         rule.kind = RULE_PLAIN;
-    rule_cache_store(rule_key(object, lookup), &rule);
+    rule_cache_store(object->identity, lookup, &rule);
     return rule;
+}
+
+static inline struct rule find_rule(struct walk *walk, uint64_t lookup)
+{
+    if (!walk->object || !walk->object->segment_count)
+        return (struct rule){.kind = RULE_NONE};
+    const struct rule *cached = rule_cache_find(walk->object->identity, lookup);
+    return cached ? *cached : fill_cache(walk, lookup);
 }
 
 /* Whether a function could have been told to return to `address`. */
@@ -229,7 +238,7 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         full_step(walk->target, object, lookup, walk->registers))
         return true;
     /* A virtual machine's own stubs keep frame pointers, but no convention that analysis knows. */
-    if (walk->is_retry && step_by_frame_pointer(walk)) {
+    if (walk->prefers_frame_pointer && step_by_frame_pointer(walk)) {
         walk->has_guessed = true;
         return true;
     }
@@ -276,18 +285,20 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
     const struct span memory = walk->target->stack, extent = walk->extent;
     if (registers->known != needed || memory.size < sizeof(uint64_t) || walk->object->is_hidden)
         return;
-    const uint64_t salt = rule_key(walk->object, 0), fiber_exit = walk->target->fiber_exit;
+    const uint64_t identity = walk->object->identity, fiber_exit = walk->target->fiber_exit;
     uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
     uint64_t fp = registers->value[REGISTER_FP], base = registers->value[REGISTER_BASE];
     uint64_t *frame = stack->frames + stack->depth, *const end = stack->frames + stack->capacity;
-    for (struct rule rule; frame < end && pc != fiber_exit && span_contains(&extent, pc - 1) &&
-                           rule_cache_find((pc - 1) ^ salt, &rule) && rule.kind == RULE_PLAIN;) {
+    while (frame < end && pc != fiber_exit && span_contains(&extent, pc - 1)) {
+        const struct rule *rule = rule_cache_find(identity, pc - 1);
+        if (!rule || rule->kind != RULE_PLAIN)
+            break;
         const uint64_t cfa =
-            (rule.cfa.base == REGISTER_SP ? sp : fp) + (uint64_t)(int64_t)rule.cfa.offset;
+            (rule->cfa.base == REGISTER_SP ? sp : fp) + (uint64_t)(int64_t)rule->cfa.offset;
         uint64_t next_pc = 0, next_fp = fp, next_base = base;
-        if (cfa <= sp || !restore(rule.return_address, cfa, &memory, &next_pc) || !next_pc ||
-            !restore(rule.fp, cfa, &memory, &next_fp) ||
-            !restore(rule.base, cfa, &memory, &next_base))
+        if (cfa <= sp || !restore(rule->return_address, cfa, &memory, &next_pc) || !next_pc ||
+            !restore(rule->fp, cfa, &memory, &next_fp) ||
+            !restore(rule->base, cfa, &memory, &next_base))
             break;
         *frame++ = pc;
         pc = strip_signature(next_pc);
@@ -333,9 +344,7 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         if (!object && !walk->was_interrupted)
             return WALK_FAILED;
 
-        struct rule rule = {.kind = RULE_NONE};
-        if (object && object->segment_count && !rule_cache_find(rule_key(object, lookup), &rule))
-            rule = fill_cache(walk, lookup);
+        const struct rule rule = find_rule(walk, lookup);
         if (object && object->is_hidden)
             hidden_frames++;
         else /* no call precedes a signal trampoline */
@@ -344,7 +353,7 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
             return WALK_WHOLE;
 
         const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
-        if (is_from_table && walk->is_retry && step_past_landing(walk, &rule, stack->depth))
+        if (is_from_table && walk->seeks_landing && step_past_landing(walk, &rule, stack->depth))
             continue;
         if (!(is_from_table && apply(&rule, target, registers)) && !step_slowly(walk, rule, lookup))
             return WALK_FAILED;
@@ -354,10 +363,16 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         walk->was_interrupted = rule.kind == RULE_SIGNAL;
         if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
             return WALK_FAILED;
-        if (is_from_table && !walk->is_retry)
+        if (is_from_table && !walk->seeks_landing)
             climb_plain_frames(walk, stack);
     }
     return WALK_FAILED;
+}
+
+void walk_prefetch(const struct stack *last)
+{
+    for (uint32_t i = 1; i < last->depth && i < MAX_PREFETCHED; i++)
+        __builtin_prefetch((const void *)rule_set_of(last->frames[i] - 1));
 }
 
 void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack)
@@ -366,11 +381,14 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
     const struct registers start = *registers;
     stack->depth = 0;
     enum walk_status status = walk_frames(&walk, stack);
-    if (status == WALK_FAILED &&
-        (walk.has_analysed || (!walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH))) {
+    const bool ended_near_leaf = !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH;
+    if (status == WALK_FAILED && (walk.has_analysed || ended_near_leaf)) {
         *registers = start;
-        walk = (struct walk){
-            .target = target, .registers = registers, .was_interrupted = true, .is_retry = true};
+        walk = (struct walk){.target = target,
+                             .registers = registers,
+                             .was_interrupted = true,
+                             .prefers_frame_pointer = walk.has_analysed,
+                             .seeks_landing = ended_near_leaf};
         stack->depth = 0;
         status = walk_frames(&walk, stack);
     }

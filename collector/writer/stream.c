@@ -120,8 +120,10 @@ bool chain_grow(struct chain *chain, struct stream *stream, enum block_kind kind
     struct block_header *const block = growth.block;
     if (!block)
         return false;
-    unmap_block(chain->block, stream);
+    /* In this order, a child that another thread forks meanwhile finds the chain's block mapped. */
+    struct block_header *const full = chain->block;
     *chain = (struct chain){block, 0, block_checksum_start(block), chain->total_size + block->size};
+    unmap_block(full, stream);
     return true;
 }
 

@@ -114,18 +114,40 @@ static void never_calls_a_stack_of_junk_whole(void **state)
     }
 }
 
-static void the_cache_rejects_a_torn_slot_and_another_objects_rule(void **state)
+static struct rule rule_with_frame(int64_t size)
+{
+    return (struct rule){.cfa = location_at(LOCATION_VALUE, REGISTER_SP, size), .kind = RULE_TABLE};
+}
+
+static void the_cache_rejects_another_objects_rule(void **state)
 {
     (void)state;
-    const struct code_object first = {.identity = 1000}, second = {.identity = 1001};
-    const uint64_t key = rule_key(&first, 0x1000);
-    struct rule rule = {.cfa = location_at(LOCATION_VALUE, REGISTER_SP, 48), .kind = RULE_TABLE};
-    rule_cache_store(key, &rule);
-    assert_false(rule_cache_find(rule_key(&second, 0x1000), &rule));
-    assert_true(rule_cache_find(key, &rule));
-    assert_int_equal(rule.cfa.offset, 48);
-    rule_slot_of(key)->word[1]++;
-    assert_false(rule_cache_find(key, &rule));
+    const struct rule rule = rule_with_frame(48);
+    rule_cache_store(1000, 0x1000, &rule);
+    assert_null(rule_cache_find(1001, 0x1000));
+    assert_null(rule_cache_find(1000 + (1 << 16), 0x1000));
+    assert_memory_equal(rule_cache_find(1000, 0x1000), &rule, sizeof rule);
+}
+
+/* More addresses than slots, and at last more rules than there is room for. */
+static void a_full_cache_misses_but_is_never_wrong(void **state)
+{
+    (void)state;
+    enum { ADDRESSES = 100000, COMMON_RULES = 100, FIRST_RARE = ADDRESSES - 2 * MAX_RULES };
+    uint64_t hits = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (int64_t i = 0; i < ADDRESSES; i++) {
+            const struct rule rule = rule_with_frame(i < FIRST_RARE ? i % COMMON_RULES : i);
+            if (pass == 0)
+                rule_cache_store(2000, (uint64_t)i * 4, &rule);
+            const struct rule *found = rule_cache_find(2000, (uint64_t)i * 4);
+            assert_true(found || pass == 1 || i >= FIRST_RARE);
+            if (found)
+                assert_memory_equal(found, &rule, sizeof rule);
+            hits += found && pass == 1;
+        }
+    }
+    assert_in_range(hits, RULE_SETS * RULE_WAYS / 2, RULE_SETS * RULE_WAYS);
 }
 
 int main(void)
@@ -136,6 +158,7 @@ int main(void)
         cmocka_unit_test(fails_in_unknown_code_with_a_wild_frame_pointer),
         cmocka_unit_test(leaves_unknown_code_by_its_frame_pointer_before_scanning),
         cmocka_unit_test(never_calls_a_stack_of_junk_whole),
-        cmocka_unit_test(the_cache_rejects_a_torn_slot_and_another_objects_rule)};
+        cmocka_unit_test(the_cache_rejects_another_objects_rule),
+        cmocka_unit_test(a_full_cache_misses_but_is_never_wrong)};
     return unwinder_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
 }

@@ -72,7 +72,7 @@ fuzz: all
 	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run fuzz
 
 bench: all
-	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/bench/run
+	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/bench/run $(ROWS)
 
 # For tools that parse the sources themselves.
 print-flags:

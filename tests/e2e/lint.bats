@@ -30,6 +30,16 @@ setup() {
     shellcheck -x -s bash tests/e2e/*.bash
 }
 
+@test "the benchmarks' Python is formatted, typed and has nothing unused" {
+    require_tool black
+    require_tool mypy
+    require_tool pyflakes3
+    local files=(tests/bench/run tests/bench/harness)
+    BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}"
+    mypy --strict --cache-dir=/dev/null "${files[@]}"
+    pyflakes3 "${files[@]}"
+}
+
 @test "the manual pages are well formed" {
     require_tool mandoc
     mandoc -Tlint -Wwarning man/*.[15]

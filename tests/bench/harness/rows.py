@@ -1,0 +1,71 @@
+"""The list of rows, and the loop that runs them."""
+
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from . import code_analysis, fixed_costs, large_profile, sampling_cost, scaling, waiting
+from .figures import Verdict, note, print_verdicts
+from .place import Failure, Missing, remove_scratch
+
+ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
+    "pause": sampling_cost.pause,
+    "handler": sampling_cost.handler,
+    "slowdown": sampling_cost.slowdown,
+    "elapsed": sampling_cost.elapsed,
+    "size": sampling_cost.size,
+    "startup": fixed_costs.startup,
+    "processes": fixed_costs.processes,
+    "threads": fixed_costs.threads,
+    "memory": fixed_costs.memory,
+    "latency": waiting.latency,
+    "debuginfo": waiting.debuginfo,
+    "million": large_profile.million,
+    "calltree": large_profile.calltree,
+    "jobs": large_profile.jobs,
+    "samples": scaling.samples,
+    "stacks": scaling.stacks,
+    "wide": scaling.wide,
+    "analysis": code_analysis.analysis,
+}
+
+
+def run_row(name: str, summary: list[Verdict]) -> bool:
+    """Adds the row's verdicts to the summary, and tells whether nothing failed."""
+    print(f"## {name}: {ROWS[name].__doc__}\n", flush=True)
+    start = time.monotonic()
+    try:
+        verdicts = list(ROWS[name]())
+    except (Missing, Failure) as problem:
+        note(f"Not measured: {problem}")
+        summary.append(Verdict(name, "", "", "not measured"))
+        return isinstance(problem, Missing)
+    print_verdicts(verdicts)
+    summary.extend(verdicts)
+    print(f"bench: {name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return True
+
+
+def main(usage: str, names: list[str]) -> int:
+    if not set(names) <= set(ROWS):
+        print(usage, "Rows:", sep="\n", file=sys.stderr)
+        for name, row in ROWS.items():
+            print(f"  {name:<10} {row.__doc__}", file=sys.stderr)
+        return 0 if names == ["--help"] else 2
+    os.environ.update(DEBUGINFOD_URLS="", LC_ALL="C")
+    note(
+        f"{platform.machine()}, {len(os.sched_getaffinity(0))} processors, "
+        f"Linux {platform.release()}. Figures are medians, with the range in brackets, "
+        "or the quartiles from 7 rounds on. Ratios and differences are taken within each round."
+    )
+    summary: list[Verdict] = []
+    try:
+        succeeded = [run_row(name, summary) for name in names or ROWS]
+    finally:
+        remove_scratch()
+    if len(succeeded) > 1:
+        print("## Summary\n")
+        print_verdicts(summary)
+    return 0 if all(succeeded) else 1

@@ -9,6 +9,7 @@ void *memcpy(void *restrict to, const void *restrict from, size_t size);
 void *memset(void *to, int byte, size_t size);
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
+typedef uint8_t __attribute__((vector_size(16), may_alias, aligned(1))) any_vector;
 
 HIDDEN void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
@@ -23,6 +24,10 @@ HIDDEN void *memcpy(void *restrict to, const void *restrict from, size_t size)
 HIDDEN void *memset(void *to, int byte, size_t size)
 {
     size_t done = 0;
+    for (; size - done >= 4 * sizeof(any_vector); done += 4 * sizeof(any_vector)) {
+        any_vector *part = (any_vector *)((char *)to + done);
+        part[0] = part[1] = part[2] = part[3] = (any_vector){0} + (uint8_t)byte;
+    }
     for (; size - done >= sizeof(any_word); done += sizeof(any_word))
         *(any_word *)((char *)to + done) = (uint8_t)byte * UINT64_C(0x0101010101010101);
     for (; done < size; done++)

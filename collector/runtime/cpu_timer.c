@@ -20,7 +20,7 @@ static int64_t unexplained_time(const struct cpu_timer *timer)
     return (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
 }
 
-int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
+int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_t first_period,
                     uint64_t cpu_time, bool is_alone)
 {
     *timer = (struct cpu_timer){.is_alone = is_alone,
@@ -31,7 +31,7 @@ int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_per
     const struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_value.sival_ptr = &signature,
-                                   ._sigev_un._tid = (pid_t)SYS(SYS_gettid)};
+                                   ._sigev_un._tid = tid};
     const struct timespec every_tick = {.tv_nsec = NS_PER_MS / 2};
     const long result = SYS(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer->id);
     timer->is_running = result == 0;

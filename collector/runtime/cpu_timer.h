@@ -19,8 +19,9 @@ struct cpu_timer {
     bool is_ahead; /* samples claim more than the clock has, as when a hypervisor steals time */
 };
 
-/* `first_period` is the perf clock's, or 0. Returns 0 or an error number. */
-int cpu_timer_start(struct cpu_timer *timer, uint64_t period, uint64_t first_period,
+/* For the calling thread, `tid`. `first_period` is the perf clock's, or 0. Returns 0 or an error
+ * number. */
+int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_t first_period,
                     uint64_t cpu_time, bool is_alone);
 void cpu_timer_stop(struct cpu_timer *timer);
 

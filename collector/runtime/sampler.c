@@ -265,7 +265,7 @@ static void handle(void *argument)
         heads[i] = ring_head(&thread->sources[i].ring);
 
     if (!cpu_timer_sent(signal->info))
-        walk_prefetch(&thread->stack);
+        walk_prefetch(context_pc(signal->context), &thread->stack);
 
     struct visit visit; /* not cleared: the window is large */
     visit.thread = thread;

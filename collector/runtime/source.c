@@ -37,9 +37,9 @@ static void close_descriptor(struct source *source)
     forget_descriptor(source);
 }
 
-static int route_signal(int fd)
+static int route_signal(int fd, pid_t tid)
 {
-    const struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(SYS_gettid)};
+    const struct f_owner_ex owner = {F_OWNER_TID, tid};
     long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
     result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
     result = result ? result : SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
@@ -58,7 +58,7 @@ static int open_event(const struct source *source, uint64_t period, struct ring 
     if (fd < 0)
         return fd;
     const size_t page = runtime.page_size;
-    const int error = route_signal(fd);
+    const int error = route_signal(fd, source->tid);
     uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
     if (!pages) {
         sys_close(fd);
@@ -118,10 +118,11 @@ static void choose_first_period(struct source *source, uint64_t random)
         source->first_period = first;
 }
 
-int source_open(struct source *source, const struct source_settings *settings, uint64_t random)
+int source_open(struct source *source, const struct source_settings *settings, pid_t tid,
+                uint64_t random)
 {
-    *source =
-        (struct source){.settings = settings, .fd = -1, .period = settings->attr.sample_period};
+    *source = (struct source){
+        .settings = settings, .fd = -1, .tid = tid, .period = settings->attr.sample_period};
     if (settings->attr.type == PERF_TYPE_BREAKPOINT &&
         !objects_find_file(settings->watched_device, settings->watched_inode, &source->bias))
         return 0; /* this process has no such variable */
@@ -290,13 +291,16 @@ uint64_t source_close(struct source *source)
     if (!source->ring.header)
         return 0;
     struct counter_reading reading = source->last;
-    if (source->settings->target_interval && has_descriptor(source))
-        SYS(SYS_read, source->fd, &reading, sizeof reading);
-    /* A child between fork and exec may hold a copy, which would keep the event firing. */
-    if (has_descriptor(source))
+    if (has_descriptor(source)) {
+        if (source->settings->target_interval)
+            SYS(SYS_read, source->fd, &reading, sizeof reading);
+        /* A child between fork and exec may hold a copy, which would keep the event firing. */
         SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_DISABLE, 0);
+        sys_close(source->fd);
+    }
+    forget_descriptor(source);
     SYS(SYS_munmap, source->ring.header, RING_PAGES * runtime.page_size);
-    source_forget(source);
+    source->ring.header = NULL;
     return reading.count - source->last.count;
 }
 

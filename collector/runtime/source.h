@@ -14,6 +14,7 @@ struct source {
     const struct source_settings *settings;
     struct ring ring; /* its header is NULL unless the source is open */
     int fd;           /* -1 once the period needs no more changes, or if none could be kept */
+    pid_t tid;
     uint64_t id;
     uint64_t bias; /* of a watched variable's file */
     uint64_t period;
@@ -32,8 +33,9 @@ struct source_event {
     uint64_t amount;
 };
 
-/* Opens it for the calling thread, stopped. Returns 0 or an error number. */
-int source_open(struct source *source, const struct source_settings *settings, uint64_t random);
+/* Opens it for the calling thread, `tid`, stopped. Returns 0 or an error number. */
+int source_open(struct source *source, const struct source_settings *settings, pid_t tid,
+                uint64_t random);
 
 /* Starts counting. `cpu_time` is the thread's. */
 void source_start(struct source *source, uint64_t cpu_time);

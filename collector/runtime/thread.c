@@ -92,7 +92,7 @@ bool threads_hold_in_stack(uint64_t address)
 
 static struct thread_identity identity_of(const struct thread *thread)
 {
-    struct thread_identity identity = {thread->number, (uint32_t)SYS(SYS_gettid), ""};
+    struct thread_identity identity = {thread->number, (uint32_t)thread->tid, ""};
     SYS(SYS_prctl, PR_GET_NAME, identity.name);
     return identity;
 }
@@ -112,7 +112,7 @@ static const struct source *open_sources(struct thread *thread)
     for (uint32_t i = 0; i < control->source_count; i++) {
         const struct source_settings *settings = &control->sources[i];
         const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
-        const int error = source_open(&thread->sources[i], settings, random);
+        const int error = source_open(&thread->sources[i], settings, thread->tid, random);
         if (error)
             runtime_note(settings->is_clock ? NOTE_THREAD_ON_TIMER : NOTE_EVENT_NOT_OPENED, error);
         else if (settings->is_clock)
@@ -127,13 +127,14 @@ void thread_resume(struct thread *thread)
         return;
     const struct control *control = runtime.control;
     const uint64_t mask = signals_block_all();
+    thread->tid = (pid_t)SYS(SYS_gettid);
     thread_update_name(thread);
     const struct source *clock = open_sources(thread);
     const uint64_t cpu_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     thread->timer = (struct cpu_timer){0};
     thread->last_tick.weight = 0;
     if (control->clock_period && (control->has_timer || !clock)) {
-        const int error = cpu_timer_start(&thread->timer, control->clock_period,
+        const int error = cpu_timer_start(&thread->timer, thread->tid, control->clock_period,
                                           clock ? clock->first_period : 0, cpu_time, !clock);
         if (error && !clock)
             runtime_note(NOTE_THREAD_NOT_SAMPLED, error);

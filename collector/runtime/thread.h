@@ -22,6 +22,7 @@ struct thread {
     atomic_bool is_taken;
     _Atomic pthread_t handle;
     uint32_t number;
+    pid_t tid; /* as of the last thread_resume */
     uint64_t stack_low, stack_high;
     stack_t signal_stack;
     uint32_t exit_rounds;

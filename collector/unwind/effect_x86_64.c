@@ -1,8 +1,9 @@
 #include "collector/unwind/effect.h"
 
 #include <Zydis/Zydis.h>
+#include <emmintrin.h>
 
-enum { NO_REGISTER = 0xff, LONGEST_CALL = 8, RUN_UP = 48 };
+enum { NO_REGISTER = 0xff, LONGEST_CALL = 8, RUN_UP = 48, SIEVE = 64 };
 
 static void *(*find_function)(const char *name);
 static __typeof__(ZydisDecoderInit) *_Atomic init_decoder;
@@ -246,10 +247,34 @@ uint64_t direct_callee(const struct span *code, uint64_t address)
     return (call & 0xff) == 0xe8 ? address + (uint64_t)sign_extend(call >> 8, 32) : 0;
 }
 
+/* Whether any of the SIEVE displacements that start at `at` could land in [low, high]. All that do
+ * have one of two upper halves, which can be looked for in many bytes at once. */
+static bool may_land(const struct span *code, uint64_t at, uint64_t low, uint64_t high)
+{
+    const uint64_t first_end = code->address + at + 4;
+    const uint64_t least = low - first_end - (SIEVE - 1), most = high - first_end;
+    if (code->size - at < SIEVE + 3 || most - least > UINT16_MAX)
+        return true;
+    const __m128i one = _mm_set1_epi16((short)(least >> 16)),
+                  other = _mm_set1_epi16((short)(most >> 16));
+    __m128i matches = _mm_setzero_si128();
+#pragma GCC unroll 8
+    for (uint64_t i = 0; i < SIEVE / 8; i++) { /* at even and odd places in turn */
+        const __m128i halves =
+            _mm_loadu_si128((const void *)(code->bytes + at + 2 + i / 2 * 16 + i % 2));
+        matches |= _mm_cmpeq_epi16(halves, one) | _mm_cmpeq_epi16(halves, other);
+    }
+    return _mm_movemask_epi8(matches);
+}
+
 uint64_t find_transfer(const struct span *code, enum flow flow, uint64_t low, uint64_t high)
 {
     uint64_t found = 0;
     for (uint64_t at = 2; at + 4 <= code->size && low <= high; at++) {
+        while (at % SIEVE == 0 && !may_land(code, at, low, high))
+            at += SIEVE;
+        if (at + 4 > code->size)
+            break;
         int32_t distance;
         __builtin_memcpy(&distance, code->bytes + at, sizeof distance);
         const uint64_t target = code->address + at + 4 + (uint64_t)(int64_t)distance;

@@ -369,8 +369,9 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
     return WALK_FAILED;
 }
 
-void walk_prefetch(const struct stack *last)
+void walk_prefetch(uint64_t pc, const struct stack *last)
 {
+    __builtin_prefetch((const void *)rule_set_of(pc));
     for (uint32_t i = 1; i < last->depth && i < MAX_PREFETCHED; i++)
         __builtin_prefetch((const void *)rule_set_of(last->frames[i] - 1));
 }

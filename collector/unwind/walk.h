@@ -20,9 +20,9 @@ struct stack {
 /* Fills `stack`, whose `frames` and `capacity` the caller sets. Consumes `registers`. */
 void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack);
 
-/* A walk waits for memory at each frame in turn. The next stack is much like the last, so this asks
- * for all of that one's rules at once. */
-void walk_prefetch(const struct stack *last);
+/* A walk waits for memory at each frame in turn. The next stack, from `pc`, is much like the last,
+ * so this asks for all of its likely rules at once. */
+void walk_prefetch(uint64_t pc, const struct stack *last);
 
 /* Replaces `registers` by the caller's, by a rule that has locations. False leaves them alone. */
 bool rule_apply(const struct rule *rule, struct walk_target *target, struct registers *registers);

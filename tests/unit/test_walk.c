@@ -1,4 +1,5 @@
 /* The walker on its own stack, and on stacks that are made up or damaged. */
+#include "collector/unwind/effect.h"
 #include "collector/unwind/rule_cache.h"
 #include "tests/unit/unwind_process.h"
 
@@ -150,15 +151,43 @@ static void a_full_cache_misses_but_is_never_wrong(void **state)
     assert_in_range(hits, RULE_SETS * RULE_WAYS / 2, RULE_SETS * RULE_WAYS);
 }
 
+#if defined(__x86_64__)
+/* Around the places where a displacement's upper half changes, and at both ends of the code. */
+static void finds_a_jump_wherever_it_lies(void **state)
+{
+    (void)state;
+    enum { SIZE = 70000, ADDRESS = 1 << 20, MARGIN = 200 };
+    static uint8_t bytes[SIZE];
+    const struct span code = {bytes, ADDRESS, SIZE};
+    const uint64_t places[] = {1, 65536 - MARGIN / 2, SIZE - 4 - MARGIN};
+    const uint64_t targets[] = {ADDRESS, ADDRESS + 100, ADDRESS + 2 * 65536 + 7};
+    memset(bytes, 0x90, sizeof bytes);
+    for (size_t i = 0; i < MARGIN * COUNT_OF(places) * COUNT_OF(targets); i++) {
+        const uint64_t at = places[i / MARGIN % COUNT_OF(places)] + i % MARGIN;
+        const uint64_t target = targets[i / MARGIN / COUNT_OF(places)];
+        bytes[at] = 0xe9;
+        memcpy(bytes + at + 1, &(uint32_t){(uint32_t)(target - (ADDRESS + at + 5))}, 4);
+        assert_int_equal(find_transfer(&code, FLOW_JUMP, target, target), ADDRESS + at);
+        assert_int_equal(find_transfer(&code, FLOW_JUMP, target - 2000, target + 9), ADDRESS + at);
+        assert_int_equal(find_transfer(&code, FLOW_JUMP, target + 1, target + 9), 0);
+        memset(bytes + at, 0x90, 5);
+    }
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+#if defined(__x86_64__)
+        cmocka_unit_test(finds_a_jump_wherever_it_lies),
+#endif
         cmocka_unit_test(reaches_the_outermost_frame_also_from_the_cache),
         cmocka_unit_test(says_when_the_stack_does_not_fit),
         cmocka_unit_test(fails_in_unknown_code_with_a_wild_frame_pointer),
         cmocka_unit_test(leaves_unknown_code_by_its_frame_pointer_before_scanning),
         cmocka_unit_test(never_calls_a_stack_of_junk_whole),
         cmocka_unit_test(the_cache_rejects_another_objects_rule),
-        cmocka_unit_test(a_full_cache_misses_but_is_never_wrong)};
+        cmocka_unit_test(a_full_cache_misses_but_is_never_wrong)
+    };
     return unwinder_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
 }

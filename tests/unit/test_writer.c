@@ -4,6 +4,8 @@
 #include "common/stream_index.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <setjmp.h>
@@ -133,10 +135,47 @@ static void process_records_survive_the_loss_of_any_block(void **state)
     close(file);
 }
 
+static atomic_bool is_growing;
+
+static void *keep_growing(void *chain)
+{
+    while (is_growing) {
+        if (stream.size > 1 << 20)
+            stream.size = 0;
+        chain_grow(chain, &stream, BLOCK_PROCESS, 0);
+    }
+    return NULL;
+}
+
+static void a_child_can_release_a_chain_that_was_growing(void **state)
+{
+    (void)state;
+    struct chain chain = {0};
+    pthread_t thread;
+    start_stream(0);
+    is_growing = true;
+    assert_int_equal(pthread_create(&thread, NULL, keep_growing, &chain), 0);
+    int status = 0;
+    for (int i = 0; i < 300 && !status; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            signal(SIGSEGV, SIG_DFL);
+            chain_release(&chain, &stream);
+            _exit(0);
+        }
+        waitpid(child, &status, 0);
+    }
+    is_growing = false;
+    pthread_join(thread, NULL);
+    close(file);
+    assert_int_equal(status, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_accepted_sample_is_read_back_whichever_growth_fails),
-        cmocka_unit_test(process_records_survive_the_loss_of_any_block)};
+        cmocka_unit_test(process_records_survive_the_loss_of_any_block),
+        cmocka_unit_test(a_child_can_release_a_chain_that_was_growing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

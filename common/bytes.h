@@ -114,10 +114,14 @@ static inline uint64_t zigzag(uint64_t difference)
     return difference << 1 ^ (0 - (difference >> 63));
 }
 
+static inline uint64_t unzigzag(uint64_t folded)
+{
+    return folded >> 1 ^ (0 - (folded & 1));
+}
+
 static inline uint64_t cursor_difference(struct cursor *cursor)
 {
-    const uint64_t folded = cursor_varint(cursor);
-    return folded >> 1 ^ (0 - (folded & 1));
+    return unzigzag(cursor_varint(cursor));
 }
 
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)

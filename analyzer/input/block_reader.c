@@ -55,6 +55,30 @@ static void read_optional_fields(struct block_reader *reader, struct cursor *pay
     }
 }
 
+/* Most of a stream is frames, whose lengths no processor can predict. So a number of up to eight
+ * bytes is decoded without a branch, wherever the block has that many left. */
+static void read_frames(struct cursor *payload, const uint8_t *block_end, uint64_t frame,
+                        uint64_t *frames, uint64_t count)
+{
+    const uint8_t *at = payload->at;
+    uint64_t done = 0;
+    for (uint64_t word; done < count && block_end - at >= (ptrdiff_t)sizeof word; done++) {
+        memcpy(&word, at, sizeof word);
+        const uint64_t last_bytes = ~word & UINT64_C(0x8080808080808080);
+        if (!last_bytes)
+            break;
+        at += (unsigned)__builtin_ctzll(last_bytes) / 8 + 1;
+        word &= last_bytes ^ (last_bytes - 1);
+        word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+        word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+        word = (word & UINT32_MAX) | word >> 32 << 28;
+        frames[done] = frame += unzigzag(word);
+    }
+    cursor_take(payload, (uint64_t)(at - payload->at));
+    for (; done < count; done++)
+        frames[done] = frame += cursor_difference(payload);
+}
+
 static bool read_sample(struct block_reader *reader, struct cursor *payload)
 {
     struct sample *sample = &reader->sample;
@@ -67,10 +91,9 @@ static bool read_sample(struct block_reader *reader, struct cursor *payload)
     sample->metric = (uint32_t)metric;
     reader->kept = (uint32_t)kept;
     reader->depth = (uint32_t)(kept + added);
-    uint64_t frame = kept ? reader->frames[kept - 1] : 0;
-    for (uint64_t i = kept; i < kept + added; i++)
-        reader->frames[i] = frame += cursor_difference(payload);
-    read_optional_fields(reader, payload, frame);
+    read_frames(payload, reader->records.end, kept ? reader->frames[kept - 1] : 0,
+                reader->frames + kept, added);
+    read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
     return true;
 }
 

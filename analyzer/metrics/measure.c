@@ -1,5 +1,9 @@
 #include "analyzer/metrics/measure.h"
 
+#include "common/parallel.h"
+
+enum { NODES_PER_GROUP = 8, NODES_PER_TOP_NODE = 256 };
+
 /* A stack that grows in place, of elements whose size is known only at run time. */
 struct pile {
     uint64_t *words;
@@ -11,7 +15,7 @@ static uint64_t *pile_at(const struct pile *pile, size_t index)
     return pile->words + index * pile->stride;
 }
 
-static uint64_t *pile_push(struct pile *pile)
+static inline uint64_t *pile_push(struct pile *pile)
 {
     if (pile->depth == pile->capacity) {
         pile->capacity = 2 * pile->capacity + 64;
@@ -26,28 +30,58 @@ static uint64_t *pile_push(struct pile *pile)
 typedef void enter_frame(void *pass, uint32_t frame);
 typedef void leave_frame(void *pass, uint32_t frame, const uint64_t *own, const uint64_t *total);
 
+/* The part of the tree that one of several threads visits. Metrics are sums, so the parts add up.
+ * The oldest nodes are the top of the tree, which all go through; they deal out what hangs below.
+ */
+struct share {
+    uint32_t number, of, top_nodes;
+};
+
+static const struct share whole_tree = {0, 1, 0};
+
+/* The first of `node` and its later siblings that is in the share. */
+static uint32_t next_in_share(const struct tree *tree, struct share share, uint32_t parent,
+                              uint32_t node)
+{
+    while (parent < share.top_nodes && node >= share.top_nodes &&
+           mix64(node) % share.of != share.number)
+        node = tree->links[node].sibling;
+    return node;
+}
+
+/* A sibling starts another branch, far away in memory, and is visited after this node's subtree. */
+static void prefetch_node(const struct tree *tree, uint32_t node)
+{
+    __builtin_prefetch((const void *)tree_key(tree, node));
+    __builtin_prefetch(&tree->links[node]);
+    __builtin_prefetch(tree_weights(tree, node));
+}
+
 /* Inlined into each pass, so that its two functions are too. */
-static inline __attribute__((always_inline)) void visit_frames(const struct profile *profile,
-                                                               const struct view *view,
-                                                               enter_frame *enter,
-                                                               leave_frame *leave, void *pass)
+static inline __attribute__((always_inline)) void
+visit_frames(const struct tree *tree, const struct view *view, struct share share, size_t width,
+             enter_frame *enter, leave_frame *leave, void *pass)
 {
     enum { NODE, OWN }; /* an element: a node, its own weights, and those of its descendants */
-    const size_t width = profile->tree->width, below = OWN + width;
+    const size_t below = OWN + width;
     struct pile path = {.stride = OWN + 2 * width};
     uint32_t node = TREE_ROOT;
     do {
         uint64_t *top = pile_push(&path);
         top[NODE] = node;
-        add_values(top + OWN, tree_weights(profile->tree, node), width);
-        struct frames_of_site frames = view->of_site[tree_node(profile->tree, node).site];
+        prefetch_node(tree, tree->links[node].sibling);
+        if (node >= share.top_nodes || share.number == 0)
+            add_values(top + OWN, tree_weights(tree, node), width);
+        struct frames_of_site frames = view->of_site[tree_node(tree, node).site];
         for (uint32_t i = 0; i < frames.count; i++)
             enter(pass, frames.first + i);
 
-        for (node = profile->links[node].child; node == TREE_ROOT && path.depth;) {
+        for (node = next_in_share(tree, share, node, tree->links[node].child);
+             node == TREE_ROOT && path.depth;) {
             top = pile_at(&path, --path.depth);
             uint64_t *parent = path.depth ? top - path.stride : NULL;
-            frames = view->of_site[tree_node(profile->tree, (uint32_t)top[NODE]).site];
+            const struct tree_node left = tree_node(tree, (uint32_t)top[NODE]);
+            frames = view->of_site[left.site];
             if (frames.count)
                 add_values(top + below, top + OWN, width);
             else if (parent) /* what is not shown is its caller's own */
@@ -57,7 +91,7 @@ static inline __attribute__((always_inline)) void visit_frames(const struct prof
                       top + below);
             if (parent)
                 add_values(parent + below, top + below, width);
-            node = profile->links[top[NODE]].sibling;
+            node = next_in_share(tree, share, left.parent, tree->links[top[NODE]].sibling);
         }
     } while (path.depth);
     g_free(path.words);
@@ -78,14 +112,15 @@ struct group_pass {
     uint64_t *values;
 };
 
-static void enter_group(void *argument, uint32_t frame)
+static inline void enter_group(void *argument, uint32_t frame)
 {
     struct group_pass *pass = argument;
     if (pass->group_of_frame[frame] != NO_GROUP)
         pass->on_stack[pass->group_of_frame[frame]]++;
 }
 
-static void leave_group(void *argument, uint32_t frame, const uint64_t *own, const uint64_t *total)
+static inline void leave_group(void *argument, uint32_t frame, const uint64_t *own,
+                               const uint64_t *total)
 {
     struct group_pass *pass = argument;
     const uint32_t group = pass->group_of_frame[frame];
@@ -98,16 +133,58 @@ static void leave_group(void *argument, uint32_t frame, const uint64_t *own, con
         add_values(values + pass->width, total, pass->width);
 }
 
+struct group_job {
+    const struct tree *tree;
+    const struct view *view;
+    const uint32_t *group_of_frame;
+    uint32_t group_count;
+    struct share share;
+    uint64_t *values;
+};
+
+static inline __attribute__((always_inline)) void measure_share(struct group_job *job, size_t width)
+{
+    g_autofree uint32_t *on_stack = g_new0(uint32_t, job->group_count);
+    struct group_pass pass = {width, job->group_of_frame, on_stack,
+                              g_new0(uint64_t, 2 * width * job->group_count)};
+    visit_frames(job->tree, job->view, job->share, width, enter_group, leave_group, &pass);
+    job->values = pass.values;
+}
+
+static void *run_group_job(void *argument)
+{
+    enum { USUAL_WIDTH = 3 }; /* samples, user and system; a constant unrolls the sums */
+    struct group_job *job = argument;
+    if (job->tree->width == USUAL_WIDTH)
+        measure_share(job, USUAL_WIDTH);
+    else
+        measure_share(job, job->tree->width);
+    return NULL;
+}
+
 uint64_t *measure_groups(const struct profile *profile, const struct view *view,
                          const uint32_t *group_of_frame, uint32_t group_count)
 {
-    const size_t width = profile->tree->width;
+    const struct tree *tree = profile->tree;
     g_autofree uint32_t *functions = group_of_frame ? NULL : functions_of_frames(view);
-    g_autofree uint32_t *on_stack = g_new0(uint32_t, group_count);
-    struct group_pass pass = {width, functions ? functions : group_of_frame, on_stack,
-                              g_new0(uint64_t, 2 * width * group_count)};
-    visit_frames(profile, view, enter_group, leave_group, &pass);
-    return pass.values;
+    /* Each thread has values of its own for every group. */
+    const uint32_t useful =
+        tree->count / MAX(TREE_CHUNK_NODES / NODES_PER_GROUP, group_count) / NODES_PER_GROUP;
+    const uint32_t count = MAX(MIN(useful, profile->jobs), 1);
+    g_autofree struct group_job *jobs = g_new(struct group_job, count);
+    for (uint32_t i = 0; i < count; i++)
+        jobs[i] = (struct group_job){tree,
+                                     view,
+                                     functions ? functions : group_of_frame,
+                                     group_count,
+                                     {i, count, tree->count / NODES_PER_TOP_NODE},
+                                     NULL};
+    run_in_parallel(run_group_job, jobs, sizeof *jobs, count);
+    for (uint32_t i = 1; i < count; i++) {
+        add_values(jobs[0].values, jobs[i].values, 2 * (size_t)tree->width * group_count);
+        g_free(jobs[i].values);
+    }
+    return jobs[0].values;
 }
 
 /* An element of the call pass's stack. "Shadowed" weight has a deeper occurrence of the function:
@@ -168,7 +245,7 @@ struct tree *measure_calls(const struct profile *profile, const struct view *vie
                              {.stride = CALL_SHADOWED + 2 * (size_t)width},
                              tree_new(2 * width)};
     tree_join(pass.calls);
-    visit_frames(profile, view, enter_call, leave_call, &pass);
+    visit_frames(profile->tree, view, whole_tree, width, enter_call, leave_call, &pass);
     tree_part(pass.calls);
     g_free(pass.stack.words);
     return pass.calls;

@@ -94,7 +94,7 @@ static void gather(struct paths *paths, struct member member, GPtrArray *childre
 
 void paths_unfold(struct paths *paths, struct path *path, GPtrArray *children)
 {
-    const struct tree_link *links = paths->profile->links;
+    const struct tree_link *links = paths->profile->tree->links;
     const guint first = children->len;
     for (guint i = 0; i < path->members->len; i++) {
         const struct member member = g_array_index(path->members, struct member, i);

@@ -124,8 +124,8 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
 {
     const uint32_t user = catalog_column(profile->catalog, "user"),
                    system = catalog_column(profile->catalog, "system");
-    for (uint32_t node = profile->links[TREE_ROOT].child; node && user && system;
-         node = profile->links[node].sibling) {
+    for (uint32_t node = profile->tree->links[TREE_ROOT].child; node && user && system;
+         node = profile->tree->links[node].sibling) {
         const uint64_t *weights = tree_weights(profile->tree, node);
         const double time = (double)(weights[user] + weights[system]);
         const double share =

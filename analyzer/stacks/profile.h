@@ -40,7 +40,7 @@ struct profile {
     const struct catalog *catalog;
     struct sites sites;
     struct tree *tree;
-    struct tree_link *links;
+    uint32_t jobs; /* the threads that loaded it, and that a pass over it may use */
     struct amounts total;
     struct quality quality;
     struct process_totals *processes; /* by index */

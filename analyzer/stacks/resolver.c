@@ -1,38 +1,57 @@
 #include "analyzer/stacks/resolver.h"
 
 enum {
-    KIND_CALLER = 1,
-    KIND_FIRST_LEAF = 2,
+    KIND_BITS = 10,
+    OUTCOME_BITS = 3,
     RETURN_WINDOW = 16, /* instructions that can run between a return and the signal */
 };
 
-static struct resolved_address *cache_slot(struct resolver *resolver, uint64_t address,
-                                           uint64_t context)
+void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex_t *mutex,
+                   struct skid_policy policy)
 {
-    return &resolver->cache[(address + (context << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 32 &
-                            (RESOLVER_CACHE_SIZE - 1)];
+    *resolver = (struct resolver){.sites = sites, .mutex = mutex, .policy = policy};
+    address_cache_init(&resolver->callers);
+    address_cache_init(&resolver->leaves);
 }
 
-static uint64_t context_of(const struct image *image, uint32_t kind)
+void resolver_clear(struct resolver *resolver)
 {
-    return (uint64_t)image->index << 16 | kind;
+    address_cache_clear(&resolver->callers);
+    address_cache_clear(&resolver->leaves);
 }
 
-uint32_t resolve_caller(struct resolver *resolver, const struct image *image, uint64_t frame,
-                        uint64_t time)
+/* `kind` is below 1 << (KIND_BITS - 1). */
+static uint32_t context_of(const struct image *image, uint32_t kind)
 {
-    const uint64_t context = context_of(image, KIND_CALLER);
-    struct resolved_address *slot = cache_slot(resolver, frame, context);
-    if (slot->address == frame && slot->context == context)
-        return slot->site;
+    G_STATIC_ASSERT(MAX_IMAGES <= 1 << (32 - KIND_BITS));
+    return image->index << KIND_BITS | kind << 1 | 1;
+}
+
+static __attribute__((noinline)) uint32_t resolve_new_caller(struct resolver *resolver,
+                                                             const struct image *image,
+                                                             uint64_t frame, uint64_t time)
+{
     bool is_lasting;
     const struct location_in_object call = image_locate(image, frame - 1, time, &is_lasting);
     pthread_mutex_lock(resolver->mutex);
     const uint32_t site = sites_intern(resolver->sites, call.object, call.address, ROLE_CALLER);
     pthread_mutex_unlock(resolver->mutex);
     if (is_lasting)
-        *slot = (struct resolved_address){frame, context, site, OUTCOME_SAMPLED};
+        address_cache_add(&resolver->callers,
+                          (struct cached_address){frame, context_of(image, 0), site});
     return site;
+}
+
+void resolve_callers(struct resolver *resolver, const struct image *image, const uint64_t *frames,
+                     size_t count, uint64_t time, uint32_t *restrict sites)
+{
+    const uint32_t context = context_of(image, 0);
+    for (size_t i = 0; i < count; i++) {
+        const struct cached_address *known =
+            address_cache_find(&resolver->callers, frames[i], context);
+        sites[i] =
+            known->context ? known->site : resolve_new_caller(resolver, image, frames[i], time);
+    }
 }
 
 static struct event event_of(const struct image *image, const struct sample *sample)
@@ -50,18 +69,19 @@ static struct event event_of(const struct image *image, const struct sample *sam
     return event;
 }
 
-/* Also gives the address in the process that was charged, or one in the same function. */
-static struct resolved_address resolve_leaf(struct resolver *resolver, const struct image *image,
-                                            const struct sample *sample, uint64_t *charged)
+/* Gives its site << OUTCOME_BITS | its outcome; and the address in the process that was charged, or
+ * one in the same function. */
+static uint32_t resolve_leaf(struct resolver *resolver, const struct image *image,
+                             const struct sample *sample, uint64_t *charged)
 {
     struct event event = event_of(image, sample);
-    const uint64_t context =
-        context_of(image, KIND_FIRST_LEAF + (sample->metric << 5 | event.precision << 3 |
-                                             event.arrival << 1 | event.is_mid_instruction));
-    struct resolved_address *slot = cache_slot(resolver, sample->event_pc, context);
+    const uint32_t context = context_of(image, sample->metric << 5 | event.precision << 3 |
+                                                   event.arrival << 1 | event.is_mid_instruction);
+    const struct cached_address *known =
+        address_cache_find(&resolver->leaves, sample->event_pc, context);
     *charged = sample->event_pc;
-    if (slot->address == sample->event_pc && slot->context == context)
-        return *slot;
+    if (known->context)
+        return known->site;
 
     bool is_lasting;
     struct location_in_object place =
@@ -77,12 +97,13 @@ static struct resolved_address resolve_leaf(struct resolver *resolver, const str
         *charged = sample->branch_from;
         place = image_locate(image, sample->branch_from, sample->time, &is_lasting);
     }
-    const struct resolved_address leaf = {
-        sample->event_pc, context,
-        sites_intern(resolver->sites, place.object, place.address, charge.outcome), charge.outcome};
+    const uint32_t leaf = sites_intern(resolver->sites, place.object, place.address, charge.outcome)
+                              << OUTCOME_BITS |
+                          charge.outcome;
     pthread_mutex_unlock(resolver->mutex);
     if (is_lasting && !charge.is_at_branch_source)
-        *slot = leaf;
+        address_cache_add(&resolver->leaves,
+                          (struct cached_address){sample->event_pc, context, leaf});
     return leaf;
 }
 
@@ -141,8 +162,9 @@ struct stack_top resolve_top(struct resolver *resolver, const struct image *imag
     if (!reader->depth)
         return (struct stack_top){.leaf = SITE_UNKNOWN};
     uint64_t charged;
-    const struct resolved_address leaf = resolve_leaf(resolver, image, &reader->sample, &charged);
-    struct stack_top top = {reader->depth - 1, SITE_TOTAL, leaf.site, leaf.outcome};
+    const uint32_t leaf = resolve_leaf(resolver, image, &reader->sample, &charged);
+    struct stack_top top = {reader->depth - 1, SITE_TOTAL, leaf >> OUTCOME_BITS,
+                            leaf % (1 << OUTCOME_BITS)};
     if (charged != reader->frames[reader->depth - 1] - 1) {
         pthread_mutex_lock(resolver->mutex);
         mend(resolver, image, reader, charged, &top);

@@ -4,23 +4,22 @@
 #pragma once
 
 #include "analyzer/input/block_reader.h"
+#include "analyzer/stacks/address_cache.h"
 #include "analyzer/stacks/sites.h"
 #include "analyzer/symbols/catalog.h"
 
 #include <pthread.h>
 
-enum { RESOLVER_CACHE_SIZE = 1 << 16 };
-
-/* Zero but for the first three members to begin with. */
 struct resolver {
     struct sites *sites;
     pthread_mutex_t *mutex; /* also guards the load objects */
     struct skid_policy policy;
-    struct resolved_address {
-        uint64_t address, context; /* the image, and what kind of site it is; 0 if empty */
-        uint32_t site, outcome;
-    } cache[RESOLVER_CACHE_SIZE];
+    struct address_cache callers, leaves;
 };
+
+void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex_t *mutex,
+                   struct skid_policy policy);
+void resolver_clear(struct resolver *resolver);
 
 /* The innermost end of a sample's stack. */
 struct stack_top {
@@ -30,8 +29,8 @@ struct stack_top {
     enum outcome outcome;
 };
 
-uint32_t resolve_caller(struct resolver *resolver, const struct image *image, uint64_t frame,
-                        uint64_t time);
+void resolve_callers(struct resolver *resolver, const struct image *image, const uint64_t *frames,
+                     size_t count, uint64_t time, uint32_t *sites);
 
 /* For the sample that `reader` has just read. */
 struct stack_top resolve_top(struct resolver *resolver, const struct image *image,

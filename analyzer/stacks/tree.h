@@ -1,9 +1,12 @@
 /* A tree that holds every distinct stack once. A node is a parent and a site; a stack is the index
  * of its leaf. It expects millions of nodes, and any number of children under one.
  *
- * Nodes live in chunks that never move, and a parent's index is below its children's. Several
- * threads may insert at once, each between tree_join and tree_part. Indexes then depend on their
- * order, but nothing else does. */
+ * Nodes live in chunks that never move, and a parent's index is below its children's. The nodes
+ * that one stack adds form a branch, and are numbered in a row. So a child is either the next node
+ * or the first of a branch, and only the latter are in the hash table.
+ *
+ * Several threads may insert at once, each between tree_join and tree_part. Indexes then depend on
+ * their order, but nothing else does. */
 #pragma once
 
 #include <pthread.h>
@@ -31,13 +34,19 @@ struct tree {
     uint32_t slot_bits;
     atomic_bool is_crowded;
     char apart[64]; /* keeps what insertions write off the cache line that look-ups read */
-    atomic_uint count;
+    atomic_uint count, branches;
     pthread_rwlock_t growth; /* held for writing while the slots move */
+    /* Set by tree_seal: each node's first child and next sibling; TREE_ROOT stands for none. */
+    struct tree_link {
+        uint32_t child, sibling;
+    } * links;
 };
 
-/* Each node's first child and next sibling; TREE_ROOT stands for none. */
-struct tree_link {
-    uint32_t child, sibling;
+/* A way down from nodes[0], through a descendant for each site, which go in nodes[1] onwards. */
+struct descent {
+    uint32_t *nodes;
+    const uint32_t *sites;
+    size_t count;
 };
 
 struct tree_statistics {
@@ -51,20 +60,20 @@ void tree_free(struct tree *tree);
 void tree_join(struct tree *tree);
 void tree_part(struct tree *tree);
 
-/* Finds or adds a descendant of nodes[0] for each site in turn, and puts them in nodes[1] onwards.
- */
-void tree_descend(struct tree *tree, uint32_t *nodes, const uint32_t *sites, size_t count);
+/* Finds or adds the nodes of each descent, and overwrites the array. The descents advance in turn,
+ * so that their cache misses overlap: a dozen cost little more than two or three alone. */
+void tree_descend(struct tree *tree, struct descent *descents, size_t count);
 
-static inline uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site)
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site);
+
+static inline _Atomic uint64_t *tree_key(const struct tree *tree, uint32_t node)
 {
-    uint32_t nodes[2] = {parent};
-    tree_descend(tree, nodes, &site, 1);
-    return nodes[1];
+    return &tree->chunks[node / TREE_CHUNK_NODES]->nodes[node % TREE_CHUNK_NODES];
 }
 
 static inline struct tree_node tree_node(const struct tree *tree, uint32_t node)
 {
-    const uint64_t key = tree->chunks[node / TREE_CHUNK_NODES]->nodes[node % TREE_CHUNK_NODES];
+    const uint64_t key = *tree_key(tree, node);
     return (struct tree_node){(uint32_t)(key >> 32), (uint32_t)key};
 }
 
@@ -80,9 +89,8 @@ static inline void tree_add_weight(struct tree *tree, uint32_t node, uint32_t co
     __atomic_fetch_add(&tree_weights(tree, node)[column], amount, __ATOMIC_RELAXED);
 }
 
-/* Frees what only inserting needs. Nothing may be inserted afterwards. */
+/* Frees what only inserting needs, and links the nodes. Nothing may be inserted afterwards. */
 void tree_seal(struct tree *tree);
 
-/* These two need the inserting to be over. The caller frees the links with g_free. */
-struct tree_link *tree_links(const struct tree *tree);
+/* Of a sealed tree. */
 struct tree_statistics tree_statistics(const struct tree *tree);

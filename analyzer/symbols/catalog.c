@@ -40,6 +40,14 @@ static bool add_columns(struct catalog *catalog, const struct manifest *manifest
     return true;
 }
 
+static bool has_room_for(const struct catalog *catalog, const struct experiment *experiment,
+                         GError **error)
+{
+    return experiment->streams->len <= MAX_IMAGES - catalog->images->len ||
+           fail(error, FAILURE_USAGE, "these experiments have over %d streams; name fewer of them",
+                MAX_IMAGES);
+}
+
 static struct process *process_of(struct catalog *catalog, GHashTable *known,
                                   const struct experiment *experiment,
                                   const struct stream_index *stream)
@@ -141,7 +149,8 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         struct experiment *experiment = experiment_open(paths[i], error);
         if (experiment)
             g_ptr_array_add(catalog->experiments, experiment);
-        if (!experiment || !add_columns(catalog, &experiment->manifest, error)) {
+        if (!experiment || !has_room_for(catalog, experiment, error) ||
+            !add_columns(catalog, &experiment->manifest, error)) {
             catalog_close(catalog);
             return NULL;
         }

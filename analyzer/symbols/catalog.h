@@ -6,7 +6,7 @@
 #include "analyzer/input/experiment.h"
 #include "analyzer/symbols/load_object.h"
 
-enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0 };
+enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22 };
 
 /* A recorded quantity. Those of one name in several experiments add up. */
 struct column {

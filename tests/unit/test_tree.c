@@ -55,24 +55,31 @@ static void invent_view(struct model *model, GRand *random)
     }
 }
 
-/* Every thread interns every stack, to race on the same nodes, and weighs its own share. */
+/* Every thread interns every stack, to race on the same nodes, and weighs its own share. Each takes
+ * another number of them at once. */
 static void *insert(void *argument)
 {
     const struct inserter *inserter = argument;
     struct model *model = inserter->model;
-    tree_join(model->profile.tree);
-    for (uint32_t i = 0; i < model->count; i++) {
-        struct model_sample *sample = &model->samples[i];
-        uint32_t nodes[DEEPEST + 1] = {TREE_ROOT};
-        tree_descend(model->profile.tree, nodes, sample->sites, sample->depth);
-        const uint32_t node = nodes[sample->depth];
-        if (i % THREADS == inserter->first) {
-            sample->node = node;
-            tree_add_weight(model->profile.tree, node, 0, 1);
-            tree_add_weight(model->profile.tree, node, 1, sample->weight);
+    struct tree *tree = model->profile.tree;
+    tree_join(tree);
+    for (uint32_t first = 0, count; first < model->count; first += count) {
+        uint32_t nodes[THREADS * THREADS][DEEPEST + 1] = {{TREE_ROOT}};
+        struct descent descents[THREADS * THREADS];
+        struct model_sample *samples = &model->samples[first];
+        count = MIN(1 + inserter->first * THREADS, model->count - first);
+        for (uint32_t i = 0; i < count; i++)
+            descents[i] = (struct descent){nodes[i], samples[i].sites, samples[i].depth};
+        tree_descend(tree, descents, count);
+        for (uint32_t i = 0; i < count; i++) {
+            if ((first + i) % THREADS != inserter->first)
+                continue;
+            samples[i].node = nodes[i][samples[i].depth];
+            tree_add_weight(tree, samples[i].node, 0, 1);
+            tree_add_weight(tree, samples[i].node, 1, samples[i].weight);
         }
     }
-    tree_part(model->profile.tree);
+    tree_part(tree);
     return NULL;
 }
 
@@ -98,13 +105,12 @@ static void build(struct model *model, uint32_t seed, uint32_t count)
     }
     for (uint32_t i = 0; i < THREADS; i++)
         pthread_join(inserters[i].thread, NULL);
-    model->profile.links = tree_links(model->profile.tree);
+    model->profile.jobs = THREADS;
 }
 
 static void destroy(struct model *model)
 {
     tree_free(model->profile.tree);
-    g_free(model->profile.links);
     g_ptr_array_unref(model->view.functions);
     g_array_unref(model->view.frames);
     g_free(model->samples);
@@ -238,6 +244,7 @@ static void random_profiles_match_the_model(void **state)
         struct model model;
         build(&model, seed, is_large ? 12000 : 1 + seed * seed);
         assert_true(!is_large || model.profile.tree->count > 3 * TREE_CHUNK_NODES);
+        tree_seal(model.profile.tree);
         check_nodes(&model);
         check_metrics(&model);
         check_paths(&model);
@@ -258,14 +265,14 @@ static void extreme_shapes_need_no_recursion(void **state)
     for (uint32_t i = 0; i < COUNT; i++)
         deepest = tree_child(tree, deepest, 1 + i % (SITES - 1));
     tree_add_weight(tree, deepest, 0, 1);
-    g_free(model.profile.links);
-    model.profile.links = tree_links(tree);
-    g_autofree uint64_t *values = measure_groups(&model.profile, &model.view, NULL, FUNCTIONS);
-    assert_int_equal(values[WIDTH], 2);
-
     for (uint32_t i = 0; i < 2 * COUNT; i++)
         tree_child(tree, deepest, i % COUNT);
     tree_part(tree);
+    tree_seal(tree);
+    g_autofree struct frames_of_site *of_site = g_new0(struct frames_of_site, COUNT);
+    model.view.of_site = memcpy(of_site, model.of_site, sizeof model.of_site);
+    g_autofree uint64_t *values = measure_groups(&model.profile, &model.view, NULL, FUNCTIONS);
+    assert_int_equal(values[WIDTH], 2);
     const struct tree_statistics statistics = tree_statistics(tree);
     assert_int_equal(statistics.width, COUNT);
     assert_int_equal(statistics.depth, model.samples[0].depth + COUNT + 1);

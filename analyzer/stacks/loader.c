@@ -1,0 +1,275 @@
+#include "analyzer/stacks/loader.h"
+
+#include "analyzer/stacks/resolver.h"
+#include "common/files.h"
+
+/* One block in the reading. */
+struct lane {
+    const struct block_task *task;
+    GByteArray *buffer;
+    /* Of the sample in hand. */
+    uint32_t column;
+    struct stack_top top;
+    const uint32_t *leaf;
+    /* Since the last change of thread, and of phase. */
+    struct thread_totals thread_totals;
+    struct amounts paused, phase_amounts;
+    const char *phase;
+    /* The nodes of the previous sample's callers, after the one that they hang from. */
+    uint32_t path_depth, path[MAX_STACK_DEPTH + 2];
+    uint32_t sites[MAX_STACK_DEPTH + 1];
+    struct block_reader reader;
+};
+
+struct loader {
+    struct profile *profile;
+    const struct load_options *options;
+    pthread_mutex_t *mutex;
+    struct quality quality;
+    struct resolver resolver;
+    const struct image *open_image;
+    int fd;
+    struct lane lanes[LOADER_LANES];
+};
+
+struct loader *loader_new(struct profile *profile, const struct load_options *options,
+                          pthread_mutex_t *mutex)
+{
+    struct loader *loader = g_new0(struct loader, 1);
+    loader->profile = profile;
+    loader->options = options;
+    loader->mutex = mutex;
+    loader->fd = -1;
+    resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
+    return loader;
+}
+
+void loader_finish(struct loader *loader)
+{
+    add_values((uint64_t *)&loader->profile->quality, (const uint64_t *)&loader->quality,
+               sizeof(struct quality) / sizeof(uint64_t));
+    for (size_t i = 0; i < LOADER_LANES; i++)
+        g_clear_pointer(&loader->lanes[i].buffer, g_byte_array_unref);
+    close_descriptor(&loader->fd);
+    resolver_clear(&loader->resolver);
+    g_free(loader);
+}
+
+static void flush_phase(struct loader *loader, struct lane *lane)
+{
+    struct profile *profile = loader->profile;
+    if (lane->phase) {
+        pthread_mutex_lock(loader->mutex);
+        if (!g_hash_table_contains(profile->phases, lane->phase))
+            g_hash_table_insert(profile->phases, (char *)lane->phase, g_new0(struct amounts, 1));
+        add_values(g_hash_table_lookup(profile->phases, lane->phase), lane->phase_amounts.value,
+                   MAX_COLUMNS);
+        pthread_mutex_unlock(loader->mutex);
+    }
+    lane->phase = NULL;
+    lane->phase_amounts = (struct amounts){0};
+}
+
+static void flush_thread(struct loader *loader, struct lane *lane)
+{
+    struct profile *profile = loader->profile;
+    struct thread_totals *part = &lane->thread_totals;
+    if (!part->process)
+        return;
+    pthread_mutex_lock(loader->mutex);
+    struct thread_totals *whole = g_hash_table_lookup(profile->threads, part);
+    if (whole) {
+        struct amounts sum = whole->amounts;
+        add_values(sum.value, part->amounts.value, MAX_COLUMNS);
+        if (part->named_in >= whole->named_in)
+            *whole = *part;
+        whole->amounts = sum;
+    } else {
+        g_hash_table_add(profile->threads, g_memdup2(part, sizeof *part));
+    }
+    struct process_totals *process = &profile->processes[part->process->index];
+    add_values(process->amounts.value, part->amounts.value, MAX_COLUMNS);
+    add_values(process->paused.value, lane->paused.value, MAX_COLUMNS);
+    pthread_mutex_unlock(loader->mutex);
+    *part = (struct thread_totals){0};
+    lane->paused = (struct amounts){0};
+}
+
+static void take_thread(struct loader *loader, struct lane *lane)
+{
+    const struct block_reader *reader = &lane->reader;
+    const uint64_t number = (uint32_t)reader->thread_number;
+    flush_thread(loader, lane);
+    lane->thread_totals = (struct thread_totals){
+        .process = lane->task->image->process,
+        .key = number == 1 ? 0 : (uint64_t)lane->task->image->index << 32 | number,
+        .tid = reader->tid,
+        .named_in = lane->task->number};
+    g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
+}
+
+static void take_tally(struct loader *loader, struct lane *lane, uint32_t column)
+{
+    const uint64_t kind = lane->reader.tally_kind, amount = lane->reader.tally_amount;
+    struct tree *tree = loader->profile->tree;
+    if (kind == TALLY_OVERHEAD || kind == TALLY_UNSAMPLED) {
+        tree_add_weight(
+            tree,
+            tree_child(tree, TREE_ROOT, kind == TALLY_OVERHEAD ? SITE_OVERHEAD : SITE_UNSAMPLED),
+            column, amount);
+        lane->thread_totals.amounts.value[column] += amount;
+    }
+    lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
+    loader->quality.lost_records += kind == TALLY_LOST_RECORDS ? amount : 0;
+    loader->quality.throttles += kind == TALLY_THROTTLES ? amount : 0;
+}
+
+/* A counter that had its hardware only part of the time is taken to have gone on at that rate. */
+static uint64_t weigh(struct loader *loader, const struct sample *sample, uint32_t column)
+{
+    if (!(sample->flags & SAMPLE_MULTIPLEXED) || !sample->time_running)
+        return sample->weight;
+    const uint64_t weight =
+        (uint64_t)((unsigned __int128)sample->weight * sample->time_enabled / sample->time_running);
+    loader->quality.counted.value[column] += sample->weight;
+    loader->quality.scaled.value[column] += weight;
+    return weight;
+}
+
+static const char *phase_at(const GArray *phases, uint64_t time)
+{
+    guint low = 0, high = phases->len;
+    while (low < high) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(phases, struct remark, middle).number <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const char *label = low ? g_array_index(phases, struct remark, low - 1).text : "";
+    return *label ? label : NULL;
+}
+
+/* The way from the part of its stack that the previous sample shared. */
+static struct descent plan_descent(struct loader *loader, struct lane *lane)
+{
+    const struct block_reader *reader = &lane->reader;
+    const struct image *image = lane->task->image;
+    const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
+    const enum walk_status status = reader->sample.flags & SAMPLE_WALK_MASK;
+    const uint32_t root =
+        status <= WALK_GUESSED
+            ? TREE_ROOT
+            : tree_child(loader->profile->tree, TREE_ROOT,
+                         status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
+    const uint32_t kept =
+        root == lane->path[0] ? MIN(MIN(reader->kept, lane->path_depth), top.callers) : 0;
+    uint32_t count = top.callers - kept;
+    resolve_callers(&loader->resolver, image, reader->frames + kept, count, reader->sample.time,
+                    lane->sites);
+    if (top.link)
+        lane->sites[count++] = top.link;
+    lane->sites[count++] = top.leaf;
+    lane->path[0] = root;
+    lane->path_depth = top.callers;
+    if (loader->options->skips_stacks)
+        count = 0;
+    lane->leaf = lane->path + kept + count;
+    return (struct descent){lane->path + kept, lane->sites, count};
+}
+
+static void count_sample(struct loader *loader, struct lane *lane)
+{
+    const struct sample *sample = &lane->reader.sample;
+    const struct image *image = lane->task->image;
+    const uint32_t column = lane->column;
+    const uint64_t weight = weigh(loader, sample, column);
+    tree_add_weight(loader->profile->tree, *lane->leaf, COLUMN_SAMPLES, 1);
+    tree_add_weight(loader->profile->tree, *lane->leaf, column, weight);
+
+    const char *phase = phase_at(image->stream->phases, sample->time);
+    if (phase != lane->phase)
+        flush_phase(loader, lane);
+    lane->phase = phase;
+    struct amounts *const totals[] = {&lane->thread_totals.amounts, &lane->phase_amounts};
+    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
+        totals[i]->value[COLUMN_SAMPLES]++;
+        totals[i]->value[column] += weight;
+    }
+    loader->quality.walks[sample->flags & SAMPLE_WALK_MASK]++;
+    loader->quality.outcomes[lane->top.outcome]++;
+    loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER;
+    if (loader->options->observe)
+        loader->options->observe(
+            &(struct observed_sample){image, sample, column, weight, lane->top.outcome},
+            loader->options->context);
+}
+
+/* Takes the records up to the next sample. False at the block's end, or if it makes no sense. */
+static bool find_sample(struct loader *loader, struct lane *lane)
+{
+    struct block_reader *reader = &lane->reader;
+    enum record_type type;
+    while ((type = block_reader_next(reader))) {
+        if (type == RECORD_THREAD) {
+            take_thread(loader, lane);
+            continue;
+        }
+        lane->column =
+            lane->task->image
+                ->column_of[type == RECORD_SAMPLE ? reader->sample.metric : reader->tally_metric];
+        if (lane->column == COLUMN_SAMPLES || !lane->thread_totals.process)
+            break;
+        if (type == RECORD_SAMPLE)
+            return true;
+        take_tally(loader, lane, lane->column);
+    }
+    loader->quality.damaged_blocks += type || reader->is_malformed;
+    flush_thread(loader, lane);
+    flush_phase(loader, lane);
+    return false;
+}
+
+static bool start_lane(struct loader *loader, struct lane *lane, const struct block_task *task)
+{
+    if (loader->open_image != task->image) {
+        close_descriptor(&loader->fd);
+        loader->fd = open_regular(task->image->stream->path, NULL);
+        loader->open_image = task->image;
+    }
+    lane->task = task;
+    lane->buffer = lane->buffer ? lane->buffer : g_byte_array_new();
+    struct cursor records;
+    const bool is_sound = stream_read_block(loader->fd, task->place, lane->buffer, &records);
+    if (is_sound)
+        block_reader_start(&lane->reader, records);
+    loader->quality.damaged_blocks += !is_sound;
+    return is_sound;
+}
+
+void loader_take(struct loader *loader, const struct block_task *tasks, size_t count)
+{
+    struct tree *tree = loader->profile->tree;
+    struct lane *lanes[LOADER_LANES];
+    size_t open = 0;
+    for (size_t i = 0; i < count; i++) {
+        lanes[open] = &loader->lanes[open];
+        open += start_lane(loader, lanes[open], &tasks[i]);
+    }
+    tree_join(tree);
+    while (open) {
+        struct descent descents[LOADER_LANES];
+        for (size_t i = 0; i < open;) {
+            if (find_sample(loader, lanes[i])) {
+                descents[i] = plan_descent(loader, lanes[i]);
+                i++;
+            } else {
+                lanes[i] = lanes[--open];
+            }
+        }
+        tree_descend(tree, descents, open);
+        for (size_t i = 0; i < open; i++)
+            count_sample(loader, lanes[i]);
+    }
+    tree_part(tree);
+}

@@ -3,9 +3,10 @@
 million: collect and perf each record two threads for 25 s at a period of 50 µs, once. The function
 lists are timed in turn, with their peak resident memory; as the counts differ a little, times are
 compared per sample. gprofng and gperftools cannot sample so fast, so they record one thread for
-25 s at 4 kHz. Fewer samples share less of their stacks and bear more of the fixed costs, so collect
+15 s at 4 kHz. Fewer samples share less of their stacks and bear more of the fixed costs, so collect
 records that too, and both comparisons are given. A peer with under 5,000 samples is not compared:
-its time would be all start-up.
+its time would be all start-up. pprof takes most of a minute to name this program's addresses,
+however few the samples, so it is timed with `-symbolize=none`, and does less than the others.
 
 calltree: `-calltree`, which folds branches under 0.5%, against `-functions` on the same million.
 
@@ -21,10 +22,9 @@ from pathlib import Path
 
 from .figures import Series, Verdict, at_least, at_most, interleave, note, print_table
 from .place import ANALYZER, Failure, Missing, Usage, kept, run, usage_of
-from .tools import GPERFTOOLS, GPROFNG, OURS, PERF_FP, Census, Tool, analyzer_json, working
+from .tools import GPERFTOOLS_UNNAMED, GPROFNG, OURS, PERF_FP, Census, Tool, analyzer_json, working
 from .workloads import manystacks
 
-SECONDS = "25"
 FEWEST_TO_COMPARE = 5000
 
 
@@ -35,23 +35,23 @@ class Recording:
     census: Census
 
 
-def recording(tool: Tool, period_us: int, *threads: str) -> Recording:
+def recording(tool: Tool, period_us: int, *arguments: str) -> Recording:
     def record(folder: Path) -> None:
-        tool.record(folder, [manystacks(), SECONDS, *threads], period_us)
+        tool.record(folder, [manystacks(), *arguments], period_us)
         if census := tool.census(folder):
             (folder / "census").write_text(json.dumps(asdict(census)))
 
-    name = f"{manystacks().parent.name}-{tool.name.replace(' ', '-')}-{period_us}us"
+    name = f"{manystacks().parent.name}-{tool.name.replace(' ', '-')}-{period_us}us-{arguments[0]}s"
     folder = kept(name, record)
     return Recording(tool, folder, Census(**json.loads((folder / "census").read_text())))
 
 
 def a_million(tool: Tool) -> Recording:
-    return recording(tool, 50, "2")
+    return recording(tool, 50, "25", "2")
 
 
 def fewer(tool: Tool) -> Recording:
-    return recording(tool, 250)
+    return recording(tool, 250, "15")
 
 
 def our_million() -> Path:
@@ -72,7 +72,7 @@ def million() -> Iterator[Verdict]:
     note(f"The tree has {analyzer_json(our_million(), 'treestats')['nodes']:,} nodes.")
     perfs = [a_million(peer) for peer in working([PERF_FP])]
     others = []
-    for other in map(fewer, working([GPROFNG, GPERFTOOLS])):
+    for other in map(fewer, working([GPROFNG, GPERFTOOLS_UNNAMED])):
         if other.census.samples >= FEWEST_TO_COMPARE:
             others.append(other)
         else:

@@ -80,13 +80,23 @@ def installed(name: str) -> Path:
     return Path(path)
 
 
-def run(command: Command, environment: Mapping[str, str] | None = None) -> Finished:
+def run(
+    command: Command, environment: Mapping[str, str] | None = None, timeout: float | None = None
+) -> Finished:
+    """A command that reaches the timeout is stopped, and counts as finished then."""
     variables = {**os.environ, **(environment or {})}
     start = time.monotonic()
     try:
         result = subprocess.run(
-            command, env=variables, cwd=scratch(), stdin=subprocess.DEVNULL, capture_output=True
+            command,
+            env=variables,
+            cwd=scratch(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=timeout,
         )
+    except subprocess.TimeoutExpired:
+        return Finished("", start, time.monotonic())
     except OSError as error:
         raise Failure(str(error)) from error
     end = time.monotonic()

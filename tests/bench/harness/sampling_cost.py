@@ -14,7 +14,7 @@ exit, at 1 kHz, over that without a profiler. On a shared host two runs in a row
 so all the tools run at once on one processor, and meet the same conditions. That charges each
 for stopping and starting its clock at every turn, and leaves out what a recorder does in a process
 of its own. Where the kernel accounts for interrupts apart (CONFIG_IRQ_TIME_ACCOUNTING), it leaves
-those out too.
+those out too. gperftools' real-time timer adds a sample at each turn, which overstates its cost.
 
 elapsed: the same span in elapsed time, with the tools in turn. It leaves nothing out, and is noisy.
 

@@ -67,9 +67,14 @@ class Tool:
     def data_files(self, folder: Path) -> Iterator[Path]:
         return folder.iterdir()
 
-    def run(self, command: Command, environment: dict[str, str] | None = None) -> Finished:
+    def run(
+        self,
+        command: Command,
+        environment: dict[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Finished:
         try:
-            return run(command, environment)
+            return run(command, environment, timeout)
         except Failure as failure:
             if self.is_peer:
                 raise Withdrawn(f"{self.name} is left out: {failure}") from failure
@@ -194,6 +199,10 @@ class Gperftools(Tool):
     SHORTEST_PERIOD_US = 250
     HEADER_WORDS = 5
 
+    def __init__(self, name: str, symbolize: str) -> None:
+        super().__init__(name)
+        self.symbolize = symbolize
+
     def environment(self, folder: Path, period_us: int) -> dict[str, str]:
         return {
             "LD_PRELOAD": self.profiler(),
@@ -215,7 +224,8 @@ class Gperftools(Tool):
         return max(folder.glob("profile*"), key=lambda path: path.stat().st_size)
 
     def report(self, folder: Path) -> Command:
-        return [installed("go"), "tool", "pprof", "-top", "-symbolize=local", self.busiest(folder)]
+        pprof: Command = [installed("go"), "tool", "pprof"]
+        return [*pprof, "-top", f"-symbolize={self.symbolize}", self.busiest(folder)]
 
     def census(self, folder: Path) -> Census:
         """The file has a count, a depth and the addresses of each stack, then the memory map."""
@@ -275,7 +285,8 @@ PERF_FP = Perf("perf fp", "fp")
 PERF_DWARF = Perf("perf dwarf", "dwarf")
 PERF_DWARF_MACHINE = Perf("perf dwarf, --no-inline", "dwarf", ["--no-inline"])
 GPROFNG = Gprofng("gprofng")
-GPERFTOOLS = Gperftools("gperftools")
+GPERFTOOLS = Gperftools("gperftools", "local")
+GPERFTOOLS_UNNAMED = Gperftools("gperftools without names", "none")
 SAMPLY = Samply("samply")
 PEERS = (PERF_FP, PERF_DWARF, GPROFNG, GPERFTOOLS, SAMPLY)
 

@@ -4,7 +4,8 @@ latency: from a real program's call of exit, which lifetime.c notes in the same 
 tool, until the report command has printed every function and ended. So the recorder's finishing
 work counts. Each round records afresh at 1 kHz; files are in the page cache. The machine view is
 `collect -a ldobjects` and `analyzer -viewmode machine`. It shows no inlined frames, so it is also
-compared with `perf report --no-inline`. pprof reads only the busiest process of g++.
+compared with `perf report --no-inline`. pprof reads only the busiest process of g++. perf can
+take minutes over inlined frames, so it is stopped after 20 s, which then counts as its time.
 
 debuginfo: ceph-osd, a C++ program whose debug file is among the largest in Debian, formats a store
 while it is sampled at 4 kHz. Each round records afresh, and then runs `-functions` and `-lines` with
@@ -22,6 +23,7 @@ from .tools import CAUGHT_HEADS, GPERFTOOLS, GPROFNG, OURS, OURS_MACHINE
 from .tools import PERF_DWARF, PERF_DWARF_MACHINE, PERF_FP, Tool, caught, working
 from .workloads import Lifetime, Program, ceph_osd, real_programs
 
+PATIENCE_SECONDS = 20
 LATENCY_PEERS = (PERF_FP, PERF_DWARF, PERF_DWARF_MACHINE, GPROFNG, GPERFTOOLS)
 LATENCY_TARGETS = (
     (OURS, PERF_DWARF, at_most, 0.5),
@@ -42,7 +44,9 @@ class Wait:
 def wait_for_functions(tool: Tool, program: Program) -> Wait:
     folder, lifetime = tool.folder(), Lifetime(program)
     recorded = tool.record(folder, program.command, variables=lifetime.variables)
-    reported = tool.run(tool.report(folder))
+    reported = tool.run(
+        tool.report(folder), timeout=PATIENCE_SECONDS if tool is PERF_DWARF else None
+    )
     finishing = recorded.end - lifetime.end
     return Wait(finishing * 1000, (finishing + reported.seconds) * 1000, lifetime.seconds, folder)
 
@@ -58,6 +62,8 @@ def latency() -> Iterator[Verdict]:
             finishing = Series(wait.finishing_ms for wait in waits).show(" ms")
             counts = caught(tool.census(waits[-1].folder), waits[-1].program_seconds)
             rows.append((program.name, tool.name, totals[tool].show(" ms"), finishing, *counts))
+        if PERF_DWARF in totals and max(totals[PERF_DWARF].values) >= PATIENCE_SECONDS * 1000:
+            note(f"On {program.name}, {PERF_DWARF.name} was stopped unfinished: it needs longer.")
         for ours, peer, compare, limit in LATENCY_TARGETS:
             if peer in totals:
                 measure = f"wait after {program.name}: {ours.name} over {peer.name}"

@@ -18,8 +18,12 @@ void effect_init(void *(*find)(const char *name))
 static bool decode(struct cursor bytes, ZydisDecodedInstruction *instruction,
                    ZydisDecodedOperand *operands)
 {
-    if (!decode_full && find_function && (init_decoder = find_function("ZydisDecoderInit")))
-        decode_full = find_function("ZydisDecoderDecodeFull");
+    if (!decode_full && find_function) {
+        init_decoder = (__typeof__(ZydisDecoderInit) *)find_function("ZydisDecoderInit");
+        if (init_decoder)
+            decode_full =
+                (__typeof__(ZydisDecoderDecodeFull) *)find_function("ZydisDecoderDecodeFull");
+    }
     ZydisDecoder decoder;
     return decode_full && !bytes.failed &&
            ZYAN_SUCCESS(init_decoder(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)) &&

@@ -55,8 +55,10 @@ static bool is_same(const struct rule *a, const struct rule *b)
 static void agrees_with_libunwind(void **state)
 {
     const struct code_object *library = loaded_library(*state);
-    if (!library)
+    if (!library) {
         skip();
+        return;
+    }
     uint64_t position = library->index.frames_address, tried = 0, differing = 0, complex = 0;
     for (struct frame_description function;
          eh_frame_next(&library->frames, &position, &function);) {

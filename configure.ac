@@ -38,13 +38,11 @@ AS_IF([test -z "$PKG_CONFIG"], [MISSING([pkg-config], [pkgconf-pkg-config])])
 NEED_MODULE([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev], [glib2-devel])
 NEED([jansson.h], [jansson], [json_pack], [libjansson-dev], [jansson-devel])
 NEED([gelf.h], [elf], [elf_begin], [libelf-dev], [elfutils-libelf-devel])
-NEED([zlib.h], [z], [crc32_z], [zlib1g-dev], [zlib-devel])
+NEED([libdeflate.h], [deflate], [libdeflate_crc32], [libdeflate-dev], [libdeflate-devel])
+NEED([zstd.h], [zstd], [ZSTD_decompress], [libzstd-dev], [libzstd-devel])
 NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
 NEED([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [zydis-devel])
 NEED([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev], [capstone-devel])
-
-# The runtime loads libunwind by name, and must never be linked with it.
-AC_CHECK_HEADER([libunwind.h], [], [MISSING([libunwind-dev], [libunwind-devel])])
 
 found=no
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
@@ -72,13 +70,17 @@ AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([some packages are missing. Ins
   apt-get install$missing_debian
   dnf install$missing_fedora])])
 
-AC_MSG_CHECKING([for the name by which to load Zydis])
-saved_libs=$LIBS LIBS="-lZydis $LIBS"
-AC_LINK_IFELSE([AC_LANG_CALL([], [ZydisGetVersion])],
-  [zydis_soname=`$OBJDUMP -p conftest$EXEEXT | sed -n 's/.*NEEDED *\(libZydis.*\)/\1/p'`])
-LIBS=$saved_libs
-AC_MSG_RESULT([$zydis_soname])
-AC_DEFINE_UNQUOTED([ZYDIS_SONAME], ["$zydis_soname"], [The name by which the runtime loads Zydis.])
+# LOADED_LATE(macro, library, function)
+m4_define([LOADED_LATE], [
+  AC_MSG_CHECKING([for the name by which to load $2])
+  saved_libs=$LIBS LIBS="-l$2 $LIBS"
+  AC_LINK_IFELSE([AC_LANG_CALL([], [$3])],
+    [soname=`$OBJDUMP -p conftest$EXEEXT | sed -n 's/.*NEEDED *\(lib$2.*\)/\1/p'`])
+  LIBS=$saved_libs
+  AC_MSG_RESULT([$soname])
+  AC_DEFINE_UNQUOTED([$1], ["$soname"], [The name by which $2 is loaded.])])
+LOADED_LATE([ZYDIS_SONAME], [Zydis], [ZydisGetVersion])
+LOADED_LATE([CAPSTONE_SONAME], [capstone], [cs_open])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

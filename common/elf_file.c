@@ -83,8 +83,14 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
-static struct span part_of(const struct elf_file *file, uint64_t offset, uint64_t size,
-                           uint64_t address)
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    return elf_file_section(file, ".debug_info", NULL) ||
+           elf_file_section(file, ".zdebug_info", NULL);
+}
+
+struct span elf_file_part(const struct elf_file *file, uint64_t offset, uint64_t size,
+                          uint64_t address)
 {
     if (offset > file->contents.size || address + size < address)
         return (struct span){0};
@@ -96,7 +102,7 @@ struct span elf_file_section_span(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
     return elf_file_section(file, name, &header)
-               ? part_of(file, header.sh_offset, header.sh_size, header.sh_addr)
+               ? elf_file_part(file, header.sh_offset, header.sh_size, header.sh_addr)
                : (struct span){0};
 }
 
@@ -105,7 +111,7 @@ struct span elf_file_segment_at(const struct elf_file *file, uint64_t address)
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-            return part_of(file, segment.p_offset, segment.p_filesz, segment.p_vaddr);
+            return elf_file_part(file, segment.p_offset, segment.p_filesz, segment.p_vaddr);
     return (struct span){0};
 }
 

@@ -23,6 +23,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_file_close)
 /* The first section of that name, or NULL. `header` may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* As much of that stretch as the file has, seen at `address`. */
+struct span elf_file_part(const struct elf_file *file, uint64_t offset, uint64_t size,
+                          uint64_t address);
+
 /* A section's bytes as stored, and its address. */
 struct span elf_file_section_span(const struct elf_file *file, const char *name);
 

@@ -2,8 +2,11 @@
  * for the extensions that Debian's Capstone does not know, such as atomics and SVE. */
 #include "common/instruction.h"
 
+#include "common/error.h"
+
 #include <capstone/capstone.h>
-#include <glib.h>
+#include <dlfcn.h>
+#include <pthread.h>
 
 enum { NEARBY = 16 }; /* instructions before a jump in which compilers index and bound its table */
 
@@ -71,16 +74,37 @@ static bool decode(const struct span *code, uint64_t address, struct instruction
     return true;
 }
 
+/* Its relocations would double the time that every report takes to start, so it is loaded late. */
+static struct {
+    csh handle;
+    __typeof__(cs_disasm) *disassemble;
+    __typeof__(cs_free) *free;
+} capstone;
+
+static void load_capstone(void)
+{
+    void *library = dlopen(CAPSTONE_SONAME, RTLD_LAZY);
+    if (!library) {
+        say("warning: instructions are shown as numbers: %s", dlerror());
+        return;
+    }
+    capstone.disassemble = dlsym(library, "cs_disasm");
+    capstone.free = dlsym(library, "cs_free");
+    ((__typeof__(cs_open) *)dlsym(library, "cs_open"))(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN,
+                                                       &capstone.handle);
+}
+
 static char *text(const struct span *code, uint64_t address)
 {
-    static csh handle;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_capstone);
     const uint32_t word = word_at(code, address);
     cs_insn *decoded = NULL;
-    if ((!handle && cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) != CS_ERR_OK) ||
-        !cs_disasm(handle, (const uint8_t *)&word, sizeof word, address, 1, &decoded))
+    if (!capstone.handle || !capstone.disassemble(capstone.handle, (const uint8_t *)&word,
+                                                  sizeof word, address, 1, &decoded))
         return g_strdup_printf(".inst 0x%08x", word);
     char *spelt = g_strchomp(g_strconcat(decoded->mnemonic, " ", decoded->op_str, NULL));
-    cs_free(decoded, 1);
+    capstone.free(decoded, 1);
     return spelt;
 }
 

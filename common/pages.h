@@ -5,12 +5,21 @@
 #include <glib.h>
 #include <sys/mman.h>
 
-static inline void *pages_new(size_t size)
+/* NULL if there is not that much. */
+static inline void *pages_try_new(size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
-        g_error("out of memory: cannot map %zu bytes", size);
+        return NULL;
     madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
+}
+
+static inline void *pages_new(size_t size)
+{
+    void *pages = pages_try_new(size);
+    if (!pages)
+        g_error("out of memory: cannot map %zu bytes", size);
     return pages;
 }
 

@@ -13,13 +13,8 @@ static bool archive_files(const struct load_object *object, GError **error)
     if (object->file && !object->is_archived &&
         !archive_store_object(object->experiment, object->identity, object->file->fd, error))
         return false;
-    for (guint i = 0; i < object->companions.opened->len; i++) {
-        const struct companion *companion = object->companions.opened->pdata[i];
-        if (!companion->is_archived &&
-            !archive_store(companion->archive_path, companion->file->fd, error))
-            return false;
-    }
-    return true;
+    return companions_archive(&object->companions, error) &&
+           (!object->debug_info || debug_info_save(object->debug_info, error));
 }
 
 static bool archive_sources(const struct view *view, GError **error)

@@ -59,7 +59,7 @@ static void add_source_line(struct disassembly *disassembly, struct source_place
 /* What an operand's address is the address of, or NULL. */
 static char *operand_name(struct load_object *object, const struct instruction *instruction)
 {
-    const struct symbol_table *symbols = load_object_symbols(object);
+    struct symbol_table *symbols = load_object_symbols(object);
     const uint64_t address = instruction->target ? instruction->target : instruction->reference;
     const char *import = instruction->reference ? symbol_table_import(symbols, address) : NULL;
     if (import || !address)

@@ -2,7 +2,10 @@
 
 #include "analyzer/symbols/dwarf_lines.h"
 #include "analyzer/symbols/dwarf_scopes.h"
+#include "analyzer/symbols/frame_memo.h"
 #include "analyzer/symbols/ranges.h"
+#include "common/archive.h"
+#include "common/files.h"
 
 enum { MAX_ORIGIN_LINKS = 8 };
 
@@ -17,13 +20,17 @@ struct unit {
 
 struct debug_info {
     struct companions *companions;
-    struct dwarf_file *file;
+    const struct elf_file *elf;
+    struct dwarf_file *file; /* NULL until it is needed */
+    char *memo_path;
+    struct frame_memo memo;
     GArray *unit_ranges; /* values are offsets of roots */
     bool has_listed_units;
     GHashTable *units, *split_ids; /* by that offset */
     GHashTable *line_tables[2];    /* likewise, for the file and for its shared file */
     GHashTable *source_files;
     char *problem;
+    bool lacks_a_file;
 };
 
 static void report(struct debug_info *info, const char *problem, const char *detail)
@@ -81,14 +88,33 @@ static void list_units(struct debug_info *info)
     ranges_sort(info->unit_ranges);
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions)
+static void start_reading(struct debug_info *info)
 {
-    if (!file || (!elf_file_section(file, ".debug_info", NULL) &&
-                  !elf_file_section(file, ".zdebug_info", NULL)))
+    info->file = dwarf_file_open(info->elf);
+    bool needs_shared;
+    const struct elf_file *shared =
+        companions_shared_dwarf(info->companions, info->elf, &needs_shared);
+    info->file->shared = shared ? dwarf_file_open(shared) : NULL;
+    if (info->file->shared && !info->file->shared->debug)
+        g_clear_pointer(&info->file->shared, dwarf_file_close);
+    if (info->file->debug && info->file->shared) {
+        dwarf_set_tied_dbg(info->file->debug, info->file->shared->debug, NULL);
+    } else if (needs_shared) {
+        info->lacks_a_file = true;
+        report(info, "the file that dwz shares between objects is missing or unreadable", NULL);
+    }
+    read_address_index(info);
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
+                                   const char *memo_path)
+{
+    if (!file || !elf_file_has_dwarf(file))
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){.companions = companions,
-                                .file = dwarf_file_open(file),
+                                .elf = file,
+                                .memo_path = g_strdup(memo_path),
                                 .unit_ranges = ranges_new(),
                                 .units = g_hash_table_new_full(NULL, NULL, NULL, free_unit),
                                 .split_ids = g_hash_table_new(NULL, NULL),
@@ -96,17 +122,8 @@ struct debug_info *debug_info_open(const struct elf_file *file, struct companion
     for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
         info->line_tables[i] =
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
-
-    bool needs_shared;
-    const struct elf_file *shared = companions_shared_dwarf(companions, file, &needs_shared);
-    info->file->shared = shared ? dwarf_file_open(shared) : NULL;
-    if (info->file->shared && !info->file->shared->debug)
-        g_clear_pointer(&info->file->shared, dwarf_file_close);
-    if (info->file->debug && info->file->shared)
-        dwarf_set_tied_dbg(info->file->debug, info->file->shared->debug, NULL);
-    else if (needs_shared)
-        report(info, "the file that dwz shares between objects is missing or unreadable", NULL);
-    read_address_index(info);
+    frame_memo_init(&info->memo, memo_path ? read_file(memo_path, NULL) : NULL, info->source_files);
+    info->problem = g_strdup(info->memo.problem);
     return info;
 }
 
@@ -114,7 +131,9 @@ void debug_info_close(struct debug_info *info)
 {
     if (!info)
         return;
-    struct dwarf_file *shared = info->file->shared;
+    struct dwarf_file *shared = info->file ? info->file->shared : NULL;
+    frame_memo_clear(&info->memo);
+    g_free(info->memo_path);
     g_hash_table_unref(info->units);
     g_hash_table_unref(info->split_ids);
     for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
@@ -142,6 +161,8 @@ static const struct line_table *lines_of(struct debug_info *info, struct dwarf_f
 
 static const struct range *find_unit(struct debug_info *info, uint64_t address)
 {
+    if (!info->file)
+        start_reading(info);
     if (!ranges_find(info->unit_ranges, address) && !info->has_listed_units)
         list_units(info);
     return ranges_find(info->unit_ranges, address);
@@ -149,6 +170,9 @@ static const struct range *find_unit(struct debug_info *info, uint64_t address)
 
 struct source_place debug_info_place(struct debug_info *info, uint64_t address)
 {
+    const GArray *known = frame_memo_find(&info->memo, address);
+    if (known)
+        return g_array_index(known, struct source_frame, known->len - 1).place;
     const struct range *unit = find_unit(info, address);
     return unit ? line_table_find(lines_of(info, info->file, unit->value), address)
                 : (struct source_place){0};
@@ -185,6 +209,7 @@ static void open_split_half(struct debug_info *info, struct unit *unit, const ch
     const struct elf_file *file =
         companions_split_dwarf(info->companions, folder ? folder : ".", name, id, holds_split_unit);
     if (!file) {
+        info->lacks_a_file = true;
         report(info, "a split DWARF file is missing, or from another build", name);
         return;
     }
@@ -261,7 +286,7 @@ static struct source_function function_of(struct debug_info *info, struct unit *
     return *known;
 }
 
-void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames)
+static void read_frames(struct debug_info *info, uint64_t address, GArray *frames)
 {
     const struct range *found = find_unit(info, address);
     const uint64_t root = found ? found->value : 0; /* opening a unit may move the ranges */
@@ -283,9 +308,29 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     frame[frames->len - 1].place = debug_info_place(info, address);
 }
 
+void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames)
+{
+    const GArray *known = frame_memo_find(&info->memo, address);
+    if (known) {
+        g_array_append_vals(g_array_set_size(frames, 0), known->data, known->len);
+    } else {
+        read_frames(info, address, frames);
+        frame_memo_add(&info->memo, address, frames);
+    }
+}
+
 char *debug_info_problem(const struct debug_info *info)
 {
-    if (info->problem || !info->file->failure)
+    if (info->problem || !info->file || !info->file->failure)
         return g_strdup(info->problem);
     return g_strdup_printf("libdwarf cannot read part of it (%s)", info->file->failure);
+}
+
+bool debug_info_save(const struct debug_info *info, GError **error)
+{
+    if (!info->memo.has_grown || !info->memo_path || info->lacks_a_file)
+        return true;
+    g_autofree char *problem = debug_info_problem(info);
+    g_autoptr(GBytes) bytes = frame_memo_save(&info->memo, problem);
+    return archive_store_bytes(info->memo_path, bytes, error);
 }

@@ -1,8 +1,10 @@
-/* Source lines and inlined calls of one load object. Only the units that are asked about are read.
- * What cannot be read is left out and reported, never guessed. Results last as long as the info. */
+/* Source lines and inlined calls of one load object. Only the units that are asked about are read,
+ * and only if the archive does not have the answer. What cannot be read is left out and reported,
+ * never guessed. Results last as long as the info. */
 #pragma once
 
-#include "analyzer/symbols/companions.h"
+#include "common/companions.h"
+#include "common/error.h"
 
 struct source_file {
     char *path;
@@ -29,8 +31,10 @@ struct source_frame {
 
 struct debug_info;
 
-/* NULL if the file has no DWARF. Both arguments must outlive the result. */
-struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions);
+/* NULL if the file has no DWARF. The first two arguments must outlive the result. `memo_path` is
+ * where the archive keeps earlier answers; it may be NULL. */
+struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
+                                   const char *memo_path);
 void debug_info_close(struct debug_info *info);
 
 struct source_place debug_info_place(struct debug_info *info, uint64_t address);
@@ -41,3 +45,6 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
 
 /* What could not be read so far, or NULL. The caller frees it. */
 char *debug_info_problem(const struct debug_info *info);
+
+/* Archives the answers so far, unless a file that they needed is missing and may yet turn up. */
+bool debug_info_save(const struct debug_info *info, GError **error);

@@ -2,12 +2,7 @@
 
 #include "analyzer/symbols/ranges.h"
 
-#ifdef DW_LIBDWARF_VERSION_MAJOR
-#define OPEN_ARGUMENTS(fd) fd, DW_GROUPNUMBER_ANY
-#define FINISH(debug) dwarf_finish(debug)
-#else
-#define OPEN_ARGUMENTS(fd) fd, DW_DLC_READ, DW_GROUPNUMBER_ANY
-#define FINISH(debug) dwarf_finish(debug, NULL)
+#ifndef DW_LIBDWARF_VERSION_MAJOR
 #define dwarf_dealloc_ranges dwarf_ranges_dealloc
 #endif
 
@@ -17,39 +12,6 @@ static void release_attribute(const Dwarf_Attribute *attribute)
         dwarf_dealloc_attribute(*attribute);
 }
 #define auto_attribute __attribute__((cleanup(release_attribute))) Dwarf_Attribute
-
-static void remember_failure(Dwarf_Error error, Dwarf_Ptr argument)
-{
-    struct dwarf_file *file = argument;
-    if (!file->failure)
-        file->failure = g_strdup(dwarf_errmsg(error));
-}
-
-struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
-{
-    struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-    file->elf = elf;
-    Dwarf_Error error = NULL;
-    const int result =
-        dwarf_init_b(OPEN_ARGUMENTS(elf->fd), remember_failure, file, &file->debug, &error);
-    if (result == DW_DLV_ERROR) {
-        remember_failure(error, file);
-        dwarf_dealloc_error(NULL, error);
-    }
-    if (result != DW_DLV_OK)
-        file->debug = NULL;
-    return file;
-}
-
-void dwarf_file_close(struct dwarf_file *file)
-{
-    if (!file)
-        return;
-    if (file->debug)
-        FINISH(file->debug);
-    g_free(file->failure);
-    g_free(file);
-}
 
 void entry_release(struct entry *entry)
 {
@@ -198,10 +160,8 @@ const char *entry_string(struct entry entry, Dwarf_Half name)
  * an error, so calls that may need them cannot leave their errors to the handler. */
 static int checked(int result, const Dwarf_Error *error, struct dwarf_file *file)
 {
-    if (result == DW_DLV_ERROR && *error) {
-        remember_failure(*error, file);
-        dwarf_dealloc_error(file->debug, *error);
-    }
+    if (result == DW_DLV_ERROR && *error)
+        dwarf_file_fail(file, *error);
     return result;
 }
 

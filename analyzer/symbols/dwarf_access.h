@@ -1,18 +1,7 @@
 /* The few things that we ask of libdwarf, the same for its old interface (20210528) and its new. */
 #pragma once
 
-#include "common/elf_file.h"
-
-#include <dwarf.h>
-#include <libdwarf.h>
-
-/* One file's DWARF. A failed call returns nothing, and the first failure is remembered. */
-struct dwarf_file {
-    const struct elf_file *elf;
-    Dwarf_Debug debug;
-    char *failure;
-    struct dwarf_file *shared; /* what dwz moved out of it, or NULL */
-};
+#include "analyzer/symbols/dwarf_file.h"
 
 /* A debugging entry, and the file that it is in. */
 struct entry {
@@ -22,10 +11,6 @@ struct entry {
 
 void entry_release(struct entry *entry);
 #define auto_entry __attribute__((cleanup(entry_release))) struct entry
-
-/* Never NULL, but `debug` is if the file has no readable DWARF. `elf` must outlive it. */
-struct dwarf_file *dwarf_file_open(const struct elf_file *elf);
-void dwarf_file_close(struct dwarf_file *file);
 
 /* The root of the next unit; after the last, none, and the next call starts again. *id is set to
  * the identifier that ties the halves of a split unit, or 0. */

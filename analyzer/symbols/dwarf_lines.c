@@ -1,5 +1,6 @@
 #include "analyzer/symbols/dwarf_lines.h"
 
+#include "analyzer/symbols/dwarf_sections.h"
 #include "analyzer/symbols/line_defaults.h"
 #include "analyzer/symbols/ranges.h"
 
@@ -14,6 +15,20 @@ static void free_source_file(void *element)
 GHashTable *source_files_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_source_file);
+}
+
+const struct source_file *source_files_intern(GHashTable *known_files, const char *path,
+                                              const char *md5)
+{
+    struct source_file *file = g_hash_table_lookup(known_files, path);
+    if (!file) {
+        char *copy = g_strdup(path);
+        const char *slash = strrchr(copy, '/');
+        file = g_new(struct source_file, 1);
+        *file = (struct source_file){copy, slash ? slash + 1 : copy, g_strdup(md5)};
+        g_hash_table_insert(known_files, copy, file);
+    }
+    return file;
 }
 
 /* libdwarf doubles a relative compilation folder. ".." stays, since it may follow a link. */
@@ -51,15 +66,8 @@ static void read_files(struct line_table *table, struct entry unit, Dwarf_Line_C
     const char *folder = entry_string(unit, DW_AT_comp_dir);
     for (Dwarf_Signed i = 0; i < count; i++) {
         g_autofree char *path = tidy_path(paths[i], folder);
-        struct source_file *file = g_hash_table_lookup(known_files, path);
-        if (!file) {
-            const char *slash = strrchr(path, '/');
-            file = g_new(struct source_file, 1);
-            *file = (struct source_file){path, slash ? slash + 1 : path,
-                                         version >= 5 ? checksum_of(context, i) : NULL};
-            g_hash_table_insert(known_files, g_steal_pointer(&path), file);
-        }
-        g_ptr_array_add(table->files, file);
+        g_autofree char *md5 = version >= 5 ? checksum_of(context, i) : NULL;
+        g_ptr_array_add(table->files, (void *)source_files_intern(known_files, path, md5));
         dwarf_dealloc(unit.file->debug, paths[i], DW_DLA_STRING);
     }
     dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);
@@ -78,7 +86,8 @@ static bool is_in_default_file(const struct line_table *table, struct sequences 
     if (table->files->len < 2 || table->files->pdata[0] == table->files->pdata[1])
         return false;
     if (!sequences->default_rows && entry_number(sequences->unit, DW_AT_stmt_list, &offset))
-        sequences->default_rows = count_rows_in_default_file(sequences->unit.file->elf, offset);
+        sequences->default_rows = count_rows_in_default_file(
+            dwarf_sections_find(sequences->unit.file->sections, ".debug_line"), offset);
     return sequences->default_rows && sequences->number < sequences->default_rows->len &&
            sequences->row < g_array_index(sequences->default_rows, uint32_t, sequences->number);
 }

@@ -11,6 +11,8 @@ struct line_table {
 
 /* `known_files`, from path to struct source_file, owns the files and is shared between units. */
 GHashTable *source_files_new(void);
+const struct source_file *source_files_intern(GHashTable *known_files, const char *path,
+                                              const char *md5);
 struct line_table *line_table_read(struct entry unit, GHashTable *known_files);
 void line_table_free(struct line_table *table);
 

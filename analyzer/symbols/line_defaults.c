@@ -2,18 +2,6 @@
 
 #include <dwarf.h>
 
-static struct span line_section(const struct elf_file *file)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(file, ".debug_line", &header);
-    if (section && header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0)
-        return (struct span){0};
-    if (!section && (section = elf_file_section(file, ".zdebug_line", NULL)))
-        elf_compress_gnu(section, 0, 0); /* fails harmlessly the second time */
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    return data && data->d_buf ? (struct span){data->d_buf, 0, data->d_size} : (struct span){0};
-}
-
 /* Leaves the operand counts of the standard opcodes in *operand_counts. */
 static struct cursor skip_header(struct cursor unit, struct cursor *operand_counts)
 {
@@ -28,10 +16,10 @@ static struct cursor skip_header(struct cursor unit, struct cursor *operand_coun
     return operand_counts->failed ? *operand_counts : program;
 }
 
-GArray *count_rows_in_default_file(const struct elf_file *file, uint64_t offset)
+GArray *count_rows_in_default_file(struct span section, uint64_t offset)
 {
     GArray *counts = g_array_new(false, false, sizeof(uint32_t));
-    const struct span section = line_section(file);
+
     struct cursor operand_counts;
     struct cursor program = skip_header(cursor_at(&section, offset), &operand_counts);
     uint32_t rows = 0;

@@ -7,4 +7,4 @@
 
 /* For each sequence of the DWARF 5 line program at `offset`: how many of its rows come before it
  * first sets a file. An array of uint32_t; short or empty if the program cannot be read. */
-GArray *count_rows_in_default_file(const struct elf_file *file, uint64_t offset);
+GArray *count_rows_in_default_file(struct span section, uint64_t offset);

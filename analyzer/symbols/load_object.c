@@ -99,7 +99,7 @@ static void open_files(struct load_object *object)
     object->is_archived = object->file;
     if (!object->file)
         object->file = elf_file_adopt(open_original(identity));
-    if (object->key && !(object->file && elf_file_section(object->file, ".debug_info", NULL)))
+    if (object->key && !(object->file && elf_file_has_dwarf(object->file)))
         object->debug_file = companions_debug_file(&object->companions, object->file,
                                                    identity->build_id, object->key);
 }
@@ -115,9 +115,12 @@ struct symbol_table *load_object_symbols(struct load_object *object)
 struct debug_info *load_object_debug_info(struct load_object *object)
 {
     open_files(object);
-    if (!object->has_opened_debug_info)
+    if (!object->has_opened_debug_info) {
+        g_autofree char *memo =
+            object->key ? archive_path(object->experiment, "frames", object->key) : NULL;
         object->debug_info = debug_info_open(object->debug_file ? object->debug_file : object->file,
-                                             &object->companions);
+                                             &object->companions, memo);
+    }
     object->has_opened_debug_info = true;
     return object->debug_info;
 }

@@ -35,25 +35,22 @@ void visit_imports(const struct elf_file *file, import_visitor *visit, void *con
             visit_relocations(file, section, header.sh_link, visit, context);
 }
 
-static void visit_x86_stubs(const struct span *code, uint64_t size, stub_visitor *visit,
-                            void *context)
+static struct stub find_x86_stub(const struct span *code, uint64_t size, uint64_t address)
 {
-    for (uint64_t start = code->address; span_contains(code, start); start += size) {
-        struct instruction next = {0};
-        for (uint64_t at = start; at < start + size && next.control == CONTROL_NEXT;
-             at += next.length)
-            if (!architecture_x86_64.decode(code, at, &next))
-                break;
-        visit(start, start + size, next.control == CONTROL_LEAVE ? next.reference : 0, context);
-    }
+    const uint64_t start = address - (address - code->address) % size;
+    struct instruction next = {0};
+    for (uint64_t at = start; at < start + size && next.control == CONTROL_NEXT; at += next.length)
+        if (!architecture_x86_64.decode(code, at, &next))
+            break;
+    return (struct stub){start, start + size, next.control == CONTROL_LEAVE ? next.reference : 0};
 }
 
 /* Each stub is "adrp x16, page; ldr x17, [x16, offset]; ...; br x17", perhaps after a bti. */
-static void visit_aarch64_stubs(const struct span *code, stub_visitor *visit, void *context)
+static struct stub find_aarch64_stub(const struct span *code, uint64_t address)
 {
     uint64_t start = code->address, slot = 0;
     struct cursor words = cursor_at(code, start);
-    for (uint64_t at = start; cursor_left(&words); at += 4) {
+    for (uint64_t at = start; cursor_left(&words) && start <= address; at += 4) {
         const uint64_t word = cursor_fixed(&words, 4);
         if ((word & 0x9f00001f) == 0x90000010) {
             slot = (at / 4096 +
@@ -62,25 +59,34 @@ static void visit_aarch64_stubs(const struct span *code, stub_visitor *visit, vo
         } else if ((word & 0xffc003ff) == 0xf9400211) {
             slot += (word >> 10 & 0xfff) * 8;
         } else if (word == 0xd61f0220) {
-            visit(start, at + 4, slot, context);
+            if (address < at + 4)
+                return (struct stub){start, at + 4, slot};
             start = at + 4;
         } else if (word == 0xd503201f && at == start) {
             start += 4;
         }
     }
+    return (struct stub){0};
 }
 
-void visit_stubs(const struct elf_file *file, stub_visitor *visit, void *context)
+void add_stub_tables(const struct elf_file *file, GArray *ranges)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        GElf_Shdr header;
-        const struct span code = elf_file_section_span(file, names[i]);
-        if (!code.size || !elf_file_section(file, names[i], &header))
-            continue;
-        if (file->header.e_machine == EM_X86_64)
-            visit_x86_stubs(&code, header.sh_entsize == 8 ? 8 : STUB_SIZE, visit, context);
-        else if (file->header.e_machine == EM_AARCH64)
-            visit_aarch64_stubs(&code, visit, context);
-    }
+    GElf_Shdr header;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (elf_file_section(file, names[i], &header))
+            ranges_add(ranges, header.sh_addr, header.sh_addr + header.sh_size,
+                       header.sh_entsize == 8 ? 8 : STUB_SIZE);
+    ranges_sort(ranges);
+}
+
+struct stub find_stub(const struct elf_file *file, const struct range *table, uint64_t address)
+{
+    const struct span segment = elf_file_segment_at(file, table->start);
+    const struct cursor bytes = cursor_at(&segment, table->start);
+    const struct span code = {bytes.at, table->start,
+                              MIN(cursor_left(&bytes), table->end - table->start)};
+    return file->header.e_machine == EM_X86_64    ? find_x86_stub(&code, table->value, address)
+           : file->header.e_machine == EM_AARCH64 ? find_aarch64_stub(&code, address)
+                                                  : (struct stub){0};
 }

@@ -1,12 +1,20 @@
 /* The procedure linkage tables, whose stubs have no symbols, and the imports that name them. */
 #pragma once
 
+#include "analyzer/symbols/ranges.h"
 #include "common/elf_file.h"
 
 /* A slot of the global offset table is filled by name, or by what `resolver` returns. */
 typedef void import_visitor(uint64_t slot, const char *name, uint64_t resolver, void *context);
 void visit_imports(const struct elf_file *file, import_visitor *visit, void *context);
 
-/* `slot` is the one that the stub jumps through, or 0 for the loader's own stubs. */
-typedef void stub_visitor(uint64_t start, uint64_t end, uint64_t slot, void *context);
-void visit_stubs(const struct elf_file *file, stub_visitor *visit, void *context);
+/* Adds a range for each table, for find_stub. */
+void add_stub_tables(const struct elf_file *file, GArray *ranges);
+
+struct stub {
+    uint64_t start, end; /* both 0 if there is none */
+    uint64_t slot;       /* that it jumps through, or 0 for the loader's own stubs */
+};
+
+/* The stub of that table that holds `address`. */
+struct stub find_stub(const struct elf_file *file, const struct range *table, uint64_t address);

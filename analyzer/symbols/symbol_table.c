@@ -5,13 +5,15 @@
 #include "common/eh_frame.h"
 
 struct symbol_table {
+    const struct elf_file *file;
     GStringChunk *strings;
-    GPtrArray *symbols;             /* owns them all */
+    GArray *symbols;                /* fixed once the table is read */
     GArray *functions, *variables;  /* ranges whose values index `symbols` */
     GArray *described;              /* ranges of the unwind tables, with their exception tables */
-    GArray *sections;               /* ranges of executable sections */
-    GHashTable *nameless, *imports; /* a set, by bounds; by slot */
-    GHashTable *by_name;            /* made on demand */
+    GArray *sections, *stub_tables; /* ranges of executable sections */
+    /* Made on demand. */
+    GHashTable *unlisted; /* a set of stubs and nameless functions, by bounds */
+    GHashTable *imports, *by_name;
 };
 
 struct candidate {
@@ -34,15 +36,15 @@ static gboolean equal_bounds(const void *a, const void *b)
 static struct symbol_table *table_new(void)
 {
     struct symbol_table *table = g_new(struct symbol_table, 1);
-    *table = (struct symbol_table){g_string_chunk_new(4096),
-                                   g_ptr_array_new_with_free_func(g_free),
-                                   ranges_new(),
-                                   ranges_new(),
-                                   ranges_new(),
-                                   ranges_new(),
-                                   g_hash_table_new(hash_bounds, equal_bounds),
-                                   g_hash_table_new(NULL, NULL),
-                                   NULL};
+    *table = (struct symbol_table){
+        .strings = g_string_chunk_new(4096),
+        .symbols = g_array_new(false, false, sizeof(struct symbol)),
+        .functions = ranges_new(),
+        .variables = ranges_new(),
+        .described = ranges_new(),
+        .sections = ranges_new(),
+        .stub_tables = ranges_new(),
+        .unlisted = g_hash_table_new_full(hash_bounds, equal_bounds, g_free, NULL)};
     return table;
 }
 
@@ -51,30 +53,34 @@ void symbol_table_free(struct symbol_table *table)
     if (!table)
         return;
     g_string_chunk_free(table->strings);
-    g_ptr_array_unref(table->symbols);
+    g_array_unref(table->symbols);
     g_array_unref(table->functions);
     g_array_unref(table->variables);
     g_array_unref(table->described);
     g_array_unref(table->sections);
-    g_hash_table_unref(table->nameless);
-    g_hash_table_unref(table->imports);
+    g_array_unref(table->stub_tables);
+    g_hash_table_unref(table->unlisted);
+    g_clear_pointer(&table->imports, g_hash_table_unref);
     g_clear_pointer(&table->by_name, g_hash_table_unref);
     g_free(table);
 }
 
-static struct symbol *add_symbol(struct symbol_table *table, GArray *ranges, struct symbol symbol)
+static void add_symbol(struct symbol_table *table, GArray *ranges, struct symbol symbol)
 {
-    if (ranges)
-        ranges_add(ranges, symbol.start, symbol.end, table->symbols->len);
-    g_ptr_array_add(table->symbols, g_memdup2(&symbol, sizeof symbol));
-    return table->symbols->pdata[table->symbols->len - 1];
+    ranges_add(ranges, symbol.start, symbol.end, table->symbols->len);
+    g_array_append_val(table->symbols, symbol);
+}
+
+static struct symbol *symbol_of(const struct symbol_table *table, const struct range *range)
+{
+    return &g_array_index(table->symbols, struct symbol, range->value);
 }
 
 static const struct symbol *find_in(const struct symbol_table *table, const GArray *ranges,
                                     uint64_t address)
 {
     const struct range *range = ranges_find(ranges, address);
-    return range ? table->symbols->pdata[range->value] : NULL;
+    return range ? symbol_of(table, range) : NULL;
 }
 
 static void gather(const GElf_Sym *symbol, const char *name, const char *source, void *candidates)
@@ -91,12 +97,9 @@ static void gather(const GElf_Sym *symbol, const char *name, const char *source,
         g_array_append_val((GArray *)candidates, candidate);
 }
 
-/* By address; among aliases, the one that programmers know comes first. */
-static int compare_candidates(const void *a, const void *b)
+/* Among aliases, the one that programmers know comes first. */
+static int compare_aliases(const struct candidate *x, const struct candidate *y)
 {
-    const struct candidate *x = a, *y = b;
-    if (x->symbol.start != y->symbol.start)
-        return x->symbol.start < y->symbol.start ? -1 : 1;
     const char *p = x->symbol.name, *q = y->symbol.name;
     const long preferences[] = {
         (x->symbol.end == x->symbol.start) - (y->symbol.end == y->symbol.start),
@@ -125,25 +128,32 @@ static uint64_t end_of_label(const struct symbol_table *table, uint64_t start, u
                described ? described->end : next_start(table->described, start, section->end));
 }
 
-static void add_candidates(struct symbol_table *table, GArray *candidates)
+static void add_candidates(struct symbol_table *table, const GArray *candidates)
 {
-    g_array_sort(candidates, compare_candidates);
     const struct candidate *all = (const struct candidate *)candidates->data;
+    g_autoptr(GArray) order =
+        g_array_sized_new(false, false, sizeof(struct range), candidates->len);
+    for (guint i = 0; i < candidates->len; i++)
+        ranges_add(order, all[i].symbol.start, all[i].symbol.start + 1, i);
+    ranges_sort(order);
     uint64_t covered = 0;
-    for (guint i = 0, next; i < candidates->len; i = next) {
-        struct symbol symbol = all[i].symbol;
-        for (next = i; next < candidates->len && all[next].symbol.start == symbol.start;)
-            next++;
+    for (guint i = 0, next; i < order->len; i = next) {
+        const struct candidate *best = &all[range_at(order, i)->value];
+        for (next = i + 1; next < order->len && range_at(order, next)->start == best->symbol.start;
+             next++)
+            if (compare_aliases(&all[range_at(order, next)->value], best) <= 0)
+                best = &all[range_at(order, next)->value];
+        struct symbol symbol = best->symbol;
         if (strchr(symbol.name, '@'))
             symbol.name = g_string_chunk_insert_len(table->strings, symbol.name,
                                                     (gssize)strcspn(symbol.name, "@"));
-        if (all[i].type != STT_FUNC && !ranges_find(table->sections, symbol.start)) {
+        if (best->type != STT_FUNC && !ranges_find(table->sections, symbol.start)) {
             add_symbol(table, table->variables, symbol);
             continue;
         }
         if (symbol.end == symbol.start && symbol.start >= covered)
-            symbol.end = end_of_label(table, symbol.start,
-                                      next < candidates->len ? all[next].symbol.start : UINT64_MAX);
+            symbol.end = end_of_label(
+                table, symbol.start, next < order->len ? range_at(order, next)->start : UINT64_MAX);
         covered = MAX(covered, symbol.end);
         add_symbol(table, table->functions, symbol);
     }
@@ -196,16 +206,6 @@ static void add_import(uint64_t slot, const char *name, uint64_t resolver, void 
                             (char *)(name ? name : chooser->name));
 }
 
-static void add_stub(uint64_t start, uint64_t end, uint64_t slot, void *context)
-{
-    struct symbol_table *table = context;
-    const char *import = symbol_table_import(table, slot);
-    g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
-    add_symbol(table, table->functions,
-               (struct symbol){start, end, g_string_chunk_insert_const(table->strings, name), "",
-                               true, false});
-}
-
 struct symbol_table *symbol_table_read(const struct elf_file *file,
                                        const struct elf_file *debug_file)
 {
@@ -218,13 +218,10 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
     if (file) {
         elf_file_visit_symbols(file, gather, candidates);
         read_unwind_tables(table, file);
+        add_stub_tables(file, table->stub_tables);
     }
+    table->file = file;
     add_candidates(table, candidates);
-    if (file) {
-        visit_imports(file, add_import, table);
-        visit_stubs(file, add_stub, table);
-        ranges_sort(table->functions);
-    }
     return table;
 }
 
@@ -232,26 +229,20 @@ struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
 {
     struct symbol_table *table = table_new();
     g_autofree char *copy = g_strndup(size ? text : "", size);
+    g_autoptr(GArray) listed = g_array_new(false, false, sizeof(struct symbol));
     char *rest = NULL;
     for (char *line = strtok_r(copy, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
         char *name;
         const uint64_t start = g_ascii_strtoull(line, &name, 16);
         const uint64_t end = start + g_ascii_strtoull(name, &name, 16);
         if (g_ascii_isspace(*name) && *g_strstrip(name))
-            add_symbol(table, NULL,
-                       (struct symbol){start, end, g_string_chunk_insert(table->strings, name), "",
-                                       false, false});
+            g_array_append_val(
+                listed, ((struct symbol){start, end, g_string_chunk_insert(table->strings, name),
+                                         "", false, false}));
     }
     /* Lines have no times. Where code was replaced, the last one wins, as in perf. */
-    for (guint i = 0; i < table->symbols->len / 2; i++) {
-        void *first = table->symbols->pdata[i];
-        table->symbols->pdata[i] = table->symbols->pdata[table->symbols->len - 1 - i];
-        table->symbols->pdata[table->symbols->len - 1 - i] = first;
-    }
-    for (guint i = 0; i < table->symbols->len; i++) {
-        const struct symbol *symbol = table->symbols->pdata[i];
-        ranges_add(table->functions, symbol->start, symbol->end, i);
-    }
+    for (guint i = listed->len; i--;)
+        add_symbol(table, table->functions, g_array_index(listed, struct symbol, i));
     ranges_sort(table->functions);
     return table;
 }
@@ -262,9 +253,31 @@ static uint64_t previous_end(const GArray *ranges, uint64_t address, uint64_t li
     return rank ? MAX(limit, range_at(ranges, rank - 1)->furthest_end) : limit;
 }
 
+static const struct symbol *intern_unlisted(struct symbol_table *table, struct symbol symbol)
+{
+    struct symbol *known = g_hash_table_lookup(table->unlisted, &symbol);
+    if (!known)
+        g_hash_table_add(table->unlisted, known = g_memdup2(&symbol, sizeof symbol));
+    return known;
+}
+
+static const struct symbol *stub_at(struct symbol_table *table, uint64_t address)
+{
+    const struct range *stubs = ranges_find(table->stub_tables, address);
+    const struct stub stub = stubs ? find_stub(table->file, stubs, address) : (struct stub){0};
+    if (!stub.end)
+        return NULL;
+    const char *import = symbol_table_import(table, stub.slot);
+    g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
+    return intern_unlisted(table, (struct symbol){stub.start, stub.end,
+                                                  g_string_chunk_insert_const(table->strings, name),
+                                                  "", true, false});
+}
+
 const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t address)
 {
-    const struct symbol *known = find_in(table, table->functions, address);
+    const struct symbol *known = stub_at(table, address);
+    known = known ? known : find_in(table, table->functions, address);
     if (known)
         return known;
     const struct range *described = ranges_find(table->described, address);
@@ -281,12 +294,7 @@ const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t 
         symbol.start = previous_end(table->described, address, symbol.start);
         symbol.end = next_start(table->described, address, symbol.end);
     }
-    struct symbol *nameless = g_hash_table_lookup(table->nameless, &symbol);
-    if (!nameless) {
-        nameless = add_symbol(table, NULL, symbol);
-        g_hash_table_add(table->nameless, nameless);
-    }
-    return nameless;
+    return intern_unlisted(table, symbol);
 }
 
 const struct symbol *symbol_table_variable(const struct symbol_table *table, uint64_t address)
@@ -301,7 +309,7 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
         table->by_name =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
         for (guint i = 0; i < table->functions->len; i++) {
-            struct symbol *symbol = table->symbols->pdata[range_at(table->functions, i)->value];
+            struct symbol *symbol = symbol_of(table, range_at(table->functions, i));
             GSList *namesakes = g_hash_table_lookup(table->by_name, symbol->name);
             if (namesakes)
                 namesakes->next = g_slist_prepend(namesakes->next, symbol);
@@ -321,8 +329,13 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
     return global;
 }
 
-const char *symbol_table_import(const struct symbol_table *table, uint64_t slot)
+const char *symbol_table_import(struct symbol_table *table, uint64_t slot)
 {
+    if (!table->imports) {
+        table->imports = g_hash_table_new(NULL, NULL);
+        if (table->file)
+            visit_imports(table->file, add_import, table);
+    }
     return g_hash_table_lookup(table->imports, GSIZE_TO_POINTER(slot));
 }
 

@@ -36,7 +36,7 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
                                         const char *source);
 
 /* The name of what the loader puts in that slot of the global offset table, or NULL. */
-const char *symbol_table_import(const struct symbol_table *table, uint64_t slot);
+const char *symbol_table_import(struct symbol_table *table, uint64_t slot);
 
 /* The exception table of the function that starts at `start`, or 0. */
 uint64_t symbol_table_exceptions(const struct symbol_table *table, uint64_t start);

@@ -3,8 +3,10 @@
 #include "collector/cli/installation.h"
 #include "collector/launch/sys.h"
 #include "common/archive.h"
+#include "common/companions.h"
 #include "common/files.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -27,6 +29,8 @@ struct archivist {
     GHashTable *ended;   /* the numbers of streams that can bring no more news */
     GQueue idle, wanted; /* open files that have not been sampled, oldest first; those to copy */
     uint64_t most_idle;
+    bool wants_sources;
+    bool needs_analyzer; /* for what only DWARF tells, or to say what is missing */
 };
 
 static void let_go(struct held_file *file)
@@ -47,6 +51,8 @@ static void free_file(void *state)
 static void take_hold(struct archivist *archivist, const struct mapping *mapping)
 {
     g_autofree char *key = archive_key(&mapping->file);
+    archivist->needs_analyzer |=
+        !key && (mapping->was_sampled || mapping->file.kind == MAPPING_ANONYMOUS);
     if (!key)
         return;
     struct held_file *file = g_hash_table_lookup(archivist->files, key);
@@ -67,6 +73,7 @@ static void take_hold(struct archivist *archivist, const struct mapping *mapping
         g_queue_remove(&archivist->idle, file);
         g_queue_push_tail(&archivist->wanted, file);
     }
+    archivist->needs_analyzer |= mapping->was_sampled && !file->is_wanted;
     if (archivist->idle.length > archivist->most_idle)
         let_go(g_queue_pop_head(&archivist->idle));
 }
@@ -93,14 +100,40 @@ static void read_news(struct archivist *archivist)
                 read_stream(archivist, (uint32_t)number);
 }
 
+/* A split unit's addresses are in .debug_addr. */
+static bool copy_companions(struct archivist *archivist, const struct held_file *file)
+{
+    g_autoptr(elf_file) object = elf_file_adopt(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    if (!object)
+        return false;
+    g_autofree char *key = archive_key(&file->identity);
+    struct companions companions;
+    companions_init(&companions, archivist->run->experiment_path, file->identity.path);
+    const struct elf_file *debug =
+        elf_file_has_dwarf(object)
+            ? object
+            : companions_debug_file(&companions, object, file->identity.build_id, key);
+    bool needs_shared;
+    if (debug && elf_file_has_dwarf(debug)) {
+        companions_shared_dwarf(&companions, debug, &needs_shared);
+        archivist->needs_analyzer |= archivist->wants_sources ||
+                                     elf_file_section(debug, ".debug_addr", NULL) ||
+                                     elf_file_section(debug, ".zdebug_addr", NULL);
+    }
+    const bool is_copied = companions_archive(&companions, NULL);
+    companions_clear(&companions);
+    return is_copied;
+}
+
 /* False if nothing was waiting. */
 static bool copy_one(struct archivist *archivist)
 {
     struct held_file *file = g_queue_pop_head(&archivist->wanted);
     if (!file)
         return false;
-    /* The analyzer tries again at the end, and says what is still missing. */
-    archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL);
+    if (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
+        !copy_companions(archivist, file))
+        archivist->needs_analyzer = true;
     let_go(file);
     return true;
 }
@@ -118,7 +151,7 @@ static void *work(void *state)
     return NULL;
 }
 
-struct archivist *archivist_start(const struct run *watched)
+struct archivist *archivist_start(const struct run *watched, bool wants_sources)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -127,6 +160,7 @@ struct archivist *archivist_start(const struct run *watched)
     struct archivist *archivist = g_new(struct archivist, 1);
     *archivist = (struct archivist){
         .run = watched,
+        .wants_sources = wants_sources,
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
         .ended = g_hash_table_new(NULL, NULL),
         .most_idle = (MAX(limit.rlim_cur, SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS) / 2};
@@ -178,6 +212,7 @@ void archivist_finish(struct archivist *archivist)
     g_queue_clear(&archivist->idle);
     g_hash_table_unref(archivist->files);
     g_hash_table_unref(archivist->ended);
-    run_analyzer(archivist->run->experiment_path);
+    if (archivist->needs_analyzer)
+        run_analyzer(archivist->run->experiment_path);
     g_free(archivist);
 }

@@ -7,8 +7,8 @@
 struct archivist;
 
 /* Works in a thread of its own. */
-struct archivist *archivist_start(const struct run *watched);
+struct archivist *archivist_start(const struct run *watched, bool wants_sources);
 
-/* Copies what is left, has the analyzer add debug files and sources, and frees the archivist.
+/* Copies what is left, has the analyzer add whatever only DWARF tells of, and frees the archivist.
  * Failures are warnings. Accepts NULL. */
 void archivist_finish(struct archivist *archivist);

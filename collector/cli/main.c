@@ -62,7 +62,9 @@ static void attend(const struct options *asked, const struct child *child,
                    struct run_summary *summary)
 {
     process_release_inherited();
-    struct archivist *archivist = asked->archive == ARCHIVE_OFF ? NULL : archivist_start(current);
+    struct archivist *archivist = asked->archive == ARCHIVE_OFF
+                                      ? NULL
+                                      : archivist_start(current, asked->archive == ARCHIVE_ON);
     experiment_keep(folder);
     child_wait(child, current->control, summary);
     if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))

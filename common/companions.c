@@ -1,9 +1,9 @@
-#include "analyzer/symbols/companions.h"
+#include "common/companions.h"
 
 #include "common/archive.h"
 
 #include <inttypes.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -58,7 +58,7 @@ static bool is_debug_file(const struct elf_file *candidate, const void *build_id
 
 static bool has_checksum(const struct elf_file *candidate, const void *checksum)
 {
-    return crc32_z(0, candidate->contents.bytes, candidate->contents.size) ==
+    return libdeflate_crc32(0, candidate->contents.bytes, candidate->contents.size) ==
            *(const uint64_t *)checksum;
 }
 
@@ -136,4 +136,15 @@ const struct elf_file *companions_split_dwarf(struct companions *companions, con
                                                     : g_build_filename(folder, name, NULL));
     g_ptr_array_add(paths, g_build_filename(beside, base, NULL));
     return open_first(companions, archived, paths, belongs, &id);
+}
+
+bool companions_archive(const struct companions *companions, GError **error)
+{
+    for (guint i = 0; i < companions->opened->len; i++) {
+        const struct companion *companion = companions->opened->pdata[i];
+        if (!companion->is_archived &&
+            !archive_store(companion->archive_path, companion->file->fd, error))
+            return false;
+    }
+    return true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/elf_file.h"
+#include "common/error.h"
 
 struct companion {
     struct elf_file *file;
@@ -34,3 +35,6 @@ typedef bool companion_check(const struct elf_file *candidate, const void *expec
 const struct elf_file *companions_split_dwarf(struct companions *companions, const char *folder,
                                               const char *name, uint64_t id,
                                               companion_check *belongs);
+
+/* Copies into the archive those that were found outside it. */
+bool companions_archive(const struct companions *companions, GError **error);

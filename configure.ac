@@ -66,6 +66,18 @@ AS_IF([test $found = no], [MISSING([libdwarf-dev], [libdwarf-devel])])
 DWARF_LIBS="$DWARF_LIBS -ldwarf"
 AC_SUBST([DWARF_CFLAGS]) AC_SUBST([DWARF_LIBS])
 
+AC_ARG_WITH([jdk], [AS_HELP_STRING([--with-jdk=HOME], [take jvmti.h from that JDK; "no" leaves Java stacks out])],
+  [jdk_homes=$withval], [jdk_homes="$JAVA_HOME /usr/lib/jvm/default-java /usr/lib/jvm/*"])
+AC_MSG_CHECKING([for jvmti.h])
+for home in $jdk_homes; do
+  AS_IF([test -z "$JAVA_CFLAGS" && test -f "$home/include/jvmti.h"],
+    [JAVA_CFLAGS="-isystem $home/include -isystem $home/include/linux"])
+done
+AC_MSG_RESULT([${JAVA_CFLAGS:-no}])
+AS_IF([test -z "$JAVA_CFLAGS"],
+  [AC_MSG_WARN([Java stacks are left out; for them, install default-jdk-headless (Debian) or java-devel (Fedora)])])
+AC_SUBST([JAVA_CFLAGS])
+
 AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([some packages are missing. Install them with one of:
   apt-get install$missing_debian
   dnf install$missing_fedora])])

@@ -48,6 +48,7 @@ enum record_type {
     RECORD_UNPROFILED = 6,
     RECORD_PHASE = 7,
     RECORD_CHILD_KILLED = 8,
+    RECORD_LANGUAGE_FACT = 9,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,
@@ -60,6 +61,8 @@ enum mapping_kind { MAPPING_ELF, MAPPING_VDSO, MAPPING_ANONYMOUS, MAPPING_FILE }
 enum data_place { PLACE_UNKNOWN, PLACE_STACK, PLACE_HEAP, PLACE_MAPPING };
 
 enum end_reason { END_EXIT, END_EXEC, END_RESUMED /* the exec failed */ };
+
+enum language { LANGUAGE_NONE, LANGUAGE_OPENMP, LANGUAGE_JAVA, LANGUAGES };
 
 enum walk_status { WALK_WHOLE, WALK_GUESSED, WALK_FAILED, WALK_TRUNCATED };
 
@@ -75,6 +78,7 @@ enum sample_flag {
     SAMPLE_HAS_LAST_BRANCH = 1 << 8,
     SAMPLE_MULTIPLEXED = 1 << 9,
     SAMPLE_MID_INSTRUCTION = 1 << 10, /* a repeated string instruction was under way */
+    SAMPLE_HAS_LANGUAGE = 1 << 11,
 };
 
 /* Amounts that belong to no stack. */

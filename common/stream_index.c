@@ -112,6 +112,18 @@ static void read_killed_child(struct stream_index *index, struct cursor *payload
     g_array_append_val(index->killed_children, child);
 }
 
+static void read_language_fact(struct stream_index *index, struct cursor *payload)
+{
+    const uint64_t language = cursor_varint(payload);
+    const struct cursor fact = cursor_string(payload);
+    if (payload->failed || language == LANGUAGE_NONE || language >= LANGUAGES)
+        return;
+    GPtrArray **facts = &index->language_facts[language];
+    *facts = *facts ? *facts : g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    if (cursor_left(&fact))
+        g_ptr_array_add(*facts, g_bytes_new(fact.at, cursor_left(&fact)));
+}
+
 static void clear_remark(void *element)
 {
     g_free(((struct remark *)element)->text);
@@ -157,6 +169,8 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_remark(index->phases, &payload);
         else if (record->type == RECORD_CHILD_KILLED)
             read_killed_child(index, &payload);
+        else if (record->type == RECORD_LANGUAGE_FACT)
+            read_language_fact(index, &payload);
     }
     for (guint i = 0; i < index->mappings->len; i++) {
         struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
@@ -283,5 +297,7 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->unprofiled);
     g_array_unref(index->killed_children);
     g_array_unref(index->blocks);
+    for (int language = 0; language < LANGUAGES; language++)
+        g_clear_pointer(&index->language_facts[language], g_ptr_array_unref);
     g_free(index);
 }

@@ -51,6 +51,8 @@ struct stream_index {
     GArray *phases, *unprofiled; /* struct remark */
     GArray *blocks;              /* struct block_place, of sample blocks */
     GArray *killed_children;     /* struct killed_child */
+    /* What each language's module recorded, as GBytes in order; NULL if it was not in use. */
+    GPtrArray *language_facts[LANGUAGES];
     uint32_t damaged_blocks;
     bool is_cut_short;
 };

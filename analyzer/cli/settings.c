@@ -67,7 +67,7 @@ bool set_viewmode(struct analysis *analysis, const char *argument, GError **erro
     const int mode =
         choose("viewmode", argument, (const char *[]){"user", "expert", "machine", NULL}, error);
     if (mode >= 0)
-        analysis->view_mode = (enum view_mode)mode;
+        analysis_set_view_mode(analysis, (enum view_mode)mode);
     return mode >= 0;
 }
 

@@ -79,22 +79,37 @@ static void read_frames(struct cursor *payload, const uint8_t *block_end, uint64
         frames[done] = frame += cursor_difference(payload);
 }
 
+/* Changes a stack of *depth frames into the next. Returns how many it kept, or -1. */
+static int32_t read_stack(const struct block_reader *reader, struct cursor *payload,
+                          uint64_t *frames, uint32_t *depth)
+{
+    const uint64_t kept = cursor_varint(payload), added = cursor_varint(payload);
+    if (kept > *depth || added > MAX_STACK_DEPTH - kept)
+        return -1;
+    *depth = (uint32_t)(kept + added);
+    read_frames(payload, reader->records.end, kept ? frames[kept - 1] : 0, frames + kept, added);
+    return (int32_t)kept;
+}
+
 static bool read_sample(struct block_reader *reader, struct cursor *payload)
 {
     struct sample *sample = &reader->sample;
     sample->flags = (uint32_t)cursor_varint(payload);
     const uint64_t metric = cursor_varint(payload);
     sample->time += cursor_difference(payload);
-    const uint64_t kept = cursor_varint(payload), added = cursor_varint(payload);
-    if (metric >= MAX_METRICS || kept > reader->depth || added > MAX_STACK_DEPTH - kept)
+    const int32_t kept = read_stack(reader, payload, reader->frames, &reader->depth);
+    if (metric >= MAX_METRICS || kept < 0)
         return false;
     sample->metric = (uint32_t)metric;
     reader->kept = (uint32_t)kept;
-    reader->depth = (uint32_t)(kept + added);
-    read_frames(payload, reader->records.end, kept ? reader->frames[kept - 1] : 0,
-                reader->frames + kept, added);
     read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
-    return true;
+    sample->language = LANGUAGE_NONE;
+    if (!(sample->flags & SAMPLE_HAS_LANGUAGE))
+        return true;
+    sample->language = cursor_varint(payload);
+    sample->language_state = cursor_varint(payload);
+    sample->language_words = reader->language_words;
+    return read_stack(reader, payload, reader->language_words, &sample->language_depth) >= 0;
 }
 
 enum record_type block_reader_next(struct block_reader *reader)

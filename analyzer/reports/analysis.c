@@ -42,6 +42,7 @@ const struct profile *analysis_profile(struct analysis *analysis)
     if (!analysis->profile)
         analysis->profile =
             profile_load(analysis->catalog, &(struct load_options){.policy = analysis->policy,
+                                                                   .mode = analysis->view_mode,
                                                                    .jobs = analysis->jobs});
     return analysis->profile;
 }
@@ -62,6 +63,13 @@ void analysis_set_policy(struct analysis *analysis, struct skid_policy policy)
         policy.trusts_unproven != analysis->policy.trusts_unproven)
         unload(analysis);
     analysis->policy = policy;
+}
+
+void analysis_set_view_mode(struct analysis *analysis, enum view_mode mode)
+{
+    if (mode != analysis->view_mode && analysis->catalog->has_languages)
+        unload(analysis);
+    analysis->view_mode = mode;
 }
 
 bool analysis_prints_text(const struct analysis *analysis)

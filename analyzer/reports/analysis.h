@@ -30,7 +30,8 @@ void analysis_free(struct analysis *analysis);
 const struct profile *analysis_profile(struct analysis *analysis);
 const struct view *analysis_view(struct analysis *analysis, bool needs_lines);
 
-/* Drops the loaded samples if the policy changes. */
+/* These drop the loaded samples if they would now be read differently. */
+void analysis_set_view_mode(struct analysis *analysis, enum view_mode mode);
 void analysis_set_policy(struct analysis *analysis, struct skid_policy policy);
 
 bool analysis_prints_text(const struct analysis *analysis);

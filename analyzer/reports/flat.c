@@ -142,8 +142,8 @@ static struct report_table *build(struct analysis *analysis, const struct flat_r
         row_set_measured(&row, values, i, groups->width);
         if (frame->function->number == SITE_TOTAL)
             row.values[EXCLUSIVE] = row.values[INCLUSIVE];
-        else if (!frame->function->object && are_all_zero(row.values[INCLUSIVE], groups->width))
-            continue; /* every view has the special frames, used or not */
+        else if (are_all_zero(row.values[INCLUSIVE], groups->width))
+            continue; /* a view also has frames that no stack uses */
         if (!only || g_ptr_array_find((GPtrArray *)only, frame->function, NULL))
             report->add_row(table, frame, row);
     }

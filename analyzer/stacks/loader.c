@@ -1,6 +1,6 @@
 #include "analyzer/stacks/loader.h"
 
-#include "analyzer/stacks/resolver.h"
+#include "analyzer/stacks/languages.h"
 #include "common/files.h"
 
 /* One block in the reading. */
@@ -8,7 +8,8 @@ struct lane {
     const struct block_task *task;
     GByteArray *buffer;
     /* Of the sample in hand. */
-    uint32_t column;
+    uint32_t column, time_kind_column;
+    enum walk_status status;
     struct stack_top top;
     const uint32_t *leaf;
     /* Since the last change of thread, and of phase. */
@@ -16,8 +17,8 @@ struct lane {
     struct amounts paused, phase_amounts;
     const char *phase;
     /* The nodes of the previous sample's callers, after the one that they hang from. */
-    uint32_t path_depth, path[MAX_STACK_DEPTH + 2];
-    uint32_t sites[MAX_STACK_DEPTH + 1];
+    uint32_t path_depth, path[MAX_SHOWN_DEPTH + 1];
+    uint32_t sites[MAX_SHOWN_DEPTH];
     struct block_reader reader;
 };
 
@@ -29,6 +30,8 @@ struct loader {
     struct resolver resolver;
     const struct image *open_image;
     int fd;
+    void *language_states[LANGUAGES];
+    uint32_t dropped_sites[MAX_SHOWN_DEPTH];
     struct lane lanes[LOADER_LANES];
 };
 
@@ -41,6 +44,8 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->mutex = mutex;
     loader->fd = -1;
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
+    for (int i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
+        loader->language_states[i] = language_rules[i] ? language_rules[i]->begin() : NULL;
     return loader;
 }
 
@@ -50,6 +55,9 @@ void loader_finish(struct loader *loader)
                sizeof(struct quality) / sizeof(uint64_t));
     for (size_t i = 0; i < LOADER_LANES; i++)
         g_clear_pointer(&loader->lanes[i].buffer, g_byte_array_unref);
+    for (int i = 0; i < LANGUAGES; i++)
+        if (loader->language_states[i])
+            language_rules[i]->end(loader->language_states[i]);
     close_descriptor(&loader->fd);
     resolver_clear(&loader->resolver);
     g_free(loader);
@@ -150,27 +158,79 @@ static const char *phase_at(const GArray *phases, uint64_t time)
     return *label ? label : NULL;
 }
 
-/* The way from the part of its stack that the previous sample shared. */
+/* That of the sample's own language, or else of the first that its process uses. */
+static enum language language_of(const struct lane *lane)
+{
+    GPtrArray *const *facts = lane->task->image->stream->language_facts;
+    const uint64_t own = lane->reader.sample.language;
+    if (own != LANGUAGE_NONE && own < LANGUAGES && facts[own] && language_rules[own])
+        return (enum language)own;
+    for (enum language language = 0; language < LANGUAGES; language++)
+        if (facts[language] && language_rules[language])
+            return language;
+    return LANGUAGE_NONE;
+}
+
+/* Returns the new number of the lane's sites. */
+static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum language language,
+                           uint32_t count)
+{
+    const struct catalog *catalog = loader->profile->catalog;
+    const struct sample *sample = &lane->reader.sample;
+    const bool is_dropped = loader->options->mode == VIEW_MACHINE,
+               has_words = sample->language == language;
+    struct rewriting rewriting = {.image = lane->task->image,
+                                  .sample = sample,
+                                  .state = has_words ? sample->language_state : 0,
+                                  .words = has_words ? sample->language_words : NULL,
+                                  .word_count = has_words ? sample->language_depth : 0,
+                                  .frames = lane->reader.frames,
+                                  .depth = lane->reader.depth,
+                                  .mode = loader->options->mode,
+                                  .resolver = &loader->resolver,
+                                  .sites = is_dropped ? memcpy(loader->dropped_sites, lane->sites,
+                                                               count * sizeof *lane->sites)
+                                                      : lane->sites,
+                                  .count = count,
+                                  .status = lane->status,
+                                  .time_kind = -1};
+    language_rules[language]->rewrite(loader->language_states[language], &rewriting);
+    if (rewriting.time_kind >= 0 && catalog->columns[lane->column].is_time)
+        lane->time_kind_column = catalog->time_kind_columns[language][rewriting.time_kind];
+    lane->status = is_dropped ? lane->status : rewriting.status;
+    return is_dropped ? count : rewriting.count;
+}
+
+static uint32_t root_for(struct tree *tree, enum walk_status status)
+{
+    return status <= WALK_GUESSED
+               ? TREE_ROOT
+               : tree_child(tree, TREE_ROOT,
+                            status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
+}
+
+/* The way from the part of its stack that the previous sample shared. A rule needs all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
 {
+    struct tree *tree = loader->profile->tree;
     const struct block_reader *reader = &lane->reader;
     const struct image *image = lane->task->image;
     const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
-    const enum walk_status status = reader->sample.flags & SAMPLE_WALK_MASK;
-    const uint32_t root =
-        status <= WALK_GUESSED
-            ? TREE_ROOT
-            : tree_child(loader->profile->tree, TREE_ROOT,
-                         status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
-    const uint32_t kept =
-        root == lane->path[0] ? MIN(MIN(reader->kept, lane->path_depth), top.callers) : 0;
+    const enum language language = language_of(lane);
+    lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
+    lane->time_kind_column = COLUMN_SAMPLES;
+    const uint32_t kept = !language && root_for(tree, lane->status) == lane->path[0]
+                              ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
+                              : 0;
     uint32_t count = top.callers - kept;
     resolve_callers(&loader->resolver, image, reader->frames + kept, count, reader->sample.time,
                     lane->sites);
     if (top.link)
         lane->sites[count++] = top.link;
     lane->sites[count++] = top.leaf;
-    lane->path[0] = root;
+    if (language)
+        count = apply_rule(loader, lane, language, count);
+    lane->path[0] = root_for(tree, lane->status);
     lane->path_depth = top.callers;
     if (loader->options->skips_stacks)
         count = 0;
@@ -186,6 +246,9 @@ static void count_sample(struct loader *loader, struct lane *lane)
     const uint64_t weight = weigh(loader, sample, column);
     tree_add_weight(loader->profile->tree, *lane->leaf, COLUMN_SAMPLES, 1);
     tree_add_weight(loader->profile->tree, *lane->leaf, column, weight);
+    const uint64_t kind_weight = lane->time_kind_column ? weight : 0;
+    if (kind_weight)
+        tree_add_weight(loader->profile->tree, *lane->leaf, lane->time_kind_column, weight);
 
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
@@ -195,14 +258,16 @@ static void count_sample(struct loader *loader, struct lane *lane)
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
         totals[i]->value[COLUMN_SAMPLES]++;
         totals[i]->value[column] += weight;
+        totals[i]->value[lane->time_kind_column] += kind_weight;
     }
-    loader->quality.walks[sample->flags & SAMPLE_WALK_MASK]++;
+    loader->quality.walks[lane->status]++;
     loader->quality.outcomes[lane->top.outcome]++;
     loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER;
     if (loader->options->observe)
-        loader->options->observe(
-            &(struct observed_sample){image, sample, column, weight, lane->top.outcome},
-            loader->options->context);
+        loader->options->observe(&(struct observed_sample){image, sample, column, weight,
+                                                           lane->top.outcome, &lane->thread_totals,
+                                                           *lane->leaf, lane->time_kind_column},
+                                 loader->options->context);
 }
 
 /* Takes the records up to the next sample. False at the block's end, or if it makes no sense. */

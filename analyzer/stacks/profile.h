@@ -54,12 +54,16 @@ struct observed_sample {
     uint32_t column;
     uint64_t weight;
     enum outcome outcome;
+    const struct thread_totals *thread; /* which one; not its amounts */
+    uint32_t node;
+    uint32_t time_kind_column; /* that gets the weight too, or COLUMN_SAMPLES */
 };
 
 struct load_options {
     struct skid_policy policy;
-    uint32_t jobs;     /* loader threads; 0 for one a processor */
-    bool skips_stacks; /* find the sites, but build no tree */
+    enum view_mode mode; /* matters only if the catalog has languages */
+    uint32_t jobs;       /* loader threads; 0 for one a processor */
+    bool skips_stacks;   /* find the sites, but build no tree */
     /* If set, sees every sample, in one thread and in the order recorded. */
     void (*observe)(const struct observed_sample *sample, void *context);
     void *context;

@@ -7,14 +7,15 @@ const char *const special_site_names[SPECIAL_SITES] = {
 static guint hash_site(const void *key)
 {
     const struct site *site = key;
-    return (guint)mix64(site->address ^ (uint64_t)site->object->index << 40 ^
-                        (uint64_t)site->role << 60);
+    return (guint)mix64(site->address ^ (uintptr_t)site->object << 16 ^ (uint64_t)site->role << 60 ^
+                        mix64(site->detail));
 }
 
 static gboolean equal_sites(const void *a, const void *b)
 {
     const struct site *x = a, *y = b;
-    return x->object == y->object && x->address == y->address && x->role == y->role;
+    return x->object == y->object && x->address == y->address && x->role == y->role &&
+           x->show == y->show && x->detail == y->detail;
 }
 
 static struct site *add_site(struct sites *sites, struct site site)
@@ -38,24 +39,27 @@ void sites_clear(struct sites *sites)
     g_ptr_array_unref(sites->all);
 }
 
+uint32_t sites_derive(struct sites *sites, struct site site)
+{
+    struct site *known = g_hash_table_lookup(sites->known, &site);
+    if (!known)
+        g_hash_table_add(sites->known, known = add_site(sites, site));
+    return known->number;
+}
+
 uint32_t sites_intern(struct sites *sites, struct load_object *object, uint64_t address,
                       uint32_t role)
 {
-    if (!object)
-        return SITE_UNKNOWN;
-    const struct site wanted = {object, address, role, 0};
-    struct site *site = g_hash_table_lookup(sites->known, &wanted);
-    if (!site) {
-        site = add_site(sites, wanted);
-        g_hash_table_add(sites->known, site);
-    }
-    return site->number;
+    return object ? sites_derive(sites,
+                                 (struct site){.object = object, .address = address, .role = role})
+                  : SITE_UNKNOWN;
 }
 
 uint64_t site_instruction(const struct site *site)
 {
-    const struct function_code *code =
-        site->role == ROLE_CALLER ? function_code_at(site->object, site->address) : NULL;
+    const struct function_code *code = site->object && site->role == ROLE_CALLER
+                                           ? function_code_at(site->object, site->address)
+                                           : NULL;
     const size_t index = code ? function_code_find(code, site->address) : 0;
     return code && index < code->count ? code->instructions[index].address : site->address;
 }

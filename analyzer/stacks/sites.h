@@ -17,13 +17,24 @@ enum special_site {
 
 extern const char *const special_site_names[SPECIAL_SITES];
 
+enum view_mode { VIEW_USER, VIEW_EXPERT, VIEW_MACHINE, VIEW_MODES };
+
 enum { ROLE_CALLER = OUTCOMES };
+
+struct site;
+struct view_builder;
+
+/* Gives a derived site its frames, with view_show. */
+typedef void site_shower(struct view_builder *builder, const struct site *site);
 
 struct site {
     struct load_object *object; /* NULL for a special site */
     uint64_t address;           /* for a caller, some byte of the call */
     uint32_t role;              /* ROLE_CALLER, or a leaf's outcome */
     uint32_t number;
+    /* For a site that a language's rule has derived: how it is shown, and what that needs. */
+    site_shower *show;
+    uint64_t detail;
 };
 
 struct sites {
@@ -37,6 +48,9 @@ void sites_clear(struct sites *sites);
 /* SITE_UNKNOWN without an object. */
 uint32_t sites_intern(struct sites *sites, struct load_object *object, uint64_t address,
                       uint32_t role);
+
+/* The site that equals `site` in all but its number. One without an object stands for no code. */
+uint32_t sites_derive(struct sites *sites, struct site site);
 
 static inline const struct site *site_at(const struct sites *sites, uint32_t number)
 {

@@ -2,10 +2,10 @@
 
 #include "analyzer/symbols/names.h"
 
-struct builder {
+struct view_builder {
     struct view *view;
-    enum view_mode mode;
-    GArray *chain; /* struct source_frame, of the site in hand */
+    const struct site *derived; /* the site being shown */
+    GArray *chain;              /* struct source_frame, of the site in hand */
     /* For the object in hand. */
     GHashTable *by_symbol, *by_key;
 };
@@ -33,7 +33,7 @@ static char *source_key(const struct source_function *function)
 }
 
 /* The function that a clone or a cold part was made from; it may have no code of its own left. */
-static struct function *original_of(struct builder *builder, struct load_object *object,
+static struct function *original_of(struct view_builder *builder, struct load_object *object,
                                     const struct symbol *symbol)
 {
     g_autofree char *name = without_clone_suffix(symbol->name);
@@ -53,7 +53,7 @@ static struct function *original_of(struct builder *builder, struct load_object 
     return function;
 }
 
-static struct function *outer_function(struct builder *builder, const struct site *site,
+static struct function *outer_function(struct view_builder *builder, const struct site *site,
                                        const struct source_function *source)
 {
     const struct symbol *symbol = load_object_function(site->object, site->address);
@@ -62,7 +62,7 @@ static struct function *outer_function(struct builder *builder, const struct sit
     struct function *function = g_hash_table_lookup(builder->by_symbol, identity);
     if (function)
         return function;
-    if (builder->mode == VIEW_USER && symbol->name)
+    if (builder->view->mode == VIEW_USER && symbol->name)
         function = original_of(builder, site->object, symbol);
     else
         function = add_function(
@@ -80,12 +80,12 @@ static struct function *outer_function(struct builder *builder, const struct sit
     g_autofree char *key = source->name ? source_key(source) : NULL;
     g_autofree char *plain = symbol->name ? without_clone_suffix(symbol->name) : NULL;
     if (key && !g_hash_table_contains(builder->by_key, key) &&
-        (builder->mode == VIEW_USER || g_strcmp0(plain, symbol->name) == 0))
+        (builder->view->mode == VIEW_USER || g_strcmp0(plain, symbol->name) == 0))
         g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
     return function;
 }
 
-static struct function *inlined_function(struct builder *builder, struct load_object *object,
+static struct function *inlined_function(struct view_builder *builder, struct load_object *object,
                                          const struct source_function *source)
 {
     g_autofree char *key = source_key(source);
@@ -101,12 +101,12 @@ static struct function *inlined_function(struct builder *builder, struct load_ob
     return function;
 }
 
-static const struct source_frame *read_chain(struct builder *builder, const struct site *site)
+static const struct source_frame *read_chain(struct view_builder *builder, const struct site *site)
 {
     struct debug_info *info =
         builder->view->has_lines ? load_object_debug_info(site->object) : NULL;
     g_array_set_size(builder->chain, 1);
-    if (info && builder->mode != VIEW_MACHINE)
+    if (info && builder->view->mode != VIEW_MACHINE)
         debug_info_frames(info, site->address, builder->chain);
     else
         g_array_index(builder->chain, struct source_frame, 0) = (struct source_frame){
@@ -114,11 +114,12 @@ static const struct source_frame *read_chain(struct builder *builder, const stru
     return (const struct source_frame *)builder->chain->data;
 }
 
-static void add_frames(struct builder *builder, const struct site *site)
+static void add_frames(struct view_builder *builder, const struct site *site)
 {
     struct view *view = builder->view;
     view->of_site[site->number].first = view->frames->len;
-    if (builder->mode != VIEW_MACHINE && load_object_function(site->object, site->address)->is_stub)
+    if (builder->view->mode != VIEW_MACHINE &&
+        load_object_function(site->object, site->address)->is_stub)
         return; /* its caller is charged */
     const struct source_frame *chain = read_chain(builder, site);
     for (guint i = 0; i < builder->chain->len; i++) {
@@ -132,11 +133,11 @@ static void add_frames(struct builder *builder, const struct site *site)
 }
 
 /* Functions with code come first, so that their inlined copies find them. */
-static void add_object(struct builder *builder, const struct site *const sites[], size_t count)
+static void add_object(struct view_builder *builder, const struct site *const sites[], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const struct symbol *symbol = load_object_function(sites[i]->object, sites[i]->address);
-        if (builder->mode != VIEW_MACHINE && !symbol->is_stub &&
+        if (builder->view->mode != VIEW_MACHINE && !symbol->is_stub &&
             !g_hash_table_contains(builder->by_symbol, symbol))
             outer_function(builder, sites[i], &read_chain(builder, sites[i])->function);
     }
@@ -146,9 +147,39 @@ static void add_object(struct builder *builder, const struct site *const sites[]
     g_hash_table_remove_all(builder->by_key);
 }
 
+const struct view *view_so_far(const struct view_builder *builder)
+{
+    return builder->view;
+}
+
+void view_show(struct view_builder *builder, const struct function *function,
+               struct source_place place)
+{
+    GArray *frames = builder->view->frames;
+    if (builder->view->of_site[builder->derived->number].count++)
+        g_array_index(frames, struct frame, frames->len - 1).is_innermost = false;
+    g_array_append_val(frames, ((struct frame){function, place, builder->derived, true}));
+}
+
+const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
+                                           const char *name, struct source_place declared)
+{
+    g_autofree char *key = g_strdup_printf("%p %s", (void *)object, name);
+    struct function *function = g_hash_table_lookup(builder->by_key, key);
+    if (!function) {
+        function = add_function(
+            builder->view,
+            (struct function){.name = g_strdup(name), .object = object, .declared = declared});
+        g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
+    }
+    return function;
+}
+
 static int compare_sites(const void *a, const void *b)
 {
     const struct site *x = *(const struct site *const *)a, *y = *(const struct site *const *)b;
+    if (x->show || y->show)
+        return !x->show ? -1 : !y->show ? 1 : (x->number > y->number) - (x->number < y->number);
     if (x->object != y->object)
         return x->object->index < y->object->index ? -1 : 1;
     if (x->address != y->address)
@@ -159,7 +190,7 @@ static int compare_sites(const void *a, const void *b)
 struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs_lines)
 {
     struct view *view = g_new(struct view, 1);
-    *view = (struct view){needs_lines || mode != VIEW_MACHINE,
+    *view = (struct view){mode, needs_lines || mode != VIEW_MACHINE,
                           g_ptr_array_new_with_free_func(free_function),
                           g_array_new(false, false, sizeof(struct frame)),
                           g_new0(struct frames_of_site, sites->all->len)};
@@ -180,11 +211,18 @@ struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(struct source_frame));
     g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct builder builder = {view, mode, chain, by_symbol, by_key};
-    for (size_t first = SPECIAL_SITES, end; first < count; first = end) {
-        for (end = first; end < count && sorted[end]->object == sorted[first]->object;)
+    struct view_builder builder = {view, NULL, chain, by_symbol, by_key};
+    size_t first = SPECIAL_SITES;
+    for (size_t end; first < count && !sorted[first]->show; first = end) {
+        for (end = first;
+             end < count && sorted[end]->object == sorted[first]->object && !sorted[end]->show;)
             end++;
         add_object(&builder, sorted + first, end - first);
+    }
+    for (; first < count; first++) {
+        builder.derived = sorted[first];
+        view->of_site[builder.derived->number].first = view->frames->len;
+        builder.derived->show(&builder, builder.derived);
     }
     return view;
 }

@@ -7,8 +7,6 @@
 
 #include "analyzer/stacks/sites.h"
 
-enum view_mode { VIEW_USER, VIEW_EXPERT, VIEW_MACHINE, VIEW_MODES };
-
 struct function {
     uint32_t number; /* a special site's function has that site's number */
     char *name;
@@ -25,6 +23,7 @@ struct frame {
 };
 
 struct view {
+    enum view_mode mode;
     bool has_lines;
     GPtrArray *functions;
     GArray *frames;
@@ -41,3 +40,13 @@ static inline const struct frame *view_frame(const struct view *view, uint32_t i
 {
     return &g_array_index(view->frames, struct frame, index);
 }
+
+/* For a site_shower. Sites that are not derived, and those derived earlier, are in the view by
+ * then. Showing a frame may move the others. */
+const struct view *view_so_far(const struct view_builder *builder);
+void view_show(struct view_builder *builder, const struct function *function,
+               struct source_place place);
+
+/* The one function of that name and object, which may be NULL, that showers have asked for. */
+const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
+                                           const char *name, struct source_place declared);

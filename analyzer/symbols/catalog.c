@@ -25,17 +25,45 @@ uint32_t catalog_column(const struct catalog *catalog, const char *name)
     return COLUMN_SAMPLES;
 }
 
-static bool add_columns(struct catalog *catalog, const struct manifest *manifest, GError **error)
+static bool add_column(struct catalog *catalog, struct column column, GError **error)
 {
-    for (uint32_t i = 0; i < manifest->metric_count; i++) {
-        const struct recorded_metric *metric = &manifest->metrics[i];
-        if (catalog_column(catalog, metric->name))
-            continue;
-        if (catalog->width == MAX_COLUMNS)
-            return fail(error, FAILURE_USAGE,
-                        "these experiments have over %d different metrics; name fewer of them",
-                        MAX_COLUMNS - 1);
-        catalog->columns[catalog->width++] = (struct column){metric->name, metric->is_time};
+    if (catalog_column(catalog, column.name))
+        return true;
+    if (catalog->width == MAX_COLUMNS)
+        return fail(error, FAILURE_USAGE,
+                    "these experiments have over %d different metrics; name fewer of them",
+                    MAX_COLUMNS - 1);
+    catalog->columns[catalog->width++] = column;
+    return true;
+}
+
+static bool add_language(struct catalog *catalog, enum language language, GError **error)
+{
+    static const char *const names[LANGUAGES][MAX_TIME_KINDS] = {
+        [LANGUAGE_OPENMP] = {"omp-work", "omp-wait"}};
+    catalog->has_languages = true;
+    for (int i = 0; i < MAX_TIME_KINDS && names[language][i] && catalog_column(catalog, "user");
+         i++) {
+        if (!add_column(catalog, (struct column){names[language][i], true}, error))
+            return false;
+        catalog->time_kind_columns[language][i] = catalog_column(catalog, names[language][i]);
+    }
+    return true;
+}
+
+static bool add_columns(struct catalog *catalog, const struct experiment *experiment,
+                        GError **error)
+{
+    for (uint32_t i = 0; i < experiment->manifest.metric_count; i++) {
+        const struct recorded_metric *metric = &experiment->manifest.metrics[i];
+        if (!add_column(catalog, (struct column){metric->name, metric->is_time}, error))
+            return false;
+    }
+    for (guint i = 0; i < experiment->streams->len; i++) {
+        const struct stream_index *stream = experiment->streams->pdata[i];
+        for (enum language language = 0; language < LANGUAGES; language++)
+            if (stream->language_facts[language] && !add_language(catalog, language, error))
+                return false;
     }
     return true;
 }
@@ -150,7 +178,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         if (experiment)
             g_ptr_array_add(catalog->experiments, experiment);
         if (!experiment || !has_room_for(catalog, experiment, error) ||
-            !add_columns(catalog, &experiment->manifest, error)) {
+            !add_columns(catalog, experiment, error)) {
             catalog_close(catalog);
             return NULL;
         }

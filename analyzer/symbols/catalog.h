@@ -6,7 +6,7 @@
 #include "analyzer/input/experiment.h"
 #include "analyzer/symbols/load_object.h"
 
-enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22 };
+enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 2 };
 
 /* A recorded quantity. Those of one name in several experiments add up. */
 struct column {
@@ -36,6 +36,9 @@ struct catalog {
     GPtrArray *experiments, *processes, *images, *objects;
     struct column columns[MAX_COLUMNS];
     uint32_t width; /* the number of columns */
+    /* Columns that no stream has: a language's rule divides CPU time between them. */
+    uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
+    bool has_languages;
 };
 
 /* An address as its load object's file has it. */

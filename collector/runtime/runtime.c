@@ -140,6 +140,7 @@ void runtime_after_fork(void)
     descriptors_init();
     if (runtime.control->follows_children && begin_stream(0)) {
         objects_after_fork();
+        languages_after_fork();
         thread_continue_in_child();
     }
     runtime.pid = SYS(SYS_getpid);

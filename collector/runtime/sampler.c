@@ -93,6 +93,8 @@ static void walk(struct visit *visit)
         visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
     visit->window_address = 0;
     walk_stack(&visit->target, &registers, &thread->stack);
+    thread->has_language_stack =
+        languages_describe(thread, visit->context, &visit->target, &thread->language_stack);
     visit->has_walked = true;
     thread->last_tick.weight = 0;
     if (thread->sample_count++ % NAME_INTERVAL == 0)
@@ -107,8 +109,16 @@ static bool is_paused(uint64_t now)
 }
 
 /* With the stack of the thread's last walk. */
-static bool append_sample(struct thread *thread, const struct sample *sample)
+static bool append_sample(struct thread *thread, struct sample *sample)
 {
+    if (thread->has_language_stack) {
+        const struct language_stack *stack = &thread->language_stack;
+        sample->flags |= SAMPLE_HAS_LANGUAGE;
+        sample->language = stack->language;
+        sample->language_state = stack->state;
+        sample->language_words = stack->words;
+        sample->language_depth = stack->depth;
+    }
     if (write_sample(&thread->writer, sample, thread->stack.frames, thread->stack.depth))
         return true;
     runtime.control->lost_samples++;

@@ -6,6 +6,7 @@
 
 #include "collector/runtime/cpu_timer.h"
 #include "collector/runtime/data_places.h"
+#include "collector/runtime/languages.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
@@ -42,13 +43,15 @@ struct thread {
     uint64_t generation, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
     struct own_signal own_signal;
-    struct stack stack;      /* of the last walk, in `frames` */
+    struct stack stack; /* of the last walk, in `frames` */
+    bool has_language_stack;
     struct sample last_tick; /* which has that stack, unless its weight is 0 */
     struct source sources[MAX_SOURCES];
 
     /* Large, and touched only at their start. */
     struct sample_writer writer;
     uint64_t frames[MAX_STACK_DEPTH];
+    struct language_stack language_stack; /* of the last walk */
 };
 
 extern THREAD_LOCAL struct thread *current_thread; /* NULL in a thread that we do not know */

@@ -104,3 +104,10 @@ bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t si
     const uint64_t numbers[] = {pid, signal_number};
     return write_record(writer, RECORD_CHILD_KILLED, numbers, COUNT_OF(numbers), NULL, 0);
 }
+
+bool write_language_fact(struct process_writer *writer, enum language language, const void *bytes,
+                         size_t size)
+{
+    const struct bytes fact = {bytes, size < MAX_RECORD_TEXT_SIZE ? size : MAX_RECORD_TEXT_SIZE};
+    return write_record(writer, RECORD_LANGUAGE_FACT, &(uint64_t){language}, 1, &fact, 1);
+}

@@ -17,15 +17,20 @@ struct thread_identity {
     char name[THREAD_NAME_SIZE];
 };
 
+struct written_stack {
+    uint32_t depth;
+    uint64_t frames[MAX_STACK_DEPTH]; /* outermost first */
+};
+
 /* Zero but for `stream` to begin with. */
 struct sample_writer {
     struct stream *stream;
     struct chain chain;
     struct thread_identity thread;
     uint64_t last_time, last_data_address, last_weight[MAX_METRICS];
-    uint32_t last_depth;
-    uint64_t last_frames[MAX_STACK_DEPTH]; /* outermost first */
-    uint8_t payload[(MAX_STACK_DEPTH + 32) * MAX_VARINT_SIZE];
+    struct written_stack last_stack;
+    uint8_t payload[(2 * MAX_STACK_DEPTH + 32) * MAX_VARINT_SIZE];
+    struct written_stack last_words;
 };
 
 /* Each of these returns false if the stream could not grow. */
@@ -42,5 +47,5 @@ bool write_tally(struct sample_writer *writer, enum tally_kind kind, uint32_t me
 /* Makes the next stack be written whole: its addresses may now mean other code. */
 static inline void sample_writer_forget_stack(struct sample_writer *writer)
 {
-    writer->last_depth = 0;
+    writer->last_stack.depth = 0;
 }

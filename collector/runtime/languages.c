@@ -1,0 +1,36 @@
+#include "collector/runtime/languages.h"
+
+#include "collector/runtime/runtime.h"
+
+static language_describer *_Atomic describers[LANGUAGES];
+
+void languages_record(enum language language, const void *bytes, size_t size)
+{
+    if (runtime_is_recording() && !write_language_fact(&runtime.writer, language, bytes, size))
+        runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
+}
+
+void languages_enable(enum language language, language_describer *describe)
+{
+    if (!describers[language] && !atomic_exchange(&describers[language], describe))
+        languages_record(language, "", 0);
+}
+
+bool languages_describe(struct thread *thread, const ucontext_t *context,
+                        struct walk_target *target, struct language_stack *stack)
+{
+    for (enum language language = LANGUAGES - 1; language != LANGUAGE_NONE; language--) {
+        if (describers[language] && describers[language](thread, context, target, stack)) {
+            stack->language = language;
+            return true;
+        }
+    }
+    return false;
+}
+
+void languages_after_fork(void)
+{
+    for (enum language language = 0; language < LANGUAGES; language++)
+        if (describers[language])
+            languages_record(language, "", 0);
+}

@@ -1,0 +1,37 @@
+/* Language runtimes, whose stacks mean more than their machine frames say.
+ *
+ * Each module describes, in words that only its rule in the analyzer understands, what it knows
+ * about the thread that a sample has interrupted. The machine stack is recorded as well. */
+#pragma once
+
+#include "collector/unwind/walk.h"
+
+#include <ucontext.h>
+
+struct thread;
+
+struct language_stack {
+    enum language language;
+    uint64_t state;
+    uint32_t depth;
+    uint64_t words[MAX_STACK_DEPTH]; /* innermost first */
+};
+
+/* Called in the signal handler after the walk, whose result is thread->stack; `target` can serve
+ * for further walks. Sets `state`, `depth` and `words`, or returns false. */
+typedef bool language_describer(struct thread *thread, const ucontext_t *context,
+                                struct walk_target *target, struct language_stack *stack);
+
+/* From now on, asks the module about every sample, and tells the analyzer to apply its rule. Where
+ * two modules would describe a sample, the higher `enum language` does. Accepts repeats. */
+void languages_enable(enum language language, language_describer *describe);
+
+/* Records bytes, at most MAX_RECORD_TEXT_SIZE, for the language's rule: a method's name, say. */
+void languages_record(enum language language, const void *bytes, size_t size);
+
+/* False if no module has anything to say. */
+bool languages_describe(struct thread *thread, const ucontext_t *context,
+                        struct walk_target *target, struct language_stack *stack);
+
+/* Tells a forked child's new stream which rules apply. */
+void languages_after_fork(void);

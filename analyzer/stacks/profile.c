@@ -74,7 +74,7 @@ static void run_jobs(struct profile *profile, const struct load_options *options
         options->observe ? 1 : MIN(options->jobs ? options->jobs : useful, MOST_JOBS);
     struct load load = {tasks, options->observe ? 1 : CLAMP(tasks->len / count, 1, LOADER_LANES),
                         0};
-    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* held only for a moment */
     struct job jobs[MOST_JOBS];
     for (uint32_t i = 0; i < count; i++)
         jobs[i] = (struct job){&load, loader_new(profile, options, &mutex), i == 0};

@@ -43,6 +43,7 @@ NEED([zstd.h], [zstd], [ZSTD_decompress], [libzstd-dev], [libzstd-devel])
 NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
 NEED([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [zydis-devel])
 NEED([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev], [capstone-devel])
+NEED([editline/readline.h], [edit], [readline], [libedit-dev], [libedit-devel])
 
 found=no
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
@@ -93,6 +94,7 @@ m4_define([LOADED_LATE], [
   AC_DEFINE_UNQUOTED([$1], ["$soname"], [The name by which $2 is loaded.])])
 LOADED_LATE([ZYDIS_SONAME], [Zydis], [ZydisGetVersion])
 LOADED_LATE([CAPSTONE_SONAME], [capstone], [cs_open])
+LOADED_LATE([EDIT_SONAME], [edit], [readline])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

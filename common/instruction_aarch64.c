@@ -2,10 +2,10 @@
  * for the extensions that Debian's Capstone does not know, such as atomics and SVE. */
 #include "common/instruction.h"
 
-#include "common/error.h"
+#include "common/late_library.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
+
 #include <pthread.h>
 
 enum { NEARBY = 16 }; /* instructions before a jump in which compilers index and bound its table */
@@ -83,15 +83,15 @@ static struct {
 
 static void load_capstone(void)
 {
-    void *library = dlopen(CAPSTONE_SONAME, RTLD_LAZY);
+    g_autoptr(GError) error = NULL;
+    void *library = late_library_open(CAPSTONE_SONAME, "spelling out aarch64 code", &error);
     if (!library) {
-        say("warning: instructions are shown as numbers: %s", dlerror());
+        say("warning: %s", error->message);
         return;
     }
-    capstone.disassemble = dlsym(library, "cs_disasm");
-    capstone.free = dlsym(library, "cs_free");
-    ((__typeof__(cs_open) *)dlsym(library, "cs_open"))(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN,
-                                                       &capstone.handle);
+    capstone.disassemble = LATE(library, cs_disasm);
+    capstone.free = LATE(library, cs_free);
+    LATE(library, cs_open)(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone.handle);
 }
 
 static char *text(const struct span *code, uint64_t address)

@@ -1,55 +1,88 @@
 #include "analyzer/cli/commands.h"
 
+#include "analyzer/cli/foreign.h"
+#include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
 #include "common/text.h"
 
-static const struct command commands[] = {
-    {"overview", NULL, COMMAND_REPORT, report_overview,
-     "command, totals, and how far to trust them"},
-    {"header", NULL, COMMAND_REPORT, report_header, "every recorded setting"},
-    {"functions", NULL, COMMAND_REPORT, report_functions,
-     "exclusive and inclusive metrics by function"},
-    {"objects", NULL, COMMAND_REPORT, report_objects, "... by load object"},
-    {"lines", NULL, COMMAND_REPORT, report_lines, "... by source line"},
-    {"pcs", NULL, COMMAND_REPORT, report_pcs, "... by instruction"},
-    {"fsingle", "FUNCTION", COMMAND_REPORT, report_fsingle, "one function's metrics"},
-    {"callers-callees", NULL, COMMAND_REPORT, report_callers_callees,
-     "each function's callers and callees"},
-    {"gprof", NULL, COMMAND_REPORT, report_callers_callees, NULL},
-    {"csingle", "FUNCTION", COMMAND_REPORT, report_csingle, "one function's callers and callees"},
-    {"calltree", NULL, COMMAND_REPORT, report_calltree, "the tree from the root"},
-    {"ctree", NULL, COMMAND_REPORT, report_calltree, NULL},
-    {"folded", NULL, COMMAND_REPORT, report_folded, "one line for each stack, for flame graphs"},
-    {"source", "FUNCTION", COMMAND_REPORT, report_source,
-     "annotated source of a function or a file"},
-    {"disasm", "FUNCTION", COMMAND_REPORT, report_disasm, "annotated machine code"},
-    {"data", NULL, COMMAND_REPORT, report_data,
-     "events by data object, cache line, page and level"},
-    {"threads", NULL, COMMAND_REPORT, report_threads, "the total by thread"},
-    {"processes", NULL, COMMAND_REPORT, report_processes, "... by process"},
-    {"phases", NULL, COMMAND_REPORT, report_phases, "... by the phases that the program labelled"},
-    {"treestats", NULL, COMMAND_REPORT, report_treestats, "the size and shape of the tree"},
-    {"metric_list", NULL, COMMAND_REPORT, report_metric_list, "the metrics present"},
-    {"metrics", "LIST", COMMAND_SETTING, set_metrics,
-     "the columns of text, such as e.%cpu:i.%cpu:name"},
-    {"sort", "METRIC", COMMAND_SETTING, set_sort, "such as cpu, i.cpu or name"},
-    {"limit", "N", COMMAND_SETTING, set_limit, "the most rows; 0 for all"},
-    {"viewmode", "MODE", COMMAND_SETTING, set_viewmode, "user, expert or machine"},
-    {"skid", "on|off", COMMAND_SETTING, set_skid,
-     "charge time and cycles to the previous instruction"},
-    {"trust_skid", "on|off", COMMAND_SETTING, set_trust_skid,
-     "accept a correction that cannot be validated"},
-    {"printmode", "FORMAT", COMMAND_SETTING, set_printmode, "text, csv or json"},
-    {"json", NULL, COMMAND_SETTING, set_json, "the same as -printmode json"},
-    {"jobs", "N", COMMAND_SETTING, set_jobs, "threads that load samples; 0 for one a processor"},
-    {"archive", NULL, COMMAND_ACTION, complete_archive,
-     "copy binaries, debug files and sources into the experiment"},
+// clang-format off
+#define REPORT(name, argument, function, help) {name, argument, COMMAND_REPORT, help, .run = (function)}
+#define SETTING(name, argument, function, help) {name, argument, COMMAND_SETTING, help, .run = (function)}
+#define CONTROL(name, argument, function, help) {name, argument, COMMAND_CONTROL, help, .steer = (function)}
+
+const struct command commands[] = {
+    REPORT("overview", NULL, report_overview, "command, totals, and how far to trust them"),
+    REPORT("header", NULL, report_header, "every recorded setting"),
+    REPORT("experiment_list", NULL, report_header, NULL),
+    REPORT("functions", NULL, report_functions, "exclusive and inclusive metrics by function"),
+    REPORT("objects", NULL, report_objects, "... by load object"),
+    REPORT("object_list", NULL, report_objects, NULL),
+    REPORT("lines", NULL, report_lines, "... by source line"),
+    REPORT("pcs", NULL, report_pcs, "... by instruction"),
+    REPORT("fsingle", "FUNCTION", report_fsingle, "one function's metrics"),
+    REPORT("fsummary", NULL, report_fsummary, "... and every function's"),
+    REPORT("callers-callees", NULL, report_callers_callees, "each function's callers and callees"),
+    REPORT("gprof", NULL, report_callers_callees, NULL),
+    REPORT("csingle", "FUNCTION", report_csingle, "one function's callers and callees"),
+    REPORT("calltree", NULL, report_calltree, "the tree from the root"),
+    REPORT("ctree", NULL, report_calltree, NULL),
+    REPORT("bottomup", NULL, report_bottomup, "the tree from the leaves"),
+    REPORT("hotpath", NULL, report_hotpath, "the heaviest path from the root"),
+    REPORT("folded", NULL, report_folded, "one line for each stack, for flame graphs"),
+    REPORT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
+    REPORT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
+    REPORT("data", NULL, report_data, "events by data object, cache line, page and level"),
+    REPORT("threads", NULL, report_threads, "the total by thread"),
+    REPORT("thread_list", NULL, report_threads, NULL),
+    REPORT("lwp_list", NULL, report_threads, NULL),
+    REPORT("processes", NULL, report_processes, "... by process"),
+    REPORT("phases", NULL, report_phases, "... by the phases that the program labelled"),
+    REPORT("samples", NULL, report_samples, "each sample, in order of time"),
+    REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
+    REPORT("metric_list", NULL, report_metric_list, "the metrics present"),
+
+    SETTING("metrics", "LIST", set_metrics, "the columns of text, such as e.%cpu:i.%cpu:name"),
+    SETTING("sort", "METRIC", set_sort, "such as cpu, i.cpu or name"),
+    SETTING("limit", "N", set_limit, "the most rows; 0 for all"),
+    SETTING("viewmode", "user|expert|machine", set_viewmode, "the program as written, or as it ran"),
+    SETTING("name", "fitted|short|long|mangled", set_name_style, "how text shows C++ and Rust names"),
+    SETTING("process_select", "LIST", select_processes, "only these processes, such as 1,3-5; or all"),
+    SETTING("thread_select", "LIST", select_threads, "only these threads; or all"),
+    SETTING("lwp_select", "LIST", select_threads, NULL),
+    SETTING("time", "A-B", select_time, "only that span of seconds; or all"),
+    SETTING("phase_select", "LABEL", select_phase, "only that phase; or all"),
+    SETTING("focus", "REGEX", select_focus, "only stacks with a function that matches; or ''"),
+    SETTING("ignore", "REGEX", select_ignored, "only stacks without one; or ''"),
+    SETTING("object_hide", "OBJECT", hide_objects, "fold a library into one frame"),
+    SETTING("object_api", "OBJECT", show_only_entries, "keep only its entry points"),
+    SETTING("object_show", "OBJECT", show_objects, "undo those; 'all' for every library"),
+    SETTING("compare", "on|delta|ratio|off", set_compare, "experiments side by side"),
+    SETTING("skid", "on|off", set_skid, "charge time and cycles to the previous instruction"),
+    SETTING("trust_skid", "on|off", set_trust_skid, "accept a correction that cannot be validated"),
+    SETTING("printmode", "text|csv|json", set_printmode, "the format of reports"),
+    SETTING("json", NULL, set_json, "the same as -printmode json"),
+    SETTING("outfile", "FILE", set_outfile, "write reports there; - for standard output"),
+    SETTING("appendfile", "FILE", set_appendfile, "... after what it holds"),
+    {"pathmap", "OLD NEW", COMMAND_SETTING, "look for moved files there", .run_with_two = add_path_map},
+    SETTING("jobs", "N", set_jobs, "threads that load samples; 0 for one a processor"),
+
+    {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run = complete_archive},
+
+    CONTROL("script", "FILE", run_script, "commands from a file, one a line; a lone - prompts for them"),
+    CONTROL("fail_on_regression", "PERCENT", set_regression_limit, "compare, and exit with 3 after a larger rise"),
+    CONTROL("help", NULL, run_help, "this list"),
+    CONTROL("quit", NULL, run_quit, "end a script or the prompt"),
+    CONTROL("exit", NULL, run_quit, NULL),
+    {0},
 };
+// clang-format on
+
+enum { COMMAND_COUNT = G_N_ELEMENTS(commands) - 1 };
 
 static const struct command *complain(const char *name, const GString *matches, GError **error)
 {
-    const char *names[G_N_ELEMENTS(commands)];
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    const char *names[COMMAND_COUNT];
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
         names[i] = commands[i].name;
     const char *nearest = text_nearest(name, names, G_N_ELEMENTS(names));
     if (matches->len)
@@ -66,32 +99,35 @@ const struct command *command_find(const char *name, GError **error)
     const struct command *found = NULL;
     g_autoptr(GString) matches = g_string_new(NULL);
     unsigned count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(commands) && *name; i++) {
+    for (size_t i = 0; i < COMMAND_COUNT && *name; i++) {
         if (g_ascii_strcasecmp(commands[i].name, name) == 0)
             return &commands[i];
-        if (g_ascii_strncasecmp(commands[i].name, name, strlen(name)) == 0) {
+        if (g_ascii_strncasecmp(commands[i].name, name, strlen(name)) == 0 &&
+            (commands[i].help || !count)) {
             found = &commands[i];
             g_string_append_printf(matches, count++ ? ", -%s" : " -%s", found->name);
         }
     }
+    if (explain_foreign_command(name, error))
+        return NULL;
     return count == 1 ? found : complain(name, matches, error);
 }
 
 void commands_print_help(FILE *out)
 {
     static const char *const headings[] = {
-        "Reports", "Settings, which hold for the reports after them", "Actions"};
+        "Reports", "Settings, which hold for the reports after them", "Actions", "Control"};
     fputs("Usage: analyzer [-COMMAND [ARGUMENT]]... [EXPERIMENT]...\n\n"
           "Without a report, it prints the overview and the top functions. Without an experiment, "
           "it reads\n"
           "the newest test.N.er here. Several experiments are summed. See analyzer(1).\n",
           out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
         const struct command *command = &commands[i];
         g_autofree char *usage = g_strjoin(" ", command->name, command->argument, NULL);
         if (!i || command[-1].kind != command->kind)
             fprintf(out, "\n%s:\n", headings[command->kind]);
         if (command->help)
-            fprintf(out, "  -%-20s%s\n", usage, command->help);
+            fprintf(out, "  -%-31s%s\n", usage, command->help);
     }
 }

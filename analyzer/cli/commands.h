@@ -3,13 +3,28 @@
 
 #include "analyzer/reports/reports.h"
 
+struct session;
+
+typedef bool session_function(struct session *session, const char *argument, GError **error);
+
 struct command {
     const char *name;
     const char *argument; /* what it is called in the help; NULL if it takes none */
-    enum { COMMAND_REPORT, COMMAND_SETTING, COMMAND_ACTION } kind;
-    command_function *run;
+    enum { COMMAND_REPORT, COMMAND_SETTING, COMMAND_ACTION, COMMAND_CONTROL } kind;
     const char *help; /* NULL for an alias */
+    /* One of these. */
+    command_function *run;
+    command_function_of_two *run_with_two;
+    session_function *steer;
 };
+
+/* Ends with one that has no name. */
+extern const struct command commands[];
+
+static inline unsigned command_argument_count(const struct command *command)
+{
+    return command->run_with_two ? 2 : command->argument != NULL;
+}
 
 /* By its name or an unambiguous prefix, in any letter case and without dashes. */
 const struct command *command_find(const char *name, GError **error);

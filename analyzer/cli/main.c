@@ -1,15 +1,12 @@
 /* analyzer: reads the command line, opens the experiments, and runs the commands in order. */
-#include "analyzer/cli/commands.h"
+#include "analyzer/cli/session.h"
+#include "analyzer/cli/settings.h"
+#include "analyzer/reports/comparing.h"
 
 #include <errno.h>
 #include <sys/resource.h>
 
-enum { STATUS_UNREADABLE = 1, STATUS_BAD_USAGE = 2 };
-
-struct step {
-    const struct command *command;
-    const char *argument;
-};
+enum { STATUS_UNREADABLE = 1, STATUS_BAD_USAGE = 2, STATUS_REGRESSION = 3 };
 
 struct request {
     GArray *steps;
@@ -39,33 +36,28 @@ static bool parse(char *words[], struct request *request, GError **error)
         request->is_answered = answer_directly(name);
         if (!takes_commands || request->is_answered)
             continue;
-        const struct command *command = command_find(name, error);
-        if (!command)
+        struct step step = {command_find(*name ? name : "script", error), {*name ? NULL : "-"}};
+        if (!step.command)
             return false;
-        if (command->argument && !*++words)
-            return fail(error, FAILURE_USAGE, "-%s needs an argument: -%s %s", command->name,
-                        command->name, command->argument);
-        g_array_append_val(request->steps,
-                           ((struct step){command, command->argument ? *words : NULL}));
+        for (unsigned i = 0; *name && i < command_argument_count(step.command); i++)
+            if (!(step.arguments[i] = *++words))
+                return fail(error, FAILURE_USAGE, "-%s needs %s: -%s %s", step.command->name,
+                            step.command->run_with_two ? "two arguments" : "an argument",
+                            step.command->name, step.command->argument);
+        g_array_append_val(request->steps, step);
     }
     return true;
 }
 
-static bool run_steps(struct analysis *analysis, const GArray *steps, GError **error)
+static bool run_steps(struct session *session, const GArray *steps, GError **error)
 {
-    bool has_acted = false;
-    const struct command *unused = NULL;
-    for (guint i = 0; i < steps->len; i++) {
-        const struct step *step = &g_array_index(steps, struct step, i);
-        if (!step->command->run(analysis, step->argument, error))
+    for (guint i = 0; i < steps->len && !session->has_quit; i++)
+        if (!session_run(session, &g_array_index(steps, struct step, i), error))
             return false;
-        unused = step->command->kind == COMMAND_SETTING ? step->command : NULL;
-        has_acted |= !unused;
-    }
-    if (has_acted && unused)
+    if (session->has_acted && session->unused)
         say("warning: -%s had no effect; a setting goes before the reports that it is for",
-            unused->name);
-    return has_acted || report_default(analysis, NULL, error);
+            session->unused->name);
+    return session->has_acted || report_default(session->analysis, NULL, error);
 }
 
 /* Every sampled library stays open, and a large build has thousands. */
@@ -76,7 +68,7 @@ static void allow_many_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-static bool run(char *words[], GError **error)
+static bool run(char *words[], bool *has_regressed, GError **error)
 {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
     g_autoptr(GPtrArray) experiments = g_ptr_array_new_with_free_func(g_free);
@@ -96,9 +88,13 @@ static bool run(char *words[], GError **error)
         catalog_open((const char *const *)experiments->pdata, experiments->len, error);
     if (!catalog)
         return false;
-    struct analysis *analysis = analysis_new(catalog);
-    const bool is_done = run_steps(analysis, steps, error);
-    analysis_free(analysis);
+    struct session session = {.analysis = analysis_new(catalog)};
+    bool is_done = run_steps(&session, steps, error);
+    is_done = set_outfile(session.analysis, "-", is_done ? error : NULL) && is_done;
+    if (is_done && session.checks_regression)
+        *has_regressed =
+            comparison_report_regressions(session.analysis, session.allowed_regression);
+    analysis_free(session.analysis);
     return is_done;
 }
 
@@ -106,10 +102,11 @@ int main(int count, char *words[])
 {
     g_set_prgname("analyzer");
     g_autoptr(GError) error = NULL;
-    if (run(words + (count > 0), &error) && (fflush(stdout) || ferror(stdout)))
+    bool has_regressed = false;
+    if (run(words + (count > 0), &has_regressed, &error) && (fflush(stdout) || ferror(stdout)))
         fail(&error, FAILURE_INPUT, "cannot write the report: %s", g_strerror(errno));
     if (!error)
-        return 0;
+        return has_regressed ? STATUS_REGRESSION : 0;
     say("%s", error->message);
     /* GLib's own errors have other domains, and are all about files. */
     return error->domain != G_FILE_ERROR && error->code == FAILURE_USAGE ? STATUS_BAD_USAGE

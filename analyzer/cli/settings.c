@@ -1,5 +1,7 @@
 #include "analyzer/cli/settings.h"
 
+#include <errno.h>
+
 /* The index of `word` among the choices, in any letter case; or -1. */
 static int choose(const char *command, const char *word, const char *const choices[],
                   GError **error)
@@ -38,8 +40,11 @@ bool set_sort(struct analysis *analysis, const char *argument, GError **error)
     const struct metric_choice *choice = &g_array_index(choices, struct metric_choice, 0);
     if (!choice->metric && strcmp(choice->field, "name") != 0)
         return fail(error, FAILURE_USAGE, "-sort takes a metric or 'name', not '%s'", argument);
-    analysis->order = (struct order){choice->metric ? choice->metric : analysis->order.metric,
-                                     choice->flavour, !choice->metric, is_reversed};
+    struct order *order = &analysis->order;
+    order->metric = choice->metric ? choice->metric : order->metric;
+    order->flavour = choice->flavour;
+    order->is_by_label = !choice->metric;
+    order->is_reversed = is_reversed;
     return true;
 }
 
@@ -66,28 +71,54 @@ bool set_viewmode(struct analysis *analysis, const char *argument, GError **erro
 {
     const int mode =
         choose("viewmode", argument, (const char *[]){"user", "expert", "machine", NULL}, error);
-    if (mode >= 0)
-        analysis_set_view_mode(analysis, (enum view_mode)mode);
-    return mode >= 0;
+    if (mode < 0)
+        return false;
+    if (analysis->catalog->has_languages || analysis->filters[FILTER_FOCUS] ||
+        analysis->filters[FILTER_IGNORE])
+        analysis_unload(analysis);
+    analysis->view_mode = (enum view_mode)mode;
+    return true;
 }
 
-static const char *const off_and_on[] = {"off", "on", NULL};
+bool set_name_style(struct analysis *analysis, const char *argument, GError **error)
+{
+    g_autofree char *word = g_strndup(argument, strcspn(argument, ":")); /* gprofng adds :soname */
+    const int style =
+        choose("name", word, (const char *[]){"fitted", "short", "long", "mangled", NULL}, error);
+    if (style < 0)
+        return false;
+    analysis_drop_views(analysis);
+    analysis->names = (enum name_style)style;
+    return true;
+}
+
+bool set_compare(struct analysis *analysis, const char *argument, GError **error)
+{
+    const int comparison =
+        choose("compare", argument, (const char *[]){"off", "on", "delta", "ratio", NULL}, error);
+    return comparison >= 0 && analysis_set_comparison(analysis, (enum comparison)comparison, error);
+}
+
+static bool switch_policy(struct analysis *analysis, const char *command, const char *word,
+                          bool *policy, GError **error)
+{
+    const int is_on = choose(command, word, (const char *[]){"off", "on", NULL}, error);
+    if (is_on >= 0 && is_on != *policy) {
+        analysis_unload(analysis);
+        *policy = is_on;
+    }
+    return is_on >= 0;
+}
 
 bool set_skid(struct analysis *analysis, const char *argument, GError **error)
 {
-    const int is_on = choose("skid", argument, off_and_on, error);
-    if (is_on >= 0)
-        analysis_set_policy(analysis,
-                            (struct skid_policy){is_on, analysis->policy.trusts_unproven});
-    return is_on >= 0;
+    return switch_policy(analysis, "skid", argument, &analysis->policy.corrects_time, error);
 }
 
 bool set_trust_skid(struct analysis *analysis, const char *argument, GError **error)
 {
-    const int is_on = choose("trust_skid", argument, off_and_on, error);
-    if (is_on >= 0)
-        analysis_set_policy(analysis, (struct skid_policy){analysis->policy.corrects_time, is_on});
-    return is_on >= 0;
+    return switch_policy(analysis, "trust_skid", argument, &analysis->policy.trusts_unproven,
+                         error);
 }
 
 bool set_printmode(struct analysis *analysis, const char *argument, GError **error)
@@ -96,6 +127,10 @@ bool set_printmode(struct analysis *analysis, const char *argument, GError **err
     const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         names[i] = formats[i]->name;
+    if (g_ascii_strcasecmp(argument, "html") == 0)
+        return fail(
+            error, FAILURE_USAGE,
+            "-printmode html is a gprofng setting that analyzer lacks; use -export html FILE");
     const int index = choose("printmode", strcmp(argument, ",") == 0 ? "csv" : argument, names,
                              error); /* as gprofng spells it */
     if (index >= 0 && formats[index] != analysis->printer.format) {
@@ -109,4 +144,100 @@ bool set_json(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
     return set_printmode(analysis, "json", error);
+}
+
+static bool redirect(struct analysis *analysis, const char *path, const char *mode, GError **error)
+{
+    struct printer *printer = &analysis->printer;
+    printer_finish(printer);
+    FILE *former = printer->out;
+    fflush(former);
+    FILE *out = strcmp(path, "-") == 0    ? stdout
+                : strcmp(path, "--") == 0 ? stderr
+                                          : fopen(path, mode);
+    if (!out)
+        return fail(error, FAILURE_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
+    printer->out = out;
+    return former == stdout || former == stderr || !(ferror(former) | fclose(former)) ||
+           fail(error, FAILURE_INPUT, "cannot write the report: %s", g_strerror(errno));
+}
+
+bool set_outfile(struct analysis *analysis, const char *argument, GError **error)
+{
+    return redirect(analysis, argument, "we", error);
+}
+
+bool set_appendfile(struct analysis *analysis, const char *argument, GError **error)
+{
+    return redirect(analysis, argument, "ae", error);
+}
+
+#define FILTER(function, kind)                                                     \
+    bool function(struct analysis *analysis, const char *argument, GError **error) \
+    {                                                                              \
+        return analysis_set_filter(analysis, kind, argument, error);               \
+    }
+FILTER(select_processes, FILTER_PROCESS)
+FILTER(select_threads, FILTER_THREAD)
+FILTER(select_time, FILTER_TIME)
+FILTER(select_phase, FILTER_PHASE)
+FILTER(select_focus, FILTER_FOCUS)
+FILTER(select_ignored, FILTER_IGNORE)
+
+/* "libc" will do for libc.so.6. */
+static bool names_object(const char *name, const struct load_object *object)
+{
+    return g_ascii_strcasecmp(name, "all") == 0 || strcmp(name, object->identity->path) == 0 ||
+           g_pattern_match_simple(name, object->name) ||
+           (g_str_has_prefix(object->name, name) &&
+            g_str_has_prefix(object->name + strlen(name), ".so"));
+}
+
+static bool fold_objects(struct analysis *analysis, const char *list, enum folding folding,
+                         GError **error)
+{
+    const GPtrArray *objects = analysis->catalog->objects;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    g_auto(GStrv) names = g_strsplit(list, ",", 0);
+    for (char **name = names; *name; name++) {
+        const guint before = chosen->len;
+        for (guint i = 0; i < objects->len; i++)
+            if (names_object(g_strstrip(*name), objects->pdata[i]))
+                g_ptr_array_add(chosen, objects->pdata[i]);
+        if (chosen->len == before)
+            return fail(error, FAILURE_USAGE,
+                        "there is no load object '%s'; -objects lists those that were sampled",
+                        *name);
+    }
+    analysis_unload(analysis);
+    for (guint i = 0; i < chosen->len; i++)
+        ((struct load_object *)chosen->pdata[i])->folding = folding;
+    analysis->catalog->has_foldings |= folding != FOLDING_NONE;
+    return true;
+}
+
+bool hide_objects(struct analysis *analysis, const char *argument, GError **error)
+{
+    return fold_objects(analysis, argument, FOLDING_TO_NAME, error);
+}
+
+bool show_only_entries(struct analysis *analysis, const char *argument, GError **error)
+{
+    return fold_objects(analysis, argument, FOLDING_TO_ENTRIES, error);
+}
+
+bool show_objects(struct analysis *analysis, const char *argument, GError **error)
+{
+    return fold_objects(analysis, argument, FOLDING_NONE, error);
+}
+
+bool add_path_map(struct analysis *analysis, const char *old, const char *new, GError **error)
+{
+    if (!*old || !g_file_test(new, G_FILE_TEST_EXISTS))
+        return fail(error, FAILURE_USAGE,
+                    "-pathmap takes a recorded path and then where that is now, and %s",
+                    *old ? "the second does not exist" : "the first is empty");
+    analysis_unload(analysis);
+    catalog_map_path(analysis->catalog, old, new);
+    return true;
 }

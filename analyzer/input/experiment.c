@@ -12,10 +12,10 @@ static void free_run(void *element)
     g_free(run);
 }
 
-const struct run *experiment_run(const struct experiment *experiment, const char *name)
+struct run *experiment_run(const struct experiment *experiment, const char *name)
 {
     for (guint i = experiment->runs->len; i--;) {
-        const struct run *run = experiment->runs->pdata[i];
+        struct run *run = experiment->runs->pdata[i];
         if (strcmp(run->name, name) == 0)
             return run;
     }
@@ -28,6 +28,7 @@ static void add_run(struct experiment *experiment, const char *name)
         return;
     struct run *run = g_new0(struct run, 1);
     run->name = g_strdup(name);
+    run->start_time = UINT64_MAX;
     run->has_summary = run_summary_read(experiment->path, name, &run->summary);
     g_ptr_array_add(experiment->runs, run);
 }
@@ -42,6 +43,9 @@ static void read_streams(struct experiment *experiment, const char *folder)
         if (stream) {
             g_ptr_array_add(experiment->streams, stream);
             add_run(experiment, stream->run_name);
+            struct run *run = experiment_run(experiment, stream->run_name);
+            run->start_time =
+                MIN(run->start_time, stream->has_start ? stream->start_time : UINT64_MAX);
         } else {
             g_ptr_array_add(experiment->unreadable, g_strdup(problem->message));
         }

@@ -8,6 +8,7 @@
 /* One invocation of collect. */
 struct run {
     char *name;
+    uint64_t start_time; /* of its first process, on its host's monotonic clock */
     bool has_summary;
     struct run_summary summary;
 };
@@ -23,7 +24,7 @@ struct experiment {
 struct experiment *experiment_open(const char *path, GError **error);
 void experiment_close(struct experiment *experiment);
 
-const struct run *experiment_run(const struct experiment *experiment, const char *name);
+struct run *experiment_run(const struct experiment *experiment, const char *name);
 
 /* The most recently recorded test.N.er in the working directory, or NULL. The caller frees it. */
 char *experiment_find_newest(void);

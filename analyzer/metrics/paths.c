@@ -3,24 +3,28 @@
 /* One frame of a node's site. */
 struct member {
     uint32_t node, frame;
+    uint32_t leaf; /* from the leaves: the node whose weights it carries up */
 };
 
 struct paths {
     const struct profile *profile;
     const struct view *view;
+    enum direction direction;
     size_t width;
-    uint64_t *totals;       /* for each node, with its descendants */
+    uint64_t *totals;       /* for each node, from the root with its descendants */
     struct path **child_of; /* by function, while a path is being unfolded */
     GArray *parents;        /* nodes whose children are still to be gathered */
 };
 
-struct paths *paths_new(const struct profile *profile, const struct view *view)
+struct paths *paths_new(const struct profile *profile, const struct view *view,
+                        enum direction direction)
 {
     const struct tree *tree = profile->tree;
     const size_t width = tree->width;
     struct paths *paths = g_new(struct paths, 1);
     *paths = (struct paths){profile,
                             view,
+                            direction,
                             width,
                             g_new0(uint64_t, width * tree->count),
                             g_new0(struct path *, view->functions->len),
@@ -28,7 +32,7 @@ struct paths *paths_new(const struct profile *profile, const struct view *view)
     for (uint32_t node = tree->count; node--;) {
         uint64_t *total = paths->totals + width * node;
         add_values(total, tree_weights(tree, node), width);
-        if (node != TREE_ROOT)
+        if (node != TREE_ROOT && direction == FROM_THE_ROOT)
             add_values(paths->totals + width * tree_node(tree, node).parent, total, width);
     }
     return paths;
@@ -60,15 +64,10 @@ void path_free(struct path *path)
 static void add_member(const struct paths *paths, struct path *path, struct member member)
 {
     g_array_append_val(path->members, member);
-    add_values(path->values + paths->width, paths->totals + paths->width * member.node,
+    add_values(path->values + paths->width,
+               paths->totals +
+                   paths->width * (paths->direction == FROM_THE_ROOT ? member.node : member.leaf),
                paths->width);
-}
-
-struct path *paths_root(const struct paths *paths)
-{
-    struct path *root = path_new(paths, paths->view->functions->pdata[SITE_TOTAL]);
-    add_member(paths, root, (struct member){TREE_ROOT, 0});
-    return root;
 }
 
 static struct frames_of_site frames_of(const struct paths *paths, uint32_t node)
@@ -76,36 +75,67 @@ static struct frames_of_site frames_of(const struct paths *paths, uint32_t node)
     return paths->view->of_site[tree_node(paths->profile->tree, node).site];
 }
 
-/* Gives the member to its function's child; past a site's last frame, goes on to the nodes below.
- */
-static void gather(struct paths *paths, struct member member, GPtrArray *children)
+struct path *paths_root(const struct paths *paths)
 {
-    const struct frames_of_site frames = frames_of(paths, member.node);
-    if (member.frame == frames.count) {
-        g_array_append_val(paths->parents, member.node);
-        return;
-    }
+    struct path *root = path_new(paths, paths->view->functions->pdata[SITE_TOTAL]);
+    add_member(paths, root, (struct member){TREE_ROOT, 0, TREE_ROOT});
+    for (uint32_t node = 1;
+         paths->direction == FROM_THE_LEAVES && node < paths->profile->tree->count; node++)
+        if (!are_all_zero(paths->totals + paths->width * node, paths->width))
+            add_member(paths, root, (struct member){node, frames_of(paths, node).count, node});
+    return root;
+}
+
+static void give_to_child(struct paths *paths, struct member member, GPtrArray *children)
+{
     const struct function *function =
-        view_frame(paths->view, frames.first + member.frame)->function;
+        view_frame(paths->view, frames_of(paths, member.node).first + member.frame)->function;
     if (!paths->child_of[function->number])
         g_ptr_array_add(children, paths->child_of[function->number] = path_new(paths, function));
     add_member(paths, paths->child_of[function->number], member);
 }
 
-void paths_unfold(struct paths *paths, struct path *path, GPtrArray *children)
+/* Past a site's last frame, goes on to the nodes below. */
+static void gather(struct paths *paths, struct member member, GPtrArray *children)
+{
+    if (member.frame == frames_of(paths, member.node).count)
+        g_array_append_val(paths->parents, member.node);
+    else
+        give_to_child(paths, member, children);
+}
+
+static void gather_callees(struct paths *paths, const struct path *path, GPtrArray *children)
 {
     const struct tree_link *links = paths->profile->tree->links;
-    const guint first = children->len;
     for (guint i = 0; i < path->members->len; i++) {
         const struct member member = g_array_index(path->members, struct member, i);
-        gather(paths, (struct member){member.node, member.frame + 1}, children);
+        gather(paths, (struct member){.node = member.node, .frame = member.frame + 1}, children);
     }
     for (guint i = 0; i < paths->parents->len; i++)
         for (uint32_t node = links[g_array_index(paths->parents, uint32_t, i)].child; node;
              node = links[node].sibling)
-            gather(paths, (struct member){node, 0}, children);
+            gather(paths, (struct member){.node = node}, children);
     g_array_set_size(paths->parents, 0);
+}
 
+static void gather_callers(struct paths *paths, const struct path *path, GPtrArray *children)
+{
+    for (guint i = 0; i < path->members->len; i++) {
+        struct member member = g_array_index(path->members, struct member, i);
+        while (member.node != TREE_ROOT && !member.frame) {
+            member.node = tree_node(paths->profile->tree, member.node).parent;
+            member.frame = frames_of(paths, member.node).count;
+        }
+        member.frame--;
+        if (member.node != TREE_ROOT)
+            give_to_child(paths, member, children);
+    }
+}
+
+void paths_unfold(struct paths *paths, struct path *path, GPtrArray *children)
+{
+    const guint first = children->len;
+    (paths->direction == FROM_THE_ROOT ? gather_callees : gather_callers)(paths, path, children);
     memcpy(path->values, path->values + paths->width, paths->width * sizeof *path->values);
     for (guint i = first; i < children->len; i++) {
         const struct path *child = children->pdata[i];

@@ -5,7 +5,10 @@
 #include "analyzer/stacks/profile.h"
 #include "analyzer/stacks/view.h"
 
-/* A sequence of functions from the root. */
+enum direction { FROM_THE_ROOT, FROM_THE_LEAVES };
+
+/* A sequence of functions that stacks start with; or, from the leaves, end with, in reverse. Its
+ * exclusive values are those of the stacks that have no more. */
 struct path {
     const struct function *function; /* the last of them */
     GArray *members;                 /* the places in the shared tree that it stands for */
@@ -14,8 +17,9 @@ struct path {
 
 struct paths;
 
-/* Both arguments must outlive the result. */
-struct paths *paths_new(const struct profile *profile, const struct view *view);
+/* The profile and the view must outlive the result. */
+struct paths *paths_new(const struct profile *profile, const struct view *view,
+                        enum direction direction);
 void paths_free(struct paths *paths);
 
 /* The caller frees each path. Its exclusive values are right only once it has been unfolded. */

@@ -26,27 +26,47 @@ static void put_cell(FILE *out, struct cell cell)
         put_text(out, cell.text);
     else if (cell.kind == CELL_FLAG)
         fputs(cell.number ? "true" : "false", out);
+    else if (cell.kind == CELL_SECONDS)
+        fprintf(out, "%.9f", (double)cell.number / 1e9);
     else if (cell.kind != CELL_NULL)
         fprintf(out, cell.kind == CELL_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, cell.number);
+}
+
+static void put_flavour(const struct printer *printer, enum flavour flavour, size_t side,
+                        const struct row *row)
+{
+    g_autofree char *suffix = side ? g_strdup_printf("#%zu", side + 1) : NULL;
+    const uint64_t *values = row && row->values[flavour]
+                                 ? row->values[flavour] + side * printer->order->side_width
+                                 : NULL;
+    for (guint i = 0; i < printer->metrics->len; i++) {
+        const struct metric *metric = &g_array_index(printer->metrics, struct metric, i);
+        g_autofree char *heading =
+            row ? NULL : g_strconcat(flavour_names[flavour], ".", metric->name, suffix, NULL);
+        fputc(',', printer->out);
+        if (!row)
+            put_text(printer->out, heading);
+        else if (values && metric->kind == METRIC_COUNT)
+            fprintf(printer->out, "%" PRIu64, metric_amount(metric, values));
+        else if (values)
+            fprintf(printer->out, "%.15g", metric_value(metric, values));
+    }
+    if (side && !row)
+        fprintf(printer->out, ",%s.significant%s", flavour_names[flavour], suffix);
+    else if (side)
+        fputs(!values                                 ? ","
+              : row->significant[flavour] >> side & 1 ? ",true"
+                                                      : ",false",
+              printer->out);
 }
 
 /* The headings, without a row. */
 static void put_metrics(const struct printer *printer, unsigned flavours, const struct row *row)
 {
-    for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++) {
-        for (guint i = 0; i < printer->metrics->len && flavours >> flavour & 1; i++) {
-            const struct metric *metric = &g_array_index(printer->metrics, struct metric, i);
-            g_autofree char *heading =
-                row ? NULL : g_strconcat(flavour_names[flavour], ".", metric->name, NULL);
-            fputc(',', printer->out);
-            if (!row)
-                put_text(printer->out, heading);
-            else if (row->values[flavour] && metric->kind == METRIC_COUNT)
-                fprintf(printer->out, "%" PRIu64, metric_amount(metric, row->values[flavour]));
-            else if (row->values[flavour])
-                fprintf(printer->out, "%.15g", metric_value(metric, row->values[flavour]));
-        }
-    }
+    for (size_t side = 0; side < printer->order->sides; side++)
+        for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
+            if (flavours >> flavour & 1)
+                put_flavour(printer, flavour, side, row);
     fputc('\n', printer->out);
 }
 

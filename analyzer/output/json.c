@@ -31,9 +31,22 @@ static json_t *cell_json(struct cell cell)
         return json_sprintf("0x%" PRIx64, cell.number);
     case CELL_FLAG:
         return json_boolean(cell.number);
+    case CELL_SECONDS:
+        return json_real((double)cell.number / 1e9);
     default:
         return json_null();
     }
+}
+
+static void add_flavours(json_t *object, const struct printer *printer, const struct row *row,
+                         size_t side)
+{
+    for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
+        if (row->values[flavour])
+            json_object_set_new(
+                object, flavour_names[flavour],
+                metrics_json(printer->metrics,
+                             row->values[flavour] + side * printer->order->side_width));
 }
 
 static json_t *row_json(const struct printer *printer, const struct report_table *table,
@@ -42,10 +55,20 @@ static json_t *row_json(const struct printer *printer, const struct report_table
     json_t *object = json_object();
     for (size_t i = 0; table->fields[i]; i++)
         json_object_set_new(object, table->fields[i], cell_json(row->cells[i]));
-    for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
-        if (row->values[flavour])
-            json_object_set_new(object, flavour_names[flavour],
-                                metrics_json(printer->metrics, row->values[flavour]));
+    add_flavours(object, printer, row, 0);
+    json_t *compared = printer->order->sides > 1 ? json_array() : NULL;
+    for (size_t side = 1; side < printer->order->sides; side++) {
+        json_t *other = json_object(), *significant = json_object();
+        add_flavours(other, printer, row, side);
+        for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
+            if (row->values[flavour])
+                json_object_set_new(significant, flavour_names[flavour],
+                                    json_boolean(row->significant[flavour] >> side & 1));
+        json_object_set_new(other, "significant", significant);
+        json_array_append_new(compared, other);
+    }
+    if (compared)
+        json_object_set_new(object, "compared", compared);
     return object;
 }
 

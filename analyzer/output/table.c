@@ -1,5 +1,7 @@
 #include "analyzer/output/table.h"
 
+#include <math.h>
+
 struct report_table *table_new(const char *key, char *title, const char *const fields[],
                                unsigned flavours)
 {
@@ -56,13 +58,33 @@ void table_add_remark(struct report_table *table, const char *label)
     table_add(table, (struct row){.kind = ROW_REMARK, .label = label});
 }
 
-static int compare_flavour(const struct row *x, const struct row *y, const struct metric *metric,
+double order_value(const struct order *order, const uint64_t *values)
+{
+    double most = metric_value(order->metric, values);
+    for (size_t side = 1; side < order->sides; side++)
+        most = fmax(most, metric_value(order->metric, values + side * order->side_width));
+    return most;
+}
+
+/* Where differences are shown, the largest comes first. */
+static double sort_value(const struct order *order, const uint64_t *values)
+{
+    if (order->comparison < COMPARE_DELTA)
+        return order_value(order, values);
+    double most = 0;
+    for (size_t side = 1; side < order->sides; side++)
+        most = fmax(most, fabs(metric_value(order->metric, values + side * order->side_width) -
+                               metric_value(order->metric, values)));
+    return most;
+}
+
+static int compare_flavour(const struct row *x, const struct row *y, const struct order *order,
                            enum flavour flavour)
 {
     if (!x->values[flavour] || !y->values[flavour])
         return 0;
-    const double a = metric_value(metric, x->values[flavour]),
-                 b = metric_value(metric, y->values[flavour]);
+    const double a = sort_value(order, x->values[flavour]),
+                 b = sort_value(order, y->values[flavour]);
     return (a < b) - (a > b);
 }
 
@@ -70,9 +92,9 @@ static int compare_rows(const void *a, const void *b, void *argument)
 {
     const struct row *x = a, *y = b;
     const struct order *order = argument;
-    int result = order->is_by_label ? 0 : compare_flavour(x, y, order->metric, order->flavour);
+    int result = order->is_by_label ? 0 : compare_flavour(x, y, order, order->flavour);
     for (enum flavour flavour = 0; flavour < FLAVOURS && !result && !order->is_by_label; flavour++)
-        result = compare_flavour(x, y, order->metric, flavour);
+        result = compare_flavour(x, y, order, flavour);
     result = result ? result : strcmp(x->label, y->label);
     return order->is_reversed ? -result : result;
 }
@@ -85,8 +107,9 @@ void table_sort(struct report_table *table, size_t first, const struct order *or
                           (void *)order);
 }
 
-void table_limit(struct report_table *table, size_t limit)
+void table_apply_limit(struct report_table *table)
 {
+    const size_t limit = table->limit;
     if (!limit || table->rows->len <= limit)
         return;
     table->hidden_rows = table->rows->len - limit;

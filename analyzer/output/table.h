@@ -5,7 +5,7 @@
 
 /* Zero is null. */
 struct cell {
-    enum { CELL_NULL, CELL_TEXT, CELL_NUMBER, CELL_ADDRESS, CELL_FLAG } kind;
+    enum { CELL_NULL, CELL_TEXT, CELL_NUMBER, CELL_ADDRESS, CELL_FLAG, CELL_SECONDS } kind;
     union {
         const char *text;
         uint64_t number;
@@ -27,6 +27,11 @@ static inline struct cell address_cell(uint64_t address)
     return (struct cell){CELL_ADDRESS, .number = address};
 }
 
+static inline struct cell seconds_cell(uint64_t nanoseconds)
+{
+    return (struct cell){CELL_SECONDS, .number = nanoseconds};
+}
+
 static inline struct cell flag_cell(bool flag)
 {
     return (struct cell){CELL_FLAG, .number = flag};
@@ -45,6 +50,8 @@ struct row {
     const char *label;                /* stands for all the cells in text */
     const uint64_t *values[FLAVOURS]; /* NULL where it has none of that flavour */
     const struct cell *cells;         /* one for each field */
+    uint16_t
+        significant[FLAVOURS]; /* a bit for each side that differs from the first beyond noise */
 };
 
 enum layout {
@@ -61,7 +68,8 @@ typedef struct report_table {
     unsigned flavours;         /* a bit for each that plain rows have */
     enum layout layout;
     GArray *rows;
-    size_t hidden_rows; /* by a limit */
+    size_t limit;       /* the most rows to print; 0 for all */
+    size_t hidden_rows; /* left out by the report itself */
     GPtrArray *owned;
 } report_table;
 
@@ -89,13 +97,18 @@ struct order {
     const struct metric *metric; /* also when ordering by label, for what needs a number */
     enum flavour flavour;
     bool is_by_label, is_reversed;
+    enum comparison { COMPARE_OFF, COMPARE_ON, COMPARE_DELTA, COMPARE_RATIO } comparison;
+    uint32_t sides, side_width;
 };
+
+/* The metric; of compared experiments, the largest of theirs. */
+double order_value(const struct order *order, const uint64_t *values);
 
 /* Sorts the rows from `first` on. Ties keep a fixed order. */
 void table_sort(struct report_table *table, size_t first, const struct order *order);
 
-/* Keeps that many rows; 0 keeps all. */
-void table_limit(struct report_table *table, size_t limit);
+/* Drops the rows past its limit. */
+void table_apply_limit(struct report_table *table);
 
 /* Single values: keyed for programs, and as labelled lines for people. */
 typedef struct report_facts {

@@ -12,6 +12,8 @@ struct text_column {
     struct metric_choice choice;
     size_t field; /* of the table, where the choice has no metric */
     char *heading;
+    const struct order *order;
+    size_t side;
     int value_width, width;
 };
 
@@ -30,11 +32,41 @@ static const char *style(const struct printer *printer, const char *code)
 }
 
 /* In a block of calls, the function's own row shows what is attributed to itself. */
-static const uint64_t *values_of(const struct text_column *column, const struct row *row)
+static enum flavour flavour_of(const struct text_column *column, const struct row *row)
 {
     const enum flavour flavour = column->choice.flavour;
-    return flavour == ATTRIBUTED && !row->values[flavour] ? row->values[EXCLUSIVE]
-                                                          : row->values[flavour];
+    return flavour == ATTRIBUTED && !row->values[flavour] ? EXCLUSIVE : flavour;
+}
+
+static const uint64_t *values_of(const struct text_column *column, const struct row *row)
+{
+    const uint64_t *values = row->values[flavour_of(column, row)];
+    return values ? values + column->side * column->order->side_width : NULL;
+}
+
+static bool is_difference(const struct text_column *column)
+{
+    return column->side && column->order->comparison != COMPARE_ON;
+}
+
+static bool has_marks(const struct text_column *column)
+{
+    return column->side && column->choice.metric == column->order->metric;
+}
+
+static void format_difference(const struct text_column *column, const struct row *row,
+                              char text[NUMBER_SIZE])
+{
+    const struct metric *metric = column->choice.metric;
+    const double before = metric_value(metric, row->values[flavour_of(column, row)]),
+                 after = metric_value(metric, values_of(column, row));
+    if (column->order->comparison == COMPARE_DELTA)
+        g_snprintf(text, NUMBER_SIZE, "%+.*f", metric->kind == METRIC_COUNT ? 0 : 3,
+                   after - before);
+    else if (before > 0)
+        g_snprintf(text, NUMBER_SIZE, "x %.3f", after / before);
+    else
+        g_strlcpy(text, after > 0 ? "new" : "", NUMBER_SIZE);
 }
 
 static void format_value(const struct text_column *column, const struct row *row, bool hides_zero,
@@ -47,8 +79,11 @@ static void format_value(const struct text_column *column, const struct row *row
     if (cell.kind == CELL_NUMBER || cell.kind == CELL_ADDRESS)
         g_snprintf(text, NUMBER_SIZE, cell.kind == CELL_NUMBER ? "%" PRIu64 : "0x%" PRIx64,
                    cell.number);
-    else if (!values || (hides_zero && !metric_amount(metric, values)))
+    else if (!values || (hides_zero && !metric_amount(metric, values) &&
+                         !metric_amount(metric, row->values[flavour_of(column, row)])))
         return;
+    else if (is_difference(column))
+        format_difference(column, row, text);
     else if (metric->kind == METRIC_COUNT)
         g_snprintf(text, NUMBER_SIZE, "%" PRIu64, metric_amount(metric, values));
     else
@@ -63,12 +98,14 @@ static int numbers_width(const struct text_column *column)
            (choice->shows_percent ? 1 + PERCENT_WIDTH : 0);
 }
 
-static bool has_column(const GArray *columns, const struct metric_choice *choice)
+static bool has_column(const GArray *columns, const struct text_column *column)
 {
+    const struct metric_choice *choice = &column->choice;
     for (guint i = 0; i < columns->len; i++) {
         const struct metric_choice *other = &g_array_index(columns, struct text_column, i).choice;
         if (other->metric == choice->metric && other->field == choice->field &&
-            other->flavour == choice->flavour)
+            other->flavour == choice->flavour &&
+            g_array_index(columns, struct text_column, i).side == column->side)
             return true;
     }
     return false;
@@ -78,7 +115,9 @@ static bool has_column(const GArray *columns, const struct metric_choice *choice
 static bool adapt(struct text_column *column, const struct report_table *table)
 {
     struct metric_choice *choice = &column->choice;
-    choice->shows_percent &= choice->metric && choice->metric->kind != METRIC_RATIO;
+    choice->shows_value |= choice->shows_percent && is_difference(column);
+    choice->shows_percent &=
+        choice->metric && choice->metric->kind != METRIC_RATIO && !is_difference(column);
     if (!choice->metric) {
         while (table->fields[column->field] &&
                strcmp(table->fields[column->field], choice->field) != 0)
@@ -93,17 +132,19 @@ static bool adapt(struct text_column *column, const struct report_table *table)
     return choice->shows_value || choice->shows_percent;
 }
 
-static void add_column(GArray *columns, const struct report_table *table,
-                       struct metric_choice choice)
+static void add_side(GArray *columns, const struct report_table *table, struct text_column column)
 {
+    const struct metric_choice choice = column.choice;
     static const char *const prefixes[FLAVOURS] = {"Excl. ", "Incl. ", "Attr. "};
-    struct text_column column = {.choice = choice, .value_width = (int)strlen("sec.")};
-    if (!adapt(&column, table) || has_column(columns, &column.choice))
+
+    if (!adapt(&column, table) || has_column(columns, &column))
         return;
     g_autofree char *name = text_printable(choice.metric ? choice.metric->name : choice.field);
+    g_autofree char *side =
+        choice.metric && column.order->sides > 1 ? g_strdup_printf(" #%zu", column.side + 1) : NULL;
     column.heading = g_strconcat(
         choice.metric && table->flavours != EXCLUSIVE_ONLY ? prefixes[column.choice.flavour] : "",
-        name, NULL);
+        name, side, NULL);
     for (guint i = 0; i < table->rows->len; i++) {
         char text[NUMBER_SIZE];
         format_value(&column, &g_array_index(table->rows, struct row, i), false, text);
@@ -111,6 +152,17 @@ static void add_column(GArray *columns, const struct report_table *table,
     }
     column.width = MAX(numbers_width(&column), (int)strlen(column.heading));
     g_array_append_val(columns, column);
+}
+
+static void add_column(GArray *columns, const struct report_table *table, const struct order *order,
+                       struct metric_choice choice)
+{
+    for (size_t side = 0; side < (choice.metric ? order->sides : 1); side++)
+        add_side(columns, table,
+                 (struct text_column){.choice = choice,
+                                      .order = order,
+                                      .side = side,
+                                      .value_width = (int)strlen("sec.")});
 }
 
 static int total_width(const GArray *columns)
@@ -131,10 +183,10 @@ static GArray *choose_columns(const struct printer *printer, const struct report
     const GArray *choices = printer->choices ? printer->choices : defaults;
     const struct order *order = printer->order;
     if (!printer->choices && !order->metric->is_shown)
-        add_column(columns, table,
+        add_column(columns, table, order,
                    (struct metric_choice){order->metric, NULL, order->flavour, true, true});
     for (guint i = 0; i < choices->len; i++)
-        add_column(columns, table, g_array_index(choices, struct metric_choice, i));
+        add_column(columns, table, order, g_array_index(choices, struct metric_choice, i));
     for (int pass = 0; pass < 2 && !printer->choices; pass++) {
         for (guint i = columns->len; i-- && total_width(columns) > MOST_WIDTH - GAP - 1;) {
             const struct metric_choice *choice =
@@ -142,14 +194,15 @@ static GArray *choose_columns(const struct printer *printer, const struct report
             if (choice->metric == order->metric || (pass == 0 && choice->flavour != INCLUSIVE))
                 continue;
             *has_dropped_metric |= pass == 1;
-            g_array_remove_index(columns, i);
+            i -= (guint)g_array_index(columns, struct text_column, i).side;
+            g_array_remove_range(columns, i, order->sides);
         }
     }
     return columns;
 }
 
 static void append_numbers(GString *line, const struct text_column *column, const char *value,
-                           const char *percent)
+                           const char *percent, bool is_marked)
 {
     g_string_append_printf(line, "%*s", column->width - numbers_width(column), "");
     if (column->choice.shows_value)
@@ -157,7 +210,7 @@ static void append_numbers(GString *line, const struct text_column *column, cons
                                column->choice.shows_percent ? " " : "");
     if (column->choice.shows_percent)
         g_string_append_printf(line, "%*s", PERCENT_WIDTH, percent);
-    g_string_append_printf(line, "%*s", GAP, "");
+    g_string_append_printf(line, "%-*s", GAP, is_marked ? "!" : "");
 }
 
 static void put_line(const struct printer *printer, GString *line, const char *code)
@@ -175,7 +228,12 @@ static void print_headings(const struct printer *printer, const struct report_ta
         const struct text_column *column = &g_array_index(columns, struct text_column, i);
         const struct metric *metric = column->choice.metric;
         g_string_append_printf(names, "%*s%*s", column->width, column->heading, GAP, "");
-        append_numbers(units, column, metric && metric->kind == METRIC_TIME ? "sec." : "", "%");
+        append_numbers(units, column,
+                       metric && metric->kind == METRIC_TIME &&
+                               !(column->side && column->order->comparison == COMPARE_RATIO)
+                           ? "sec."
+                           : "",
+                       "%", false);
     }
     put_line(printer, g_string_append(names, table->layout == LAYOUT_LISTING ? "" : "Name"),
              "\033[1m");
@@ -192,14 +250,17 @@ static void print_row(const struct printer *printer, const struct report_table *
         char value[NUMBER_SIZE], percent[NUMBER_SIZE] = "";
         format_value(column, row, is_listing, value);
         if (*value && column->choice.shows_percent) {
-            const double total = metric_value(column->choice.metric, printer->total);
+            const double total = metric_value(
+                column->choice.metric, printer->total + column->side * column->order->side_width);
             g_snprintf(percent, sizeof percent, "%.2f",
                        total > 0
                            ? 100 * metric_value(column->choice.metric, values_of(column, row)) /
                                  total
                            : 0);
         }
-        append_numbers(line, column, value, percent);
+        append_numbers(line, column, value, percent,
+                       has_marks(column) &&
+                           row->significant[flavour_of(column, row)] >> column->side & 1);
     }
     if (table->layout == LAYOUT_CALLS)
         g_string_append_c(line, row->kind == ROW_PLAIN ? '*' : ' ');
@@ -212,11 +273,29 @@ static void print_folded(const struct printer *printer, const struct report_tabl
     const struct metric *metric = printer->order->metric;
     for (guint i = 0; i < table->rows->len; i++) {
         const struct row *row = &g_array_index(table->rows, struct row, i);
-        const uint64_t amount = metric_amount(metric, row->values[EXCLUSIVE]);
-        const uint64_t shown = metric->kind == METRIC_TIME ? (amount + 500) / 1000 : amount;
-        g_autofree char *stack = shown ? text_printable(row->label) : NULL;
-        if (shown)
-            fprintf(printer->out, "%s %" PRIu64 "\n", stack, shown);
+        g_autoptr(GString) numbers = g_string_new(NULL);
+        uint64_t most = 0;
+        for (size_t side = 0; side < printer->order->sides; side++) {
+            const uint64_t amount =
+                metric_amount(metric, row->values[EXCLUSIVE] + side * printer->order->side_width);
+            const uint64_t shown = metric->kind == METRIC_TIME ? (amount + 500) / 1000 : amount;
+            g_string_append_printf(numbers, " %" PRIu64, shown);
+            most = MAX(most, shown);
+        }
+        g_autofree char *stack = most ? text_printable(row->label) : NULL;
+        if (most)
+            fprintf(printer->out, "%s%s\n", stack, numbers->str);
+    }
+}
+
+static void print_legend(const struct printer *printer)
+{
+    const uint32_t sides = printer->order->sides;
+    for (uint32_t side = 0; side < sides && sides > 1; side++) {
+        g_autofree char *path =
+            text_printable(((const struct experiment *)printer->experiments->pdata[side])->path);
+        fprintf(printer->out, "#%u is %s; %s", side + 1, path,
+                side + 1 < sides ? "" : "! marks a difference from #1 beyond noise\n");
     }
 }
 
@@ -230,7 +309,9 @@ static void print_table(struct printer *printer, const struct report_table *tabl
     bool has_dropped_metric = false;
     g_autoptr(GArray) columns = choose_columns(printer, table, &has_dropped_metric);
     g_autofree char *title = text_printable(table->title);
-    fprintf(printer->out, "%s\n\n", title);
+    fprintf(printer->out, "%s\n", title);
+    print_legend(printer);
+    fputc('\n', printer->out);
     print_headings(printer, table, columns);
     for (guint i = 0; i < table->rows->len; i++)
         print_row(printer, table, columns, &g_array_index(table->rows, struct row, i));

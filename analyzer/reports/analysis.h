@@ -3,6 +3,7 @@
 
 #include "analyzer/metrics/measure.h"
 #include "analyzer/output/printer.h"
+#include "analyzer/reports/filters.h"
 
 struct analysis {
     struct catalog *catalog;
@@ -10,13 +11,16 @@ struct analysis {
     struct printer printer;
 
     enum view_mode view_mode;
+    enum name_style names;
     struct skid_policy policy;
+    char *filters[FILTER_KINDS]; /* NULL where there is none */
     uint32_t jobs;
     GArray *choices; /* NULL for the default */
     struct order order;
     bool has_limit;
     size_t limit;
 
+    struct profile *basis; /* what the filters are judged against */
     struct profile *profile;
     struct view *views[VIEW_MODES];
     GHashTable *warnings_shown;
@@ -30,9 +34,19 @@ void analysis_free(struct analysis *analysis);
 const struct profile *analysis_profile(struct analysis *analysis);
 const struct view *analysis_view(struct analysis *analysis, bool needs_lines);
 
-/* These drop the loaded samples if they would now be read differently. */
-void analysis_set_view_mode(struct analysis *analysis, enum view_mode mode);
-void analysis_set_policy(struct analysis *analysis, struct skid_policy policy);
+/* Loads the samples anew, and shows each selected one to `observe`: by stream, in the order
+ * recorded. Their nodes are those of the profile that this returns. Earlier views are void. */
+const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,
+                                       void *context);
+
+/* Drops whatever is loaded, after a change to a setting that loading depends on. */
+void analysis_unload(struct analysis *analysis);
+void analysis_drop_views(struct analysis *analysis);
+
+/* On failure, these two change nothing. */
+bool analysis_set_filter(struct analysis *analysis, enum filter_kind kind, const char *text,
+                         GError **error);
+bool analysis_set_comparison(struct analysis *analysis, enum comparison comparison, GError **error);
 
 bool analysis_prints_text(const struct analysis *analysis);
 
@@ -42,10 +56,9 @@ size_t analysis_limit(const struct analysis *analysis, size_t for_text);
 /* "WHAT sorted by exclusive cpu". The caller frees it. */
 char *analysis_title(const struct analysis *analysis, const char *what);
 
-/* Prints it, after any warnings that have not been shown yet. */
-void analysis_print_table(struct analysis *analysis, const struct report_table *table);
+/* Prints it, up to its limit, after any warnings that have not been shown yet. */
+void analysis_print_table(struct analysis *analysis, struct report_table *table);
 void analysis_print_facts(struct analysis *analysis, const struct report_facts *facts);
 
-/* The functions that `name` means: those of exactly that name, else the one name that contains it.
- * NULL, with the choices or a suggestion, if there is none or it is ambiguous. */
-GPtrArray *analysis_find_functions(const struct view *view, const char *name, GError **error);
+/* The warnings that hold, with one that says what the filters leave out. */
+GPtrArray *analysis_warnings(struct analysis *analysis);

@@ -37,7 +37,7 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
         g_strcmp0(json_string_value(json_object_get(experiment->manifest.details, "archive")),
                   "ldobjects") != 0;
     struct profile *profile = profile_load(catalog, &(struct load_options){.skips_stacks = true});
-    struct view *view = view_new(&profile->sites, VIEW_USER, true);
+    struct view *view = view_new(&profile->sites, (struct view_options){.mode = VIEW_USER});
     bool is_done = !wants_sources || archive_sources(view, error);
     for (guint i = 0; i < catalog->objects->len && is_done; i++) {
         struct load_object *object = catalog->objects->pdata[i];
@@ -60,9 +60,12 @@ bool complete_archive(struct analysis *analysis, const char *argument, GError **
         return archive_experiment(analysis->catalog, error);
     /* A catalog of several shares their objects, but each needs its own copies. */
     bool is_done = true;
+    const GPtrArray *map = analysis->catalog->path_map;
     for (guint i = 0; i < experiments->len && is_done; i++) {
         const char *path = ((const struct experiment *)experiments->pdata[i])->path;
         struct catalog *alone = catalog_open(&path, 1, error);
+        for (guint j = 0; alone && j < map->len; j += 2)
+            catalog_map_path(alone, map->pdata[j], map->pdata[j + 1]);
         is_done = alone && archive_experiment(alone, error);
         catalog_close(alone);
     }

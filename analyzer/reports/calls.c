@@ -48,7 +48,7 @@ static int by_number(const void *a, const void *b)
 static void add_function(struct report_table *table, const struct function *function,
                          struct row row)
 {
-    row.label = function->name;
+    row.label = function->label;
     row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
                                 number_cell(function->number)};
     table_add(table, row);
@@ -87,7 +87,8 @@ static struct report_table *list_subjects(struct analysis *analysis, const struc
             add_function(subjects, function, row);
     }
     table_sort(subjects, functions == view->functions ? 1 : 0, &analysis->order);
-    table_limit(subjects, analysis_limit(analysis, TEXT_LIMIT));
+    subjects->limit = analysis_limit(analysis, TEXT_LIMIT);
+    table_apply_limit(subjects);
     return subjects;
 }
 
@@ -132,6 +133,6 @@ bool report_callers_callees(struct analysis *analysis, const char *argument, GEr
 bool report_csingle(struct analysis *analysis, const char *argument, GError **error)
 {
     g_autoptr(GPtrArray) functions =
-        analysis_find_functions(analysis_view(analysis, false), argument, error);
+        find_functions(analysis_view(analysis, false), argument, error);
     return functions && print_calls(analysis, "csingle", functions);
 }

@@ -1,4 +1,5 @@
-/* The call tree by function: drawn, or as one line for each stack. */
+/* The call tree by function: drawn from either end, as its heaviest path, or as one line for each
+ * stack. */
 #include "analyzer/metrics/paths.h"
 #include "analyzer/reports/reports.h"
 
@@ -20,6 +21,7 @@ struct traversal {
     struct step here;
     GArray *pending; /* struct step; the next is last */
     double least;    /* branches that weigh less are skipped */
+    bool takes_only_first;
     size_t skipped;
 };
 
@@ -29,20 +31,21 @@ static int compare_paths(const void *a, const void *b, void *argument)
     const struct traversal *traversal = argument;
     const struct order *order = traversal->order;
     const struct path *x = *(const struct path *const *)a, *y = *(const struct path *const *)b;
-    const double p = metric_value(order->metric, x->values + traversal->width);
-    const double q = metric_value(order->metric, y->values + traversal->width);
+    const double p = order_value(order, x->values + traversal->width);
+    const double q = order_value(order, y->values + traversal->width);
     int result = order->is_by_label ? 0 : (p > q) - (p < q);
     result = result ? result : strcmp(y->function->name, x->function->name);
     result = result ? result : y->function->number > x->function->number ? 1 : -1;
     return order->is_reversed ? -result : result;
 }
 
-static void traversal_init(struct traversal *traversal, struct analysis *analysis)
+static void traversal_init(struct traversal *traversal, struct analysis *analysis,
+                           enum direction direction)
 {
     *traversal = (struct traversal){
         .order = &analysis->order,
         .width = analysis->catalog->width,
-        .paths = paths_new(analysis_profile(analysis), analysis_view(analysis, false)),
+        .paths = paths_new(analysis_profile(analysis), analysis_view(analysis, false), direction),
         .pending = g_array_new(false, false, sizeof(struct step))};
     g_array_append_val(traversal->pending, ((struct step){paths_root(traversal->paths), 0, true}));
 }
@@ -54,6 +57,15 @@ static void traversal_clear(struct traversal *traversal)
         path_free(g_array_index(traversal->pending, struct step, i).path);
     g_array_unref(traversal->pending);
     paths_free(traversal->paths);
+}
+
+/* Of all sides; unlike a ratio, it shrinks along a path. */
+static double weight_of(const struct order *order, const uint64_t *values)
+{
+    uint64_t amount = 0;
+    for (size_t side = 0; side < order->sides; side++)
+        amount += metric_amount(order->metric, values + side * order->side_width);
+    return (double)amount;
 }
 
 /* Parents before children, and the heaviest child first. A step lasts until the next. */
@@ -72,8 +84,10 @@ static const struct step *traversal_next(struct traversal *traversal)
     g_ptr_array_sort_with_data(children, compare_paths, traversal);
     for (guint i = 0; i < children->len; i++) {
         struct path *child = children->pdata[i];
-        if ((double)metric_amount(traversal->order->metric, child->values + traversal->width) >=
-            traversal->least) {
+        if (traversal->takes_only_first
+                ? i + 1 == children->len
+                : weight_of(traversal->order, child->values + traversal->width) >=
+                      traversal->least) {
             const struct step step = {child, traversal->here.depth + 1, pending->len == first};
             g_array_append_val(pending, step);
         } else {
@@ -87,7 +101,7 @@ static const struct step *traversal_next(struct traversal *traversal)
 static const char *draw_branch(struct report_table *table, GString *margin, const struct step *step)
 {
     const size_t level_width = 2;
-    const char *name = step->path->function->name;
+    const char *name = step->path->function->label;
     if (step->depth > DEEPEST_INDENT)
         return table_format(table, "%.*s+-[%u] %s", (int)(DEEPEST_INDENT * level_width),
                             margin->str, step->depth, name);
@@ -97,35 +111,48 @@ static const char *draw_branch(struct report_table *table, GString *margin, cons
     return label;
 }
 
-bool report_calltree(struct analysis *analysis, const char *argument, GError **error)
+struct tree_report {
+    const char *key, *title;
+    enum direction direction;
+    bool is_one_path;
+};
+
+static bool print_tree(struct analysis *analysis, struct tree_report report)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"name", "object", "depth", NULL};
     const bool is_text = analysis_prints_text(analysis);
     const size_t limit = analysis_limit(analysis, 0), width = analysis->catalog->width;
     __attribute__((cleanup(traversal_clear))) struct traversal traversal;
-    traversal_init(&traversal, analysis);
+    traversal_init(&traversal, analysis, report.direction);
+    struct order heaviest_first = analysis->order;
+    heaviest_first.is_by_label = heaviest_first.is_reversed = false;
+    traversal.order = report.is_one_path ? &heaviest_first : traversal.order;
+    traversal.takes_only_first = report.is_one_path;
     if (is_text && !analysis->has_limit)
         traversal.least =
-            SMALLEST_SHARE *
-            (double)metric_amount(analysis->order.metric, analysis_profile(analysis)->total.value);
+            SMALLEST_SHARE * weight_of(&analysis->order, analysis_profile(analysis)->total.value);
 
     g_autoptr(report_table) table =
-        table_new("calltree", g_strdup("Call tree"), fields, BOTH_FLAVOURS);
+        table_new(report.key, g_strdup(report.title), fields,
+                  report.direction == FROM_THE_ROOT ? BOTH_FLAVOURS : EXCLUSIVE_ONLY);
     g_autoptr(GString) margin = g_string_new(NULL);
     for (const struct step *step;
          (!limit || table->rows->len < limit) && (step = traversal_next(&traversal));) {
         const struct function *function = step->path->function;
-        struct row row = {.label = is_text ? draw_branch(table, margin, step) : NULL,
+        struct row row = {.label = is_text && !report.is_one_path ? draw_branch(table, margin, step)
+                                                                  : function->label,
                           .cells = (struct cell[]){text_cell(function->name),
                                                    object_cell(function->object),
                                                    number_cell(step->depth)}};
         row_set_measured(
             &row, table_keep(table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t))), 0,
             width);
+        /* Seen from the leaves, all of a path's weight is exclusive to its first function. */
+        if (report.direction == FROM_THE_LEAVES)
+            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
         table_add(table, row);
     }
-    if (traversal.skipped)
+    if (traversal.skipped && !report.is_one_path)
         table_add_remark(table,
                          table_format(table, "... and %zu branches under %g%%; -limit 0 shows all",
                                       traversal.skipped, 100 * SMALLEST_SHARE));
@@ -136,13 +163,43 @@ bool report_calltree(struct analysis *analysis, const char *argument, GError **e
     return true;
 }
 
+bool report_calltree(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    return print_tree(analysis,
+                      (struct tree_report){"calltree", "Call tree", FROM_THE_ROOT, false});
+}
+
+bool report_bottomup(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    return print_tree(
+        analysis, (struct tree_report){
+                      "bottomup", "Each function's exclusive metrics, divided between its callers",
+                      FROM_THE_LEAVES, false});
+}
+
+bool report_hotpath(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    return print_tree(
+        analysis, (struct tree_report){"hotpath", "The heaviest path: each function calls the next",
+                                       FROM_THE_ROOT, true});
+}
+
+void append_folded_frame(GString *stack, const struct function *function)
+{
+    const size_t start = g_string_append(stack, stack->len ? ";" : "")->len;
+    g_strdelimit(g_string_append(stack, function->name)->str + start, ";", ':');
+}
+
 bool report_folded(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument, (void)error;
     static const char *const fields[] = {"stack", NULL};
     const size_t width = analysis->catalog->width;
     __attribute__((cleanup(traversal_clear))) struct traversal traversal;
-    traversal_init(&traversal, analysis);
+    traversal_init(&traversal, analysis, FROM_THE_ROOT);
     g_autoptr(report_table) table = table_new("folded", NULL, fields, EXCLUSIVE_ONLY);
     table->layout = LAYOUT_FOLDED;
     g_autoptr(GString) stack = g_string_new(NULL);
@@ -152,8 +209,7 @@ bool report_folded(struct analysis *analysis, const char *argument, GError **err
         if (!step->depth)
             continue;
         g_string_truncate(stack, g_array_index(lengths, size_t, step->depth - 1));
-        const size_t start = g_string_append(stack, step->depth > 1 ? ";" : "")->len;
-        g_strdelimit(g_string_append(stack, step->path->function->name)->str + start, ";", ':');
+        append_folded_frame(stack, step->path->function);
         g_array_index(lengths, size_t, step->depth) = stack->len;
         if (are_all_zero(step->path->values, width))
             continue;
@@ -166,7 +222,7 @@ bool report_folded(struct analysis *analysis, const char *argument, GError **err
     }
     if (analysis_limit(analysis, 0))
         table_sort(table, 0, &analysis->order);
-    table_limit(table, analysis_limit(analysis, 0));
+    table->limit = analysis_limit(analysis, 0);
     analysis_print_table(analysis, table);
     return true;
 }

@@ -55,8 +55,9 @@ static void count(struct tally *tally, enum axis axis, const struct datum *key,
         g_ptr_array_add(tally->data[axis], datum);
     }
     datum->is_shared |= datum->name != key->name;
-    datum->values[COLUMN_SAMPLES]++;
-    datum->values[observed->column] += observed->weight;
+    const uint32_t first = observed->image->process->first_column;
+    datum->values[first + COLUMN_SAMPLES]++;
+    datum->values[first + observed->column] += observed->weight;
     datum->latency += observed->sample->latency;
     datum->latency_samples += observed->sample->latency != 0;
 }
@@ -194,10 +195,7 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
         tally.data[axis] = g_ptr_array_new_with_free_func(g_free);
     }
     /* The tree does not hold addresses, so that its size follows stacks alone. */
-    profile_free(profile_load(analysis->catalog, &(struct load_options){.policy = analysis->policy,
-                                                                        .skips_stacks = true,
-                                                                        .observe = observe,
-                                                                        .context = &tally}));
+    analysis_observe(analysis, observe, &tally);
     if (!tally.data[BY_LINE]->len)
         say("warning: no sample has a valid data address; record with -h page-faults, -h "
             "watch:SYMBOL or a precise memory event");

@@ -127,7 +127,7 @@ bool report_disasm(struct analysis *analysis, const char *argument, GError **err
     static const char *const fields[] = {"function",      "object", "address", "text", "operand",
                                          "branch_target", "file",   "line",    NULL};
     const struct view *view = analysis_view(analysis, true);
-    g_autoptr(GPtrArray) functions = analysis_find_functions(view, argument, error);
+    g_autoptr(GPtrArray) functions = find_functions(view, argument, error);
     if (!functions)
         return false;
     /* A function's code is wherever it was sampled: in its clones, and where it was inlined. */

@@ -32,7 +32,7 @@ static void add_function(struct report_table *table, const struct frame *frame, 
     const struct function *function = frame->function;
     const struct symbol *symbol =
         function->symbol && function->symbol->end != UINT64_MAX ? function->symbol : NULL;
-    row.label = function->name;
+    row.label = function->label;
     row.cells =
         (struct cell[]){text_cell(function->name), object_cell(function->object),
                         symbol ? address_cell(symbol->start) : (struct cell){0},
@@ -76,8 +76,8 @@ static void add_line(struct report_table *table, const struct frame *frame, stru
 {
     const struct function *function = frame->function;
     row.label = function->object && !frame->place.line
-                    ? table_format(table, "%s, no line", function->name)
-                    : with_line(table, function->name, frame->place);
+                    ? table_format(table, "%s, no line", function->label)
+                    : with_line(table, function->label, frame->place);
     row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
                                 file_cell(frame->place, false), line_cell(frame->place),
                                 file_cell(frame->place, true)};
@@ -101,8 +101,9 @@ static const char *instruction_label(struct report_table *table, const struct fr
     const struct symbol *symbol = load_object_function(site->object, address);
     const char *label =
         frame->function->symbol == symbol && !symbol->is_gap
-            ? table_format(table, "%s + 0x%" PRIx64, frame->function->name, address - symbol->start)
-            : table_format(table, "%s at 0x%" PRIx64, frame->function->name, address);
+            ? table_format(table, "%s + 0x%" PRIx64, frame->function->label,
+                           address - symbol->start)
+            : table_format(table, "%s at 0x%" PRIx64, frame->function->label, address);
     label = with_line(table, label, frame->place);
     if (site->role == OUTCOME_BRANCH_TARGET)
         return table_format(table, "%s <branch target>", label);
@@ -177,7 +178,7 @@ struct report_table *function_table(struct analysis *analysis)
 
 static bool print_limited(struct analysis *analysis, struct report_table *table)
 {
-    table_limit(table, analysis_limit(analysis, USUAL_TEXT_LIMIT));
+    table->limit = analysis_limit(analysis, USUAL_TEXT_LIMIT);
     analysis_print_table(analysis, table);
     table_free(table);
     return true;
@@ -213,8 +214,16 @@ bool report_fsingle(struct analysis *analysis, const char *argument, GError **er
     static const struct flat_report report = {"fsingle", "Function",  function_fields,
                                               false,     by_function, add_function_in_full};
     g_autoptr(GPtrArray) functions =
-        analysis_find_functions(analysis_view(analysis, false), argument, error);
+        find_functions(analysis_view(analysis, false), argument, error);
     return functions && print_limited(analysis, build(analysis, &report, functions));
+}
+
+bool report_fsummary(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const struct flat_report report = {"fsummary", "Functions", function_fields,
+                                              false,      by_function, add_function_in_full};
+    return print_limited(analysis, build(analysis, &report, NULL));
 }
 
 bool report_objects(struct analysis *analysis, const char *argument, GError **error)

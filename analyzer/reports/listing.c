@@ -79,10 +79,10 @@ void listing_add_heading(struct report_table *table, const char *label)
 void listing_add_caution(struct analysis *analysis, struct report_table *table,
                          const struct source_file *file, const struct source_text *text)
 {
-    const char *trouble = !text ? "is neither in the archive nor at that path"
-                          : text->has_changed
-                              ? "has changed since the build, so its lines may not match"
-                              : NULL;
+    const char *trouble =
+        !text ? "is neither in the archive nor at that path; -pathmap says where it is"
+        : text->has_changed ? "has changed since the build, so its lines may not match"
+                            : NULL;
     if (trouble && analysis_prints_text(analysis))
         listing_add_heading(table, table_format(table, "Warning: %s %s", file->path, trouble));
     else if (trouble)

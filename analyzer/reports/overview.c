@@ -62,23 +62,28 @@ static void describe_experiments(struct report_facts *facts, const struct catalo
 }
 
 static void describe_totals(struct report_facts *facts, const struct analysis *analysis,
-                            const uint64_t *total)
+                            const uint64_t *total, size_t side)
 {
     const uint32_t user = catalog_column(analysis->catalog, "user"),
                    system = catalog_column(analysis->catalog, "system");
-    facts_set(facts, "totals", metrics_json(analysis->metrics, total));
+    g_autofree char *key = side ? g_strdup_printf("totals#%zu", side + 1) : g_strdup("totals");
+    g_autofree char *suffix =
+        analysis->catalog->sides > 1 ? g_strdup_printf(" #%zu", side + 1) : NULL;
+    facts_set(facts, key, metrics_json(analysis->metrics, total));
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
         const double value = metric_value(metric, total);
         if (!metric->is_shown)
             continue;
-        if (user && system && metric->columns == (1U << user | 1U << system))
-            facts_say(facts, "CPU time", "%.3f s (%.3f user, %.3f system)", value,
+        const bool is_cpu = user && system && metric->columns == (1U << user | 1U << system);
+        g_autofree char *label = g_strconcat(is_cpu ? "CPU time" : metric->name, suffix, NULL);
+        if (is_cpu)
+            facts_say(facts, label, "%.3f s (%.3f user, %.3f system)", value,
                       (double)total[user] / 1e9, (double)total[system] / 1e9);
         else if (metric->kind == METRIC_COUNT)
-            facts_say(facts, metric->name, "%" PRIu64, metric_amount(metric, total));
+            facts_say(facts, label, "%" PRIu64, metric_amount(metric, total));
         else
-            facts_say(facts, metric->name, metric->kind == METRIC_TIME ? "%.3f s" : "%.3f", value);
+            facts_say(facts, label, metric->kind == METRIC_TIME ? "%.3f s" : "%.3f", value);
     }
 }
 
@@ -90,7 +95,7 @@ static void set_count(struct report_facts *facts, const char *key, uint64_t coun
 static void describe_stacks(struct report_facts *facts, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
-    const uint64_t samples = profile->total.value[COLUMN_SAMPLES];
+    const uint64_t samples = quality_samples(quality);
     const uint64_t whole = quality->walks[WALK_WHOLE] + quality->walks[WALK_GUESSED];
     const guint processes = profile->catalog->processes->len,
                 threads = g_hash_table_size(profile->threads);
@@ -135,7 +140,7 @@ static void describe_outcomes(struct report_facts *facts, const struct profile *
                                    outcomes[outcome], outcome_names[outcome]);
     }
     facts_set(facts, "attribution", counts);
-    if (outcomes[OUTCOME_SAMPLED] != profile->total.value[COLUMN_SAMPLES])
+    if (outcomes[OUTCOME_SAMPLED] != quality_samples(&profile->quality))
         facts_say(facts, "Attribution", "%s", line->str);
     for (uint32_t i = 0; i < profile->catalog->width; i++)
         if (profile->quality.scaled.value[i])
@@ -151,11 +156,13 @@ bool report_overview(struct analysis *analysis, const char *argument, GError **e
     g_autoptr(report_facts) facts = facts_new("overview");
     describe_experiments(facts, analysis->catalog);
     facts_set(facts, "complete", json_boolean(profile_is_complete(profile)));
-    describe_totals(facts, analysis, profile->total.value);
+    for (size_t side = 0; side < analysis->catalog->sides; side++)
+        describe_totals(facts, analysis,
+                        profile->total.value + side * analysis->catalog->side_width, side);
     describe_stacks(facts, profile);
     describe_outcomes(facts, profile);
 
-    g_autoptr(GPtrArray) warnings = warnings_of(profile);
+    g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     json_t *list = json_array();
     for (guint i = 0; i < warnings->len; i++) {
         json_array_append_new(list, text_json(warnings->pdata[i]));
@@ -214,7 +221,7 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
 {
     report_overview(analysis, argument, error);
     g_autoptr(report_table) functions = function_table(analysis);
-    table_limit(functions, analysis_limit(analysis, FIRST_SCREEN_FUNCTIONS));
+    functions->limit = analysis_limit(analysis, FIRST_SCREEN_FUNCTIONS);
     analysis_print_table(analysis, functions);
     if (analysis_prints_text(analysis))
         suggest_next_steps(analysis, functions);

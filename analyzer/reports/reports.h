@@ -2,14 +2,18 @@
 #pragma once
 
 #include "analyzer/reports/analysis.h"
+#include "analyzer/reports/lookup.h"
 
 typedef bool command_function(struct analysis *analysis, const char *argument, GError **error);
+typedef bool command_function_of_two(struct analysis *analysis, const char *first,
+                                     const char *second, GError **error);
 
 command_function report_overview, report_default;
 command_function report_header, report_treestats, report_metric_list;
-command_function report_functions, report_fsingle, report_objects, report_lines, report_pcs;
+command_function report_functions, report_fsingle, report_fsummary, report_objects, report_lines,
+    report_pcs;
 command_function report_callers_callees, report_csingle;
-command_function report_calltree, report_folded;
+command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
 command_function report_threads, report_processes, report_phases;
 command_function report_source, report_disasm, report_data;
 
@@ -20,6 +24,9 @@ enum { USUAL_TEXT_LIMIT = 50 };
 
 /* The list of -functions, sorted but not limited. */
 struct report_table *function_table(struct analysis *analysis);
+
+/* Adds a frame to "root;...;leaf". */
+void append_folded_frame(GString *stack, const struct function *function);
 
 static inline struct cell object_cell(const struct load_object *object)
 {

@@ -38,7 +38,7 @@ void shares_print(struct analysis *analysis, struct report_table *table, const c
     if (!are_all_zero(unshared, width))
         add_named(table, rest, unshared);
     table_sort(table, 1, &analysis->order);
-    table_limit(table, analysis_limit(analysis, text_limit));
+    table->limit = analysis_limit(analysis, text_limit);
     analysis_print_table(analysis, table);
     table_free(table);
 }

@@ -131,8 +131,7 @@ bool report_source(struct analysis *analysis, const char *argument, GError **err
     const struct view *view = analysis_view(analysis, true);
     g_autoptr(GArray) excerpts = g_array_new(false, false, sizeof(struct excerpt));
     excerpt_files(excerpts, view, argument);
-    g_autoptr(GPtrArray) functions =
-        excerpts->len ? NULL : analysis_find_functions(view, argument, error);
+    g_autoptr(GPtrArray) functions = excerpts->len ? NULL : find_functions(view, argument, error);
     if (functions)
         excerpt_functions(excerpts, view, functions);
     else if (!excerpts->len)

@@ -9,12 +9,10 @@
 
 enum { LONGEST_COMMAND_SHOWN = 120 };
 
-static int compare_threads(const void *a, const void *b)
+static bool is_filtered_out(const struct analysis *analysis, const struct amounts *amounts)
 {
-    const struct thread_totals *x = a, *y = b;
-    if (x->process != y->process)
-        return x->process->index < y->process->index ? -1 : 1;
-    return (x->key > y->key) - (x->key < y->key);
+    return analysis->profile->quality.unselected_samples &&
+           are_all_zero(amounts->value, MAX_COLUMNS);
 }
 
 bool report_threads(struct analysis *analysis, const char *argument, GError **error)
@@ -22,14 +20,13 @@ bool report_threads(struct analysis *analysis, const char *argument, GError **er
     (void)argument, (void)error;
     static const char *const fields[] = {"name", "process", "thread", "pid", "tid", NULL};
     struct report_table *table = shares_new(analysis, "threads", "Threads", fields);
-    g_autoptr(GList) threads =
-        g_list_sort(g_hash_table_get_keys(analysis_profile(analysis)->threads), compare_threads);
-    const struct process *process = NULL;
-    uint64_t number = 0;
-    for (const GList *link = threads; link; link = link->next) {
-        const struct thread_totals *thread = link->data;
-        number = process && thread->process == process ? number + 1 : 1;
-        process = thread->process;
+    g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
+    for (guint i = 0; i < threads->len; i++) {
+        const struct thread_totals *thread = threads->pdata[i];
+        const struct process *process = thread->process;
+        const uint64_t number = thread->number;
+        if (is_filtered_out(analysis, &thread->amounts))
+            continue;
         shares_add(table,
                    table_format(table, "process %u, thread %" PRIu64 " (%s, tid %" PRIu64 ")",
                                 process->index + 1, number, thread->name, thread->tid),
@@ -93,9 +90,11 @@ bool report_processes(struct analysis *analysis, const char *argument, GError **
                                          "complete", "profiled", "reason", NULL};
     const struct catalog *catalog = analysis->catalog;
     struct report_table *table = shares_new(analysis, "processes", "Processes", fields);
-    for (guint i = 0; i < catalog->processes->len; i++)
-        add_process(table, catalog->processes->pdata[i],
-                    analysis_profile(analysis)->processes[i].amounts.value);
+    for (guint i = 0; i < catalog->processes->len; i++) {
+        const struct amounts *amounts = &analysis_profile(analysis)->processes[i].amounts;
+        if (!is_filtered_out(analysis, amounts))
+            add_process(table, catalog->processes->pdata[i], amounts->value);
+    }
     for (guint i = 0; i < catalog->images->len; i++) {
         const GArray *programs =
             ((const struct image *)catalog->images->pdata[i])->stream->unprofiled;
@@ -117,6 +116,6 @@ bool report_phases(struct analysis *analysis, const char *argument, GError **err
     static const char *const fields[] = {"name", NULL};
     struct report_table *table = shares_new(analysis, "phases", "Phases", fields);
     g_hash_table_foreach(analysis_profile(analysis)->phases, add_phase, table);
-    shares_print(analysis, table, "<No-phase>", USUAL_TEXT_LIMIT);
+    shares_print(analysis, table, NO_PHASE_NAME, USUAL_TEXT_LIMIT);
     return true;
 }

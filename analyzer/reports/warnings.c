@@ -143,7 +143,7 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
 static void warn_of_samples(struct warnings *warnings, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
-    const double samples = (double)profile->total.value[COLUMN_SAMPLES];
+    const double samples = (double)quality_samples(quality);
     if (quality->damaged_blocks)
         WARN_INCOMPLETE(warnings, "damaged blocks were skipped (%" PRIu64 "); the rest was read",
                         quality->damaged_blocks);

@@ -8,10 +8,11 @@ struct lane {
     const struct block_task *task;
     GByteArray *buffer;
     /* Of the sample in hand. */
-    uint32_t column, time_kind_column;
+    uint32_t column, time_kind_column; /* within the side */
     enum walk_status status;
     struct stack_top top;
-    const uint32_t *leaf;
+    const uint32_t *leaf; /* NULL if it is not selected */
+    bool is_thread_selected;
     /* Since the last change of thread, and of phase. */
     struct thread_totals thread_totals;
     struct amounts paused, phase_amounts;
@@ -114,17 +115,24 @@ static void take_thread(struct loader *loader, struct lane *lane)
         .tid = reader->tid,
         .named_in = lane->task->number};
     g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
+    const struct selection *selection = loader->options->selection;
+    lane->is_thread_selected =
+        selection_takes_process(selection, lane->task->image->process) &&
+        (!selection->threads || g_hash_table_contains(selection->threads, &lane->thread_totals));
 }
 
 static void take_tally(struct loader *loader, struct lane *lane, uint32_t column)
 {
     const uint64_t kind = lane->reader.tally_kind, amount = lane->reader.tally_amount;
+    const struct selection *selection = loader->options->selection;
+    const uint32_t site = kind == TALLY_OVERHEAD ? SITE_OVERHEAD : SITE_UNSAMPLED;
     struct tree *tree = loader->profile->tree;
-    if (kind == TALLY_OVERHEAD || kind == TALLY_UNSAMPLED) {
-        tree_add_weight(
-            tree,
-            tree_child(tree, TREE_ROOT, kind == TALLY_OVERHEAD ? SITE_OVERHEAD : SITE_UNSAMPLED),
-            column, amount);
+    if (!lane->is_thread_selected)
+        return;
+    /* A tally has no time. */
+    if (kind <= TALLY_UNSAMPLED && !selection->has_span && !selection->phase &&
+        selection_takes_stack(selection, &site, 1)) {
+        tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), column, amount);
         lane->thread_totals.amounts.value[column] += amount;
     }
     lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
@@ -201,6 +209,38 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum langua
     return is_dropped ? count : rewriting.count;
 }
 
+/* Returns the new number of sites. */
+static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t count)
+{
+    const struct load_object *caller = NULL;
+    uint32_t kept = 0;
+    pthread_mutex_lock(loader->mutex);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct load_object *object = site_at(&loader->profile->sites, sites[i])->object;
+        if (!object || object != caller || !object->folding)
+            sites[kept++] = sites[i];
+        caller = object;
+    }
+    pthread_mutex_unlock(loader->mutex);
+    return kept;
+}
+
+static uint64_t elapsed_at(const struct image *image, uint64_t time)
+{
+    return time - MIN(time, image->process->run->start_time);
+}
+
+static bool is_selected(const struct selection *selection, const struct lane *lane, uint32_t count)
+{
+    const struct image *image = lane->task->image;
+    const uint64_t time = lane->reader.sample.time, elapsed = elapsed_at(image, time);
+    const char *phase = selection->phase ? phase_at(image->stream->phases, time) : NULL;
+    return lane->is_thread_selected &&
+           (!selection->has_span || (elapsed >= selection->from && elapsed < selection->until)) &&
+           (!selection->phase || strcmp(selection->phase, phase ? phase : "") == 0) &&
+           (!selection->marks || selection_takes_stack(selection, lane->sites, count));
+}
+
 static uint32_t root_for(struct tree *tree, enum walk_status status)
 {
     return status <= WALK_GUESSED
@@ -209,7 +249,8 @@ static uint32_t root_for(struct tree *tree, enum walk_status status)
                             status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
 }
 
-/* The way from the part of its stack that the previous sample shared. A rule needs all of it. */
+/* The way from the part of its stack that the previous sample shared. Rules, foldings and marks
+ * need all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
 {
     struct tree *tree = loader->profile->tree;
@@ -219,7 +260,10 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const enum language language = language_of(lane);
     lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
     lane->time_kind_column = COLUMN_SAMPLES;
-    const uint32_t kept = !language && root_for(tree, lane->status) == lane->path[0]
+    const struct selection *selection = loader->options->selection;
+    const bool has_foldings = loader->profile->catalog->has_foldings;
+    const uint32_t kept = !language && !has_foldings && !selection->marks &&
+                                  root_for(tree, lane->status) == lane->path[0]
                               ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
                               : 0;
     uint32_t count = top.callers - kept;
@@ -230,44 +274,52 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     lane->sites[count++] = top.leaf;
     if (language)
         count = apply_rule(loader, lane, language, count);
-    lane->path[0] = root_for(tree, lane->status);
-    lane->path_depth = top.callers;
-    if (loader->options->skips_stacks)
+    const bool is_taken = is_selected(selection, lane, count);
+    if (has_foldings)
+        count = fold_libraries(loader, lane->sites, count);
+    if (!is_taken || loader->options->skips_stacks)
         count = 0;
-    lane->leaf = lane->path + kept + count;
+    lane->path[0] = root_for(tree, lane->status);
+    lane->path_depth = is_taken ? top.callers : kept;
+    lane->leaf = is_taken ? lane->path + kept + count : NULL;
     return (struct descent){lane->path + kept, lane->sites, count};
+}
+
+static void add_amount(struct loader *loader, struct lane *lane, uint32_t column, uint64_t amount)
+{
+    column += lane->task->image->process->first_column;
+    tree_add_weight(loader->profile->tree, *lane->leaf, column, amount);
+    lane->thread_totals.amounts.value[column] += amount;
+    lane->phase_amounts.value[column] += amount;
 }
 
 static void count_sample(struct loader *loader, struct lane *lane)
 {
+    if (!lane->leaf) {
+        loader->quality.unselected_samples++;
+        return;
+    }
     const struct sample *sample = &lane->reader.sample;
     const struct image *image = lane->task->image;
     const uint32_t column = lane->column;
-    const uint64_t weight = weigh(loader, sample, column);
-    tree_add_weight(loader->profile->tree, *lane->leaf, COLUMN_SAMPLES, 1);
-    tree_add_weight(loader->profile->tree, *lane->leaf, column, weight);
-    const uint64_t kind_weight = lane->time_kind_column ? weight : 0;
-    if (kind_weight)
-        tree_add_weight(loader->profile->tree, *lane->leaf, lane->time_kind_column, weight);
-
+    const uint64_t weight = weigh(loader, sample, image->process->first_column + column);
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
         flush_phase(loader, lane);
     lane->phase = phase;
-    struct amounts *const totals[] = {&lane->thread_totals.amounts, &lane->phase_amounts};
-    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
-        totals[i]->value[COLUMN_SAMPLES]++;
-        totals[i]->value[column] += weight;
-        totals[i]->value[lane->time_kind_column] += kind_weight;
-    }
+    add_amount(loader, lane, COLUMN_SAMPLES, 1);
+    add_amount(loader, lane, column, weight);
+    if (lane->time_kind_column)
+        add_amount(loader, lane, lane->time_kind_column, weight);
     loader->quality.walks[lane->status]++;
     loader->quality.outcomes[lane->top.outcome]++;
     loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER;
     if (loader->options->observe)
-        loader->options->observe(&(struct observed_sample){image, sample, column, weight,
-                                                           lane->top.outcome, &lane->thread_totals,
-                                                           *lane->leaf, lane->time_kind_column},
-                                 loader->options->context);
+        loader->options->observe(
+            &(struct observed_sample){image, sample, elapsed_at(image, sample->time), phase, column,
+                                      weight, lane->top.outcome, &lane->thread_totals, *lane->leaf,
+                                      lane->time_kind_column},
+            loader->options->context);
 }
 
 /* Takes the records up to the next sample. False at the block's end, or if it makes no sense. */
@@ -287,7 +339,7 @@ static bool find_sample(struct loader *loader, struct lane *lane)
             break;
         if (type == RECORD_SAMPLE)
             return true;
-        take_tally(loader, lane, lane->column);
+        take_tally(loader, lane, lane->task->image->process->first_column + lane->column);
     }
     loader->quality.damaged_blocks += type || reader->is_malformed;
     flush_thread(loader, lane);

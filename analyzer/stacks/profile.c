@@ -33,6 +33,38 @@ static gboolean equal_threads(const void *a, const void *b)
     return x->process == y->process && x->key == y->key;
 }
 
+GHashTable *thread_set_new(void)
+{
+    return g_hash_table_new_full(hash_thread, equal_threads, g_free, NULL);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct thread_totals *x = *(void *const *)a, *y = *(void *const *)b;
+    if (x->process != y->process)
+        return x->process->index < y->process->index ? -1 : 1;
+    return (x->key > y->key) - (x->key < y->key);
+}
+
+GPtrArray *profile_threads(const struct profile *profile)
+{
+    GPtrArray *threads = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, profile->threads);
+    for (void *thread; g_hash_table_iter_next(&iterator, &thread, NULL);)
+        g_ptr_array_add(threads, thread);
+    g_ptr_array_sort(threads, compare_threads);
+    return threads;
+}
+
+static void number_threads(struct profile *profile)
+{
+    g_autoptr(GPtrArray) threads = profile_threads(profile);
+    struct thread_totals **all = (struct thread_totals **)threads->pdata;
+    for (guint i = 0; i < threads->len; i++)
+        all[i]->number = i && all[i - 1]->process == all[i]->process ? all[i - 1]->number + 1 : 1;
+}
+
 /* Every second; on a terminal, in one line that is rubbed out at the end. */
 static void show_progress(const struct load *load, int64_t *due, bool is_done)
 {
@@ -84,16 +116,24 @@ static void run_jobs(struct profile *profile, const struct load_options *options
     profile->jobs = count;
 }
 
-struct profile *profile_load(const struct catalog *catalog, const struct load_options *options)
+struct profile *profile_load(const struct catalog *catalog, const struct load_options *asked)
 {
+    static const struct selection everything;
+    struct load_options complete = *asked;
+    const struct load_options *options = &complete;
+    complete.selection = asked->selection ? asked->selection : &everything;
     struct profile *profile = g_new(struct profile, 1);
     *profile =
         (struct profile){.catalog = catalog,
                          .tree = tree_new(catalog->width),
                          .processes = g_new0(struct process_totals, catalog->processes->len),
-                         .threads = g_hash_table_new_full(hash_thread, equal_threads, g_free, NULL),
+                         .threads = thread_set_new(),
                          .phases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
-    sites_init(&profile->sites);
+    if (options->sites)
+        profile->sites = (struct sites){g_ptr_array_ref(options->sites->all),
+                                        g_hash_table_ref(options->sites->known)};
+    else
+        sites_init(&profile->sites);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct block_task));
     for (guint i = 0; i < catalog->images->len; i++) {
         const struct image *image = catalog->images->pdata[i];
@@ -108,7 +148,8 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
 
     for (guint i = 0; i < catalog->processes->len; i++)
         add_values(profile->total.value, profile->processes[i].amounts.value, catalog->width);
-    add_unsampled(profile);
+    add_unsampled(profile, options->selection);
+    number_threads(profile);
     tree_seal(profile->tree);
     return profile;
 }

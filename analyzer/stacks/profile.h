@@ -3,10 +3,13 @@
  * except the numbers of nodes and sites. */
 #pragma once
 
+#include "analyzer/stacks/selection.h"
 #include "analyzer/stacks/sites.h"
 #include "analyzer/stacks/tree.h"
 #include "analyzer/symbols/catalog.h"
 #include "common/sample.h"
+
+#define NO_PHASE_NAME "<No-phase>"
 
 struct amounts {
     uint64_t value[MAX_COLUMNS];
@@ -16,15 +19,23 @@ struct amounts {
 struct quality {
     uint64_t walks[WALK_TRUNCATED + 1];
     uint64_t outcomes[OUTCOMES];
-    uint64_t uncertain_callers;
+    uint64_t uncertain_callers, unselected_samples;
     uint64_t lost_records, throttles, damaged_blocks;
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
 };
 
+/* Of all sides. */
+static inline uint64_t quality_samples(const struct quality *quality)
+{
+    const uint64_t *walks = quality->walks;
+    return walks[WALK_WHOLE] + walks[WALK_GUESSED] + walks[WALK_FAILED] + walks[WALK_TRUNCATED];
+}
+
 struct thread_totals {
     const struct process *process;
-    uint64_t key; /* orders the threads of a process; the main one keeps it across an exec */
+    uint64_t key;    /* orders the threads of a process; the main one keeps it across an exec */
+    uint32_t number; /* in its process, from 1; set once the profile is loaded */
     uint64_t tid;
     char name[64];
     uint64_t named_in; /* the block that the name is from: the latest wins */
@@ -51,7 +62,9 @@ struct profile {
 struct observed_sample {
     const struct image *image;
     const struct sample *sample;
-    uint32_t column;
+    uint64_t elapsed;  /* nanoseconds since the start of its run */
+    const char *phase; /* or NULL */
+    uint32_t column;   /* within its process's side */
     uint64_t weight;
     enum outcome outcome;
     const struct thread_totals *thread; /* which one; not its amounts */
@@ -59,18 +72,28 @@ struct observed_sample {
     uint32_t time_kind_column; /* that gets the weight too, or COLUMN_SAMPLES */
 };
 
+typedef void sample_observer(const struct observed_sample *sample, void *context);
+
 struct load_options {
     struct skid_policy policy;
-    enum view_mode mode; /* matters only if the catalog has languages */
-    uint32_t jobs;       /* loader threads; 0 for one a processor */
-    bool skips_stacks;   /* find the sites, but build no tree */
+    enum view_mode mode;               /* matters only if the catalog has languages */
+    const struct selection *selection; /* NULL for all samples */
+    const struct sites *sites;         /* to share and add to, or NULL */
+    uint32_t jobs;                     /* loader threads; 0 for one a processor */
+    bool skips_stacks;                 /* find the sites, but build no tree */
     /* If set, sees every sample, in one thread and in the order recorded. */
-    void (*observe)(const struct observed_sample *sample, void *context);
+    sample_observer *observe;
     void *context;
 };
 
-struct profile *profile_load(const struct catalog *catalog, const struct load_options *options);
+struct profile *profile_load(const struct catalog *catalog, const struct load_options *asked);
 void profile_free(struct profile *profile);
+
+/* Its struct thread_totals, by process and number. */
+GPtrArray *profile_threads(const struct profile *profile);
+
+/* A set that owns struct thread_totals, and finds them by their process and key. */
+GHashTable *thread_set_new(void);
 
 static inline void add_values(uint64_t *sum, const uint64_t *values, size_t count)
 {

@@ -5,6 +5,8 @@ struct balance {
     struct profile *profile;
     const struct experiment *experiment;
     const struct run *run;
+    uint32_t first_column; /* of the experiment's side */
+    bool is_whole;         /* all its processes are selected */
     struct amounts recorded, paused;
     uint32_t user, system; /* columns */
 };
@@ -95,7 +97,7 @@ static uint32_t column_in_run(const struct balance *balance, const char *name)
     const struct manifest *manifest = &balance->experiment->manifest;
     for (uint32_t i = 0; i < manifest->metric_count; i++)
         if (strcmp(manifest->metrics[i].name, name) == 0)
-            return catalog_column(balance->profile->catalog, name);
+            return balance->first_column + catalog_column(balance->profile->catalog, name);
     return COLUMN_SAMPLES;
 }
 
@@ -119,10 +121,10 @@ static void balance_run(struct balance *balance, const GPtrArray *processes)
         add_values(balance->paused.value, totals->paused.value, MAX_COLUMNS);
     }
     /* The kernel's totals include children, whether or not we followed them. */
-    const struct run_summary *kernel =
-        balance->run->has_summary && balance->experiment->manifest.follows_children
-            ? &balance->run->summary
-            : NULL;
+    const struct run_summary *kernel = balance->is_whole && balance->run->has_summary &&
+                                               balance->experiment->manifest.follows_children
+                                           ? &balance->run->summary
+                                           : NULL;
     balance->user = column_in_run(balance, "user");
     balance->system = column_in_run(balance, "system");
     if (balance->user && balance->system)
@@ -134,8 +136,10 @@ static void balance_run(struct balance *balance, const GPtrArray *processes)
     }
 }
 
-void add_unsampled(struct profile *profile)
+void add_unsampled(struct profile *profile, const struct selection *selection)
 {
+    if (selection_divides_processes(selection))
+        return;
     const struct catalog *catalog = profile->catalog;
     g_autoptr(GHashTable) by_run =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -146,14 +150,17 @@ void add_unsampled(struct profile *profile)
     }
     for (guint i = 0; i < catalog->processes->len; i++) {
         struct process *process = catalog->processes->pdata[i];
-        g_ptr_array_add(g_hash_table_lookup(by_run, process->run), process);
+        if (selection_takes_process(selection, process))
+            g_ptr_array_add(g_hash_table_lookup(by_run, process->run), process);
     }
     for (guint i = 0; i < catalog->experiments->len; i++) {
         const struct experiment *experiment = catalog->experiments->pdata[i];
         for (guint j = 0; j < experiment->runs->len; j++)
             balance_run(&(struct balance){.profile = profile,
                                           .experiment = experiment,
-                                          .run = experiment->runs->pdata[j]},
+                                          .run = experiment->runs->pdata[j],
+                                          .first_column = i % catalog->sides * catalog->side_width,
+                                          .is_whole = !selection->processes},
                         g_hash_table_lookup(by_run, experiment->runs->pdata[j]));
     }
 }

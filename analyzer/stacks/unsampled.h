@@ -5,4 +5,4 @@
 #include "analyzer/stacks/profile.h"
 
 /* Call once, when the samples are loaded. Adds to the tree, the total and the processes. */
-void add_unsampled(struct profile *profile);
+void add_unsampled(struct profile *profile, const struct selection *selection);

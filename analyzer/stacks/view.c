@@ -1,19 +1,20 @@
 #include "analyzer/stacks/view.h"
 
-#include "analyzer/symbols/names.h"
-
 struct view_builder {
     struct view *view;
+    bool folds;
     const struct site *derived; /* the site being shown */
     GArray *chain;              /* struct source_frame, of the site in hand */
     /* For the object in hand. */
     GHashTable *by_symbol, *by_key;
+    GHashTable *named; /* by view_function_named */
 };
 
 static void free_function(void *element)
 {
     struct function *function = element;
     g_free(function->name);
+    g_free(function->label);
     g_free(function);
 }
 
@@ -132,6 +133,24 @@ static void add_frames(struct view_builder *builder, const struct site *site)
     view->of_site[site->number].count = builder->chain->len;
 }
 
+/* Cuts the frames that a site has just been given down to what its library's folding leaves. */
+static void fold(struct view_builder *builder, const struct site *site)
+{
+    struct view *view = builder->view;
+    struct frames_of_site *frames = &view->of_site[site->number];
+    if (!builder->folds || !site->object || !site->object->folding || !frames->count)
+        return;
+    frames->count = 1;
+    struct frame *entry = &g_array_index(g_array_set_size(view->frames, frames->first + 1),
+                                         struct frame, frames->first);
+    entry->is_innermost = true;
+    if (site->object->folding == FOLDING_TO_NAME) {
+        g_autofree char *name = g_strdup_printf("<%s>", site->object->name);
+        entry->place = (struct source_place){0};
+        entry->function = view_function_named(builder, site->object, name, entry->place);
+    }
+}
+
 /* Functions with code come first, so that their inlined copies find them. */
 static void add_object(struct view_builder *builder, const struct site *const sites[], size_t count)
 {
@@ -141,8 +160,10 @@ static void add_object(struct view_builder *builder, const struct site *const si
             !g_hash_table_contains(builder->by_symbol, symbol))
             outer_function(builder, sites[i], &read_chain(builder, sites[i])->function);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         add_frames(builder, sites[i]);
+        fold(builder, sites[i]);
+    }
     g_hash_table_remove_all(builder->by_symbol);
     g_hash_table_remove_all(builder->by_key);
 }
@@ -165,12 +186,12 @@ const struct function *view_function_named(struct view_builder *builder, struct 
                                            const char *name, struct source_place declared)
 {
     g_autofree char *key = g_strdup_printf("%p %s", (void *)object, name);
-    struct function *function = g_hash_table_lookup(builder->by_key, key);
+    struct function *function = g_hash_table_lookup(builder->named, key);
     if (!function) {
         function = add_function(
             builder->view,
             (struct function){.name = g_strdup(name), .object = object, .declared = declared});
-        g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
+        g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
     }
     return function;
 }
@@ -187,10 +208,32 @@ static int compare_sites(const void *a, const void *b)
     return (int)x->role - (int)y->role;
 }
 
-struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs_lines)
+/* Edits above a function move all its lines, so they are matched by their distance from its start.
+ */
+static void match_builds(struct view *view)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < view->frames->len; i++) {
+        struct frame *frame = &g_array_index(view->frames, struct frame, i);
+        const struct function *own = frame->function,
+                              *first = g_hash_table_lookup(firsts, own->name);
+        if (!first) {
+            g_hash_table_insert(firsts, own->name, (void *)own);
+            continue;
+        }
+        frame->function = first;
+        if (frame->place.line && first->declared.file && frame->place.file == own->declared.file &&
+            frame->place.line + first->declared.line > own->declared.line)
+            frame->place = (struct source_place){first->declared.file, frame->place.line +
+                                                                           first->declared.line -
+                                                                           own->declared.line};
+    }
+}
+
+struct view *view_new(const struct sites *sites, struct view_options options)
 {
     struct view *view = g_new(struct view, 1);
-    *view = (struct view){mode, needs_lines || mode != VIEW_MACHINE,
+    *view = (struct view){options.mode, options.needs_lines || options.mode != VIEW_MACHINE,
                           g_ptr_array_new_with_free_func(free_function),
                           g_array_new(false, false, sizeof(struct frame)),
                           g_new0(struct frames_of_site, sites->all->len)};
@@ -211,7 +254,8 @@ struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(struct source_frame));
     g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct view_builder builder = {view, NULL, chain, by_symbol, by_key};
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct view_builder builder = {view, options.folds, NULL, chain, by_symbol, by_key, named};
     size_t first = SPECIAL_SITES;
     for (size_t end; first < count && !sorted[first]->show; first = end) {
         for (end = first;
@@ -223,6 +267,14 @@ struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs
         builder.derived = sorted[first];
         view->of_site[builder.derived->number].first = view->frames->len;
         builder.derived->show(&builder, builder.derived);
+        fold(&builder, builder.derived);
+    }
+    if (options.matches_builds)
+        match_builds(view);
+    for (guint i = 0; i < view->functions->len; i++) {
+        struct function *function = view->functions->pdata[i];
+        function->label = name_in_style(
+            function->name, function->symbol ? function->symbol->name : NULL, options.names);
     }
     return view;
 }

@@ -6,10 +6,12 @@
 #pragma once
 
 #include "analyzer/stacks/sites.h"
+#include "analyzer/symbols/names.h"
 
 struct function {
     uint32_t number; /* a special site's function has that site's number */
     char *name;
+    char *label;                 /* the name as text reports show it */
     struct load_object *object;  /* NULL for a special one */
     const struct symbol *symbol; /* NULL if it was seen only inlined */
     struct source_place declared;
@@ -32,8 +34,15 @@ struct view {
     } * of_site;
 };
 
-/* The machine view reads no debug information unless it `needs_lines`. */
-struct view *view_new(const struct sites *sites, enum view_mode mode, bool needs_lines);
+struct view_options {
+    enum view_mode mode;
+    enum name_style names;
+    bool needs_lines;    /* without which the machine view reads no debug information */
+    bool folds;          /* obeys each load object's `folding` */
+    bool matches_builds; /* makes one function of namesakes, with the first one's lines */
+};
+
+struct view *view_new(const struct sites *sites, struct view_options options);
 void view_free(struct view *view);
 
 static inline const struct frame *view_frame(const struct view *view, uint32_t index)

@@ -86,9 +86,9 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
     struct process *process = g_hash_table_lookup(known, key);
     if (!process) {
         process = g_new(struct process, 1);
-        *process =
-            (struct process){catalog->processes->len, experiment,
-                             experiment_run(experiment, stream->run_name), g_ptr_array_new(), 0};
+        *process = (struct process){
+            catalog->processes->len, experiment, experiment_run(experiment, stream->run_name),
+            g_ptr_array_new(),       0,          0};
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }
@@ -103,6 +103,7 @@ static struct load_object *object_of(struct catalog *catalog, GHashTable *known,
     if (!object) {
         object = load_object_new(image->process->experiment->path, image->stream, &mapping->file);
         object->index = catalog->objects->len;
+        object->path_map = catalog->path_map;
         g_ptr_array_add(catalog->objects, object);
         g_hash_table_insert(known, g_steal_pointer(&key), object);
     }
@@ -170,6 +171,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         .processes = g_ptr_array_new_with_free_func(free_process),
         .images = g_ptr_array_new_with_free_func(free_image),
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify)load_object_free),
+        .path_map = g_ptr_array_new_with_free_func(g_free),
         .columns = {[COLUMN_SAMPLES] = {"samples", false}},
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -185,7 +187,37 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         add_images(catalog, objects, experiment);
     }
     find_fatal_signals(catalog);
+    catalog->sides = 1;
+    catalog->side_width = catalog->width;
     return catalog;
+}
+
+void catalog_map_path(struct catalog *catalog, const char *old, const char *new)
+{
+    g_ptr_array_add(catalog->path_map, g_strdup(old));
+    g_ptr_array_add(catalog->path_map, g_strdup(new));
+    for (guint i = 0; i < catalog->objects->len; i++)
+        load_object_close_files(catalog->objects->pdata[i]);
+}
+
+bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error)
+{
+    const uint32_t sides = is_compared ? catalog->experiments->len : 1;
+    if (sides > MAX_COLUMNS / MAX(catalog->side_width, 2))
+        return fail(error, FAILURE_USAGE,
+                    "at most %u experiments with these metrics can be compared; name fewer of them",
+                    MAX_COLUMNS / MAX(catalog->side_width, 2));
+    catalog->sides = sides;
+    catalog->width = sides * catalog->side_width;
+    for (uint32_t i = catalog->side_width; i < catalog->width; i++)
+        catalog->columns[i] = catalog->columns[i % catalog->side_width];
+    for (guint i = 0, side = 0; i < catalog->processes->len; i++) {
+        struct process *process = catalog->processes->pdata[i];
+        while (is_compared && catalog->experiments->pdata[side] != process->experiment)
+            side++;
+        process->first_column = side * catalog->side_width;
+    }
+    return true;
 }
 
 void catalog_close(struct catalog *catalog)
@@ -196,6 +228,7 @@ void catalog_close(struct catalog *catalog)
     g_ptr_array_unref(catalog->images);
     g_ptr_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->experiments);
+    g_ptr_array_unref(catalog->path_map);
     g_free(catalog);
 }
 

@@ -20,6 +20,7 @@ struct process {
     const struct run *run;
     GPtrArray *images;     /* in order */
     uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
+    uint32_t first_column; /* of its side */
 };
 
 /* What one process ran between two execs. */
@@ -28,17 +29,20 @@ struct image {
     const struct stream_index *stream;
     const struct process *process;
     struct address_space space;
-    struct load_object **objects; /* for each of the stream's mappings */
-    uint32_t column_of[MAX_METRICS];
+    struct load_object **objects;    /* for each of the stream's mappings */
+    uint32_t column_of[MAX_METRICS]; /* within its side */
 };
 
 struct catalog {
     GPtrArray *experiments, *processes, *images, *objects;
+    GPtrArray *path_map;
     struct column columns[MAX_COLUMNS];
-    uint32_t width; /* the number of columns */
+    /* Experiments that are compared have a side each: a copy of all the columns. Else there is one.
+     */
+    uint32_t width, sides, side_width;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
-    bool has_languages;
+    bool has_languages, has_foldings;
 };
 
 /* An address as its load object's file has it. */
@@ -50,7 +54,13 @@ struct location_in_object {
 struct catalog *catalog_open(const char *const paths[], size_t count, GError **error);
 void catalog_close(struct catalog *catalog);
 
-/* The column of that name, or COLUMN_SAMPLES if there is none. */
+/* Files that were not found are looked for again, so profiles that were loaded before are void. */
+void catalog_map_path(struct catalog *catalog, const char *old, const char *new);
+
+/* Sums the experiments, or gives each a side. Profiles that were loaded before are void. */
+bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error);
+
+/* The first side's column of that name, or COLUMN_SAMPLES if there is none. */
 uint32_t catalog_column(const struct catalog *catalog, const char *name);
 
 /* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */

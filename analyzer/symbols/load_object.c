@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/function_code.h"
 #include "analyzer/symbols/names.h"
+#include "analyzer/symbols/path_map.h"
 #include "common/archive.h"
 #include "common/files.h"
 
@@ -29,14 +30,25 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
     return object;
 }
 
+void load_object_close_files(struct load_object *object)
+{
+    g_hash_table_remove_all(object->code);
+    g_clear_pointer(&object->debug_info, debug_info_close);
+    g_clear_pointer(&object->symbols, symbol_table_free);
+    g_ptr_array_set_size(object->companions.opened, 0);
+    g_clear_pointer(&object->file, elf_file_close);
+    g_clear_pointer(&object->jit_map, g_bytes_unref);
+    g_clear_pointer(&object->moved_path, g_free);
+    object->companions.object_path = object->identity->path;
+    object->debug_file = NULL;
+    object->has_opened = object->has_opened_debug_info = false;
+}
+
 void load_object_free(struct load_object *object)
 {
+    load_object_close_files(object);
     g_hash_table_unref(object->code);
-    debug_info_close(object->debug_info);
-    symbol_table_free(object->symbols);
     companions_clear(&object->companions);
-    elf_file_close(object->file);
-    g_clear_pointer(&object->jit_map, g_bytes_unref);
     g_free(object->name);
     g_free(object->key);
     g_free(object);
@@ -97,8 +109,14 @@ static void open_files(struct load_object *object)
     }
     object->file = elf_file_adopt(archive_open_object(object->experiment, identity));
     object->is_archived = object->file;
-    if (!object->file)
-        object->file = elf_file_adopt(open_original(identity));
+    g_auto(GStrv) paths = path_map_apply(object->path_map, identity->path);
+    for (char **path = paths; *path && !object->file; path++) {
+        struct file_identity moved = *identity;
+        moved.path = *path;
+        object->file = elf_file_adopt(open_original(&moved));
+        if (object->file && path[1])
+            object->companions.object_path = object->moved_path = g_strdup(*path);
+    }
     if (object->key && !(object->file && elf_file_has_dwarf(object->file)))
         object->debug_file = companions_debug_file(&object->companions, object->file,
                                                    identity->build_id, object->key);
@@ -150,7 +168,7 @@ char *load_object_problem(const struct load_object *object)
     if (object->has_opened && !object->file && object->identity->kind <= MAPPING_VDSO)
         return g_strdup_printf(
             "%s is not in the archive, and the original is gone or has changed, so its "
-            "code is not shown; put the recorded file back and run 'analyzer -archive'",
+            "code is not shown; put the recorded file back, or say where it is with -pathmap",
             object->identity->path);
     g_autofree char *problem = object->debug_info ? debug_info_problem(object->debug_info) : NULL;
     return problem ? g_strdup_printf("some lines or inlined calls of %s are left out: %s",

@@ -14,10 +14,14 @@ struct load_object {
     const char *experiment;
     const struct file_identity *identity;
     const struct stream_index *stream; /* the first that had it */
+    const GPtrArray *path_map;
     bool was_sampled;
+    /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
+    enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;
 
     bool has_opened, has_opened_debug_info;
     bool is_archived;
+    char *moved_path;      /* where the path map found it, or NULL */
     struct elf_file *file; /* NULL if it is gone */
     GBytes *jit_map;
     struct companions companions;
@@ -31,6 +35,9 @@ struct load_object {
 struct load_object *load_object_new(const char *experiment, const struct stream_index *stream,
                                     const struct file_identity *identity);
 void load_object_free(struct load_object *object);
+
+/* Forgets all that has been read from them. */
+void load_object_close_files(struct load_object *object);
 
 /* The same for two mappings exactly if they are one load object. The caller frees it. */
 char *load_object_name_in_profile(const struct stream_index *stream,

@@ -43,3 +43,59 @@ char *without_clone_suffix(const char *symbol)
     }
     return g_strdup(symbol);
 }
+
+/* The length of what must not be taken for brackets at `at`: an operator's name, an arrow, or one
+ * of the demanglers' own phrases. 0 if there is none. */
+static size_t bracketless_length(const char *at)
+{
+    static const char *const phrases[] = {"(anonymous namespace)",
+                                          "operator()",
+                                          "operator<=>",
+                                          "operator<<",
+                                          "operator>>",
+                                          "operator<",
+                                          "operator>",
+                                          "->"};
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
+        if (*at == *phrases[i] && g_str_has_prefix(at, phrases[i]))
+            return strlen(phrases[i]);
+    return 0;
+}
+
+/* Keeps `levels` of brackets, and writes "..." for what is inside the next. A bracket that starts
+ * a word is part of the name, as in Rust's "<T as Trait>::f" and in "<static>@0x10 (<libc.so.6>)".
+ */
+static char *with_levels(const char *name, unsigned levels)
+{
+    GString *shorter = g_string_new(NULL);
+    unsigned depth = 0;
+    for (const char *at = name; *at;) {
+        const size_t phrase = bracketless_length(at), length = MAX(phrase, 1);
+        const bool follows_name =
+            at > name && (!strchr(" (", at[-1]) || (at - name > 1 && at[-2] == '<'));
+        const bool opens = !phrase && strchr("<(", *at) && (depth || follows_name);
+        depth -= !phrase && depth && strchr(">)", *at);
+        if (depth <= levels)
+            g_string_append_len(shorter, at, (gssize)length);
+        if (opens && depth++ == levels && !strchr(">)", at[1]))
+            g_string_append(shorter, "...");
+        at += length;
+    }
+    if (depth) /* so it was no demangled name */
+        g_string_assign(shorter, name);
+    return g_string_free(shorter, false);
+}
+
+char *name_in_style(const char *name, const char *symbol, enum name_style style)
+{
+    const size_t longest_fitted = 80;
+    if (style == NAMES_SHORT)
+        return with_levels(name, 0);
+    char *shown = g_strdup(style == NAMES_MANGLED && symbol && symbol[0] == '_' ? symbol : name);
+    for (unsigned levels = 3;
+         style == NAMES_FITTED && strlen(shown) > longest_fitted && levels--;) {
+        g_free(shown);
+        shown = with_levels(name, levels);
+    }
+    return shown;
+}

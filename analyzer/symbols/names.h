@@ -6,3 +6,13 @@ char *demangle(const char *symbol);
 
 /* The symbol without the suffixes that mark a compiler's copy or part of a function. */
 char *without_clone_suffix(const char *symbol);
+
+enum name_style {
+    NAMES_FITTED, /* a long name loses its template arguments and parameters, innermost first */
+    NAMES_SHORT,  /* every name does */
+    NAMES_LONG,
+    NAMES_MANGLED,
+};
+
+/* `symbol` may be NULL. */
+char *name_in_style(const char *name, const char *symbol, enum name_style style);

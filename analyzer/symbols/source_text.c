@@ -1,5 +1,6 @@
 #include "analyzer/symbols/source_text.h"
 
+#include "analyzer/symbols/path_map.h"
 #include "common/archive.h"
 #include "common/files.h"
 
@@ -29,12 +30,15 @@ static GBytes *read_archived(const struct load_object *object, const struct sour
 static GBytes *read_original(const struct load_object *object, const struct source_file *file,
                              bool *is_newer)
 {
-    g_autofree char *beside = g_path_get_dirname(object->identity->path);
-    g_autofree char *path = g_path_is_absolute(file->path)
-                                ? g_strdup(file->path)
-                                : g_build_filename(beside, file->path, NULL);
+    g_autofree char *beside = g_path_get_dirname(object->companions.object_path);
+    g_auto(GStrv) paths = path_map_apply(object->path_map, file->path);
     struct stat status;
-    GBytes *bytes = read_file(path, &status);
+    GBytes *bytes = NULL;
+    for (char **next = paths; *next && !bytes; next++) {
+        g_autofree char *path =
+            g_path_is_absolute(*next) ? g_strdup(*next) : g_build_filename(beside, *next, NULL);
+        bytes = read_file(path, &status);
+    }
     *is_newer =
         bytes && object->identity->modified && modified_time(&status) > object->identity->modified;
     return bytes;

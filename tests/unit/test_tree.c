@@ -214,10 +214,10 @@ static void copy_paths(struct paths *source, struct path *path, struct tree *cop
 }
 
 /* Taking each sample's weight back off its path must leave nothing anywhere. */
-static void check_paths(const struct model *model)
+static void check_paths(const struct model *model, enum direction direction)
 {
     struct tree *paths = tree_new(2 * WIDTH);
-    struct paths *source = paths_new(&model->profile, &model->view);
+    struct paths *source = paths_new(&model->profile, &model->view, direction);
     tree_join(paths);
     copy_paths(source, paths_root(source), paths, TREE_ROOT);
     paths_free(source);
@@ -225,7 +225,8 @@ static void check_paths(const struct model *model)
         uint32_t stack[1 + DEEPEST * MOST_INLINED], node = TREE_ROOT;
         const uint32_t depth = functions_on(model, &model->samples[i], stack);
         for (uint32_t at = 0; at < depth; at++) {
-            node = at ? tree_child(paths, node, stack[at]) : node;
+            node = at ? tree_child(paths, node, stack[direction == FROM_THE_ROOT ? at : depth - at])
+                      : node;
             tree_weights(paths, node)[WIDTH + 1] -= model->samples[i].weight;
         }
         tree_weights(paths, node)[1] -= model->samples[i].weight;
@@ -247,7 +248,8 @@ static void random_profiles_match_the_model(void **state)
         tree_seal(model.profile.tree);
         check_nodes(&model);
         check_metrics(&model);
-        check_paths(&model);
+        check_paths(&model, FROM_THE_ROOT);
+        check_paths(&model, FROM_THE_LEAVES);
         destroy(&model);
     }
 }

@@ -1,0 +1,121 @@
+/* Each sample, in order of time. */
+#include "analyzer/reports/reports.h"
+
+#include <inttypes.h>
+
+struct kept_sample {
+    const struct process *process;
+    uint64_t elapsed, thread_key, tid, weight, data_address;
+    const char *phase;
+    uint32_t node, column, time_kind_column;
+    bool has_data_address;
+};
+
+static void keep(const struct observed_sample *observed, void *samples)
+{
+    const struct sample *sample = observed->sample;
+    const struct kept_sample kept = {observed->image->process,
+                                     observed->elapsed,
+                                     observed->thread->key,
+                                     observed->thread->tid,
+                                     observed->weight,
+                                     sample->data_address,
+                                     observed->phase,
+                                     observed->node,
+                                     observed->column,
+                                     observed->time_kind_column,
+                                     sample->flags & SAMPLE_HAS_DATA_ADDRESS &&
+                                         outcome_keeps_data_address(observed->outcome)};
+    g_array_append_val((GArray *)samples, kept);
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct kept_sample *x = a, *y = b;
+    return (x->elapsed > y->elapsed) - (x->elapsed < y->elapsed);
+}
+
+/* A stack's text, which is made once for each node. */
+struct shown_stack {
+    const struct frame *leaf;
+    const char *text;
+};
+
+static const struct shown_stack *stack_of(struct report_table *table, GHashTable *known,
+                                          const struct tree *tree, const struct view *view,
+                                          uint32_t leaf)
+{
+    struct shown_stack *stack = g_hash_table_lookup(known, GUINT_TO_POINTER(leaf));
+    if (stack)
+        return stack;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (uint32_t node = leaf; node != TREE_ROOT; node = tree_node(tree, node).parent) {
+        const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
+        for (uint32_t i = shown.count; i--;)
+            g_ptr_array_add(frames, (void *)view_frame(view, shown.first + i));
+    }
+    GString *text = g_string_new(NULL);
+    for (guint i = frames->len; i--;)
+        append_folded_frame(text, ((const struct frame *)frames->pdata[i])->function);
+    stack = table_keep(table, g_new(struct shown_stack, 1));
+    *stack = (struct shown_stack){frames->len ? frames->pdata[0] : view_frame(view, SITE_TOTAL),
+                                  table_keep(table, g_string_free(text, false))};
+    g_hash_table_insert(known, GUINT_TO_POINTER(leaf), stack);
+    return stack;
+}
+
+static void add_sample(struct analysis *analysis, struct report_table *table,
+                       const struct kept_sample *sample, const struct shown_stack *stack)
+{
+    const struct process *process = sample->process;
+    const struct thread_totals *thread =
+        g_hash_table_lookup(analysis->profile->threads,
+                            &(struct thread_totals){.process = process, .key = sample->thread_key});
+    const struct site *site = stack->leaf->site;
+    uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
+    values[process->first_column + sample->time_kind_column] = sample->weight;
+    values[process->first_column + sample->column] = sample->weight;
+    values[process->first_column + COLUMN_SAMPLES] = 1;
+    const struct cell none = {0};
+    table_add(
+        table,
+        (struct row){.label = !analysis_prints_text(analysis)
+                                  ? NULL
+                                  : table_format(table, "at %.6f s in thread %u:%u  %s",
+                                                 (double)sample->elapsed / 1e9, process->index + 1,
+                                                 thread->number, stack->text),
+                     .values[EXCLUSIVE] = values,
+                     .cells = (struct cell[]){
+                         seconds_cell(sample->elapsed), number_cell(process->index + 1),
+                         number_cell(thread->number), number_cell(sample->tid),
+                         text_cell(sample->phase), text_cell(stack->leaf->function->name),
+                         object_cell(site->object),
+                         site->object ? address_cell(site_instruction(site)) : none,
+                         sample->has_data_address ? address_cell(sample->data_address) : none,
+                         text_cell(stack->text)}});
+}
+
+bool report_samples(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    static const char *const fields[] = {"time",         "process",  "thread", "tid",
+                                         "phase",        "function", "object", "address",
+                                         "data_address", "stack",    NULL};
+    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(struct kept_sample));
+    const struct profile *profile = analysis_observe(analysis, keep, samples);
+    const struct view *view = analysis_view(analysis, false);
+    g_array_sort(samples, by_time);
+    const size_t limit = analysis_limit(analysis, 0),
+                 shown = limit ? MIN(limit, samples->len) : samples->len;
+    g_autoptr(report_table) table =
+        table_new("samples", g_strdup("Samples in order of time"), fields, EXCLUSIVE_ONLY);
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    table->hidden_rows = samples->len - shown;
+    for (size_t i = 0; i < shown; i++) {
+        const struct kept_sample *sample = &g_array_index(samples, struct kept_sample, i);
+        add_sample(analysis, table, sample,
+                   stack_of(table, stacks, profile->tree, view, sample->node));
+    }
+    analysis_print_table(analysis, table);
+    return true;
+}

@@ -94,6 +94,7 @@ m4_define([LOADED_LATE], [
   AC_DEFINE_UNQUOTED([$1], ["$soname"], [The name by which $2 is loaded.])])
 LOADED_LATE([ZYDIS_SONAME], [Zydis], [ZydisGetVersion])
 LOADED_LATE([CAPSTONE_SONAME], [capstone], [cs_open])
+LOADED_LATE([PFM_SONAME], [pfm], [pfm_initialize])
 LOADED_LATE([EDIT_SONAME], [edit], [readline])
 
 AC_CONFIG_FILES([Makefile])

@@ -17,7 +17,7 @@ static void free_companion(void *element)
 
 void companions_init(struct companions *companions, const char *experiment, const char *object_path)
 {
-    *companions = (struct companions){experiment, object_path,
+    *companions = (struct companions){experiment, object_path, NULL,
                                       g_ptr_array_new_with_free_func(free_companion)};
 }
 
@@ -62,13 +62,28 @@ static bool has_checksum(const struct elf_file *candidate, const void *checksum)
            *(const uint64_t *)checksum;
 }
 
+char *companions_path_by_build_id(const char *build_id)
+{
+    return g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+}
+
 static GPtrArray *paths_by_build_id(const char *build_id)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     if (strlen(build_id) > 2)
-        g_ptr_array_add(
-            paths, g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2));
+        g_ptr_array_add(paths, companions_path_by_build_id(build_id));
     return paths;
+}
+
+static const struct elf_file *open_or_fetch(struct companions *companions, const char *build_id,
+                                            GPtrArray *paths, companion_check *belongs)
+{
+    const struct elf_file *file = open_first(companions, build_id, paths, belongs, build_id);
+    char *fetched = !file && companions->fetch ? companions->fetch(build_id) : NULL;
+    if (!fetched)
+        return file;
+    g_ptr_array_insert(paths, 0, fetched);
+    return open_first(companions, build_id, paths, belongs, build_id);
 }
 
 /* Both kinds of link are a file name, its terminator, and then a check. */
@@ -98,7 +113,7 @@ const struct elf_file *companions_debug_file(struct companions *companions,
         checksum = cursor_fixed(&check, 4);
     }
     if (*build_id)
-        return open_first(companions, key, paths, is_debug_file, build_id);
+        return open_or_fetch(companions, build_id, paths, is_debug_file);
     return name ? open_first(companions, key, paths, has_checksum, &checksum) : NULL;
 }
 
@@ -121,7 +136,7 @@ const struct elf_file *companions_shared_dwarf(struct companions *companions,
         g_ptr_array_add(paths, g_path_is_absolute(name) ? g_strdup(name)
                                                         : g_build_filename(folder, name, NULL));
     }
-    return open_first(companions, build_id, paths, has_build_id, build_id);
+    return open_or_fetch(companions, build_id, paths, has_build_id);
 }
 
 const struct elf_file *companions_split_dwarf(struct companions *companions, const char *folder,

@@ -13,13 +13,18 @@ struct companion {
 
 struct companions {
     const char *experiment;
-    const char *object_path; /* as recorded */
-    GPtrArray *opened;       /* struct companion; owns the files that these functions return */
+    const char *object_path;              /* as recorded */
+    char *(*fetch)(const char *build_id); /* the last resort, which gives a path; or NULL */
+    GPtrArray *opened; /* struct companion; owns the files that these functions return */
 };
 
 void companions_init(struct companions *companions, const char *experiment,
                      const char *object_path);
 void companions_clear(struct companions *companions);
+
+/* Where the system keeps the debug file with that ID, of three digits or more. The caller frees it.
+ */
+char *companions_path_by_build_id(const char *build_id);
 
 /* By build ID, then by the debug link of `object`, which may be NULL. `key` is its archive key. */
 const struct elf_file *companions_debug_file(struct companions *companions,

@@ -50,6 +50,7 @@ struct row {
     const char *label;                /* stands for all the cells in text */
     const uint64_t *values[FLAVOURS]; /* NULL where it has none of that flavour */
     const struct cell *cells;         /* one for each field */
+    const void *subject;              /* for the report's own use */
     uint16_t
         significant[FLAVOURS]; /* a bit for each side that differs from the first beyond noise */
 };

@@ -1,6 +1,7 @@
 /* Lists by function, load object, source line and instruction. */
 #include "analyzer/reports/grouping.h"
 #include "analyzer/reports/reports.h"
+#include "analyzer/reports/unnamed.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,7 @@ static void add_function(struct report_table *table, const struct frame *frame, 
     const struct symbol *symbol =
         function->symbol && function->symbol->end != UINT64_MAX ? function->symbol : NULL;
     row.label = function->label;
+    row.subject = function;
     row.cells =
         (struct cell[]){text_cell(function->name), object_cell(function->object),
                         symbol ? address_cell(symbol->start) : (struct cell){0},
@@ -184,10 +186,21 @@ static bool print_limited(struct analysis *analysis, struct report_table *table)
     return true;
 }
 
+void print_functions(struct analysis *analysis, struct report_table *table, size_t text_limit)
+{
+    g_autoptr(report_facts) advice = unnamed_code_advice(analysis, table);
+    table->limit = analysis_limit(analysis, text_limit);
+    analysis_print_table(analysis, table);
+    if (advice->lines->len)
+        analysis_print_facts(analysis, advice);
+}
+
 bool report_functions(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument, (void)error;
-    return print_limited(analysis, function_table(analysis));
+    g_autoptr(report_table) table = function_table(analysis);
+    print_functions(analysis, table, USUAL_TEXT_LIMIT);
+    return true;
 }
 
 static void add_function_in_full(struct report_table *table, const struct frame *frame,

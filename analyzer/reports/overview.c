@@ -221,8 +221,7 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
 {
     report_overview(analysis, argument, error);
     g_autoptr(report_table) functions = function_table(analysis);
-    functions->limit = analysis_limit(analysis, FIRST_SCREEN_FUNCTIONS);
-    analysis_print_table(analysis, functions);
+    print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
     if (analysis_prints_text(analysis))
         suggest_next_steps(analysis, functions);
     return true;

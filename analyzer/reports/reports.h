@@ -24,6 +24,7 @@ enum { USUAL_TEXT_LIMIT = 50 };
 
 /* The list of -functions, sorted but not limited. */
 struct report_table *function_table(struct analysis *analysis);
+void print_functions(struct analysis *analysis, struct report_table *table, size_t text_limit);
 
 /* Adds a frame to "root;...;leaf". */
 void append_folded_frame(GString *stack, const struct function *function);

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/load_object.h"
 
+#include "analyzer/symbols/debug_server.h"
 #include "analyzer/symbols/function_code.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/path_map.h"
@@ -27,6 +28,8 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
         .stream = stream,
         .code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)function_code_free)};
     companions_init(&object->companions, experiment, identity->path);
+    if (identity->kind == MAPPING_ELF)
+        object->companions.fetch = debug_server_debug_file;
     return object;
 }
 
@@ -97,6 +100,13 @@ static void open_jit_map(struct load_object *object)
     object->symbols = symbol_table_parse_map(text, size);
 }
 
+static struct elf_file *open_at(const struct file_identity *identity, char *path)
+{
+    struct file_identity moved = *identity;
+    moved.path = path;
+    return elf_file_adopt(open_original(&moved));
+}
+
 static void open_files(struct load_object *object)
 {
     const struct file_identity *identity = object->identity;
@@ -111,12 +121,15 @@ static void open_files(struct load_object *object)
     object->is_archived = object->file;
     g_auto(GStrv) paths = path_map_apply(object->path_map, identity->path);
     for (char **path = paths; *path && !object->file; path++) {
-        struct file_identity moved = *identity;
-        moved.path = *path;
-        object->file = elf_file_adopt(open_original(&moved));
+        object->file = open_at(identity, *path);
         if (object->file && path[1])
             object->companions.object_path = object->moved_path = g_strdup(*path);
     }
+    g_autofree char *fetched = !object->file && identity->kind == MAPPING_ELF
+                                   ? debug_server_object(identity->build_id)
+                                   : NULL;
+    if (fetched)
+        object->file = open_at(identity, fetched);
     if (object->key && !(object->file && elf_file_has_dwarf(object->file)))
         object->debug_file = companions_debug_file(&object->companions, object->file,
                                                    identity->build_id, object->key);

@@ -1,5 +1,6 @@
 #include "collector/cli/events.h"
 
+#include "common/late_library.h"
 #include "common/text.h"
 
 #include <perfmon/pfmlib.h>
@@ -115,15 +116,26 @@ static char *canonical_name(const char *full_name, const char *asked)
     return g_string_free(name, false);
 }
 
+/* Its 41,000 relocations would double the time that collect takes to start. */
+static void *libpfm;
+#define PFM(function) LATE(libpfm, function)
+
+static bool load_libpfm(GError **error)
+{
+    if (!libpfm && (libpfm = late_library_open(PFM_SONAME, "naming a CPU's own events", error)))
+        PFM(pfm_initialize)();
+    return libpfm;
+}
+
 static void visit_cpu_event(int index, cpu_event_visitor *visit, void *context)
 {
     pfm_event_info_t info = {.size = sizeof info};
-    if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &info) != PFM_SUCCESS)
+    if (PFM(pfm_get_event_info)(index, PFM_OS_PERF_EVENT, &info) != PFM_SUCCESS)
         return;
     g_autoptr(GString) masks = g_string_new("");
     for (int i = 0; i < info.nattrs; i++) {
         pfm_event_attr_info_t attribute = {.size = sizeof attribute};
-        if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &attribute) == PFM_SUCCESS &&
+        if (PFM(pfm_get_event_attr_info)(index, i, PFM_OS_PERF_EVENT, &attribute) == PFM_SUCCESS &&
             attribute.type == PFM_ATTR_UMASK)
             g_string_append_printf(masks, "%s:%s", masks->len ? " " : "", attribute.name);
     }
@@ -132,13 +144,14 @@ static void visit_cpu_event(int index, cpu_event_visitor *visit, void *context)
 
 void events_visit_cpu(cpu_event_visitor *visit, void *context)
 {
-    pfm_initialize();
+    if (!load_libpfm(NULL))
+        return;
     for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
         pfm_pmu_info_t info = {.size = sizeof info};
-        if (pfm_get_pmu_info(pmu, &info) != PFM_SUCCESS || !info.is_present ||
+        if (PFM(pfm_get_pmu_info)(pmu, &info) != PFM_SUCCESS || !info.is_present ||
             info.type != PFM_PMU_TYPE_CORE)
             continue;
-        for (int index = info.first_event; index != -1; index = pfm_get_event_next(index))
+        for (int index = info.first_event; index != -1; index = PFM(pfm_get_event_next)(index))
             visit_cpu_event(index, visit, context);
     }
 }
@@ -171,14 +184,16 @@ static bool encode_by_libpfm(const char *name, struct event *encoded, GError **e
     g_autofree char *full_name = NULL;
     struct perf_encoding encoding = {
         .attr = &attr, .full_name = &full_name, .size = sizeof encoding};
-    pfm_initialize();
-    const int result = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
+    if (!load_libpfm(error))
+        return false;
+    const int result =
+        PFM(pfm_get_os_event_encoding)(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
     if (result == PFM_ERR_NOTFOUND)
         return refuse_unknown(name, error);
     if (result != PFM_SUCCESS)
         return fail(error, FAILURE_USAGE,
                     "bad event '%s': %s; 'collect -h' lists the events and their masks", name,
-                    pfm_strerror(result));
+                    PFM(pfm_strerror)(result));
     if (attr.exclude_user || attr.sample_period)
         return fail(error, FAILURE_USAGE,
                     "bad event '%s': only user mode is sampled, and a period follows a comma; drop "

@@ -1,0 +1,77 @@
+#include "analyzer/reports/unnamed.h"
+
+#include "common/files.h"
+
+#define NOTABLE_SHARE 0.05
+#define PACKAGE_LISTS "/var/lib/dpkg/info"
+
+static int likeness(const char *list, const char *name)
+{
+    int length = 0;
+    while (list[length] && list[length] == g_ascii_tolower(name[length]))
+        length++;
+    return length;
+}
+
+static int likeliest_first(const void *a, const void *b, void *name)
+{
+    return likeness(*(char *const *)b, name) - likeness(*(char *const *)a, name);
+}
+
+/* Asking dpkg would take twenty times as long as the report. Its lists may lack the "/usr". */
+static char *package_of(const struct load_object *object)
+{
+    const char *path = object->identity->path;
+    if (!g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/usr/local/"))
+        return NULL;
+    g_autofree char *line = g_strconcat(path + strlen("/usr"), "\n", NULL);
+    g_autoptr(GPtrArray) lists = list_folder(PACKAGE_LISTS, ".list");
+    g_ptr_array_sort_with_data(lists, likeliest_first, object->name);
+    for (guint i = 0; i < lists->len; i++) {
+        char *name = lists->pdata[i];
+        g_autofree char *list = g_build_filename(PACKAGE_LISTS, name, NULL), *text = NULL;
+        if (g_file_get_contents(list, &text, NULL, NULL) && strstr(text, line))
+            return g_strndup(name, MIN(strcspn(name, ":"), strlen(name) - strlen(".list")));
+    }
+    return NULL;
+}
+
+static void advise(struct report_facts *facts, const struct load_object *object, double share)
+{
+    const char *id = object->identity->build_id;
+    g_autofree char *package = package_of(object);
+    g_autofree char *file = strlen(id) > 2 ? companions_path_by_build_id(id) : NULL;
+    facts_say(facts, "Unnamed", "%.0f%% is in functions of %s, which is stripped", 100 * share,
+              object->name);
+    if (package)
+        facts_say(facts, "", "for their names, install the package %s-dbgsym or %s-dbg", package,
+                  package);
+    if (file)
+        facts_say(facts, "", "%s DEBUGINFOD_URLS, or provide %s",
+                  package ? "or set" : "for their names, set", file);
+    else
+        facts_say(facts, "", "for their names, record a build that is not stripped");
+}
+
+struct report_facts *unnamed_code_advice(struct analysis *analysis,
+                                         const struct report_table *functions)
+{
+    const struct metric *metric = analysis->order.metric;
+    const GPtrArray *objects = analysis->catalog->objects;
+    struct report_facts *facts = facts_new("unnamed");
+    g_autofree uint64_t *amounts = g_new0(uint64_t, objects->len + 1);
+    for (guint i = 0; i < functions->rows->len && analysis_prints_text(analysis); i++) {
+        const struct row *row = &g_array_index(functions->rows, struct row, i);
+        const struct function *function = row->subject;
+        if (function->symbol && !function->symbol->name && function->object->file &&
+            !function->object->debug_file)
+            amounts[function->object->index] += metric_amount(metric, row->values[EXCLUSIVE]);
+    }
+    const double total = (double)metric_amount(metric, analysis_profile(analysis)->total.value);
+    for (guint i = 0; i < objects->len; i++) {
+        const struct load_object *object = objects->pdata[i];
+        if ((double)amounts[i] > NOTABLE_SHARE * total && object->identity->kind == MAPPING_ELF)
+            advise(facts, object, (double)amounts[i] / total);
+    }
+    return facts;
+}

@@ -63,7 +63,8 @@ static size_t bracketless_length(const char *at)
 }
 
 /* Keeps `levels` of brackets, and writes "..." for what is inside the next. A bracket that starts
- * a word is part of the name, as in Rust's "<T as Trait>::f" and in "<static>@0x10 (<libc.so.6>)".
+ * a word is part of the name, as in Rust's "<T as Trait>::f", Java's "T.<init>" and in
+ * "<static>@0x10 (<libc.so.6>)".
  */
 static char *with_levels(const char *name, unsigned levels)
 {
@@ -72,7 +73,7 @@ static char *with_levels(const char *name, unsigned levels)
     for (const char *at = name; *at;) {
         const size_t phrase = bracketless_length(at), length = MAX(phrase, 1);
         const bool follows_name =
-            at > name && (!strchr(" (", at[-1]) || (at - name > 1 && at[-2] == '<'));
+            at > name && (!strchr(" (.", at[-1]) || (at - name > 1 && at[-2] == '<'));
         const bool opens = !phrase && strchr("<(", *at) && (depth || follows_name);
         depth -= !phrase && depth && strchr(">)", *at);
         if (depth <= levels)

@@ -75,6 +75,31 @@ teardown() {
     assert_contains "$output" 'neither in the archive nor at that path'
 }
 
+@test "the archive's memo of frames changes no report, whether it is there, damaged or gone" {
+    record
+    local memos=(run.er/archive/frames/*) memo
+    [[ -f ${memos[0]} ]]
+    analyzer -json "${REPORTS[@]}" run.er >before
+    for memo in "${memos[@]}"; do sed -i 's/spin/spun/' "$memo"; done
+    analyzer -json "${REPORTS[@]}" run.er | diff before -
+    rm "${memos[@]}"
+    analyzer -json "${REPORTS[@]}" run.er | diff before -
+}
+
+@test "-a ldobjects keeps debug files and split DWARF" {
+    compile analyzer/shares.c -gdwarf-4 -gsplit-dwarf -o split
+    compile analyzer/shares.c
+    objcopy --only-keep-debug shares shares.debug
+    objcopy --strip-all --add-gnu-debuglink=shares.debug shares
+    collect -q -a ldobjects -o linked.er ./shares 40
+    collect -q -a ldobjects -o split.er ./split 40
+    rm shares shares.debug split ./*.dwo
+    for experiment in linked.er split.er; do
+        run -0 --separate-stderr analyzer -json -functions "$experiment"
+        assert_json '.functions[1].name == "spin"'
+    done
+}
+
 @test "a source that changed since the build is flagged" {
     cp "$PROGRAMS/analyzer/shares.c" .
     compile shares.c

@@ -143,11 +143,32 @@ agree_with_llvm() {
     assert_json 'any(.overview.warnings[]; test("dwz"))'
 }
 
-@test "sections compressed with zstd are read, or reported" {
+@test "compressed sections read as plain ones do" {
     compile analyzer/shares.c
-    objcopy --compress-debug-sections=zstd shares || skip 'objcopy cannot compress with zstd'
-    profile ./shares -overview -lines
-    assert_json '.lines[1].function == "spin" or (.lines[1].line == null and any(.overview.warnings[]; test("libdwarf")))'
+    collect -q -a off -o run.er ./shares 40
+    analyzer -json -overview -lines -pcs run.er >plain.json
+    assert_json '.lines[1].function == "spin"' plain.json
+    cp shares original
+    for method in zlib zlib-gnu zstd; do
+        objcopy "--compress-debug-sections=$method" original shares || skip "objcopy cannot compress with $method"
+        analyzer -json -overview -lines -pcs run.er | diff plain.json -
+    done
+}
+
+@test "long C++ names are shortened in text, unless asked otherwise" {
+    require_tool g++
+    echo '#include <map>
+        #include <string>
+        int main() { std::map<std::string, int> m; for (int i = 0; i < 300000; i++) m[std::to_string(i % 9973)]++; }' >map.cc
+    compile map.cc -O0
+    collect -q -o run.er ./map
+    local long
+    long=$(analyzer -json -functions run.er | jq -r '.functions[].name | select(test("^std::map<.*operator\\[\\]"))')
+    ((${#long} > 200))
+    run -0 analyzer -limit 0 -functions -calltree -lines -csingle 'std::map<...>::operator[](...)' run.er
+    [[ $output != *"$long"* ]]
+    assert_contains "$(analyzer -name long -limit 0 -functions run.er)" "$long"
+    assert_contains "$(analyzer -name mangled -limit 0 -functions run.er | c++filt)" "$long"
 }
 
 @test "a hostile name stays text in every format" {

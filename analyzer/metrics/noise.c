@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define FALSE_ALARM_RATE 0.02 /* for a whole report */
+#define FALSE_ALARM_RATE 0.04 /* for a whole report */
 #define MOST_DRIFT 1.5        /* a factor; a larger change of everything is the program's own */
 #define LEAST_REFERENCE 0.1   /* the share of the samples from which a drift can be told */
 #define NORMAL_QUARTILE 0.6745
@@ -63,25 +63,33 @@ bool noise_can_test(const struct noise *noise, const uint64_t *values)
            values[COLUMN_SAMPLES] + values[noise->offset + COLUMN_SAMPLES] >= FEWEST_SAMPLES;
 }
 
-double noise_threshold(size_t tests)
+static double exceeded_with_chance(double chance)
 {
     double low = 0, high = 10;
     while (high - low > 1e-3) {
         const double middle = (low + high) / 2;
-        *(erfc(middle / M_SQRT2) * (double)MAX(tests, 1) > FALSE_ALARM_RATE ? &low : &high) =
-            middle;
+        *(erfc(middle / M_SQRT2) / 2 > chance ? &low : &high) = middle;
     }
     return high;
 }
 
-bool noise_is_exceeded(const struct noise *noise, const uint64_t *values, double threshold)
+/* The net difference must have the sign of the plain one, so its test is one-sided. */
+struct threshold noise_threshold(size_t tests)
+{
+    const double chance = FALSE_ALARM_RATE / (double)MAX(tests, 1);
+    return (struct threshold){exceeded_with_chance(chance / 2), exceeded_with_chance(chance)};
+}
+
+bool noise_is_exceeded(const struct noise *noise, const uint64_t *values,
+                       struct threshold threshold)
 {
     if (!noise_can_test(noise, values))
         return false;
     const struct pair pair = pair_of(noise, values);
     const double plain = deviation(pair, 1, 0),
                  net = deviation(pair, noise->drift, noise->drift_variance);
-    return plain * net > 0 && fabs(plain) > threshold && fabs(net) > threshold * noise->dispersion;
+    return plain * net > 0 && fabs(plain) > threshold.plain &&
+           fabs(net) > threshold.net * noise->dispersion;
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -114,7 +122,7 @@ struct noise noise_estimate(const struct metric *metric, size_t offset, const ui
     }
     /* Each function is first judged against all the others. */
     struct pair unchanged = total;
-    const double threshold = noise_threshold(rows->len);
+    const struct threshold threshold = noise_threshold(rows->len);
     for (guint i = 0; i < rows->len; i++) {
         struct pair others = total;
         add_pair(&others, pair_of(&noise, rows->pdata[i]), -1);

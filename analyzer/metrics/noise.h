@@ -23,7 +23,13 @@ struct noise noise_estimate(const struct metric *metric, size_t offset, const ui
 /* Whether the row has enough samples to be tested at all. */
 bool noise_can_test(const struct noise *noise, const uint64_t *values);
 
-/* The number of standard deviations that keeps false alarms rare among that many tests. */
-double noise_threshold(size_t tests);
+/* In standard deviations: for the difference as measured, and net of the drift. */
+struct threshold {
+    double plain, net;
+};
 
-bool noise_is_exceeded(const struct noise *noise, const uint64_t *values, double threshold);
+/* What keeps false alarms rare among that many tests. */
+struct threshold noise_threshold(size_t tests);
+
+bool noise_is_exceeded(const struct noise *noise, const uint64_t *values,
+                       struct threshold threshold);

@@ -19,7 +19,7 @@ static void mark_flavour(const struct noise *noise, struct report_table *table,
     size_t tests = 0;
     for (guint i = 0; i < table->rows->len; i++)
         tests += rows[i].values[flavour] && noise_can_test(noise, rows[i].values[flavour]);
-    const double threshold = noise_threshold(tests);
+    const struct threshold threshold = noise_threshold(tests);
     for (guint i = 0; i < table->rows->len; i++)
         if (rows[i].values[flavour] && noise_is_exceeded(noise, rows[i].values[flavour], threshold))
             rows[i].significant[flavour] |= (uint16_t)(1U << side);

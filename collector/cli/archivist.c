@@ -113,6 +113,8 @@ static bool copy_companions(struct archivist *archivist, const struct held_file 
         elf_file_has_dwarf(object)
             ? object
             : companions_debug_file(&companions, object, file->identity.build_id, key);
+    const char *servers = g_getenv("DEBUGINFOD_URLS");
+    archivist->needs_analyzer |= !debug && servers && *servers;
     bool needs_shared;
     if (debug && elf_file_has_dwarf(debug)) {
         companions_shared_dwarf(&companions, debug, &needs_shared);

@@ -46,7 +46,7 @@ static struct verdicts simulate(struct scenario scenario)
         }
         const struct noise noise =
             noise_estimate(&time_metric, SIDE_WIDTH, *values, WIDTH, scenario.functions);
-        const double threshold = noise_threshold(scenario.functions);
+        const struct threshold threshold = noise_threshold(scenario.functions);
         bool is_any = false;
         for (size_t i = 1; i < scenario.functions; i++)
             is_any |= noise_is_exceeded(&noise, values[i], threshold);
@@ -59,8 +59,8 @@ static struct verdicts simulate(struct scenario scenario)
 static void thresholds_are_the_normal_distributions(void **state)
 {
     (void)state;
-    assert_true(fabs(noise_threshold(1) - 2.326) < 0.002);
-    assert_true(fabs(noise_threshold(20) - 3.291) < 0.002);
+    assert_true(fabs(noise_threshold(2).plain - 2.326) < 0.002);
+    assert_true(fabs(noise_threshold(40).net - 3.090) < 0.002);
 }
 
 static void equal_runs_are_seldom_flagged_even_on_a_drifting_machine(void **state)

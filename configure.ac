@@ -44,6 +44,7 @@ NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
 NEED([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [zydis-devel])
 NEED([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev], [capstone-devel])
 NEED([editline/readline.h], [edit], [readline], [libedit-dev], [libedit-devel])
+NEED([sqlite3.h], [sqlite3], [sqlite3_serialize], [libsqlite3-dev], [sqlite-devel])
 
 found=no
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
@@ -95,6 +96,14 @@ m4_define([LOADED_LATE], [
 LOADED_LATE([ZYDIS_SONAME], [Zydis], [ZydisGetVersion])
 LOADED_LATE([CAPSTONE_SONAME], [capstone], [cs_open])
 LOADED_LATE([EDIT_SONAME], [edit], [readline])
+LOADED_LATE([SQLITE_SONAME], [sqlite3], [sqlite3_serialize])
+
+found=no
+AC_CHECK_HEADER([elfutils/debuginfod.h], [AC_CHECK_LIB([debuginfod], [debuginfod_begin], [found=yes])])
+AS_IF([test $found = yes],
+  [AC_DEFINE([HAVE_DEBUGINFOD], [1], [Define if debug files can be fetched with libdebuginfod.])
+   LOADED_LATE([DEBUGINFOD_SONAME], [debuginfod], [debuginfod_begin])],
+  [AC_MSG_WARN([fetching debug files is left out; for it, install libdebuginfod-dev (Debian) or elfutils-debuginfod-client-devel (Fedora)])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

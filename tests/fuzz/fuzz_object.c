@@ -1,5 +1,6 @@
 /* A load object's symbols, stubs, unwind and exception tables, machine code and line programs; and
  * the same bytes as a JIT compiler's map. */
+#include "analyzer/symbols/dwarf_sections.h"
 #include "analyzer/symbols/function_code.h"
 #include "analyzer/symbols/line_defaults.h"
 
@@ -43,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (object->file) {
         bool needs_shared;
         read_functions(object);
-        g_array_unref(count_rows_in_default_file(object->file, 0));
+        g_autoptr(GArray) sections = dwarf_sections_read(object->file);
+        g_array_unref(count_rows_in_default_file(dwarf_sections_find(sections, ".debug_line"), 0));
         companions_debug_file(&object->companions, object->file, "", "key");
         companions_shared_dwarf(&object->companions, object->file, &needs_shared);
     }

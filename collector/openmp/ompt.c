@@ -1,0 +1,148 @@
+/* LLVM's libomp tells a tool about regions, tasks and barriers through OMPT. The declarations here
+ * follow chapter 4 of OpenMP 5.0. The signal handler never calls into libomp, whose thread-local
+ * variables may be allocated on first use. */
+#include "collector/openmp/regions.h"
+#include "collector/runtime/thread.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+enum {
+    EVENT_PARALLEL_BEGIN = 3,
+    EVENT_PARALLEL_END = 4,
+    EVENT_TASK_CREATE = 5,
+    EVENT_TASK_SCHEDULE = 6,
+    EVENT_IMPLICIT_TASK = 7,
+    EVENT_SYNC_REGION = 23,
+    SCOPE_BEGIN = 1,
+    TASK_EXPLICIT = 4,
+    SYNC_BARRIER_EXPLICIT = 3,
+    SYNC_TASKWAIT = 5,
+    SYNC_REDUCTION = 7,      /* the kinds from taskwait to this one are no barriers */
+    SAVED_ABOVE_FRAME = 128, /* bytes: the return address, and registers saved next to it */
+};
+
+union ompt_data {
+    uint64_t value;
+    void *pointer;
+};
+
+struct ompt_frame {
+    union ompt_data exit_frame, enter_frame;
+    int exit_flags, enter_flags;
+};
+
+typedef void any_function(void);
+typedef any_function *ompt_lookup(const char *name);
+
+struct ompt_tool {
+    int (*initialize)(ompt_lookup *lookup, int device, union ompt_data *data);
+    void (*finalize)(union ompt_data *data);
+    union ompt_data data;
+};
+
+EXPORTED struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime_version);
+
+/* This frame and libomp's will be gone while the region runs, so they are copied. */
+static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *frame,
+                              union ompt_data *parallel, unsigned threads, int flags,
+                              const void *caller)
+{
+    (void)task, (void)threads, (void)flags, (void)caller;
+    struct parallel_region *region = parallel->pointer = region_reserve();
+    if (!region)
+        return;
+    region->body = NULL;
+    region_note_registers(region);
+    const uint64_t entered = frame ? frame->enter_frame.value - region->sp : UINT64_MAX;
+    uint64_t size = entered + SAVED_ABOVE_FRAME;
+    if (entered > MAX_COPIED_STACK - SAVED_ABOVE_FRAME) {
+        const struct thread *thread = current_thread;
+        const uint64_t left =
+            thread && region->sp >= thread->stack_low && region->sp < thread->stack_high
+                ? thread->stack_high - region->sp
+                : SAVED_ABOVE_FRAME;
+        size = left < MAX_COPIED_STACK ? left : MAX_COPIED_STACK;
+    }
+    __builtin_memcpy(region->copied, (const void *)region->sp, region->copied_size = size);
+    region_begin(region);
+}
+
+static void on_parallel_end(union ompt_data *parallel, union ompt_data *task, int flags,
+                            const void *caller)
+{
+    (void)parallel, (void)task, (void)flags, (void)caller;
+    region_end();
+}
+
+/* A worker hears of its task's end only when it is next needed, so that tells nothing. */
+static void on_implicit_task(int endpoint, union ompt_data *parallel, union ompt_data *task,
+                             unsigned team_size, unsigned number, int flags)
+{
+    (void)flags;
+    if (endpoint != SCOPE_BEGIN || !parallel || !parallel->pointer)
+        return;
+    task->value = 0;
+    region_join(parallel->pointer, number, team_size);
+}
+
+static void on_task_create(union ompt_data *parent, const struct ompt_frame *frame,
+                           union ompt_data *task, int flags, int has_dependences,
+                           const void *caller)
+{
+    (void)parent, (void)frame, (void)has_dependences;
+    /* libomp wants the data of a wait for dependences left empty. */
+    if (flags & TASK_EXPLICIT)
+        task->value = (uintptr_t)caller;
+}
+
+static void on_task_schedule(union ompt_data *prior, int status, union ompt_data *next)
+{
+    (void)prior, (void)status;
+    if (next)
+        membership.task = next->value;
+}
+
+static void on_sync_region(int kind, int endpoint, union ompt_data *parallel, union ompt_data *task,
+                           const void *caller)
+{
+    (void)parallel, (void)task, (void)caller;
+    if (kind >= SYNC_TASKWAIT && kind <= SYNC_REDUCTION)
+        return;
+    membership.barrier = endpoint != SCOPE_BEGIN         ? BARRIER_UNKNOWN
+                         : kind == SYNC_BARRIER_EXPLICIT ? BARRIER_EXPLICIT
+                                                         : BARRIER_IMPLICIT;
+}
+
+static int initialize(ompt_lookup *lookup, int device, union ompt_data *data)
+{
+    (void)device, (void)data;
+    int (*const set_callback)(int event, void *callback) = (void *)lookup("ompt_set_callback");
+    if (!set_callback)
+        return false;
+    set_callback(EVENT_PARALLEL_BEGIN, on_parallel_begin);
+    set_callback(EVENT_PARALLEL_END, on_parallel_end);
+    set_callback(EVENT_IMPLICIT_TASK, on_implicit_task);
+    set_callback(EVENT_TASK_CREATE, on_task_create);
+    set_callback(EVENT_TASK_SCHEDULE, on_task_schedule);
+    set_callback(EVENT_SYNC_REGION, on_sync_region);
+    return true;
+}
+
+static void finalize(union ompt_data *data)
+{
+    (void)data;
+}
+
+/* libomp takes one tool, so any other goes first: a library's, those that the environment lists,
+ * and Archer, which libomp loads for ThreadSanitizer. */
+struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime_version)
+{
+    static struct ompt_tool ours = {initialize, finalize, {0}};
+    __typeof__(ompt_start_tool) *const next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    struct ompt_tool *other = next ? next(version, runtime_version) : NULL;
+    const char *listed = getenv("OMP_TOOL_LIBRARIES");
+    const bool is_wanted = other || (listed && *listed) || dlsym(RTLD_DEFAULT, "__tsan_init");
+    dlerror(); /* or the program would find our error there */
+    return is_wanted || !runtime_is_recording() ? other : &ours;
+}

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* Below this many samples for each thread, chance alone makes an imbalance of over a tenth. */
+/* With fewer samples of work on the busiest thread, chance alone makes a large imbalance. */
 enum { FEWEST_SAMPLES = 50 };
 
 /* One thread number's work in teams of one size, through one origin, in one process. */
@@ -130,8 +130,9 @@ static void add_region(struct report_table *table, const struct region *region)
         add_values(amounts->value, ((const struct member *)region->members->pdata[i])->own.value,
                    MAX_COLUMNS);
     const struct balance balance = balance_of(region->members);
-    const bool is_known = balance.span && balance.span >= balance.work &&
-                          balance.samples >= (uint64_t)FEWEST_SAMPLES * balance.seats;
+    const bool is_known = balance.work && balance.span >= balance.work &&
+                          (double)balance.samples * (double)balance.span / (double)balance.work >=
+                              (double)FEWEST_SAMPLES * balance.seats;
     const uint64_t imbalance =
         is_known ? (uint64_t)(100.5 - 100.0 * (double)balance.work / (double)balance.span) : 0;
 

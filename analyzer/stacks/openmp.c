@@ -82,8 +82,9 @@ static void push_body(struct joiner *joiner, uint32_t body, uint32_t creator,
                       enum construct construct)
 {
     const uint32_t caller = last_site(joiner);
-    const uint32_t held =
-        cached_held_site(&joiner->cache, body, creator ? creator : caller, construct);
+    const uint32_t held = cached_held_site(
+        &joiner->cache,
+        cached_construct_site(&joiner->cache, body, creator ? creator : caller, construct), body);
     if (caller)
         joiner->sites[joiner->count - 1] = cached_merged_site(&joiner->cache, caller, held);
     else
@@ -263,7 +264,7 @@ static const struct region *join_regions(struct joiner *joiner, const struct ima
         if (region->body && call)
             joiner->sites[joiner->count - 1] = cached_origin_site(
                 &joiner->cache, call,
-                cached_held_site(&joiner->cache, region->body, call, CONSTRUCT_REGION));
+                cached_construct_site(&joiner->cache, region->body, call, CONSTRUCT_REGION));
         region->origin = mark_of(joiner);
         region->before_call = ending.before_call;
         region->call_index = ending.call_index;
@@ -288,6 +289,9 @@ static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struc
         return OMP_IDLE;
     }
     const struct openmp_call call = add_last_call(joiner, leg, ending, region);
+    if (call.is_gomp && call.state == OMP_IMPLICIT_BARRIER && joiner->count)
+        joiner->sites[joiner->count - 1] =
+            cached_worksharing_site(&joiner->cache, last_site(joiner));
     if (ending.is_combining)
         return OMP_REDUCTION;
     /* A task that runs in a barrier is not waiting for it. */

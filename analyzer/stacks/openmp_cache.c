@@ -9,7 +9,9 @@ enum question {
     ASK_STATE_SITE,
     ASK_MERGED_SITE,
     ASK_ORIGIN_SITE,
-    ASK_HELD_SITE, /* plus the construct */
+    ASK_HELD_SITE,
+    ASK_WORKSHARING_SITE,
+    ASK_CONSTRUCT_SITE, /* plus the construct */
 };
 
 void openmp_cache_init(struct openmp_cache *cache)
@@ -56,10 +58,12 @@ static uint32_t work_out(struct openmp_cache *cache, uint32_t question, uint32_t
         return sites_derive(sites, merged_site(sites, a, b));
     case ASK_ORIGIN_SITE:
         return sites_derive(sites, origin_site(sites, a, b));
+    case ASK_HELD_SITE:
+        return sites_derive(sites, held_site(sites, a, b));
+    case ASK_WORKSHARING_SITE:
+        return sites_derive(sites, worksharing_site(sites, a));
     default:
-        return site_at(sites, a)->object
-                   ? sites_derive(sites, held_site(sites, a, b, question - ASK_HELD_SITE))
-                   : a;
+        return sites_derive(sites, construct_site(sites, a, b, question - ASK_CONSTRUCT_SITE));
     }
 }
 
@@ -108,10 +112,15 @@ uint32_t cached_state_site(struct openmp_cache *cache, enum openmp_state state)
     return ask(cache, ASK_STATE_SITE, state, 0);
 }
 
-uint32_t cached_held_site(struct openmp_cache *cache, uint32_t body, uint32_t creator,
-                          enum construct construct)
+uint32_t cached_construct_site(struct openmp_cache *cache, uint32_t body, uint32_t creator,
+                               enum construct construct)
 {
-    return ask(cache, ASK_HELD_SITE + construct, body, creator);
+    return ask(cache, ASK_CONSTRUCT_SITE + construct, body, creator);
+}
+
+uint32_t cached_held_site(struct openmp_cache *cache, uint32_t construct, uint32_t body)
+{
+    return ask(cache, ASK_HELD_SITE, construct, body);
 }
 
 uint32_t cached_merged_site(struct openmp_cache *cache, uint32_t caller, uint32_t held)
@@ -119,7 +128,12 @@ uint32_t cached_merged_site(struct openmp_cache *cache, uint32_t caller, uint32_
     return ask(cache, ASK_MERGED_SITE, caller, held);
 }
 
-uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t held)
+uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t construct)
 {
-    return ask(cache, ASK_ORIGIN_SITE, call, held);
+    return ask(cache, ASK_ORIGIN_SITE, call, construct);
+}
+
+uint32_t cached_worksharing_site(struct openmp_cache *cache, uint32_t call)
+{
+    return ask(cache, ASK_WORKSHARING_SITE, call, 0);
 }

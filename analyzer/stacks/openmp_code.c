@@ -1,6 +1,6 @@
 #include "analyzer/stacks/openmp_code.h"
 
-#include "analyzer/symbols/source_text.h"
+#include "analyzer/stacks/openmp_source.h"
 #include "common/openmp_words.h"
 
 /* The first pattern that matches a function's name holds. */
@@ -111,13 +111,7 @@ static const char *callee_name(struct load_object *object, const struct instruct
 static bool is_barrier_directive(struct load_object *object, uint64_t address)
 {
     struct debug_info *info = load_object_debug_info(object);
-    const struct source_place place =
-        info ? debug_info_place(info, address) : (struct source_place){0};
-    g_autoptr(source_text) text = place.file ? source_text_read(object, place.file) : NULL;
-    if (!text || text->has_changed || !place.line || place.line > text->lines->len)
-        return true;
-    g_autofree char *line = g_ascii_strdown(text->lines->pdata[place.line - 1], -1);
-    return strstr(line, "barrier");
+    return !info || may_be_barrier(object, debug_info_place(info, address));
 }
 
 static struct openmp_call read_entry(struct load_object *object, const struct instruction *call)

@@ -1,11 +1,15 @@
 #include "analyzer/stacks/openmp_frames.h"
 
+#include "analyzer/stacks/openmp_source.h"
 #include "analyzer/stacks/view.h"
 #include "analyzer/symbols/names.h"
 
 #define EXPERT_MARK " -- OMP "
 
-enum { NUMBER_BITS = 31 };
+enum {
+    NUMBER_BITS = 31,
+    LINES_BEFORE_CODE = 8, /* between a directive and its body's first instruction */
+};
 
 /* What a derived site's detail holds. */
 struct parts {
@@ -66,8 +70,7 @@ struct site state_site(enum openmp_state state)
     return (struct site){.role = ROLE_CALLER, .show = show_state, .detail = state};
 }
 
-/* Where the construct stands: clang declares its body there, and gcc starts the body's code there.
- */
+/* clang declares a body at its directive. gcc starts its code there, or just after. */
 static struct source_place construct_place(const struct site *body)
 {
     struct load_object *object = body->object;
@@ -83,13 +86,44 @@ static struct source_place construct_place(const struct site *body)
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
     debug_info_frames(info, symbol->start, frames);
     const struct source_frame *start = &g_array_index(frames, struct source_frame, 0);
-    return start->function.declared.line ? start->function.declared : start->place;
+    if (start->function.declared.line)
+        return start->function.declared;
+    const struct source_place place = start->place;
+    const struct directive directive =
+        directive_above(object, place, place.line - MIN(place.line, LINES_BEFORE_CODE));
+    return directive.kind == DIRECTIVE_OUTLINED ? (struct source_place){place.file, directive.line}
+                                                : place;
 }
 
 static bool is_written(const struct function *function)
 {
     return function->object && !is_outlined_name(function->name) &&
            !strstr(function->name, EXPERT_MARK);
+}
+
+/* Whether a function that was only seen inlined may be the one with that symbol's name. Debug
+ * information gives a static C++ function its bare name, and a Fortran program its own. */
+static bool may_be_named(const struct function *function, const char *name)
+{
+    return !function->symbol && (strstr(name, function->name) || strcmp(name, "MAIN__") == 0);
+}
+
+/* The last function that is declared before the construct in its file, or NULL. `name` may be. */
+static const struct function *holder_by_line(const struct view_builder *builder,
+                                             const struct load_object *object, const char *name,
+                                             struct source_place construct)
+{
+    const GPtrArray *functions = view_so_far(builder)->functions;
+    const struct function *found = NULL;
+    for (guint i = 0; i < functions->len && construct.file; i++) {
+        const struct function *function = functions->pdata[i];
+        if (function->object == object && function->declared.file == construct.file &&
+            function->declared.line <= construct.line &&
+            (!found || function->declared.line > found->declared.line) && is_written(function) &&
+            (!name || may_be_named(function, name)))
+            found = function;
+    }
+    return found;
 }
 
 /* Static functions may share a name, so one in the construct's file comes first. */
@@ -107,24 +141,8 @@ static const struct function *holder_named(struct view_builder *builder, struct 
              (function->declared.file == construct.file && found->declared.file != construct.file)))
             found = function;
     }
+    found = found ? found : holder_by_line(builder, object, name, construct);
     return found ? found : view_function_named(builder, object, name, construct);
-}
-
-/* The last function that is declared before the construct in its file, or NULL. */
-static const struct function *holder_by_line(const struct view_builder *builder,
-                                             const struct load_object *object,
-                                             struct source_place construct)
-{
-    const GPtrArray *functions = view_so_far(builder)->functions;
-    const struct function *found = NULL;
-    for (guint i = 0; i < functions->len && construct.file; i++) {
-        const struct function *function = functions->pdata[i];
-        if (function->object == object && function->declared.file == construct.file &&
-            function->declared.line <= construct.line &&
-            (!found || function->declared.line > found->declared.line) && is_written(function))
-            found = function;
-    }
-    return found;
 }
 
 /* NULL if nothing tells. */
@@ -139,7 +157,14 @@ static const struct function *find_holder(struct view_builder *builder, const st
     const struct function *function = count ? frame_of(builder, creator, count - 1).function : NULL;
     if (function && function->object == site->object && !is_outlined_name(function->name))
         return function;
-    return holder_by_line(builder, site->object, construct);
+    return holder_by_line(builder, site->object, NULL, construct);
+}
+
+/* Of the part of a function's name that does not describe a construct. */
+static size_t holder_name_length(const char *name)
+{
+    const char *mark = strstr(name, EXPERT_MARK);
+    return mark ? (size_t)(mark - name) : strlen(name);
 }
 
 static const struct function *expert_function(struct view_builder *builder, const struct site *site,
@@ -148,9 +173,7 @@ static const struct function *expert_function(struct view_builder *builder, cons
     static const char *const kinds[] = {[CONSTRUCT_OTHER] = "construct",
                                         [CONSTRUCT_REGION] = "parallel region",
                                         [CONSTRUCT_TASK] = "task"};
-    g_autoptr(GString) name = g_string_new(holder);
-    const char *mark = strstr(holder, EXPERT_MARK);
-    g_string_truncate(name, mark ? (size_t)(mark - holder) : name->len);
+    g_autoptr(GString) name = g_string_new_len(holder, (gssize)holder_name_length(holder));
     g_string_append_printf(name, EXPERT_MARK "%s", kinds[unpack(site).construct]);
     if (construct.line)
         g_string_append_printf(name, " from line %u", construct.line);
@@ -158,6 +181,20 @@ static const struct function *expert_function(struct view_builder *builder, cons
         g_string_append_printf(name, " at 0x%" G_GINT64_MODIFIER "x",
                                load_object_function(site->object, site->address)->start);
     return view_function_named(builder, site->object, name->str, construct);
+}
+
+static void show_construct(struct view_builder *builder, const struct site *site)
+{
+    const struct source_place place = construct_place(site);
+    const struct function *holder = find_holder(builder, site, place);
+    if (!holder) {
+        g_autofree char *name = load_object_function_name(
+            site->object, load_object_function(site->object, site->address));
+        holder = view_function_named(builder, site->object, name, place);
+    }
+    if (view_so_far(builder)->mode == VIEW_EXPERT)
+        holder = expert_function(builder, site, holder->name, place);
+    view_show(builder, holder, place);
 }
 
 static void show_held(struct view_builder *builder, const struct site *site)
@@ -168,12 +205,8 @@ static void show_held(struct view_builder *builder, const struct site *site)
     uint32_t last = 0; /* clang inlines one outlined function in another */
     while (last + 1 < count && is_outlined_name(frame_of(builder, body, last + 1).function->name))
         last++;
-    const struct source_place construct = construct_place(site);
-    const struct function *holder = find_holder(builder, site, construct);
-    holder = holder ? holder : frame_of(builder, body, 0).function;
-    if (view_so_far(builder)->mode == VIEW_EXPERT)
-        holder = expert_function(builder, site, holder->name, construct);
-    view_show(builder, holder, frame_of(builder, body, last).place);
+    view_show(builder, frame_of(builder, unpack(site).outer, 0).function,
+              frame_of(builder, body, last).place);
     show_frames(builder, body, last + 1, count);
 }
 
@@ -200,23 +233,47 @@ static void show_merged(struct view_builder *builder, const struct site *site)
 static void show_origin(struct view_builder *builder, const struct site *site)
 {
     const struct parts parts = unpack(site);
-    const uint32_t count = frame_count(builder, parts.outer);
-    if (!frame_count(builder, parts.inner)) {
-        show_frames(builder, parts.outer, 0, count);
-        return;
+    const struct frame construct = frame_of(builder, parts.inner, 0);
+    const struct function *holder = construct.function;
+    uint32_t before = frames_before(builder, parts.outer, holder);
+    if (view_so_far(builder)->mode == VIEW_EXPERT) {
+        /* The holder may go by a clone's name, or by that of the construct around this one. */
+        const uint32_t count = frame_count(builder, parts.outer);
+        const size_t length = holder_name_length(holder->name);
+        for (before = count; before--;) {
+            const char *name = frame_of(builder, parts.outer, before).function->name;
+            if (strncmp(name, holder->name, length) == 0 && strchr(" .", name[length]))
+                break;
+        }
+        if (before > count) {
+            show_frames(builder, parts.outer, 0, count);
+            return;
+        }
+        holder = frame_of(builder, parts.outer, before).function;
     }
-    const struct frame start = frame_of(builder, parts.inner, 0);
-    const struct function *holder =
-        view_so_far(builder)->mode == VIEW_USER
-            ? start.function
-            : find_holder(builder, start.site, start.function->declared);
-    /* In the expert view, a nested region's call is in a function named for the outer region. */
-    if (count && strstr(frame_of(builder, parts.outer, 0).function->name, EXPERT_MARK) &&
-        frames_before(builder, parts.outer, holder) == count)
-        holder = frame_of(builder, parts.outer, 0).function;
-    show_frames(builder, parts.outer, 0, frames_before(builder, parts.outer, holder));
-    if (holder)
-        view_show(builder, holder, start.place);
+    show_frames(builder, parts.outer, 0, before);
+    view_show(builder, holder, construct.place);
+}
+
+/* The call may even seem to be in a function that was inlined in the construct's body. */
+static void show_worksharing(struct view_builder *builder, const struct site *site)
+{
+    const uint32_t call = unpack(site).inner, count = frame_count(builder, call);
+    for (uint32_t i = count; i--;) {
+        const struct frame frame = frame_of(builder, call, i);
+        const struct source_place declared = frame.function->declared;
+        const struct directive directive = directive_above(
+            site->object, frame.place, declared.file == frame.place.file ? declared.line : 0);
+        if (directive.kind == DIRECTIVE_WORKSHARING) {
+            show_frames(builder, call, 0, i);
+            view_show(builder, frame.function,
+                      (struct source_place){frame.place.file, directive.line});
+            return;
+        }
+        if (directive.kind != DIRECTIVE_NONE)
+            break;
+    }
+    show_frames(builder, call, 0, count);
 }
 
 static struct site derive(const struct site *model, site_shower *show, struct parts parts)
@@ -228,10 +285,18 @@ static struct site derive(const struct site *model, site_shower *show, struct pa
                          .detail = pack(parts)};
 }
 
-struct site held_site(const struct sites *sites, uint32_t body, uint32_t creator,
-                      enum construct construct)
+struct site construct_site(const struct sites *sites, uint32_t body, uint32_t creator,
+                           enum construct construct)
 {
-    return derive(site_at(sites, body), show_held, (struct parts){creator, body, construct});
+    struct load_object *object = site_at(sites, body)->object;
+    const struct symbol *symbol = load_object_function(object, site_at(sites, body)->address);
+    return derive(&(struct site){.object = object, .address = symbol->start, .role = ROLE_CALLER},
+                  show_construct, (struct parts){.outer = creator, .construct = construct});
+}
+
+struct site held_site(const struct sites *sites, uint32_t construct, uint32_t body)
+{
+    return derive(site_at(sites, body), show_held, (struct parts){.outer = construct, body});
 }
 
 struct site merged_site(const struct sites *sites, uint32_t caller, uint32_t held)
@@ -239,7 +304,12 @@ struct site merged_site(const struct sites *sites, uint32_t caller, uint32_t hel
     return derive(site_at(sites, held), show_merged, (struct parts){.outer = caller, held});
 }
 
-struct site origin_site(const struct sites *sites, uint32_t call, uint32_t held)
+struct site origin_site(const struct sites *sites, uint32_t call, uint32_t construct)
 {
-    return derive(site_at(sites, call), show_origin, (struct parts){.outer = call, held});
+    return derive(site_at(sites, call), show_origin, (struct parts){.outer = call, construct});
+}
+
+struct site worksharing_site(const struct sites *sites, uint32_t call)
+{
+    return derive(site_at(sites, call), show_worksharing, (struct parts){.inner = call});
 }

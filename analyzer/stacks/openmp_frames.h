@@ -11,15 +11,20 @@ enum construct { CONSTRUCT_OTHER, CONSTRUCT_REGION, CONSTRUCT_TASK };
 /* <OMP-idle> and its kin. */
 struct site state_site(enum openmp_state state);
 
-/* Code in an outlined body, shown as part of the function that holds the construct; in the expert
- * view, as a function named for the construct. clang's names do not tell the holder, so `creator`
- * is a site in it, or SITE_TOTAL. */
-struct site held_site(const struct sites *sites, uint32_t body, uint32_t creator,
-                      enum construct construct);
+/* One frame for the construct that `body` was outlined from: the function that holds it, at its
+ * line. In the expert view, the function is named for the construct. clang's names do not tell the
+ * holder, so `creator` is a site in it, or SITE_TOTAL. `body` must have an object. */
+struct site construct_site(const struct sites *sites, uint32_t body, uint32_t creator,
+                           enum construct construct);
+
+/* Code in an outlined body, as part of its construct's function. */
+struct site held_site(const struct sites *sites, uint32_t construct, uint32_t body);
 
 /* A caller and a held site as one, in which the holder has one frame. */
 struct site merged_site(const struct sites *sites, uint32_t caller, uint32_t held);
 
-/* The call that began a region, at the line of the held site that starts its body. gcc gives the
- * call itself the line of whatever came before. */
-struct site origin_site(const struct sites *sites, uint32_t call, uint32_t held);
+/* The call that began a region, moved to its construct's line. */
+struct site origin_site(const struct sites *sites, uint32_t call, uint32_t construct);
+
+/* gcc's call of the barrier that ends a worksharing construct, moved to that construct's line. */
+struct site worksharing_site(const struct sites *sites, uint32_t call);

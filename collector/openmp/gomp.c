@@ -12,7 +12,7 @@ typedef void body_function(void *data);
 static void run_body(void *argument)
 {
     struct parallel_region *region = argument;
-    region_join(region, (unsigned)region->library->thread_number(),
+    region_join(region, region->serial, (unsigned)region->library->thread_number(),
                 (unsigned)region->library->team_size());
     region->body(region->data);
     membership.phase = PHASE_ENDING;

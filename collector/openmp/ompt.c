@@ -19,7 +19,7 @@ enum {
     SYNC_BARRIER_EXPLICIT = 3,
     SYNC_TASKWAIT = 5,
     SYNC_REDUCTION = 7,      /* the kinds from taskwait to this one are no barriers */
-    SAVED_ABOVE_FRAME = 128, /* bytes: the return address, and registers saved next to it */
+    SAVED_ABOVE_FRAME = 192, /* bytes: the return address, and registers saved next to it */
 };
 
 union ompt_data {
@@ -43,13 +43,30 @@ struct ompt_tool {
 
 EXPORTED struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime_version);
 
+/* Names a region and its serial number in one word. A worker that had to read the region itself
+ * would wait for a cache line, which is much of what a tiny region costs. */
+static uint64_t ticket_of(const struct parallel_region *region)
+{
+    return (uintptr_t)region / CACHE_LINE << SERIAL_BITS | region->serial;
+}
+
+/* In whole lines, and several times as fast as our memcpy. */
+static void copy_stack(struct parallel_region *region, size_t size)
+{
+    typedef uint8_t __attribute__((vector_size(CACHE_LINE), may_alias, aligned(1))) line;
+    region->copied_size = size - size % CACHE_LINE;
+    for (size_t i = 0; i < size / CACHE_LINE; i++)
+        ((line *)region->copied)[i] = ((const line *)region->sp)[i];
+}
+
 /* This frame and libomp's will be gone while the region runs, so they are copied. */
 static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *frame,
                               union ompt_data *parallel, unsigned threads, int flags,
                               const void *caller)
 {
     (void)task, (void)threads, (void)flags, (void)caller;
-    struct parallel_region *region = parallel->pointer = region_reserve();
+    struct parallel_region *region = region_reserve();
+    parallel->value = 0;
     if (!region)
         return;
     region->body = NULL;
@@ -64,8 +81,9 @@ static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *fr
                 : SAVED_ABOVE_FRAME;
         size = left < MAX_COPIED_STACK ? left : MAX_COPIED_STACK;
     }
-    __builtin_memcpy(region->copied, (const void *)region->sp, region->copied_size = size);
+    copy_stack(region, size);
     region_begin(region);
+    parallel->value = ticket_of(region);
 }
 
 static void on_parallel_end(union ompt_data *parallel, union ompt_data *task, int flags,
@@ -79,11 +97,11 @@ static void on_parallel_end(union ompt_data *parallel, union ompt_data *task, in
 static void on_implicit_task(int endpoint, union ompt_data *parallel, union ompt_data *task,
                              unsigned team_size, unsigned number, int flags)
 {
-    (void)flags;
-    if (endpoint != SCOPE_BEGIN || !parallel || !parallel->pointer)
+    (void)task, (void)flags;
+    if (endpoint != SCOPE_BEGIN || !parallel || !parallel->value)
         return;
-    task->value = 0;
-    region_join(parallel->pointer, number, team_size);
+    region_join((struct parallel_region *)((parallel->value >> SERIAL_BITS) * CACHE_LINE),
+                parallel->value % (1 << SERIAL_BITS), number, team_size);
 }
 
 static void on_task_create(union ompt_data *parent, const struct ompt_frame *frame,

@@ -8,7 +8,7 @@ enum { LONGEST_HOLD = 100000 /* nanoseconds */ };
 struct pool {
     struct pool *next;
     const struct thread *owner;
-    uint64_t last_serial;
+    uint64_t regions_begun;
     struct parallel_region regions[MAX_REGION_NESTING];
 };
 
@@ -67,16 +67,17 @@ struct parallel_region *region_reserve(void)
 
 void region_begin(struct parallel_region *region)
 {
-    const uint64_t serial = ++own_pool->last_serial;
+    const uint64_t serial = own_pool->regions_begun++ % ((UINT64_C(1) << SERIAL_BITS) - 1) + 1;
     region->outer = membership;
     atomic_store_explicit(&region->serial, serial, memory_order_release);
     set_membership((struct membership){.region = region, .serial = serial});
 }
 
-void region_join(struct parallel_region *region, unsigned number, unsigned team_size)
+void region_join(struct parallel_region *region, uint64_t serial, unsigned number,
+                 unsigned team_size)
 {
     set_membership((struct membership){.region = region,
-                                       .serial = region->serial,
+                                       .serial = serial,
                                        .number = (uint16_t)number,
                                        .team_size = (uint16_t)team_size,
                                        .phase = PHASE_IN_BODY});

@@ -11,7 +11,11 @@
 #include "collector/unwind/registers.h"
 #include "common/openmp_words.h"
 
-enum { CACHE_LINE = 64, MAX_COPIED_STACK = 2048 };
+enum {
+    CACHE_LINE = 64,
+    MAX_COPIED_STACK = 2048,
+    SERIAL_BITS = 22, /* what a word has to spare beside a region's address */
+};
 
 /* Its thread's handler may read it at any instruction. */
 struct membership {
@@ -24,7 +28,7 @@ struct membership {
 };
 
 struct parallel_region {
-    /* What every member reads, on one cache line. */
+    /* What each of libgomp's members reads, on one cache line. */
     _Alignas(CACHE_LINE) void *reductions; /* libgomp takes this from the start of a body's data */
     void (*body)(void *);                  /* NULL under OMPT */
     void *data;
@@ -50,7 +54,8 @@ void region_begin(struct parallel_region *region);
 void region_end(void);
 
 /* Makes the calling thread a member, about to run the body. */
-void region_join(struct parallel_region *region, unsigned number, unsigned team_size);
+void region_join(struct parallel_region *region, uint64_t serial, unsigned number,
+                 unsigned team_size);
 
 /* Notes the registers of the function that this is inlined in. */
 static inline __attribute__((always_inline)) void

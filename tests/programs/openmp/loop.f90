@@ -1,26 +1,36 @@
-! A comment names each line that a test looks for.
+! A comment names each line that a test looks for. The waiter must spin: OMP_WAIT_POLICY=active.
 module kernels
   implicit none
 contains
-  subroutine in_loop(steps, total)
-    integer, intent(in) :: steps
-    real(8), intent(inout) :: total
+  ! Lasts until the process has used that much more CPU time, the waiter's included.
+  subroutine spin(seconds)
+    real, intent(in) :: seconds
+    real :: start, now
+    integer, volatile :: count
     integer :: i
-    do i = 1, steps
-      total = total + sqrt(total + i)
+    call cpu_time(start)
+    now = start
+    do while (now < start + seconds)
+      do i = 1, 200000
+        count = i
+      end do
+      call cpu_time(now)
     end do
   end subroutine
 
-  subroutine sweep(total)
-    real(8), intent(inout) :: total
-    real(8) :: parts(2)
+  subroutine in_loop(index)
+    integer, intent(in) :: index
+    integer, volatile :: done
+    call spin(merge(0.3, 0.05, index == 1))
+    done = index
+  end subroutine
+
+  subroutine sweep()
     integer :: i
-    parts = 1
     !$omp parallel do num_threads(2) ! sweep
     do i = 1, 2
-      call in_loop(merge(12000000, 4000000, i == 1), parts(i))
+      call in_loop(i)
     end do
-    total = sum(parts)
   end subroutine
 end module
 
@@ -28,18 +38,17 @@ program loop
   use kernels
   use omp_lib
   implicit none
-  real(8) :: total
   integer(omp_lock_kind) :: lock
-  call sweep(total)
+  call sweep()
   call omp_init_lock(lock)
   !$omp parallel num_threads(2)
   !$omp critical ! critical
-  call in_loop(8000000, total)
+  call spin(0.2)
   !$omp end critical
   !$omp barrier
   call omp_set_lock(lock) ! lock
-  call in_loop(8000000, total)
+  call spin(0.2)
   call omp_unset_lock(lock)
   !$omp end parallel
-  if (total < 0) stop 1
+  call omp_destroy_lock(lock)
 end program

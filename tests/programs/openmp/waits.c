@@ -126,6 +126,24 @@ FRAME void ordered(void)
     KEEP_FRAME();
 }
 
+/* gcc calls these around an update that no instruction can make. libomp has them too. */
+void GOMP_atomic_start(void), GOMP_atomic_end(void);
+
+FRAME void atomic(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        const int number = omp_get_thread_num();
+        if (number)
+            be_waiter();
+        GOMP_atomic_start(); /* atomic */
+        if (!number)
+            hold();
+        GOMP_atomic_end();
+    }
+    KEEP_FRAME();
+}
+
 /* The worker stays the waiter after its region. */
 FRAME void alone(void)
 {
@@ -146,6 +164,7 @@ int main(void)
     critical();
     locked();
     ordered();
+    atomic();
     alone();
     return 0;
 }

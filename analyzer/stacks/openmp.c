@@ -289,9 +289,10 @@ static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struc
         return OMP_IDLE;
     }
     const struct openmp_call call = add_last_call(joiner, leg, ending, region);
-    if (call.is_gomp && call.state == OMP_IMPLICIT_BARRIER && joiner->count)
+    if (call.is_gomp && (call.state == OMP_IMPLICIT_BARRIER || call.state == OMP_ORDERED_WAIT) &&
+        joiner->count)
         joiner->sites[joiner->count - 1] =
-            cached_worksharing_site(&joiner->cache, last_site(joiner));
+            cached_directive_site(&joiner->cache, last_site(joiner), call.state);
     if (ending.is_combining)
         return OMP_REDUCTION;
     /* A task that runs in a barrier is not waiting for it. */

@@ -10,7 +10,7 @@ enum question {
     ASK_MERGED_SITE,
     ASK_ORIGIN_SITE,
     ASK_HELD_SITE,
-    ASK_WORKSHARING_SITE,
+    ASK_DIRECTIVE_SITE,
     ASK_CONSTRUCT_SITE, /* plus the construct */
 };
 
@@ -60,8 +60,8 @@ static uint32_t work_out(struct openmp_cache *cache, uint32_t question, uint32_t
         return sites_derive(sites, origin_site(sites, a, b));
     case ASK_HELD_SITE:
         return sites_derive(sites, held_site(sites, a, b));
-    case ASK_WORKSHARING_SITE:
-        return sites_derive(sites, worksharing_site(sites, a));
+    case ASK_DIRECTIVE_SITE:
+        return sites_derive(sites, directive_site(sites, a, b));
     default:
         return sites_derive(sites, construct_site(sites, a, b, question - ASK_CONSTRUCT_SITE));
     }
@@ -133,7 +133,7 @@ uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t 
     return ask(cache, ASK_ORIGIN_SITE, call, construct);
 }
 
-uint32_t cached_worksharing_site(struct openmp_cache *cache, uint32_t call)
+uint32_t cached_directive_site(struct openmp_cache *cache, uint32_t call, enum openmp_state state)
 {
-    return ask(cache, ASK_WORKSHARING_SITE, call, 0);
+    return ask(cache, ASK_DIRECTIVE_SITE, call, state);
 }

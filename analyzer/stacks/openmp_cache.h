@@ -29,4 +29,4 @@ uint32_t cached_construct_site(struct openmp_cache *cache, uint32_t body, uint32
 uint32_t cached_held_site(struct openmp_cache *cache, uint32_t construct, uint32_t body);
 uint32_t cached_merged_site(struct openmp_cache *cache, uint32_t caller, uint32_t held);
 uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t construct);
-uint32_t cached_worksharing_site(struct openmp_cache *cache, uint32_t call);
+uint32_t cached_directive_site(struct openmp_cache *cache, uint32_t call, enum openmp_state state);

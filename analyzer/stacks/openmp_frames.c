@@ -256,22 +256,26 @@ static void show_origin(struct view_builder *builder, const struct site *site)
 }
 
 /* The call may even seem to be in a function that was inlined in the construct's body. */
-static void show_worksharing(struct view_builder *builder, const struct site *site)
+static void show_at_directive(struct view_builder *builder, const struct site *site)
 {
     const uint32_t call = unpack(site).inner, count = frame_count(builder, call);
+    const enum directive_kind wanted = unpack(site).outer;
     for (uint32_t i = count; i--;) {
         const struct frame frame = frame_of(builder, call, i);
         const struct source_place declared = frame.function->declared;
-        const struct directive directive = directive_above(
+        struct directive directive = directive_above(
             site->object, frame.place, declared.file == frame.place.file ? declared.line : 0);
-        if (directive.kind == DIRECTIVE_WORKSHARING) {
+        if (directive.kind == DIRECTIVE_NONE)
+            continue;
+        if (wanted == DIRECTIVE_ORDERED && directive.kind != wanted)
+            directive = directive_below(site->object, frame.place);
+        if (directive.kind == wanted) {
             show_frames(builder, call, 0, i);
             view_show(builder, frame.function,
                       (struct source_place){frame.place.file, directive.line});
             return;
         }
-        if (directive.kind != DIRECTIVE_NONE)
-            break;
+        break;
     }
     show_frames(builder, call, 0, count);
 }
@@ -309,7 +313,9 @@ struct site origin_site(const struct sites *sites, uint32_t call, uint32_t const
     return derive(site_at(sites, call), show_origin, (struct parts){.outer = call, construct});
 }
 
-struct site worksharing_site(const struct sites *sites, uint32_t call)
+struct site directive_site(const struct sites *sites, uint32_t call, enum openmp_state state)
 {
-    return derive(site_at(sites, call), show_worksharing, (struct parts){.inner = call});
+    const enum directive_kind wanted =
+        state == OMP_ORDERED_WAIT ? DIRECTIVE_ORDERED : DIRECTIVE_WORKSHARING;
+    return derive(site_at(sites, call), show_at_directive, (struct parts){.outer = wanted, call});
 }

@@ -26,5 +26,5 @@ struct site merged_site(const struct sites *sites, uint32_t caller, uint32_t hel
 /* The call that began a region, moved to its construct's line. */
 struct site origin_site(const struct sites *sites, uint32_t call, uint32_t construct);
 
-/* gcc's call of the barrier that ends a worksharing construct, moved to that construct's line. */
-struct site worksharing_site(const struct sites *sites, uint32_t call);
+/* gcc's call for an implicit barrier or an ordered section, moved to its directive's line. */
+struct site directive_site(const struct sites *sites, uint32_t call, enum openmp_state state);

@@ -24,6 +24,8 @@ static enum directive_kind kind_of(const char *line)
         return DIRECTIVE_NONE;
     if (matches(DIRECTIVE "(parallel|task|(master\\s+|masked\\s+)?taskloop|teams|target)\\b", line))
         return DIRECTIVE_OUTLINED;
+    if (matches(DIRECTIVE "ordered\\b", line))
+        return DIRECTIVE_ORDERED;
     return matches(DIRECTIVE "(end\\s*)?(for|do|loop|single|sections|workshare|scope)\\b", line)
                ? DIRECTIVE_WORKSHARING
                : DIRECTIVE_OTHER;
@@ -39,6 +41,15 @@ struct directive directive_above(const struct load_object *object, struct source
             return (struct directive){kind, line};
     }
     return (struct directive){DIRECTIVE_NONE, 0};
+}
+
+struct directive directive_below(const struct load_object *object, struct source_place place)
+{
+    g_autoptr(source_text) text = text_with(object, place);
+    struct directive found = {DIRECTIVE_NONE, place.line};
+    while (text && found.kind == DIRECTIVE_NONE && found.line < text->lines->len)
+        found.kind = kind_of(text->lines->pdata[found.line++]);
+    return found;
 }
 
 bool may_be_barrier(const struct load_object *object, struct source_place place)

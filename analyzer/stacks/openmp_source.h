@@ -7,6 +7,7 @@
 enum directive_kind {
     DIRECTIVE_NONE, /* or the source is missing, or has changed */
     DIRECTIVE_OTHER,
+    DIRECTIVE_ORDERED,
     DIRECTIVE_WORKSHARING, /* ends with a barrier */
     DIRECTIVE_OUTLINED,    /* its body becomes a function */
 };
@@ -19,6 +20,9 @@ struct directive {
 /* The nearest directive at or above `place`, looking no higher than `first_line`. */
 struct directive directive_above(const struct load_object *object, struct source_place place,
                                  uint32_t first_line);
+
+/* The nearest directive below `place`. */
+struct directive directive_below(const struct load_object *object, struct source_place place);
 
 /* False only if the line can be read and does not mention a barrier, even in a macro's name. */
 bool may_be_barrier(const struct load_object *object, struct source_place place);

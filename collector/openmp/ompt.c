@@ -18,8 +18,9 @@ enum {
     TASK_EXPLICIT = 4,
     SYNC_BARRIER_EXPLICIT = 3,
     SYNC_TASKWAIT = 5,
-    SYNC_REDUCTION = 7,      /* the kinds from taskwait to this one are no barriers */
-    SAVED_ABOVE_FRAME = 192, /* bytes: the return address, and registers saved next to it */
+    SYNC_REDUCTION = 7, /* the kinds from taskwait to this one are no barriers */
+    SMALLEST_PAGE = 4096,
+    SAVED_ABOVE_FRAME = 128, /* bytes: the return address, and registers saved next to it */
 };
 
 union ompt_data {
@@ -50,13 +51,30 @@ static uint64_t ticket_of(const struct parallel_region *region)
     return (uintptr_t)region / CACHE_LINE << SERIAL_BITS | region->serial;
 }
 
-/* In whole lines, and several times as fast as our memcpy. */
-static void copy_stack(struct parallel_region *region, size_t size)
+/* The end of the frames that libomp has above `sp`, as far as they are surely readable. */
+static uint64_t end_of_frames(uint64_t sp, const struct ompt_frame *frame)
 {
-    typedef uint8_t __attribute__((vector_size(CACHE_LINE), may_alias, aligned(1))) line;
-    region->copied_size = size - size % CACHE_LINE;
-    for (size_t i = 0; i < size / CACHE_LINE; i++)
-        ((line *)region->copied)[i] = ((const line *)region->sp)[i];
+    const struct thread *thread = current_thread;
+    const uint64_t entered = frame ? frame->enter_frame.value : 0;
+    const bool is_known = entered - sp <= MAX_COPIED_STACK - SAVED_ABOVE_FRAME;
+    const uint64_t wanted = is_known ? entered + SAVED_ABOVE_FRAME : sp + MAX_COPIED_STACK;
+    const uint64_t readable =
+        thread && sp >= thread->stack_low && sp < thread->stack_high
+            ? thread->stack_high
+            : ((is_known ? entered + sizeof(void *) : sp) | (SMALLEST_PAGE - 1)) + 1;
+    return wanted < readable ? wanted : readable;
+}
+
+/* Several times as fast as our memcpy. */
+static void copy_stack(struct parallel_region *region, uint64_t end)
+{
+    typedef uint8_t __attribute__((vector_size(16), may_alias, aligned(1))) vector;
+    const vector *from = (const vector *)region->sp;
+    const size_t count = (end - region->sp) / sizeof *from;
+    region->copied_size = count * sizeof *from;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        ((vector *)region->copied)[i] = from[i];
 }
 
 /* This frame and libomp's will be gone while the region runs, so they are copied. */
@@ -71,17 +89,7 @@ static void on_parallel_begin(union ompt_data *task, const struct ompt_frame *fr
         return;
     region->body = NULL;
     region_note_registers(region);
-    const uint64_t entered = frame ? frame->enter_frame.value - region->sp : UINT64_MAX;
-    uint64_t size = entered + SAVED_ABOVE_FRAME;
-    if (entered > MAX_COPIED_STACK - SAVED_ABOVE_FRAME) {
-        const struct thread *thread = current_thread;
-        const uint64_t left =
-            thread && region->sp >= thread->stack_low && region->sp < thread->stack_high
-                ? thread->stack_high - region->sp
-                : SAVED_ABOVE_FRAME;
-        size = left < MAX_COPIED_STACK ? left : MAX_COPIED_STACK;
-    }
-    copy_stack(region, size);
+    copy_stack(region, end_of_frames(region->sp, frame));
     region_begin(region);
     parallel->value = ticket_of(region);
 }

@@ -44,15 +44,17 @@ static struct pool *find_pool(const struct thread *owner)
     return pool;
 }
 
-/* The handler sees the old one, none or the new one. */
-static void set_membership(struct membership next)
+/* Member by member: a wide load of what narrow stores have just written stalls the processor. */
+static inline void copy_membership(volatile struct membership *to, const struct membership *from)
 {
-    struct parallel_region *const region = next.region;
-    membership.region = next.region = NULL;
-    atomic_signal_fence(memory_order_seq_cst);
-    membership = next;
-    atomic_signal_fence(memory_order_seq_cst);
-    membership.region = region;
+    to->region = NULL; /* so that a handler sees the old one, none or the new one */
+    to->serial = from->serial;
+    to->task = from->task;
+    to->number = from->number;
+    to->team_size = from->team_size;
+    to->phase = from->phase;
+    to->barrier = from->barrier;
+    to->region = from->region;
 }
 
 struct parallel_region *region_reserve(void)
@@ -68,19 +70,19 @@ struct parallel_region *region_reserve(void)
 void region_begin(struct parallel_region *region)
 {
     const uint64_t serial = own_pool->regions_begun++ % ((UINT64_C(1) << SERIAL_BITS) - 1) + 1;
-    region->outer = membership;
+    copy_membership(&region->outer, &membership);
     atomic_store_explicit(&region->serial, serial, memory_order_release);
-    set_membership((struct membership){.region = region, .serial = serial});
+    copy_membership(&membership, &(struct membership){.region = region, .serial = serial});
 }
 
 void region_join(struct parallel_region *region, uint64_t serial, unsigned number,
                  unsigned team_size)
 {
-    set_membership((struct membership){.region = region,
-                                       .serial = serial,
-                                       .number = (uint16_t)number,
-                                       .team_size = (uint16_t)team_size,
-                                       .phase = PHASE_IN_BODY});
+    copy_membership(&membership, &(struct membership){.region = region,
+                                                      .serial = serial,
+                                                      .number = (uint16_t)number,
+                                                      .team_size = (uint16_t)team_size,
+                                                      .phase = PHASE_IN_BODY});
 }
 
 void region_end(void)
@@ -92,7 +94,7 @@ void region_end(void)
     for (uint64_t until; (until = region->held_until);)
         if (runtime_now() >= until)
             region->held_until = 0;
-    set_membership(region->outer);
+    copy_membership(&membership, &region->outer);
     atomic_store_explicit(&region->serial, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
 }

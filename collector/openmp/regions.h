@@ -40,7 +40,7 @@ struct parallel_region {
     uint64_t pc, sp, fp, base, link;
     /* The stack from `sp` on, as far as it will be overwritten while the region runs. */
     size_t copied_size;
-    uint8_t copied[MAX_COPIED_STACK];
+    _Alignas(CACHE_LINE) uint8_t copied[MAX_COPIED_STACK];
 };
 
 extern THREAD_LOCAL struct membership membership;

@@ -235,14 +235,14 @@ static void read_regions(struct joiner *joiner, const struct image *image,
         ends[count++] = left;
         left -= REGION_WORDS + depth;
     }
-    joiner->region_count = left ? 0 : count;
-    for (uint32_t i = 0, first = 0; i < joiner->region_count; first = ends[count - ++i]) {
-        const uint64_t *last = words + ends[count - 1 - i] - 1;
+    joiner->region_count = 0;
+    for (uint32_t first = 0; count && !left; first = ends[--count]) {
+        const uint64_t *last = words + ends[count - 1] - 1;
         const struct region_summary summary = region_summary_unpack(last[-WORD_SUMMARY]);
         const uint64_t body = last[-WORD_BODY], task = last[-WORD_TASK];
         resolve_callers(joiner->cache.resolver, image, words + first, summary.depth, sample->time,
                         joiner->region_sites + first);
-        joiner->regions[i] = (struct region){
+        joiner->regions[joiner->region_count++] = (struct region){
             .summary = summary,
             .leg = {joiner->region_sites + first, summary.depth, summary.status},
             .body = body ? resolve_address(joiner, image, sample, body + 1) : SITE_TOTAL,

@@ -33,11 +33,11 @@ enum code_kind code_kind_of(const struct site *site);
 
 /* What the call at a site does. */
 struct openmp_call {
-    bool is_read;       /* false if the code is not at hand */
-    bool is_by_pointer; /* as a runtime calls a body, rather than a function that it imports */
-    bool is_gomp;       /* to one of gcc's entry points */
-    uint8_t state;      /* that the entry point stands for, if it leads to one */
-    uint32_t tail_call; /* the site of the jump by which the callee got there, or SITE_TOTAL */
+    bool is_read;            /* false if the code is not at hand */
+    bool is_by_pointer;      /* as a runtime calls a body, rather than a function that it imports */
+    bool is_gomp;            /* to one of gcc's entry points */
+    enum openmp_state state; /* that the entry point stands for, if it leads to one */
+    uint32_t tail_call;      /* the site of the jump by which the callee got there, or SITE_TOTAL */
 };
 
 struct openmp_call openmp_call_at(struct sites *sites, const struct site *site);

@@ -255,27 +255,35 @@ static void show_origin(struct view_builder *builder, const struct site *site)
     view_show(builder, holder, construct.place);
 }
 
-/* The call may even seem to be in a function that was inlined in the construct's body. */
+/* The call may seem to be in a function that was inlined before it, or have only that one's line.
+ */
 static void show_at_directive(struct view_builder *builder, const struct site *site)
 {
     const uint32_t call = unpack(site).inner, count = frame_count(builder, call);
     const enum directive_kind wanted = unpack(site).outer;
-    for (uint32_t i = count; i--;) {
+    for (uint32_t i = count; i-- && site->object;) {
         const struct frame frame = frame_of(builder, call, i);
         const struct source_place declared = frame.function->declared;
-        struct directive directive = directive_above(
-            site->object, frame.place, declared.file == frame.place.file ? declared.line : 0);
-        if (directive.kind == DIRECTIVE_NONE)
+        struct source_place place = frame.place;
+        const bool is_astray =
+            declared.file && (declared.file != place.file || place.line < declared.line);
+        const struct directive above = directive_above(site->object, place, declared.line);
+        if (is_astray && code_kind_of(site) == CODE_OUTLINED) {
+            place = construct_place(site);
+            place.line = directive_below(site->object, place, wanted);
+        } else if (is_astray || above.kind == DIRECTIVE_NONE) {
             continue;
-        if (wanted == DIRECTIVE_ORDERED && directive.kind != wanted)
-            directive = directive_below(site->object, frame.place);
-        if (directive.kind == wanted) {
-            show_frames(builder, call, 0, i);
-            view_show(builder, frame.function,
-                      (struct source_place){frame.place.file, directive.line});
-            return;
+        } else {
+            place.line = above.kind == wanted ? above.line
+                         : wanted == DIRECTIVE_ORDERED
+                             ? directive_below(site->object, place, wanted)
+                             : 0;
         }
-        break;
+        if (!place.line)
+            break;
+        show_frames(builder, call, 0, i);
+        view_show(builder, frame.function, place);
+        return;
     }
     show_frames(builder, call, 0, count);
 }

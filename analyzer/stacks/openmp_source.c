@@ -43,13 +43,16 @@ struct directive directive_above(const struct load_object *object, struct source
     return (struct directive){DIRECTIVE_NONE, 0};
 }
 
-struct directive directive_below(const struct load_object *object, struct source_place place)
+uint32_t directive_below(const struct load_object *object, struct source_place place,
+                         enum directive_kind wanted)
 {
     g_autoptr(source_text) text = text_with(object, place);
-    struct directive found = {DIRECTIVE_NONE, place.line};
-    while (text && found.kind == DIRECTIVE_NONE && found.line < text->lines->len)
-        found.kind = kind_of(text->lines->pdata[found.line++]);
-    return found;
+    for (uint32_t line = place.line + 1; text && line <= text->lines->len; line++) {
+        const enum directive_kind kind = kind_of(text->lines->pdata[line - 1]);
+        if (kind == wanted || kind == DIRECTIVE_OUTLINED)
+            return kind == wanted ? line : 0;
+    }
+    return 0;
 }
 
 bool may_be_barrier(const struct load_object *object, struct source_place place)

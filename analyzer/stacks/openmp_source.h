@@ -21,8 +21,10 @@ struct directive {
 struct directive directive_above(const struct load_object *object, struct source_place place,
                                  uint32_t first_line);
 
-/* The nearest directive below `place`. */
-struct directive directive_below(const struct load_object *object, struct source_place place);
+/* The line of the first directive of that kind below `place`, or 0 if an outlined one comes first.
+ */
+uint32_t directive_below(const struct load_object *object, struct source_place place,
+                         enum directive_kind wanted);
 
 /* False only if the line can be read and does not mention a barrier, even in a macro's name. */
 bool may_be_barrier(const struct load_object *object, struct source_place place);

@@ -27,7 +27,7 @@ struct membership {
     uint8_t barrier; /* enum barrier_kind */
 };
 
-struct parallel_region {
+struct parallel_region { // NOLINT(clang-analyzer-optin.performance.Padding): meant
     /* What each of libgomp's members reads, on one cache line. */
     _Alignas(CACHE_LINE) void *reductions; /* libgomp takes this from the start of a body's data */
     void (*body)(void *);                  /* NULL under OMPT */

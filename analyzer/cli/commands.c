@@ -37,6 +37,7 @@ const struct command commands[] = {
     REPORT("lwp_list", NULL, report_threads, NULL),
     REPORT("processes", NULL, report_processes, "... by process"),
     REPORT("phases", NULL, report_phases, "... by the phases that the program labelled"),
+    REPORT("regions", NULL, report_regions, "... by OpenMP region, with its imbalance"),
     REPORT("samples", NULL, report_samples, "each sample, in order of time"),
     REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
     REPORT("metric_list", NULL, report_metric_list, "the metrics present"),

@@ -15,7 +15,7 @@ command_function report_functions, report_fsingle, report_fsummary, report_objec
 command_function report_callers_callees, report_csingle;
 command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
 command_function report_threads, report_processes, report_phases;
-command_function report_source, report_disasm, report_data;
+command_function report_source, report_disasm, report_data, report_regions;
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;

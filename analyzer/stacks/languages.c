@@ -1,3 +1,5 @@
 #include "analyzer/stacks/languages.h"
 
-const struct language_rule *const language_rules[LANGUAGES] = {0};
+#include "analyzer/stacks/openmp.h"
+
+const struct language_rule *const language_rules[LANGUAGES] = {[LANGUAGE_OPENMP] = &openmp_rule};

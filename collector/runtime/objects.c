@@ -59,6 +59,11 @@ uint64_t objects_generation(void)
     return table.last_id;
 }
 
+uint64_t objects_unloads(void)
+{
+    return table.unloads;
+}
+
 uint64_t objects_new_id(void)
 {
     return ++table.last_id;

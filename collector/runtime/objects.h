@@ -39,6 +39,9 @@ bool objects_hold_data(uint64_t address, uint64_t now, bool may_discover);
 /* Changes whenever an address may have come to mean other code. */
 uint64_t objects_generation(void);
 
+/* Changes after each dlclose. */
+uint64_t objects_unloads(void);
+
 /* A number that no other mapping of this stream has. */
 uint64_t objects_new_id(void);
 

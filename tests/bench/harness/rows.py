@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, large_profile, sampling_cost, scaling, waiting
+from . import code_analysis, fixed_costs, large_profile, openmp, sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -20,6 +20,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "processes": fixed_costs.processes,
     "threads": fixed_costs.threads,
     "memory": fixed_costs.memory,
+    "openmp": openmp.openmp,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
     "million": large_profile.million,

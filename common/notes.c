@@ -35,6 +35,14 @@ char *note_text(enum note note, int error)
         [NOTE_CONFINED] =
             {"a process installed a seccomp filter that could kill it for being sampled",
              "it was not recorded from then on; turn its sandbox off to profile it"},
+        [NOTE_BUILT_WITHOUT_JAVA] = {"a JVM ran, but this Stacktally was built without jvmti.h",
+                                     "it has no Java stacks; install a JDK and build again"},
+        [NOTE_UNKNOWN_JVM] = {"a JVM is not HotSpot, or is a version whose tables cannot be read",
+                              "it has no Java stacks; run the program on OpenJDK 17 to 25"},
+        [NOTE_NO_JVMTI] = {"a JVM denied the JVMTI events that Java stacks need",
+                           "its time is under <JVM-System>; use a server VM, or -viewmode machine"},
+        [NOTE_NO_JAVA_NAMES] = {"the names of some Java methods could not be kept",
+                                "they show as <Unknown-Java-method>; check 'ulimit -v'"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

@@ -48,6 +48,7 @@ static void describe_settings(json_t *details, const struct options *asked, cons
         set_text(details, "clock", "off");
     set_text(details, "archive", "%s", archive_level_name(asked->archive));
     set_text(details, "follow", "%s", asked->follows_children ? "on" : "off");
+    set_text(details, "java", "%s", asked->has_java_stacks ? "on" : "off");
     set_text(details, "strict", "%s", asked->is_strict ? "on" : "off");
     const double start = (double)asked->window_start / NS_PER_SECOND;
     if (asked->window_end)

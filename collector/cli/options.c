@@ -24,6 +24,7 @@ const char options_help[] =
     "  -O NAME.er            the same, but replace an experiment of that name\n"
     "  -a on|ldobjects|off   archive binaries, debug files and sources; no sources; nothing\n"
     "  -F on|off             follow child processes (default on)\n"
+    "  -j on|off             record Java stacks in any JVM that starts (default on)\n"
     "  -t [START-]END        record only in that span of seconds\n"
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
@@ -228,6 +229,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
         parsed->follows_children = is_word(value, "on") || is_word(value, "all");
         return parsed->follows_children || is_word(value, "off") ||
                fail(error, FAILURE_USAGE, "bad value '%s' for -F: give on or off", value);
+    case 'j':
+        parsed->has_java_stacks = is_word(value, "on");
+        return parsed->has_java_stacks || is_word(value, "off") ||
+               fail(error, FAILURE_USAGE, "bad value '%s' for -j: give on or off", value);
     case 't':
         return parse_window(value, parsed, error);
     case 'y':
@@ -249,7 +254,7 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case '?':
         return refuse_unknown(word, error);
     default:
-        return (value && strchr("jsiHS", option) && is_word(value, "off")) ||
+        return (value && strchr("siHS", option) && is_word(value, "off")) ||
                refuse_absent(option, error);
     }
 }
@@ -265,6 +270,7 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     *parsed = (struct options){.clock_period = unset,
                                .events = g_array_new(false, false, sizeof(struct event_request)),
                                .follows_children = true,
+                               .has_java_stacks = true,
                                .comments = g_ptr_array_new()};
     g_array_set_clear_func(parsed->events, clear_request);
     optind = 0;

@@ -24,7 +24,7 @@ typedef struct options {
     char **command;
     uint64_t clock_period; /* nanoseconds, or 0 */
     GArray *events;        /* struct event_request */
-    bool is_strict, is_quiet, follows_children;
+    bool is_strict, is_quiet, follows_children, has_java_stacks;
     const char *experiment; /* NULL for the first free test.N.er */
     bool may_replace;
     enum archive_level archive;

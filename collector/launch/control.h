@@ -17,7 +17,7 @@
 #define SAMPLE_SIGNAL SIGURG
 
 enum {
-    CONTROL_REVISION = 2,
+    CONTROL_REVISION = 3,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     RUN_NAME_SIZE = 96,
@@ -47,6 +47,7 @@ struct control {
     bool has_timer;
     bool follows_children;
     bool has_data_addresses;
+    bool has_java_stacks;
     uint32_t source_count;
     uint64_t record_from, record_until; /* on the monotonic clock */
     int32_t toggle_signal;

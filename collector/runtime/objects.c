@@ -13,6 +13,12 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#if __has_include(<jvmti.h>)
+enum { HAS_JAVA = true };
+#else
+enum { HAS_JAVA = false };
+#endif
+
 enum { MAX_OBJECTS = 4096, PATHS_SIZE = 1 << 20, RECHECK_INTERVAL = 100 * NS_PER_MS };
 
 struct object {
@@ -146,6 +152,14 @@ static void identify_file(struct object *object)
         (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
 }
 
+/* Without the headers, the Java module is left out of the build. */
+static void note_jvm(const char *path)
+{
+    for (; !HAS_JAVA && runtime.control->has_java_stacks && *path; path++)
+        if (chars_equal(path, "/libjvm.so"))
+            runtime_note(NOTE_BUILT_WITHOUT_JAVA, 0);
+}
+
 static void add_image(struct scan *scan, const struct maps_line *line)
 {
     struct elf_image *image = &scan->image;
@@ -169,6 +183,7 @@ static void add_image(struct scan *scan, const struct maps_line *line)
     if (line->inode)
         identify_file(&object);
     add(&object);
+    note_jvm(line->path);
     scan->has_new_file = true;
     scan->known_end = object.code.end;
     scan->image_inode = 0;

@@ -79,13 +79,23 @@ static bool read_memory(struct walk_target *target, uint64_t address, void *out,
     return true;
 }
 
+static generated_stepper *_Atomic stepper;
+
+void sampler_use_stepper(generated_stepper *step)
+{
+    stepper = step;
+}
+
 static void walk(struct visit *visit)
 {
     struct thread *thread = visit->thread;
     struct registers registers;
     registers_from_context(&registers, visit->context);
-    visit->target = (struct walk_target){
-        .find_code = find_code, .confirm = confirm, .read = read_memory, .fiber_exit = fiber_exit};
+    visit->target = (struct walk_target){.find_code = find_code,
+                                         .confirm = confirm,
+                                         .read = read_memory,
+                                         .step_generated = stepper,
+                                         .fiber_exit = fiber_exit};
     /* The signal frame may be elsewhere, so a page below the stack pointer need not exist yet. */
     const uint64_t sp = registers.value[REGISTER_SP];
     const uint64_t low = sp - (sp % 4096 < RED_ZONE ? sp % 4096 : RED_ZONE);

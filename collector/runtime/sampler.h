@@ -16,3 +16,6 @@ void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric,
  * so with the timer alone the time since its last sample goes to that sample's stack, the nearest
  * that is known. Needs all signals blocked. */
 void sampler_finish(struct thread *thread);
+
+/* From now on, walks offer frames in generated code to `step` first. */
+void sampler_use_stepper(generated_stepper *step);

@@ -46,6 +46,9 @@ struct thread {
     struct stack stack; /* of the last walk, in `frames` */
     bool has_language_stack;
     struct sample last_tick; /* which has that stack, unless its weight is 0 */
+    /* The Java module's room, mapped when it is first needed. */
+    struct generated_frame *generated_frames;
+    struct java_frame *java_frames;
     struct source sources[MAX_SOURCES];
 
     /* Large, and touched only at their start. */

@@ -69,6 +69,13 @@ static inline uint64_t context_pc(const ucontext_t *context)
     return (uint64_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
+static inline void context_set_frame(ucontext_t *context, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+    context->uc_mcontext.gregs[REG_RSP] = (greg_t)sp;
+    context->uc_mcontext.gregs[REG_RBP] = (greg_t)fp;
+}
+
 static inline uint64_t strip_signature(uint64_t return_address)
 {
     return return_address;
@@ -90,6 +97,13 @@ static inline void registers_load(struct registers *registers, const struct save
 static inline uint64_t context_pc(const ucontext_t *context)
 {
     return context->uc_mcontext.pc;
+}
+
+static inline void context_set_frame(ucontext_t *context, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+    context->uc_mcontext.pc = pc;
+    context->uc_mcontext.sp = sp;
+    context->uc_mcontext.regs[REGISTER_FP] = fp;
 }
 
 /* Removes a pointer authentication code. Older processors run the instruction as a no-op. */

@@ -19,6 +19,16 @@ struct code_object {
     bool can_vanish;      /* confirm it before reading its segments */
 };
 
+struct registers;
+struct walk_target;
+
+enum generated_step { STEP_NOT_MINE, STEP_TAKEN, STEP_GUESSED, STEP_FAILED };
+
+/* Replaces `registers` by the caller's, if the frame is in code that a virtual machine generated
+ * and describes. `index` is the frame's place in the stack. */
+typedef enum generated_step generated_stepper(struct walk_target *, struct registers *registers,
+                                              bool was_interrupted, uint32_t index);
+
 struct walk_target {
     /* The object that holds code at `address`, or NULL. A guessed address deserves less effort. */
     const struct code_object *(*find_code)(struct walk_target *, uint64_t address, bool is_guess);
@@ -26,6 +36,7 @@ struct walk_target {
     bool (*confirm)(struct walk_target *, const struct code_object *);
     /* Copies memory, or returns false. Never faults. */
     bool (*read)(struct walk_target *, uint64_t address, void *out, size_t size);
+    generated_stepper *step_generated; /* may be NULL */
     /* Memory known to be readable, which spares the calls to `read`. */
     struct span stack;
     /* Where makecontext makes a fiber's first function return to, or 0. */

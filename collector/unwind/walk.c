@@ -228,9 +228,17 @@ static bool step_through_signal(struct walk *walk)
 
 /* Everything but a rule from the tables. */
 static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule rule,
-                                                  uint64_t lookup)
+                                                  uint64_t lookup, uint32_t index)
 {
     const struct code_object *object = walk->object;
+    const enum generated_step step =
+        walk->target->step_generated && !(object && object->segment_count)
+            ? walk->target->step_generated(walk->target, walk->registers, walk->was_interrupted,
+                                           index)
+            : STEP_NOT_MINE;
+    walk->has_guessed |= step == STEP_GUESSED;
+    if (step != STEP_NOT_MINE)
+        return step != STEP_FAILED;
     if (rule.kind == RULE_SIGNAL)
         return step_through_signal(walk);
     if (rule.kind == RULE_COMPLEX &&
@@ -355,7 +363,8 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
         if (is_from_table && walk->seeks_landing && step_past_landing(walk, &rule, stack->depth))
             continue;
-        if (!(is_from_table && apply(&rule, target, registers)) && !step_slowly(walk, rule, lookup))
+        if (!(is_from_table && apply(&rule, target, registers)) &&
+            !step_slowly(walk, rule, lookup, stack->depth - 1))
             return WALK_FAILED;
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
         if (!registers->pc)

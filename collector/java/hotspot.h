@@ -1,0 +1,26 @@
+/* Where HotSpot keeps what we read, according to the tables that it exports for debuggers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct hotspot_layout {
+    /* Addresses of variables. */
+    uint64_t code_heaps, call_stub_return;
+    /* Offsets of fields. */
+    uint64_t array_length, array_data;
+    uint64_t heap_memory, heap_segment_map, heap_segment_shift, space_low, space_high;
+    uint64_t block_is_used, blob_name, blob_frame_words, compiled_method;
+    uint64_t method_constants, bytecode_size;
+    uint64_t thread_state, thread_anchor, anchor_sp, anchor_fp, anchor_pc;
+    /* Sizes of headers, which the contents follow. */
+    uint64_t block_header, constants_header;
+};
+
+extern struct hotspot_layout hotspot;
+
+/* With libjvm's handle. False if anything is missing. Not for signal handlers. */
+bool hotspot_read_layout(void *library);
+
+/* A field in memory that is known to be mapped. */
+#define FIELD(type, address) (*(volatile type *)(uintptr_t)(address))

@@ -33,6 +33,9 @@ enum java_word_kind {
 
 enum { JAVA_KIND_BITS = 3, JAVA_POSITION_BITS = 17 };
 
+/* As a stub's position: it stands for Java frames that are not on the stack. */
+enum { JAVA_FRAMES_MISSING = 1 };
+
 struct java_word {
     uint32_t kind;
     uint32_t number;   /* facts are numbered from 1; 0 is unknown */

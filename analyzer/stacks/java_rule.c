@@ -91,7 +91,8 @@ static void name_generated_code(struct java_view *view, uint32_t at)
     }
 }
 
-static void show_java(struct java_view *view, uint32_t at)
+/* With a gap, the Java frames are whole, but the native ones below them lack their callers. */
+static void show_java(struct java_view *view, uint32_t at, bool has_gap)
 {
     const struct rewriting *rewriting = view->rewriting;
     const bool is_expert = rewriting->mode == VIEW_EXPERT;
@@ -103,6 +104,8 @@ static void show_java(struct java_view *view, uint32_t at)
         if (word.kind == JAVA_WORD_METHOD) {
             show(view, java_method_site(&view->sites, rewriting, rewriting->words[i]));
         } else if (word.kind == JAVA_WORD_NATIVE) {
+            if (has_gap)
+                show(view, SITE_UNCERTAIN_CALLER);
             const uint32_t jvm = show_program_part(view, at, limit);
             if (is_expert && is_innermost)
                 show_machine_sites(view, jvm, limit);
@@ -110,6 +113,8 @@ static void show_java(struct java_view *view, uint32_t at)
                    is_as_walked(view, at)) {
             show(view,
                  java_code_site(&view->sites, rewriting, rewriting->words[i], view->machine[at]));
+        } else if (word.kind == JAVA_WORD_STUB && word.position == JAVA_FRAMES_MISSING) {
+            show(view, SITE_UNCERTAIN_CALLER);
         }
         at = next;
     }
@@ -143,11 +148,14 @@ static void rewrite(void *state, struct rewriting *rewriting)
             name_generated_code(view, first);
         show_machine_sites(view, 0, view->machine_count);
     } else {
+        if (said > JAVA_TRUNCATED)
+            show(view, java_marker_site(&view->sites, rewriting, said));
+        const bool has_gap = said == JAVA_WALKED && rewriting->status == WALK_FAILED;
+        show_java(view, first, has_gap);
         if (said != JAVA_WALKED)
             rewriting->status = said == JAVA_TRUNCATED ? WALK_TRUNCATED : WALK_FAILED;
-        if (rewriting->status == WALK_FAILED && said != JAVA_WALKED)
-            show(view, java_marker_site(&view->sites, rewriting, said));
-        show_java(view, first);
+        else if (has_gap)
+            rewriting->status = WALK_GUESSED;
     }
     if (!rewriting->count) /* nothing may be charged to <Total> itself */
         show(view, java_marker_site(&view->sites, rewriting, JAVA_NO_FRAMES));

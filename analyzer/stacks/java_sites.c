@@ -152,12 +152,13 @@ uint32_t java_code_site(struct java_sites *sites, const struct rewriting *rewrit
 
 static enum owner owner_named(const char *name)
 {
-    static const char *const plumbing[] = {"libc.so", "libc-2.", "libpthread", "libjli.so",
-                                           "libjsig.so"};
+    static const char *const plumbing[] = {"libc.so", "libc-2.", "libpthread", "libjsig.so"};
     for (size_t i = 0; i < G_N_ELEMENTS(plumbing); i++)
         if (g_str_has_prefix(name, plumbing[i]))
             return OWNER_PLUMBING;
-    return g_str_has_prefix(name, "libjvm.so") ? OWNER_JVM : OWNER_PROGRAM;
+    return g_str_has_prefix(name, "libjvm.so") || g_str_has_prefix(name, "libjli.so")
+               ? OWNER_JVM
+               : OWNER_PROGRAM;
 }
 
 enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rewriting,

@@ -13,8 +13,8 @@ struct java_sites {
 /* Whose code a machine frame is. */
 enum owner {
     OWNER_PROGRAM,
-    OWNER_JVM,
-    OWNER_PLUMBING, /* libc or the launcher, which start the JVM's threads and signal handlers */
+    OWNER_JVM,      /* with its launcher */
+    OWNER_PLUMBING, /* libc, which starts the JVM's threads and signal handlers */
 };
 
 void java_sites_init(struct java_sites *sites);

@@ -37,6 +37,12 @@ static void JNICALL on_compiled(jvmtiEnv *jvmti, jmethodID method, jint size, co
     (void)jvmti, (void)method, (void)size, (void)code, (void)map_length, (void)map, (void)info;
 }
 
+static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code, jint size)
+{
+    (void)jvmti;
+    code_cache_name_routine(name, (uintptr_t)code, (uint64_t)size);
+}
+
 static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *env)
 {
     (void)jvmti, (void)env;
@@ -51,15 +57,16 @@ static bool listen_to(jvmtiEnv *jvmti)
     static const jvmtiEventCallbacks callbacks = {.ClassLoad = on_class_load,
                                                   .ClassPrepare = on_class_prepare,
                                                   .CompiledMethodLoad = on_compiled,
+                                                  .DynamicCodeGenerated = on_stub,
                                                   .VMDeath = on_death};
     static const jvmtiEvent events[] = {JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_CLASS_LOAD,
-                                        JVMTI_EVENT_CLASS_PREPARE,
-                                        JVMTI_EVENT_COMPILED_METHOD_LOAD};
+                                        JVMTI_EVENT_CLASS_PREPARE, JVMTI_EVENT_COMPILED_METHOD_LOAD,
+                                        JVMTI_EVENT_DYNAMIC_CODE_GENERATED};
     bool is_listening = !(*jvmti)->AddCapabilities(jvmti, &capabilities) &&
                         !(*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
     for (size_t i = 0; i < COUNT_OF(events) && is_listening; i++)
         is_listening = !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, events[i], NULL);
-    return is_listening;
+    return is_listening && !(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 }
 
 static bool learn_loaded_classes(jvmtiEnv *jvmti)

@@ -6,8 +6,10 @@
 #include "collector/runtime/memory.h"
 #include "common/bytes.h"
 
+#define ROUTINES "StubRoutines"
+
 enum { FREE_SEGMENT = 0xff, MAX_FRAME_WORDS = 1 << 20 };
-enum { MAX_NAMES = 1024, NAME_SIZE = 64, SMALLEST_PAGE = 4096 };
+enum { MAX_NAMES = 1024, MAX_ROUTINES = 1024, NAME_SIZE = 64, SMALLEST_PAGE = 4096 };
 
 /* Blobs of a kind share one string, so its address is the key. */
 static struct blob_name {
@@ -17,6 +19,13 @@ static struct blob_name {
     enum blob_kind kind;
     char text[NAME_SIZE];
 } names[MAX_NAMES];
+
+/* The parts of the blobs named ROUTINES, which are never freed. */
+static struct routine {
+    struct span code;
+    struct blob_name name;
+} routines[MAX_ROUTINES];
+static atomic_uint routine_count; /* may pass the limit */
 
 static struct span committed(uint64_t space)
 {
@@ -73,12 +82,20 @@ static bool read_name(uint64_t address, char text[NAME_SIZE])
 
 static enum blob_kind kind_named(const char *text)
 {
-    if (chars_equal(text, "nmethod") || chars_equal(text, "native nmethod"))
-        return BLOB_METHOD;
-    if (chars_equal(text, "Interpreter"))
-        return BLOB_INTERPRETER;
-    return chars_after(text, "upcall_stub") || chars_after(text, "Upcall") ? BLOB_UPCALL
-                                                                           : BLOB_STUB;
+    static const struct {
+        const char *prefix;
+        enum blob_kind kind;
+    } kinds[] = {{"nmethod", BLOB_METHOD},
+                 {"native nmethod", BLOB_METHOD},
+                 {"Interpreter", BLOB_INTERPRETER},
+                 {"upcall_stub", BLOB_UPCALL},
+                 {ROUTINES " (continuation", BLOB_CONTINUATION},
+                 {"DeoptimizationBlob", BLOB_DEOPTIMISER},
+                 {"UncommonTrapBlob", BLOB_DEOPTIMISER}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (chars_after(text, kinds[i].prefix))
+            return kinds[i].kind;
+    return BLOB_STUB;
 }
 
 /* A slot that another thread is still filling is passed over, so a name may get two. */
@@ -120,11 +137,36 @@ bool code_cache_find(uint64_t address, struct blob *blob)
     return true;
 }
 
-uint32_t code_cache_stub_number(const struct blob *blob)
+void code_cache_name_routine(const char *text, uint64_t start, uint64_t size)
 {
-    struct blob_name *name = blob->name;
-    if (!name)
+    struct blob blob;
+    if (chars_after(text, ROUTINES) || !code_cache_find(start, &blob) ||
+        !chars_after(blob.name->text, ROUTINES))
+        return;
+    const uint32_t index = routine_count++;
+    if (index >= MAX_ROUTINES)
+        return;
+    struct routine *routine = &routines[index];
+    struct chars copy = chars_in(routine->name.text, NAME_SIZE);
+    chars_add(&copy, text);
+    routine->code = (struct span){NULL, start, size};
+    routine->name.number = facts_new_number();
+}
+
+static struct blob_name *closest_name(struct blob_name *whole, uint64_t address)
+{
+    const uint32_t count = chars_after(whole->text, ROUTINES) ? routine_count : 0;
+    for (uint32_t i = 0; i < count && i < MAX_ROUTINES; i++)
+        if (routines[i].name.number && span_contains(&routines[i].code, address))
+            return &routines[i].name;
+    return whole;
+}
+
+uint32_t code_cache_stub_number(const struct blob *blob, uint64_t address)
+{
+    if (!blob->name)
         return 0;
+    struct blob_name *name = closest_name(blob->name, address);
     uint8_t fact[3 * MAX_VARINT_SIZE + NAME_SIZE];
     const uint8_t *end =
         put_text(put_varint(put_varint(fact, JAVA_FACT_STUB), name->number), name->text);

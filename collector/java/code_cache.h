@@ -9,7 +9,9 @@
 
 enum blob_kind {
     BLOB_STUB,
-    BLOB_UPCALL, /* a stub that native code calls */
+    BLOB_UPCALL,       /* a stub that native code calls */
+    BLOB_CONTINUATION, /* stubs that stand for a virtual thread's frames in the heap */
+    BLOB_DEOPTIMISER,
     BLOB_INTERPRETER,
     BLOB_METHOD,
 };
@@ -24,5 +26,8 @@ struct blob {
 bool code_cache_holds(uint64_t address);
 bool code_cache_find(uint64_t address, struct blob *blob);
 
-/* The number of the fact that names a stub, which the stream then has. */
-uint32_t code_cache_stub_number(const struct blob *blob);
+/* Names one of the routines that share a blob. Not for signal handlers. */
+void code_cache_name_routine(const char *text, uint64_t start, uint64_t size);
+
+/* The number of the fact that names the stub at `address`, which the stream then has; or 0. */
+uint32_t code_cache_stub_number(const struct blob *blob, uint64_t address);

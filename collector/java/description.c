@@ -4,7 +4,7 @@
 #include "collector/java/trace.h"
 #include "collector/runtime/thread.h"
 
-enum { MAX_INLINED = 256 }; /* Java frames in one machine frame */
+static THREAD_LOCAL bool has_run_java;
 
 /* The words are made outermost first, and turned round at the end. */
 struct weaving {
@@ -66,16 +66,11 @@ static void place_method(struct weaving *weaving, uint64_t method, uint64_t next
         place_java_frames(weaving, inlined);
 }
 
-static bool is_generated(const struct stack *stack, uint32_t index)
-{
-    return code_cache_holds(stack->frames[index] - 1);
-}
-
 static uint64_t next_method(const struct stack *stack, uint32_t index, uint32_t start)
 {
     while (index-- > start)
-        if (is_generated(stack, index) && frames_passed()[index].blob.method)
-            return frames_passed()[index].blob.method;
+        if (frame_method(stack, index))
+            return frame_method(stack, index);
     return 0;
 }
 
@@ -83,14 +78,17 @@ static void add_generated_frame(struct weaving *weaving, const struct stack *sta
 {
     const struct blob *blob = &frames_passed()[index].blob;
     if (!blob->method) {
-        add_word(weaving, (struct java_word){JAVA_WORD_STUB, code_cache_stub_number(blob), 0});
+        add_word(weaving,
+                 (struct java_word){JAVA_WORD_STUB,
+                                    code_cache_stub_number(blob, stack->frames[index] - 1),
+                                    blob->kind == BLOB_CONTINUATION ? JAVA_FRAMES_MISSING : 0});
         return;
     }
     const uint32_t number = methods_number_at(blob->method), start = weaving->trace.start;
     add_word(weaving, (struct java_word){blob->kind == BLOB_METHOD ? JAVA_WORD_COMPILED
                                                                    : JAVA_WORD_INTERPRETED,
                                          number, 0});
-    if (index >= start)
+    if (index >= start && index < weaving->trace.end)
         place_method(weaving, blob->method, next_method(stack, index, start));
     else if (number) /* the JVM did not see it: it is in its prologue, say */
         add_word(weaving, (struct java_word){JAVA_WORD_METHOD, number, 0});
@@ -99,7 +97,7 @@ static void add_generated_frame(struct weaving *weaving, const struct stack *sta
 static void weave(struct weaving *weaving, const struct stack *stack)
 {
     for (uint32_t i = stack->depth; i--;) {
-        if (is_generated(stack, i))
+        if (frame_is_generated(stack, i))
             add_generated_frame(weaving, stack, i);
         else
             add_native_frame(weaving);
@@ -108,7 +106,7 @@ static void weave(struct weaving *weaving, const struct stack *stack)
 }
 
 /* Without their outer ends the two stacks cannot be lined up, but for the innermost native code. */
-static void weave_truncated(struct weaving *weaving, const struct stack *stack, uint32_t natives)
+static void weave_partial(struct weaving *weaving, const struct stack *stack, uint32_t natives)
 {
     place_java_frames(weaving, weaving->trace.depth);
     for (uint32_t i = 0; i < natives && i < stack->depth; i++)
@@ -135,28 +133,28 @@ bool describe_java(struct thread *thread, const ucontext_t *context, struct walk
     (void)target;
     const struct stack *stack = &thread->stack;
     uint32_t natives = 0;
-    while (natives < stack->depth && !is_generated(stack, natives))
+    while (natives < stack->depth && !frame_is_generated(stack, natives))
         natives++;
     out->depth = 0;
     out->state = JAVA_BOOKKEEPING;
-    if (natives == stack->depth || !frames_passed())
+    const bool has_generated = natives < stack->depth, has_failed = stack->status == WALK_FAILED;
+    has_run_java |= has_generated;
+    if (!frames_passed() || !(has_generated || (has_failed && has_run_java)))
         return is_learning_methods;
 
     struct trace trace = {.state = is_learning_methods ? JAVA_BOOKKEEPING : JAVA_NO_FRAMES};
-    if (!is_learning_methods && (stack->status == WALK_FAILED || has_method(stack)))
+    if (!is_learning_methods && (has_failed || has_method(stack)))
         trace = trace_take(stack, context);
-    if (!trace.depth)
-        trace.start = stack->depth;
     struct weaving weaving = {out, trace, false};
     const bool is_cut =
-        trace.depth && (trace.state == JAVA_TRUNCATED || stack->status == WALK_TRUNCATED);
+        trace.depth && (trace.state == JAVA_TRUNCATED || stack->status >= WALK_FAILED);
     if (!is_cut)
         weave(&weaving, stack);
     if (is_cut || weaving.has_overflowed) {
         out->depth = 0;
         weaving = (struct weaving){out, trace, false};
-        weave_truncated(&weaving, stack, natives);
-        trace.state = trace.depth ? JAVA_TRUNCATED : trace.state;
+        weave_partial(&weaving, stack, natives);
+        trace.state = trace.depth && !has_failed ? JAVA_TRUNCATED : trace.state;
     }
     out->state = trace.state;
     turn_round(out);

@@ -3,5 +3,5 @@
 
 #include "collector/runtime/languages.h"
 
-/* Has nothing to say about a stack without generated code. */
+/* Has nothing to say about a whole stack without generated code. */
 language_describer describe_java;

@@ -2,6 +2,7 @@
 
 #include "collector/java/hotspot.h"
 #include "collector/runtime/thread.h"
+#include "collector/unwind/effect.h"
 
 enum {
     WORD = 8,
@@ -17,7 +18,8 @@ enum {
 
 #if defined(__x86_64__)
 /* Where the interpreter and the adapters hold these while they move arguments: rax, r13. */
-enum { REGISTER_RETURN = 0, REGISTER_SENDER_SP = 13, POP_FRAME_POINTER = 0x5d };
+enum { REGISTER_RETURN = 0, REGISTER_SENDER_SP = 13 };
+enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, MOVE_RSP_TO_RBP_SIZE = 3 };
 #else
 enum { REGISTER_RETURN = REGISTER_LINK, REGISTER_SENDER_SP = 19 };
 #endif
@@ -69,7 +71,7 @@ static bool makes_sense(struct walk_target *target, struct frame_place place, in
     for (struct blob blob; code_cache_find(place.pc - 1, &blob);) {
         if (blob.kind == BLOB_METHOD && place.sp % ALIGNMENT)
             return false;
-        if (!callers--)
+        if (!callers-- || blob.kind == BLOB_CONTINUATION)
             return true;
         const bool leaves_java = is_entry(&blob, place.pc);
         place = usual_caller(target, &blob, place);
@@ -108,13 +110,31 @@ static bool try_link(struct step *step, uint64_t link)
 }
 
 /* Before a prologue, and after an epilogue. */
-static bool try_frameless(struct step *step)
+static struct frame_place frameless_caller(const struct step *step)
 {
     const struct frame_place place = step->frame->place;
-    if (CALL_PUSHES)
-        return try_stack_word(step, 0);
-    const uint64_t link = strip_signature(step->registers->value[REGISTER_RETURN]);
-    return try_caller(step, (struct frame_place){link, place.sp, place.fp});
+    const uint64_t pc = CALL_PUSHES ? word_at(step->target, place.sp)
+                                    : strip_signature(step->registers->value[REGISTER_RETURN]);
+    return (struct frame_place){pc, place.sp + CALL_PUSHES, place.fp};
+}
+
+static bool try_frameless(struct step *step)
+{
+    return try_caller(step, frameless_caller(step));
+}
+
+/* The JVM calls some stubs itself, as to flush the instruction cache. */
+static bool try_native_caller(struct step *step)
+{
+    struct walk_target *target = step->target;
+    const struct frame_place caller = step->caller = frameless_caller(step);
+    const struct code_object *object =
+        caller.sp % ALIGNMENT ? NULL : target->find_code(target, caller.pc - 1, true);
+    uint8_t call[8];
+    const struct span bytes = {call, caller.pc - sizeof call, sizeof call};
+    return object && code_object_text(object, caller.pc - 1) &&
+           target->read(target, bytes.address, call, sizeof call) &&
+           follows_call(&bytes, caller.pc);
 }
 
 /* On the way into an interpreted method, the caller's stack pointer is in a register. */
@@ -146,16 +166,17 @@ static bool try_complete(struct step *step, int callers)
                                     : makes_sense(step->target, step->caller, callers);
 }
 
-static bool try_interrupted_method(struct step *step)
+static bool try_fixed_frame(struct step *step)
 {
     const struct frame_place place = step->frame->place;
 #if defined(__x86_64__)
     /* A complete frame is aligned, and so is one that holds just the caller's frame pointer. */
     if (place.sp % ALIGNMENT && try_frameless(step))
         return true;
-    if ((FIELD(uint8_t, place.pc) == POP_FRAME_POINTER ||
-         word_at(step->target, place.sp) == place.fp) &&
-        try_link(step, place.sp))
+    const bool has_just_pushed = word_at(step->target, place.sp) == place.fp &&
+                                 (FIELD(uint8_t, place.pc - 1) == PUSH_RBP ||
+                                  FIELD(uint8_t, place.pc - 1 - MOVE_RSP_TO_RBP_SIZE) == PUSH_RBP);
+    if ((has_just_pushed || FIELD(uint8_t, place.pc) == POP_RBP) && try_link(step, place.sp))
         return true;
 #else
     /* The link register returns to another method only until this one's first call. */
@@ -175,12 +196,27 @@ static bool try_interrupted(struct step *step)
 {
     const struct frame_place place = step->frame->place;
     const struct blob *blob = &step->frame->blob;
-    if (blob->kind == BLOB_METHOD)
-        return try_interrupted_method(step) || try_frameless(step);
+    if (blob->kind == BLOB_METHOD || blob->frame_size)
+        return try_fixed_frame(step) || try_frameless(step) ||
+               (blob->kind != BLOB_METHOD && try_link(step, place.fp));
     if (blob->kind == BLOB_INTERPRETER)
         return try_entering(step) || try_complete(step, CHECKED_CALLERS) || try_frameless(step);
-    return try_frameless(step) || try_link(step, place.sp) || try_entering(step) ||
-           try_complete(step, CHECKED_CALLERS) || try_link(step, place.fp);
+    return try_frameless(step) || try_native_caller(step) || try_link(step, place.sp) ||
+           try_entering(step) || try_complete(step, CHECKED_CALLERS) || try_link(step, place.fp);
+}
+
+/* A virtual thread's oldest frame on the stack returns to a stub that fetches the next from the
+ * heap. Above it lie its arguments, and then the frame that entered the continuation. */
+static bool try_continuation(struct step *step)
+{
+    const struct frame_place place = step->frame->place;
+    if (step->frame->blob.kind != BLOB_CONTINUATION || !hotspot.continuation_return)
+        return false;
+    const uint64_t pc = FIELD(uint64_t, hotspot.continuation_return);
+    for (uint64_t i = 0; i < SCANNED_WORDS; i++)
+        if (try_caller(step, (struct frame_place){pc, place.sp + i * WORD, place.fp}))
+            return true;
+    return false;
 }
 
 static bool try_scanning(struct step *step)
@@ -194,7 +230,8 @@ static bool try_scanning(struct step *step)
 static enum generated_step find_caller(struct step *step)
 {
     const struct generated_frame *frame = step->frame;
-    if (frame->was_interrupted ? try_interrupted(step) : try_complete(step, 0))
+    if (try_continuation(step) ||
+        (frame->was_interrupted ? try_interrupted(step) : try_complete(step, 0)))
         return STEP_TAKEN;
     return try_scanning(step) ? STEP_GUESSED : STEP_FAILED;
 }
@@ -233,4 +270,14 @@ enum generated_step frames_step(struct walk_target *target, struct registers *re
 const struct generated_frame *frames_passed(void)
 {
     return current_thread->generated_frames;
+}
+
+bool frame_is_generated(const struct stack *stack, uint32_t index)
+{
+    return code_cache_holds(stack->frames[index] - 1);
+}
+
+uint64_t frame_method(const struct stack *stack, uint32_t index)
+{
+    return frame_is_generated(stack, index) ? frames_passed()[index].blob.method : 0;
 }

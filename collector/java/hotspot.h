@@ -7,12 +7,14 @@
 struct hotspot_layout {
     /* Addresses of variables. */
     uint64_t code_heaps, call_stub_return;
+    uint64_t continuation_return; /* 0 in a JVM without virtual threads */
     /* Offsets of fields. */
     uint64_t array_length, array_data;
     uint64_t heap_memory, heap_segment_map, heap_segment_shift, space_low, space_high;
     uint64_t block_is_used, blob_name, blob_frame_words, compiled_method;
     uint64_t method_constants, bytecode_size;
     uint64_t thread_state, thread_anchor, anchor_sp, anchor_fp, anchor_pc;
+    uint64_t thread_poll; /* 0 if it is not told */
     /* Sizes of headers, which the contents follow. */
     uint64_t block_header, constants_header;
 };
@@ -23,4 +25,4 @@ extern struct hotspot_layout hotspot;
 bool hotspot_read_layout(void *library);
 
 /* A field in memory that is known to be mapped. */
-#define FIELD(type, address) (*(volatile type *)(uintptr_t)(address))
+#define FIELD(type, address) (*(volatile __typeof__(type) *)(uintptr_t)(address))

@@ -8,7 +8,8 @@
 #include <dlfcn.h>
 
 enum { THREAD_IN_VM = 6, THREAD_IN_JAVA = 8 }; /* HotSpot's JavaThreadState */
-enum { MAX_ATTEMPTS = 3 };
+enum { POLL_ARMED = 1 };
+enum { MAX_ATTEMPTS = 3, MAX_PIECES = 8 };
 
 #if defined(__x86_64__)
 enum { REGISTER_BYTECODE = 13 };
@@ -20,6 +21,7 @@ struct call_trace {
     JNIEnv *env;
     jint depth; /* or a negative reason */
     struct java_frame *frames;
+    jint capacity; /* our own addition */
 };
 
 static void (*get_call_trace)(struct call_trace *trace, jint capacity, void *context);
@@ -42,6 +44,35 @@ void trace_stop(void)
     live_vm = NULL;
 }
 
+static uint64_t thread_field(const JNIEnv *env, uint64_t offset)
+{
+    return (uintptr_t)env - thread_to_env + offset;
+}
+
+static int32_t thread_state(const JNIEnv *env)
+{
+    return FIELD(int32_t, thread_field(env, hotspot.thread_state));
+}
+
+/* Otherwise it is blocked or in native code, and has left its Java frames ready for any reader. */
+static bool is_active(const JNIEnv *env)
+{
+    return thread_state(env) == THREAD_IN_JAVA || thread_state(env) == THREAD_IN_VM;
+}
+
+/* Whether no other thread can be reading this one's anchor, which records its last Java frame. A
+ * thread that is back in the VM may not have looked yet whether a safepoint or handshake is under
+ * way without it. But then it has put a PC in the anchor, and its poll is armed. */
+static bool owns_anchor(const JNIEnv *env)
+{
+    const uint64_t anchor = thread_field(env, hotspot.thread_anchor);
+    if (thread_state(env) != THREAD_IN_VM || !FIELD(uint64_t, anchor + hotspot.anchor_sp))
+        return thread_state(env) == THREAD_IN_JAVA;
+    return !FIELD(uint64_t, anchor + hotspot.anchor_pc) ||
+           (hotspot.thread_poll &&
+            !(FIELD(uint64_t, thread_field(env, hotspot.thread_poll)) & POLL_ARMED));
+}
+
 /* The numbers are those of HotSpot's forte.cpp. */
 static enum java_state state_of(jint depth)
 {
@@ -52,7 +83,7 @@ static enum java_state state_of(jint depth)
         [6] = JAVA_UNWALKABLE_IN_JAVA, [7] = JAVA_REFUSED,
         [8] = JAVA_THREAD_ENDING,      [9] = JAVA_DEOPTIMISING};
     if (depth > 0)
-        return depth < MAX_TRACE_DEPTH ? JAVA_WALKED : JAVA_TRUNCATED;
+        return JAVA_WALKED;
     return -depth < (jint)COUNT_OF(reasons) ? reasons[-depth] : JAVA_REFUSED;
 }
 
@@ -67,7 +98,7 @@ static void ask_from_context(struct call_trace *trace, const struct generated_fr
     const uint64_t pc = frame->place.pc - (frame->was_interrupted ? 0 : INSTRUCTION_ALIGNMENT);
     ucontext_t context = {0};
     context_set_frame(&context, pc, frame->place.sp, frame->place.fp);
-    get_call_trace(trace, MAX_TRACE_DEPTH, &context);
+    get_call_trace(trace, trace->capacity, &context);
 }
 
 static void set_anchor(uint64_t anchor, struct frame_place place)
@@ -77,9 +108,7 @@ static void set_anchor(uint64_t anchor, struct frame_place place)
     FIELD(uint64_t, anchor + hotspot.anchor_sp) = place.sp;
 }
 
-/* A thread that has called into the JVM has its last Java frame recorded in its anchor, but often
- * without a PC, or as a stub's. Only that thread looks at the anchor while it is in Java or in the
- * VM, since a safepoint or handshake has to wait for it; so it can be lent a better one. */
+/* The JVM cannot start from an anchor that has no PC or is a stub's, so it is lent a better one. */
 static void ask_from_anchor(struct call_trace *trace, uint64_t anchor,
                             const struct generated_frame *frame, const ucontext_t *context)
 {
@@ -87,40 +116,95 @@ static void ask_from_anchor(struct call_trace *trace, uint64_t anchor,
                                     FIELD(uint64_t, anchor + hotspot.anchor_sp),
                                     FIELD(uint64_t, anchor + hotspot.anchor_fp)};
     set_anchor(anchor, frame->place);
-    get_call_trace(trace, MAX_TRACE_DEPTH, (void *)context);
+    get_call_trace(trace, trace->capacity, (void *)context);
     set_anchor(anchor, own);
 }
 
 static bool can_start_from(const struct stack *stack, uint32_t index)
 {
-    const struct generated_frame *frame = &frames_passed()[index];
-    return code_cache_holds(stack->frames[index] - 1) && frame->is_complete && frame->blob.method;
+    return frame_method(stack, index) && frames_passed()[index].is_complete;
 }
 
-/* Returns the trace's `start`. */
-static uint32_t ask(struct call_trace *trace, const struct stack *stack, const ucontext_t *context)
+/* Gives up after `attempts` frames from `first` on. Returns the index of the one that served. */
+static uint32_t ask(struct call_trace *trace, const struct stack *stack, uint32_t first,
+                    int attempts, const ucontext_t *context)
 {
-    const uint64_t java_thread = (uintptr_t)trace->env - thread_to_env;
-    const uint64_t anchor = java_thread + hotspot.thread_anchor;
-    const int32_t state = FIELD(int32_t, java_thread + hotspot.thread_state);
-    if (state != THREAD_IN_JAVA && state != THREAD_IN_VM) {
-        get_call_trace(trace, MAX_TRACE_DEPTH, (void *)context);
-        return 0;
-    }
-    const bool has_anchor = FIELD(uint64_t, anchor + hotspot.anchor_sp);
-    for (uint32_t i = 0, attempts = 0; i < stack->depth && attempts < MAX_ATTEMPTS; i++) {
+    const uint64_t anchor = thread_field(trace->env, hotspot.thread_anchor);
+    const bool is_in_java =
+        thread_state(trace->env) == THREAD_IN_JAVA && !FIELD(uint64_t, anchor + hotspot.anchor_sp);
+    for (uint32_t i = first; i < stack->depth && attempts; i++) {
         if (!can_start_from(stack, i))
             continue;
         const struct generated_frame *frame = &frames_passed()[i];
-        if (state == THREAD_IN_JAVA && !has_anchor)
+        if (is_in_java)
             ask_from_context(trace, frame);
         else if (!frame->was_interrupted)
             ask_from_anchor(trace, anchor, frame, context);
         if (!is_worth_retrying(trace->depth))
             return i;
-        attempts++;
+        attempts--;
     }
-    return 0;
+    return first;
+}
+
+/* The JVM stops without a word at a frame that it distrusts, and at an upcall. Gives the index of
+ * the first machine frame, from `first` on, whose method lies past the end of the trace. */
+static uint32_t end_of(const struct call_trace *trace, const struct stack *stack, uint32_t first)
+{
+    const uint64_t outermost = methods_address_of(trace->frames[trace->depth - 1].method);
+    uint32_t end = stack->depth;
+    jint matched = 0;
+    uint64_t last = 0;
+    for (uint32_t i = first; i < stack->depth; i++) {
+        const uint64_t method = frame_method(stack, i);
+        if (!method)
+            continue;
+        const jint limit =
+            trace->depth - matched < MAX_INLINED ? trace->depth : matched + MAX_INLINED;
+        jint at = matched;
+        while (at < limit && methods_address_of(trace->frames[at].method) != method)
+            at++;
+        if (at < limit) {
+            matched = at + 1;
+            last = method;
+            end = stack->depth;
+        } else if (last && last == outermost && end == stack->depth) {
+            end = i;
+        }
+    }
+    return end;
+}
+
+static struct trace ask_in_pieces(struct call_trace piece, const struct stack *stack,
+                                  const ucontext_t *context)
+{
+    struct trace whole = {.frames = piece.frames};
+    if (owns_anchor(piece.env))
+        whole.start = ask(&piece, stack, 0, MAX_ATTEMPTS, context);
+    else
+        get_call_trace(&piece, piece.capacity, (void *)context);
+    whole.state = piece.depth || is_active(piece.env) ? state_of(piece.depth) : JAVA_NO_FRAMES;
+    whole.end = whole.start;
+    for (int pieces = 1; piece.depth > 0; pieces++) {
+        whole.depth += (uint32_t)piece.depth;
+        whole.end = end_of(&piece, stack, whole.end);
+        piece = (struct call_trace){piece.env, 0, piece.frames + piece.depth,
+                                    piece.capacity - piece.depth};
+        if (!piece.capacity)
+            whole.state = JAVA_TRUNCATED;
+        else if (pieces < MAX_PIECES && whole.end < stack->depth && owns_anchor(piece.env) &&
+                 can_start_from(stack, whole.end))
+            ask(&piece, stack, whole.end, 1, context);
+    }
+    return whole;
+}
+
+static enum java_state reason_for_broken_walk(const struct stack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (frame_is_generated(stack, i) && frames_passed()[i].blob.kind == BLOB_DEOPTIMISER)
+            return JAVA_DEOPTIMISING;
+    return JAVA_UNKNOWN_FRAME;
 }
 
 /* The frame has the position of the interpreter's last call; the present one is in a register. */
@@ -143,12 +227,12 @@ struct trace trace_take(const struct stack *stack, const ucontext_t *context)
 {
     struct thread *thread = current_thread;
     JavaVM *vm = live_vm;
-    struct call_trace trace = {0};
+    struct call_trace trace = {.capacity = MAX_TRACE_DEPTH};
     /* GetEnv only reads a thread-local variable, which a thread that runs Java has used before. */
     if (!vm || (*vm)->GetEnv(vm, (void **)&trace.env, JNI_VERSION_1_6) != JNI_OK)
         return (struct trace){.state = JAVA_NO_FRAMES};
-    if (stack->status == WALK_FAILED)
-        return (struct trace){.state = JAVA_UNKNOWN_FRAME};
+    if (stack->status == WALK_FAILED && is_active(trace.env))
+        return (struct trace){.state = reason_for_broken_walk(stack)};
     if (!thread->java_frames)
         thread->java_frames = sys_map(MAX_TRACE_DEPTH * sizeof(struct java_frame),
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -157,11 +241,9 @@ struct trace trace_take(const struct stack *stack, const ucontext_t *context)
 
     /* The JVM probes memory by faulting, and a fault whose signal is blocked kills the process. */
     signals_restore(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS)));
-    const uint32_t start = ask(&trace, stack, context);
+    const struct trace whole = ask_in_pieces(trace, stack, context);
     signals_block_all();
-    if (trace.depth <= 0)
-        return (struct trace){.state = state_of(trace.depth), .start = stack->depth};
-    if (!start && can_start_from(stack, 0))
+    if (whole.depth && !whole.start && can_start_from(stack, 0))
         correct_position(trace.frames, context);
-    return (struct trace){state_of(trace.depth), (uint32_t)trace.depth, trace.frames, start};
+    return whole;
 }

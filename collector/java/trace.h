@@ -10,6 +10,7 @@
 #include <jni.h>
 
 enum { MAX_TRACE_DEPTH = MAX_STACK_DEPTH / 2 };
+enum { MAX_INLINED = 256 }; /* Java frames in one machine frame */
 
 /* As AsyncGetCallTrace fills it. */
 struct java_frame {
@@ -21,7 +22,7 @@ struct trace {
     enum java_state state;
     uint32_t depth;
     const struct java_frame *frames; /* innermost first; good until the thread's next trace */
-    uint32_t start;                  /* machine frames with a lower index are not in the trace */
+    uint32_t start, end;             /* the machine frames that it covers, by index */
 };
 
 /* These three are not for signal handlers. `library` is libjvm's handle, and `env_offset` leads
@@ -30,5 +31,5 @@ bool trace_prepare(void *library);
 void trace_start(JavaVM *vm, uint64_t env_offset);
 void trace_stop(void);
 
-/* For a thread whose last walk, `stack`, met generated code. */
+/* For a thread that has run Java, and whose last walk gave `stack`. */
 struct trace trace_take(const struct stack *stack, const ucontext_t *context);

@@ -128,6 +128,7 @@ refuses() {
     refuses 125 'bad signal' -y KILL ./burn
     refuses 125 'bad value' -a maybe ./burn
     refuses 125 'bad value' -F maybe ./burn
+    refuses 125 'bad value' -j maybe ./burn
     refuses 125 'not in this release' --trace ./burn
     refuses 125 'not in this release' -H on ./burn
 }

@@ -8,6 +8,8 @@ public class Mixed {
 
     static native void inC(int rounds);
 
+    static native void lost(int rounds);
+
     static long step(long x) {
         for (int i = 0; i < 2000; i++) x = (x ^ x >>> 7) * 31 + i; // the hot line
         return x;
@@ -36,7 +38,7 @@ public class Mixed {
     /** What the JVM does with signals of its own, and at the end of a stack. */
     static void fault() {
         int caught = 0;
-        for (int i = 0; i < 20; i++) {
+        for (int i = 0; i < 3; i++) {
             try {
                 recurse(0);
             } catch (StackOverflowError expected) {
@@ -53,6 +55,23 @@ public class Mixed {
         System.out.println("caught " + caught);
     }
 
+    static void descend(int depth, int rounds) {
+        if (depth > 0) descend(depth - 1, rounds);
+        for (int i = 0; i < 4 && depth == 0; i++) {
+            Thread.yield();
+            spin(rounds);
+        }
+    }
+
+    /** By reflection, so that this file compiles on a JDK without virtual threads. */
+    static void virtual(int rounds) throws Exception {
+        for (int i = 0; i < 100; i++) {
+            Runnable body = () -> descend(200, rounds);
+            ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, body))
+                .join();
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         int rounds = Integer.getInteger("rounds", 100);
         for (String what : arguments) {
@@ -66,11 +85,15 @@ public class Mixed {
             case "native":
                 System.loadLibrary("mixed");
                 for (int i = 0; i < 300; i++) inC(rounds);
+                lost(300 * rounds);
                 break;
             case "thread":
                 Thread thread = new Thread(() -> spin(200 * rounds));
                 thread.start();
                 thread.join();
+                break;
+            case "virtual":
+                virtual(rounds);
                 break;
             case "fault":
                 fault();

@@ -62,7 +62,8 @@ static struct frame_place usual_caller(struct walk_target *target, const struct 
     struct frame_place caller =
         caller_by_link(target, place.fp, place.sp + LEAST_INTERPRETED_FRAME);
     caller.sp = caller.pc ? word_at(target, place.fp + (uint64_t)SENDER_SP_SLOT) : 0;
-    return is_just_above(caller.sp, place.fp + 2 * WORD) ? caller : (struct frame_place){0};
+    /* It can lie within this frame, since a method handle's linker drops an argument on the way. */
+    return is_just_above(caller.sp, place.fp) ? caller : (struct frame_place){0};
 }
 
 /* Whether complete frames lead on from a return address, for some way or out of Java. */

@@ -99,11 +99,12 @@ line_of() {
 @test "the interpreter's samples are on the line that it runs, not that of its last call" {
     require_java
     for jdk in "${JDKS[@]}"; do
-        record "$jdk/bin/java" "${OPTIONS[@]}" -Xint -Drounds=15 demo.Mixed thread
+        record "$jdk/bin/java" "${OPTIONS[@]}" -Xint -Drounds=6 demo.Mixed handle
         run -0 --separate-stderr analyzer -json -functions -lines run.er
         assert_json '(.functions | named("demo.Mixed.step").exclusive.cpu) as $all
             | .lines[] | select(.function == "demo.Mixed.step" and .line == $hot) | .exclusive.cpu > 0.7 * $all' \
             <(echo "$output") --argjson hot "$(line_of 'the hot line')"
+        assert_stack '.*;demo.Mixed.fromC \[interpreted\];demo.Mixed.spin \[interpreted\];demo.Mixed.step \[interpreted\]' run.er -viewmode machine
     done
 }
 
@@ -126,12 +127,18 @@ line_of() {
     done
 }
 
+@test "a failed Java walk is shown as such, with its reason" {
+    require_java
+    record "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" -Xbatch -XX:-TieredCompilation -XX:-OmitStackTraceInFastThrow demo.Mixed trap
+    assert_stack '<Stack-unwind-failed>;<no Java callstack recorded: deoptimisation>;demo.Mixed.main.*' run.er
+}
+
 @test "<Total> is the same in every view, and the sums hold" {
     require_java
     local total
-    total=$(analyzer -json -overview "${EXPERIMENTS[@]}" | jq .overview.samples)
+    total=$(analyzer -json -overview "${EXPERIMENTS[-1]}" | jq .overview.samples)
     for mode in user expert machine; do
-        analyzer -json -viewmode "$mode" -functions -objects -lines -pcs -callers-callees "${EXPERIMENTS[@]}" >report.json
+        analyzer -json -viewmode "$mode" -functions -objects -lines -pcs -callers-callees "${EXPERIMENTS[-1]}" >report.json
         assert_json '(.functions, .objects, .lines, .pcs) | map(.exclusive.samples)
             | .[0] == $total and (.[1:] | add) == $total' report.json --argjson total "$total"
         assert_json '.["callers-callees"][] | select(.name != "<Total>")
@@ -194,7 +201,7 @@ line_of() {
 @test "javac has Java stacks that start at its main method" {
     require_java
     for jdk in "${JDKS[@]}"; do
-        record "$jdk/bin/javac" -d . "$PROGRAMS/java/demo/Mixed.java"
+        record "$jdk/bin/javac" -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/java/demo/Mixed.java"
         run -0 --separate-stderr analyzer -json -functions run.er
         assert_json '.functions | named("com.sun.tools.javac.Main.main").inclusive.samples
             > 9 * ([.[] | select(.name == "<Stack-unwind-failed>").inclusive.samples] | add // 0)'

@@ -1,5 +1,8 @@
 package demo;
 
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.management.ManagementFactory;
 
 /** Works in Java and in C, which calls Java again. Its arguments say what to do, in order. */
@@ -11,6 +14,7 @@ public class Mixed {
     static native void lost(int rounds);
 
     static long step(long x) {
+        x++;
         for (int i = 0; i < 2000; i++) x = (x ^ x >>> 7) * 31 + i; // the hot line
         return x;
     }
@@ -55,6 +59,15 @@ public class Mixed {
         System.out.println("caught " + caught);
     }
 
+    /** With -XX:-OmitStackTraceInFastThrow, each null deoptimises the compiled frame. */
+    static int trap(String text) {
+        try {
+            return text.length();
+        } catch (NullPointerException expected) {
+            return 0;
+        }
+    }
+
     static void descend(int depth, int rounds) {
         if (depth > 0) descend(depth - 1, rounds);
         for (int i = 0; i < 4 && depth == 0; i++) {
@@ -72,7 +85,7 @@ public class Mixed {
         }
     }
 
-    public static void main(String[] arguments) throws Exception {
+    public static void main(String[] arguments) throws Throwable {
         int rounds = Integer.getInteger("rounds", 100);
         for (String what : arguments) {
             switch (what) {
@@ -94,6 +107,14 @@ public class Mixed {
                 break;
             case "virtual":
                 virtual(rounds);
+                break;
+            case "handle":
+                MethodHandle handle = MethodHandles.lookup().findStatic(
+                    Mixed.class, "fromC", MethodType.methodType(void.class, int.class));
+                handle.invokeExact(200 * rounds);
+                break;
+            case "trap":
+                for (int i = 0; i < 300 * rounds; i++) state += trap(i % 4 == 0 ? "text" : null);
                 break;
             case "fault":
                 fault();

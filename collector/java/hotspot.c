@@ -33,7 +33,6 @@ static const struct wanted {
     {&hotspot.method_constants, "Method", "_constMethod"},
     {&hotspot.bytecode_size, "ConstMethod", "_code_size"},
     {&hotspot.thread_state, "JavaThread", "_thread_state"},
-    {&hotspot.thread_poll, "JavaThread", "_poll_data"},
     {&hotspot.thread_anchor, "JavaThread", "_anchor"},
     {&hotspot.anchor_sp, "JavaFrameAnchor", "_last_Java_sp"},
     {&hotspot.anchor_fp, "JavaFrameAnchor", "_last_Java_fp"},
@@ -95,7 +94,7 @@ bool hotspot_read_layout(void *library)
     struct exports exports = {library, false};
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         *wanted[i].place = MISSING;
-    hotspot.continuation_return = hotspot.thread_poll = 0;
+    hotspot.continuation_return = 0;
     read_fields(&exports);
     read_sizes(&exports);
     is_read = true;

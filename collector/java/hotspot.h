@@ -14,7 +14,6 @@ struct hotspot_layout {
     uint64_t block_is_used, blob_name, blob_frame_words, compiled_method;
     uint64_t method_constants, bytecode_size;
     uint64_t thread_state, thread_anchor, anchor_sp, anchor_fp, anchor_pc;
-    uint64_t thread_poll; /* 0 if it is not told */
     /* Sizes of headers, which the contents follow. */
     uint64_t block_header, constants_header;
 };

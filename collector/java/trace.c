@@ -8,7 +8,6 @@
 #include <dlfcn.h>
 
 enum { THREAD_IN_VM = 6, THREAD_IN_JAVA = 8 }; /* HotSpot's JavaThreadState */
-enum { POLL_ARMED = 1 };
 enum { MAX_ATTEMPTS = 3, MAX_PIECES = 8 };
 
 #if defined(__x86_64__)
@@ -62,15 +61,13 @@ static bool is_active(const JNIEnv *env)
 
 /* Whether no other thread can be reading this one's anchor, which records its last Java frame. A
  * thread that is back in the VM may not have looked yet whether a safepoint or handshake is under
- * way without it. But then it has put a PC in the anchor, and its poll is armed. */
+ * way without it. But then it has put a PC in the anchor. */
 static bool owns_anchor(const JNIEnv *env)
 {
     const uint64_t anchor = thread_field(env, hotspot.thread_anchor);
-    if (thread_state(env) != THREAD_IN_VM || !FIELD(uint64_t, anchor + hotspot.anchor_sp))
-        return thread_state(env) == THREAD_IN_JAVA;
-    return !FIELD(uint64_t, anchor + hotspot.anchor_pc) ||
-           (hotspot.thread_poll &&
-            !(FIELD(uint64_t, thread_field(env, hotspot.thread_poll)) & POLL_ARMED));
+    return thread_state(env) == THREAD_IN_JAVA ||
+           (thread_state(env) == THREAD_IN_VM && FIELD(uint64_t, anchor + hotspot.anchor_sp) &&
+            !FIELD(uint64_t, anchor + hotspot.anchor_pc));
 }
 
 /* The numbers are those of HotSpot's forte.cpp. */
@@ -108,7 +105,7 @@ static void set_anchor(uint64_t anchor, struct frame_place place)
     FIELD(uint64_t, anchor + hotspot.anchor_sp) = place.sp;
 }
 
-/* The JVM cannot start from an anchor that has no PC or is a stub's, so it is lent a better one. */
+/* The JVM cannot start from an anchor that has no PC, so it is lent a better one. */
 static void ask_from_anchor(struct call_trace *trace, uint64_t anchor,
                             const struct generated_frame *frame, const ucontext_t *context)
 {

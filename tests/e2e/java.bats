@@ -96,7 +96,7 @@ line_of() {
     done
 }
 
-@test "the interpreter's samples are on the line that it runs, not that of its last call" {
+@test "the interpreter's samples have all their callers, and the line that it runs" {
     require_java
     for jdk in "${JDKS[@]}"; do
         record "$jdk/bin/java" "${OPTIONS[@]}" -Xint -Drounds=6 demo.Mixed handle

@@ -90,7 +90,7 @@ static bool by_instruction(const struct frame *frame, struct group_key *key, con
 {
     const struct site *site = frame->site;
     if (!site->object)
-        return by_function(frame, key, context);
+        return by_line(frame, key, context);
     *key = (struct group_key){site->object, GUINT_TO_POINTER(site->role), site_instruction(site)};
     return frame->is_innermost;
 }
@@ -118,10 +118,11 @@ static void add_instruction(struct report_table *table, const struct frame *fram
 {
     const struct site *site = frame->site;
     const uint64_t address = site->object ? site_instruction(site) : 0;
-    row.label = site->object ? instruction_label(table, frame, address) : frame->function->name;
+    row.label = site->object ? instruction_label(table, frame, address)
+                             : with_line(table, frame->function->name, frame->place);
     row.cells =
         (struct cell[]){text_cell(frame->function->name),
-                        object_cell(site->object),
+                        object_cell(site->object ? site->object : frame->function->object),
                         site->object ? address_cell(address) : (struct cell){0},
                         file_cell(frame->place, false),
                         line_cell(frame->place),

@@ -18,7 +18,7 @@ struct rewriting {
     uint32_t word_count;
     const uint64_t *frames; /* as walked, outermost first */
     uint32_t depth;
-    enum view_mode mode;       /* in the machine view, the edits to `sites` are dropped */
+    enum view_mode mode;       /* see edits_machine_view */
     struct resolver *resolver; /* hold its mutex to use the sites or a load object */
 
     /* For the rule to edit. To begin with, the sites of the frames, outermost first. */
@@ -33,6 +33,7 @@ struct language_rule {
     void *(*begin)(void);
     void (*rewrite)(void *state, struct rewriting *rewriting);
     void (*end)(void *state);
+    bool edits_machine_view; /* else its edits to `sites` are dropped there */
 };
 
 /* NULL where a language has no rule. */

@@ -185,7 +185,8 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum langua
 {
     const struct catalog *catalog = loader->profile->catalog;
     const struct sample *sample = &lane->reader.sample;
-    const bool is_dropped = loader->options->mode == VIEW_MACHINE,
+    const bool is_dropped = loader->options->mode == VIEW_MACHINE &&
+                            !language_rules[language]->edits_machine_view,
                has_words = sample->language == language;
     struct rewriting rewriting = {.image = lane->task->image,
                                   .sample = sample,

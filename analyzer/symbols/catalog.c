@@ -1,5 +1,7 @@
 #include "analyzer/symbols/catalog.h"
 
+#include "analyzer/symbols/java_names.h"
+
 #include <inttypes.h>
 
 static void free_process(void *element)
@@ -187,6 +189,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         add_images(catalog, objects, experiment);
     }
     find_fatal_signals(catalog);
+    catalog->java = java_names_read(catalog);
     catalog->sides = 1;
     catalog->side_width = catalog->width;
     return catalog;
@@ -224,6 +227,7 @@ void catalog_close(struct catalog *catalog)
 {
     if (!catalog)
         return;
+    java_names_free(catalog->java);
     g_ptr_array_unref(catalog->objects);
     g_ptr_array_unref(catalog->images);
     g_ptr_array_unref(catalog->processes);

@@ -31,18 +31,19 @@ struct image {
     struct address_space space;
     struct load_object **objects;    /* for each of the stream's mappings */
     uint32_t column_of[MAX_METRICS]; /* within its side */
+    GHashTable *java_methods;        /* the catalog's `java` owns it; NULL without Java */
 };
 
 struct catalog {
     GPtrArray *experiments, *processes, *images, *objects;
     GPtrArray *path_map;
     struct column columns[MAX_COLUMNS];
-    /* Experiments that are compared have a side each: a copy of all the columns. Else there is one.
-     */
+    /* Each compared experiment has a side: a copy of all the columns. Otherwise there is one. */
     uint32_t width, sides, side_width;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
     bool has_languages, has_foldings;
+    struct java_names *java;
 };
 
 /* An address as its load object's file has it. */

@@ -52,6 +52,7 @@ void load_object_free(struct load_object *object)
     load_object_close_files(object);
     g_hash_table_unref(object->code);
     companions_clear(&object->companions);
+    g_clear_pointer(&object->source_folders, g_ptr_array_unref);
     g_free(object->name);
     g_free(object->key);
     g_free(object);

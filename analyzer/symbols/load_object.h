@@ -28,7 +28,8 @@ struct load_object {
     const struct elf_file *debug_file;
     struct symbol_table *symbols;
     struct debug_info *debug_info;
-    GHashTable *code; /* from struct symbol to struct function_code */
+    GPtrArray *source_folders; /* if set, where to look for sources with relative paths */
+    GHashTable *code;          /* from struct symbol to struct function_code */
 };
 
 /* The arguments must outlive the result. */

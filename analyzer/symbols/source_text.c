@@ -31,13 +31,19 @@ static GBytes *read_original(const struct load_object *object, const struct sour
                              bool *is_newer)
 {
     g_autofree char *beside = g_path_get_dirname(object->companions.object_path);
+    const GPtrArray *folders = object->source_folders;
     g_auto(GStrv) paths = path_map_apply(object->path_map, file->path);
     struct stat status;
     GBytes *bytes = NULL;
     for (char **next = paths; *next && !bytes; next++) {
-        g_autofree char *path =
-            g_path_is_absolute(*next) ? g_strdup(*next) : g_build_filename(beside, *next, NULL);
-        bytes = read_file(path, &status);
+        const bool is_relative = !g_path_is_absolute(*next);
+        for (guint i = 0; i < (is_relative && folders ? folders->len : 1) && !bytes; i++) {
+            g_autofree char *path = g_build_filename(!is_relative ? "/"
+                                                     : folders    ? folders->pdata[i]
+                                                                  : beside,
+                                                     *next, NULL);
+            bytes = read_file(path, &status);
+        }
     }
     *is_newer =
         bytes && object->identity->modified && modified_time(&status) > object->identity->modified;

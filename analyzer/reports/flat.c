@@ -119,7 +119,7 @@ static void add_instruction(struct report_table *table, const struct frame *fram
     const struct site *site = frame->site;
     const uint64_t address = site->object ? site_instruction(site) : 0;
     row.label = site->object ? instruction_label(table, frame, address)
-                             : with_line(table, frame->function->name, frame->place);
+                             : with_line(table, frame->function->label, frame->place);
     row.cells =
         (struct cell[]){text_cell(frame->function->name),
                         object_cell(site->object ? site->object : frame->function->object),

@@ -139,7 +139,7 @@ static void add_region(struct report_table *table, const struct region *region)
     const struct function *function = region->place.function;
     const struct source_place place = region->place.place;
     const char *name = table_format(table, "%s", function->name);
-    GString *label = g_string_new(name);
+    GString *label = g_string_new(function->label);
     if (place.file)
         g_string_append_printf(label, ", line %u in \"%s\"", place.line, place.file->name);
     else if (function->object)
@@ -193,7 +193,11 @@ static void add_regions(struct report_table *table, const struct tally *tally,
 
 bool report_regions(struct analysis *analysis, const char *argument, GError **error)
 {
-    (void)argument, (void)error;
+    (void)argument;
+    if (analysis->order.comparison)
+        return fail(
+            error, FAILURE_USAGE,
+            "-regions cannot compare experiments; run it on each, or compare omp-wait with -lines");
     static const char *const fields[] = {
         "name", "object", "file", "line", "threads", "imbalance_percent", NULL};
     const struct catalog *catalog = analysis->catalog;
@@ -205,15 +209,13 @@ bool report_regions(struct analysis *analysis, const char *argument, GError **er
     sites_init(&tally.sites);
     resolver_init(&tally.resolver, &tally.sites, &tally.mutex, analysis->policy);
     /* The tree does not hold threads' numbers, so the samples are read again. */
-    profile_free(profile_load(catalog, &(struct load_options){.policy = analysis->policy,
-                                                              .skips_stacks = true,
-                                                              .observe = observe,
-                                                              .context = &tally}));
+    analysis_observe(analysis, observe, &tally);
     if (!g_hash_table_size(tally.members))
         say("warning: no sample is in a parallel region; regions are not seen if libgomp is linked "
             "statically, or if another OMPT tool is in use");
 
-    struct view *view = view_new(&tally.sites, VIEW_USER, true);
+    struct view *view =
+        view_new(&tally.sites, (struct view_options){.mode = VIEW_USER, .names = analysis->names});
     struct report_table *table = shares_new(analysis, "regions", "OpenMP regions", fields);
     add_regions(table, &tally, view);
     if (tally.outside.value[COLUMN_SAMPLES])

@@ -172,8 +172,8 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              100 * (double)quality->walks[WALK_FAILED] / samples);
     if (quality->walks[WALK_TRUNCATED])
         warn(warnings,
-             "%" PRIu64 " stacks were over %d frames deep, and hang under <Truncated-stack>",
-             quality->walks[WALK_TRUNCATED], MAX_STACK_DEPTH);
+             "%" PRIu64 " stacks were too deep to keep whole, and hang under <Truncated-stack>",
+             quality->walks[WALK_TRUNCATED]);
     warn_of_unsampled_time(warnings, profile);
 }
 

@@ -323,7 +323,7 @@ static void rewrite(void *state, struct rewriting *rewriting)
     rewriting->status = joiner->status;
 }
 
-const struct language_rule openmp_rule = {begin, rewrite, end};
+const struct language_rule openmp_rule = {begin, rewrite, end, false};
 
 uint32_t openmp_regions_of(void *state, struct resolver *resolver, const struct image *image,
                            const struct sample *sample,

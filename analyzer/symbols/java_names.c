@@ -191,6 +191,7 @@ static struct java_names *new_names(struct catalog *catalog, const struct image 
         load_object_new(first->process->experiment->path, first->stream, &names->identity);
     g_free(object->key);
     object->key = g_strdup("java");
+    object->path_map = catalog->path_map;
     object->has_opened = true;
     object->source_folders = g_ptr_array_new_with_free_func(g_free);
     object->index = catalog->objects->len;

@@ -190,6 +190,11 @@ static bool parse_archive(const char *text, enum archive_level *level, GError **
 
 static bool refuse_absent(int option, GError **error)
 {
+    if (option < OPTION_STRICT && strchr("SJlnsiH", option))
+        return fail(
+            error, FAILURE_USAGE,
+            "-%c is a gprofng option that is not in this release; see 'collect --help' for what is",
+            option);
     const char letter[] = {'-', (char)option, '\0'};
     return fail(error, FAILURE_USAGE, "%s is not in this release; see 'collect --help' for what is",
                 option == OPTION_TRACE  ? "--trace"
@@ -276,8 +281,8 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     optind = 0;
     while (parsed->action == ACTION_RECORD) {
         const char *word = arguments[MIN(MAX(optind, 1), count)];
-        const int option = getopt_long(count, arguments,
-                                       "+:p:h:o:O:a:C:F:t:y:qVbj:s:i:H:S:P:", long_options, NULL);
+        const int option = getopt_long(count, arguments, "+:p:h:o:O:a:C:F:t:y:qVbj:s:i:H:S:P:J:l:n",
+                                       long_options, NULL);
         if (option < 0)
             break;
         if (!take_option(option, option < OPTION_STRICT ? optarg : NULL, word, parsed, error))

@@ -1,0 +1,76 @@
+#include "analyzer/exports/description.h"
+
+#include "common/text.h"
+
+char *describe_command(const struct analysis *analysis)
+{
+    const GPtrArray *experiments = analysis->catalog->experiments;
+    const struct experiment *first = experiments->pdata[0];
+    g_autofree char *command = text_command((const char *const *)first->manifest.command);
+    g_autofree char *summed =
+        g_strdup_printf("%s (the first of %u experiments)", command, experiments->len);
+    return text_printable(experiments->len > 1 ? summed : command);
+}
+
+GPtrArray *describe_warnings(struct analysis *analysis)
+{
+    g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
+    GPtrArray *printable = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < warnings->len; i++)
+        g_ptr_array_add(printable, text_printable(warnings->pdata[i]));
+    return printable;
+}
+
+static void clear_metric(void *element)
+{
+    g_free(((struct summed_metric *)element)->identifier);
+}
+
+static bool is_taken(const GArray *metrics, const char *identifier)
+{
+    for (guint i = 0; i < metrics->len; i++)
+        if (g_ascii_strcasecmp(summed_metric_at(metrics, i)->identifier, identifier) == 0)
+            return true;
+    return false;
+}
+
+GArray *describe_metrics(const struct analysis *analysis)
+{
+    GArray *metrics = g_array_new(false, false, sizeof(struct summed_metric));
+    g_array_set_clear_func(metrics, clear_metric);
+    for (guint i = 0; i < analysis->metrics->len; i++) {
+        const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
+        if (metric->kind == METRIC_RATIO)
+            continue;
+        GString *identifier = g_string_new(g_ascii_isalpha(*metric->name) ? "" : "event_");
+        g_strcanon(g_string_append(identifier, metric->name)->str,
+                   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+        while (is_taken(metrics, identifier->str))
+            g_string_append_c(identifier, '_');
+        const struct summed_metric summed = {metric, g_string_free(identifier, false)};
+        g_array_insert_val(metrics, metric == analysis->order.metric ? 0 : metrics->len, summed);
+    }
+    return metrics;
+}
+
+struct string_table string_table_make(void)
+{
+    return (struct string_table){g_hash_table_new(g_str_hash, g_str_equal),
+                                 g_ptr_array_new_with_free_func(g_free)};
+}
+
+void string_table_clear(struct string_table *table)
+{
+    g_hash_table_unref(table->numbers);
+    g_ptr_array_unref(table->texts);
+}
+
+uint32_t string_number(struct string_table *table, const char *text)
+{
+    void *number;
+    if (g_hash_table_lookup_extended(table->numbers, text, NULL, &number))
+        return GPOINTER_TO_UINT(number);
+    g_hash_table_insert(table->numbers, (char *)text, GUINT_TO_POINTER(table->texts->len));
+    g_ptr_array_add(table->texts, text_printable(text));
+    return table->texts->len - 1;
+}

@@ -30,9 +30,30 @@ profiles_with() {
     profiles_with "$BATS_FILE_TMPDIR/build/bin"
 }
 
+@test "the tarball has every file that git has" {
+    git -C "$SOURCE" ls-files --error-unmatch configure &>/dev/null || skip "this is no git checkout"
+    git -C "$SOURCE" ls-files | grep -v '\.gitignore$' | sort >tracked
+    (cd "$BATS_FILE_TMPDIR/source" && find . ! -type d -printf '%P\n') | sort >distributed
+    run -0 comm -23 tracked distributed
+    [[ -z $output ]]
+}
+
+@test "the Debian package has our version, and builds with what install-deps installs" {
+    require_tool dpkg-parsechangelog
+    local version packages package
+    version=$(dpkg-parsechangelog -l "$SOURCE/debian/changelog" -S Version)
+    [[ $(analyzer --version) == *" $version" ]]
+    packages=$(sed -n '/^build_packages=(/,/^)/p' "$SOURCE/scripts/install-deps" | grep -oE '\S+-dev')
+    for package in $packages; do
+        [[ $package == libc6-dev ]] || assert_contains "$(<"$SOURCE/debian/control")" " $package,"
+    done
+}
+
 @test "an installed tree is complete and can be moved, also under a path with spaces" {
     install_into "$PWD/staging area"
-    for file in include/stacktally.h share/man/man1/{collect,analyzer}.1 share/doc/stacktally/README.md; do
+    for file in include/stacktally.h share/man/man1/{collect,analyzer}.1 \
+        share/doc/stacktally/{README.md,tutorial.md,examples/wordfreq.c} \
+        share/bash-completion/completions/{collect,analyzer}; do
         [[ -s "staging area/opt/tally/$file" ]]
     done
     mv 'staging area/opt/tally' plain
@@ -59,9 +80,45 @@ profiles_with() {
 }
 
 @test "configure names all missing packages at once, for Debian and Fedora" {
-    run -1 "$SOURCE/configure" -q ac_cv_header_gelf_h=no ac_cv_header_libunwind_h=no
-    [[ $output =~ apt-get\ install\ libelf-dev\ libunwind-dev$'\n' ]]
-    assert_contains "$output" 'dnf install elfutils-libelf-devel libunwind-devel'
+    run -1 "$SOURCE/configure" -q ac_cv_header_gelf_h=no ac_cv_header_sqlite3_h=no
+    [[ $output =~ apt-get\ install\ libelf-dev\ libsqlite3-dev$'\n' ]]
+    assert_contains "$output" 'dnf install elfutils-libelf-devel sqlite-devel'
+}
+
+@test "configure goes on without libdebuginfod, and says so" {
+    run -0 "$SOURCE/configure" -q ac_cv_header_elfutils_debuginfod_h=no
+    assert_contains "$output" 'install libdebuginfod-dev'
+    run -1 grep '^#define.*DEBUGINFOD' config.h
+}
+
+# completions WORD...: what bash offers for the last word, on one line.
+completions() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    bash -c 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        compopt() { echo "<$2>"; } # which works only during a real completion
+        read -r _ _ function _ < <(complete -p "$1")
+        "$function" "$1" "${COMP_WORDS[-1]}"; printf "%s\n" "${COMPREPLY[@]}"' \
+        "$SOURCE/scripts/completion.bash" "$@" | sort | xargs
+}
+
+@test "bash completes the analyzer's commands and their arguments" {
+    [[ $(completions analyzer -call) == '-callers-callees -calltree' ]]
+    [[ $(completions analyzer --func) == --functions ]]
+    [[ $(completions analyzer -limit 5 -viewmode '') == 'expert machine user' ]]
+    [[ $(completions analyzer -name m) == mangled ]]
+    [[ $(completions analyzer -export pp) == pprof ]]
+    [[ $(completions analyzer -export pprof '') == '<default>' ]]
+    [[ $(completions analyzer -sort -c) == '' ]]
+    [[ $(completions analyzer -functions '') == '<default>' ]]
+}
+
+@test "bash completes collect's options, and then the program" {
+    [[ $(completions collect --s) == --strict ]]
+    [[ $(completions collect --v) == --version ]]
+    [[ $(completions collect -q -p '') == 'hi lo off on' ]]
+    [[ $(completions collect -h cycles -o '') == '<default>' ]]
+    assert_contains " $(completions collect -p hi sleep) " ' sleep '
+    [[ $(completions collect ls -p) == '<default>' ]]
 }
 
 @test "the runtime needs no library but the C library" {

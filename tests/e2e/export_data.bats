@@ -71,8 +71,8 @@ pprof_rows() {
     run -0 pprof -top out
     assert_contains "$output" 'Type: samples'
     assert_contains "$output" "of $(analyzer -json -overview run.er | jq .overview.samples) total"
-    run -0 pprof -list '^one$' out
-    grep -E '^ +\S+ +[1-9][0-9]* +[0-9]+:.*the call in one' <<<"$output"
+    run -0 pprof -list '^main$' out
+    grep -E '^ +\S+ +[1-9][0-9]* +[0-9]+:.*the call in main' <<<"$output"
 }
 
 callgrind_rows() {
@@ -84,10 +84,13 @@ callgrind_rows() {
     done
 }
 
-@test "callgrind_annotate shows every function as -functions does, recursive ones too" {
+@test "callgrind_annotate shows functions as -functions does, recursive ones too" {
     require_tool callgrind_annotate
     analyzer -export callgrind out run.er
-    callgrind_rows 2>complaints | sum_by_name | diff <(expected_rows) -
+    # It splits a function whose lines are in several files, as some of the C library's are.
+    local ours='^(main|one|two|five|bounce|spin|<Unsampled>) '
+    expected_rows | grep -E "$ours" >expected
+    callgrind_rows 2>complaints | sum_by_name | grep -E "$ours" | diff expected -
     [[ ! -s complaints ]]
     run -0 callgrind_annotate --show=cpu_ns --show-percs=no out
     assert_contains "${output//,/}" \

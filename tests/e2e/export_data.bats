@@ -77,10 +77,11 @@ pprof_rows() {
 
 callgrind_rows() {
     local inclusive
+    local -A row=([no]='\2 \1 0' [yes]='\2 0 \1')
     for inclusive in no yes; do
         callgrind_annotate --auto=no --threshold=100 --show=cpu_ns --show-percs=no --inclusive=$inclusive out |
             sed -E '1,/file:function/d; /^-*$/d; s/ \[[^]]*\]$//; s/^ *\. /0 /' | tr -d , |
-            sed -E "s/^ *([0-9]+) +[^:]*:(.*)/\\2 $([[ $inclusive == no ]] && echo '\1 0' || echo '0 \1')/"
+            sed -E "s/^ *([0-9]+) +[^:]*:(.*)/${row[$inclusive]}/"
     done
 }
 
@@ -123,7 +124,7 @@ sqlite_sums() {
 }
 
 @test "under -compare, sqlite keeps the sides apart and the other formats refuse" {
-    local format
+    local format experiment
     for format in pprof callgrind firefox dot; do
         run -2 analyzer -compare on -export $format out run.er phases.er
         assert_contains "$output" 'cannot hold a comparison'
@@ -131,8 +132,8 @@ sqlite_sums() {
     done
     require_tool sqlite3
     analyzer -compare on -export sqlite out run.er phases.er
-    for format in run phases; do
-        analyzer -json -overview $format.er | jq '.overview.totals.cpu * 1e9 | round'
+    for experiment in run.er phases.er; do
+        analyzer -json -overview $experiment | jq '.overview.totals.cpu * 1e9 | round'
     done >expected
     sqlite3 out 'SELECT format("%.0f", sum(cpu) * 1e9) FROM samples GROUP BY side' | diff expected -
     sqlite3 out 'SELECT format("%.0f", inclusive_cpu * 1e9) FROM totals WHERE function = 0' | diff expected -
@@ -183,17 +184,16 @@ firefox_rows() {
         | .edges[] | "\($names[.tail]);\($names[.head]) \(.label | split(" ")[1])"' >edges
     local call
     for call in 'main;two' 'two;two' 'five;bounce' 'bounce;five'; do
-        grep -x "$call $(awk -v call=";$call[; ]" '$0 ~ call { n += $NF } END { print n }' folded)" edges
+        grep -x "$call $(awk -v call=";${call}[; ]" '$0 ~ call { n += $NF } END { print n }' folded)" edges
     done
     analyzer -limit 4 -export dot - run.er | dot -Tjson >limited
     assert_json '.objects | length == 4' limited
 }
 
-# stays_text: $output has the odd name as a function and in a path, and nothing for a terminal to obey.
+# stays_text TEXT: it has the odd path, and nothing for a terminal to obey.
 stays_text() {
-    assert_contains "${output/"/$ODD_SHOWN/"/}" "$ODD_SHOWN"
-    assert_contains "$output" "/$ODD_SHOWN/"
-    [[ $output != *$'\e'* && $output != *$'\xff'* ]]
+    assert_contains "$1" "/$ODD_SHOWN/"
+    [[ $1 != *$'\e'* && $1 != *$'\xff'* ]]
 }
 
 @test "odd names stay text in pprof" {
@@ -201,7 +201,7 @@ stays_text() {
     analyzer -export pprof out odd.er
     run -0 pprof -top -lines -nodefraction=0 out
     grep -F -- "  $ODD_SHOWN " <<<"$output" | grep -F "/$ODD_SHOWN/shares.c:"
-    stays_text
+    stays_text "$output"
 }
 
 @test "odd names stay text in callgrind" {
@@ -210,7 +210,7 @@ stays_text() {
     run -0 callgrind_annotate --auto=no --inclusive=yes out
     assert_contains "$output" "/$ODD_SHOWN/shares.c:$ODD_SHOWN ["
     [[ $output != *WARNING* ]]
-    stays_text
+    stays_text "$output"
 }
 
 @test "odd names stay text in sqlite and firefox" {
@@ -218,12 +218,12 @@ stays_text() {
     iconv -f UTF-8 -t UTF-8 out >/dev/null
     run -0 jq -r '.. | strings' out
     grep -Fx -- "$ODD_SHOWN" <<<"$output"
-    stays_text
+    stays_text "$output"
     require_tool sqlite3
     run -0 sqlite3 out.db 'SELECT name FROM totals' 'SELECT * FROM functions, experiments' \
         'SELECT * FROM threads' 'SELECT * FROM objects'
     grep -Fx -- "$ODD_SHOWN" <<<"$output"
-    stays_text
+    stays_text "$output"
 }
 
 @test "odd names stay text in dot" {

@@ -200,8 +200,7 @@ bool export_firefox(struct analysis *analysis, FILE *out, GError **error)
     const struct metric *metric = analysis->order.metric;
     if (!metric_amount(metric, analysis_profile(analysis)->total.value))
         return fail(error, FAILURE_INPUT,
-                    "there are no samples of %s, and the Firefox Profiler opens no empty profile; "
-                    "check -sort and the filters",
+                    "there are no samples of %s to export; check -sort and the filters",
                     metric->name);
     g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

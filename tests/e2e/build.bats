@@ -98,7 +98,7 @@ completions() {
         compopt() { echo "<$2>"; } # which works only during a real completion
         read -r _ _ function _ < <(complete -p "$1")
         "$function" "$1" "${COMP_WORDS[-1]}"; printf "%s\n" "${COMPREPLY[@]}"' \
-        "$SOURCE/scripts/completion.bash" "$@" | sort | xargs
+        "$SOURCE/scripts/completion.bash" "$@" | sed '/^$/d' | sort | paste -sd ' '
 }
 
 @test "bash completes the analyzer's commands and their arguments" {

@@ -1,0 +1,204 @@
+/* The profile goes into the page as base 64, so no name can be taken for markup. Under that is
+ * gzip, and under that a line of JSON and the arrays that it lists; page/profile.js reads them. */
+#include "analyzer/exports/html.h"
+
+#include "analyzer/exports/html_assets.h"
+#include "analyzer/exports/html_facts.h"
+#include "analyzer/exports/html_sources.h"
+#include "analyzer/exports/html_stacks.h"
+#include "analyzer/exports/html_timeline.h"
+#include "common/text.h"
+
+#include <libdeflate.h>
+
+enum { COMPRESSION_LEVEL = 6, SHA256_BYTES = 32 };
+
+struct payload {
+    json_t *head, *layout;
+    GString *arrays;
+};
+
+static void set(struct payload *payload, const char *key, json_t *value)
+{
+    json_object_set_new(payload->head, key, value);
+}
+
+/* Adds one member of each element of `source` as an array of unsigned integers. */
+static void add_members(struct payload *payload, const char *name, GArray *source, size_t offset,
+                        size_t size)
+{
+    const size_t stride = g_array_get_element_size(source), start = payload->arrays->len;
+    json_array_append_new(payload->layout,
+                          json_pack("[s, i, I]", name, (int)size, (json_int_t)source->len));
+    char *bytes = g_string_set_size(payload->arrays, start + size * source->len)->str + start;
+    for (size_t i = 0; i < source->len; i++)
+        memcpy(bytes + i * size, source->data + i * stride + offset, size);
+}
+
+static void add_numbers(struct payload *payload, const char *name, GArray *numbers)
+{
+    add_members(payload, name, numbers, 0, sizeof(uint32_t));
+}
+
+static json_t *printable_json(const char *text)
+{
+    g_autofree char *printable = text ? text_printable(text) : NULL;
+    return text_json(printable);
+}
+
+/* The function after the view's last stands for pruned frames. */
+static json_t *list_functions(const struct view *view)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < view->functions->len; i++) {
+        const struct function *function = view->functions->pdata[i];
+        json_array_append_new(
+            list, json_pack("{s:o, s:o, s:o, s:I}", "name", printable_json(function->name), "label",
+                            printable_json(function->label), "object",
+                            printable_json(function->object ? function->object->name : NULL),
+                            "line", (json_int_t)function->declared.line));
+    }
+    json_array_append_new(list, json_pack("{s:s, s:s, s:n, s:i}", "name", "<Pruned>", "label",
+                                          "<Pruned>", "object", "line", 0));
+    return list;
+}
+
+static json_t *list_marks(struct analysis *analysis, const struct metric *metric)
+{
+    json_t *sides = json_array();
+    for (uint32_t side = 1; side < analysis->catalog->sides; side++) {
+        g_autofree uint8_t *marks = significant_functions(analysis, metric, side);
+        json_t *list = json_array();
+        for (guint i = 0; i < analysis_view(analysis, true)->functions->len; i++)
+            json_array_append_new(list, json_integer(marks[i]));
+        json_array_append_new(sides, list);
+    }
+    return sides;
+}
+
+static void add_metrics(struct payload *payload, struct analysis *analysis)
+{
+    json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array();
+    for (guint i = 0; i < analysis->metrics->len; i++) {
+        const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
+        if (metric->kind == METRIC_RATIO)
+            json_array_append_new(
+                ratios, json_pack("{s:o, s:I, s:I, s:f}", "name", printable_json(metric->name),
+                                  "columns", (json_int_t)metric->columns, "divisor",
+                                  (json_int_t)1 << metric->divisor, "factor", metric->factor));
+        else
+            json_array_append_new(metrics, json_pack("{s:o, s:I, s:b, s:b, s:o}", "name",
+                                                     printable_json(metric->name), "columns",
+                                                     (json_int_t)metric->columns, "isTime",
+                                                     metric->kind == METRIC_TIME, "isDefault",
+                                                     metric == analysis->order.metric, "marks",
+                                                     list_marks(analysis, metric)));
+    }
+    const struct catalog *catalog = analysis->catalog;
+    for (uint32_t side = 0; side < catalog->sides; side++)
+        json_array_append_new(
+            sides,
+            printable_json(((const struct experiment *)catalog->experiments->pdata[side])->path));
+    set(payload, "metrics", metrics);
+    set(payload, "ratios", ratios);
+    set(payload, "sides", sides);
+    set(payload, "sideWidth", json_integer(catalog->side_width));
+}
+
+static void add_stacks(struct payload *payload, const struct page_stacks *stacks,
+                       const struct view *view, const struct order *order)
+{
+    g_autoptr(GArray) functions = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GArray) files = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GArray) lines = g_array_new(false, true, sizeof(uint32_t));
+    for (guint i = 0; i < stacks->places->first_frames->len; i++) {
+        const struct frame *frame = stacks->places->first_frames->pdata[i];
+        g_array_append_val(functions, frame->function->number);
+        g_array_append_val(lines, frame->place.line);
+    }
+    set(payload, "functions", list_functions(view));
+    set(payload, "files", page_sources(stacks->places, order, files));
+    set(payload, "prunedBelow", json_integer((json_int_t)stacks->pruned_below));
+    g_array_append_val(functions, view->functions->len);
+    g_array_append_val(files, (uint32_t){UINT32_MAX});
+    g_array_append_val(lines, (uint32_t){0});
+    add_numbers(payload, "placeFunction", functions);
+    add_numbers(payload, "placeFile", files);
+    add_numbers(payload, "placeLine", lines);
+    add_numbers(payload, "nodeClimb", stacks->climbs);
+    add_numbers(payload, "nodePlace", stacks->node_places);
+}
+
+static void add_timeline(struct payload *payload, const struct timeline *timeline)
+{
+#define ADD(name, member)                                                         \
+    add_members(payload, name, timeline->tallies, offsetof(struct tally, member), \
+                sizeof((struct tally){0}.member))
+    ADD("tallyNode", node);
+    ADD("tallyLane", lane);
+    ADD("tallyBin", bin);
+    ADD("tallyColumn", column);
+    ADD("tallySamples", samples);
+    ADD("tallyAmount", amount);
+#undef ADD
+    set(payload, "binSeconds", json_real((double)timeline->bin_nanoseconds / 1e9));
+    set(payload, "binCount", json_integer(timeline->bin_count));
+}
+
+static GString *gather(struct analysis *analysis)
+{
+    __attribute__((cleanup(timeline_clear))) struct timeline timeline;
+    timeline_init(&timeline);
+    const struct profile *profile = analysis_observe(analysis, timeline_observe, &timeline);
+    const struct view *view = analysis_view(analysis, true);
+    __attribute__((cleanup(page_stacks_clear))) struct page_stacks stacks;
+    page_stacks_init(&stacks, profile, view);
+
+    g_autoptr(json_t) head = json_object();
+    struct payload payload = {head, json_array(), g_string_new(NULL)};
+    set(&payload, "layout", payload.layout);
+    set(&payload, "lanes", timeline_finish(&timeline, profile, stacks.node_of));
+    add_timeline(&payload, &timeline);
+    add_stacks(&payload, &stacks, view, &analysis->order);
+    add_metrics(&payload, analysis);
+    set(&payload, "overview", overview_lines(analysis));
+    g_autofree char *line = json_dumps(head, JSON_COMPACT);
+    return g_string_prepend(g_string_prepend_c(payload.arrays, '\n'), line);
+}
+
+static char *packed(const GString *bytes)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
+    const size_t room = libdeflate_gzip_compress_bound(compressor, bytes->len);
+    g_autofree guchar *gzip = g_malloc(room);
+    const size_t size = libdeflate_gzip_compress(compressor, bytes->str, bytes->len, gzip, room);
+    libdeflate_free_compressor(compressor);
+    return g_base64_encode(gzip, size);
+}
+
+/* By which the Content-Security-Policy allows this text and no other. */
+static char *digest_of(const char *text)
+{
+    guint8 digest[SHA256_BYTES];
+    gsize size = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)text, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_base64_encode(digest, size);
+}
+
+bool export_html(struct analysis *analysis, FILE *out, GError **error)
+{
+    (void)error;
+    g_autoptr(GString) bytes = gather(analysis);
+    g_autofree char *profile = packed(bytes), *style_digest = digest_of(page_style),
+                    *script_digest = digest_of(page_script);
+    g_autoptr(GString) page = g_string_new(page_markup);
+    g_string_replace(page, "@STYLE_DIGEST@", style_digest, 1);
+    g_string_replace(page, "@SCRIPT_DIGEST@", script_digest, 1);
+    g_string_replace(page, "@STYLE@", page_style, 1);
+    g_string_replace(page, "@SCRIPT@", page_script, 1);
+    g_string_replace(page, "@PROFILE@", profile, 1);
+    fputs(page->str, out);
+    return true;
+}

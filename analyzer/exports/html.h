@@ -1,0 +1,6 @@
+/* One web page that holds the profile and the code to explore it. See docs/page.md. */
+#pragma once
+
+#include "analyzer/reports/analysis.h"
+
+bool export_html(struct analysis *analysis, FILE *out, GError **error);

@@ -1,0 +1,33 @@
+/* The samples, added up by stack, thread and bin of time. However long the run, the bins widen and
+ * the idlest threads share a lane until there are few enough sums for a page. No weight is lost. */
+#pragma once
+
+#include "analyzer/stacks/profile.h"
+
+#include <jansson.h>
+
+#define NO_LANE UINT32_MAX /* for weight that has no thread or time, such as <Unsampled> */
+
+struct tally {
+    uint32_t node, lane, bin, column;
+    uint64_t samples, amount;
+};
+
+struct timeline {
+    GArray *tallies;
+    uint64_t bin_nanoseconds;
+    uint32_t bin_count;
+    guint crowded;       /* the number of tallies at which they are next merged */
+    GHashTable *threads; /* struct thread_totals, whose number is an index of `lanes` */
+    GArray *lanes;
+};
+
+void timeline_init(struct timeline *timeline);
+void timeline_clear(struct timeline *timeline);
+
+/* Its context is the timeline. */
+sample_observer timeline_observe;
+
+/* Adds the weight that no sample had, and renumbers the nodes. Returns a list of the lanes. */
+json_t *timeline_finish(struct timeline *timeline, const struct profile *profile,
+                        const uint32_t *node_of);

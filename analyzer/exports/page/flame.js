@@ -1,0 +1,229 @@
+// The flame graph, in either direction. Its canvas holds only the rows that are scrolled into view,
+// and only those rows are unfolded.
+
+const ROW_HEIGHT = 18;
+const NARROWEST_BOX = 0.5;
+const NARROWEST_LABEL = 24;
+const LABEL_PADDING = 3;
+const LEGEND_OBJECTS = 4;
+
+/** The rows laid out beyond those in view, so that there is always somewhere to scroll to. */
+const SPARE_ROWS = 8;
+
+/** The rows above a zoomed box that stay in view. */
+const CONTEXT_ROWS = 3;
+
+const graphName = () => (state.view === "inverted" ? "inverted" : "flame");
+const currentPaths = () => (state.view === "inverted" ? pathsFromLeaves() : pathsFromRoot());
+const graphCanvas = () => /** @type {HTMLCanvasElement} */ (byId("graph"));
+
+/** The boxes of one zoom, by depth. */
+class Layout {
+  /** @param {Paths} paths @param {Path} zoomed @param {number} width */
+  constructor(paths, zoomed, width) {
+    this.paths = paths;
+    this.zoomed = zoomed;
+    this.width = width;
+    this.scale = width / (zoomed.size || 1);
+    /** Where the keyboard is. */
+    this.cursor = zoomed;
+    /** @type {Path[][]} */
+    this.rows = [];
+    for (let path = /** @type {?Path} */ (zoomed); path; path = path.parent) this.rows.push([path]);
+    this.rows.reverse();
+  }
+
+  /** @param {number} count */
+  extendTo(count) {
+    while (this.rows.length < count) {
+      const row = [];
+      for (const path of this.rows[this.rows.length - 1])
+        for (const child of this.paths.childrenOf(path)) {
+          if (child.size * this.scale < NARROWEST_BOX) break;
+          row.push(child);
+        }
+      if (!row.length) return;
+      this.rows.push(row);
+    }
+  }
+
+  /** @param {Path} path */
+  leftOf(path) {
+    return Math.max((path.start - this.zoomed.start) * this.scale, 0);
+  }
+
+  /** @param {Path} path */
+  widthOf(path) {
+    return path.depth <= this.zoomed.depth ? this.width : path.size * this.scale;
+  }
+}
+
+const currentLayout = cached(
+  () => [currentPaths(), String(state[graphName()]), graphCanvas().clientWidth],
+  () => new Layout(currentPaths(), currentPaths().follow(state[graphName()]), graphCanvas().clientWidth),
+);
+
+/** @param {Path} path */
+const pathExceedsNoise = ({ func }) => exceedsNoise(func, "exclusive") || exceedsNoise(func, "inclusive");
+
+/** @param {CanvasRenderingContext2D} context @param {string} label @param {number} room */
+function fittedLabel(context, label, room) {
+  for (let text = label, length = label.length; length > 1; text = `${label.slice(0, length)}…`) {
+    const { width } = context.measureText(text);
+    if (width <= room) return text;
+    length = Math.min(length - 1, Math.floor((length * room) / width));
+  }
+  return "";
+}
+
+/** @returns {(path: Path) => string} */
+function boxColourer() {
+  const [isMatch, colours, { match }] = [currentMatches(), functionColours(), theme()];
+  return (path) => {
+    if (isMatch?.[path.func]) return match;
+    if (!isCompared()) return colours[path.func];
+    return changeColour(path.before, path.after, isFiltered() || pathExceedsNoise(path));
+  };
+}
+
+function drawGraph() {
+  const [layout, scroller, colourOf, { ink, accent }] = [currentLayout(), byId("graph-scroller"), boxColourer(), theme()];
+  const { clientHeight, scrollTop } = scroller;
+  const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT);
+  layout.extendTo(end + SPARE_ROWS);
+  byId("graph-extent").style.height = `${Math.max(layout.rows.length * ROW_HEIGHT, clientHeight)}px`;
+  const context = prepareCanvas(graphCanvas(), clientHeight);
+  const cursor = scroller.matches(":focus-visible") ? layout.cursor : null;
+  for (const path of layout.rows.slice(Math.floor(scrollTop / ROW_HEIGHT), end).flat()) {
+    const [left, width, top] = [layout.leftOf(path), layout.widthOf(path), path.depth * ROW_HEIGHT - scrollTop];
+    context.globalAlpha = path.depth < layout.zoomed.depth ? 0.5 : 1;
+    context.fillStyle = colourOf(path);
+    context.fillRect(left, top, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
+    context.globalAlpha = 1;
+    if (path === cursor || (path.func === state.chosen && path.parent)) {
+      context.strokeStyle = path === cursor ? ink : accent;
+      context.lineWidth = path === cursor ? 2 : 1;
+      context.strokeRect(left + 0.5, top + 0.5, Math.max(width - 2, 0), ROW_HEIGHT - 2);
+    }
+    if (width < NARROWEST_LABEL) continue;
+    const label = fittedLabel(context, profile.functions[path.func].label, width - 2 * LABEL_PADDING);
+    context.fillStyle = ink;
+    context.fillText(label, left + LABEL_PADDING, top + ROW_HEIGHT / 2);
+  }
+}
+
+/** @param {Path} path */
+const pathAmountsText = ({ before, after }) => amountsText(isCompared() ? [before, after] : [after]);
+
+/** @param {Path} path */
+function announce(path) {
+  byId("pointed").textContent = `${pathAmountsText(path)} ${profile.functions[path.func].label}`;
+}
+
+function renderLegend() {
+  /** @type {[string, string][]} */
+  const keys = isCompared()
+    ? [
+        [changeColour(1, 2, true), "more"],
+        [changeColour(2, 1, true), "less"],
+        [changeColour(1, 1, false), isFiltered() ? "the same" : "function within noise"],
+      ]
+    : rankedObjects()
+        .slice(0, LEGEND_OBJECTS)
+        .map((object, rank) => [objectColour(rank), object]);
+  byId("legend").replaceChildren(isCompared() ? "Width: both runs" : "");
+  for (const [colour, text] of keys) {
+    const swatch = element("i");
+    swatch.style.background = colour;
+    byId("legend").append(swatch, text);
+  }
+}
+
+/** Scrolls to a new zoom. */
+const revealZoomed = cached(
+  () => [graphName(), String(state[graphName()])],
+  () => {
+    const [layout, scroller] = [currentLayout(), byId("graph-scroller")];
+    const top = Math.max(layout.zoomed.depth - CONTEXT_ROWS, 0) * ROW_HEIGHT;
+    layout.extendTo((top + scroller.clientHeight) / ROW_HEIGHT + SPARE_ROWS);
+    byId("graph-extent").style.height = `${Math.max(layout.rows.length * ROW_HEIGHT, scroller.clientHeight)}px`;
+    scroller.scrollTop = top;
+  },
+);
+
+function renderGraph() {
+  revealZoomed();
+  drawGraph();
+  renderLegend();
+  announce(currentLayout().cursor);
+}
+
+/** @param {MouseEvent} event */
+function pathAt({ offsetX, offsetY }) {
+  const layout = currentLayout();
+  const row = layout.rows[Math.floor((offsetY + byId("graph-scroller").scrollTop) / ROW_HEIGHT)];
+  return row?.find((path) => offsetX >= layout.leftOf(path) && offsetX < layout.leftOf(path) + layout.widthOf(path));
+}
+
+/** @param {MouseEvent} event */
+function showTooltip(event) {
+  const [path, tooltip] = [pathAt(event), byId("tooltip")];
+  tooltip.hidden = !path;
+  if (!path) return;
+  const { label, object } = profile.functions[path.func];
+  /** @type {[string, string][]} */
+  const facts = [
+    ["This box", pathAmountsText(path)],
+    ["Function, inclusive", amountsText(functionAmounts(path.func, "inclusive"))],
+    ["Function, exclusive", amountsText(functionAmounts(path.func, "exclusive"))],
+  ];
+  if (object) facts.push(["Object", object]);
+  tooltip.replaceChildren(element("b", {}, label), element("dl", {}, ...definitions(facts)));
+  const gap = 14;
+  const fitsBelow = event.clientY + gap + tooltip.offsetHeight < innerHeight;
+  tooltip.style.left = `${Math.max(Math.min(event.clientX + gap, innerWidth - tooltip.offsetWidth - gap), 0)}px`;
+  tooltip.style.top = `${event.clientY + (fitsBelow ? gap : -gap - tooltip.offsetHeight)}px`;
+}
+
+/** @param {?Path} [path] */
+function zoomTo(path) {
+  if (path) change({ [graphName()]: path.route, chosen: path.func });
+}
+
+/** @param {?Path} [path] */
+function moveCursor(path) {
+  if (!path) return;
+  const scroller = byId("graph-scroller");
+  const top = path.depth * ROW_HEIGHT;
+  currentLayout().cursor = path;
+  scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight), top);
+  drawGraph();
+  announce(path);
+}
+
+/** @param {KeyboardEvent} event */
+function steerGraph(event) {
+  const { cursor, rows, zoomed } = currentLayout();
+  const row = rows[cursor.depth];
+  /** @type {Record<string, () => void>} */
+  const actions = {
+    ArrowUp: () => moveCursor(cursor.parent),
+    ArrowDown: () => moveCursor(rows[cursor.depth + 1]?.find(({ parent }) => parent === cursor)),
+    ArrowLeft: () => moveCursor(row[row.indexOf(cursor) - 1]),
+    ArrowRight: () => moveCursor(row[row.indexOf(cursor) + 1]),
+    Enter: () => zoomTo(cursor),
+    Backspace: () => zoomTo(zoomed.parent),
+  };
+  if (!actions[event.key] || hasModifier(event)) return;
+  event.preventDefault();
+  actions[event.key]();
+}
+
+function setUpGraph() {
+  const [canvas, scroller] = [graphCanvas(), byId("graph-scroller")];
+  canvas.onclick = (event) => zoomTo(pathAt(event));
+  canvas.onmousemove = showTooltip;
+  canvas.onmouseleave = () => (byId("tooltip").hidden = true);
+  scroller.onkeydown = steerGraph;
+  scroller.onscroll = scroller.onfocus = scroller.onblur = () => byId("graph-view").hidden || drawGraph();
+}

@@ -1,0 +1,93 @@
+// Reads the profile that html.c has packed into the page. The page's scripts share one scope.
+"use strict";
+
+/**
+ * @typedef {{name: string, label: string, object: ?string, line: number}} Func
+ * @typedef {{path: string, caution: ?string, lines: Record<number, string>}} SourceFile
+ * @typedef {{name: string, columns: number, divisor: number, factor: number}} Ratio
+ *
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {number} columns A bit for each column that adds to it; the first counts samples.
+ * @property {boolean} isTime In nanoseconds.
+ * @property {boolean} isDefault
+ * @property {number[][]} marks By later side and function: which differences exceed noise.
+ *
+ * @typedef {object} Head
+ * @property {[string, number, number][]} layout Each array's name, element size and length.
+ * @property {[string, string][]} overview
+ * @property {Func[]} functions
+ * @property {SourceFile[]} files
+ * @property {Metric[]} metrics
+ * @property {Ratio[]} ratios
+ * @property {string[]} sides The experiments compared, or just the first.
+ * @property {number} sideWidth
+ * @property {{name: string, detail: string}[]} lanes
+ * @property {number} binSeconds
+ * @property {number} binCount
+ * @property {number} prunedBelow
+ *
+ * A place is a function and a line. A node is a place under a parent, and its descendants are the
+ * nodes after it, up to its end. A tally is a weight at a node, in a lane and a bin of time.
+ * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "nodeClimb" | "nodePlace" |
+ *     "tallyNode" | "tallyLane" | "tallyBin" | "tallyColumn", Uint32Array> &
+ *     Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
+ * @typedef {Record<"nodeParent" | "nodeEnd" | "nodeFunction", Uint32Array>} Links
+ * @typedef {Head & Arrays & Links} Profile
+ */
+
+/** For a place's file or a tally's lane. */
+const NONE = 0xffffffff;
+
+/** The root node, and its function. */
+const TOTAL = 0;
+
+/** @type {Profile} */
+let profile;
+
+/** @param {string} base64 */
+async function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  // @ts-ignore TypeScript 4 does not know DecompressionStream.
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).arrayBuffer();
+}
+
+/** @param {Uint32Array} halves Of 64-bit numbers, the low one first. */
+function joinHalves(halves) {
+  const numbers = new Float64Array(halves.length / 2);
+  for (let i = 0; i < numbers.length; i++) numbers[i] = halves[2 * i] + halves[2 * i + 1] * 2 ** 32;
+  return numbers;
+}
+
+/** @param {Arrays} arrays @returns {Links} */
+function linkNodes({ nodeClimb, nodePlace, placeFunction }) {
+  const count = nodePlace.length;
+  const nodeParent = new Uint32Array(count);
+  const nodeEnd = new Uint32Array(count).fill(count);
+  const nodeFunction = new Uint32Array(count);
+  for (let node = 1; node < count; node++) {
+    let parent = node - 1;
+    for (let climb = nodeClimb[node]; climb > 0; climb--) {
+      nodeEnd[parent] = node;
+      parent = nodeParent[parent];
+    }
+    nodeParent[node] = parent;
+    nodeFunction[node] = placeFunction[nodePlace[node]];
+  }
+  return { nodeParent, nodeEnd, nodeFunction };
+}
+
+/** @param {string} base64 @returns {Promise<Profile>} */
+async function readProfile(base64) {
+  const buffer = await unpack(base64);
+  let offset = new Uint8Array(buffer).indexOf("\n".charCodeAt(0)) + 1;
+  const parts = JSON.parse(new TextDecoder().decode(buffer.slice(0, offset)));
+  for (const [name, size, length] of parts.layout) {
+    const words = new Uint32Array(buffer.slice(offset, (offset += size * length)));
+    parts[name] = size === 8 ? joinHalves(words) : words;
+  }
+  return { ...parts, ...linkNodes(parts) };
+}

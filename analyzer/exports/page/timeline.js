@@ -1,0 +1,162 @@
+// Each thread's activity over time, and the filter by time and thread.
+
+// As in page.css.
+const AXIS_HEIGHT = 16;
+const LANE_HEIGHT = 18;
+
+const SHORTEST_DRAG = 3;
+const NARROWEST_BAR = 3;
+const FEWEST_SAMPLES_PER_BAR = 4;
+const TICK_SPACING = 80;
+
+/** @param {number} bin */
+const secondsAt = (bin) => Number((bin * profile.binSeconds).toFixed(3));
+
+/**
+ * The weight in each bar of each lane.
+ * @param {number} binsPerBar @param {?Uint8Array} isTaken By node; null for all.
+ */
+function laneBars(binsPerBar, isTaken) {
+  const { tallyLane, tallyBin, tallyNode } = profile;
+  const { columns } = currentMetric();
+  const bars = profile.lanes.map(() => new Float64Array(Math.ceil(profile.binCount / binsPerBar)));
+  for (const side of currentSides())
+    for (let i = 0; i < tallyLane.length; i++)
+      if (tallyLane[i] !== NONE && (!isTaken || isTaken[tallyNode[i]]))
+        bars[tallyLane[i]][Math.floor(tallyBin[i] / binsPerBar)] += tallyWeight(i, columns, side);
+  return bars;
+}
+
+/** Bars with a sample or two would show the sampling's beat, not the program's. */
+const binsForEnoughSamples = cached(
+  () => [],
+  () => {
+    const samples = profile.lanes.map(() => new Float64Array(profile.binCount));
+    profile.tallyLane.forEach((lane, i) => {
+      if (lane !== NONE) samples[lane][profile.tallyBin[i]] += profile.tallySamples[i];
+    });
+    const busy = samples.flatMap((bins) => [...bins.filter((count) => count > 0)]);
+    return (FEWEST_SAMPLES_PER_BAR * busy.length) / Math.max(busy.reduce((a, b) => a + b, 0), 1);
+  },
+);
+
+const timelineWidth = () => Math.max(byId("lane-charts").clientWidth, 1);
+
+const binsPerBar = () =>
+  Math.ceil(Math.max((NARROWEST_BAR * profile.binCount) / timelineWidth(), binsForEnoughSamples()));
+
+const allBars = cached(
+  () => [state.metric, state.side, binsPerBar()],
+  () => laneBars(binsPerBar(), null),
+);
+
+/** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
+function drawAxis(context, width, height) {
+  const seconds = profile.binCount * profile.binSeconds;
+  const least = (seconds * TICK_SPACING) / width;
+  const decade = 10 ** Math.floor(Math.log10(least));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+  for (let tick = 0; tick * step < seconds; tick++) {
+    const x = Math.round((width * tick * step) / seconds);
+    context.fillStyle = theme().rule;
+    context.fillRect(x, 0, 1, height);
+    context.fillStyle = theme().faint;
+    context.fillText(`${Number((tick * step).toPrecision(6))} s`, x + 4, AXIS_HEIGHT / 2);
+  }
+}
+
+const drawTimeline = cached(
+  () => [allBars(), state.chosen, String(state.lanes), timelineWidth(), theme()],
+  () => {
+    const [width, height] = [timelineWidth(), AXIS_HEIGHT + profile.lanes.length * LANE_HEIGHT];
+    const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
+    const barWidth = (width * binsPerBar()) / profile.binCount;
+    const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
+    /** @param {Float64Array[]} lanes @param {string} colour */
+    const drawBars = (lanes, colour) =>
+      lanes.forEach((bars, lane) => {
+        context.fillStyle = colour;
+        context.globalAlpha = !state.lanes.length || state.lanes.includes(lane) ? 1 : 0.3;
+        bars.forEach((amount, bar) => {
+          if (!amount) return;
+          const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
+          const tall = Math.max(((LANE_HEIGHT - 2) * amount) / highest, 1);
+          context.fillRect(left, AXIS_HEIGHT + (lane + 1) * LANE_HEIGHT - 1 - tall, right - left, tall);
+        });
+      });
+    drawAxis(context, width, height);
+    drawBars(allBars(), theme().activity);
+    if (state.chosen !== TOTAL) drawBars(laneBars(binsPerBar(), nodesUnder(state.chosen)), theme().accent);
+  },
+);
+
+/** @param {number[]} span */
+function showSpan(span) {
+  const [from = 0, until = profile.binCount] = span;
+  byId("span").hidden = !span.length;
+  byId("span").style.left = `${(100 * from) / profile.binCount}%`;
+  byId("span").style.width = `${(100 * (until - from)) / profile.binCount}%`;
+  inputById("from").value = String(secondsAt(from));
+  inputById("until").value = String(secondsAt(until));
+}
+
+/** The whole bins between two times, in either order; empty for all. @param {number[]} ends In bins. */
+function spanBetween(...ends) {
+  const from = Math.min(Math.max(Math.round(Math.min(...ends)), 0), profile.binCount - 1);
+  const until = Math.min(Math.max(Math.round(Math.max(...ends)), from + 1), profile.binCount);
+  return until - from < profile.binCount ? [from, until] : [];
+}
+
+function renderTimeline() {
+  drawTimeline();
+  showSpan(state.span);
+  [...byId("lane-names").children].forEach((button, lane) =>
+    button.setAttribute("aria-pressed", String(state.lanes.includes(lane))),
+  );
+  inputById("everything").disabled = !isFiltered();
+  const totals = currentMeasures().map(({ total }) => amountText(total));
+  byId("selected").textContent =
+    `${currentMetric().name}: ${totals.join(" → ")}` +
+    (isFiltered() ? ` in the selection, without <Unsampled>${isCompared() ? "; not tested for noise" : ""}` : "");
+  byId("resolution").textContent =
+    (state.chosen === TOTAL ? "Drag to filter" : "Blue: under the chosen function") +
+    ` · steps of ${(profile.binSeconds * 1000).toLocaleString("en")} ms`;
+}
+
+/** @param {PointerEvent} press */
+function dragSpan(press) {
+  if (press.button !== 0) return;
+  const charts = byId("lane-charts");
+  const { left, width } = charts.getBoundingClientRect();
+  /** @param {PointerEvent} event */
+  const spanTo = (event) =>
+    Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG
+      ? []
+      : spanBetween(...[press, event].map(({ clientX }) => ((clientX - left) / width) * profile.binCount));
+  charts.setPointerCapture(press.pointerId);
+  charts.onpointermove = (event) => showSpan(spanTo(event));
+  charts.onpointerup = charts.onpointercancel = (event) => {
+    charts.onpointermove = charts.onpointerup = charts.onpointercancel = null;
+    change(event.type === "pointerup" ? { span: spanTo(event) } : {});
+  };
+}
+
+/** @param {number} lane */
+function toggleLane(lane) {
+  const others = state.lanes.filter((each) => each !== lane);
+  change({ lanes: state.lanes.includes(lane) ? others : [...others, lane] });
+}
+
+function setUpTimeline() {
+  const buttons = profile.lanes.map(({ name, detail }, lane) =>
+    element("button", { title: `Select ${detail}`, tabIndex: lane ? -1 : 0, onclick: () => toggleLane(lane) }, name),
+  );
+  byId("lane-names").append(...buttons);
+  byId("lane-names").onkeydown = (event) => moveFocus(event, buttons);
+  byId("lane-charts").onpointerdown = dragSpan;
+  byId("everything").onclick = () => change({ span: [], lanes: [] });
+  byId("from").onchange = byId("until").onchange = () => {
+    const [from, until] = ["from", "until"].map((id) => inputById(id).valueAsNumber / profile.binSeconds);
+    change({ span: spanBetween(from || 0, Number.isNaN(until) ? Infinity : until) });
+  };
+}

@@ -1,0 +1,252 @@
+#include "analyzer/exports/svg.h"
+
+#include "analyzer/exports/html_assets.h"
+#include "analyzer/exports/html_facts.h"
+#include "analyzer/metrics/paths.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* In pixels. page/picture.js reads those that it needs from the picture. */
+enum { PICTURE_WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, BASELINE = 12, PADDING = 3 };
+enum { GRAPH_WIDTH = PICTURE_WIDTH - 2 * MARGIN };
+#define CHARACTER_WIDTH 7.25
+#define NARROWEST_BOX 0.1
+
+enum { MOST_BOXES = 50000, SHORTEST_LABEL = 3, CAPTION_CHARACTERS = 160 };
+
+struct box {
+    const struct function *function;
+    struct path *path;             /* until it is unfolded */
+    uint64_t start, before, after; /* `before` is 0 unless experiments are compared */
+    uint32_t depth;
+};
+
+struct picture {
+    const struct order *order;
+    GArray *boxes;       /* level by level */
+    size_t narrow, deep; /* the branches left out */
+    uint8_t *marks;      /* NULL unless experiments are compared */
+};
+
+static uint64_t size_of(const struct box *box)
+{
+    return box->before + box->after;
+}
+
+static const struct box *box_at(const struct picture *picture, guint index)
+{
+    return &g_array_index(picture->boxes, struct box, index);
+}
+
+static double pixels(const struct picture *picture, uint64_t amount)
+{
+    return GRAPH_WIDTH * (double)amount / (double)MAX(size_of(box_at(picture, 0)), 1);
+}
+
+static struct box box_of(const struct order *order, struct path *path, uint64_t start,
+                         uint32_t depth)
+{
+    const uint64_t *first = path->values + (size_t)order->sides * order->side_width,
+                   *last = first + (size_t)(order->sides - 1) * order->side_width;
+    return (struct box){path->function,
+                        path,
+                        start,
+                        first == last ? 0 : metric_amount(order->metric, first),
+                        metric_amount(order->metric, last),
+                        depth};
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const struct function *x = (*(const struct path *const *)a)->function,
+                          *y = (*(const struct path *const *)b)->function;
+    const int result = strcmp(x->name, y->name);
+    return result ? result : (x->number > y->number) - (x->number < y->number);
+}
+
+static void lay_out(struct picture *picture, struct paths *paths)
+{
+    const struct box root = box_of(picture->order, paths_root(paths), 0, 0);
+    g_array_append_val(picture->boxes, root);
+    for (guint i = 0; i < picture->boxes->len; i++) {
+        const struct box parent = *box_at(picture, i);
+        g_autoptr(GPtrArray) children = g_ptr_array_new();
+        paths_unfold(paths, parent.path, children);
+        path_free(parent.path);
+        g_ptr_array_sort(children, by_name);
+        uint64_t start = parent.start;
+        for (guint j = 0; j < children->len; j++) {
+            const struct box box =
+                box_of(picture->order, children->pdata[j], start, parent.depth + 1);
+            const bool is_wide = pixels(picture, size_of(&box)) >= NARROWEST_BOX;
+            start += size_of(&box);
+            if (is_wide && picture->boxes->len < MOST_BOXES) {
+                g_array_append_val(picture->boxes, box);
+                continue;
+            }
+            *(is_wide ? &picture->deep : &picture->narrow) += size_of(&box) > 0;
+            path_free(box.path);
+        }
+    }
+}
+
+/* At most `most` characters. XML has no way to write the two code points that are replaced. */
+static char *xml_text(const char *text, glong most)
+{
+    g_autofree char *printable = text_printable(text);
+    g_autoptr(GString) line = g_string_new(printable);
+    g_string_replace(line, "\xef\xbf\xbe", "\\ufffe", 0);
+    g_string_replace(line, "\xef\xbf\xbf", "\\uffff", 0);
+    if (g_utf8_strlen(line->str, -1) > most) {
+        if (most < SHORTEST_LABEL)
+            return g_strdup("");
+        const char *end = g_utf8_offset_to_pointer(line->str, most - 1);
+        g_string_append(g_string_truncate(line, (gsize)(end - line->str)), "…");
+    }
+    return g_markup_escape_text(line->str, -1);
+}
+
+static void append_amount(GString *text, const struct metric *metric, uint64_t amount)
+{
+    if (metric->kind == METRIC_TIME)
+        g_string_append_printf(text, "%.3f s", (double)amount / 1e9);
+    else
+        g_string_append_printf(text, "%" PRIu64, amount);
+}
+
+static char *describe(const struct picture *picture, const struct box *box)
+{
+    const struct function *function = box->function;
+    g_autoptr(GString) text = g_string_new(function->name);
+    if (function->object)
+        g_string_append_printf(text, " in %s", function->object->name);
+    g_string_append(text, ": ");
+    if (picture->marks) {
+        append_amount(text, picture->order->metric, box->before);
+        g_string_append(text, " → ");
+    }
+    append_amount(text, picture->order->metric, box->after);
+    if (!picture->marks)
+        g_string_append_printf(text, ", %.2f%%", 100 * pixels(picture, box->after) / GRAPH_WIDTH);
+    else if (picture->marks[function->number])
+        g_string_append(text, "; the function's change exceeds noise");
+    return xml_text(text->str, G_MAXLONG);
+}
+
+/* By load object, or by change. */
+static void print_colour(const struct picture *picture, const struct box *box, FILE *out)
+{
+    static const unsigned hues[] = {28, 205, 140, 275, 52, 175, 330, 95};
+    const struct function *function = box->function;
+    const double change =
+        ((double)box->after - (double)box->before) / (double)MAX(MAX(box->before, box->after), 1);
+    if (picture->marks)
+        fprintf(out, "hsl(%d,%.0f%%,76%%)", change > 0 ? 5 : 215,
+                picture->marks[function->number] ? 45 + 55 * sqrt(fabs(change))
+                                                 : 20 * sqrt(fabs(change)));
+    else if (!function->object)
+        fputs("hsl(0,0%,78%)", out);
+    else
+        fprintf(out, "hsl(%u,70%%,%u%%)", hues[function->object->index % G_N_ELEMENTS(hues)],
+                68 + g_str_hash(function->name) % 12);
+}
+
+static void print_box(const struct picture *picture, const struct box *box, uint32_t root_top,
+                      FILE *out)
+{
+    const double left = MARGIN + pixels(picture, box->start), width = pixels(picture, size_of(box));
+    const uint32_t top = root_top - box->depth * ROW_HEIGHT;
+    g_autofree char *title = describe(picture, box),
+                    *whole = xml_text(box->function->label, CAPTION_CHARACTERS),
+                    *label = xml_text(box->function->label,
+                                      (glong)((width - PADDING) / CHARACTER_WIDTH));
+    fprintf(out,
+            "<g data-label=\"%s\"><title>%s</title>"
+            "<rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" fill=\"",
+            whole, title, left, top, width, ROW_HEIGHT - 1);
+    print_colour(picture, box, out);
+    fprintf(out, "\"/><text x=\"%.1f\" y=\"%u\">%s</text></g>\n", left + PADDING, top + BASELINE,
+            label);
+}
+
+/* A warning is wrapped, since all of it matters; any other line is cut. */
+static void add_caption(GPtrArray *captions, const char *label, const char *text)
+{
+    g_autofree char *line = g_strconcat(label, ": ", text, NULL);
+    const char *rest = line;
+    while (strcmp(label, "Warning") == 0 && g_utf8_strlen(rest, -1) > CAPTION_CHARACTERS) {
+        const char *end = g_utf8_offset_to_pointer(rest, CAPTION_CHARACTERS),
+                   *space = memrchr(rest, ' ', (size_t)(end - rest));
+        end = space ? space + 1 : end;
+        g_autofree char *part = g_strndup(rest, (gsize)(end - rest));
+        g_ptr_array_add(captions, xml_text(part, G_MAXLONG));
+        rest = end;
+    }
+    g_ptr_array_add(captions, xml_text(rest, CAPTION_CHARACTERS));
+}
+
+static GPtrArray *captions_of(const struct picture *picture, struct analysis *analysis)
+{
+    GPtrArray *captions = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(json_t) lines = overview_lines(analysis);
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        add_caption(captions, json_string_value(json_array_get(json_array_get(lines, i), 0)),
+                    json_string_value(json_array_get(json_array_get(lines, i), 1)));
+    g_autoptr(GString) key = g_string_new(picture->order->metric->name);
+    if (picture->marks)
+        g_string_append_printf(key,
+                               " of #1 plus #%u. Red grew and blue shrank; strong colours mark "
+                               "functions whose change exceeds noise",
+                               picture->order->sides);
+    add_caption(captions, "Width", key->str);
+    g_string_printf(key, "%zu branches under %g pixels wide", picture->narrow, NARROWEST_BOX);
+    if (picture->deep)
+        g_string_append_printf(key, ", and the tops of %zu others", picture->deep);
+    if (picture->narrow || picture->deep)
+        add_caption(captions, "Left out", g_string_append(key, "; -export html has more")->str);
+    return captions;
+}
+
+static void print_picture(const struct picture *picture, const GPtrArray *captions, FILE *out)
+{
+    const uint32_t depth = box_at(picture, picture->boxes->len - 1)->depth,
+                   root_top = MARGIN + (captions->len + 2 + depth) * ROW_HEIGHT,
+                   height = root_top + ROW_HEIGHT + MARGIN;
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+            "viewBox=\"0 0 %d %u\">\n<style><![CDATA[\n%s]]></style>\n"
+            "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
+            PICTURE_WIDTH, height, PICTURE_WIDTH, height, picture_style);
+    for (guint i = 0; i <= captions->len; i++)
+        fprintf(out, "<text class=\"caption\"%s x=\"%d\" y=\"%u\">%s</text>\n",
+                i < captions->len ? "" : " id=\"hint\"", MARGIN, MARGIN + i * ROW_HEIGHT + BASELINE,
+                i < captions->len ? (const char *)captions->pdata[i] : "");
+    fprintf(out, "<g id=\"boxes\" data-padding=\"%d\" data-character=\"%g\">\n", PADDING,
+            CHARACTER_WIDTH);
+    for (guint i = 0; i < picture->boxes->len; i++)
+        print_box(picture, box_at(picture, i), root_top, out);
+    fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
+}
+
+bool export_svg(struct analysis *analysis, FILE *out, GError **error)
+{
+    const struct order *order = &analysis->order;
+    if (order->metric->kind == METRIC_RATIO)
+        return fail(error, FAILURE_USAGE,
+                    "%s is a ratio, which cannot be a width; -sort by a time or a count",
+                    order->metric->name);
+    g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
+    g_autofree uint8_t *marks =
+        order->sides > 1 ? significant_functions(analysis, order->metric, order->sides - 1) : NULL;
+    struct picture picture = {.order = order, .boxes = boxes, .marks = marks};
+    struct paths *paths =
+        paths_new(analysis_profile(analysis), analysis_view(analysis, false), FROM_THE_ROOT);
+    lay_out(&picture, paths);
+    paths_free(paths);
+    g_autoptr(GPtrArray) captions = captions_of(&picture, analysis);
+    print_picture(&picture, captions, out);
+    return true;
+}

@@ -129,7 +129,7 @@ static void add_stacks(struct payload *payload, const struct page_stacks *stacks
     add_numbers(payload, "nodePlace", stacks->node_places);
 }
 
-static void add_timeline(struct payload *payload, const struct timeline *timeline)
+static void add_timeline(struct payload *payload, const struct page_timeline *timeline)
 {
 #define ADD(name, member)                                                         \
     add_members(payload, name, timeline->tallies, offsetof(struct tally, member), \
@@ -147,9 +147,9 @@ static void add_timeline(struct payload *payload, const struct timeline *timelin
 
 static GString *gather(struct analysis *analysis)
 {
-    __attribute__((cleanup(timeline_clear))) struct timeline timeline;
-    timeline_init(&timeline);
-    const struct profile *profile = analysis_observe(analysis, timeline_observe, &timeline);
+    __attribute__((cleanup(page_timeline_clear))) struct page_timeline timeline;
+    page_timeline_init(&timeline);
+    const struct profile *profile = analysis_observe(analysis, page_timeline_observe, &timeline);
     const struct view *view = analysis_view(analysis, true);
     __attribute__((cleanup(page_stacks_clear))) struct page_stacks stacks;
     page_stacks_init(&stacks, profile, view);
@@ -157,7 +157,7 @@ static GString *gather(struct analysis *analysis)
     g_autoptr(json_t) head = json_object();
     struct payload payload = {head, json_array(), g_string_new(NULL)};
     set(&payload, "layout", payload.layout);
-    set(&payload, "lanes", timeline_finish(&timeline, profile, stacks.node_of));
+    set(&payload, "lanes", page_timeline_finish(&timeline, profile, stacks.node_of));
     add_timeline(&payload, &timeline);
     add_stacks(&payload, &stacks, view, &analysis->order);
     add_metrics(&payload, analysis);

@@ -18,29 +18,29 @@ struct lane {
     uint32_t rank; /* 0 for the busiest */
 };
 
-void timeline_init(struct timeline *timeline)
+void page_timeline_init(struct page_timeline *timeline)
 {
-    *timeline = (struct timeline){.tallies = g_array_new(false, false, sizeof(struct tally)),
-                                  .bin_nanoseconds = FINEST_BIN,
-                                  .bin_count = 1,
-                                  .crowded = 2 * MOST_TALLIES,
-                                  .threads = thread_set_new(),
-                                  .lanes = g_array_new(false, false, sizeof(struct lane))};
+    *timeline = (struct page_timeline){.tallies = g_array_new(false, false, sizeof(struct tally)),
+                                       .bin_nanoseconds = FINEST_BIN,
+                                       .bin_count = 1,
+                                       .crowded = 2 * MOST_TALLIES,
+                                       .threads = thread_set_new(),
+                                       .lanes = g_array_new(false, false, sizeof(struct lane))};
 }
 
-void timeline_clear(struct timeline *timeline)
+void page_timeline_clear(struct page_timeline *timeline)
 {
     g_array_unref(timeline->tallies);
     g_hash_table_unref(timeline->threads);
     g_array_unref(timeline->lanes);
 }
 
-static struct tally *tally_at(const struct timeline *timeline, guint index)
+static struct tally *tally_at(const struct page_timeline *timeline, guint index)
 {
     return &g_array_index(timeline->tallies, struct tally, index);
 }
 
-static struct lane *lane_at(const struct timeline *timeline, guint index)
+static struct lane *lane_at(const struct page_timeline *timeline, guint index)
 {
     return &g_array_index(timeline->lanes, struct lane, index);
 }
@@ -59,7 +59,7 @@ static int compare_tallies(const void *a, const void *b)
                                 : compare_numbers(x->column, y->column);
 }
 
-static void merge_tallies(struct timeline *timeline)
+static void merge_tallies(struct page_timeline *timeline)
 {
     g_array_sort(timeline->tallies, compare_tallies);
     guint kept = 0;
@@ -75,7 +75,7 @@ static void merge_tallies(struct timeline *timeline)
     g_array_set_size(timeline->tallies, kept);
 }
 
-static void widen_bins(struct timeline *timeline)
+static void widen_bins(struct page_timeline *timeline)
 {
     timeline->bin_nanoseconds *= 2;
     timeline->bin_count = (timeline->bin_count + 1) / 2;
@@ -83,7 +83,7 @@ static void widen_bins(struct timeline *timeline)
         tally_at(timeline, i)->bin /= 2;
 }
 
-static uint32_t lane_of(struct timeline *timeline, const struct thread_totals *thread)
+static uint32_t lane_of(struct page_timeline *timeline, const struct thread_totals *thread)
 {
     struct thread_totals *known = g_hash_table_lookup(timeline->threads, thread);
     if (!known) {
@@ -95,9 +95,9 @@ static uint32_t lane_of(struct timeline *timeline, const struct thread_totals *t
     return known->number;
 }
 
-void timeline_observe(const struct observed_sample *sample, void *context)
+void page_timeline_observe(const struct observed_sample *sample, void *context)
 {
-    struct timeline *timeline = context;
+    struct page_timeline *timeline = context;
     while (sample->elapsed / timeline->bin_nanoseconds >= MOST_BINS)
         widen_bins(timeline);
     const uint32_t first_column = sample->image->process->first_column;
@@ -124,7 +124,7 @@ void timeline_observe(const struct observed_sample *sample, void *context)
 }
 
 /* Whatever the tree has beyond the samples. The tallies are in the order of their nodes. */
-static void add_untimed(struct timeline *timeline, const struct profile *profile)
+static void add_untimed(struct page_timeline *timeline, const struct profile *profile)
 {
     const struct tree *tree = profile->tree;
     const guint timed = timeline->tallies->len;
@@ -151,7 +151,7 @@ static int busiest_first(const void *a, const void *b)
 }
 
 /* Until the lanes are listed, a tally's lane is a rank. */
-static void rank_lanes(struct timeline *timeline)
+static void rank_lanes(struct page_timeline *timeline)
 {
     g_autoptr(GPtrArray) ranking = g_ptr_array_new();
     for (guint i = 0; i < timeline->lanes->len; i++)
@@ -165,7 +165,7 @@ static void rank_lanes(struct timeline *timeline)
 }
 
 /* Returns how many threads keep a lane of their own. The others share the next. */
-static uint32_t shrink_to_fit(struct timeline *timeline)
+static uint32_t shrink_to_fit(struct page_timeline *timeline)
 {
     for (uint32_t own = MIN(timeline->lanes->len, MOST_LANES);;) {
         for (guint i = 0; i < timeline->tallies->len; i++)
@@ -198,7 +198,8 @@ static json_t *describe_thread(const struct thread_totals *thread, const struct 
 }
 
 /* In the order of -threads, which the tallies then follow. */
-static json_t *list_lanes(struct timeline *timeline, const struct profile *profile, uint32_t own)
+static json_t *list_lanes(struct page_timeline *timeline, const struct profile *profile,
+                          uint32_t own)
 {
     json_t *list = json_array();
     uint32_t position_of_rank[MOST_LANES + 1] = {0};
@@ -223,8 +224,8 @@ static json_t *list_lanes(struct timeline *timeline, const struct profile *profi
     return list;
 }
 
-json_t *timeline_finish(struct timeline *timeline, const struct profile *profile,
-                        const uint32_t *node_of)
+json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
+                             const uint32_t *node_of)
 {
     merge_tallies(timeline);
     add_untimed(timeline, profile);

@@ -13,7 +13,7 @@ struct tally {
     uint64_t samples, amount;
 };
 
-struct timeline {
+struct page_timeline {
     GArray *tallies;
     uint64_t bin_nanoseconds;
     uint32_t bin_count;
@@ -22,12 +22,12 @@ struct timeline {
     GArray *lanes;
 };
 
-void timeline_init(struct timeline *timeline);
-void timeline_clear(struct timeline *timeline);
+void page_timeline_init(struct page_timeline *timeline);
+void page_timeline_clear(struct page_timeline *timeline);
 
 /* Its context is the timeline. */
-sample_observer timeline_observe;
+sample_observer page_timeline_observe;
 
 /* Adds the weight that no sample had, and renumbers the nodes. Returns a list of the lanes. */
-json_t *timeline_finish(struct timeline *timeline, const struct profile *profile,
-                        const uint32_t *node_of);
+json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
+                             const uint32_t *node_of);

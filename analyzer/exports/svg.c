@@ -12,9 +12,9 @@
 enum { PICTURE_WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, BASELINE = 12, PADDING = 3 };
 enum { GRAPH_WIDTH = PICTURE_WIDTH - 2 * MARGIN };
 #define CHARACTER_WIDTH 7.25
-#define NARROWEST_BOX 0.1
+#define NARROWEST_BOX 0.2
 
-enum { MOST_BOXES = 50000, SHORTEST_LABEL = 3, CAPTION_CHARACTERS = 160 };
+enum { MOST_BOXES = 20000, DEEPEST_BOX = 256, SHORTEST_LABEL = 3, CAPTION_CHARACTERS = 160 };
 
 struct box {
     const struct function *function;
@@ -26,6 +26,7 @@ struct box {
 struct picture {
     const struct order *order;
     GArray *boxes;       /* level by level */
+    GPtrArray *objects;  /* that have been given a colour */
     size_t narrow, deep; /* the branches left out */
     uint8_t *marks;      /* NULL unless experiments are compared */
 };
@@ -82,7 +83,7 @@ static void lay_out(struct picture *picture, struct paths *paths)
                 box_of(picture->order, children->pdata[j], start, parent.depth + 1);
             const bool is_wide = pixels(picture, size_of(&box)) >= NARROWEST_BOX;
             start += size_of(&box);
-            if (is_wide && picture->boxes->len < MOST_BOXES) {
+            if (is_wide && box.depth <= DEEPEST_BOX && picture->boxes->len < MOST_BOXES) {
                 g_array_append_val(picture->boxes, box);
                 continue;
             }
@@ -135,7 +136,15 @@ static char *describe(const struct picture *picture, const struct box *box)
     return xml_text(text->str, G_MAXLONG);
 }
 
-/* By load object, or by change. */
+static guint rank_of(const struct picture *picture, struct load_object *object)
+{
+    guint rank = picture->objects->len;
+    if (!g_ptr_array_find(picture->objects, object, &rank))
+        g_ptr_array_add(picture->objects, object);
+    return rank;
+}
+
+/* By change; or else by load object, in the order in which they are first drawn. */
 static void print_colour(const struct picture *picture, const struct box *box, FILE *out)
 {
     static const unsigned hues[] = {28, 205, 140, 275, 52, 175, 330, 95};
@@ -149,7 +158,8 @@ static void print_colour(const struct picture *picture, const struct box *box, F
     else if (!function->object)
         fputs("hsl(0,0%,78%)", out);
     else
-        fprintf(out, "hsl(%u,70%%,%u%%)", hues[function->object->index % G_N_ELEMENTS(hues)],
+        fprintf(out, "hsl(%u,70%%,%u%%)",
+                hues[rank_of(picture, function->object) % G_N_ELEMENTS(hues)],
                 68 + g_str_hash(function->name) % 12);
 }
 
@@ -157,7 +167,7 @@ static void print_box(const struct picture *picture, const struct box *box, uint
                       FILE *out)
 {
     const double left = MARGIN + pixels(picture, box->start), width = pixels(picture, size_of(box));
-    const uint32_t top = root_top - box->depth * ROW_HEIGHT;
+    const uint32_t top = root_top + box->depth * ROW_HEIGHT;
     g_autofree char *title = describe(picture, box),
                     *whole = xml_text(box->function->label, CAPTION_CHARACTERS),
                     *label = xml_text(box->function->label,
@@ -203,7 +213,7 @@ static GPtrArray *captions_of(const struct picture *picture, struct analysis *an
     add_caption(captions, "Width", key->str);
     g_string_printf(key, "%zu branches under %g pixels wide", picture->narrow, NARROWEST_BOX);
     if (picture->deep)
-        g_string_append_printf(key, ", and the tops of %zu others", picture->deep);
+        g_string_append_printf(key, ", and the deepest parts of %zu others", picture->deep);
     if (picture->narrow || picture->deep)
         add_caption(captions, "Left out", g_string_append(key, "; -export html has more")->str);
     return captions;
@@ -212,8 +222,8 @@ static GPtrArray *captions_of(const struct picture *picture, struct analysis *an
 static void print_picture(const struct picture *picture, const GPtrArray *captions, FILE *out)
 {
     const uint32_t depth = box_at(picture, picture->boxes->len - 1)->depth,
-                   root_top = MARGIN + (captions->len + 2 + depth) * ROW_HEIGHT,
-                   height = root_top + ROW_HEIGHT + MARGIN;
+                   root_top = MARGIN + (captions->len + 1) * ROW_HEIGHT + MARGIN,
+                   height = root_top + (depth + 1) * ROW_HEIGHT + MARGIN;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -233,15 +243,13 @@ static void print_picture(const struct picture *picture, const GPtrArray *captio
 
 bool export_svg(struct analysis *analysis, FILE *out, GError **error)
 {
+    (void)error;
     const struct order *order = &analysis->order;
-    if (order->metric->kind == METRIC_RATIO)
-        return fail(error, FAILURE_USAGE,
-                    "%s is a ratio, which cannot be a width; -sort by a time or a count",
-                    order->metric->name);
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autofree uint8_t *marks =
         order->sides > 1 ? significant_functions(analysis, order->metric, order->sides - 1) : NULL;
-    struct picture picture = {.order = order, .boxes = boxes, .marks = marks};
+    g_autoptr(GPtrArray) objects = g_ptr_array_new();
+    struct picture picture = {.order = order, .objects = objects, .boxes = boxes, .marks = marks};
     struct paths *paths =
         paths_new(analysis_profile(analysis), analysis_view(analysis, false), FROM_THE_ROOT);
     lay_out(&picture, paths);

@@ -3,5 +3,5 @@
 
 #include "analyzer/reports/analysis.h"
 
-/* Fails if the sort metric is a ratio. */
+/* The sort metric must not be a ratio. */
 bool export_svg(struct analysis *analysis, FILE *out, GError **error);

@@ -21,7 +21,7 @@ const [root] = boxes;
 function zoom(zoomed) {
   const scale = root.width / (zoomed.width || 1);
   for (const box of boxes) {
-    const isOuter = box.top > zoomed.top;
+    const isOuter = box.top < zoomed.top;
     const overlap = Math.min(box.left + box.width, zoomed.left + zoomed.width) - Math.max(box.left, zoomed.left);
     box.group.classList.toggle("outer", isOuter);
     if (box.group.classList.toggle("away", overlap < ROUNDING)) continue;

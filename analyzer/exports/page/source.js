@@ -1,6 +1,6 @@
 // The chosen function's source, with values beside each line.
 
-const LINES_AROUND = 4;
+const LINES_AROUND = 3;
 const LINES_AT_ONCE = 3000;
 
 /** For each file that the function has samples in, their first and last line. @param {number} func */
@@ -24,8 +24,9 @@ function linesBetween(file, first, last) {
   return [...lines].filter((line) => line >= first && line <= last).sort((a, b) => a - b);
 }
 
-/** @param {number} file @param {number[]} lines */
-function listingOf(file, lines) {
+/** @param {number} file @param {number} first @param {number} last The function's own lines. */
+function listingOf(file, first, last) {
+  const lines = linesBetween(file, first - LINES_AROUND, last + LINES_AROUND);
   const { path, caution, lines: texts } = profile.files[file];
   const rowOfLine = new Map(lines.map((line, row) => [line, row]));
   const rowOfPlace = Int32Array.from(profile.placeLine, (line, place) =>
@@ -50,7 +51,9 @@ function listingOf(file, lines) {
       cell: (row) => element("td", { className: "code" }, texts[lines[row]] ?? ""),
     },
   ];
-  const weights = lines.map((_, row) => values.reduce((sum, { inclusive }) => sum + inclusive[row], 0));
+  const weights = lines.map((line, row) =>
+    line < first || line > last ? -1 : values.reduce((sum, { inclusive }) => sum + inclusive[row], 0),
+  );
   const hottest = weights.reduce((best, weight, row) => (weight > weights[best] ? row : best), 0);
   const { table, more } = tableOf(columns, [...lines.keys()], hottest + LINES_AT_ONCE);
   addHeadings(table, columns);
@@ -72,7 +75,7 @@ const renderSource = cached(
     const func = functionForSource();
     const { label, line: declared } = profile.functions[func];
     const listings = [...extentsOf(func)].flatMap(([file, { first, last }]) =>
-      listingOf(file, linesBetween(file, Math.min(first, declared || first) - LINES_AROUND, last + LINES_AROUND)),
+      listingOf(file, Math.min(first, declared || first), last),
     );
     const lack = `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, or install the debug files.`;
     byId("source-view").replaceChildren(...(listings.length ? listings : [element("p", {}, lack)]));

@@ -1,13 +1,12 @@
 // Each thread's activity over time, and the filter by time and thread.
 
-// As in page.css.
 const AXIS_HEIGHT = 16;
-const LANE_HEIGHT = 18;
-
 const SHORTEST_DRAG = 3;
 const NARROWEST_BAR = 3;
-const FEWEST_SAMPLES_PER_BAR = 4;
+const FEWEST_SAMPLES_PER_BAR = 8;
 const TICK_SPACING = 80;
+
+const laneHeight = () => (profile.lanes.length > 3 ? 17 : 28);
 
 /** @param {number} bin */
 const secondsAt = (bin) => Number((bin * profile.binSeconds).toFixed(3));
@@ -68,7 +67,7 @@ function drawAxis(context, width, height) {
 const drawTimeline = cached(
   () => [allBars(), state.chosen, String(state.lanes), timelineWidth(), theme()],
   () => {
-    const [width, height] = [timelineWidth(), AXIS_HEIGHT + profile.lanes.length * LANE_HEIGHT];
+    const [width, height] = [timelineWidth(), AXIS_HEIGHT + profile.lanes.length * laneHeight()];
     const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
     const barWidth = (width * binsPerBar()) / profile.binCount;
     const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
@@ -80,8 +79,8 @@ const drawTimeline = cached(
         bars.forEach((amount, bar) => {
           if (!amount) return;
           const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
-          const tall = Math.max(((LANE_HEIGHT - 2) * amount) / highest, 1);
-          context.fillRect(left, AXIS_HEIGHT + (lane + 1) * LANE_HEIGHT - 1 - tall, right - left, tall);
+          const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
+          context.fillRect(left, AXIS_HEIGHT + (lane + 1) * laneHeight() - 1 - tall, right - left, tall);
         });
       });
     drawAxis(context, width, height);
@@ -151,6 +150,8 @@ function setUpTimeline() {
   const buttons = profile.lanes.map(({ name, detail }, lane) =>
     element("button", { title: `Select ${detail}`, tabIndex: lane ? -1 : 0, onclick: () => toggleLane(lane) }, name),
   );
+  byId("lane-names").style.paddingTop = `${AXIS_HEIGHT}px`;
+  byId("lane-names").style.setProperty("--lane-height", `${laneHeight()}px`);
   byId("lane-names").append(...buttons);
   byId("lane-names").onkeydown = (event) => moveFocus(event, buttons);
   byId("lane-charts").onpointerdown = dragSpan;

@@ -35,10 +35,6 @@ template <int N> int tally(std::vector<std::variant<Key<N>, std::string, double>
 """
 
 
-def stack_count(experiment: Path) -> int:
-    return run([ANALYZER, "-folded", experiment]).output.count("\n")
-
-
 def record_build(folder: Path) -> None:
     for count in (3, 6, 12, 24):
         files = [folder / f"part{number}.cc" for number in range(count)]
@@ -47,7 +43,9 @@ def record_build(folder: Path) -> None:
             file.write_text(CXX + TEMPLATES + uses)
         build = [installed("g++"), "-std=c++17", "-O2", "-g", "-c", *files]
         run([COLLECT, "-p", "100u", "-O", folder / "build.er", *build])
-        if stack_count(folder / "build.er") >= FEWEST_STACKS:
+        lines = run(["sh", "-c", '"$0" -folded "$1" | wc -l', ANALYZER, folder / "build.er"]).output
+        (folder / "stacks").write_text(lines)
+        if int(lines) >= FEWEST_STACKS:
             return
     raise Failure(f"the build has under {FEWEST_STACKS:,} distinct stacks")
 
@@ -55,12 +53,12 @@ def record_build(folder: Path) -> None:
 def page() -> Iterator[Verdict]:
     """the page of a g++ build with 100,000 distinct stacks"""
     installed("chromium")
-    experiment = kept("g++-build", record_build) / "build.er"
+    folder = kept("g++-build", record_build)
     file = scratch() / "build.html"
     file.unlink(missing_ok=True)
-    export = run([ANALYZER, "-export", "html", file, experiment])
+    export = run([ANALYZER, "-export", "html", file, folder / "build.er"])
     note(
-        f"{stack_count(experiment):,} distinct stacks; the page has "
+        f"{int((folder / 'stacks').read_text()):,} distinct stacks; the page has "
         f"{file.stat().st_size / 1e6:.1f} MB, and took {export.seconds:.1f} s to write."
     )
     timer = [sys.executable, "-B", str(SOURCES.parent / "e2e/page_timing.py"), str(file)]

@@ -52,8 +52,15 @@ uint8_t *significant_functions(struct analysis *analysis, const struct metric *m
     for (guint i = 0; i < functions->len; i++) {
         const struct row *row =
             g_hash_table_lookup(by_name, ((const struct function *)functions->pdata[i])->name);
-        for (enum flavour flavour = EXCLUSIVE; row && flavour <= INCLUSIVE; flavour++)
-            marks[i] |= (uint8_t)((row->significant[flavour] >> side & 1) << flavour);
+        for (enum flavour flavour = EXCLUSIVE; row && flavour <= INCLUSIVE; flavour++) {
+            const uint64_t *before = row->values[flavour],
+                           *after = before + (size_t)side * analysis->catalog->side_width;
+            if (!(row->significant[flavour] >> side & 1))
+                continue;
+            marks[i] |= flavour == EXCLUSIVE ? EXCLUSIVE_DIFFERS : INCLUSIVE_DIFFERS;
+            marks[i] |= metric_amount(metric, after) > metric_amount(metric, before) ? HAS_RISEN
+                                                                                     : HAS_FALLEN;
+        }
     }
     return marks;
 }

@@ -28,6 +28,7 @@ void page_timeline_clear(struct page_timeline *timeline);
 /* Its context is the timeline. */
 sample_observer page_timeline_observe;
 
-/* Adds the weight that no sample had, and renumbers the nodes. Returns a list of the lanes. */
+/* Adds the weight that no sample had, renumbers the nodes and sorts by them. Returns a list of
+ * the lanes. */
 json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
                              const uint32_t *node_of);

@@ -117,6 +117,13 @@ static void append_amount(GString *text, const struct metric *metric, uint64_t a
         g_string_append_printf(text, "%" PRIu64, amount);
 }
 
+/* Whether the function as a whole has changed the same way, by more than noise. */
+static bool is_significant(const struct picture *picture, const struct box *box)
+{
+    return box->after != box->before && picture->marks[box->function->number] &
+                                            (box->after > box->before ? HAS_RISEN : HAS_FALLEN);
+}
+
 static char *describe(const struct picture *picture, const struct box *box)
 {
     const struct function *function = box->function;
@@ -131,7 +138,7 @@ static char *describe(const struct picture *picture, const struct box *box)
     append_amount(text, picture->order->metric, box->after);
     if (!picture->marks)
         g_string_append_printf(text, ", %.2f%%", 100 * pixels(picture, box->after) / GRAPH_WIDTH);
-    else if (picture->marks[function->number])
+    else if (is_significant(picture, box))
         g_string_append(text, "; the function's change exceeds noise");
     return xml_text(text->str, G_MAXLONG);
 }
@@ -153,8 +160,8 @@ static void print_colour(const struct picture *picture, const struct box *box, F
         ((double)box->after - (double)box->before) / (double)MAX(MAX(box->before, box->after), 1);
     if (picture->marks)
         fprintf(out, "hsl(%d,%.0f%%,76%%)", change > 0 ? 5 : 215,
-                picture->marks[function->number] ? 45 + 55 * sqrt(fabs(change))
-                                                 : 20 * sqrt(fabs(change)));
+                is_significant(picture, box) ? 25 + 75 * sqrt(fabs(change))
+                                             : 20 * sqrt(fabs(change)));
     else if (!function->object)
         fputs("hsl(0,0%,78%)", out);
     else

@@ -247,7 +247,7 @@ def hostile():
     browser.press("/", *"=1+1", "Enter", "4")
     same(text("#details h2"), name)
     for selector in ("#command", "#facts", "#source-view h2", "title"):
-        assert name in text(selector), text(selector)
+        assert all(part in text(selector) for part in name.split("'")), text(selector)
     assert "/* </script><img src=x> */" in text("#source-view")
     assert name.split("/")[-1][:15] in text("#lane-names"), text("#lane-names")
     browser.press("3")

@@ -1,19 +1,19 @@
 """Prints, as JSON, the milliseconds that the page in the first argument takes for each step."""
 
 import json
+import statistics
 import sys
+from collections.abc import Callable
 
 from browser import NEXT_FRAME, Browser
 
 ZOOMS = 10
 
-STOPWATCH = f"""
-for (const type of ["pointerup", "keydown"])
-  addEventListener(type, (event) => {{
-    window.lap = new Promise((done) => setTimeout(done)).then(() => {NEXT_FRAME})
-      .then(() => performance.now() - event.timeStamp);
-  }}, true);
-"""
+# `lap` becomes the time from the next event of a type until the frame after it.
+STOPWATCH = f"""((type) => {{
+  window.lap = new Promise((done) => addEventListener(type, done, {{ capture: true, once: true }}))
+    .then((event) => {NEXT_FRAME}.then(() => performance.now() - event.timeStamp));
+}})"""
 
 # Of the boxes in view that a hand could hit: the widest, the 2nd, the 4th and so on, by turn.
 BOX_TO_CLICK = """((turn) => {
@@ -27,15 +27,24 @@ BOX_TO_CLICK = """((turn) => {
 })"""
 
 
+def timed(browser: Browser, event: str, act: Callable[[], None]) -> float:
+    browser.evaluate(f"{STOPWATCH}('{event}')")
+    act()
+    return float(browser.evaluate("lap"))
+
+
+def time_key(browser: Browser, key: str) -> float:
+    return timed(browser, "keydown", lambda: browser.press(key))
+
+
 def time_zooms(browser: Browser) -> list[float]:
     laps = []
     for turn in range(ZOOMS):
-        browser.click(tuple(browser.evaluate(f"{BOX_TO_CLICK}({turn})")))
-        laps.append(browser.evaluate("lap"))
+        x, y = browser.evaluate(f"{BOX_TO_CLICK}({turn})")
+        laps.append(timed(browser, "click", lambda: browser.click((x, y))))
         if not browser.evaluate("currentLayout().zoomed.depth"):
             raise RuntimeError("the click did not zoom")
-        browser.press("Escape")
-        laps.append(browser.evaluate("lap"))
+        laps.append(time_key(browser, "Escape"))
     return laps
 
 
@@ -43,19 +52,16 @@ def main(file: str) -> None:
     with Browser() as browser:
         browser.open(file)
         times = {"open": browser.evaluate("performance.now()")}
-        browser.evaluate(STOPWATCH)
         zooms = time_zooms(browser)
-        browser.press("2")
-        times["turn bottom-up"] = browser.evaluate("lap")
-        zooms = sorted(zooms + time_zooms(browser))
-        times.update({"median zoom": zooms[len(zooms) // 2], "slowest zoom": zooms[-1]})
-        browser.press("1", "/", "e")
-        times["search"] = browser.evaluate("lap")
+        times["turn bottom-up"] = time_key(browser, "2")
+        zooms += time_zooms(browser)
+        times.update({"median zoom": statistics.median(zooms), "slowest zoom": max(zooms)})
+        browser.press("1", "/")
+        times["search"] = timed(browser, "input", lambda: browser.press("e"))
         browser.press("Escape")
-        browser.drag(browser.point("#lane-charts", 0.1), browser.point("#lane-charts", 0.9))
-        times["filter by time"] = browser.evaluate("lap")
-        browser.press("3")
-        times["list the functions"] = browser.evaluate("lap")
+        ends = [browser.point("#lane-charts", across) for across in (0.1, 0.9)]
+        times["filter by time"] = timed(browser, "pointerup", lambda: browser.drag(*ends))
+        times["list the functions"] = time_key(browser, "3")
         if browser.troubles():
             raise RuntimeError(browser.troubles())
     print(json.dumps(times))

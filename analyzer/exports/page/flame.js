@@ -19,7 +19,11 @@ const graphCanvas = () => /** @type {HTMLCanvasElement} */ (byId("graph"));
 
 /** The boxes of one zoom, by depth. */
 class Layout {
-  /** @param {Paths} paths @param {Path} zoomed @param {number} width */
+  /**
+   * @param {Paths} paths
+   * @param {Path} zoomed
+   * @param {number} width
+   */
   constructor(paths, zoomed, width) {
     this.paths = paths;
     this.zoomed = zoomed;
@@ -60,13 +64,19 @@ class Layout {
 
 const currentLayout = cached(
   () => [currentPaths(), String(state[graphName()]), graphCanvas().clientWidth],
-  () => new Layout(currentPaths(), currentPaths().follow(state[graphName()]), graphCanvas().clientWidth),
+  () =>
+    new Layout(
+      currentPaths(),
+      currentPaths().follow(state[graphName()]),
+      graphCanvas().clientWidth,
+    ),
 );
 
-/** @param {Path} path */
-const pathExceedsNoise = ({ func }) => exceedsNoise(func, "exclusive") || exceedsNoise(func, "inclusive");
-
-/** @param {CanvasRenderingContext2D} context @param {string} label @param {number} room */
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} label
+ * @param {number} room
+ */
 function fittedLabel(context, label, room) {
   for (let text = label, length = label.length; length > 1; text = `${label.slice(0, length)}…`) {
     const { width } = context.measureText(text);
@@ -82,38 +92,86 @@ function boxColourer() {
   return (path) => {
     if (isMatch?.[path.func]) return match;
     if (!isCompared()) return colours[path.func];
-    return changeColour(path.before, path.after, isFiltered() || pathExceedsNoise(path));
+    const way = path.after > path.before ? "risen" : "fallen";
+    return changeColour(path.before, path.after, isFiltered() || exceedsNoise(path.func, way));
   };
 }
 
-function drawGraph() {
-  const [layout, scroller, colourOf, { ink, accent }] = [currentLayout(), byId("graph-scroller"), boxColourer(), theme()];
-  const { clientHeight, scrollTop } = scroller;
-  const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT);
-  layout.extendTo(end + SPARE_ROWS);
-  byId("graph-extent").style.height = `${Math.max(layout.rows.length * ROW_HEIGHT, clientHeight)}px`;
-  const context = prepareCanvas(graphCanvas(), clientHeight);
-  const cursor = scroller.matches(":focus-visible") ? layout.cursor : null;
-  for (const path of layout.rows.slice(Math.floor(scrollTop / ROW_HEIGHT), end).flat()) {
-    const [left, width, top] = [layout.leftOf(path), layout.widthOf(path), path.depth * ROW_HEIGHT - scrollTop];
+/**
+ * Lays out the rows that are in view from there.
+ * @param {number} scrollTop
+ */
+function makeRoomFor(scrollTop) {
+  const layout = currentLayout();
+  const { clientHeight } = byId("graph-scroller");
+  layout.extendTo((scrollTop + clientHeight) / ROW_HEIGHT + SPARE_ROWS);
+  byId("graph-extent").style.height =
+    `${Math.max(layout.rows.length * ROW_HEIGHT, clientHeight)}px`;
+}
+
+const visibleCursor = () =>
+  byId("graph-scroller").matches(":focus-visible") ? currentLayout().cursor : null;
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Path[]} row
+ * @param {number} top
+ */
+function drawRow(context, row, top) {
+  const layout = currentLayout();
+  const colourOf = boxColourer();
+  const cursor = visibleCursor();
+  const { ink, accent } = theme();
+  for (const path of row) {
+    // Whole pixels are sharper, and much faster to fill.
+    const left = Math.round(layout.leftOf(path));
+    const room = Math.round(layout.leftOf(path) + layout.widthOf(path)) - left;
+    const width = room > 2 ? room - 1 : room;
+    if (!width && path !== cursor) continue;
     context.globalAlpha = path.depth < layout.zoomed.depth ? 0.5 : 1;
     context.fillStyle = colourOf(path);
-    context.fillRect(left, top, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
+    context.fillRect(left, top, width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
-    if (path === cursor || (path.func === state.chosen && path.parent)) {
-      context.strokeStyle = path === cursor ? ink : accent;
-      context.lineWidth = path === cursor ? 2 : 1;
-      context.strokeRect(left + 0.5, top + 0.5, Math.max(width - 2, 0), ROW_HEIGHT - 2);
+    if (path.func === state.chosen && path.parent) {
+      context.fillStyle = accent;
+      context.fillRect(left, top + ROW_HEIGHT - 3, width, 2);
+    }
+    if (path === cursor) {
+      context.strokeStyle = ink;
+      context.lineWidth = 2;
+      context.strokeRect(left + 1, top + 1, Math.max(width - 2, 0), ROW_HEIGHT - 3);
     }
     if (width < NARROWEST_LABEL) continue;
-    const label = fittedLabel(context, profile.functions[path.func].label, width - 2 * LABEL_PADDING);
+    const label = fittedLabel(
+      context,
+      profile.functions[path.func].label,
+      width - 2 * LABEL_PADDING,
+    );
     context.fillStyle = ink;
     context.fillText(label, left + LABEL_PADDING, top + ROW_HEIGHT / 2);
   }
 }
 
+const drawGraph = cached(
+  () => {
+    const { clientHeight, scrollTop } = byId("graph-scroller");
+    return [currentLayout(), state, visibleCursor(), theme(), clientHeight, scrollTop];
+  },
+  () => {
+    const { clientHeight, scrollTop } = byId("graph-scroller");
+    makeRoomFor(scrollTop);
+    const context = prepareCanvas(graphCanvas(), clientHeight);
+    const inView = currentLayout().rows.slice(
+      scrollTop / ROW_HEIGHT,
+      (scrollTop + clientHeight) / ROW_HEIGHT + 1,
+    );
+    for (const row of inView) drawRow(context, row, row[0].depth * ROW_HEIGHT - scrollTop);
+  },
+);
+
 /** @param {Path} path */
-const pathAmountsText = ({ before, after }) => amountsText(isCompared() ? [before, after] : [after]);
+const pathAmountsText = ({ before, after }) =>
+  amountsText(isCompared() ? [before, after] : [after]);
 
 /** @param {Path} path */
 function announce(path) {
@@ -126,7 +184,7 @@ function renderLegend() {
     ? [
         [changeColour(1, 2, true), "more"],
         [changeColour(2, 1, true), "less"],
-        [changeColour(1, 1, false), isFiltered() ? "the same" : "function within noise"],
+        [changeColour(1, 1, false), isFiltered() ? "the same" : "within noise"],
       ]
     : rankedObjects()
         .slice(0, LEGEND_OBJECTS)
@@ -143,11 +201,9 @@ function renderLegend() {
 const revealZoomed = cached(
   () => [graphName(), String(state[graphName()])],
   () => {
-    const [layout, scroller] = [currentLayout(), byId("graph-scroller")];
-    const top = Math.max(layout.zoomed.depth - CONTEXT_ROWS, 0) * ROW_HEIGHT;
-    layout.extendTo((top + scroller.clientHeight) / ROW_HEIGHT + SPARE_ROWS);
-    byId("graph-extent").style.height = `${Math.max(layout.rows.length * ROW_HEIGHT, scroller.clientHeight)}px`;
-    scroller.scrollTop = top;
+    const top = Math.max(currentLayout().zoomed.depth - CONTEXT_ROWS, 0) * ROW_HEIGHT;
+    makeRoomFor(top);
+    byId("graph-scroller").scrollTop = top;
   },
 );
 
@@ -162,7 +218,10 @@ function renderGraph() {
 function pathAt({ offsetX, offsetY }) {
   const layout = currentLayout();
   const row = layout.rows[Math.floor((offsetY + byId("graph-scroller").scrollTop) / ROW_HEIGHT)];
-  return row?.find((path) => offsetX >= layout.leftOf(path) && offsetX < layout.leftOf(path) + layout.widthOf(path));
+  return row?.find(
+    (path) =>
+      offsetX >= layout.leftOf(path) && offsetX < layout.leftOf(path) + layout.widthOf(path),
+  );
 }
 
 /** @param {MouseEvent} event */
@@ -196,7 +255,10 @@ function moveCursor(path) {
   const scroller = byId("graph-scroller");
   const top = path.depth * ROW_HEIGHT;
   currentLayout().cursor = path;
-  scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight), top);
+  scroller.scrollTop = Math.min(
+    Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight),
+    top,
+  );
   drawGraph();
   announce(path);
 }
@@ -225,5 +287,8 @@ function setUpGraph() {
   canvas.onmousemove = showTooltip;
   canvas.onmouseleave = () => (byId("tooltip").hidden = true);
   scroller.onkeydown = steerGraph;
-  scroller.onscroll = scroller.onfocus = scroller.onblur = () => byId("graph-view").hidden || drawGraph();
+  scroller.onscroll =
+    scroller.onfocus =
+    scroller.onblur =
+      () => byId("graph-view").hidden || drawGraph();
 }

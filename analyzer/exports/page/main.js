@@ -4,7 +4,8 @@ const tabButtons = () => [...byId("tabs").querySelectorAll("button")];
 
 function showOverview() {
   /** @param {(label: string) => boolean} isWanted */
-  const texts = (isWanted) => profile.overview.filter(([label]) => isWanted(label)).map(([, text]) => text);
+  const texts = (isWanted) =>
+    profile.overview.filter(([label]) => isWanted(label)).map(([, text]) => text);
   const [command] = texts((label) => label === "Command");
   const warnings = texts((label) => label === "Warning");
   if (profile.prunedBelow)
@@ -16,22 +17,27 @@ function showOverview() {
   byId("command").textContent = command;
   byId("brief").textContent = `Samples: ${texts((label) => label === "Samples")}`;
   byId("facts").append(...definitions(profile.overview.filter(([label]) => label !== "Warning")));
-  for (const text of warnings) byId("warnings").append(element("li", {}, element("b", {}, "Warning: "), text));
+  for (const text of warnings)
+    byId("warnings").append(element("li", {}, element("b", {}, "Warning: "), text));
 }
 
 const renderMatches = cached(
   () => [currentMeasures(), currentMatches()],
   () => {
     const isMatch = currentMatches();
-    const amounts = isMatch && currentMeasures().map((measured) => measureMatches(measured, isMatch));
-    byId("matches").textContent = amounts ? `${counted(listedFunctions().length, "function")}: ${amountsText(amounts)}` : "";
+    const amounts =
+      isMatch && currentMeasures().map((measured) => measureMatches(measured, isMatch));
+    byId("matches").textContent = amounts
+      ? `${counted(listedFunctions().length, "function")}: ${amountsText(amounts)}`
+      : "";
   },
 );
 
 /** Brings the document in line with the state. */
 function render() {
   const isGraph = state.view === "flame" || state.view === "inverted";
-  for (const tab of tabButtons()) tab.setAttribute("aria-pressed", String(tab.value === state.view));
+  for (const tab of tabButtons())
+    tab.setAttribute("aria-pressed", String(tab.value === state.view));
   inputById("metric").value = String(state.metric);
   inputById("side").value = String(state.side);
   inputById("search").value = state.search;
@@ -47,7 +53,8 @@ function render() {
 
 function focusView() {
   const firstName = /** @type {?HTMLElement} */ (byId("functions-view").querySelector("td button"));
-  const target = { functions: firstName, source: byId("source-view") }[state.view] ?? byId("graph-scroller");
+  const target =
+    { functions: firstName, source: byId("source-view") }[state.view] ?? byId("graph-scroller");
   target.focus({ preventScroll: true });
 }
 
@@ -59,7 +66,8 @@ function chooseHeaviestMatch() {
 }
 
 function undoOneChoice() {
-  if (!byId("graph-view").hidden && state[graphName()].length) change({ [graphName()]: [], chosen: TOTAL });
+  if (!byId("graph-view").hidden && state[graphName()].length)
+    change({ [graphName()]: [], chosen: TOTAL });
   else if (state.search) change({ search: "" });
   else if (state.chosen !== TOTAL) change({ chosen: TOTAL });
   else change({ span: [], lanes: [] });
@@ -93,11 +101,15 @@ function handleKey(event) {
 function setUpControls() {
   for (const tab of tabButtons()) tab.onclick = () => change({ view: tab.value });
   byId("metric").append(...profile.metrics.map(({ name }, i) => new Option(name, String(i))));
-  byId("side").append(...profile.sides.map((path, i) => new Option(`#${i + 1} ${path}`, String(i))).slice(1));
+  byId("side").append(
+    ...profile.sides.map((path, i) => new Option(`#${i + 1} ${path}`, String(i))).slice(1),
+  );
   byId("baseline").textContent = `#1 ${profile.sides[0]}`;
   byId("comparison").hidden = !isCompared();
-  for (const key of ["metric", "side"]) byId(key).onchange = () => change({ [key]: Number(inputById(key).value) });
-  byId("search").oninput = () => change({ search: inputById("search").value, chosen: TOTAL }, !state.search);
+  for (const key of ["metric", "side"])
+    byId(key).onchange = () => change({ [key]: Number(inputById(key).value) });
+  byId("search").oninput = () =>
+    change({ search: inputById("search").value, chosen: TOTAL }, !state.search);
   document.onkeydown = handleKey;
 }
 

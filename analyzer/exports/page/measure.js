@@ -9,14 +9,26 @@
  * @typedef {{nodes: Values, functions: Values, total: number}} Measure Of one side.
  */
 
-/** @param {number} tally @param {number} columns @param {number} side */
+/**
+ * @param {number} tally
+ * @param {number} columns
+ * @param {number} side
+ */
 function tallyWeight(tally, columns, side) {
   const column = profile.tallyColumn[tally] - side * profile.sideWidth;
   if (column < 0 || column >= profile.sideWidth) return 0;
-  return ((columns >>> column) & 1) * profile.tallyAmount[tally] + (columns & 1) * profile.tallySamples[tally];
+  return (
+    ((columns >>> column) & 1) * profile.tallyAmount[tally] +
+    (columns & 1) * profile.tallySamples[tally]
+  );
 }
 
-/** Each node's own weight. @param {number} columns @param {number} side @param {Filter} filter */
+/**
+ * Each node's own weight.
+ * @param {number} columns
+ * @param {number} side
+ * @param {Filter} filter
+ */
 function ownWeights(columns, side, { span, lanes }) {
   const { tallyNode, tallyLane, tallyBin } = profile;
   const weights = new Float64Array(profile.nodeEnd.length);
@@ -54,36 +66,53 @@ function measureGroups(nodes, groupOfPlace, count) {
   return { exclusive, inclusive };
 }
 
-/** @param {number} columns @param {number} side @param {Filter} filter @returns {Measure} */
+/**
+ * @param {number} columns
+ * @param {number} side
+ * @param {Filter} filter
+ * @returns {Measure}
+ */
 function measure(columns, side, filter) {
   const { nodeParent } = profile;
   const exclusive = ownWeights(columns, side, filter);
   const inclusive = exclusive.slice();
-  for (let node = inclusive.length - 1; node > TOTAL; node--) inclusive[nodeParent[node]] += inclusive[node];
+  for (let node = inclusive.length - 1; node > TOTAL; node--)
+    inclusive[nodeParent[node]] += inclusive[node];
   const nodes = { exclusive, inclusive };
   const functions = measureGroups(nodes, profile.placeFunction, profile.functions.length);
   functions.exclusive[TOTAL] = inclusive[TOTAL];
   return { nodes, functions, total: inclusive[TOTAL] };
 }
 
-/** By function, of exclusive values. @param {Ratio} ratio @param {number} side @param {Filter} filter */
+/**
+ * By function, of exclusive values.
+ * @param {Ratio} ratio
+ * @param {number} side
+ * @param {Filter} filter
+ */
 function measureRatio({ columns, divisor, factor }, side, filter) {
-  const [above, below] = [columns, divisor].map((bits) => measure(bits, side, filter).functions.exclusive);
+  const [above, below] = [columns, divisor].map(
+    (bits) => measure(bits, side, filter).functions.exclusive,
+  );
   return above.map((amount, func) => (below[func] ? (factor * amount) / below[func] : 0));
 }
 
 /**
  * What is attributed to each caller and callee, by the innermost occurrence of `func` on a stack.
- * @param {Measure} measured @param {number} func
+ * @param {Measure} measured
+ * @param {number} func
  */
 function measureCalls({ nodes: { inclusive } }, func) {
   const { nodeEnd, nodeParent, nodeFunction } = profile;
   const callers = new Float64Array(profile.functions.length);
   const callees = new Float64Array(profile.functions.length);
-  /** The occurrences above, each with the child that leads here. @type {[number, number][]} */
+  /**
+   * The occurrences above, each with the child that leads here.
+   * @type {[number, number][]}
+   */
   const outer = [];
-  for (let node = 0; node < nodeEnd.length; node++) {
-    if (nodeFunction[node] !== func || !inclusive[node]) continue;
+  for (let node = nextNodeOf(func, 0); node >= 0; node = nextNodeOf(func, node + 1)) {
+    if (!inclusive[node]) continue;
     while (outer.length && nodeEnd[outer[outer.length - 1][0]] <= node) outer.pop();
     if (outer.length) {
       const nearest = outer[outer.length - 1];
@@ -99,17 +128,19 @@ function measureCalls({ nodes: { inclusive } }, func) {
   return { callers, callees };
 }
 
-/** The weight of the stacks with any such function. @param {Measure} measured @param {boolean[]} isMatch */
+/**
+ * The weight of the stacks with any such function.
+ * @param {Measure} measured
+ * @param {boolean[]} isMatch
+ */
 function measureMatches({ nodes }, isMatch) {
   const groups = Int8Array.from(profile.placeFunction, (func) => (isMatch[func] ? 0 : -1));
   return measureGroups(nodes, groups, 1).inclusive[0];
 }
 
-/** For each node, 1 if `func` is on its stack. @param {number} func */
-function nodesUnder(func) {
-  const { nodeEnd, nodeFunction } = profile;
-  const isUnder = new Uint8Array(nodeEnd.length);
-  for (let node = nodeFunction.indexOf(func); node >= 0; node = nodeFunction.indexOf(func, nodeEnd[node]))
-    isUnder.fill(1, node, nodeEnd[node]);
-  return isUnder;
-}
+/**
+ * The first node of `func` from there on, or -1.
+ * @param {number} func
+ * @param {number} from
+ */
+const nextNodeOf = (func, from) => profile.nodeFunction.indexOf(func, from);

@@ -2,7 +2,10 @@
 
 /** A sequence of functions that stacks start with; or, from the leaves, end with, in reverse. */
 class Path {
-  /** @param {number} func The last of them. @param {?Path} parent */
+  /**
+   * @param {number} func The last of them.
+   * @param {?Path} parent
+   */
   constructor(func, parent) {
     this.func = func;
     this.parent = parent;
@@ -13,7 +16,10 @@ class Path {
     this.after = 0;
     /** The weight to its left. */
     this.start = 0;
-    /** Its nodes; from the leaves, each followed by the leaf that it carries. @type {number[]} */
+    /**
+     * Its nodes; from the leaves, each followed by the leaf that it carries.
+     * @type {number[]}
+     */
     this.members = [];
     /** @type {?Path[]} */
     this.children = null;
@@ -26,19 +32,26 @@ class Path {
   /** The functions that lead to it from the root. */
   get route() {
     const route = [];
-    for (let path = /** @type {Path} */ (this); path.parent; path = path.parent) route.push(path.func);
+    for (let path = /** @type {Path} */ (this); path.parent; path = path.parent)
+      route.push(path.func);
     return route.reverse();
   }
 }
 
 class Paths {
-  /** @param {Measure[]} measures One, or before and after. @param {boolean} isFromLeaves */
+  /**
+   * @param {Measure[]} measures One, or before and after.
+   * @param {boolean} isFromLeaves
+   */
   constructor(measures, isFromLeaves) {
     const weights = measures.map(({ nodes }) => (isFromLeaves ? nodes.exclusive : nodes.inclusive));
     this.isFromLeaves = isFromLeaves;
     this.before = weights.length > 1 ? weights[0] : null;
     this.after = weights[weights.length - 1];
-    /** By function, while a path is being unfolded. @type {(?Path)[]} */
+    /**
+     * By function, while a path is being unfolded.
+     * @type {(?Path)[]}
+     */
     this.childOf = profile.functions.map(() => null);
     this.root = new Path(TOTAL, null);
     this.root.before = this.before ? measures[0].total : 0;
@@ -46,7 +59,10 @@ class Paths {
     this.root.members = [TOTAL];
   }
 
-  /** The heaviest first. @param {Path} path */
+  /**
+   * The heaviest first.
+   * @param {Path} path
+   */
   childrenOf(path) {
     if (path.children) return path.children;
     const { nodeEnd, nodeParent } = profile;
@@ -55,12 +71,14 @@ class Paths {
     const children = (path.children = []);
     if (!this.isFromLeaves) {
       for (const node of members)
-        for (let child = node + 1; child < nodeEnd[node]; child = nodeEnd[child]) this.give(path, child, child);
+        for (let child = node + 1; child < nodeEnd[node]; child = nodeEnd[child])
+          this.give(path, child, child);
     } else if (path === this.root) {
       for (let node = 1; node < nodeEnd.length; node++) this.give(path, node, node);
     } else {
       for (let i = 0; i < members.length; i += 2)
-        if (nodeParent[members[i]] !== TOTAL) this.give(path, nodeParent[members[i]], members[i + 1]);
+        if (nodeParent[members[i]] !== TOTAL)
+          this.give(path, nodeParent[members[i]], members[i + 1]);
     }
     members.length = 0;
     children.sort((a, b) => b.size - a.size || a.func - b.func);
@@ -73,7 +91,12 @@ class Paths {
     return children;
   }
 
-  /** Adds a node to the right child of `path`. @param {Path} path @param {number} node @param {number} weighed */
+  /**
+   * Adds a node to the right child of `path`.
+   * @param {Path} path
+   * @param {number} node
+   * @param {number} weighed
+   */
   give(path, node, weighed) {
     const before = this.before ? this.before[weighed] : 0;
     const after = this.after[weighed];
@@ -87,7 +110,10 @@ class Paths {
     if (this.isFromLeaves) child.members.push(weighed);
   }
 
-  /** As far along the route as the selected samples go. @param {number[]} route */
+  /**
+   * As far along the route as the selected samples go.
+   * @param {number[]} route
+   */
   follow(route) {
     let path = this.root;
     for (const func of route) {

@@ -22,7 +22,8 @@ function zoom(zoomed) {
   const scale = root.width / (zoomed.width || 1);
   for (const box of boxes) {
     const isOuter = box.top < zoomed.top;
-    const overlap = Math.min(box.left + box.width, zoomed.left + zoomed.width) - Math.max(box.left, zoomed.left);
+    const overlap =
+      Math.min(box.left + box.width, zoomed.left + zoomed.width) - Math.max(box.left, zoomed.left);
     box.group.classList.toggle("outer", isOuter);
     if (box.group.classList.toggle("away", overlap < ROUNDING)) continue;
     const left = root.left + (isOuter ? 0 : (box.left - zoomed.left) * scale);
@@ -31,7 +32,8 @@ function zoom(zoomed) {
     box.rect.setAttribute("x", String(left));
     box.rect.setAttribute("width", String(width));
     box.text.setAttribute("x", String(left + padding));
-    box.text.textContent = box.label.length <= room ? box.label : room < 3 ? "" : `${box.label.slice(0, room - 1)}…`;
+    box.text.textContent =
+      box.label.length <= room ? box.label : room < 3 ? "" : `${box.label.slice(0, room - 1)}…`;
   }
 }
 
@@ -47,7 +49,9 @@ function search(text) {
     covered += Math.max(left + width - Math.max(left, end), 0);
     end = Math.max(end, left + width);
   }
-  hint.textContent = text ? `${text}: ${((100 * covered) / (root.width || 1)).toFixed(1)}% in the boxes drawn` : HINT;
+  hint.textContent = text
+    ? `${text}: ${((100 * covered) / (root.width || 1)).toFixed(1)}% in the boxes drawn`
+    : HINT;
 }
 
 for (const box of boxes) box.group.onclick = () => zoom(box);

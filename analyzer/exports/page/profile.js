@@ -28,7 +28,8 @@
  * @property {number} prunedBelow
  *
  * A place is a function and a line. A node is a place under a parent, and its descendants are the
- * nodes after it, up to its end. A tally is a weight at a node, in a lane and a bin of time.
+ * nodes after it, up to its end. A tally is a weight at a node, in a lane and a bin of time;
+ * tallies are in the order of their nodes.
  * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "nodeClimb" | "nodePlace" |
  *     "tallyNode" | "tallyLane" | "tallyBin" | "tallyColumn", Uint32Array> &
  *     Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
@@ -62,7 +63,10 @@ function joinHalves(halves) {
   return numbers;
 }
 
-/** @param {Arrays} arrays @returns {Links} */
+/**
+ * @param {Arrays} arrays
+ * @returns {Links}
+ */
 function linkNodes({ nodeClimb, nodePlace, placeFunction }) {
   const count = nodePlace.length;
   const nodeParent = new Uint32Array(count);
@@ -80,7 +84,10 @@ function linkNodes({ nodeClimb, nodePlace, placeFunction }) {
   return { nodeParent, nodeEnd, nodeFunction };
 }
 
-/** @param {string} base64 @returns {Promise<Profile>} */
+/**
+ * @param {string} base64
+ * @returns {Promise<Profile>}
+ */
 async function readProfile(base64) {
   const buffer = await unpack(base64);
   let offset = new Uint8Array(buffer).indexOf("\n".charCodeAt(0)) + 1;

@@ -3,7 +3,10 @@
 const LINES_AROUND = 3;
 const LINES_AT_ONCE = 3000;
 
-/** For each file that the function has samples in, their first and last line. @param {number} func */
+/**
+ * For each file that the function has samples in, their first and last line.
+ * @param {number} func
+ */
 function extentsOf(func) {
   const { placeFunction, placeFile, placeLine } = profile;
   /** @type {Map<number, {first: number, last: number}>} */
@@ -17,32 +20,50 @@ function extentsOf(func) {
   return extents;
 }
 
-/** Those that have text or samples, in order. @param {number} file @param {number} first @param {number} last */
+/**
+ * Those that have text or samples, in order.
+ * @param {number} file
+ * @param {number} first
+ * @param {number} last
+ */
 function linesBetween(file, first, last) {
   const sampled = profile.placeLine.filter((_, place) => profile.placeFile[place] === file);
   const lines = new Set([...Object.keys(profile.files[file].lines).map(Number), ...sampled]);
   return [...lines].filter((line) => line >= first && line <= last).sort((a, b) => a - b);
 }
 
-/** @param {number} file @param {number} first @param {number} last The function's own lines. */
+/**
+ * @param {number} file
+ * @param {number} first
+ * @param {number} last The function's own lines.
+ */
 function listingOf(file, first, last) {
   const lines = linesBetween(file, first - LINES_AROUND, last + LINES_AROUND);
   const { path, caution, lines: texts } = profile.files[file];
   const rowOfLine = new Map(lines.map((line, row) => [line, row]));
   const rowOfPlace = Int32Array.from(profile.placeLine, (line, place) =>
-    profile.placeFile[place] === file ? rowOfLine.get(line) ?? -1 : -1,
+    profile.placeFile[place] === file ? (rowOfLine.get(line) ?? -1) : -1,
   );
-  const values = currentMeasures().map(({ nodes }) => measureGroups(nodes, rowOfPlace, lines.length));
+  const values = currentMeasures().map(({ nodes }) =>
+    measureGroups(nodes, rowOfPlace, lines.length),
+  );
   /** @param {number} row */
   const followsGap = (row) => row > 0 && lines[row] > lines[row - 1] + 1;
   /** @type {Column[]} */
   const columns = [
-    ...amountColumns("Exclusive", values.map(({ exclusive }) => exclusive)),
-    ...amountColumns("Inclusive", values.map(({ inclusive }) => inclusive)),
+    ...amountColumns(
+      "Exclusive",
+      values.map(({ exclusive }) => exclusive),
+    ),
+    ...amountColumns(
+      "Inclusive",
+      values.map(({ inclusive }) => inclusive),
+    ),
     {
       title: "Line",
       key: (row) => lines[row],
-      cell: (row) => element("td", { className: "faint" }, `${followsGap(row) ? "⋯ " : ""}${lines[row]}`),
+      cell: (row) =>
+        element("td", { className: "faint" }, `${followsGap(row) ? "⋯ " : ""}${lines[row]}`),
     },
     {
       title: "Source",
@@ -52,7 +73,9 @@ function listingOf(file, first, last) {
     },
   ];
   const weights = lines.map((line, row) =>
-    line < first || line > last ? -1 : values.reduce((sum, { inclusive }) => sum + inclusive[row], 0),
+    line < first || line > last
+      ? -1
+      : values.reduce((sum, { inclusive }) => sum + inclusive[row], 0),
   );
   const hottest = weights.reduce((best, weight, row) => (weight > weights[best] ? row : best), 0);
   const { table, more } = tableOf(columns, [...lines.keys()], hottest + LINES_AT_ONCE);
@@ -65,7 +88,9 @@ function listingOf(file, first, last) {
 /** Until one is chosen, the function with the most exclusive weight that has lines. */
 function functionForSource() {
   if (state.chosen !== TOTAL) return state.chosen;
-  const withLines = new Set(profile.placeFunction.filter((_, place) => profile.placeFile[place] !== NONE));
+  const withLines = new Set(
+    profile.placeFunction.filter((_, place) => profile.placeFile[place] !== NONE),
+  );
   return sortedRows([...withLines], currentColumns()[0])[0] ?? TOTAL;
 }
 
@@ -79,6 +104,8 @@ const renderSource = cached(
     );
     const lack = `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, or install the debug files.`;
     byId("source-view").replaceChildren(...(listings.length ? listings : [element("p", {}, lack)]));
-    byId("source-view").querySelector("[aria-current]")?.scrollIntoView({ block: "center", inline: "start" });
+    byId("source-view")
+      .querySelector("[aria-current]")
+      ?.scrollIntoView({ block: "center", inline: "start" });
   },
 );

@@ -6,7 +6,10 @@ const VIEWS = ["flame", "inverted", "functions", "source"];
 function initialState() {
   return {
     view: VIEWS[0],
-    metric: Math.max(profile.metrics.findIndex((metric) => metric.isDefault), 0),
+    metric: Math.max(
+      profile.metrics.findIndex((metric) => metric.isDefault),
+      0,
+    ),
     side: profile.sides.length - 1,
     search: "",
     chosen: TOTAL,
@@ -23,12 +26,20 @@ function initialState() {
 /** @type {State} */
 let state;
 
-/** Whatever does not fit this profile is ignored. @param {string} fragment @returns {State} */
+/**
+ * Whatever does not fit this profile is ignored.
+ * @param {string} fragment
+ * @returns {State}
+ */
 function stateFromAddress(fragment) {
   const given = new URLSearchParams(fragment.slice(1));
   const initial = initialState();
-  /** @param {string} key @param {number} limit */
-  const numbers = (key, limit) => (given.get(key)?.match(/\d+/g) ?? []).map(Number).filter((each) => each < limit);
+  /**
+   * @param {string} key
+   * @param {number} limit
+   */
+  const numbers = (key, limit) =>
+    (given.get(key)?.match(/\d+/g) ?? []).map(Number).filter((each) => each < limit);
   const [from, until] = numbers("span", profile.binCount + 1);
   return {
     view: VIEWS.find((view) => view === given.get("view")) ?? initial.view,
@@ -45,28 +56,38 @@ function stateFromAddress(fragment) {
 
 function addressOfState() {
   const initial = new Map(Object.entries(initialState()));
-  const changed = Object.entries(state).filter(([key, value]) => String(value) !== String(initial.get(key)));
+  const changed = Object.entries(state).filter(
+    ([key, value]) => String(value) !== String(initial.get(key)),
+  );
   return "#" + new URLSearchParams(changed.map(([key, value]) => [key, [value].flat().join("-")]));
 }
 
-/** @param {Partial<State>} changes @param {boolean} isStep Whether Back is to undo it by itself. */
+/**
+ * @param {Partial<State>} changes
+ * @param {boolean} isStep Whether Back is to undo it by itself.
+ */
 function change(changes, isStep = true) {
   const old = addressOfState();
   state = { ...state, ...changes };
   render();
-  if (addressOfState() !== old) history[isStep ? "pushState" : "replaceState"](null, "", addressOfState());
+  if (addressOfState() !== old)
+    history[isStep ? "pushState" : "replaceState"](null, "", addressOfState());
 }
 
 /**
  * A function that computes again only when its inputs have changed.
- * @template T @param {() => unknown[]} inputs @param {() => T} compute @returns {() => T}
+ * @template T
+ * @param {() => unknown[]} inputs
+ * @param {() => T} compute
+ * @returns {() => T}
  */
 function cached(inputs, compute) {
   /** @type {?{inputs: unknown[], value: T}} */
   let last = null;
   return () => {
     const now = inputs();
-    if (!last || last.inputs.some((input, i) => input !== now[i])) last = { inputs: now, value: compute() };
+    if (!last || last.inputs.some((input, i) => input !== now[i]))
+      last = { inputs: now, value: compute() };
     return last.value;
   };
 }
@@ -88,7 +109,10 @@ const [pathsFromRoot, pathsFromLeaves] = [false, true].map((isFromLeaves) =>
   ),
 );
 
-/** @param {string} search @returns {(name: string) => boolean} */
+/**
+ * @param {string} search
+ * @returns {(name: string) => boolean}
+ */
 function matcherOf(search) {
   const pattern = search.match(/^\/(.+)\/$/)?.[1];
   try {
@@ -106,7 +130,9 @@ const currentMatches = cached(
   () => [state.search],
   () => {
     const matches = matcherOf(state.search);
-    return state.search ? profile.functions.map(({ name }, func) => func !== TOTAL && matches(name)) : null;
+    return state.search
+      ? profile.functions.map(({ name }, func) => func !== TOTAL && matches(name))
+      : null;
   },
 );
 
@@ -114,15 +140,21 @@ const currentMatches = cached(
 function listedFunctions() {
   const [measures, isMatch] = [currentMeasures(), currentMatches()];
   return [...profile.functions.keys()].filter(
-    (func) => (!isMatch || isMatch[func]) && measures.some(({ functions }) => functions.inclusive[func] > 0),
+    (func) =>
+      (!isMatch || isMatch[func]) &&
+      measures.some(({ functions }) => functions.inclusive[func] > 0),
   );
 }
 
+/** As in html_facts.h. */
+const NOISE_MARKS = { exclusive: 1, inclusive: 2, risen: 4, fallen: 8 };
+
 /**
  * The analyzer's verdict, which is on all samples and so says nothing about a selection.
- * @param {number} func @param {keyof Values} flavour
+ * @param {number} func
+ * @param {keyof NOISE_MARKS} way
  */
-function exceedsNoise(func, flavour) {
+function exceedsNoise(func, way) {
   const marks = isFiltered() ? 0 : currentMetric().marks[state.side - 1]?.[func];
-  return Boolean(marks & (flavour === "exclusive" ? 1 : 2));
+  return Boolean(marks & NOISE_MARKS[way]);
 }

@@ -11,31 +11,55 @@ const laneHeight = () => (profile.lanes.length > 3 ? 17 : 28);
 /** @param {number} bin */
 const secondsAt = (bin) => Number((bin * profile.binSeconds).toFixed(3));
 
+/** For each tally, its weight and its place among the bars of all lanes. */
+const barsOfTallies = cached(
+  () => [state.metric, state.side, binsPerBar()],
+  () => {
+    const { tallyLane, tallyBin } = profile;
+    const { columns } = currentMetric();
+    const bins = binsPerBar();
+    const barsPerLane = Math.ceil(profile.binCount / bins);
+    const weights = new Float64Array(tallyLane.length);
+    const places = new Uint32Array(tallyLane.length);
+    for (const side of currentSides())
+      for (let i = 0; i < tallyLane.length; i++) {
+        if (tallyLane[i] === NONE) continue;
+        weights[i] += tallyWeight(i, columns, side);
+        places[i] = tallyLane[i] * barsPerLane + Math.floor(tallyBin[i] / bins);
+      }
+    return { weights, places, barsPerLane };
+  },
+);
+
 /**
- * The weight in each bar of each lane.
- * @param {number} binsPerBar @param {?Uint8Array} isTaken By node; null for all.
+ * For each bar of each lane, the weight of the stacks that have `func`.
+ * @param {number} func
  */
-function laneBars(binsPerBar, isTaken) {
-  const { tallyLane, tallyBin, tallyNode } = profile;
-  const { columns } = currentMetric();
-  const bars = profile.lanes.map(() => new Float64Array(Math.ceil(profile.binCount / binsPerBar)));
-  for (const side of currentSides())
-    for (let i = 0; i < tallyLane.length; i++)
-      if (tallyLane[i] !== NONE && (!isTaken || isTaken[tallyNode[i]]))
-        bars[tallyLane[i]][Math.floor(tallyBin[i] / binsPerBar)] += tallyWeight(i, columns, side);
-  return bars;
+function laneBars(func) {
+  const { nodeEnd, tallyNode } = profile;
+  const { weights, places, barsPerLane } = barsOfTallies();
+  const bars = new Float64Array(profile.lanes.length * barsPerLane);
+  let i = 0;
+  for (let node = nextNodeOf(func, 0); node >= 0; node = nextNodeOf(func, nodeEnd[node]))
+    for (const end = nodeEnd[node]; i < tallyNode.length && tallyNode[i] < end; i++)
+      if (tallyNode[i] >= node) bars[places[i]] += weights[i];
+  return profile.lanes.map((_, lane) =>
+    bars.subarray(lane * barsPerLane, (lane + 1) * barsPerLane),
+  );
 }
 
 /** Bars with a sample or two would show the sampling's beat, not the program's. */
 const binsForEnoughSamples = cached(
   () => [],
   () => {
-    const samples = profile.lanes.map(() => new Float64Array(profile.binCount));
-    profile.tallyLane.forEach((lane, i) => {
-      if (lane !== NONE) samples[lane][profile.tallyBin[i]] += profile.tallySamples[i];
-    });
-    const busy = samples.flatMap((bins) => [...bins.filter((count) => count > 0)]);
-    return (FEWEST_SAMPLES_PER_BAR * busy.length) / Math.max(busy.reduce((a, b) => a + b, 0), 1);
+    const { tallyLane, tallyBin, tallySamples, binCount } = profile;
+    const isBusy = new Uint8Array(profile.lanes.length * binCount);
+    let samples = 0;
+    for (let i = 0; i < tallyLane.length; i++) {
+      if (tallyLane[i] !== NONE) isBusy[tallyLane[i] * binCount + tallyBin[i]] = 1;
+      samples += tallySamples[i];
+    }
+    return (FEWEST_SAMPLES_PER_BAR * isBusy.reduce((a, b) => a + b, 0)) / Math.max(samples, 1);
   },
 );
 
@@ -45,11 +69,15 @@ const binsPerBar = () =>
   Math.ceil(Math.max((NARROWEST_BAR * profile.binCount) / timelineWidth(), binsForEnoughSamples()));
 
 const allBars = cached(
-  () => [state.metric, state.side, binsPerBar()],
-  () => laneBars(binsPerBar(), null),
+  () => [barsOfTallies()],
+  () => laneBars(TOTAL),
 );
 
-/** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} width
+ * @param {number} height
+ */
 function drawAxis(context, width, height) {
   const seconds = profile.binCount * profile.binSeconds;
   const least = (seconds * TICK_SPACING) / width;
@@ -71,7 +99,10 @@ const drawTimeline = cached(
     const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
     const barWidth = (width * binsPerBar()) / profile.binCount;
     const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
-    /** @param {Float64Array[]} lanes @param {string} colour */
+    /**
+     * @param {Float64Array[]} lanes
+     * @param {string} colour
+     */
     const drawBars = (lanes, colour) =>
       lanes.forEach((bars, lane) => {
         context.fillStyle = colour;
@@ -80,12 +111,17 @@ const drawTimeline = cached(
           if (!amount) return;
           const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
           const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
-          context.fillRect(left, AXIS_HEIGHT + (lane + 1) * laneHeight() - 1 - tall, right - left, tall);
+          context.fillRect(
+            left,
+            AXIS_HEIGHT + (lane + 1) * laneHeight() - 1 - tall,
+            right - left,
+            tall,
+          );
         });
       });
     drawAxis(context, width, height);
     drawBars(allBars(), theme().activity);
-    if (state.chosen !== TOTAL) drawBars(laneBars(binsPerBar(), nodesUnder(state.chosen)), theme().accent);
+    if (state.chosen !== TOTAL) drawBars(laneBars(state.chosen), theme().accent);
   },
 );
 
@@ -99,7 +135,10 @@ function showSpan(span) {
   inputById("until").value = String(secondsAt(until));
 }
 
-/** The whole bins between two times, in either order; empty for all. @param {number[]} ends In bins. */
+/**
+ * The whole bins between two times, in either order; empty for all.
+ * @param {number[]} ends In bins.
+ */
 function spanBetween(...ends) {
   const from = Math.min(Math.max(Math.round(Math.min(...ends)), 0), profile.binCount - 1);
   const until = Math.min(Math.max(Math.round(Math.max(...ends)), from + 1), profile.binCount);
@@ -116,7 +155,9 @@ function renderTimeline() {
   const totals = currentMeasures().map(({ total }) => amountText(total));
   byId("selected").textContent =
     `${currentMetric().name}: ${totals.join(" → ")}` +
-    (isFiltered() ? ` in the selection, without <Unsampled>${isCompared() ? "; not tested for noise" : ""}` : "");
+    (isFiltered()
+      ? ` in the selection, without <Unsampled>${isCompared() ? "; not tested for noise" : ""}`
+      : "");
   byId("resolution").textContent =
     (state.chosen === TOTAL ? "Drag to filter" : "Blue: under the chosen function") +
     ` · steps of ${(profile.binSeconds * 1000).toLocaleString("en")} ms`;
@@ -131,7 +172,9 @@ function dragSpan(press) {
   const spanTo = (event) =>
     Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG
       ? []
-      : spanBetween(...[press, event].map(({ clientX }) => ((clientX - left) / width) * profile.binCount));
+      : spanBetween(
+          ...[press, event].map(({ clientX }) => ((clientX - left) / width) * profile.binCount),
+        );
   charts.setPointerCapture(press.pointerId);
   charts.onpointermove = (event) => showSpan(spanTo(event));
   charts.onpointerup = charts.onpointercancel = (event) => {
@@ -148,7 +191,11 @@ function toggleLane(lane) {
 
 function setUpTimeline() {
   const buttons = profile.lanes.map(({ name, detail }, lane) =>
-    element("button", { title: `Select ${detail}`, tabIndex: lane ? -1 : 0, onclick: () => toggleLane(lane) }, name),
+    element(
+      "button",
+      { title: `Select ${detail}`, tabIndex: lane ? -1 : 0, onclick: () => toggleLane(lane) },
+      name,
+    ),
   );
   byId("lane-names").style.paddingTop = `${AXIS_HEIGHT}px`;
   byId("lane-names").style.setProperty("--lane-height", `${laneHeight()}px`);
@@ -157,7 +204,9 @@ function setUpTimeline() {
   byId("lane-charts").onpointerdown = dragSpan;
   byId("everything").onclick = () => change({ span: [], lanes: [] });
   byId("from").onchange = byId("until").onchange = () => {
-    const [from, until] = ["from", "until"].map((id) => inputById(id).valueAsNumber / profile.binSeconds);
+    const [from, until] = ["from", "until"].map(
+      (id) => inputById(id).valueAsNumber / profile.binSeconds,
+    );
     change({ span: spanBetween(from || 0, Number.isNaN(until) ? Infinity : until) });
   };
 }

@@ -5,7 +5,7 @@
     __asm__(".pushsection .rodata\n.global " #name "\n" #name ":\n" texts ".byte 0\n.popsection")
 
 EMBED(page_markup, TEXT_OF("page.html"));
-EMBED(page_style, TEXT_OF("page.css"));
+EMBED(page_style, TEXT_OF("theme.css") TEXT_OF("page.css") TEXT_OF("tables.css"));
 // clang-format off
 EMBED(page_script,
       TEXT_OF("profile.js") TEXT_OF("measure.js") TEXT_OF("paths.js") TEXT_OF("state.js")

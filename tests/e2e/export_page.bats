@@ -22,6 +22,12 @@ check() {
     check numbers,zooming,timeline,picture "$SHARES"
 }
 
+@test "beyond 256 threads, the idlest share a lane and no sample is lost" {
+    local copies=()
+    while ((${#copies[@]} < 140)); do copies+=("$SHARES"); done
+    check crowd "${copies[@]}"
+}
+
 @test "they show the warnings, also when no sample is left, and the page may load nothing" {
     check warnings -time 9000-9001 "$SHARES"
 }

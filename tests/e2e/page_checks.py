@@ -46,7 +46,7 @@ def cells(selector):
 
 
 def number(shown):
-    return float(re.sub(r"[,* s]", "", shown) or 0)
+    return float(re.sub(r"[,! s]", "", shown) or 0)
 
 
 def samples(row, flavour):
@@ -176,6 +176,18 @@ def timeline():
     same(cells("#functions-view"), whole)
 
 
+def crowd():
+    open_export("html")
+    threads = [samples(row, "exclusive") for row in report("-threads") if row["process"]]
+    idlest = sorted(filter(None, threads), reverse=True)[256:]
+    same(text("#lane-names :last-child"), f"{len(idlest)} more")
+    browser.press("3")
+    check_functions()
+    browser.evaluate("document.querySelector('#lane-names button').focus()")
+    browser.press("End", "Enter")
+    assert text("#selected").startswith(f"samples: {sum(idlest):,} "), text("#selected")
+
+
 def warnings():
     open_export("html")
     expected = report("-overview")["warnings"]
@@ -200,8 +212,8 @@ def comparison():
             values = shown.get(row["name"], [""] * 6)[first : first + 3]
             old, new = samples(row, flavour), samples(after, flavour)
             same([number(each) for each in values], [old, new, new - old])
-            same("*" in values[2], after["significant"][flavour])
-    assert shown["one"][5].startswith("* +"), shown["one"]
+            same("!" in values[2], after["significant"][flavour])
+    assert shown["one"][5].startswith("! +"), shown["one"]
 
     browser.press("1")
     colour = browser.evaluate(
@@ -239,6 +251,10 @@ def picture():
     same(browser.evaluate(width % "five"), 0)
     browser.press("Escape")
     assert browser.evaluate(width % "five") > 0
+    browser.evaluate("window.prompt = () => 'BOUNCE'")
+    browser.press("/")
+    bounce = sum(count for path, count in shown if path.endswith(";main;five;bounce"))
+    assert abs(float(re.search(r"([\d.]+)%", text("#hint"))[1]) - 100 * bounce / total) < 0.06
 
 
 def hostile():

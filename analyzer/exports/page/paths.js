@@ -102,8 +102,8 @@ class Paths {
     const after = this.after[weighed];
     if (!before && !after) return;
     const func = profile.nodeFunction[node];
-    let child = this.childOf[func];
-    if (!child) path.children?.push((child = this.childOf[func] = new Path(func, path)));
+    const child = (this.childOf[func] ??= new Path(func, path));
+    if (!child.members.length) path.children?.push(child);
     child.before += before;
     child.after += after;
     child.members.push(node);

@@ -47,7 +47,7 @@ function amountColumns(title, values, isSignificant) {
     const growth = growthText(first[row], second[row]);
     if (!isSignificant?.(row)) return element("td", { className: "faint", title: growth }, text);
     const className = second[row] > first[row] ? "worse" : "better";
-    return element("td", { className, title: `${growth}, which exceeds noise` }, `* ${text}`);
+    return element("td", { className, title: `${growth}, which exceeds noise` }, `! ${text}`);
   };
   if (!second)
     return [plain(title, first), { title: "%", key: (row) => first[row], cell: shareCell }];
@@ -218,7 +218,7 @@ const fillFunctions = cached(
     const note = !rows.length
       ? "No function here."
       : isCompared()
-        ? "* marks a change that exceeds sampling noise."
+        ? "! marks a change that exceeds sampling noise."
         : "";
     byId("functions-view").replaceChildren(table, more, element("p", { className: "faint" }, note));
   },
@@ -257,7 +257,7 @@ function describeFunction(func) {
   const { name, object } = profile.functions[func];
   /** @param {keyof Values} flavour */
   const text = (flavour) =>
-    amountsText(functionAmounts(func, flavour)) + (exceedsNoise(func, flavour) ? " *" : "");
+    amountsText(functionAmounts(func, flavour)) + (exceedsNoise(func, flavour) ? " !" : "");
   const calls = currentMeasures().map((measured) => measureCalls(measured, func));
   const facts = definitions([
     ["Inclusive", text("inclusive")],

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .figures import Series, Verdict, below, note, print_table, repeats
-from .place import ANALYZER, COLLECT, SOURCES, Failure, installed, kept, run, scratch
+from .place import ANALYZER, COLLECT, SOURCES, Command, Failure, installed, kept, run, scratch
 from .workloads import CXX
 
 FEWEST_STACKS = 100_000
@@ -41,7 +41,7 @@ def record_build(folder: Path) -> None:
         for number, file in enumerate(files):
             uses = "".join(f"auto use{n} = tally<{n}>;\n" for n in range(number % 4 * 4 + 1))
             file.write_text(CXX + TEMPLATES + uses)
-        build = [installed("g++"), "-std=c++17", "-O2", "-g", "-c", *files]
+        build: Command = [installed("g++"), "-std=c++17", "-O2", "-g", "-c", *files]
         run([COLLECT, "-p", "100u", "-O", folder / "build.er", *build])
         lines = run(["sh", "-c", '"$0" -folded "$1" | wc -l', ANALYZER, folder / "build.er"]).output
         (folder / "stacks").write_text(lines)

@@ -1,0 +1,212 @@
+// Each thread's activity over time, and the filter by time and thread.
+
+const AXIS_HEIGHT = 16;
+const SHORTEST_DRAG = 3;
+const NARROWEST_BAR = 3;
+const FEWEST_SAMPLES_PER_BAR = 8;
+const TICK_SPACING = 80;
+
+const laneHeight = () => (profile.lanes.length > 3 ? 17 : 28);
+
+/** @param {number} bin */
+const secondsAt = (bin) => Number((bin * profile.binSeconds).toFixed(3));
+
+/** For each tally, its weight and its place among the bars of all lanes. */
+const barsOfTallies = cached(
+  () => [state.metric, state.side, binsPerBar()],
+  () => {
+    const { tallyLane, tallyBin } = profile;
+    const { columns } = currentMetric();
+    const bins = binsPerBar();
+    const barsPerLane = Math.ceil(profile.binCount / bins);
+    const weights = new Float64Array(tallyLane.length);
+    const places = new Uint32Array(tallyLane.length);
+    for (const side of currentSides())
+      for (let i = 0; i < tallyLane.length; i++) {
+        if (tallyLane[i] === NONE) continue;
+        weights[i] += tallyWeight(i, columns, side);
+        places[i] = tallyLane[i] * barsPerLane + Math.floor(tallyBin[i] / bins);
+      }
+    return { weights, places, barsPerLane };
+  },
+);
+
+/**
+ * For each bar of each lane, the weight of the stacks that have `func`.
+ * @param {number} func
+ */
+function laneBars(func) {
+  const { nodeEnd, tallyNode } = profile;
+  const { weights, places, barsPerLane } = barsOfTallies();
+  const bars = new Float64Array(profile.lanes.length * barsPerLane);
+  let i = 0;
+  for (let node = nextNodeOf(func, 0); node >= 0; node = nextNodeOf(func, nodeEnd[node]))
+    for (const end = nodeEnd[node]; i < tallyNode.length && tallyNode[i] < end; i++)
+      if (tallyNode[i] >= node) bars[places[i]] += weights[i];
+  return profile.lanes.map((_, lane) =>
+    bars.subarray(lane * barsPerLane, (lane + 1) * barsPerLane),
+  );
+}
+
+/** Bars with a sample or two would show the sampling's beat, not the program's. */
+const binsForEnoughSamples = cached(
+  () => [],
+  () => {
+    const { tallyLane, tallyBin, tallySamples, binCount } = profile;
+    const isBusy = new Uint8Array(profile.lanes.length * binCount);
+    let samples = 0;
+    for (let i = 0; i < tallyLane.length; i++) {
+      if (tallyLane[i] !== NONE) isBusy[tallyLane[i] * binCount + tallyBin[i]] = 1;
+      samples += tallySamples[i];
+    }
+    return (FEWEST_SAMPLES_PER_BAR * isBusy.reduce((a, b) => a + b, 0)) / Math.max(samples, 1);
+  },
+);
+
+const timelineWidth = () => Math.max(byId("lane-charts").clientWidth, 1);
+
+const binsPerBar = () =>
+  Math.ceil(Math.max((NARROWEST_BAR * profile.binCount) / timelineWidth(), binsForEnoughSamples()));
+
+const allBars = cached(
+  () => [barsOfTallies()],
+  () => laneBars(TOTAL),
+);
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} width
+ * @param {number} height
+ */
+function drawAxis(context, width, height) {
+  const seconds = profile.binCount * profile.binSeconds;
+  const least = (seconds * TICK_SPACING) / width;
+  const decade = 10 ** Math.floor(Math.log10(least));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+  for (let tick = 0; tick * step < seconds; tick++) {
+    const x = Math.round((width * tick * step) / seconds);
+    context.fillStyle = theme().rule;
+    context.fillRect(x, 0, 1, height);
+    context.fillStyle = theme().faint;
+    context.fillText(`${Number((tick * step).toPrecision(6))} s`, x + 4, AXIS_HEIGHT / 2);
+  }
+}
+
+const drawTimeline = cached(
+  () => [allBars(), state.chosen, String(state.lanes), timelineWidth(), theme()],
+  () => {
+    const [width, height] = [timelineWidth(), AXIS_HEIGHT + profile.lanes.length * laneHeight()];
+    const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
+    const barWidth = (width * binsPerBar()) / profile.binCount;
+    const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
+    /**
+     * @param {Float64Array[]} lanes
+     * @param {string} colour
+     */
+    const drawBars = (lanes, colour) =>
+      lanes.forEach((bars, lane) => {
+        context.fillStyle = colour;
+        context.globalAlpha = !state.lanes.length || state.lanes.includes(lane) ? 1 : 0.3;
+        bars.forEach((amount, bar) => {
+          if (!amount) return;
+          const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
+          const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
+          context.fillRect(
+            left,
+            AXIS_HEIGHT + (lane + 1) * laneHeight() - 1 - tall,
+            right - left,
+            tall,
+          );
+        });
+      });
+    drawAxis(context, width, height);
+    drawBars(allBars(), theme().activity);
+    if (state.chosen !== TOTAL) drawBars(laneBars(state.chosen), theme().accent);
+  },
+);
+
+/** @param {number[]} span */
+function showSpan(span) {
+  const [from = 0, until = profile.binCount] = span;
+  byId("span").hidden = !span.length;
+  byId("span").style.left = `${(100 * from) / profile.binCount}%`;
+  byId("span").style.width = `${(100 * (until - from)) / profile.binCount}%`;
+  inputById("from").value = String(secondsAt(from));
+  inputById("until").value = String(secondsAt(until));
+}
+
+/**
+ * The whole bins between two times, in either order; empty for all.
+ * @param {number[]} ends In bins.
+ */
+function spanBetween(...ends) {
+  const from = Math.min(Math.max(Math.round(Math.min(...ends)), 0), profile.binCount - 1);
+  const until = Math.min(Math.max(Math.round(Math.max(...ends)), from + 1), profile.binCount);
+  return until - from < profile.binCount ? [from, until] : [];
+}
+
+function renderTimeline() {
+  drawTimeline();
+  showSpan(state.span);
+  [...byId("lane-names").children].forEach((button, lane) =>
+    button.setAttribute("aria-pressed", String(state.lanes.includes(lane))),
+  );
+  inputById("everything").disabled = !isFiltered();
+  const totals = currentMeasures().map(({ total }) => amountText(total));
+  byId("selected").textContent =
+    `${currentMetric().name}: ${totals.join(" → ")}` +
+    (isFiltered()
+      ? ` in the selection, without <Unsampled>${isCompared() ? "; not tested for noise" : ""}`
+      : "");
+  byId("resolution").textContent =
+    (state.chosen === TOTAL ? "Drag to filter" : "Blue: under the chosen function") +
+    ` · steps of ${(profile.binSeconds * 1000).toLocaleString("en")} ms`;
+}
+
+/** @param {PointerEvent} press */
+function dragSpan(press) {
+  if (press.button !== 0) return;
+  const charts = byId("lane-charts");
+  const { left, width } = charts.getBoundingClientRect();
+  /** @param {PointerEvent} event */
+  const spanTo = (event) =>
+    Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG
+      ? []
+      : spanBetween(
+          ...[press, event].map(({ clientX }) => ((clientX - left) / width) * profile.binCount),
+        );
+  charts.setPointerCapture(press.pointerId);
+  charts.onpointermove = (event) => showSpan(spanTo(event));
+  charts.onpointerup = charts.onpointercancel = (event) => {
+    charts.onpointermove = charts.onpointerup = charts.onpointercancel = null;
+    change(event.type === "pointerup" ? { span: spanTo(event) } : {});
+  };
+}
+
+/** @param {number} lane */
+function toggleLane(lane) {
+  const others = state.lanes.filter((each) => each !== lane);
+  change({ lanes: state.lanes.includes(lane) ? others : [...others, lane] });
+}
+
+function setUpTimeline() {
+  const buttons = profile.lanes.map(({ name, detail }, lane) =>
+    element(
+      "button",
+      { title: `Select ${detail}`, tabIndex: lane ? -1 : 0, onclick: () => toggleLane(lane) },
+      name,
+    ),
+  );
+  byId("lane-names").style.paddingTop = `${AXIS_HEIGHT}px`;
+  byId("lane-names").style.setProperty("--lane-height", `${laneHeight()}px`);
+  byId("lane-names").append(...buttons);
+  byId("lane-names").onkeydown = (event) => moveFocus(event, buttons);
+  byId("lane-charts").onpointerdown = dragSpan;
+  byId("everything").onclick = () => change({ span: [], lanes: [] });
+  byId("from").onchange = byId("until").onchange = () => {
+    const [from, until] = ["from", "until"].map(
+      (id) => inputById(id).valueAsNumber / profile.binSeconds,
+    );
+    change({ span: spanBetween(from || 0, Number.isNaN(until) ? Infinity : until) });
+  };
+}

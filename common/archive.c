@@ -162,3 +162,24 @@ bool archive_store_object(const char *experiment, const struct file_identity *fi
     g_autoptr(GBytes) digest = g_bytes_new(name, DIGEST_LENGTH);
     return archive_store_bytes(alias, digest, error);
 }
+
+char *archive_jit_map_path(const char *experiment, const struct stream_index *stream)
+{
+    g_autofree char *name = g_path_get_basename(stream->path);
+    return archive_path(experiment, "maps", name);
+}
+
+/* Process IDs are reused and /tmp is shared, so the file must be the recording user's, and have
+ * been written while the experiment was. */
+GBytes *read_live_jit_map(const char *experiment, const struct stream_index *stream)
+{
+    const time_t slack = 60;
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", stream->pid);
+    g_autofree char *manifest_path = g_build_filename(experiment, MANIFEST_FILE, NULL);
+    struct stat map, manifest, samples;
+    if (stream->bases || stat(path, &map) || stat(manifest_path, &manifest) ||
+        stat(stream->path, &samples) || (map.st_uid != samples.st_uid && map.st_uid != 0) ||
+        modified_time(&map) < modified_time(&manifest) || map.st_mtime > samples.st_mtime + slack)
+        return NULL;
+    return read_file(path, NULL);
+}

@@ -27,3 +27,9 @@ char *archive_path(const char *experiment, const char *folder, const char *name)
 /* Copies the whole of `fd` to `path`, making its folder if need be. */
 bool archive_store(const char *path, int fd, GError **error);
 bool archive_store_bytes(const char *path, GBytes *bytes, GError **error);
+
+/* Where the names of that process's generated code belong in the archive. */
+char *archive_jit_map_path(const char *experiment, const struct stream_index *stream);
+
+/* That process's /tmp/perf-PID.map, or NULL. */
+GBytes *read_live_jit_map(const char *experiment, const struct stream_index *stream);

@@ -18,6 +18,7 @@ static const struct {
     {"minor_faults", offsetof(struct run_summary, minor_faults)},
     {"major_faults", offsetof(struct run_summary, major_faults)},
     {"lost_samples", offsetof(struct run_summary, lost_samples)},
+    {"samples", offsetof(struct run_summary, samples)},
 };
 
 void manifest_clear(struct manifest *manifest)
@@ -26,6 +27,7 @@ void manifest_clear(struct manifest *manifest)
     g_strfreev(manifest->warnings);
     g_free(manifest->architecture);
     json_decref(manifest->details);
+    json_decref(manifest->merged);
     for (uint32_t i = 0; i < manifest->metric_count; i++)
         g_free(manifest->metrics[i].name);
     *manifest = (struct manifest){0};
@@ -49,7 +51,7 @@ static GStrv strings_from_json(const json_t *list)
     return strings;
 }
 
-bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error)
+json_t *manifest_to_json(const struct manifest *manifest)
 {
     json_t *metrics = json_array();
     for (uint32_t i = 0; i < manifest->metric_count; i++) {
@@ -61,12 +63,18 @@ bool manifest_write(const struct manifest *manifest, const char *experiment, GEr
                                         precision_names[metric->precision], "period",
                                         (json_int_t)metric->period));
     }
-    g_autoptr(json_t) json =
-        json_pack("{ss si so ss so sb sb so sO*}", "format", FORMAT_NAME, "version", FORMAT_VERSION,
-                  "command", strings_to_json(manifest->command), "architecture",
-                  manifest->architecture, "metrics", metrics, "follows_children",
-                  manifest->follows_children, "has_window", manifest->has_window, "warnings",
-                  strings_to_json(manifest->warnings), "details", manifest->details);
+    return json_pack("{ss si so ss so sb sb so sO* sO*}", "format", FORMAT_NAME, "version",
+                     manifest->merged ? MERGED_FORMAT_VERSION : FORMAT_VERSION, "command",
+                     strings_to_json(manifest->command), "architecture", manifest->architecture,
+                     "metrics", metrics, "follows_children", manifest->follows_children,
+                     "has_window", manifest->has_window, "warnings",
+                     strings_to_json(manifest->warnings), "details", manifest->details, "merged",
+                     manifest->merged);
+}
+
+bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error)
+{
+    g_autoptr(json_t) json = manifest_to_json(manifest);
     g_autofree char *path = g_build_filename(experiment, MANIFEST_FILE, NULL);
     return write_json(path, json, error);
 }
@@ -125,17 +133,9 @@ bool is_experiment(const char *folder)
     return json;
 }
 
-bool manifest_read(const char *experiment, struct manifest *manifest, GError **error)
+bool manifest_from_json(const json_t *json, struct manifest *manifest)
 {
-    g_autoptr(json_t) json = read_manifest_json(experiment, error);
-    if (!json)
-        return false;
     const json_int_t version = json_integer_value(json_object_get(json, "version"));
-    if (version > FORMAT_VERSION)
-        return fail(error, FAILURE_INPUT,
-                    "%s has format version %" JSON_INTEGER_FORMAT
-                    ", and this release reads up to version %d; use a newer Stacktally",
-                    experiment, version, FORMAT_VERSION);
     json_t *details = json_object_get(json, "details");
     struct manifest read = {
         .command = strings_from_json(json_object_get(json, "command")),
@@ -143,23 +143,38 @@ bool manifest_read(const char *experiment, struct manifest *manifest, GError **e
         .architecture = g_strdup(json_string_value(json_object_get(json, "architecture"))),
         .follows_children = json_is_true(json_object_get(json, "follows_children")),
         .has_window = json_is_true(json_object_get(json, "has_window")),
-        .details = json_is_object(details) ? json_incref(details) : json_object()};
-    if (version < 1 || !read.architecture ||
-        !read_metrics(json_object_get(json, "metrics"), &read)) {
+        .details = json_is_object(details) ? json_incref(details) : json_object(),
+        .merged = version > FORMAT_VERSION ? json_incref(json_object_get(json, "merged")) : NULL};
+    if (version < 1 || (version > FORMAT_VERSION && !json_is_object(read.merged)) ||
+        !read.architecture || !read_metrics(json_object_get(json, "metrics"), &read)) {
         manifest_clear(&read);
-        return fail(error, FAILURE_INPUT,
-                    "%s/" MANIFEST_FILE
-                    " is damaged: it lacks its version, architecture or metrics; "
-                    "restore it from a copy, or record again",
-                    experiment);
+        return false;
     }
     *manifest = read;
     return true;
 }
 
-static char *summary_path(const char *experiment, const char *run_name)
+bool manifest_read(const char *experiment, struct manifest *manifest, GError **error)
 {
-    return g_strconcat(experiment, "/" RUNS_FOLDER "/", run_name, ".json", NULL);
+    g_autoptr(json_t) json = read_manifest_json(experiment, error);
+    if (!json)
+        return false;
+    const json_int_t version = json_integer_value(json_object_get(json, "version"));
+    if (version > MERGED_FORMAT_VERSION)
+        return fail(error, FAILURE_INPUT,
+                    "%s has format version %" JSON_INTEGER_FORMAT
+                    ", and this release reads up to version %d; use a newer Stacktally",
+                    experiment, version, MERGED_FORMAT_VERSION);
+    return manifest_from_json(json, manifest) ||
+           fail(error, FAILURE_INPUT,
+                "%s/" MANIFEST_FILE " is damaged: it lacks its version, architecture or metrics; "
+                "restore it from a copy, or record again",
+                experiment);
+}
+
+static char *run_path(const char *experiment, const char *run_name, const char *suffix)
+{
+    return g_strconcat(experiment, "/" RUNS_FOLDER "/", run_name, suffix, NULL);
 }
 
 bool run_summary_write(const struct run_summary *summary, const char *experiment,
@@ -176,13 +191,15 @@ bool run_summary_write(const struct run_summary *summary, const char *experiment
         json_object_set_new(json, summary_fields[i].key,
                             json_integer((json_int_t)G_STRUCT_MEMBER(
                                 uint64_t, summary, (long)summary_fields[i].offset)));
-    g_autofree char *path = summary_path(experiment, run_name);
+    if (!summary->samples)
+        json_object_del(json, "samples");
+    g_autofree char *path = run_path(experiment, run_name, ".json");
     return write_json(path, json, error);
 }
 
 bool run_summary_read(const char *experiment, const char *run_name, struct run_summary *summary)
 {
-    g_autofree char *path = summary_path(experiment, run_name);
+    g_autofree char *path = run_path(experiment, run_name, ".json");
     g_autoptr(json_t) json = read_json(path, NULL);
     struct run_summary read = {0};
     if (!json || json_unpack(json, "{si si}", "exit_status", &read.exit_status, "fatal_signal",
@@ -201,4 +218,38 @@ bool run_summary_read(const char *experiment, const char *run_name, struct run_s
     }
     *summary = read;
     return true;
+}
+
+bool run_rank_write(const struct run_rank *rank, const char *experiment, const char *run_name,
+                    GError **error)
+{
+    g_autoptr(json_t) json =
+        json_pack("{si si so so so}", "rank", (int)rank->number, "ranks", (int)rank->count,
+                  "launch", text_json(rank->launch), "host", text_json(rank->host), "warnings",
+                  strings_to_json(rank->warnings));
+    g_autofree char *path = run_path(experiment, run_name, ".rank");
+    return write_json(path, json, error);
+}
+
+bool run_rank_read(const char *experiment, const char *run_name, struct run_rank *rank)
+{
+    g_autofree char *path = run_path(experiment, run_name, ".rank");
+    g_autoptr(json_t) json = read_json(path, NULL);
+    json_int_t number, count;
+    const char *launch, *host;
+    if (!json ||
+        json_unpack(json, "{sI sI ss ss}", "rank", &number, "ranks", &count, "launch", &launch,
+                    "host", &host) ||
+        number < 0 || number >= count || count > INT32_MAX)
+        return false;
+    *rank = (struct run_rank){(uint32_t)number, (uint32_t)count, g_strdup(launch), g_strdup(host),
+                              strings_from_json(json_object_get(json, "warnings"))};
+    return true;
+}
+
+void run_rank_clear(struct run_rank *rank)
+{
+    g_free(rank->launch);
+    g_free(rank->host);
+    g_strfreev(rank->warnings);
 }

@@ -7,6 +7,9 @@
 
 #include <jansson.h>
 
+/* Only a merged experiment has this version, since a reader of version 1 would find no samples. */
+enum { MERGED_FORMAT_VERSION = 2 };
+
 /* Which instructions could have caused an event. */
 enum cause { CAUSE_OTHER, CAUSE_TIME /* cycles too */, CAUSE_MEMORY, CAUSE_STORE, CAUSE_BRANCH };
 
@@ -35,10 +38,16 @@ struct manifest {
     bool follows_children; /* so the kernel's totals for a run are comparable with its streams */
     bool has_window;       /* -t or -y: only part of the run was to be recorded */
     json_t *details;       /* an object of strings, numbers and lists of strings, for people */
+    json_t *merged;        /* an object in a merged experiment, and else NULL */
 };
 
 void manifest_clear(struct manifest *manifest);
 bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error);
+
+json_t *manifest_to_json(const struct manifest *manifest);
+
+/* False if it lacks what every manifest has. */
+bool manifest_from_json(const json_t *json, struct manifest *manifest);
 
 /* Fails for a folder that is no experiment, or one of a newer format. */
 bool manifest_read(const char *experiment, struct manifest *manifest, GError **error);
@@ -52,6 +61,7 @@ struct run_summary {
     /* The kernel's totals for the program and the children that it waited for. */
     uint64_t user_time, system_time, minor_faults, major_faults;
     uint64_t lost_samples;
+    uint64_t samples;           /* stored only by ranks */
     uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
 };
 
@@ -60,3 +70,18 @@ bool run_summary_write(const struct run_summary *summary, const char *experiment
 
 /* False if the run is still going, collect was killed, or the file is damaged. */
 bool run_summary_read(const char *experiment, const char *run_name, struct run_summary *summary);
+
+/* What a collect that was one of several ranks says of itself, before its program starts. */
+struct run_rank {
+    uint32_t number, count;
+    char *launch; /* the same in all the ranks that were started together */
+    char *host;
+    GStrv warnings; /* as in the manifest, which has only one rank's */
+};
+
+bool run_rank_write(const struct run_rank *rank, const char *experiment, const char *run_name,
+                    GError **error);
+
+/* False if the run was no rank, or the file is damaged. */
+bool run_rank_read(const char *experiment, const char *run_name, struct run_rank *rank);
+void run_rank_clear(struct run_rank *rank);

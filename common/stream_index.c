@@ -8,11 +8,6 @@
 
 enum { UNITS_PER_READ = 16 };
 
-struct process_record {
-    uint64_t serial, type;
-    GBytes *payload;
-};
-
 static bool read_block_once(int fd, struct block_place place, GByteArray *buffer,
                             struct cursor *records)
 {
@@ -95,7 +90,30 @@ static void read_end(struct stream_index *index, struct cursor *payload, uint64_
     index->end_reason = reason <= END_RESUMED ? (enum end_reason)reason : END_EXIT;
     index->has_ended = index->end_reason != END_RESUMED;
     index->cpu_time = cursor_varint(payload);
-    index->is_cut_short |= cursor_varint(payload) > file_size;
+    /* A merged stream starts by saying so, and its end records have the original's size. */
+    index->is_cut_short |= cursor_varint(payload) > file_size && !index->bases;
+}
+
+static void read_rank(struct stream_index *index, struct cursor *payload)
+{
+    const uint64_t rank = cursor_varint(payload), count = cursor_varint(payload);
+    if (rank < count && count <= INT32_MAX) {
+        index->rank = (uint32_t)rank;
+        index->rank_count = (uint32_t)count;
+    }
+}
+
+static void read_merged(struct stream_index *index, struct cursor *payload)
+{
+    index->damaged_blocks += (uint32_t)cursor_varint(payload);
+    index->is_cut_short |= cursor_varint(payload) != 0;
+    if (!index->bases)
+        index->bases = g_array_new(false, false, sizeof(struct object_base));
+    for (struct cursor pairs = cursor_string(payload); cursor_left(&pairs);) {
+        struct object_base base = {.object = cursor_varint(&pairs)};
+        base.base = cursor_varint(&pairs);
+        g_array_append_val(index->bases, base);
+    }
 }
 
 static void read_note(struct stream_index *index, struct cursor *payload)
@@ -146,11 +164,8 @@ static int compare_serials(const void *a, const void *b)
 static void interpret(struct stream_index *index, GArray *records, uint64_t file_size)
 {
     g_autoptr(GHashTable) sampled = g_hash_table_new(NULL, NULL);
-    g_array_sort(records, compare_serials);
     for (guint i = 0; i < records->len; i++) {
         const struct process_record *record = &g_array_index(records, struct process_record, i);
-        if (i && record[-1].serial == record->serial)
-            continue;
         struct cursor payload =
             cursor_over(g_bytes_get_data(record->payload, NULL), g_bytes_get_size(record->payload));
         if (record->type == RECORD_START)
@@ -171,6 +186,10 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_killed_child(index, &payload);
         else if (record->type == RECORD_LANGUAGE_FACT)
             read_language_fact(index, &payload);
+        else if (record->type == RECORD_RANK)
+            read_rank(index, &payload);
+        else if (record->type == RECORD_MERGED)
+            read_merged(index, &payload);
     }
     for (guint i = 0; i < index->mappings->len; i++) {
         struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
@@ -251,7 +270,27 @@ static GArray *array_of(guint element_size, GDestroyNotify clear)
     return array;
 }
 
+static GArray *one_of_each(GArray *copies)
+{
+    GArray *records = array_of(sizeof(struct process_record), clear_record);
+    g_array_sort(copies, compare_serials);
+    for (guint i = 0; i < copies->len; i++) {
+        const struct process_record *record = &g_array_index(copies, struct process_record, i);
+        if (!i || record[-1].serial != record->serial) {
+            g_bytes_ref(record->payload);
+            g_array_append_vals(records, record, 1);
+        }
+    }
+    return records;
+}
+
 struct stream_index *stream_index_read(const char *path, GError **error)
+{
+    g_autoptr(GArray) records = NULL;
+    return stream_index_read_records(path, &records, error);
+}
+
+struct stream_index *stream_index_read_records(const char *path, GArray **records, GError **error)
 {
     auto_close const int fd = open_regular(path, NULL);
     if (fd < 0) {
@@ -268,7 +307,7 @@ struct stream_index *stream_index_read(const char *path, GError **error)
                                    .killed_children = array_of(sizeof(struct killed_child), NULL),
                                    .blocks = array_of(sizeof(struct block_place), NULL)};
     g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
-    g_autoptr(GArray) records = array_of(sizeof(struct process_record), clear_record);
+    g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
     find_blocks(fd, index, found);
     for (guint i = 0; i < found->len; i++) {
         const struct found_block *block = &g_array_index(found, struct found_block, i);
@@ -278,10 +317,11 @@ struct stream_index *stream_index_read(const char *path, GError **error)
                                         : array_of(sizeof(struct process_record), clear_record);
         if (block->kind == BLOCK_SAMPLES)
             g_array_append_val(index->blocks, block->place);
-        else if (!gather_process_records(fd, block->place, skipped ? skipped : records))
+        else if (!gather_process_records(fd, block->place, skipped ? skipped : copies))
             index->damaged_blocks++;
     }
-    interpret(index, records, (uint64_t)lseek(fd, 0, SEEK_END));
+    *records = one_of_each(copies);
+    interpret(index, *records, (uint64_t)lseek(fd, 0, SEEK_END));
     return index;
 }
 
@@ -296,8 +336,22 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->phases);
     g_array_unref(index->unprofiled);
     g_array_unref(index->killed_children);
+    g_clear_pointer(&index->bases, g_array_unref);
     g_array_unref(index->blocks);
     for (int language = 0; language < LANGUAGES; language++)
         g_clear_pointer(&index->language_facts[language], g_ptr_array_unref);
     g_free(index);
+}
+
+guint remarks_up_to(const GArray *remarks, uint64_t time)
+{
+    guint low = 0, high = remarks->len;
+    while (low < high) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(remarks, struct remark, middle).number <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

@@ -37,6 +37,16 @@ struct block_place {
     uint32_t size; /* as far as the file has it */
 };
 
+/* What a merged stream adds to the shared tree's offsets into one object, to get its addresses. */
+struct object_base {
+    uint64_t object, base;
+};
+
+struct process_record {
+    uint64_t serial, type;
+    GBytes *payload; /* after the serial number */
+};
+
 struct stream_index {
     char *path;
     char *run_name;
@@ -53,14 +63,22 @@ struct stream_index {
     GArray *killed_children;     /* struct killed_child */
     /* What each language's module recorded, as GBytes in order; NULL if it was not in use. */
     GPtrArray *language_facts[LANGUAGES];
+    uint32_t rank, rank_count; /* as its environment had them; the count is 0 without */
+    GArray *bases;             /* struct object_base, by object; NULL unless it is merged */
     uint32_t damaged_blocks;
     bool is_cut_short;
 };
 
 struct stream_index *stream_index_read(const char *path, GError **error);
+
+/* Also gives its struct process_record, in order and each once, with those of unknown types. */
+struct stream_index *stream_index_read_records(const char *path, GArray **records, GError **error);
 void stream_index_free(struct stream_index *index);
 typedef struct stream_index stream_index;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stream_index, stream_index_free)
+
+/* How many of the struct remark, which are in order of time, are no later than `time`. */
+guint remarks_up_to(const GArray *remarks, uint64_t time);
 
 /* Reads a block into `buffer` and gives its records. False if it is damaged. */
 bool stream_read_block(int fd, struct block_place place, GByteArray *buffer,

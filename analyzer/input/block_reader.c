@@ -1,10 +1,18 @@
 #include "analyzer/input/block_reader.h"
 
-#include "common/stream_index.h"
-
 void block_reader_start(struct block_reader *reader, struct cursor records)
 {
+    block_reader_start_in(reader, records, NULL, NULL);
+}
+
+void block_reader_start_in(struct block_reader *reader, struct cursor records, const GArray *tree,
+                           const GArray *bases)
+{
     reader->records = records;
+    reader->tree = tree;
+    reader->bases = bases;
+    reader->last_node = 0;
+    reader->count = 1;
     reader->is_malformed = false;
     reader->sample = (struct sample){0};
     reader->depth = 0;
@@ -112,17 +120,64 @@ static bool read_sample(struct block_reader *reader, struct cursor *payload)
     return read_stack(reader, payload, reader->language_words, &sample->language_depth) >= 0;
 }
 
+/* Writes the node's stack over that of the node `last`. Returns how many frames they share. */
+static uint32_t expand(const struct block_reader *reader, uint64_t node, uint32_t last,
+                       uint64_t *frames, uint32_t *depth)
+{
+    const struct shared_node *nodes = (const struct shared_node *)reader->tree->data;
+    *depth = nodes[node].depth;
+    while (node != last) {
+        if (nodes[last].depth > nodes[node].depth) {
+            last = nodes[last].parent;
+        } else {
+            frames[nodes[node].depth - 1] = shared_node_address(&nodes[node], reader->bases);
+            node = nodes[node].parent;
+        }
+    }
+    return nodes[node].depth;
+}
+
+static bool read_sum(struct block_reader *reader, struct cursor *payload)
+{
+    struct sample *sample = &reader->sample;
+    sample->flags = (uint32_t)cursor_varint(payload);
+    const uint64_t metric = cursor_varint(payload), time_passed = cursor_difference(payload);
+    sample->time += time_passed;
+    reader->count = cursor_varint(payload);
+    const uint64_t node = cursor_varint(payload);
+    if (!reader->bases || metric >= MAX_METRICS || node >= reader->tree->len)
+        return false;
+    sample->metric = (uint32_t)metric;
+    /* At another time, the same addresses may be other code. */
+    reader->kept =
+        expand(reader, node, time_passed ? 0 : reader->last_node, reader->frames, &reader->depth);
+    reader->last_node = (uint32_t)node;
+    read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
+    sample->language = LANGUAGE_NONE;
+    if (!(sample->flags & SAMPLE_HAS_LANGUAGE))
+        return true;
+    sample->language = cursor_varint(payload);
+    sample->language_state = cursor_varint(payload);
+    sample->language_words = reader->language_words;
+    const uint64_t words = cursor_varint(payload);
+    if (words < reader->tree->len)
+        expand(reader, words, 0, reader->language_words, &sample->language_depth);
+    return words < reader->tree->len;
+}
+
 enum record_type block_reader_next(struct block_reader *reader)
 {
+    const uint64_t with_stack = reader->tree ? RECORD_SUM : RECORD_SAMPLE;
     struct cursor payload;
     for (uint64_t type; stream_next_record(&reader->records, &type, &payload);) {
-        if (type != RECORD_SAMPLE && type != RECORD_THREAD && type != RECORD_TALLY)
+        if (type != with_stack && type != RECORD_THREAD && type != RECORD_TALLY)
             continue;
         const bool is_valid = type == RECORD_SAMPLE   ? read_sample(reader, &payload)
+                              : type == RECORD_SUM    ? read_sum(reader, &payload)
                               : type == RECORD_THREAD ? read_thread(reader, &payload)
                                                       : read_tally(reader, &payload);
         if (is_valid && !payload.failed)
-            return (enum record_type)type;
+            return type == RECORD_SUM ? RECORD_SAMPLE : (enum record_type)type;
         cursor_fail(&reader->records);
     }
     reader->is_malformed = reader->records.failed;

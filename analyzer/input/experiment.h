@@ -8,7 +8,9 @@
 /* One invocation of collect. */
 struct run {
     char *name;
-    uint64_t start_time; /* of its first process, on its host's monotonic clock */
+    const struct manifest *manifest; /* that it was recorded under */
+    struct run_rank rank;            /* its count is 0 if it was no rank */
+    uint64_t start_time;             /* of its first process, on its host's monotonic clock */
     bool has_summary;
     struct run_summary summary;
 };
@@ -17,8 +19,11 @@ struct experiment {
     char *path;
     struct manifest manifest;
     GPtrArray *streams;    /* struct stream_index, by run and then in order of starting */
-    GPtrArray *runs;       /* struct run */
-    GPtrArray *unreadable; /* why, for each stream that could not be read */
+    GPtrArray *runs;       /* struct run, by rank; or if merged, in the order that they were */
+    GPtrArray *unreadable; /* why, for each stream that could not be read, or that there is none */
+    GPtrArray *parts;      /* the struct manifest of those that were merged; or else just its own */
+    GArray *tree;          /* struct shared_node; NULL unless it is merged */
+    GHashTable *run_by_name;
 };
 
 struct experiment *experiment_open(const char *path, GError **error);
@@ -28,3 +33,8 @@ struct run *experiment_run(const struct experiment *experiment, const char *name
 
 /* The most recently recorded test.N.er in the working directory, or NULL. The caller frees it. */
 char *experiment_find_newest(void);
+
+/* Fails if one of the experiments is merged, since `command` needs what only samples have: `lost`.
+ */
+bool experiments_have_samples(const GPtrArray *experiments, const char *command, const char *lost,
+                              GError **error);

@@ -52,6 +52,16 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
     return is_done;
 }
 
+bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **error)
+{
+    struct catalog *alone = catalog_open(&experiment, 1, error);
+    for (guint i = 0; alone && i < path_map->len; i += 2)
+        catalog_map_path(alone, path_map->pdata[i], path_map->pdata[i + 1]);
+    const bool is_done = alone && archive_experiment(alone, error);
+    catalog_close(alone);
+    return is_done;
+}
+
 bool complete_archive(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
@@ -60,14 +70,8 @@ bool complete_archive(struct analysis *analysis, const char *argument, GError **
         return archive_experiment(analysis->catalog, error);
     /* A catalog of several shares their objects, but each needs its own copies. */
     bool is_done = true;
-    const GPtrArray *map = analysis->catalog->path_map;
-    for (guint i = 0; i < experiments->len && is_done; i++) {
-        const char *path = ((const struct experiment *)experiments->pdata[i])->path;
-        struct catalog *alone = catalog_open(&path, 1, error);
-        for (guint j = 0; alone && j < map->len; j += 2)
-            catalog_map_path(alone, map->pdata[j], map->pdata[j + 1]);
-        is_done = alone && archive_experiment(alone, error);
-        catalog_close(alone);
-    }
+    for (guint i = 0; i < experiments->len && is_done; i++)
+        is_done = archive_alone(((const struct experiment *)experiments->pdata[i])->path,
+                                analysis->catalog->path_map, error);
     return is_done;
 }

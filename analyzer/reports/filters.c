@@ -1,5 +1,7 @@
 #include "analyzer/reports/filters.h"
 
+#include "analyzer/stacks/ranks.h"
+
 #include <math.h>
 
 const char *const filter_names[FILTER_KINDS] = {"process_select", "thread_select", "time",
@@ -30,13 +32,15 @@ static bool names_process(const char *item, const struct process *process)
     const struct stream_index *stream = process_last_stream(process);
     g_autofree char *name = g_path_get_basename(stream->command[0] ? stream->command[0] : "?");
     return covers(item, process->index + 1) || covers_labelled(item, "pid:", stream->pid) ||
+           (process_rank(process) != NO_RANK &&
+            covers_labelled(item, "rank:", process_rank(process))) ||
            strcmp(item, name) == 0;
 }
 
-static bool select_processes(const char *item, const struct profile *profile,
+static bool select_processes(const char *item, const struct catalog *catalog,
                              struct selection *selection)
 {
-    const GPtrArray *processes = profile->catalog->processes;
+    const GPtrArray *processes = catalog->processes;
     bool is_found = false;
     selection->processes =
         selection->processes ? selection->processes : g_new0(bool, processes->len + 1);
@@ -64,23 +68,34 @@ static bool select_threads(const char *item, const struct profile *profile,
     return is_found;
 }
 
-static bool select_listed(enum filter_kind kind, const char *text, const struct profile *profile,
-                          struct selection *selection, GError **error)
+bool filter_processes(const char *text, const struct catalog *catalog, struct selection *selection,
+                      GError **error)
 {
     g_auto(GStrv) items = g_strsplit(text, ",", 0);
+    const char *label = ""; /* in rank:0,4-7 the numbers are all ranks */
     for (char **item = items; *item; item++) {
-        g_strstrip(*item);
-        if (kind == FILTER_PROCESS && !select_processes(*item, profile, selection))
+        const bool is_bare = g_ascii_isdigit(*g_strstrip(*item));
+        g_autofree char *whole = g_strconcat(is_bare ? label : "", *item, NULL);
+        label = g_ascii_strncasecmp(whole, "rank:", strlen("rank:")) ? "" : "rank:";
+        if (!select_processes(whole, catalog, selection))
             return fail(error, FAILURE_USAGE,
                         "there is no process '%s'; give numbers or names that -processes shows, "
-                        "such as 1,3-5, or pid:N",
-                        *item);
-        if (kind == FILTER_THREAD && !select_threads(*item, profile, selection))
+                        "such as 1,3-5, or pid:N, or rank:N-M",
+                        whole);
+    }
+    return true;
+}
+
+static bool filter_threads(const char *text, const struct profile *profile,
+                           struct selection *selection, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit(text, ",", 0);
+    for (char **item = items; *item; item++)
+        if (!select_threads(g_strstrip(*item), profile, selection))
             return fail(error, FAILURE_USAGE,
                         "there is no thread '%s'; give numbers or names that -threads shows, such "
                         "as 1,3-5, or PROCESS:THREAD, or tid:N",
                         *item);
-    }
     return true;
 }
 
@@ -152,8 +167,13 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter
 bool filter_apply(enum filter_kind kind, const char *text, struct filter_basis basis,
                   struct selection *selection, GError **error)
 {
-    return kind == FILTER_TIME    ? select_span(text, selection, error)
-           : kind == FILTER_PHASE ? select_phase(text, basis.profile, selection, error)
-           : kind >= FILTER_FOCUS ? mark_sites(kind, text, basis, selection, error)
-                                  : select_listed(kind, text, basis.profile, selection, error);
+    const struct catalog *catalog = basis.profile->catalog;
+    if (kind == FILTER_TIME)
+        return experiments_have_samples(catalog->experiments, "-time", "the samples' times",
+                                        error) &&
+               select_span(text, selection, error);
+    return kind == FILTER_PHASE    ? select_phase(text, basis.profile, selection, error)
+           : kind >= FILTER_FOCUS  ? mark_sites(kind, text, basis, selection, error)
+           : kind == FILTER_THREAD ? filter_threads(text, basis.profile, selection, error)
+                                   : filter_processes(text, catalog, selection, error);
 }

@@ -27,5 +27,9 @@ struct filter_basis {
 bool filter_apply(enum filter_kind kind, const char *text, struct filter_basis basis,
                   struct selection *selection, GError **error);
 
+/* The same for FILTER_PROCESS, which needs no basis. */
+bool filter_processes(const char *text, const struct catalog *catalog, struct selection *selection,
+                      GError **error);
+
 /* "all" lifts a filter; so does an empty text. */
 bool filter_is_lifted(enum filter_kind kind, const char *text);

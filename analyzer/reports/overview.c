@@ -1,11 +1,12 @@
 /* What was run, the totals, and how far to trust them; and the first screen built on that. */
+#include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/warnings.h"
 #include "common/text.h"
 
 #include <inttypes.h>
 
-enum { FIRST_SCREEN_FUNCTIONS = 12, LONGEST_HINTED_NAME = 40 };
+enum { FIRST_SCREEN_FUNCTIONS = 12, LONGEST_HINTED_NAME = 40, MOST_PARTS_SHOWN = 4 };
 
 static const char *detail(const struct manifest *manifest, const char *key)
 {
@@ -13,13 +14,28 @@ static const char *detail(const struct manifest *manifest, const char *key)
     return text ? text : "?";
 }
 
-static void describe_ending(struct report_facts *facts, const struct experiment *experiment,
+/* Of a part's runs: the longest time, and the first failure. False unless all have ended. */
+static bool sum_endings(const struct experiment *experiment, const struct manifest *part,
+                        struct run_summary *sum)
+{
+    bool has_runs = false;
+    for (guint i = 0; i < experiment->runs->len; i++) {
+        const struct run *run = experiment->runs->pdata[i];
+        if (run->manifest != part)
+            continue;
+        if (!run->has_summary)
+            return false;
+        const uint64_t elapsed = MAX(sum->elapsed, run->summary.elapsed);
+        *sum = sum->exit_status ? *sum : run->summary;
+        sum->elapsed = elapsed;
+        has_runs = true;
+    }
+    return has_runs;
+}
+
+static void describe_ending(struct report_facts *facts, const struct run_summary *summary,
                             GString *line)
 {
-    const struct run *run = experiment->runs->len == 1 ? experiment->runs->pdata[0] : NULL;
-    const struct run_summary *summary = run && run->has_summary ? &run->summary : NULL;
-    if (!summary)
-        return;
     g_string_append_printf(line, ", %.3f s elapsed, ", (double)summary->elapsed / 1e9);
     g_string_append_printf(line, summary->fatal_signal ? "ended by signal %d" : "exit status %d",
                            summary->fatal_signal ? summary->fatal_signal : summary->exit_status);
@@ -30,6 +46,24 @@ static void describe_ending(struct report_facts *facts, const struct experiment 
               summary->fatal_signal ? json_null() : json_integer(summary->exit_status));
     facts_set(facts, "fatal_signal",
               summary->fatal_signal ? json_integer(summary->fatal_signal) : json_null());
+}
+
+static void describe_part(struct report_facts *facts, const struct experiment *experiment,
+                          const struct manifest *manifest)
+{
+    g_autofree char *command = text_command((const char *const *)manifest->command);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s on %s (%s)", detail(manifest, "started"), detail(manifest, "host"),
+                    manifest->architecture);
+    struct run_summary ending = {0};
+    if (sum_endings(experiment, manifest, &ending))
+        describe_ending(facts, &ending, line);
+    facts_say(facts, "Command", "%s", command);
+    facts_say(facts, "Recorded", "%s", line->str);
+    const json_t *comments = json_object_get(manifest->details, "comments");
+    for (size_t i = 0; i < json_array_size(comments); i++)
+        if (json_is_string(json_array_get(comments, i)))
+            facts_say(facts, "Comment", "%s", json_string_value(json_array_get(comments, i)));
 }
 
 /* Programs get the first experiment's facts; -header has each one's. */
@@ -44,21 +78,19 @@ static void describe_experiments(struct report_facts *facts, const struct catalo
     facts_set(facts, "host", text_json(detail(first, "host")));
     facts_set(facts, "architecture", text_json(first->architecture));
     facts_set(facts, "experiments", json_integer(catalog->experiments->len));
+    bool has_merged = false;
     for (guint i = 0; i < catalog->experiments->len; i++) {
         const struct experiment *experiment = catalog->experiments->pdata[i];
-        const struct manifest *manifest = &experiment->manifest;
-        g_autofree char *command = text_command((const char *const *)manifest->command);
-        g_autoptr(GString) line = g_string_new(NULL);
-        g_string_printf(line, "%s on %s (%s)", detail(manifest, "started"),
-                        detail(manifest, "host"), manifest->architecture);
-        describe_ending(facts, experiment, line);
-        facts_say(facts, "Command", "%s", command);
-        facts_say(facts, "Recorded", "%s", line->str);
-        const json_t *comments = json_object_get(manifest->details, "comments");
-        for (size_t j = 0; j < json_array_size(comments); j++)
-            if (json_is_string(json_array_get(comments, j)))
-                facts_say(facts, "Comment", "%s", json_string_value(json_array_get(comments, j)));
+        const GPtrArray *parts = experiment->parts;
+        for (guint j = 0; j < MIN(parts->len, MOST_PARTS_SHOWN); j++)
+            describe_part(facts, experiment, parts->pdata[j]);
+        if (experiment->tree)
+            facts_say(facts, "Merged",
+                      "from %u recording%s, without the samples' times and data addresses",
+                      parts->len, parts->len == 1 ? "" : "s");
+        has_merged |= experiment->tree != NULL;
     }
+    facts_set(facts, "merged", json_boolean(has_merged));
 }
 
 static void describe_totals(struct report_facts *facts, const struct analysis *analysis,
@@ -160,6 +192,7 @@ bool report_overview(struct analysis *analysis, const char *argument, GError **e
         describe_totals(facts, analysis,
                         profile->total.value + side * analysis->catalog->side_width, side);
     describe_stacks(facts, profile);
+    describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
 
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);

@@ -2,6 +2,7 @@
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "analyzer/reports/warnings.h"
+#include "analyzer/stacks/ranks.h"
 #include "common/notes.h"
 #include "common/text.h"
 
@@ -55,14 +56,17 @@ static void add_process(struct report_table *table, const struct process *proces
     const char *name =
         table_keep(table, g_path_get_basename(stream->command[0] ? stream->command[0] : "?"));
     const bool is_complete = process_is_complete(process);
+    const uint32_t rank = process_rank(process);
     shares_add(
         table,
-        table_format(table, "process %u (pid %" PRIu64 "%s): %s", process->index + 1, stream->pid,
+        table_format(table, "process %u (%spid %" PRIu64 "%s): %s", process->index + 1,
+                     rank == NO_RANK ? "" : table_format(table, "rank %u, ", rank), stream->pid,
                      is_complete ? "" : ", incomplete", shortened(table, command)),
         values,
         (struct cell[]){text_cell(name), number_cell(process->index + 1), number_cell(stream->pid),
                         number_cell(stream->parent_pid), text_cell(command), flag_cell(is_complete),
-                        flag_cell(true), text_cell(NULL)});
+                        flag_cell(true), text_cell(NULL),
+                        rank == NO_RANK ? (struct cell){0} : number_cell(rank)});
 }
 
 static void add_unprofiled(struct report_table *table, const struct remark *program)
@@ -80,14 +84,15 @@ static void add_unprofiled(struct report_table *table, const struct remark *prog
                                text_cell(program->text),
                                flag_cell(false),
                                flag_cell(false),
-                               text_cell(reason)});
+                               text_cell(reason),
+                               {0}});
 }
 
 bool report_processes(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument, (void)error;
     static const char *const fields[] = {"name",     "process",  "pid",    "parent_pid", "command",
-                                         "complete", "profiled", "reason", NULL};
+                                         "complete", "profiled", "reason", "rank",       NULL};
     const struct catalog *catalog = analysis->catalog;
     struct report_table *table = shares_new(analysis, "processes", "Processes", fields);
     for (guint i = 0; i < catalog->processes->len; i++) {

@@ -1,5 +1,6 @@
 #include "analyzer/reports/warnings.h"
 
+#include "analyzer/stacks/ranks.h"
 #include "common/notes.h"
 
 #include <inttypes.h>
@@ -40,16 +41,32 @@ static void warn_of_notes(struct warnings *warnings, const uint64_t notes[NOTE_K
     }
 }
 
+static void warn_of_each(struct warnings *warnings, char *const texts[])
+{
+    for (size_t i = 0; texts && texts[i]; i++)
+        warn(warnings, "%s", texts[i]);
+}
+
+static void warn_of_ranks(struct warnings *warnings, const struct catalog *catalog)
+{
+    const struct absent_ranks absent = ranks_absent(catalog);
+    if (absent.count)
+        WARN_INCOMPLETE(warnings,
+                        "nothing is here of %" PRIu64 " of the %" PRIu64
+                        " ranks, such as rank %u, so figures across ranks leave them out; if they "
+                        "went into other experiments, name those too",
+                        absent.count, absent.expected, absent.first);
+}
+
 static void warn_of_experiment(struct warnings *warnings, const struct experiment *experiment)
 {
-    for (char **text = experiment->manifest.warnings; *text; text++)
-        warn(warnings, "%s", *text);
+    for (guint i = 0; i < experiment->parts->len; i++)
+        warn_of_each(warnings, ((const struct manifest *)experiment->parts->pdata[i])->warnings);
     for (guint i = 0; i < experiment->unreadable->len; i++)
         WARN_INCOMPLETE(warnings, "%s", (const char *)experiment->unreadable->pdata[i]);
-    if (!experiment->streams->len)
-        WARN_INCOMPLETE(warnings, "no process was recorded; see what collect printed");
     for (guint i = 0; i < experiment->runs->len; i++) {
         const struct run *run = experiment->runs->pdata[i];
+        warn_of_each(warnings, run->rank.warnings);
         if (!run->has_summary)
             WARN_INCOMPLETE(
                 warnings,
@@ -183,6 +200,7 @@ static struct warnings gather(const struct profile *profile)
     struct warnings warnings = {g_ptr_array_new_with_free_func(g_free), false};
     for (guint i = 0; i < catalog->experiments->len; i++)
         warn_of_experiment(&warnings, catalog->experiments->pdata[i]);
+    warn_of_ranks(&warnings, catalog);
     warn_of_processes(&warnings, catalog);
     warn_of_samples(&warnings, profile);
     for (guint i = 0; i < catalog->objects->len; i++) {

@@ -140,13 +140,11 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
     loader->quality.throttles += kind == TALLY_THROTTLES ? amount : 0;
 }
 
-/* A counter that had its hardware only part of the time is taken to have gone on at that rate. */
 static uint64_t weigh(struct loader *loader, const struct sample *sample, uint32_t column)
 {
     if (!(sample->flags & SAMPLE_MULTIPLEXED) || !sample->time_running)
         return sample->weight;
-    const uint64_t weight =
-        (uint64_t)((unsigned __int128)sample->weight * sample->time_enabled / sample->time_running);
+    const uint64_t weight = sample_scaled_weight(sample);
     loader->quality.counted.value[column] += sample->weight;
     loader->quality.scaled.value[column] += weight;
     return weight;
@@ -154,15 +152,8 @@ static uint64_t weigh(struct loader *loader, const struct sample *sample, uint32
 
 static const char *phase_at(const GArray *phases, uint64_t time)
 {
-    guint low = 0, high = phases->len;
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-        if (g_array_index(phases, struct remark, middle).number <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const char *label = low ? g_array_index(phases, struct remark, low - 1).text : "";
+    const guint begun = phases->len ? remarks_up_to(phases, time) : 0;
+    const char *label = begun ? g_array_index(phases, struct remark, begun - 1).text : "";
     return *label ? label : NULL;
 }
 
@@ -295,8 +286,9 @@ static void add_amount(struct loader *loader, struct lane *lane, uint32_t column
 
 static void count_sample(struct loader *loader, struct lane *lane)
 {
+    const uint64_t count = lane->reader.count;
     if (!lane->leaf) {
-        loader->quality.unselected_samples++;
+        loader->quality.unselected_samples += count;
         return;
     }
     const struct sample *sample = &lane->reader.sample;
@@ -307,18 +299,18 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (phase != lane->phase)
         flush_phase(loader, lane);
     lane->phase = phase;
-    add_amount(loader, lane, COLUMN_SAMPLES, 1);
+    add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
-    loader->quality.walks[lane->status]++;
-    loader->quality.outcomes[lane->top.outcome]++;
-    loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER;
+    loader->quality.walks[lane->status] += count;
+    loader->quality.outcomes[lane->top.outcome] += count;
+    loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER ? count : 0;
     if (loader->options->observe)
         loader->options->observe(
             &(struct observed_sample){image, sample, elapsed_at(image, sample->time), phase, column,
                                       weight, lane->top.outcome, &lane->thread_totals, *lane->leaf,
-                                      lane->time_kind_column},
+                                      lane->time_kind_column, count},
             loader->options->context);
 }
 
@@ -359,7 +351,8 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     struct cursor records;
     const bool is_sound = stream_read_block(loader->fd, task->place, lane->buffer, &records);
     if (is_sound)
-        block_reader_start(&lane->reader, records);
+        block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
+                              task->image->stream->bases);
     loader->quality.damaged_blocks += !is_sound;
     return is_sound;
 }

@@ -3,11 +3,11 @@
 /* One run's processes, added up. */
 struct balance {
     struct profile *profile;
-    const struct experiment *experiment;
     const struct run *run;
     uint32_t first_column; /* of the experiment's side */
     bool is_whole;         /* all its processes are selected */
     struct amounts recorded, paused;
+    uint64_t *unshared;    /* the columns of what is no process's share */
     uint32_t user, system; /* columns */
 };
 
@@ -35,13 +35,14 @@ static void add(const struct balance *balance, uint32_t column, uint64_t amount)
     tree_add_weight(tree, tree_child(tree, TREE_ROOT, SITE_UNSAMPLED), column, amount);
     tree_part(tree);
     balance->profile->total.value[column] += amount;
+    balance->unshared[column] += amount;
 }
 
 /* Nothing says when it was spent, so if recording was paused it gets the recorded share. */
 static uint64_t while_recording(const struct balance *balance, uint64_t amount, uint64_t recorded,
                                 uint64_t paused)
 {
-    return paused || balance->experiment->manifest.has_window
+    return paused || balance->run->manifest->has_window
                ? share_of(amount, recorded, recorded + paused)
                : amount;
 }
@@ -87,14 +88,20 @@ static void balance_time(const struct balance *balance, const GPtrArray *process
         const uint64_t share =
             shortfall > 0 ? share_of(MIN(rest, shortfalls), (uint64_t)shortfall, shortfalls) : 0;
         uint64_t *values = balance->profile->processes[process->index].amounts.value;
-        values[balance->user] += share_of(share, user, user + system);
-        values[balance->system] += share - share_of(share, user, user + system);
+        /* Each share is rounded, and together they must not exceed either column. */
+        uint64_t *unshared = balance->unshared;
+        const uint64_t in_user = MIN(share_of(share, user, user + system), unshared[balance->user]),
+                       in_system = MIN(share - in_user, unshared[balance->system]);
+        values[balance->user] += in_user;
+        values[balance->system] += in_system;
+        unshared[balance->user] -= in_user;
+        unshared[balance->system] -= in_system;
     }
 }
 
 static uint32_t column_in_run(const struct balance *balance, const char *name)
 {
-    const struct manifest *manifest = &balance->experiment->manifest;
+    const struct manifest *manifest = balance->run->manifest;
     for (uint32_t i = 0; i < manifest->metric_count; i++)
         if (strcmp(manifest->metrics[i].name, name) == 0)
             return balance->first_column + catalog_column(balance->profile->catalog, name);
@@ -121,10 +128,10 @@ static void balance_run(struct balance *balance, const GPtrArray *processes)
         add_values(balance->paused.value, totals->paused.value, MAX_COLUMNS);
     }
     /* The kernel's totals include children, whether or not we followed them. */
-    const struct run_summary *kernel = balance->is_whole && balance->run->has_summary &&
-                                               balance->experiment->manifest.follows_children
-                                           ? &balance->run->summary
-                                           : NULL;
+    const struct run_summary *kernel =
+        balance->is_whole && balance->run->has_summary && balance->run->manifest->follows_children
+            ? &balance->run->summary
+            : NULL;
     balance->user = column_in_run(balance, "user");
     balance->system = column_in_run(balance, "system");
     if (balance->user && balance->system)
@@ -141,6 +148,7 @@ void add_unsampled(struct profile *profile, const struct selection *selection)
     if (selection_divides_processes(selection))
         return;
     const struct catalog *catalog = profile->catalog;
+    g_autoptr(GHashTable) divided = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_run =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < catalog->experiments->len; i++) {
@@ -152,15 +160,25 @@ void add_unsampled(struct profile *profile, const struct selection *selection)
         struct process *process = catalog->processes->pdata[i];
         if (selection_takes_process(selection, process))
             g_ptr_array_add(g_hash_table_lookup(by_run, process->run), process);
+        else
+            g_hash_table_add(divided, (void *)process->run);
     }
     for (guint i = 0; i < catalog->experiments->len; i++) {
         const struct experiment *experiment = catalog->experiments->pdata[i];
-        for (guint j = 0; j < experiment->runs->len; j++)
+        for (guint j = 0; j < experiment->runs->len; j++) {
+            const struct run *run = experiment->runs->pdata[j];
+            const GPtrArray *processes = g_hash_table_lookup(by_run, run);
+            const struct process *first = processes->len ? processes->pdata[0] : NULL;
+            struct amounts unshared = {0};
             balance_run(&(struct balance){.profile = profile,
-                                          .experiment = experiment,
-                                          .run = experiment->runs->pdata[j],
+                                          .run = run,
                                           .first_column = i % catalog->sides * catalog->side_width,
-                                          .is_whole = !selection->processes},
-                        g_hash_table_lookup(by_run, experiment->runs->pdata[j]));
+                                          .is_whole = first ? !g_hash_table_contains(divided, run)
+                                                            : !selection->processes,
+                                          .unshared = unshared.value},
+                        processes);
+            if (first)
+                profile->processes[first->index].rest_of_run = unshared;
+        }
     }
 }

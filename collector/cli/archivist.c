@@ -23,6 +23,7 @@ struct held_file {
 
 struct archivist {
     const struct run *run;
+    const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
     GHashTable *files;   /* by archive key */
@@ -78,6 +79,16 @@ static void take_hold(struct archivist *archivist, const struct mapping *mapping
         let_go(g_queue_pop_head(&archivist->idle));
 }
 
+/* The names are in this host's /tmp, and the rank that runs the analyzer may be on another. */
+static void copy_jit_map(const char *experiment, const struct stream_index *index)
+{
+    g_autoptr(GBytes) names = read_live_jit_map(experiment, index);
+    g_autofree char *path = archive_jit_map_path(experiment, index);
+    g_autoptr(GError) error = NULL;
+    if (names && !archive_store_bytes(path, names, &error))
+        say("warning: generated code will have no names: %s", error->message);
+}
+
 static void read_stream(struct archivist *archivist, uint32_t number)
 {
     if (g_hash_table_contains(archivist->ended, GUINT_TO_POINTER(number)))
@@ -86,6 +97,8 @@ static void read_stream(struct archivist *archivist, uint32_t number)
     g_autoptr(stream_index) index = stream_index_read(path, NULL);
     for (guint i = 0; index && i < index->mappings->len; i++)
         take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
+    if (index && archivist->launch && archivist->must_stop)
+        copy_jit_map(archivist->run->experiment_path, index);
     if (index && index->has_ended && index->end_reason == END_EXIT)
         g_hash_table_add(archivist->ended, GUINT_TO_POINTER(number));
 }
@@ -131,8 +144,10 @@ static bool copy_one(struct archivist *archivist)
     struct held_file *file = g_queue_pop_head(&archivist->wanted);
     if (!file)
         return false;
-    if (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
-        !copy_companions(archivist, file))
+    g_autofree char *key = archive_key(&file->identity);
+    if (launch_claim(archivist->launch, key) &&
+        (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
+         !copy_companions(archivist, file)))
         archivist->needs_analyzer = true;
     let_go(file);
     return true;
@@ -151,7 +166,8 @@ static void *work(void *state)
     return NULL;
 }
 
-struct archivist *archivist_start(const struct run *watched, bool wants_sources)
+struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
+                                  bool wants_sources)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -160,6 +176,7 @@ struct archivist *archivist_start(const struct run *watched, bool wants_sources)
     struct archivist *archivist = g_new(struct archivist, 1);
     *archivist = (struct archivist){
         .run = watched,
+        .launch = joined,
         .wants_sources = wants_sources,
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
         .ended = g_hash_table_new(NULL, NULL),
@@ -169,7 +186,7 @@ struct archivist *archivist_start(const struct run *watched, bool wants_sources)
 }
 
 /* Unlike us, the analyzer can be stopped with Ctrl-C. */
-static void run_analyzer(const char *experiment_path)
+void archivist_run_analyzer(const char *experiment_path)
 {
     g_autofree char *analyzer = installation_analyzer();
     char *const arguments[] = {analyzer, "-archive", (char *)experiment_path, NULL};
@@ -212,7 +229,7 @@ void archivist_finish(struct archivist *archivist)
     g_queue_clear(&archivist->idle);
     g_hash_table_unref(archivist->files);
     g_hash_table_unref(archivist->ended);
-    if (archivist->needs_analyzer)
-        run_analyzer(archivist->run->experiment_path);
+    if (archivist->needs_analyzer && !archivist->launch)
+        archivist_run_analyzer(archivist->run->experiment_path);
     g_free(archivist);
 }

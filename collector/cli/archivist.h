@@ -2,13 +2,19 @@
  * It holds each file open from when it is mapped, and copies it once it has been sampled. */
 #pragma once
 
+#include "collector/cli/launch.h"
 #include "collector/cli/run.h"
 
 struct archivist;
 
-/* Works in a thread of its own. */
-struct archivist *archivist_start(const struct run *watched, bool wants_sources);
+/* Works in a thread of its own. Of the ranks of a launch, which may be NULL, only one copies each
+ * file. */
+struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
+                                  bool wants_sources);
 
-/* Copies what is left, has the analyzer add whatever only DWARF tells of, and frees the archivist.
- * Failures are warnings. Accepts NULL. */
+/* Copies what is left, runs the analyzer if that is needed and we are no rank, and frees the
+ * archivist. Failures are warnings. Accepts NULL. */
 void archivist_finish(struct archivist *archivist);
+
+/* Has the analyzer add whatever is missing, or only DWARF tells of. */
+void archivist_run_analyzer(const char *experiment_path);

@@ -13,6 +13,12 @@ typedef struct experiment {
 /* `name` may be NULL, for the first free test.N.er. Call experiment_clear whatever the result. */
 bool experiment_create(const char *name, bool may_replace, struct experiment *made, GError **error);
 
+/* Whether the name is a proper one, and is free or that of an experiment that may be replaced. */
+bool experiment_may_take(const char *name, bool may_replace, GError **error);
+
+/* Fails with the cause that errno has. */
+bool experiment_cannot_create(const char *name, GError **error);
+
 /* The program has started: removes the experiment that this one replaces. */
 void experiment_keep(struct experiment *made);
 

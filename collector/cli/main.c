@@ -5,6 +5,7 @@
 #include "collector/cli/description.h"
 #include "collector/cli/experiment.h"
 #include "collector/cli/installation.h"
+#include "collector/cli/joining.h"
 #include "collector/cli/listing.h"
 #include "collector/cli/outcome.h"
 #include "collector/cli/process.h"
@@ -57,23 +58,69 @@ static int report_start_failure(const char *name, int error)
     return error < 0 ? STATUS_FAILED : STATUS_CANNOT_RUN;
 }
 
-static void attend(const struct options *asked, const struct child *child,
-                   struct experiment *folder, const struct run *current,
+/* One run, and what it is recorded into. */
+struct recording {
+    const struct options *asked;
+    struct launch *launch; /* NULL unless we are a rank */
+    struct experiment *folder;
+    struct run *run;
+};
+
+static bool prepare(const struct recording *recording, const struct plan *made,
+                    const char *runtime_path, GError **error)
+{
+    const struct options *asked = recording->asked;
+    const struct launch *joined = recording->launch;
+    struct experiment *folder = recording->folder;
+    if (!(joined ? experiment_join(recording->launch, asked, made, folder, error)
+                 : experiment_create(asked->experiment, asked->may_replace, folder, error)) ||
+        !run_create(asked, made, folder->path, runtime_path, recording->run, error))
+        return false;
+    g_autofree char **warnings = g_new0(char *, made->warnings->len + 1);
+    for (guint i = 0; i < made->warnings->len; i++)
+        warnings[i] = made->warnings->pdata[i];
+    if (!(joined
+              ? run_rank_write(&(struct run_rank){joined->rank.number, joined->rank.count,
+                                                  joined->id, (char *)g_get_host_name(), warnings},
+                               folder->path, recording->run->name, error)
+              : description_write(asked, made, folder->path, error)))
+        return false;
+    for (char **warning = warnings; *warning; warning++)
+        launch_warn(joined, "%s", *warning);
+    return true;
+}
+
+/* The last rank to end speaks for all, and reads the debug information once. */
+static void leave_launch(const struct recording *recording)
+{
+    const struct experiment *folder = recording->folder;
+    if (!launch_leave(recording->launch, folder->path))
+        return;
+    experiment_forget_replaced(recording->launch, folder);
+    if (recording->asked->archive != ARCHIVE_OFF)
+        archivist_run_analyzer(folder->path);
+    outcome_close_launch(folder, recording->launch, recording->asked->is_quiet);
+}
+
+static void attend(const struct recording *recording, const struct child *child,
                    struct run_summary *summary)
 {
+    const struct options *asked = recording->asked;
+    const struct run *current = recording->run;
     process_release_inherited();
-    struct archivist *archivist = asked->archive == ARCHIVE_OFF
-                                      ? NULL
-                                      : archivist_start(current, asked->archive == ARCHIVE_ON);
-    experiment_keep(folder);
+    struct archivist *archivist =
+        asked->archive == ARCHIVE_OFF
+            ? NULL
+            : archivist_start(current, recording->launch, asked->archive == ARCHIVE_ON);
+    experiment_keep(recording->folder);
     child_wait(child, current->control, summary);
     if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
         current->control->runtime_path[0] =
             '\0'; /* a daemon must not preload our successor's file */
-    const uint64_t sample_count = outcome_review(current, summary);
+    outcome_review(current, recording->launch, summary);
     archivist_finish(archivist);
-    if (!asked->is_quiet)
-        outcome_announce(folder->name, sample_count);
+    if (!asked->is_quiet && !recording->launch)
+        outcome_announce(recording->folder->name, summary->samples, "");
 }
 
 /* Returns the exit status. */
@@ -94,22 +141,26 @@ static int record(const struct options *asked, struct run_summary *summary)
     child_prepare(&child);
     g_auto(experiment) folder = {0};
     g_auto(run) current = {0};
-    if (!experiment_create(asked->experiment, asked->may_replace, &folder, &error) ||
-        !run_create(asked, &made, folder.path, runtime_path, &current, &error) ||
-        !description_write(asked, &made, folder.path, &error))
+    g_autoptr(launch) joined = launch_find();
+    const struct recording recording = {asked, joined, &folder, &current};
+    if (!prepare(&recording, &made, runtime_path, &error))
         return report(error);
-    for (guint i = 0; i < made.warnings->len; i++)
-        say("warning: %s", (const char *)made.warnings->pdata[i]);
 
     g_autofree char **environment = run_environment(&current);
     struct broker *broker = broker_open(&current);
     const int failure = child_start(&child, path, asked->command, environment);
     if (!failure) {
         broker_start(broker);
-        attend(asked, &child, &folder, &current, summary);
+        attend(&recording, &child, summary);
     }
     broker_close(broker);
-    return failure ? report_start_failure(asked->command[0], failure) : summary->exit_status;
+    if (failure)
+        summary->exit_status = report_start_failure(asked->command[0], failure);
+    if (failure && joined)
+        run_summary_write(summary, folder.path, current.name, NULL);
+    if (joined)
+        leave_launch(&recording);
+    return summary->exit_status;
 }
 
 static int inform(enum action action)

@@ -7,18 +7,22 @@
 #include "common/text.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { MOST_PROGRAMS_NAMED = 5 };
 
 struct review {
+    const struct launch *launch;
     uint64_t samples, streams;
     uint64_t notes[NOTE_KINDS];
     GHashTable *unprofiled; /* paths */
 };
 
-static uint64_t count_samples(const struct stream_index *index)
+static uint64_t count_samples(const struct stream_index *index, bool is_shared)
 {
     auto_close const int fd = open_regular(index->path, NULL);
+    if (is_shared) /* other hosts do not see what was written through a mapping until then */
+        fdatasync(fd);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     uint64_t count = 0;
     for (guint i = 0; i < index->blocks->len; i++) {
@@ -37,62 +41,102 @@ static void review_stream(const char *path, struct review *review)
     if (!index)
         return;
     review->streams += index->has_start;
-    review->samples += count_samples(index);
+    review->samples += count_samples(index, review->launch);
     for (int note = 0; note < NOTE_KINDS; note++)
         review->notes[note] = MAX(review->notes[note], index->notes[note]);
     for (guint i = 0; i < index->unprofiled->len; i++) {
         const struct remark *program = &g_array_index(index->unprofiled, struct remark, i);
         if (g_hash_table_add(review->unprofiled, g_strdup(program->text)) &&
             g_hash_table_size(review->unprofiled) <= MOST_PROGRAMS_NAMED)
-            say("warning: %s ran unprofiled: %s", program->text, obstacle_text(program->number));
+            launch_warn(review->launch, "%s ran unprofiled: %s", program->text,
+                        obstacle_text(program->number));
     }
 }
 
-uint64_t outcome_review(const struct run *ended, struct run_summary *summary)
+static void warn_of_lost(uint64_t lost_samples)
+{
+    if (lost_samples)
+        say("warning: %" PRIu64 " samples were lost", lost_samples);
+}
+
+static void warn_of_no_samples(bool began_paused)
+{
+    say("warning: no samples were taken: the program %s",
+        began_paused ? "ended before recording began, or did too little after that"
+                     : "did too little of what was sampled; run it longer, or shorten the period");
+}
+
+void outcome_review(const struct run *ended, const struct launch *joined,
+                    struct run_summary *summary)
 {
     const struct control *control = ended->control;
     g_autoptr(GHashTable) unprofiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct review review = {.unprofiled = unprofiled};
+    struct review review = {.launch = joined, .unprofiled = unprofiled};
     g_autoptr(GError) error = NULL;
     summary->lost_samples = control->lost_samples;
     for (int note = 0; note < NOTE_KINDS; note++)
         review.notes[note] = summary->notes[note] = control->notes[note];
+    /* At once, since a launcher may be about to kill us. A rank adds its count for the last one. */
     if (!run_summary_write(summary, ended->experiment_path, ended->name, &error))
         say("warning: the experiment will be marked incomplete: %s", error->message);
-
     for (uint32_t number = control->stream_count; number; number--) {
         g_autofree char *path = run_stream_path(ended, number);
         review_stream(path, &review);
     }
+    summary->samples = review.samples;
+    if (joined)
+        run_summary_write(summary, ended->experiment_path, ended->name, NULL);
+
     if (g_hash_table_size(unprofiled) > MOST_PROGRAMS_NAMED)
-        say("warning: %u programs in all ran unprofiled; 'analyzer -overview' lists them",
-            g_hash_table_size(unprofiled));
+        launch_warn(joined, "%u programs in all ran unprofiled; 'analyzer -overview' lists them",
+                    g_hash_table_size(unprofiled));
     for (enum note note = 0; note < NOTE_KINDS; note++) {
         g_autofree char *text =
             review.notes[note] ? note_text(note, (int)(review.notes[note] - 1)) : NULL;
         if (text)
-            say("warning: %s", text);
+            launch_warn(joined, "%s", text);
     }
-    if (summary->lost_samples)
-        say("warning: %" PRIu64 " samples were lost", summary->lost_samples);
+    if (!joined)
+        warn_of_lost(summary->lost_samples);
     if (!review.streams)
-        say("warning: NOTHING WAS RECORDED: %s",
-            control->stream_count ? "the program's stream could not be written, or has been removed"
-                                  : "the program ended before the runtime started in it, or its "
-                                    "loader ignored LD_PRELOAD");
-    else if (!review.samples)
-        say("warning: no samples were taken: the program %s",
-            control->is_paused || control->record_from
-                ? "ended before recording began, or did too little after that"
-                : "did too little of what was sampled; run it longer, or shorten the period");
-    return review.samples;
+        launch_warn(joined, "NOTHING WAS RECORDED%s: %s", joined ? " of some ranks" : "",
+                    control->stream_count
+                        ? "the program's stream could not be written, or has been removed"
+                        : "the program ended before the runtime started in it, or its "
+                          "loader ignored LD_PRELOAD");
+    else if (!review.samples && !joined)
+        warn_of_no_samples(control->is_paused || control->record_from);
 }
 
-void outcome_announce(const char *experiment_name, uint64_t sample_count)
+void outcome_announce(const char *experiment_name, uint64_t sample_count, const char *origin)
 {
     g_autofree char *operand =
         g_strconcat(*experiment_name == '-' ? "./" : "", experiment_name, NULL);
     g_autofree char *analyzer = installation_analyzer_word(), *word = text_shell_word(operand);
-    say("%s has %" PRIu64 " sample%s; view it with: %s %s", experiment_name, sample_count,
-        sample_count == 1 ? "" : "s", analyzer, word);
+    say("%s has %" PRIu64 " sample%s%s; view it with: %s %s", experiment_name, sample_count,
+        sample_count == 1 ? "" : "s", origin, analyzer, word);
+}
+
+void outcome_close_launch(const struct experiment *folder, const struct launch *joined,
+                          bool is_quiet)
+{
+    g_autofree char *runs = g_build_filename(folder->path, RUNS_FOLDER, NULL);
+    g_autoptr(GPtrArray) names = list_folder(runs, ".json");
+    uint64_t samples = 0, lost_samples = 0;
+    for (guint i = 0; i < names->len; i++) {
+        struct run_summary summary = {0};
+        *strrchr(names->pdata[i], '.') = '\0';
+        run_summary_read(folder->path, names->pdata[i], &summary);
+        samples += summary.samples;
+        lost_samples += summary.lost_samples;
+    }
+    warn_of_lost(lost_samples);
+    if (!samples)
+        warn_of_no_samples(false);
+    g_autofree char *origin =
+        names->len < joined->rank.count
+            ? g_strdup_printf(" from %u of the %u ranks", names->len, joined->rank.count)
+            : g_strdup_printf(" from %u ranks", names->len);
+    if (!is_quiet)
+        outcome_announce(folder->name, samples, origin);
 }

@@ -1,11 +1,19 @@
 /* Tells the user how the recording went. */
 #pragma once
 
+#include "collector/cli/experiment.h"
+#include "collector/cli/launch.h"
 #include "collector/cli/run.h"
 
-/* Adds the runtime's trouble to `summary` and stores it. Prints a warning for each kind of trouble,
- * and returns the number of samples. */
-uint64_t outcome_review(const struct run *ended, struct run_summary *summary);
+/* Adds the runtime's trouble and the number of samples to `summary`, and stores it. Prints a
+ * warning for each kind of trouble, once in a launch; `joined` is NULL unless we are a rank. */
+void outcome_review(const struct run *ended, const struct launch *joined,
+                    struct run_summary *summary);
 
-/* The closing line: the experiment, the sample count and the command to view it. */
-void outcome_announce(const char *experiment_name, uint64_t sample_count);
+/* The closing line: the experiment, the sample count with `origin` after it, and the command to
+ * view it. */
+void outcome_announce(const char *experiment_name, uint64_t sample_count, const char *origin);
+
+/* The warnings and the closing line that are about all the ranks together. */
+void outcome_close_launch(const struct experiment *folder, const struct launch *joined,
+                          bool is_quiet);

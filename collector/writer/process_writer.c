@@ -105,6 +105,12 @@ bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t si
     return write_record(writer, RECORD_CHILD_KILLED, numbers, COUNT_OF(numbers), NULL, 0);
 }
 
+bool write_rank(struct process_writer *writer, uint64_t rank, uint64_t rank_count)
+{
+    const uint64_t numbers[] = {rank, rank_count};
+    return write_record(writer, RECORD_RANK, numbers, COUNT_OF(numbers), NULL, 0);
+}
+
 bool write_language_fact(struct process_writer *writer, enum language language, const void *bytes,
                          size_t size)
 {

@@ -44,5 +44,6 @@ bool write_note(struct process_writer *writer, enum note note, int error);
 bool write_unprofiled(struct process_writer *writer, enum obstacle obstacle, const char *path);
 bool write_phase(struct process_writer *writer, uint64_t time, const char *label);
 bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number);
+bool write_rank(struct process_writer *writer, uint64_t rank, uint64_t rank_count);
 bool write_language_fact(struct process_writer *writer, enum language language, const void *bytes,
                          size_t size);

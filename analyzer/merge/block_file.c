@@ -30,15 +30,15 @@ void block_file_end_block(struct block_file *out)
     const uint32_t used = out->records->len, filled = (uint32_t)sizeof(struct block_header) + used;
     if (!used)
         return;
-    struct block_header header = {BLOCK_MAGIC, out->kind,
-                                  (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT,
-                                  (uint32_t)(out->size / BLOCK_UNIT), 0};
-    header.commit =
-        (uint64_t)checksum_extend(block_checksum_start(&header), out->records->data, used) << 32 |
-        used;
-    put(out, &header, sizeof header);
-    put(out, out->records->data, used);
-    put(out, zeros, header.size - filled);
+    const uint32_t size = (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT;
+    const struct block_header start = {BLOCK_MAGIC, out->kind, size,
+                                       (uint32_t)(out->size / BLOCK_UNIT), 0};
+    struct block_header *header =
+        (void *)g_byte_array_prepend(out->records, (const uint8_t *)&start, sizeof start)->data;
+    header->commit =
+        (uint64_t)checksum_extend(block_checksum_start(header), header + 1, used) << 32 | used;
+    put(out, header, filled);
+    put(out, zeros, size - filled);
     g_byte_array_set_size(out->records, 0);
 }
 

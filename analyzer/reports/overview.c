@@ -14,23 +14,28 @@ static const char *detail(const struct manifest *manifest, const char *key)
     return text ? text : "?";
 }
 
-/* Of a part's runs: the longest time, and the first failure. False unless all have ended. */
+/* Of a part's runs: the longest time, and the earliest failure, for which a launcher ends the
+ * others. False unless all have ended. */
 static bool sum_endings(const struct experiment *experiment, const struct manifest *part,
                         struct run_summary *sum)
 {
-    bool has_runs = false;
+    const struct run_summary *cause = NULL;
+    uint64_t longest = 0;
     for (guint i = 0; i < experiment->runs->len; i++) {
         const struct run *run = experiment->runs->pdata[i];
         if (run->manifest != part)
             continue;
         if (!run->has_summary)
             return false;
-        const uint64_t elapsed = MAX(sum->elapsed, run->summary.elapsed);
-        *sum = sum->exit_status ? *sum : run->summary;
-        sum->elapsed = elapsed;
-        has_runs = true;
+        if (!cause || !cause->exit_status ||
+            (run->summary.exit_status && run->summary.elapsed < cause->elapsed))
+            cause = &run->summary;
+        longest = MAX(longest, run->summary.elapsed);
     }
-    return has_runs;
+    if (cause)
+        *sum = *cause;
+    sum->elapsed = longest;
+    return cause;
 }
 
 static void describe_ending(struct report_facts *facts, const struct run_summary *summary,

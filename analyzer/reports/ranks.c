@@ -38,11 +38,13 @@ static double imbalance_percent(const struct spread *spread)
     return spread->maximum > 0 ? 100 * (1 - mean_of(spread) / spread->maximum) : 0;
 }
 
-static GArray *selected_ranks(struct analysis *analysis, struct selection *selection)
+/* Other filters take samples away, and leave the ranks. */
+static GArray *selected_ranks(const struct analysis *analysis)
 {
-    analysis_profile(analysis);
-    analysis_select(analysis, selection);
-    return ranks_of(analysis->catalog, selection);
+    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
+    if (analysis->filters[FILTER_PROCESS])
+        filter_processes(analysis->filters[FILTER_PROCESS], analysis->catalog, &chosen, NULL);
+    return ranks_of(analysis->catalog, &chosen);
 }
 
 static bool has_ranks(const GArray *ranks, GError **error)
@@ -73,9 +75,8 @@ static void say_spread(struct report_facts *facts, struct analysis *analysis, co
 
 void describe_ranks(struct analysis *analysis, struct report_facts *facts)
 {
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
     g_autoptr(GArray) all = ranks_of(analysis->catalog, NULL);
-    g_autoptr(GArray) ranks = all->len ? selected_ranks(analysis, &chosen) : g_array_ref(all);
+    g_autoptr(GArray) ranks = selected_ranks(analysis);
     facts_set(facts, "ranks", json_integer(ranks->len));
     if (ranks->len < all->len)
         facts_say(facts, "Ranks", "%u of %u selected", ranks->len, all->len);
@@ -111,8 +112,7 @@ bool report_ranks(struct analysis *analysis, const char *argument, GError **erro
 {
     (void)argument;
     static const char *const fields[] = {"name", "rank", "host", "processes", "complete", NULL};
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
-    g_autoptr(GArray) ranks = selected_ranks(analysis, &chosen);
+    g_autoptr(GArray) ranks = selected_ranks(analysis);
     if (!has_ranks(ranks, error))
         return false;
     struct report_table *table = shares_new(analysis, "ranks", "Ranks", fields);
@@ -229,13 +229,14 @@ bool report_imbalance(struct analysis *analysis, const char *argument, GError **
         return fail(error, FAILURE_USAGE,
                     "-imbalance does not compare experiments; give it one at a time, or compare "
                     "with -ranks");
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
-    g_autoptr(GArray) ranks = selected_ranks(analysis, &chosen);
+    g_autoptr(GArray) ranks = selected_ranks(analysis);
     if (!has_ranks(ranks, error))
         return false;
     struct order order = analysis->order;
     order.flavour = order.flavour == INCLUSIVE ? INCLUSIVE : EXCLUSIVE;
     const GPtrArray *functions = analysis_view(analysis, false)->functions;
+    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
+    analysis_select(analysis, &chosen);
     const size_t width = analysis->catalog->width, size = 2 * width * functions->len;
     g_autoptr(report_table) table = new_imbalance_table(&order, ranks->len);
     uint64_t *sums = table_keep(table, g_new0(uint64_t, size));

@@ -168,17 +168,18 @@ void add_unsampled(struct profile *profile, const struct selection *selection)
         for (guint j = 0; j < experiment->runs->len; j++) {
             const struct run *run = experiment->runs->pdata[j];
             const GPtrArray *processes = g_hash_table_lookup(by_run, run);
-            const struct process *first = processes->len ? processes->pdata[0] : NULL;
             struct amounts unshared = {0};
             balance_run(&(struct balance){.profile = profile,
                                           .run = run,
                                           .first_column = i % catalog->sides * catalog->side_width,
-                                          .is_whole = first ? !g_hash_table_contains(divided, run)
-                                                            : !selection->processes,
+                                          .is_whole = processes->len
+                                                          ? !g_hash_table_contains(divided, run)
+                                                          : !selection->processes,
                                           .unshared = unshared.value},
                         processes);
-            if (first)
-                profile->processes[first->index].rest_of_run = unshared;
+            if (processes->len)
+                profile->processes[((const struct process *)processes->pdata[0])->index]
+                    .rest_of_run = unshared;
         }
     }
 }

@@ -112,26 +112,24 @@ static enum admission apply_once(const struct applicant *applicant, const char *
         return errno == ENOENT || errno == ESTALE ? try_founding(applicant, name, error)
                                                   : cannot_create(name, error);
     const bool may_replace = applicant->asked->may_replace;
+    g_autoptr(GError) refusal = NULL;
     if (launch_has_mark(name, "launch", joined->id)) {
         g_autofree char *number = g_strdup_printf("%u", joined->rank.number);
         if (launch_set_mark(name, "rank", number))
             return ADMITTED;
         if (errno != EEXIST)
             return errno == ENOENT ? TRY_AGAIN : cannot_create(name, error);
-        if (may_replace && !launch_is_over(joined, name)) {
-            fail(error, FAILURE_USAGE,
+        if (may_replace && !launch_is_over(joined, name))
+            fail(&refusal, FAILURE_USAGE,
                  "%s has a rank %s already, and other ranks may still be writing there; choose "
                  "another name",
                  name, number);
-            return NAME_TAKEN;
-        }
     }
-    g_autoptr(GError) refusal = NULL;
-    const bool may_take = experiment_may_take(name, may_replace, &refusal);
+    const bool may_take = !refusal && experiment_may_take(name, may_replace, &refusal);
     if (lstat(name, &after) || after.st_ino != before.st_ino)
         return TRY_AGAIN; /* another rank has replaced it while we looked */
     if (may_take)
-        return try_replacing(applicant, name, error);
+        return may_replace ? try_replacing(applicant, name, error) : TRY_AGAIN;
     g_propagate_error(error, g_steal_pointer(&refusal));
     return NAME_TAKEN;
 }

@@ -78,6 +78,8 @@ real_launch() {
     analyzer -printmode csv -imbalance run.er | grep -E '^uneven,uneven,cpu,exclusive,([0-9.]+,){5}2,'
     run -0 --separate-stderr analyzer -json -process_select rank:0,2-3 -overview -ranks run.er
     assert_json '.overview.ranks == 3, ([.ranks[1:][].rank] | sort == [0, 2, 3])'
+    run -0 --separate-stderr analyzer -json -focus '^even' -imbalance -functions run.er
+    assert_json '.imbalance[0].exclusive == .functions[0].exclusive, all(.imbalance[]; .name != "uneven")'
     run -2 analyzer -process_select rank:4-9 run.er
     assert_contains "$output" "no process 'rank:4-9'"
 }

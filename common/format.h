@@ -49,10 +49,14 @@ enum record_type {
     RECORD_PHASE = 7,
     RECORD_CHILD_KILLED = 8,
     RECORD_LANGUAGE_FACT = 9,
+    RECORD_RANK = 10,
+    RECORD_MERGED = 11,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,
     RECORD_TALLY = 18,
+    RECORD_SUM = 19,
+    RECORD_NODE = 20,
 };
 
 enum mapping_kind { MAPPING_ELF, MAPPING_VDSO, MAPPING_ANONYMOUS, MAPPING_FILE };

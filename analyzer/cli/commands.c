@@ -3,6 +3,7 @@
 #include "analyzer/cli/foreign.h"
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
+#include "analyzer/exports/export.h"
 #include "common/text.h"
 
 // clang-format off
@@ -38,6 +39,8 @@ const struct command commands[] = {
     REPORT("processes", NULL, report_processes, "... by process"),
     REPORT("phases", NULL, report_phases, "... by the phases that the program labelled"),
     REPORT("regions", NULL, report_regions, "... by OpenMP region, with its imbalance"),
+    REPORT("ranks", NULL, report_ranks, "... by MPI rank"),
+    REPORT("imbalance", NULL, report_imbalance, "each function's minimum, mean and maximum across ranks"),
     REPORT("samples", NULL, report_samples, "each sample, in order of time"),
     REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
     REPORT("metric_list", NULL, report_metric_list, "the metrics present"),
@@ -47,7 +50,7 @@ const struct command commands[] = {
     SETTING("limit", "N", set_limit, "the most rows; 0 for all"),
     SETTING("viewmode", "user|expert|machine", set_viewmode, "the program as written, or as it ran"),
     SETTING("name", "fitted|short|long|mangled", set_name_style, "how text shows C++ and Rust names"),
-    SETTING("process_select", "LIST", select_processes, "only these processes, such as 1,3-5; or all"),
+    SETTING("process_select", "LIST", select_processes, "only these processes, such as 1,3-5 or rank:0-3; or all"),
     SETTING("thread_select", "LIST", select_threads, "only these threads; or all"),
     SETTING("lwp_select", "LIST", select_threads, NULL),
     SETTING("time", "A-B", select_time, "only that span of seconds; or all"),
@@ -67,7 +70,9 @@ const struct command commands[] = {
     {"pathmap", "OLD NEW", COMMAND_SETTING, "look for moved files there", .run_with_two = add_path_map},
     SETTING("jobs", "N", set_jobs, "threads that load samples; 0 for one a processor"),
 
+    {"export", "html|svg|pprof|callgrind|firefox|sqlite|dot FILE", COMMAND_ACTION, "write the profile in that format", .run_with_two = run_export},
     {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run = complete_archive},
+    {"merge", "OUT.er", COMMAND_ACTION, "write the sum as one experiment", .run = merge_experiments},
 
     CONTROL("script", "FILE", run_script, "commands from a file, one a line; a lone - prompts for them"),
     CONTROL("fail_on_regression", "PERCENT", set_regression_limit, "compare, and exit with 3 after a larger rise"),
@@ -129,6 +134,6 @@ void commands_print_help(FILE *out)
         if (!i || command[-1].kind != command->kind)
             fprintf(out, "\n%s:\n", headings[command->kind]);
         if (command->help)
-            fprintf(out, "  -%-31s%s\n", usage, command->help);
+            fprintf(out, "  -%-29s  %s\n", usage, command->help);
     }
 }

@@ -1,5 +1,8 @@
 #include "analyzer/exports/export.h"
 
+#include "analyzer/exports/html.h"
+#include "analyzer/exports/svg.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +16,8 @@ struct export_format {
 };
 
 static const struct export_format formats[] = {
+    {"html", export_html, .compares = true, .takes_ratio = true},
+    {"svg", export_svg, .compares = true},
     {"pprof", export_pprof, .is_binary = true},
     {"callgrind", export_callgrind, .is_binary = false},
     {"firefox", export_firefox, .is_binary = false},

@@ -196,6 +196,9 @@ static void put_untimed(struct writer *writer)
 
 bool export_firefox(struct analysis *analysis, FILE *out, GError **error)
 {
+    if (!experiments_have_samples(analysis->catalog->experiments, "-export firefox",
+                                  "the samples' times", error))
+        return false;
     g_autoptr(timeline) loaded = timeline_load(analysis);
     const struct metric *metric = analysis->order.metric;
     if (!metric_amount(metric, analysis_profile(analysis)->total.value))

@@ -98,6 +98,8 @@ static uint32_t lane_of(struct page_timeline *timeline, const struct thread_tota
 void page_timeline_observe(const struct observed_sample *sample, void *context)
 {
     struct page_timeline *timeline = context;
+    if (sample->image->process->experiment->tree) /* a merged sum has no time */
+        return;
     while (sample->elapsed / timeline->bin_nanoseconds >= MOST_BINS)
         widen_bins(timeline);
     const uint32_t first_column = sample->image->process->first_column;

@@ -186,11 +186,12 @@ static void put_untimed(const struct writer *writer, const struct tree *stacks)
 static void put_samples(const struct writer *writer, const struct timeline *loaded)
 {
     struct database *database = writer->database;
-    begin_measured_table(writer, "samples",
-                         "\n  time REAL /* seconds into the run; NULL for such as <Unsampled> */,"
-                         "\n  thread INTEGER REFERENCES threads, phase TEXT,"
-                         "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN,
-                         (const char *const[]){"", NULL});
+    begin_measured_table(
+        writer, "samples",
+        "\n  time REAL /* seconds into the run; NULL for <Unsampled> and merged sums */,"
+        "\n  thread INTEGER REFERENCES threads, phase TEXT,"
+        "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN,
+        (const char *const[]){"", NULL});
     for (guint i = 0; i < loaded->tracks->len; i++) {
         const struct track *track = &g_array_index(loaded->tracks, struct track, i);
         for (size_t j = 0; j < track->count; j++) {

@@ -3,6 +3,8 @@
 /* Until the stacks are known, `stack` is the profile's node. */
 static void keep(const struct observed_sample *observed, void *samples)
 {
+    if (observed->image->process->experiment->tree) /* a merged sum has no time */
+        return;
     const struct timed_sample sample = {observed->image->process, observed->thread->key,
                                         observed->elapsed,        observed->weight,
                                         observed->phase,          observed->node,

@@ -10,7 +10,7 @@ extern const char *const flavour_names[FLAVOURS];
 
 struct metric {
     char *name;
-    enum { METRIC_TIME, METRIC_COUNT, METRIC_RATIO } kind;
+    enum metric_kind { METRIC_TIME, METRIC_COUNT, METRIC_RATIO } kind;
     uint32_t columns; /* a bit for each that adds to it */
     uint32_t divisor; /* for a ratio: a column, and a factor */
     double factor;

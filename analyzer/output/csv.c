@@ -28,6 +28,8 @@ static void put_cell(FILE *out, struct cell cell)
         fputs(cell.number ? "true" : "false", out);
     else if (cell.kind == CELL_SECONDS)
         fprintf(out, "%.9f", (double)cell.number / 1e9);
+    else if (cell.kind == CELL_REAL)
+        fprintf(out, "%.15g", cell.real);
     else if (cell.kind != CELL_NULL)
         fprintf(out, cell.kind == CELL_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, cell.number);
 }

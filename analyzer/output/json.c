@@ -33,6 +33,8 @@ static json_t *cell_json(struct cell cell)
         return json_boolean(cell.number);
     case CELL_SECONDS:
         return json_real((double)cell.number / 1e9);
+    case CELL_REAL:
+        return json_real(cell.real);
     default:
         return json_null();
     }

@@ -5,10 +5,19 @@
 
 /* Zero is null. */
 struct cell {
-    enum { CELL_NULL, CELL_TEXT, CELL_NUMBER, CELL_ADDRESS, CELL_FLAG, CELL_SECONDS } kind;
+    enum {
+        CELL_NULL,
+        CELL_TEXT,
+        CELL_NUMBER,
+        CELL_ADDRESS,
+        CELL_FLAG,
+        CELL_SECONDS,
+        CELL_REAL
+    } kind;
     union {
         const char *text;
         uint64_t number;
+        double real;
     };
 };
 
@@ -30,6 +39,11 @@ static inline struct cell address_cell(uint64_t address)
 static inline struct cell seconds_cell(uint64_t nanoseconds)
 {
     return (struct cell){CELL_SECONDS, .number = nanoseconds};
+}
+
+static inline struct cell real_cell(double real)
+{
+    return (struct cell){CELL_REAL, .real = real};
 }
 
 static inline struct cell flag_cell(bool flag)
@@ -62,6 +76,12 @@ enum layout {
     LAYOUT_FOLDED,  /* in text, just each label and the sort metric */
 };
 
+/* A field that text shows as a column. */
+struct shown_field {
+    const char *field, *heading, *unit;
+    int decimals;
+};
+
 typedef struct report_table {
     const char *key;           /* in JSON; a command's name */
     char *title;               /* in text */
@@ -72,6 +92,7 @@ typedef struct report_table {
     size_t limit;       /* the most rows to print; 0 for all */
     size_t hidden_rows; /* left out by the report itself */
     GPtrArray *owned;
+    const struct shown_field *shown_fields; /* if set, in place of the metrics; ends with {0} */
 } report_table;
 
 #define EXCLUSIVE_ONLY (1U << EXCLUSIVE)

@@ -10,7 +10,8 @@ enum { MOST_WIDTH = 100, GAP = 2, PERCENT_WIDTH = 6, NUMBER_SIZE = 48, WIDEST_LA
 
 struct text_column {
     struct metric_choice choice;
-    size_t field; /* of the table, where the choice has no metric */
+    size_t field;                    /* of the table, where the choice has no metric */
+    const struct shown_field *shown; /* or NULL */
     char *heading;
     const struct order *order;
     size_t side;
@@ -79,6 +80,8 @@ static void format_value(const struct text_column *column, const struct row *row
     if (cell.kind == CELL_NUMBER || cell.kind == CELL_ADDRESS)
         g_snprintf(text, NUMBER_SIZE, cell.kind == CELL_NUMBER ? "%" PRIu64 : "0x%" PRIx64,
                    cell.number);
+    else if (cell.kind == CELL_REAL && column->shown)
+        g_snprintf(text, NUMBER_SIZE, "%.*f", column->shown->decimals, cell.real);
     else if (!values || (hides_zero && !metric_amount(metric, values) &&
                          !metric_amount(metric, row->values[flavour_of(column, row)])))
         return;
@@ -139,7 +142,9 @@ static void add_side(GArray *columns, const struct report_table *table, struct t
 
     if (!adapt(&column, table) || has_column(columns, &column))
         return;
-    g_autofree char *name = text_printable(choice.metric ? choice.metric->name : choice.field);
+    g_autofree char *name = text_printable(choice.metric  ? choice.metric->name
+                                           : column.shown ? column.shown->heading
+                                                          : choice.field);
     g_autofree char *side =
         choice.metric && column.order->sides > 1 ? g_strdup_printf(" #%zu", column.side + 1) : NULL;
     column.heading = g_strconcat(
@@ -179,6 +184,14 @@ static GArray *choose_columns(const struct printer *printer, const struct report
 {
     GArray *columns = g_array_new(false, false, sizeof(struct text_column));
     g_array_set_clear_func(columns, clear_column);
+    for (const struct shown_field *shown = table->shown_fields; shown && shown->field; shown++)
+        add_side(columns, table,
+                 (struct text_column){.choice = {.field = shown->field, .shows_value = true},
+                                      .shown = shown,
+                                      .order = printer->order,
+                                      .value_width = (int)strlen(shown->unit)});
+    if (table->shown_fields)
+        return columns;
     g_autoptr(GArray) defaults = metric_list_default(printer->metrics);
     const GArray *choices = printer->choices ? printer->choices : defaults;
     const struct order *order = printer->order;
@@ -232,7 +245,8 @@ static void print_headings(const struct printer *printer, const struct report_ta
                        metric && metric->kind == METRIC_TIME &&
                                !(column->side && column->order->comparison == COMPARE_RATIO)
                            ? "sec."
-                           : "",
+                       : column->shown ? column->shown->unit
+                                       : "",
                        "%", false);
     }
     put_line(printer, g_string_append(names, table->layout == LAYOUT_LISTING ? "" : "Name"),

@@ -65,6 +65,8 @@ static struct load_options load_options_of(const struct analysis *analysis)
 static bool apply_filter(struct analysis *analysis, enum filter_kind kind, const char *text,
                          struct selection *selection, GError **error)
 {
+    if (kind == FILTER_PROCESS) /* needs no samples */
+        return filter_processes(text, analysis->catalog, selection, error);
     if (!analysis->basis) {
         struct load_options options = load_options_of(analysis);
         options.skips_stacks = true;
@@ -93,14 +95,19 @@ bool analysis_set_filter(struct analysis *analysis, enum filter_kind kind, const
     return true;
 }
 
+void analysis_select(struct analysis *analysis, struct selection *selection)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        if (analysis->filters[kind])
+            apply_filter(analysis, kind, analysis->filters[kind], selection, NULL);
+}
+
 const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,
                                        void *context)
 {
     drop_profile(analysis);
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
-        if (analysis->filters[kind])
-            apply_filter(analysis, kind, analysis->filters[kind], &selection, NULL);
+    analysis_select(analysis, &selection);
     struct load_options options = load_options_of(analysis);
     options.selection = &selection;
     options.observe = observe;

@@ -34,6 +34,9 @@ void analysis_free(struct analysis *analysis);
 const struct profile *analysis_profile(struct analysis *analysis);
 const struct view *analysis_view(struct analysis *analysis, bool needs_lines);
 
+/* Narrows `selection` by the filters in force. */
+void analysis_select(struct analysis *analysis, struct selection *selection);
+
 /* Loads the samples anew, and shows each selected one to `observe`: by stream, in the order
  * recorded. Their nodes are those of the profile that this returns. Earlier views are void. */
 const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,

@@ -179,7 +179,9 @@ static void add_datum(struct report_table *table, const struct datum *datum)
 
 bool report_data(struct analysis *analysis, const char *argument, GError **error)
 {
-    (void)argument, (void)error;
+    (void)argument;
+    if (!experiments_have_samples(analysis->catalog->experiments, "-data", "data addresses", error))
+        return false;
     static const char *const fields[] = {"name",         "kind",    "object", "process",
                                          "data_address", "latency", NULL};
     static const struct {

@@ -75,7 +75,7 @@ static void observe(const struct observed_sample *observed, void *context)
                                              observed->sample, regions);
     uint64_t *values =
         count ? member_of(tally, &regions[count - 1], process)->own.value : tally->outside.value;
-    values[COLUMN_SAMPLES]++;
+    values[COLUMN_SAMPLES] += observed->count;
     values[observed->column] += observed->weight;
     if (!observed->time_kind_column)
         return;
@@ -86,7 +86,7 @@ static void observe(const struct observed_sample *observed, void *context)
     for (uint32_t i = count; i--;) {
         struct member *member = member_of(tally, &regions[i], process);
         member->work += observed->weight;
-        member->work_samples++;
+        member->work_samples += observed->count;
         if (!regions[i].summary.member_began_it)
             break;
     }

@@ -14,11 +14,14 @@ command_function report_functions, report_fsingle, report_fsummary, report_objec
     report_pcs;
 command_function report_callers_callees, report_csingle;
 command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
-command_function report_threads, report_processes, report_phases;
+command_function report_threads, report_processes, report_phases, report_ranks, report_imbalance;
 command_function report_source, report_disasm, report_data, report_regions;
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;
+bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **error);
+
+command_function merge_experiments;
 
 enum { USUAL_TEXT_LIMIT = 50 };
 

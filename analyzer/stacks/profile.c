@@ -116,6 +116,19 @@ static void run_jobs(struct profile *profile, const struct load_options *options
     profile->jobs = count;
 }
 
+static void add_tasks(struct profile *profile, const GPtrArray *images, GArray *tasks)
+{
+    for (guint i = 0; i < images->len; i++) {
+        const struct image *image = images->pdata[i];
+        for (guint j = 0; j < image->stream->blocks->len; j++) {
+            const struct block_task task = {
+                image, g_array_index(image->stream->blocks, struct block_place, j), tasks->len};
+            g_array_append_val(tasks, task);
+        }
+        profile->quality.damaged_blocks += image->stream->damaged_blocks;
+    }
+}
+
 struct profile *profile_load(const struct catalog *catalog, const struct load_options *asked)
 {
     static const struct selection everything;
@@ -135,20 +148,20 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
     else
         sites_init(&profile->sites);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct block_task));
-    for (guint i = 0; i < catalog->images->len; i++) {
-        const struct image *image = catalog->images->pdata[i];
-        for (guint j = 0; j < image->stream->blocks->len; j++) {
-            const struct block_task task = {
-                image, g_array_index(image->stream->blocks, struct block_place, j), tasks->len};
-            g_array_append_val(tasks, task);
-        }
-        profile->quality.damaged_blocks += image->stream->damaged_blocks;
-    }
+    const GPtrArray *processes = options->part ? options->part : catalog->processes;
+    if (!options->part)
+        add_tasks(profile, catalog->images, tasks);
+    for (guint i = 0; options->part && i < processes->len; i++)
+        add_tasks(profile, ((const struct process *)processes->pdata[i])->images, tasks);
     run_jobs(profile, options, tasks);
 
-    for (guint i = 0; i < catalog->processes->len; i++)
-        add_values(profile->total.value, profile->processes[i].amounts.value, catalog->width);
-    add_unsampled(profile, options->selection);
+    for (guint i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        add_values(profile->total.value, profile->processes[process->index].amounts.value,
+                   catalog->width);
+    }
+    if (!options->part)
+        add_unsampled(profile, options->selection);
     number_threads(profile);
     tree_seal(profile->tree);
     return profile;

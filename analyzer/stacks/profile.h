@@ -45,6 +45,7 @@ struct thread_totals {
 struct process_totals {
     struct amounts amounts; /* with its share of <Unsampled> */
     struct amounts paused;
+    struct amounts rest_of_run; /* in a run's first: the <Unsampled> that is no process's share */
 };
 
 struct profile {
@@ -70,6 +71,8 @@ struct observed_sample {
     const struct thread_totals *thread; /* which one; not its amounts */
     uint32_t node;
     uint32_t time_kind_column; /* that gets the weight too, or COLUMN_SAMPLES */
+    /* In a merged experiment this is a sum of so many samples, and its times mean nothing. */
+    uint64_t count;
 };
 
 typedef void sample_observer(const struct observed_sample *sample, void *context);
@@ -81,6 +84,7 @@ struct load_options {
     const struct sites *sites;         /* to share and add to, or NULL */
     uint32_t jobs;                     /* loader threads; 0 for one a processor */
     bool skips_stacks;                 /* find the sites, but build no tree */
+    const GPtrArray *part; /* if set, only these processes are read, and nothing is balanced */
     /* If set, sees every sample, in one thread and in the order recorded. */
     sample_observer *observe;
     void *context;

@@ -56,8 +56,7 @@ void resolve_callers(struct resolver *resolver, const struct image *image, const
 
 static struct event event_of(const struct image *image, const struct sample *sample)
 {
-    const struct recorded_metric *metric =
-        &image->process->experiment->manifest.metrics[sample->metric];
+    const struct recorded_metric *metric = &image->process->run->manifest->metrics[sample->metric];
     struct event event = {.cause = metric->cause,
                           .precision =
                               sample->flags & SAMPLE_EXACT_PC ? PRECISION_EXACT : metric->precision,

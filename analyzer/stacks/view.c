@@ -233,10 +233,12 @@ static void match_builds(struct view *view)
 struct view *view_new(const struct sites *sites, struct view_options options)
 {
     struct view *view = g_new(struct view, 1);
-    *view = (struct view){options.mode, options.needs_lines || options.mode != VIEW_MACHINE,
+    *view = (struct view){options.mode,
+                          options.needs_lines || options.mode != VIEW_MACHINE,
                           g_ptr_array_new_with_free_func(free_function),
                           g_array_new(false, false, sizeof(struct frame)),
-                          g_new0(struct frames_of_site, sites->all->len)};
+                          g_new0(struct frames_of_site, sites->all->len),
+                          sites->all->len};
     for (uint32_t i = 0; i < SPECIAL_SITES; i++) {
         const struct frame frame = {
             .function =

@@ -32,6 +32,7 @@ struct view {
     struct frames_of_site {
         uint32_t first, count;
     } * of_site;
+    uint32_t site_count;
 };
 
 struct view_options {

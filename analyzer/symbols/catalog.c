@@ -56,10 +56,12 @@ static bool add_language(struct catalog *catalog, enum language language, GError
 static bool add_columns(struct catalog *catalog, const struct experiment *experiment,
                         GError **error)
 {
-    for (uint32_t i = 0; i < experiment->manifest.metric_count; i++) {
-        const struct recorded_metric *metric = &experiment->manifest.metrics[i];
-        if (!add_column(catalog, (struct column){metric->name, metric->is_time}, error))
-            return false;
+    for (guint i = 0; i < experiment->parts->len; i++) {
+        const struct manifest *part = experiment->parts->pdata[i];
+        for (const struct recorded_metric *metric = part->metrics;
+             metric < part->metrics + part->metric_count; metric++)
+            if (!add_column(catalog, (struct column){metric->name, metric->is_time}, error))
+                return false;
     }
     for (guint i = 0; i < experiment->streams->len; i++) {
         const struct stream_index *stream = experiment->streams->pdata[i];
@@ -132,8 +134,8 @@ static void add_images(struct catalog *catalog, GHashTable *objects,
         for (guint j = 0; j < stream->mappings->len; j++)
             image->objects[j] = object_of(catalog, objects, image,
                                           &g_array_index(stream->mappings, struct mapping, j));
-        for (uint32_t j = 0; j < experiment->manifest.metric_count; j++)
-            image->column_of[j] = catalog_column(catalog, experiment->manifest.metrics[j].name);
+        for (uint32_t j = 0; j < process->run->manifest->metric_count; j++)
+            image->column_of[j] = catalog_column(catalog, process->run->manifest->metrics[j].name);
         g_ptr_array_add(process->images, image);
         g_ptr_array_add(catalog->images, image);
     }

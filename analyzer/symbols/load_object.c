@@ -8,7 +8,6 @@
 #include "common/files.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 static char *base_name_of(const struct file_identity *identity)
 {
@@ -70,23 +69,7 @@ char *load_object_name_in_profile(const struct stream_index *stream,
 
 char *load_object_jit_map_path(const struct load_object *object)
 {
-    g_autofree char *name = g_path_get_basename(object->stream->path);
-    return archive_path(object->experiment, "maps", name);
-}
-
-/* Process IDs are reused and /tmp is shared, so the file must be the recording user's, and have
- * been written while the experiment was. */
-static GBytes *read_live_jit_map(const struct load_object *object)
-{
-    const time_t slack = 60;
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", object->stream->pid);
-    g_autofree char *manifest_path = g_build_filename(object->experiment, MANIFEST_FILE, NULL);
-    struct stat map, manifest, stream;
-    if (stat(path, &map) || stat(manifest_path, &manifest) || stat(object->stream->path, &stream) ||
-        (map.st_uid != stream.st_uid && map.st_uid != 0) ||
-        modified_time(&map) < modified_time(&manifest) || map.st_mtime > stream.st_mtime + slack)
-        return NULL;
-    return read_file(path, NULL);
+    return archive_jit_map_path(object->experiment, object->stream);
 }
 
 static void open_jit_map(struct load_object *object)
@@ -95,7 +78,7 @@ static void open_jit_map(struct load_object *object)
     object->jit_map = read_file(archived, NULL);
     object->is_archived = object->jit_map;
     if (!object->jit_map)
-        object->jit_map = read_live_jit_map(object);
+        object->jit_map = read_live_jit_map(object->experiment, object->stream);
     size_t size = 0;
     const char *text = object->jit_map ? g_bytes_get_data(object->jit_map, &size) : NULL;
     object->symbols = symbol_table_parse_map(text, size);

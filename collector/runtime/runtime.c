@@ -2,6 +2,7 @@
 
 #include "collector/launch/chars.h"
 #include "collector/launch/environment.h"
+#include "collector/launch/rank.h"
 #include "collector/runtime/bare_library.h"
 #include "collector/runtime/decoder.h"
 #include "collector/runtime/descriptors.h"
@@ -23,6 +24,7 @@ struct runtime runtime;
 
 static char command[MAX_COMMAND_SIZE];
 static size_t command_size;
+static struct rank rank;
 static atomic_uint noted;
 
 uint64_t runtime_now(void)
@@ -123,6 +125,8 @@ static bool begin_stream(uint32_t process)
     *runtime.is_recording = !error && write_start(&runtime.writer, &start);
     if (!runtime_is_recording())
         runtime_note(NOTE_NO_STREAM, error ? error : runtime.stream.error);
+    else if (rank.count)
+        write_rank(&runtime.writer, rank.number, rank.count);
     return runtime_is_recording();
 }
 
@@ -210,6 +214,7 @@ static void start(char *const arguments[], char **environment)
 
     find_clock();
     keep_command(arguments);
+    rank = rank_in(environment);
     descriptors_init();
     if (!begin_stream(handover.pid == (uint64_t)SYS(SYS_getpid) ? (uint32_t)handover.process : 0)) {
         runtime.control = NULL;

@@ -29,17 +29,25 @@ setup() {
 @test "shellcheck finds nothing" {
     require_tool shellcheck
     grep -rlIE '^#!.*(sh|bats)$' .ci scripts tests | xargs shellcheck -x -P SCRIPTDIR
-    shellcheck -x -s bash tests/e2e/*.bash
+    shellcheck -x -s bash scripts/*.bash tests/e2e/*.bash
 }
 
 @test "the benchmarks' Python is formatted, typed and has nothing unused" {
     require_tool black
     require_tool mypy
     require_tool pyflakes3
-    local files=(tests/bench/run tests/bench/harness)
+    local files=(tests/bench/run tests/bench/harness tests/e2e/{browser,page_timing}.py)
     BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}"
     mypy --strict --cache-dir=/dev/null "${files[@]}"
     pyflakes3 "${files[@]}"
+}
+
+@test "the exported page's JavaScript agrees with its types" {
+    require_tool tsc
+    local check=(tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2021) scripts
+    mapfile -t scripts < <(find analyzer/exports/page -name '*.js' ! -name picture.js)
+    "${check[@]}" "${scripts[@]}"
+    "${check[@]}" analyzer/exports/page/picture.js
 }
 
 @test "the manual pages are well formed" {

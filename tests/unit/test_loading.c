@@ -4,6 +4,7 @@
 #include "collector/writer/process_writer.h"
 #include "collector/writer/sample_writer.h"
 #include "common/files.h"
+#include "common/staging.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -136,12 +137,11 @@ static void record(struct sample sample, uint64_t pc, uint64_t returned)
     assert_true(write_sample(&recording.samples, &sample, frames, returned ? 2 : 1));
 }
 
-static json_t *report(command_function *make)
+static json_t *report_on(const char *path, command_function *make)
 {
     char *text;
     size_t size;
-    struct analysis *analysis =
-        analysis_new(catalog_open((const char *[]){recording.folder}, 1, NULL));
+    struct analysis *analysis = analysis_new(catalog_open(&path, 1, NULL));
     FILE *out = analysis->printer.out = open_memstream(&text, &size);
     analysis->printer.format = &json_format;
     analysis->view_mode = VIEW_MACHINE;
@@ -152,6 +152,32 @@ static json_t *report(command_function *make)
     json_t *json = json_loads(text, 0, NULL);
     free(text);
     assert_non_null(json);
+    return json;
+}
+
+/* The caller removes it, and frees the path. */
+static char *merged_recording(void)
+{
+    char *path = g_build_filename(recording.folder, "merged.er", NULL);
+    struct analysis *analysis =
+        analysis_new(catalog_open((const char *[]){recording.folder}, 1, NULL));
+    assert_true(merge_experiments(analysis, path, NULL));
+    analysis_free(analysis);
+    return path;
+}
+
+/* A merge must not change it. */
+static json_t *report(command_function *make)
+{
+    json_t *json = report_on(recording.folder, make);
+    if (make == report_data)
+        return json;
+    g_autofree char *path = merged_recording();
+    json_t *merged = report_on(path, make);
+    remove_tree(path);
+    json_object_set_new(json_object_get(merged, "overview"), "merged", json_false());
+    assert_true(json_equal(json, merged));
+    json_decref(merged);
     return json;
 }
 
@@ -268,6 +294,40 @@ static void an_address_belongs_to_what_was_mapped_at_the_time(void **state)
     json_decref(json);
 }
 
+static void describe_words(const struct observed_sample *observed, void *text)
+{
+    const struct sample *sample = observed->sample;
+    g_string_append_printf(text, "%d of state %d:", (int)observed->count,
+                           (int)sample->language_state);
+    for (uint32_t i = 0; i < sample->language_depth; i++)
+        g_string_append_printf(text, " %lx", (unsigned long)sample->language_words[i]);
+    g_string_append_c(text, ';');
+}
+
+static void a_merge_keeps_a_languages_state_and_words(void **state)
+{
+    (void)state;
+    const uint64_t words[] = {UINT64_MAX, BIAS + 5, 0};
+    for (uint32_t i = 0; i < 7; i++)
+        record((struct sample){.time = 5 + i,
+                               .flags = SAMPLE_HAS_LANGUAGE,
+                               .language = LANGUAGE_JAVA,
+                               .language_state = i == 6,
+                               .language_words = words,
+                               .language_depth = i < 4 ? 3 : 1},
+               at("loads"), 0);
+    g_autofree char *path = merged_recording();
+    struct catalog *catalog = catalog_open((const char *[]){path}, 1, NULL);
+    g_autoptr(GString) seen = g_string_new(NULL);
+    profile_free(
+        profile_load(catalog, &(struct load_options){.observe = describe_words, .context = seen}));
+    catalog_close(catalog);
+    remove_tree(path);
+    assert_string_equal(seen->str,
+                        "4 of state 0: 0 10000005 ffffffffffffffff;"
+                        "2 of state 0: ffffffffffffffff;1 of state 1: ffffffffffffffff;");
+}
+
 static void a_stream_cut_at_any_byte_yields_no_more_than_before(void **state)
 {
     (void)state;
@@ -306,6 +366,7 @@ int main(void)
         WITH_RECORDING(multiplexed_counts_are_scaled_flagged_and_divided),
         WITH_RECORDING(an_invalid_data_address_is_counted_under_its_reason),
         WITH_RECORDING(an_address_belongs_to_what_was_mapped_at_the_time),
+        WITH_RECORDING(a_merge_keeps_a_languages_state_and_words),
         WITH_RECORDING(a_stream_cut_at_any_byte_yields_no_more_than_before)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, large_profile, openmp, sampling_cost, scaling, waiting
+from . import code_analysis, fixed_costs, large_profile, openmp, page, ranks
+from . import sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -23,6 +24,8 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "openmp": openmp.openmp,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
+    "page": page.page,
+    "ranks": ranks.ranks,
     "million": large_profile.million,
     "calltree": large_profile.calltree,
     "jobs": large_profile.jobs,

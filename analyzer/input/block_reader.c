@@ -99,6 +99,18 @@ static int32_t read_stack(const struct block_reader *reader, struct cursor *payl
     return (int32_t)kept;
 }
 
+/* Reads what follows the stack, up to the language's words. False if there are none. */
+static bool read_up_to_words(struct block_reader *reader, struct cursor *payload)
+{
+    struct sample *sample = &reader->sample;
+    const bool has_words = sample->flags & SAMPLE_HAS_LANGUAGE;
+    read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
+    sample->language = has_words ? cursor_varint(payload) : LANGUAGE_NONE;
+    sample->language_state = has_words ? cursor_varint(payload) : 0;
+    sample->language_words = reader->language_words;
+    return has_words;
+}
+
 static bool read_sample(struct block_reader *reader, struct cursor *payload)
 {
     struct sample *sample = &reader->sample;
@@ -110,13 +122,8 @@ static bool read_sample(struct block_reader *reader, struct cursor *payload)
         return false;
     sample->metric = (uint32_t)metric;
     reader->kept = (uint32_t)kept;
-    read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
-    sample->language = LANGUAGE_NONE;
-    if (!(sample->flags & SAMPLE_HAS_LANGUAGE))
+    if (!read_up_to_words(reader, payload))
         return true;
-    sample->language = cursor_varint(payload);
-    sample->language_state = cursor_varint(payload);
-    sample->language_words = reader->language_words;
     return read_stack(reader, payload, reader->language_words, &sample->language_depth) >= 0;
 }
 
@@ -152,13 +159,8 @@ static bool read_sum(struct block_reader *reader, struct cursor *payload)
     reader->kept =
         expand(reader, node, time_passed ? 0 : reader->last_node, reader->frames, &reader->depth);
     reader->last_node = (uint32_t)node;
-    read_optional_fields(reader, payload, reader->depth ? reader->frames[reader->depth - 1] : 0);
-    sample->language = LANGUAGE_NONE;
-    if (!(sample->flags & SAMPLE_HAS_LANGUAGE))
+    if (!read_up_to_words(reader, payload))
         return true;
-    sample->language = cursor_varint(payload);
-    sample->language_state = cursor_varint(payload);
-    sample->language_words = reader->language_words;
     const uint64_t words = cursor_varint(payload);
     if (words < reader->tree->len)
         expand(reader, words, 0, reader->language_words, &sample->language_depth);

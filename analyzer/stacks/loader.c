@@ -131,7 +131,7 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
         return;
     /* A tally has no time. */
     if (kind <= TALLY_UNSAMPLED && !selection->has_span && !selection->phase &&
-        selection_takes_stack(selection, &site, 1)) {
+        selection_takes_stack(selection, SITE_TOTAL, &site, 1)) {
         tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), column, amount);
         lane->thread_totals.amounts.value[column] += amount;
     }
@@ -222,6 +222,13 @@ static uint64_t elapsed_at(const struct image *image, uint64_t time)
     return time - MIN(time, image->process->run->start_time);
 }
 
+static uint32_t root_site(enum walk_status status)
+{
+    return status <= WALK_GUESSED  ? SITE_TOTAL
+           : status == WALK_FAILED ? SITE_UNWIND_FAILED
+                                   : SITE_TRUNCATED;
+}
+
 static bool is_selected(const struct selection *selection, const struct lane *lane, uint32_t count)
 {
     const struct image *image = lane->task->image;
@@ -230,15 +237,14 @@ static bool is_selected(const struct selection *selection, const struct lane *la
     return lane->is_thread_selected &&
            (!selection->has_span || (elapsed >= selection->from && elapsed < selection->until)) &&
            (!selection->phase || strcmp(selection->phase, phase ? phase : "") == 0) &&
-           (!selection->marks || selection_takes_stack(selection, lane->sites, count));
+           (!selection->marks ||
+            selection_takes_stack(selection, root_site(lane->status), lane->sites, count));
 }
 
 static uint32_t root_for(struct tree *tree, enum walk_status status)
 {
-    return status <= WALK_GUESSED
-               ? TREE_ROOT
-               : tree_child(tree, TREE_ROOT,
-                            status == WALK_FAILED ? SITE_UNWIND_FAILED : SITE_TRUNCATED);
+    return root_site(status) == SITE_TOTAL ? TREE_ROOT
+                                           : tree_child(tree, TREE_ROOT, root_site(status));
 }
 
 /* The way from the part of its stack that the previous sample shared. Rules, foldings and marks

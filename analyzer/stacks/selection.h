@@ -20,7 +20,9 @@ struct selection {
 
 void selection_clear(struct selection *selection);
 
-bool selection_takes_stack(const struct selection *selection, const uint32_t *sites, size_t count);
+/* `root` is the site that the stack hangs from. */
+bool selection_takes_stack(const struct selection *selection, uint32_t root, const uint32_t *sites,
+                           size_t count);
 
 static inline bool selection_takes_process(const struct selection *selection,
                                            const struct process *process)

@@ -69,6 +69,7 @@ END
 }
 
 @test "what a merge has lost is said by whatever needs it" {
+    require_tool sqlite3
     compile cluster/uneven.c
     collect -q -a off -o run.er ./uneven 10
     analyzer -merge all.er run.er
@@ -81,6 +82,11 @@ END
         assert_contains "$output" "${words[0]} needs"
         assert_contains "$output" 'did not keep in all.er'
     done
+
+    run -2 analyzer -export firefox all.json all.er
+    assert_contains "$output" 'did not keep in all.er'
+    analyzer -export sqlite all.db all.er
+    [[ $(sqlite3 all.db 'select sum(samples), count(time) from samples') == "$(analyzer -json -overview run.er | jq .overview.samples)|0" ]]
 
     for damage in 'truncate -s 0 tree' 'truncate -s 4096 streams/1.1.stream'; do
         cp -r all.er damaged.er

@@ -178,7 +178,7 @@ agree_with_llvm() {
     compile "$name/$name.c" -o plain
     objcopy --redefine-sym "five=$name" plain "$name/$name"
     collect -q -o run.er -C "$name" "./$name/$name" 40
-    local reports=(-viewmode machine -overview -header -functions -lines -objects -calltree -threads -processes -source '=1+1' -disasm '=1+1')
+    local reports=(-viewmode machine -overview -header -functions -lines -objects -calltree -bottomup -hotpath -samples -fsummary -threads -processes -source '=1+1' -disasm '=1+1')
     for format in text csv; do
         analyzer -printmode "$format" "${reports[@]}" -folded run.er >"out.$format" 2>&1
         iconv -f UTF-8 -t UTF-8 "out.$format" >/dev/null

@@ -215,6 +215,22 @@ static void an_event_in_another_function_mends_the_stack_or_marks_it(void **stat
     json_decref(json);
 }
 
+static bool report_broken_stacks(struct analysis *analysis, const char *argument, GError **error)
+{
+    return analysis_set_filter(analysis, FILTER_FOCUS, "unwind-failed", error) &&
+           report_functions(analysis, argument, error);
+}
+
+static void broken_stacks_can_be_focused_on(void **state)
+{
+    (void)state;
+    record((struct sample){.weight = 1}, at("loads"), at("returned"));
+    record((struct sample){.weight = 2, .flags = WALK_FAILED}, at("loads"), 0);
+    json_t *json = report(report_broken_stacks);
+    assert_int_equal(sum_where(json, "functions", "name", "callee", "cycles"), 2);
+    json_decref(json);
+}
+
 static void a_last_branch_can_charge_the_call_before_a_functions_entry(void **state)
 {
     (void)state;
@@ -362,6 +378,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_RECORDING(an_event_in_another_function_mends_the_stack_or_marks_it),
+        WITH_RECORDING(broken_stacks_can_be_focused_on),
         WITH_RECORDING(a_last_branch_can_charge_the_call_before_a_functions_entry),
         WITH_RECORDING(multiplexed_counts_are_scaled_flagged_and_divided),
         WITH_RECORDING(an_invalid_data_address_is_counted_under_its_reason),

@@ -146,6 +146,8 @@ function spanBetween(...ends) {
 }
 
 function renderTimeline() {
+  byId("timeline").hidden = !profile.lanes.length; // as in a merged experiment
+  if (byId("timeline").hidden) return;
   drawTimeline();
   showSpan(state.span);
   [...byId("lane-names").children].forEach((button, lane) =>

@@ -60,7 +60,7 @@ static char **complete(const char *word, int start, int end)
 {
     g_autofree char *line = g_strchug(g_strndup(*EDITOR(rl_line_buffer), (size_t)end));
     g_autofree char *name = g_strndup(line, strcspn(line, " "));
-    g_autoptr(GPtrArray) choices = prompt.choices = g_ptr_array_new_with_free_func(g_free);
+    prompt.choices = g_ptr_array_new_with_free_func(g_free);
     const char *typed = line + strlen(name) + strspn(line + strlen(name), " ");
     bool is_settled = true;
     if (line[strlen(name)])
@@ -71,7 +71,9 @@ static char **complete(const char *word, int start, int end)
             if (command->help)
                 offer(command->name, word, 0);
     *EDITOR(rl_attempted_completion_over) = is_settled;
-    return EDITOR(rl_completion_matches)(word, next_choice);
+    char **matches = EDITOR(rl_completion_matches)(word, next_choice);
+    g_ptr_array_unref(prompt.choices);
+    return matches;
 }
 
 static void abandon_line(int number)

@@ -17,7 +17,7 @@ static const char *wanted_kind(const char *name)
 {
     static const char *const kinds[] = {"info", "abbrev",      "aranges", "line",   "line_str",
                                         "str",  "str_offsets", "addr",    "ranges", "rnglists"};
-    if (!name || (!g_str_has_prefix(name, ".debug_") && !g_str_has_prefix(name, ".zdebug_")))
+    if (!g_str_has_prefix(name, ".debug_") && !g_str_has_prefix(name, ".zdebug_"))
         return NULL;
     const char *kind = strchr(name, '_') + 1;
     const size_t length = strlen(kind) - (g_str_has_suffix(kind, ".dwo") ? strlen(".dwo") : 0);
@@ -82,10 +82,11 @@ GArray *dwarf_sections_read(const struct elf_file *file)
         const char *name = gelf_getshdr(next, &header) && header.sh_type != SHT_NOBITS
                                ? elf_strptr(file->elf, names, header.sh_name)
                                : NULL;
-        if (!wanted_kind(name))
+        const char *kind = name ? wanted_kind(name) : NULL;
+        if (!kind)
             continue;
         struct dwarf_section section = {
-            .name = g_strconcat(".debug_", wanted_kind(name), NULL),
+            .name = g_strconcat(".debug_", kind, NULL),
             .stored = elf_file_part(file, header.sh_offset, header.sh_size, 0)};
         if (name[1] == 'z' || header.sh_flags & SHF_COMPRESSED)
             read_compression(&section, name[1] == 'z');

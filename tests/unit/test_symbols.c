@@ -93,7 +93,8 @@ static void a_memo_comes_back_whole_or_not_at_all(void **state)
     const size_t size = g_bytes_get_size(saved);
     for (size_t i = 0; i < 2 * size; i++) {
         uint8_t *damaged = g_memdup2(g_bytes_get_data(saved, NULL), size);
-        damaged[i % size] ^= i < size;
+        if (i < size)
+            damaged[i] ^= 1;
         frame_memo_init(&memo, g_bytes_new_take(damaged, i < size ? size : i - size), files);
         assert_null(frame_memo_find(&memo, 0x1149));
         frame_memo_clear(&memo);

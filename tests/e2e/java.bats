@@ -133,12 +133,13 @@ line_of() {
     assert_stack '<Stack-unwind-failed>;<no Java callstack recorded: deoptimisation>;demo.Mixed.main.*' run.er
 }
 
-@test "<Total> is the same in every view, and the sums hold" {
+@test "<Total> is the same in every view and folding, and the sums hold" {
     require_java
     local total
     total=$(analyzer -json -overview "${EXPERIMENTS[-1]}" | jq .overview.samples)
-    for mode in user expert machine; do
-        analyzer -json -viewmode "$mode" -functions -objects -lines -pcs -callers-callees "${EXPERIMENTS[-1]}" >report.json
+    for mode in {user,expert,machine}:{show,api,hide}; do
+        analyzer -json -viewmode "${mode%:*}" "-object_${mode#*:}" all -functions -objects -lines -pcs \
+            -callers-callees "${EXPERIMENTS[-1]}" >report.json
         assert_json '(.functions, .objects, .lines, .pcs) | map(.exclusive.samples)
             | .[0] == $total and (.[1:] | add) == $total' report.json --argjson total "$total"
         assert_json '.["callers-callees"][] | select(.name != "<Total>")

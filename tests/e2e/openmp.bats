@@ -44,12 +44,14 @@ assert_wait() {
         --arg name "$3" --argjson line "$(line_of "$1" "$2")"
 }
 
-# <Total> is the same in every view; in each, the exclusive metrics add up to it, a function's
+# <Total> is the same in every view and folding; in each, the exclusive metrics add up to it, a function's
 # callers to its inclusive metric, and its callees to that less its exclusive one.
 assert_sums() {
-    local mode
-    for mode in user expert machine; do
-        analyzer -viewmode "$mode" -json -functions -lines -callers-callees -regions run.er >"$mode.json"
+    local mode folding
+    for mode in user expert machine user:hide expert:api machine:hide; do
+        [[ $mode == *:* ]] && folding=${mode#*:} || folding=show
+        analyzer -viewmode "${mode%:*}" "-object_$folding" all -json -functions -lines -callers-callees \
+            -regions run.er >"$mode.json"
         assert_json '. as $all | $user[0].functions[0].inclusive as $total
             | (.functions[0].inclusive == $total),
               ($total | keys[] as $metric

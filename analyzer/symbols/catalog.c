@@ -229,8 +229,8 @@ void catalog_close(struct catalog *catalog)
 {
     if (!catalog)
         return;
-    java_names_free(catalog->java);
     g_ptr_array_unref(catalog->objects);
+    java_names_free(catalog->java); /* which has one object's identity */
     g_ptr_array_unref(catalog->images);
     g_ptr_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->experiments);

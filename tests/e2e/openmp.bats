@@ -143,6 +143,7 @@ check_imbalance() {
 @test "gcc's code on libomp shows under its true callers" {
     build clang tiny.c
     build gcc shapes.c
+    export ASAN_OPTIONS=verify_asan_link_order=0 # the preloading reaches a sanitized analyzer too
     LD_PRELOAD=$(ldd tiny | awk '/libomp/ { print $3 }') check_shapes
 }
 

@@ -13,12 +13,18 @@ struct pair {
     double value[2], samples[2];
 };
 
+/* A row counts the samples of all metrics together, so its value may tell of fewer. */
 static struct pair pair_of(const struct noise *noise, const uint64_t *values)
 {
-    const uint64_t *other = values + noise->offset;
-    return (struct pair){
-        {(double)metric_amount(noise->metric, values), (double)metric_amount(noise->metric, other)},
-        {(double)values[COLUMN_SAMPLES], (double)other[COLUMN_SAMPLES]}};
+    struct pair pair;
+    for (size_t i = 0; i < 2; i++) {
+        const uint64_t *side = values + i * noise->offset;
+        pair.value[i] = (double)metric_amount(noise->metric, side);
+        pair.samples[i] = noise->weights[i] > 0 ? fmin((double)side[COLUMN_SAMPLES],
+                                                       ceil(pair.value[i] / noise->weights[i]))
+                                                : 0;
+    }
+    return pair;
 }
 
 static void add_pair(struct pair *sum, struct pair pair, double sign)
@@ -59,8 +65,9 @@ static void take_drift_from(struct noise *noise, struct pair reference, struct p
 
 bool noise_can_test(const struct noise *noise, const uint64_t *values)
 {
+    const struct pair pair = pair_of(noise, values);
     return noise->metric->kind != METRIC_RATIO &&
-           values[COLUMN_SAMPLES] + values[noise->offset + COLUMN_SAMPLES] >= FEWEST_SAMPLES;
+           pair.samples[0] + pair.samples[1] >= FEWEST_SAMPLES;
 }
 
 static double exceeded_with_chance(double chance)
@@ -109,10 +116,15 @@ static double dispersion_of(const struct noise *noise, const GPtrArray *rows)
     return fmax(sizes[rows->len / 2] / NORMAL_QUARTILE, 1);
 }
 
-struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *values,
-                            size_t stride, size_t count)
+struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *samples,
+                            const uint64_t *values, size_t stride, size_t count)
 {
-    struct noise noise = {metric, offset, 1, 0, 1};
+    struct noise noise = {metric, offset, {0, 0}, 1, 0, 1};
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < count; i++)
+            noise.weights[side] +=
+                (double)metric_amount(metric, values + i * stride + side * offset) /
+                (double)MAX(metric_amount(metric, samples + side * offset), 1);
     struct pair total = {0};
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     for (const uint64_t *row = values; row < values + stride * count; row += stride) {

@@ -11,14 +11,16 @@
 struct noise {
     const struct metric *metric;
     size_t offset;         /* of the other experiment's columns */
+    double weights[2];     /* of the metric's mean sample, in each */
     double drift;          /* a factor, 1 for none */
     double drift_variance; /* relative */
     double dispersion;     /* the functions' scatter over what sampling explains; at least 1 */
 };
 
-/* From the exclusive values of `count` functions, which are `stride` apart. */
-struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *values,
-                            size_t stride, size_t count);
+/* From the exclusive values of `count` functions, which are `stride` apart. `samples` says how many
+ * added to each column. */
+struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *samples,
+                            const uint64_t *values, size_t stride, size_t count);
 
 /* Whether the row has enough samples to be tested at all. */
 bool noise_can_test(const struct noise *noise, const uint64_t *values);

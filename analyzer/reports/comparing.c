@@ -8,7 +8,8 @@ struct noise comparison_noise(struct analysis *analysis, uint32_t side)
     const struct catalog *catalog = analysis->catalog;
     g_autofree uint64_t *values =
         measure_groups(analysis_profile(analysis), view, NULL, view->functions->len);
-    return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width, values,
+    return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width,
+                          analysis->profile->quality.samples.value, values,
                           2 * (size_t)catalog->width, view->functions->len);
 }
 

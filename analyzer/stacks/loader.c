@@ -289,6 +289,7 @@ static void add_amount(struct loader *loader, struct lane *lane, uint32_t column
     tree_add_weight(loader->profile->tree, *lane->leaf, column, amount);
     lane->thread_totals.amounts.value[column] += amount;
     lane->phase_amounts.value[column] += amount;
+    loader->quality.samples.value[column] += lane->reader.count;
 }
 
 static void count_sample(struct loader *loader, struct lane *lane)

@@ -23,6 +23,7 @@ struct quality {
     uint64_t lost_records, throttles, damaged_blocks;
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
+    struct amounts samples; /* by column: how many added to it */
 };
 
 /* Of all sides. */

@@ -16,6 +16,7 @@ struct scenario {
     double samples;  /* of the first function; the nth has 1/n of that */
     double slowdown; /* of the first */
     double drift;    /* the most by which the second run's machine is faster or slower */
+    uint64_t others; /* samples of another metric, in each function */
 };
 
 /* Poisson, by its normal approximation. */
@@ -35,17 +36,20 @@ static struct verdicts simulate(struct scenario scenario)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct verdicts verdicts = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
-        uint64_t values[MOST_FUNCTIONS][WIDTH];
+        uint64_t values[MOST_FUNCTIONS][WIDTH], samples[WIDTH] = {0};
         const double drift = 1 + scenario.drift * g_rand_double_range(random, -1, 1);
         for (size_t i = 0; i < scenario.functions; i++) {
             const double mean = scenario.samples / (double)(i + 1);
             values[i][0] = draw(random, mean);
             values[i][SIDE_WIDTH] = draw(random, mean * drift * (i ? 1 : scenario.slowdown));
-            values[i][1] = PERIOD * values[i][0];
-            values[i][SIDE_WIDTH + 1] = PERIOD * values[i][SIDE_WIDTH];
+            for (size_t side = 0; side < WIDTH; side += SIDE_WIDTH) {
+                values[i][side + 1] = PERIOD * values[i][side];
+                samples[side + 1] += values[i][side];
+                values[i][side] += scenario.others;
+            }
         }
         const struct noise noise =
-            noise_estimate(&time_metric, SIDE_WIDTH, *values, WIDTH, scenario.functions);
+            noise_estimate(&time_metric, SIDE_WIDTH, samples, *values, WIDTH, scenario.functions);
         const struct threshold threshold = noise_threshold(scenario.functions);
         bool is_any = false;
         for (size_t i = 1; i < scenario.functions; i++)
@@ -69,7 +73,7 @@ static void equal_runs_are_seldom_flagged_even_on_a_drifting_machine(void **stat
     for (size_t functions = 2; functions <= MOST_FUNCTIONS; functions *= 4) {
         for (int drifts = 0; drifts < 2; drifts++) {
             const struct verdicts verdicts =
-                simulate((struct scenario){functions, 5000, 1, 0.3 * drifts});
+                simulate((struct scenario){functions, 5000, 1, 0.3 * drifts, 0});
             assert_in_range(verdicts.first + verdicts.any_other, 0, TRIALS / 20);
         }
     }
@@ -79,17 +83,25 @@ static void a_tenth_more_in_one_function_is_flagged_there_alone(void **state)
 {
     (void)state;
     for (size_t functions = 1; functions <= MOST_FUNCTIONS; functions *= 3) {
-        const struct verdicts verdicts = simulate((struct scenario){functions, 12000, 1.1, 0});
+        const struct verdicts verdicts = simulate((struct scenario){functions, 12000, 1.1, 0, 0});
         assert_in_range(verdicts.first, TRIALS * 9 / 10, TRIALS);
         assert_in_range(verdicts.any_other, 0, TRIALS / 20);
     }
+}
+
+static void samples_of_another_metric_add_no_certainty(void **state)
+{
+    (void)state;
+    const struct verdicts verdicts = simulate((struct scenario){4, 500, 1, 0, 1000000});
+    assert_in_range(verdicts.first + verdicts.any_other, 0, TRIALS / 20);
 }
 
 static void a_doubling_of_everything_is_no_drift(void **state)
 {
     (void)state;
     const uint64_t values[][WIDTH] = {{900, 900, 1800, 1800}, {800, 800, 1600, 1600}};
-    const struct noise noise = noise_estimate(&time_metric, SIDE_WIDTH, *values, WIDTH, 2);
+    const struct noise noise =
+        noise_estimate(&time_metric, SIDE_WIDTH, (uint64_t[]){0, 1700, 0, 3400}, *values, WIDTH, 2);
     assert_true(noise_is_exceeded(&noise, values[0], noise_threshold(2)));
 }
 
@@ -99,6 +111,7 @@ int main(void)
         cmocka_unit_test(thresholds_are_the_normal_distributions),
         cmocka_unit_test(equal_runs_are_seldom_flagged_even_on_a_drifting_machine),
         cmocka_unit_test(a_tenth_more_in_one_function_is_flagged_there_alone),
+        cmocka_unit_test(samples_of_another_metric_add_no_certainty),
         cmocka_unit_test(a_doubling_of_everything_is_no_drift)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,7 +52,7 @@ shows_split() {
     assert_json ".functions | [named(\"heavy\", \"light\").exclusive.$1] | .[0] / add | near(0.75; $2)"
     assert_json '.overview | .complete and .samples > 20 and .whole_stacks == .samples'
     assert_json ".functions | named(\"main\").inclusive.$1 >= named(\"work\").inclusive.$1,
-        named(\"work\").inclusive.$1 >= ([named(\"heavy\", \"light\").exclusive.$1] | add)"
+        named(\"work\").inclusive.$1 + 1e-9 >= ([named(\"heavy\", \"light\").exclusive.$1] | add)"
 }
 
 @test "cycles are real counts, 3:1 work shows as 3:1, and stacks are whole" {

@@ -3,6 +3,8 @@ import os
 import pty
 import select
 import sys
+import termios
+import time
 
 split = sys.argv.index("--")
 child, terminal = pty.fork()
@@ -23,6 +25,9 @@ def read_until_prompt():
 
 read_until_prompt()
 for keys in sys.argv[1:split]:
+    # The editor prints its prompt before it takes over the terminal, which would swallow a Ctrl-D.
+    while termios.tcgetattr(terminal)[3] & termios.ICANON:
+        time.sleep(0.01)
     os.write(terminal, keys.encode().decode("unicode_escape").encode())
     read_until_prompt()
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))

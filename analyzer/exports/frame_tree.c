@@ -22,23 +22,11 @@ struct tree *frame_tree_new(const struct profile *profile, const struct view *vi
     return stacks;
 }
 
-/* For each stack, its weights with those of its descendants. */
-static uint64_t *inclusive_weights(const struct tree *stacks)
-{
-    const size_t width = stacks->width;
-    uint64_t *totals = g_new0(uint64_t, width * stacks->count);
-    for (uint32_t stack = stacks->count - 1; stack != TREE_ROOT; stack--) {
-        add_values(totals + width * stack, tree_weights(stacks, stack), width);
-        add_values(totals + width * tree_node(stacks, stack).parent, totals + width * stack, width);
-    }
-    return totals;
-}
-
 /* A stack's weight goes to its call, unless one of its ancestors has its key. */
 static void weigh_calls(const struct tree *stacks, const uint32_t *call_of, const uint32_t *key_of,
                         size_t key_count, struct tree *calls)
 {
-    g_autofree uint64_t *totals = inclusive_weights(stacks);
+    g_autofree uint64_t *totals = tree_inclusive_weights(stacks);
     g_autofree uint32_t *occurrences = g_new0(uint32_t, key_count);
     for (uint32_t stack = stacks->links[TREE_ROOT].child; stack != TREE_ROOT;) {
         if (!occurrences[key_of[stack]]++)

@@ -11,7 +11,7 @@ struct paths {
     const struct view *view;
     enum direction direction;
     size_t width;
-    uint64_t *totals;       /* for each node, from the root with its descendants */
+    uint64_t *totals;       /* from the root: for each node, with its descendants */
     struct path **child_of; /* by function, while a path is being unfolded */
     GArray *parents;        /* nodes whose children are still to be gathered */
 };
@@ -26,15 +26,9 @@ struct paths *paths_new(const struct profile *profile, const struct view *view,
                             view,
                             direction,
                             width,
-                            g_new0(uint64_t, width * tree->count),
+                            direction == FROM_THE_ROOT ? tree_inclusive_weights(tree) : NULL,
                             g_new0(struct path *, view->functions->len),
                             g_array_new(false, false, sizeof(uint32_t))};
-    for (uint32_t node = tree->count; node--;) {
-        uint64_t *total = paths->totals + width * node;
-        add_values(total, tree_weights(tree, node), width);
-        if (node != TREE_ROOT && direction == FROM_THE_ROOT)
-            add_values(paths->totals + width * tree_node(tree, node).parent, total, width);
-    }
     return paths;
 }
 
@@ -65,8 +59,8 @@ static void add_member(const struct paths *paths, struct path *path, struct memb
 {
     g_array_append_val(path->members, member);
     add_values(path->values + paths->width,
-               paths->totals +
-                   paths->width * (paths->direction == FROM_THE_ROOT ? member.node : member.leaf),
+               paths->direction == FROM_THE_ROOT ? paths->totals + paths->width * member.node
+                                                 : tree_weights(paths->profile->tree, member.leaf),
                paths->width);
 }
 
@@ -81,7 +75,7 @@ struct path *paths_root(const struct paths *paths)
     add_member(paths, root, (struct member){TREE_ROOT, 0, TREE_ROOT});
     for (uint32_t node = 1;
          paths->direction == FROM_THE_LEAVES && node < paths->profile->tree->count; node++)
-        if (!are_all_zero(paths->totals + paths->width * node, paths->width))
+        if (!are_all_zero(tree_weights(paths->profile->tree, node), paths->width))
             add_member(paths, root, (struct member){node, frames_of(paths, node).count, node});
     return root;
 }

@@ -251,6 +251,23 @@ void tree_seal(struct tree *tree)
     }
 }
 
+uint64_t *tree_inclusive_weights(const struct tree *tree)
+{
+    const size_t width = tree->width;
+    uint64_t *totals = g_new0(uint64_t, width * tree->count);
+    for (uint32_t node = tree->count; node--;) {
+        const uint64_t *own = tree_weights(tree, node);
+        uint64_t *total = totals + width * node,
+                 *parent = totals + width * tree_node(tree, node).parent;
+        for (size_t i = 0; i < width; i++) {
+            total[i] += own[i];
+            if (node != TREE_ROOT)
+                parent[i] += total[i];
+        }
+    }
+    return totals;
+}
+
 struct tree_statistics tree_statistics(const struct tree *tree)
 {
     const uint32_t count = tree->count;

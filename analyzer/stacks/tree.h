@@ -92,5 +92,8 @@ static inline void tree_add_weight(struct tree *tree, uint32_t node, uint32_t co
 /* Frees what only inserting needs, and links the nodes. Nothing may be inserted afterwards. */
 void tree_seal(struct tree *tree);
 
+/* For each node, its weights with those of its descendants. The caller frees it with g_free. */
+uint64_t *tree_inclusive_weights(const struct tree *tree);
+
 /* Of a sealed tree. */
 struct tree_statistics tree_statistics(const struct tree *tree);

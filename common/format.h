@@ -23,11 +23,21 @@ enum {
     MAX_BLOCK_SIZE = 1 << 22,
     MAX_STACK_DEPTH = 16384,
     MAX_METRICS = 16,
+    MAX_BRANCHES = 2730, /* as many as one of the kernel's records can hold */
     MAX_BUILD_ID_SIZE = 64,
 };
 
 /* Facts about the whole process are written twice, so that no single block is indispensable. */
-enum block_kind { BLOCK_PROCESS = 1, BLOCK_SAMPLES = 2 };
+enum block_kind {
+    BLOCK_PROCESS = 1,
+    BLOCK_SAMPLES = 2,
+    /* Side blocks, which only the reports that need them read. */
+    BLOCK_HEAP = 3,
+    BLOCK_WAITS = 4,
+    BLOCK_TRACE = 5,
+    BLOCK_COMMUNICATION = 6,
+    BLOCK_KINDS
+};
 
 struct block_header {
     uint32_t magic;
@@ -51,6 +61,8 @@ enum record_type {
     RECORD_LANGUAGE_FACT = 9,
     RECORD_RANK = 10,
     RECORD_MERGED = 11,
+    RECORD_THREAD_TIMES = 12,
+    RECORD_FILE = 13,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,
@@ -83,6 +95,21 @@ enum sample_flag {
     SAMPLE_MULTIPLEXED = 1 << 9,
     SAMPLE_MID_INSTRUCTION = 1 << 10, /* a repeated string instruction was under way */
     SAMPLE_HAS_LANGUAGE = 1 << 11,
+    SAMPLE_HAS_BRANCHES = 1 << 12,
+    SAMPLE_HAS_SUBJECT = 1 << 13,
+    SAMPLE_IS_FURTHER = 1 << 14,    /* another metric of an event that has its sample already */
+    SAMPLE_IS_UNFINISHED = 1 << 15, /* a wait whose end was not seen */
+};
+
+/* What the hardware said about a branch. */
+enum branch_fact {
+    BRANCH_MISPREDICTED = 1 << 0,
+    BRANCH_PREDICTED = 1 << 1,
+    BRANCH_IN_TRANSACTION = 1 << 2,
+    BRANCH_ABORTED = 1 << 3,
+    BRANCH_NOT_TAKEN = 1 << 4,
+    BRANCH_TYPE_SHIFT = 5,    /* five bits: PERF_BR_*, or 16 plus PERF_BR_NEW_* */
+    BRANCH_CYCLES_SHIFT = 10, /* the rest: cycles since the branch before, or 0 */
 };
 
 /* Amounts that belong to no stack. */

@@ -3,6 +3,11 @@
 
 #include "common/format.h"
 
+struct branch {
+    uint64_t from, to;
+    uint64_t facts; /* enum branch_fact */
+};
+
 struct sample {
     uint32_t flags; /* enum sample_flag: which of the optional fields hold */
     uint32_t metric;
@@ -16,4 +21,8 @@ struct sample {
     uint64_t language, language_state;
     const uint64_t *language_words;
     uint32_t language_depth;
+    uint32_t branch_count;
+    const struct branch *branches; /* the newest first */
+    /* The lock, file or heap block that it is about. Its metric gives the two their meaning. */
+    uint64_t subject, subject_detail;
 };

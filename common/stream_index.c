@@ -190,6 +190,10 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_rank(index, &payload);
         else if (record->type == RECORD_MERGED)
             read_merged(index, &payload);
+        else
+            g_array_append_val(index->other_records,
+                               ((struct process_record){record->serial, record->type,
+                                                        g_bytes_ref(record->payload)}));
     }
     for (guint i = 0; i < index->mappings->len; i++) {
         struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
@@ -305,12 +309,20 @@ struct stream_index *stream_index_read_records(const char *path, GArray **record
                                    .phases = array_of(sizeof(struct remark), clear_remark),
                                    .unprofiled = array_of(sizeof(struct remark), clear_remark),
                                    .killed_children = array_of(sizeof(struct killed_child), NULL),
+                                   .other_records =
+                                       array_of(sizeof(struct process_record), clear_record),
                                    .blocks = array_of(sizeof(struct block_place), NULL)};
     g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
     g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
     find_blocks(fd, index, found);
     for (guint i = 0; i < found->len; i++) {
         const struct found_block *block = &g_array_index(found, struct found_block, i);
+        if (block->kind > BLOCK_SAMPLES && block->kind < BLOCK_KINDS) {
+            GArray **side = &index->side_blocks[block->kind];
+            *side = *side ? *side : array_of(sizeof(struct block_place), NULL);
+            g_array_append_val(*side, block->place);
+            continue;
+        }
         /* A kind that we do not know is skipped, but a damaged kind is not. */
         g_autoptr(GArray) skipped = block->kind == BLOCK_SAMPLES || block->kind == BLOCK_PROCESS
                                         ? NULL
@@ -338,6 +350,9 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->killed_children);
     g_clear_pointer(&index->bases, g_array_unref);
     g_array_unref(index->blocks);
+    for (int kind = 0; kind < BLOCK_KINDS; kind++)
+        g_clear_pointer(&index->side_blocks[kind], g_array_unref);
+    g_array_unref(index->other_records);
     for (int language = 0; language < LANGUAGES; language++)
         g_clear_pointer(&index->language_facts[language], g_ptr_array_unref);
     g_free(index);

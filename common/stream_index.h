@@ -60,7 +60,9 @@ struct stream_index {
     GArray *mappings;            /* struct mapping, in the order recorded */
     GArray *phases, *unprofiled; /* struct remark */
     GArray *blocks;              /* struct block_place, of sample blocks */
-    GArray *killed_children;     /* struct killed_child */
+    GArray *side_blocks[BLOCK_KINDS]; /* the same for each later kind; NULL if it has none */
+    GArray *other_records;            /* struct process_record, of types that are not read here */
+    GArray *killed_children;          /* struct killed_child */
     /* What each language's module recorded, as GBytes in order; NULL if it was not in use. */
     GPtrArray *language_facts[LANGUAGES];
     uint32_t rank, rank_count; /* as its environment had them; the count is 0 without */

@@ -2,17 +2,15 @@
 #
 # A test links the archive of each part whose headers it includes, so a new one needs no rule here.
 without_main = $(filter-out %/main.c,$(1))
-PARTS = support analyzer collect unwind common
+PARTS = support analyzer collect common
 PART_support = $(filter-out tests/unit/test_%,$(call sources,tests/unit/*.c))
 PART_analyzer = $(call without_main,$(ANALYZER_SOURCES))
 PART_collect = $(call without_main,$(COLLECT_SOURCES)) \
 	$(call sources,collector/writer/*.c collector/runtime/ring.c)
-PART_unwind = $(filter collector/%,$(UNWIND_SOURCES))
 PART_common = $(COMMON_SOURCES)
 HEADERS_support = tests/unit/%
 HEADERS_analyzer = analyzer/%
-HEADERS_collect = $(addprefix collector/,cli/% launch/% writer/% runtime/%)
-HEADERS_unwind = collector/unwind/%
+HEADERS_collect = $(addprefix collector/,cli/% outside/% launch/% writer/% runtime/%)
 HEADERS_common = %
 
 headers_of = $(patsubst $(srcdir)/%,%,$(filter %.h,$(if $(wildcard $(srcdir)/$(1)),\
@@ -56,7 +54,7 @@ obj/fuzz/tests/fuzz/fuzz_%: tests/fuzz/fuzz_%.c obj/fuzz/tests/fuzz/fuzz_%.o \
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $(link_group) -o $@ $(TEST_LIBS)
 
 obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_process.o \
-		obj/parts/unwind.a obj/common/eh_frame.o
+		$(UNWIND_SOURCES:%.c=obj/%.o) obj/common/eh_frame.o
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ -ldl
 
 obj/tests/bench/generate: obj/tests/bench/generate.o obj/parts/collect.a obj/parts/common.a

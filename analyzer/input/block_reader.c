@@ -111,6 +111,28 @@ static bool read_up_to_words(struct block_reader *reader, struct cursor *payload
     return has_words;
 }
 
+/* Reads what follows the language's words. */
+static bool read_after_words(struct block_reader *reader, struct cursor *payload)
+{
+    struct sample *sample = &reader->sample;
+    const uint64_t count = sample->flags & SAMPLE_HAS_BRANCHES ? cursor_varint(payload) : 0;
+    if (count > MAX_BRANCHES)
+        return false;
+    uint64_t address = reader->depth ? reader->frames[reader->depth - 1] : 0;
+    for (uint64_t i = 0; i < count; i++) {
+        reader->branches[i].to = address += cursor_difference(payload);
+        reader->branches[i].from = address += cursor_difference(payload);
+        reader->branches[i].facts = cursor_varint(payload);
+    }
+    sample->branches = reader->branches;
+    sample->branch_count = (uint32_t)count;
+    if (sample->flags & SAMPLE_HAS_SUBJECT) {
+        sample->subject += cursor_difference(payload);
+        sample->subject_detail = cursor_varint(payload);
+    }
+    return true;
+}
+
 static bool read_sample(struct block_reader *reader, struct cursor *payload)
 {
     struct sample *sample = &reader->sample;
@@ -122,9 +144,10 @@ static bool read_sample(struct block_reader *reader, struct cursor *payload)
         return false;
     sample->metric = (uint32_t)metric;
     reader->kept = (uint32_t)kept;
-    if (!read_up_to_words(reader, payload))
-        return true;
-    return read_stack(reader, payload, reader->language_words, &sample->language_depth) >= 0;
+    if (read_up_to_words(reader, payload) &&
+        read_stack(reader, payload, reader->language_words, &sample->language_depth) < 0)
+        return false;
+    return read_after_words(reader, payload);
 }
 
 /* Writes the node's stack over that of the node `last`. Returns how many frames they share. */
@@ -159,12 +182,13 @@ static bool read_sum(struct block_reader *reader, struct cursor *payload)
     reader->kept =
         expand(reader, node, time_passed ? 0 : reader->last_node, reader->frames, &reader->depth);
     reader->last_node = (uint32_t)node;
-    if (!read_up_to_words(reader, payload))
-        return true;
-    const uint64_t words = cursor_varint(payload);
-    if (words < reader->tree->len)
+    if (read_up_to_words(reader, payload)) {
+        const uint64_t words = cursor_varint(payload);
+        if (words >= reader->tree->len)
+            return false;
         expand(reader, words, 0, reader->language_words, &sample->language_depth);
-    return words < reader->tree->len;
+    }
+    return read_after_words(reader, payload);
 }
 
 enum record_type block_reader_next(struct block_reader *reader)

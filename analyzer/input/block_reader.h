@@ -23,6 +23,7 @@ struct block_reader {
     uint64_t last_weight[MAX_METRICS];
     uint64_t language_words[MAX_STACK_DEPTH]; /* what the sample points to */
     uint32_t last_node;                       /* of the previous sum */
+    struct branch branches[MAX_BRANCHES];     /* what the sample points to */
 };
 
 void block_reader_start(struct block_reader *reader, struct cursor records);

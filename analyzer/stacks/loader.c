@@ -294,7 +294,7 @@ static void add_amount(struct loader *loader, struct lane *lane, uint32_t column
 
 static void count_sample(struct loader *loader, struct lane *lane)
 {
-    const uint64_t count = lane->reader.count;
+    const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
     if (!lane->leaf) {
         loader->quality.unselected_samples += count;
         return;
@@ -307,7 +307,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (phase != lane->phase)
         flush_phase(loader, lane);
     lane->phase = phase;
-    add_amount(loader, lane, COLUMN_SAMPLES, count);
+    if (count)
+        add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);

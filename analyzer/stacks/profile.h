@@ -72,7 +72,8 @@ struct observed_sample {
     const struct thread_totals *thread; /* which one; not its amounts */
     uint32_t node;
     uint32_t time_kind_column; /* that gets the weight too, or COLUMN_SAMPLES */
-    /* In a merged experiment this is a sum of so many samples, and its times mean nothing. */
+    /* In a merged experiment this is a sum of so many samples, and its times mean nothing. It is
+     * 0 for a further metric of an event that has been counted. */
     uint64_t count;
 };
 

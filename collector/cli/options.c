@@ -19,7 +19,14 @@ const char options_help[] =
     "  -h EVENT[,PERIOD]...  sample counters, such as cycles, page-faults,1 or watch:SYMBOL;\n"
     "                        PERIOD is a count, on, hi, lo or auto\n"
     "  -h                    alone: list what this machine can count\n"
+    "  -b                    record branch stacks with each counter sample\n"
     "  --strict              fail rather than substitute an event\n"
+    "  -s on|N, -i on|N      record waits for locks; for I/O and sleep. Those shorter than N\n"
+    "                        microseconds (on: 100) are sampled\n"
+    "  -H on|N               record the heap, sampled every N bytes (on: 512k; 1: everything)\n"
+    "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
+    "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
+    "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
     "  -o NAME.er            the experiment (default: the first free test.N.er)\n"
     "  -O NAME.er            the same, but replace an experiment of that name\n"
     "  -a on|ldobjects|off   archive binaries, debug files and sources; no sources; nothing\n"
@@ -188,23 +195,46 @@ static bool parse_archive(const char *text, enum archive_level *level, GError **
     return true;
 }
 
-static bool refuse_absent(int option, GError **error)
+static bool parse_threshold(int option, const char *text, bool *is_on, uint64_t *threshold,
+                            GError **error)
 {
-    if (option < OPTION_STRICT && strchr("SJlnsiH", option))
-        return fail(
-            error, FAILURE_USAGE,
-            "-%c is a gprofng option that is not in this release; see 'collect --help' for what is",
-            option);
-    const char letter[] = {'-', (char)option, '\0'};
-    return fail(error, FAILURE_USAGE, "%s is not in this release; see 'collect --help' for what is",
-                option == OPTION_TRACE  ? "--trace"
-                : option == OPTION_COMM ? "--comm"
-                                        : letter);
+    static const struct unit units[] = {{"", 1e3},  {"u", 1e3},  {"us", 1e3},
+                                        {"m", 1e6}, {"ms", 1e6}, {0}};
+    *is_on = !is_word(text, "off");
+    *threshold = is_word(text, "all") ? 0 : USUAL_WAIT_THRESHOLD;
+    return !*is_on || is_word(text, "on") || is_word(text, "all") || is_word(text, "calibrate") ||
+           parse_time(text, units, threshold) ||
+           fail(error, FAILURE_USAGE,
+                "bad threshold '%s' for -%c: give on, off, or microseconds, such as 50; 0 records "
+                "every wait",
+                text, option);
+}
+
+static bool parse_heap(const char *text, uint64_t *interval, GError **error)
+{
+    static const struct unit units[] = {
+        {"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}, {0}};
+    *interval = is_word(text, "on") ? USUAL_HEAP_INTERVAL : 0;
+    return *interval || is_word(text, "off") || (parse_time(text, units, interval) && *interval) ||
+           fail(error, FAILURE_USAGE,
+                "bad interval '%s' for -H: give on, off, or bytes, such as 64k; 1 records every "
+                "allocation",
+                text);
+}
+
+static bool parse_pid(const char *text, pid_t *pid, GError **error)
+{
+    guint64 number = 0;
+    const bool is_valid = g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL);
+    *pid = (pid_t)number;
+    return is_valid ||
+           fail(error, FAILURE_USAGE,
+                "bad process ID '%s' for -P: give one number, as ps or pidof prints it", text);
 }
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict", "--help", "--version"};
+    static const char *const names[] = {"--strict", "--help", "--version", "--trace", "--comm"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -242,6 +272,24 @@ static bool take_option(int option, const char *value, const char *word, struct 
         return parse_window(value, parsed, error);
     case 'y':
         return parse_toggle(value, parsed, error);
+    case 'b':
+        parsed->has_branches = true;
+        return true;
+    case 's':
+        return parse_threshold(option, value, &parsed->has_lock_waits, &parsed->lock_threshold,
+                               error);
+    case 'i':
+        return parse_threshold(option, value, &parsed->has_io_waits, &parsed->io_threshold, error);
+    case 'H':
+        return parse_heap(value, &parsed->heap_interval, error);
+    case 'P':
+        return parse_pid(value, &parsed->pid, error);
+    case OPTION_TRACE:
+        parsed->trace = value ? value : "";
+        return true;
+    case OPTION_COMM:
+        parsed->communication = value ? value : "";
+        return true;
     case 'q':
         parsed->is_quiet = true;
         return true;
@@ -259,8 +307,11 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case '?':
         return refuse_unknown(word, error);
     default:
-        return (value && strchr("siHS", option) && is_word(value, "off")) ||
-               refuse_absent(option, error);
+        return (option == 'S' && is_word(value, "off")) ||
+               fail(error, FAILURE_USAGE,
+                    "-%c is a gprofng option that is not in this release; see 'collect --help' for "
+                    "what is",
+                    option);
     }
 }
 
@@ -285,19 +336,26 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
                                        long_options, NULL);
         if (option < 0)
             break;
-        if (!take_option(option, option < OPTION_STRICT ? optarg : NULL, word, parsed, error))
+        if (!take_option(option, optarg, word, parsed, error))
             return false;
     }
     if (parsed->action != ACTION_RECORD)
         return true;
     if (parsed->clock_period == unset)
         parsed->clock_period = parsed->events->len ? 0 : INTERVAL_ON;
-    if (optind >= count)
+    if (parsed->pid && optind < count)
+        return fail(
+            error, FAILURE_USAGE,
+            "-P attaches to a running process, so it cannot run %s too; give one of the two",
+            arguments[optind]);
+    if (!parsed->pid && optind >= count)
         return fail(error, FAILURE_USAGE,
                     "no program to run: give 'collect [options] PROGRAM [ARGS...]', or see "
                     "'collect --help'");
     parsed->command = arguments + optind;
-    return parsed->clock_period || parsed->events->len ||
+    return parsed->clock_period || parsed->events->len || parsed->has_lock_waits ||
+           parsed->has_io_waits || parsed->heap_interval || parsed->trace ||
+           parsed->communication ||
            fail(error, FAILURE_USAGE, "-p off leaves nothing to record; add an event with -h");
 }
 

@@ -4,10 +4,13 @@
 #include "common/error.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Nanoseconds between samples. */
 enum { INTERVAL_HI = 250000, INTERVAL_ON = 1000000, INTERVAL_LO = 10000000 };
 enum { SHORTEST_INTERVAL = 50000 };
+/* What "on" means for -s and -i, in nanoseconds, and for -H, in bytes. */
+enum { USUAL_WAIT_THRESHOLD = 100000, USUAL_HEAP_INTERVAL = 512 * 1024 };
 
 enum action { ACTION_RECORD, ACTION_LIST_EVENTS, ACTION_HELP, ACTION_VERSION };
 enum archive_level { ARCHIVE_ON, ARCHIVE_OBJECTS, ARCHIVE_OFF };
@@ -32,6 +35,13 @@ typedef struct options {
     uint64_t window_start, window_end; /* nanoseconds into the run; an end of 0 is none */
     int toggle_signal;
     bool starts_paused;
+    bool has_branches;
+    pid_t pid; /* to attach to, or 0; then there is no command */
+    bool has_lock_waits, has_io_waits;
+    uint64_t lock_threshold, io_threshold; /* nanoseconds */
+    uint64_t heap_interval;                /* bytes, or 0 */
+    const char *trace;                     /* WHERE, which is "" for everything; or NULL */
+    const char *communication;             /* the value of --comm, which may be ""; or NULL */
 } options;
 
 /* `arguments` is NULL-terminated. Call options_clear whatever the result. */

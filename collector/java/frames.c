@@ -2,7 +2,7 @@
 
 #include "collector/java/hotspot.h"
 #include "collector/runtime/thread.h"
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 enum {
     WORD = 8,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/java/code_cache.h"
-#include "collector/unwind/walk.h"
+#include "common/unwind/walk.h"
 
 struct frame_place {
     uint64_t pc, sp, fp;

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "collector/runtime/runtime.h"
-#include "collector/unwind/registers.h"
 #include "common/openmp_words.h"
+#include "common/unwind/registers.h"
 
 enum {
     CACHE_LINE = 64,

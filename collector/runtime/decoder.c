@@ -3,7 +3,7 @@
 #include "collector/launch/chars.h"
 #include "collector/runtime/bare_library.h"
 #include "collector/runtime/runtime.h"
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 #include <errno.h>
 #include <string.h>

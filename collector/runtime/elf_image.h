@@ -1,8 +1,8 @@
 /* Describes an ELF file from its headers in memory, as the loader has mapped it. */
 #pragma once
 
-#include "collector/unwind/target.h"
 #include "common/format.h"
+#include "common/unwind/target.h"
 
 struct elf_image {
     struct code_object code; /* without its unwind index, which elf_image_index fills in */

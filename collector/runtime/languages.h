@@ -4,7 +4,7 @@
  * about the thread that a sample has interrupted. The machine stack is recorded as well. */
 #pragma once
 
-#include "collector/unwind/walk.h"
+#include "common/unwind/walk.h"
 
 #include <ucontext.h>
 

@@ -7,7 +7,7 @@
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>

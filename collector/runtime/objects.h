@@ -5,7 +5,7 @@
  * dlclose, before its memory is read, and from time to time. Look-ups take no lock. */
 #pragma once
 
-#include "collector/unwind/target.h"
+#include "common/unwind/target.h"
 
 enum { RECENT_OBJECTS = 8 };
 

@@ -11,8 +11,8 @@
 #include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/source.h"
-#include "collector/unwind/walk.h"
 #include "collector/writer/sample_writer.h"
+#include "common/unwind/walk.h"
 
 #include <pthread.h>
 

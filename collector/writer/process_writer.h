@@ -3,8 +3,7 @@
 #pragma once
 
 #include "collector/writer/stream.h"
-
-enum { MAX_COMMAND_SIZE = 3072, MAX_RECORD_TEXT_SIZE = 4096 };
+#include "common/process_encoder.h"
 
 /* Zero but for `stream` to begin with. */
 struct process_writer {
@@ -12,28 +11,10 @@ struct process_writer {
     struct lock lock;
     struct chain copies[2];
     uint64_t serial;
-    uint8_t payload[MAX_RECORD_TEXT_SIZE + 512];
+    uint8_t payload[MAX_PROCESS_RECORD_SIZE];
 };
 
-struct process_start {
-    uint64_t time;
-    uint64_t process; /* unique in the run, and kept across an exec */
-    uint64_t pid, parent_pid;
-    const char *command; /* each argument with its terminator */
-    size_t command_size;
-};
-
-struct mapping_facts {
-    uint64_t time;
-    uint64_t id;
-    enum mapping_kind kind;
-    uint64_t start, end;
-    uint64_t bias;                /* an address in memory, less the same address in the file */
-    uint64_t file_size, modified; /* both 0 if the file was already gone */
-    uint8_t build_id[MAX_BUILD_ID_SIZE];
-    size_t build_id_size;
-    const char *path;
-};
+bool write_process_record(struct process_writer *writer, struct process_fields fields);
 
 bool write_start(struct process_writer *writer, const struct process_start *start);
 bool write_mapping(struct process_writer *writer, const struct mapping_facts *mapping);

@@ -1,4 +1,5 @@
-/* Encodes one thread's records. Safe in a signal handler; callers keep signals blocked.
+/* Appends one thread's records to its stream. Safe in a signal handler; callers keep signals
+ * blocked.
  *
  * Each record is stored as its difference from the one before, and every block starts afresh so
  * that it can be read alone. A writer may serve several threads in turn. It is large, but only
@@ -6,31 +7,15 @@
 #pragma once
 
 #include "collector/writer/stream.h"
-#include "common/bytes.h"
-#include "common/sample.h"
-
-enum { THREAD_NAME_SIZE = 16 };
-
-struct thread_identity {
-    uint32_t number; /* from 1, in order of creation */
-    uint32_t tid;
-    char name[THREAD_NAME_SIZE];
-};
-
-struct written_stack {
-    uint32_t depth;
-    uint64_t frames[MAX_STACK_DEPTH]; /* outermost first */
-};
+#include "common/sample_encoder.h"
 
 /* Zero but for `stream` to begin with. */
 struct sample_writer {
     struct stream *stream;
     struct chain chain;
     struct thread_identity thread;
-    uint64_t last_time, last_data_address, last_weight[MAX_METRICS];
-    struct written_stack last_stack;
-    uint8_t payload[(2 * MAX_STACK_DEPTH + 32) * MAX_VARINT_SIZE];
-    struct written_stack last_words;
+    struct sample_history history;
+    uint8_t payload[MAX_SAMPLE_RECORD_SIZE];
 };
 
 /* Each of these returns false if the stream could not grow. */
@@ -47,5 +32,5 @@ bool write_tally(struct sample_writer *writer, enum tally_kind kind, uint32_t me
 /* Makes the next stack be written whole: its addresses may now mean other code. */
 static inline void sample_writer_forget_stack(struct sample_writer *writer)
 {
-    writer->last_stack.depth = 0;
+    writer->history.stack.depth = 0;
 }

@@ -74,8 +74,8 @@ profiles_with() {
 @test "a changed header rebuilds its users and nothing else" {
     cd "$BATS_FILE_TMPDIR/build"
     make -q
-    run -0 make -n -W ../source/collector/unwind/rule_cache.h
-    assert_contains "$output" collector/unwind/walk.c
+    run -0 make -n -W ../source/common/unwind/rule_cache.h
+    assert_contains "$output" common/unwind/walk.c
     [[ $output != *analyzer/* ]]
 }
 

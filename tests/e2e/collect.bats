@@ -129,8 +129,7 @@ refuses() {
     refuses 125 'bad value' -a maybe ./burn
     refuses 125 'bad value' -F maybe ./burn
     refuses 125 'bad value' -j maybe ./burn
-    refuses 125 'not in this release' --trace ./burn
-    refuses 125 'not in this release' -H on ./burn
+    refuses 125 'not in this release' -J on ./burn
 }
 
 @test "a user's text cannot act on the terminal" {

@@ -1,6 +1,6 @@
 /* The input is machine code. Its last two bytes also choose where the analysis starts. */
-#include "collector/unwind/code_rule.h"
-#include "collector/unwind/effect.h"
+#include "common/unwind/code_rule.h"
+#include "common/unwind/effect.h"
 #include "tests/unit/unwind_process.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The input is an .eh_frame_hdr section and the .eh_frame that follows it. */
-#include "collector/unwind/table_rule.h"
+#include "common/unwind/table_rule.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* DWARF expressions that real tables rarely hold. test_table_rule checks the usual ones against
  * libunwind. */
-#include "collector/unwind/expression.h"
+#include "common/unwind/expression.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

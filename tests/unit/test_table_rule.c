@@ -1,7 +1,7 @@
 /* Our reader of unwind tables against libunwind's, on made-up registers and memory. */
-#include "collector/unwind/full_step.h"
-#include "collector/unwind/table_row.h"
-#include "collector/unwind/table_rule.h"
+#include "common/unwind/full_step.h"
+#include "common/unwind/table_row.h"
+#include "common/unwind/table_rule.h"
 #include "tests/unit/unwind_oracle.h"
 #include "tests/unit/unwind_process.h"
 

@@ -1,6 +1,6 @@
 /* The walker on its own stack, and on stacks that are made up or damaged. */
-#include "collector/unwind/effect.h"
-#include "collector/unwind/rule_cache.h"
+#include "common/unwind/effect.h"
+#include "common/unwind/rule_cache.h"
 #include "tests/unit/unwind_process.h"
 
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 /* One step by libunwind, in remote mode, to compare ours with. */
 #pragma once
 
-#include "collector/unwind/registers.h"
-#include "collector/unwind/target.h"
+#include "common/unwind/registers.h"
+#include "common/unwind/target.h"
 
 /* Loads libunwind. Linking it would replace the C++ unwinder. */
 bool oracle_init(void);

@@ -1,6 +1,6 @@
 #include "tests/unit/unwind_process.h"
 
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 #include <dlfcn.h>
 #include <link.h>

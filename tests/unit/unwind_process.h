@@ -1,7 +1,7 @@
 /* The test's own process as the unwinder sees one, without the runtime. */
 #pragma once
 
-#include "collector/unwind/walk.h"
+#include "common/unwind/walk.h"
 
 /* Binds the decoder. */
 bool unwinder_init(void);

@@ -1,8 +1,8 @@
 #include "tests/unit/unwind_survey.h"
 
-#include "collector/unwind/code_rule.h"
-#include "collector/unwind/effect.h"
-#include "collector/unwind/table_rule.h"
+#include "common/unwind/code_rule.h"
+#include "common/unwind/effect.h"
+#include "common/unwind/table_rule.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -6,7 +6,7 @@
  * docs/unwinding.md defines the groups. */
 #pragma once
 
-#include "collector/unwind/walk.h"
+#include "common/unwind/walk.h"
 
 enum survey_group { SURVEY_REACHABLE, SURVEY_RETURN_ADDRESSES, SURVEY_OTHER, SURVEY_GROUPS };
 

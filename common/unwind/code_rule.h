@@ -7,8 +7,8 @@
  * be wrong, so callers check where it leads. Safe in a signal handler, with 64 KiB of stack. */
 #pragma once
 
-#include "collector/unwind/rule.h"
 #include "common/bytes.h"
+#include "common/unwind/rule.h"
 
 /* RULE_ANALYSED or RULE_NONE, for a frame that runs `pc` next. */
 struct rule code_rule(const struct span *code, uint64_t pc, bool is_return_address);

@@ -1,7 +1,7 @@
 /* How to get from one frame to its caller, small enough to cache. Safe in a signal handler. */
 #pragma once
 
-#include "collector/unwind/registers.h"
+#include "common/unwind/registers.h"
 
 enum location_mode {
     LOCATION_UNKNOWN,

@@ -1,4 +1,4 @@
-#include "collector/unwind/expression.h"
+#include "common/unwind/expression.h"
 
 enum {
     OP_CONST1U = 0x08,

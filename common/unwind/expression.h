@@ -1,8 +1,8 @@
 /* Evaluates the DWARF expressions of call-frame information. Safe in a signal handler. */
 #pragma once
 
-#include "collector/unwind/registers.h"
-#include "collector/unwind/target.h"
+#include "common/unwind/registers.h"
+#include "common/unwind/target.h"
 
 enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
 

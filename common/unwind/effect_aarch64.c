@@ -1,5 +1,5 @@
 /* Decoded by hand, because Capstone allocates and so cannot run in a signal handler. */
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 enum { ZERO_REGISTER = 31 }; /* as a data operand; as a base, 31 is the stack pointer */
 

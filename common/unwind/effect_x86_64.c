@@ -1,4 +1,4 @@
-#include "collector/unwind/effect.h"
+#include "common/unwind/effect.h"
 
 #include <Zydis/Zydis.h>
 #include <emmintrin.h>

@@ -5,9 +5,9 @@
  * wants about 64 KiB of stack. */
 #pragma once
 
-#include "collector/unwind/rule.h"
-#include "collector/unwind/target.h"
 #include "common/format.h"
+#include "common/unwind/rule.h"
+#include "common/unwind/target.h"
 
 struct stack {
     /* Innermost first. Each is one more than an address inside its instruction: a return address

@@ -1,6 +1,6 @@
-#include "collector/unwind/code_rule.h"
+#include "common/unwind/code_rule.h"
 
-#include "collector/unwind/flow.h"
+#include "common/unwind/flow.h"
 
 enum {
     FORWARD_BUDGET = 4000, /* instructions */

@@ -2,8 +2,8 @@
  * handler. */
 #pragma once
 
-#include "collector/unwind/rule.h"
 #include "common/eh_frame.h"
+#include "common/unwind/rule.h"
 
 enum column { COLUMN_RETURN, COLUMN_FP, COLUMN_BASE, COLUMN_SP, COLUMN_IGNORED, COLUMNS };
 

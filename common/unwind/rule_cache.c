@@ -1,4 +1,4 @@
-#include "collector/unwind/rule_cache.h"
+#include "common/unwind/rule_cache.h"
 
 #include "common/bytes.h"
 

@@ -2,8 +2,8 @@
  * at every instruction. Safe in a signal handler, with the stack that code analysis needs. */
 #pragma once
 
-#include "collector/unwind/rule.h"
 #include "common/eh_frame.h"
+#include "common/unwind/rule.h"
 
 /* For a frame that runs `pc` next, in `function`, which lies in `text`. */
 struct rule mended_rule(const struct frame_description *function, const struct span *text,

@@ -5,7 +5,7 @@
  * memory are bounded. Safe in a signal handler. */
 #pragma once
 
-#include "collector/unwind/symbolic.h"
+#include "common/unwind/symbolic.h"
 
 enum { MAX_STATES = 32, MAX_PENDING = 512, VISITED_SIZE = 4096 };
 

@@ -6,7 +6,7 @@
  * unloaded library are not found again. */
 #pragma once
 
-#include "collector/unwind/rule.h"
+#include "common/unwind/rule.h"
 
 #include <stdatomic.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
  * code analysis needs to know of an architecture. Safe in a signal handler. */
 #pragma once
 
-#include "collector/unwind/registers.h"
 #include "common/bytes.h"
+#include "common/unwind/registers.h"
 
 enum flow {
     FLOW_NEXT,

@@ -1,7 +1,7 @@
-#include "collector/unwind/full_step.h"
+#include "common/unwind/full_step.h"
 
-#include "collector/unwind/expression.h"
-#include "collector/unwind/table_row.h"
+#include "common/unwind/expression.h"
+#include "common/unwind/table_row.h"
 
 /* `cfa` is NULL while the frame address itself is being found. */
 static bool evaluate(const struct cell *cell, const uint64_t *cfa, struct walk_target *target,

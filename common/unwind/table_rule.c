@@ -1,7 +1,7 @@
-#include "collector/unwind/table_rule.h"
+#include "common/unwind/table_rule.h"
 
-#include "collector/unwind/expression.h"
-#include "collector/unwind/table_row.h"
+#include "common/unwind/expression.h"
+#include "common/unwind/table_row.h"
 
 /* Understands "register + offset", loaded at most once: what gcc emits around a realigned stack. */
 static struct location expression_location(const struct cell *cell)

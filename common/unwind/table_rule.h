@@ -4,8 +4,8 @@
  * expressions of a PLT, is RULE_COMPLEX and left to full_step. */
 #pragma once
 
-#include "collector/unwind/rule.h"
 #include "common/eh_frame.h"
+#include "common/unwind/rule.h"
 
 /* The rule in force at `pc`, which `description` covers. */
 struct rule table_rule(const struct frame_description *description, uint64_t pc);

@@ -5,8 +5,8 @@
  * pattern of its own. Safe in a signal handler. */
 #pragma once
 
-#include "collector/unwind/effect.h"
-#include "collector/unwind/rule.h"
+#include "common/unwind/effect.h"
+#include "common/unwind/rule.h"
 
 enum { MAX_SLOTS = 16, MAX_SYMBOLS = 512 };
 

@@ -1,8 +1,8 @@
-#include "collector/unwind/mended_rule.h"
+#include "common/unwind/mended_rule.h"
 
-#include "collector/unwind/code_rule.h"
-#include "collector/unwind/effect.h"
-#include "collector/unwind/table_rule.h"
+#include "common/unwind/code_rule.h"
+#include "common/unwind/effect.h"
+#include "common/unwind/table_rule.h"
 
 #if defined(__x86_64__)
 /* After gcc has realigned a stack, its tables go on finding the saved frame pointer through the

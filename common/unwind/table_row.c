@@ -1,4 +1,4 @@
-#include "collector/unwind/table_row.h"
+#include "common/unwind/table_row.h"
 
 enum {
     CFA_NOP = 0x00,

@@ -1,10 +1,10 @@
-#include "collector/unwind/walk.h"
+#include "common/unwind/walk.h"
 
-#include "collector/unwind/code_rule.h"
-#include "collector/unwind/effect.h"
-#include "collector/unwind/full_step.h"
-#include "collector/unwind/mended_rule.h"
-#include "collector/unwind/rule_cache.h"
+#include "common/unwind/code_rule.h"
+#include "common/unwind/effect.h"
+#include "common/unwind/full_step.h"
+#include "common/unwind/mended_rule.h"
+#include "common/unwind/rule_cache.h"
 
 enum {
     ENTRY_CODE_SIZE = 112, /* the loader's entry code has no tables, and is shorter than this */

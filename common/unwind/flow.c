@@ -1,4 +1,4 @@
-#include "collector/unwind/flow.h"
+#include "common/unwind/flow.h"
 
 enum {
     CALLEE_DEPTH = 3,

@@ -2,8 +2,8 @@
  * signal handler. */
 #pragma once
 
-#include "collector/unwind/registers.h"
-#include "collector/unwind/target.h"
+#include "common/unwind/registers.h"
+#include "common/unwind/target.h"
 
 /* Replaces `registers` by the caller's, using the tables at `lookup`. False leaves them alone. */
 bool full_step(struct walk_target *target, const struct code_object *object, uint64_t lookup,

@@ -1,4 +1,4 @@
-#include "collector/unwind/symbolic.h"
+#include "common/unwind/symbolic.h"
 
 enum { SYMBOL_UNKNOWN = REGISTER_COUNT, SYMBOL_CONSTANT, FIRST_FRESH_SYMBOL };
 

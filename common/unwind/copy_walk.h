@@ -1,0 +1,29 @@
+/* Walks a stack that the kernel copied out of a process of our own architecture, with code and
+ * unwind tables taken from files. Not for signal handlers. */
+#pragma once
+
+#include "common/elf_file.h"
+#include "common/unwind/walk.h"
+
+/* What walks need from one file, prepared once for all the processes that map it. `file` must
+ * outlive it. NULL if the file is for another architecture. */
+struct code_file *code_file_new(const struct elf_file *file);
+void code_file_free(struct code_file *code);
+
+/* The file as a process has it. `is_started` if the process may have begun at its entry point. The
+ * caller frees the result with g_free, before `code`. */
+struct code_object *code_file_place(const struct code_file *code, uint64_t bias, bool is_started);
+
+/* The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. Nothing need be aligned. */
+struct stack_copy {
+    uint64_t register_mask;  /* the event's sample_regs_user */
+    struct cursor registers; /* a word for each bit of the mask */
+    struct cursor bytes;     /* from the stack pointer up */
+};
+
+/* The object that has code at `address`, or NULL. */
+typedef const struct code_object *code_finder(void *context, uint64_t address);
+
+/* As walk_stack. A stack that goes on past its copy is WALK_TRUNCATED. */
+void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
+               struct stack *stack);

@@ -41,6 +41,8 @@ struct walk_target {
     struct span stack;
     /* Where makecontext makes a fiber's first function return to, or 0. */
     uint64_t fiber_exit;
+    /* `stack` is a copy from the stack pointer up. `read` says when it is asked for more. */
+    bool is_copy, has_run_out;
 };
 
 static inline const struct span *code_object_segment(const struct code_object *object,

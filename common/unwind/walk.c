@@ -245,6 +245,8 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         (!object->can_vanish || walk->target->confirm(walk->target, object)) &&
         full_step(walk->target, object, lookup, walk->registers))
         return true;
+    if (walk->target->has_run_out)
+        return false;
     /* A virtual machine's own stubs keep frame pointers, but no convention that analysis knows. */
     if (walk->prefers_frame_pointer && step_by_frame_pointer(walk)) {
         walk->has_guessed = true;
@@ -255,8 +257,19 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         return true;
     if (object && !object->segment_count && step_by_copied_code(walk))
         return true;
+    if (walk->target->has_run_out)
+        return false;
     walk->has_guessed = true;
-    return step_by_frame_pointer(walk) || step_by_scanning(walk);
+    return step_by_frame_pointer(walk) || (!walk->target->has_run_out && step_by_scanning(walk));
+}
+
+/* Tables go on naming a register's slot after an epilogue has popped it, and a copy lacks that. */
+static struct location unless_popped(struct location saved, uint32_t reg, struct location cfa)
+{
+    return is_in_frame(saved) && cfa.mode == LOCATION_VALUE && cfa.base == REGISTER_SP &&
+                   cfa.offset + saved.offset < 0
+               ? location_unchanged(reg)
+               : saved;
 }
 
 /* One object may lie between the segments of another, as the vDSO does in the loader on aarch64. */
@@ -352,7 +365,12 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         if (!object && !walk->was_interrupted)
             return WALK_FAILED;
 
-        const struct rule rule = find_rule(walk, lookup);
+        struct rule rule = find_rule(walk, lookup);
+        if (target->is_copy) {
+            target->has_run_out = false;
+            rule.fp = unless_popped(rule.fp, REGISTER_FP, rule.cfa);
+            rule.base = unless_popped(rule.base, REGISTER_BASE, rule.cfa);
+        }
         if (object && object->is_hidden)
             hidden_frames++;
         else /* no call precedes a signal trampoline */
@@ -365,7 +383,7 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
             continue;
         if (!(is_from_table && apply(&rule, target, registers)) &&
             !step_slowly(walk, rule, lookup, stack->depth - 1))
-            return WALK_FAILED;
+            return target->has_run_out ? WALK_TRUNCATED : WALK_FAILED;
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
         if (!registers->pc)
             return is_from_table && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;

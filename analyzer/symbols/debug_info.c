@@ -3,6 +3,7 @@
 #include "analyzer/symbols/dwarf_lines.h"
 #include "analyzer/symbols/dwarf_scopes.h"
 #include "analyzer/symbols/frame_memo.h"
+#include "analyzer/symbols/go_frames.h"
 #include "analyzer/symbols/ranges.h"
 #include "common/archive.h"
 #include "common/files.h"
@@ -22,6 +23,7 @@ struct debug_info {
     struct companions *companions;
     const struct elf_file *elf;
     struct dwarf_file *file; /* NULL until it is needed */
+    struct go_table *go;     /* answers for Go's own code; or NULL */
     char *memo_path;
     struct frame_memo memo;
     GArray *unit_ranges; /* values are offsets of roots */
@@ -109,11 +111,13 @@ static void start_reading(struct debug_info *info)
 struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
                                    const char *memo_path)
 {
-    if (!file || !elf_file_has_dwarf(file))
+    struct go_table *go = file ? go_table_read(file) : NULL;
+    if (!go && (!file || !elf_file_has_dwarf(file)))
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){.companions = companions,
                                 .elf = file,
+                                .go = go,
                                 .memo_path = g_strdup(memo_path),
                                 .unit_ranges = ranges_new(),
                                 .units = g_hash_table_new_full(NULL, NULL, NULL, free_unit),
@@ -142,6 +146,7 @@ void debug_info_close(struct debug_info *info)
     g_array_unref(info->unit_ranges);
     dwarf_file_close(info->file);
     dwarf_file_close(shared);
+    g_free(info->go);
     g_free(info->problem);
     g_free(info);
 }
@@ -161,6 +166,8 @@ static const struct line_table *lines_of(struct debug_info *info, struct dwarf_f
 
 static const struct range *find_unit(struct debug_info *info, uint64_t address)
 {
+    if (!info->file && !elf_file_has_dwarf(info->elf))
+        return NULL;
     if (!info->file)
         start_reading(info);
     if (!ranges_find(info->unit_ranges, address) && !info->has_listed_units)
@@ -173,6 +180,9 @@ struct source_place debug_info_place(struct debug_info *info, uint64_t address)
     const GArray *known = frame_memo_find(&info->memo, address);
     if (known)
         return g_array_index(known, struct source_frame, known->len - 1).place;
+    const struct source_place place = go_source_place(info->go, info->source_files, address);
+    if (place.file)
+        return place;
     const struct range *unit = find_unit(info, address);
     return unit ? line_table_find(lines_of(info, info->file, unit->value), address)
                 : (struct source_place){0};
@@ -314,7 +324,8 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     if (known) {
         g_array_append_vals(g_array_set_size(frames, 0), known->data, known->len);
     } else {
-        read_frames(info, address, frames);
+        if (!go_source_frames(info->go, info->source_files, address, frames))
+            read_frames(info, address, frames);
         frame_memo_add(&info->memo, address, frames);
     }
 }

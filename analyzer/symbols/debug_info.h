@@ -31,8 +31,8 @@ struct source_frame {
 
 struct debug_info;
 
-/* NULL if the file has no DWARF. The first two arguments must outlive the result. `memo_path` is
- * where the archive keeps earlier answers; it may be NULL. */
+/* NULL if the file has neither DWARF nor Go's table. The first two arguments must outlive the
+ * result. `memo_path` is where the archive keeps earlier answers; it may be NULL. */
 struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
                                    const char *memo_path);
 void debug_info_close(struct debug_info *info);

@@ -3,6 +3,7 @@
 #include "analyzer/symbols/ranges.h"
 #include "analyzer/symbols/stubs.h"
 #include "common/eh_frame.h"
+#include "common/go_table.h"
 
 struct symbol_table {
     const struct elf_file *file;
@@ -95,6 +96,18 @@ static void gather(const GElf_Sym *symbol, const char *name, const char *source,
                                         GELF_ST_BIND(symbol->st_info) == STB_LOCAL};
     if (candidate.type == STT_FUNC || type == STT_OBJECT || is_label)
         g_array_append_val((GArray *)candidates, candidate);
+}
+
+static void gather_go_functions(const struct elf_file *file, GArray *candidates)
+{
+    g_autofree struct go_table *go = go_table_read(file);
+    struct go_function function;
+    for (uint32_t i = 0; go && i < go_function_count(go); i++)
+        if (go_function_by_number(go, i, &function))
+            gather(&(GElf_Sym){.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
+                               .st_value = function.start,
+                               .st_size = function.end - function.start},
+                   function.name, "", candidates);
 }
 
 /* Among aliases, the one that programmers know comes first. */
@@ -217,6 +230,7 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
         elf_file_visit_symbols(debug_file, gather, candidates);
     if (file) {
         elf_file_visit_symbols(file, gather, candidates);
+        gather_go_functions(file, candidates);
         read_unwind_tables(table, file);
         add_stub_tables(file, table->stub_tables);
     }

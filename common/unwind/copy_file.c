@@ -1,4 +1,5 @@
 /* The code and unwind tables of a file, in the form that the walker takes. */
+#include "common/unwind/copy_go.h"
 #include "common/unwind/copy_walk.h"
 #include "common/unwind/effect.h"
 
@@ -8,6 +9,7 @@
 struct code_file {
     struct code_object object; /* without a bias */
     GArray *entries;           /* of the index, if the file has none of its own */
+    struct go_table *go;
 };
 
 struct index_entry {
@@ -112,13 +114,17 @@ struct code_file *code_file_new(const struct elf_file *file)
     }
     if (!has_index)
         build_index(code, file);
+    code->object.own_tables = code->go = go_table_read(file);
+    code->object.own_rule = code->go ? go_rule : NULL;
     return code;
 }
 
 void code_file_free(struct code_file *code)
 {
-    if (code && code->entries)
-        g_array_unref(code->entries);
+    if (!code)
+        return;
+    g_clear_pointer(&code->entries, g_array_unref);
+    g_free(code->go);
     g_free(code);
 }
 
@@ -128,6 +134,7 @@ struct code_object *code_file_place(const struct code_file *code, uint64_t bias,
     *object = code->object;
     /* Processes that have a file at the same place share its cached rules. */
     object->identity = mix64(mix64(object->identity + is_started) ^ bias);
+    object->bias = bias;
     object->start += bias;
     object->end += bias;
     for (uint32_t i = 0; i < object->segment_count; i++) {

@@ -1,9 +1,12 @@
 #include "common/unwind/copy_walk.h"
 
+#include "common/unwind/copy_go.h"
+
 struct copy_target {
     struct walk_target target; /* first, so that each converts to the other */
     code_finder *find;
     void *context;
+    struct later_memory *later; /* NULL while only the copy may be read */
 };
 
 enum { PERF_PC = REGISTER_COUNT, PERF_OTHER };
@@ -55,13 +58,53 @@ static bool confirm(struct walk_target *target, const struct code_object *object
 
 static bool read_copy(struct walk_target *target, uint64_t address, void *out, size_t size)
 {
+    struct later_memory *later = ((const struct copy_target *)target)->later;
     struct cursor rest = cursor_at(&target->stack, address);
     const struct cursor part = cursor_take(&rest, size);
-    if (!part.failed)
+    if (!part.failed) {
         memcpy(out, part.at, size);
-    else if (!find_code(target, address, true))
-        target->has_run_out = true;
-    return !part.failed;
+        return true;
+    }
+    if (find_code(target, address, true)) /* generated code, and no part of a stack */
+        return false;
+    if (later && later->read(later, address, out, size))
+        return true;
+    target->has_run_out = true;
+    return false;
+}
+
+static void walk_across_stacks(struct walk_target *target, struct registers registers,
+                               struct stack *stack)
+{
+    stack->depth = 0;
+    stack->has_guessed = false;
+    for (;;) {
+        struct stack part = {.frames = stack->frames + stack->depth,
+                             .capacity = stack->capacity - stack->depth};
+        walk_stack(target, &registers, &part);
+        stack->depth += part.depth;
+        stack->has_guessed |= part.has_guessed;
+        stack->status =
+            part.status == WALK_WHOLE && stack->has_guessed ? WALK_GUESSED : part.status;
+        if (part.status != WALK_TRUNCATED || stack->depth == stack->capacity ||
+            !go_step_across(target, &registers, stack))
+            return;
+        registers.pc--; /* a walk starts inside an instruction */
+    }
+}
+
+/* The thread has run on since the sample, but its outer frames change least. What is there now is
+ * used only if tables alone lead from the end of the copy through it to an outermost frame. */
+static void complete_from_later_memory(struct copy_target *self, struct later_memory *later,
+                                       const struct registers *registers, struct stack *stack)
+{
+    self->later = later;
+    walk_across_stacks(&self->target, *registers, stack);
+    self->later = NULL;
+    if (stack->status == WALK_WHOLE)
+        stack->status = WALK_GUESSED;
+    else if (stack->depth < stack->capacity)
+        walk_across_stacks(&self->target, *registers, stack);
 }
 
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, struct stack *stack)
@@ -83,5 +126,11 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
                                           .is_copy = true},
                                .find = find,
                                .context = context};
-    walk_stack(&self.target, &registers, stack);
+    walk_across_stacks(&self.target, registers, stack);
+    if (stack->status != WALK_TRUNCATED || stack->depth == stack->capacity)
+        return;
+    if (go_follow_chain(&self.target, copy->chain, stack))
+        stack->status = stack->has_guessed ? WALK_GUESSED : WALK_WHOLE;
+    else if (copy->later)
+        complete_from_later_memory(&self, copy->later, &registers, stack);
 }

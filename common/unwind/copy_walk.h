@@ -14,16 +14,25 @@ void code_file_free(struct code_file *code);
  * caller frees the result with g_free, before `code`. */
 struct code_object *code_file_place(const struct code_file *code, uint64_t bias, bool is_started);
 
+/* Reads the process's memory as it is by now, some time after the sample. */
+struct later_memory {
+    bool (*read)(struct later_memory *, uint64_t address, void *out, size_t size);
+};
+
 /* The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. Nothing need be aligned. */
 struct stack_copy {
     uint64_t register_mask;  /* the event's sample_regs_user */
     struct cursor registers; /* a word for each bit of the mask */
     struct cursor bytes;     /* from the stack pointer up */
+    /* Optional, for a stack that goes on past its copy. */
+    struct cursor chain; /* the words of PERF_SAMPLE_CALLCHAIN after their number */
+    struct later_memory *later;
 };
 
 /* The object that has code at `address`, or NULL. */
 typedef const struct code_object *code_finder(void *context, uint64_t address);
 
-/* As walk_stack. A stack that goes on past its copy is WALK_TRUNCATED. */
+/* As walk_stack. A stack that goes on past its copy is WALK_TRUNCATED, unless the chain
+ * completes it, or later memory does, which makes it WALK_GUESSED. */
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
                struct stack *stack);

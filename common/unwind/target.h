@@ -5,6 +5,12 @@
 
 enum { MAX_SEGMENTS = 8 };
 
+struct code_object;
+struct rule;
+
+/* The rule for a frame that runs `pc` next and is in the instruction at `lookup`, or RULE_NONE. */
+typedef struct rule own_rule_finder(const struct code_object *, uint64_t pc, uint64_t lookup);
+
 /* A loaded ELF file. Generated code has no segments. */
 struct code_object {
     uint64_t start, end;
@@ -17,6 +23,10 @@ struct code_object {
     uint64_t entry_point; /* if the process started here, else 0 */
     bool is_hidden;       /* its frames are left out of stacks */
     bool can_vanish;      /* confirm it before reading its segments */
+    /* A language's own unwind tables, if it has any, and what is added to their addresses. */
+    own_rule_finder *own_rule;
+    const void *own_tables;
+    uint64_t bias;
 };
 
 struct registers;

@@ -76,6 +76,10 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     const struct span *text = code_object_text(object, lookup);
     if (!text)
         return (struct rule){.kind = RULE_NONE};
+    const struct rule own =
+        object->own_rule ? object->own_rule(object, pc, lookup) : (struct rule){.kind = RULE_NONE};
+    if (own.kind != RULE_NONE)
+        return own;
     struct frame_description description;
     const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
     if (has_table)
@@ -377,6 +381,8 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
             stack->frames[stack->depth++] = (rule.kind == RULE_SIGNAL ? pc : lookup) + 1;
         if (rule.kind == RULE_OUTERMOST || ends_fiber)
             return WALK_WHOLE;
+        if (rule.kind == RULE_SWITCH)
+            return WALK_TRUNCATED;
 
         const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
         if (is_from_table && walk->seeks_landing && step_past_landing(walk, &rule, stack->depth))
@@ -420,5 +426,6 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
         stack->depth = 0;
         status = walk_frames(&walk, stack);
     }
+    stack->has_guessed = walk.has_guessed;
     stack->status = status == WALK_WHOLE && walk.has_guessed ? WALK_GUESSED : status;
 }

@@ -15,6 +15,7 @@ struct stack {
     uint64_t *frames;
     uint32_t capacity, depth;
     enum walk_status status;
+    bool has_guessed; /* which the status tells only of a stack that is whole */
 };
 
 /* Fills `stack`, whose `frames` and `capacity` the caller sets. Consumes `registers`. */

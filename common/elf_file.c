@@ -135,3 +135,25 @@ void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, 
         }
     }
 }
+
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+                         uint64_t *shift)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        *shift = segment.p_vaddr - segment.p_offset;
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            (segment.p_offset - offset < size || offset - segment.p_offset < segment.p_filesz))
+            return true;
+    }
+    return false;
+}
+
+size_t bytes_of_hex(const char *hex, uint8_t *bytes, size_t room)
+{
+    const size_t size = MIN(strlen(hex) / 2, room);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] =
+            (uint8_t)(g_ascii_xdigit_value(hex[2 * i]) * 16 + g_ascii_xdigit_value(hex[2 * i + 1]));
+    return size;
+}

@@ -35,6 +35,11 @@ struct span elf_file_section_span(const struct elf_file *file, const char *name)
 /* The stored part of the loadable segment that holds `address`. */
 struct span elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
+/* What turns an offset into an address, for the code in that stretch of the file. False if it has
+ * none. */
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+                         uint64_t *shift);
+
 /* Visits the defined symbols of .symtab and .dynsym. `source` is the file that a local symbol came
  * from, or "". Strings last as long as the file is open. */
 typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, const char *source,
@@ -43,3 +48,6 @@ void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, 
 
 /* The caller frees it. */
 char *hex_of(const uint8_t *bytes, size_t size);
+
+/* Returns how many bytes it gave, which is at most `room`. */
+size_t bytes_of_hex(const char *hex, uint8_t *bytes, size_t room);

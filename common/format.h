@@ -15,6 +15,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "streams are written i
 #define STREAM_SUFFIX ".stream"
 #define RUNS_FOLDER "runs"
 #define ARCHIVE_FOLDER "archive"
+#define KERNEL_NAME "[kernel.kallsyms]"
 
 enum {
     FORMAT_VERSION = 1,
@@ -71,7 +72,15 @@ enum record_type {
     RECORD_NODE = 20,
 };
 
-enum mapping_kind { MAPPING_ELF, MAPPING_VDSO, MAPPING_ANONYMOUS, MAPPING_FILE };
+enum mapping_kind {
+    MAPPING_ELF,
+    MAPPING_VDSO,
+    MAPPING_ANONYMOUS,
+    MAPPING_FILE,
+    MAPPING_ELF_PART, /* of a file that was not at hand: its bias leads to offsets in the file */
+    MAPPING_KERNEL,   /* or one of its modules */
+    MAPPING_KINDS
+};
 
 /* What a data address pointed into when its sample was taken. */
 enum data_place { PLACE_UNKNOWN, PLACE_STACK, PLACE_HEAP, PLACE_MAPPING };
@@ -99,6 +108,8 @@ enum sample_flag {
     SAMPLE_HAS_SUBJECT = 1 << 13,
     SAMPLE_IS_FURTHER = 1 << 14,    /* another metric of an event that has its sample already */
     SAMPLE_IS_UNFINISHED = 1 << 15, /* a wait whose end was not seen */
+    SAMPLE_IS_UNCHECKED =
+        1 << 16, /* another tool gave the stack, and nothing says if it is whole */
 };
 
 /* What the hardware said about a branch. */

@@ -5,11 +5,15 @@
 #include "common/bytes.h"
 #include "common/sample.h"
 
+/* The most that a sample's payload takes. */
+#define SAMPLE_RECORD_SIZE(frames, branches) \
+    (((size_t)(frames) + 3 * (size_t)(branches) + 32) * MAX_VARINT_SIZE)
+
 enum {
     THREAD_NAME_SIZE = 16,
     MAX_THREAD_RECORD_SIZE = 32 + THREAD_NAME_SIZE,
     MAX_TALLY_RECORD_SIZE = 3 * MAX_VARINT_SIZE,
-    MAX_SAMPLE_RECORD_SIZE = (2 * MAX_STACK_DEPTH + 3 * MAX_BRANCHES + 32) * MAX_VARINT_SIZE,
+    MAX_SAMPLE_RECORD_SIZE = SAMPLE_RECORD_SIZE(2 * MAX_STACK_DEPTH, MAX_BRANCHES),
 };
 
 struct thread_identity {

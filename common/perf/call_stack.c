@@ -1,0 +1,144 @@
+#include "common/perf/call_stack.h"
+
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+enum { USUAL_MAX_STACK = 127, UNMAPPED_FRAME = 1 };
+
+struct building {
+    struct sample_scene *scene;
+    uint64_t *frames;
+    uint32_t depth;
+    uint32_t flags;
+    uint16_t first_mode; /* that the chain starts in */
+    bool has_user_frame;
+};
+
+/* Outside its mode, or before its time, an address could pass for another object's. */
+static bool add_frame(struct building *stack, uint16_t mode, uint64_t frame)
+{
+    const bool is_mapped = scene_find(stack->scene, mode, frame - 1);
+    stack->frames[stack->depth++] = is_mapped ? frame : UNMAPPED_FRAME;
+    stack->has_user_frame |= mode == PERF_RECORD_MISC_USER;
+    return is_mapped;
+}
+
+static uint16_t mode_of_context(uint64_t marker)
+{
+    return marker == (uint64_t)PERF_CONTEXT_USER     ? PERF_RECORD_MISC_USER
+           : marker == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
+                                                     : PERF_RECORD_MISC_HYPERVISOR;
+}
+
+/* The first address in each mode is where that was interrupted, and the others are return
+ * addresses. Code without frame pointers leads the kernel astray, to words that are no code. */
+static void add_callchain(struct building *stack, const struct perf_event_attr *attr,
+                          struct cursor chain, uint16_t mode, bool wants_user_callers)
+{
+    struct transcriber *transcriber = stack->scene->transcriber;
+    uint32_t entries = 0;
+    for (bool is_first = true; cursor_left(&chain);) {
+        const uint64_t address = cursor_fixed(&chain, sizeof address);
+        if (address == CONTEXT_USER_DEFERRED) {
+            transcriber->deferred_callchains++;
+            return;
+        }
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = mode_of_context(address);
+            is_first = true;
+            continue;
+        }
+        const bool is_user_caller = mode == PERF_RECORD_MISC_USER && !is_first;
+        if (is_user_caller && (!wants_user_callers || !address))
+            return;
+        entries++;
+        if (mode != PERF_RECORD_MISC_USER && transcriber->hides_kernel)
+            continue;
+        stack->first_mode = stack->depth ? stack->first_mode : mode;
+        if (!add_frame(stack, mode, address + is_first) && is_user_caller) {
+            stack->depth--;
+            stack->flags = WALK_FAILED;
+            return;
+        }
+        is_first = false;
+    }
+    if (entries == (attr->sample_max_stack ? attr->sample_max_stack : USUAL_MAX_STACK))
+        stack->flags = WALK_TRUNCATED;
+}
+
+/* The hardware's stack of calls has their own addresses, and not where they return to. */
+static void add_recorded_calls(struct building *stack, struct cursor branches)
+{
+    for (struct branch call; perf_next_branch(&branches, &call) && call.from;) {
+        if (!stack->has_user_frame)
+            add_frame(stack, PERF_RECORD_MISC_USER, call.to + 1);
+        add_frame(stack, PERF_RECORD_MISC_USER, call.from + 1);
+    }
+}
+
+static const struct code_object *find_code(void *context, uint64_t address)
+{
+    static const struct code_object generated = {.end = UINT64_MAX};
+    struct sample_scene *scene = context;
+    const struct region *mapped = regions_find(&scene->process->regions, address);
+    struct region *region =
+        mapped && mapped->is_executable ? scene_find(scene, PERF_RECORD_MISC_USER, address) : NULL;
+    if (!region || region->code)
+        return region ? region->code : NULL;
+    struct mapped_file *file = region->file;
+    if (region->high && !file->code)
+        file->code = code_file_new(file->elf);
+    if (!region->high || !file->code)
+        return &generated;
+    return region->code = code_file_place(file->code, region->bias, region->is_started);
+}
+
+static void add_walked_copy(struct building *stack, const struct stack_copy *copy)
+{
+    struct stack walked = {.frames = stack->frames + stack->depth,
+                           .capacity = MAX_STACK_DEPTH - stack->depth};
+    walk_copy(copy, find_code, stack->scene, &walked);
+    stack->depth += walked.depth;
+    stack->flags = walked.status;
+}
+
+uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_attr *attr,
+                          uint16_t mode, const struct perf_sample *recorded, struct sample *sample)
+{
+    G_STATIC_ASSERT(UINT16_MAX / sizeof(uint64_t) + 2 < MAX_STACK_DEPTH);
+    struct transcriber *transcriber = scene->transcriber;
+    struct building stack = {scene, transcriber->frames, .flags = SAMPLE_IS_UNCHECKED};
+    const bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER && recorded->register_abi,
+               walks_copy = has_copy && transcriber->walks_copies &&
+                            recorded->register_abi == PERF_SAMPLE_REGS_ABI_64,
+               has_calls = cursor_left(&recorded->branches) &&
+                           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
+               hides_pc = transcriber->hides_kernel && mode != PERF_RECORD_MISC_USER;
+    transcriber->unwalked_copies += has_copy && !walks_copy;
+    add_callchain(&stack, attr, recorded->callchain, mode, !walks_copy && !has_calls);
+
+    /* A precise event's PC is older than the registers that the chain or the copy starts from. */
+    const bool lacks_leaf =
+        stack.depth ? stack.first_mode != mode : !walks_copy || mode != PERF_RECORD_MISC_USER;
+    const uint64_t leaf =
+        !hides_pc && scene_find(scene, mode, recorded->ip) ? recorded->ip + 1 : UNMAPPED_FRAME;
+    if (lacks_leaf && !hides_pc) {
+        memmove(stack.frames + 1, stack.frames, stack.depth++ * sizeof *stack.frames);
+        stack.frames[0] = leaf;
+        stack.has_user_frame |= mode == PERF_RECORD_MISC_USER;
+    }
+    if (walks_copy) {
+        stack.depth -= stack.has_user_frame;
+        add_walked_copy(&stack, &recorded->copy);
+    } else if (has_calls) {
+        add_recorded_calls(&stack, recorded->branches);
+    } else if (attr->sample_type & PERF_SAMPLE_STACK_USER && !has_copy &&
+               stack.flags == SAMPLE_IS_UNCHECKED) {
+        stack.flags = WALK_WHOLE; /* the task has no user stack */
+    }
+    if (!stack.depth)
+        stack.frames[stack.depth++] = leaf;
+    sample->event_pc = (hides_pc ? stack.frames[0] : leaf) - 1;
+    sample->flags |=
+        stack.flags | (sample->event_pc != stack.frames[0] - 1 ? SAMPLE_HAS_EVENT_PC : 0);
+    return stack.depth;
+}

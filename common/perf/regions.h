@@ -1,0 +1,46 @@
+/* One address space as perf's mapping records leave it: a later mapping replaces what it covers. */
+#pragma once
+
+#include "common/perf/mapped_file.h"
+
+struct region {
+    uint64_t start, end, offset, time;
+    struct mapped_file *file;
+    bool is_executable;
+    bool is_started; /* the process may have begun in it: it is the program or its loader */
+    /* The rest is worked out on first use. */
+    bool is_placed, is_written;
+    uint64_t bias, low, high; /* of its whole ELF file; the last two are 0 if that is not at hand */
+    struct code_object *code;
+};
+
+/* Zero is an empty one. */
+struct regions {
+    GArray *all; /* by address */
+    guint last_found;
+};
+
+/* Both void all pointers to regions. The first returns whether it replaced a written one. */
+bool regions_add(struct regions *regions, struct region added);
+void regions_clear(struct regions *regions);
+
+struct regions regions_copy(const struct regions *regions);
+
+struct region *regions_search(struct regions *regions, uint64_t address);
+
+/* NULL if nothing is mapped there. */
+static inline struct region *regions_find(struct regions *regions, uint64_t address)
+{
+    struct region *last =
+        regions->all ? &g_array_index(regions->all, struct region, regions->last_found) : NULL;
+    return !last || address - last->start < last->end - last->start
+               ? last
+               : regions_search(regions, address);
+}
+
+/* Works out where its ELF file lies. */
+void region_place(struct region *region, const struct mapped_files *files, uint32_t pid);
+
+/* The code of the ELF file whose segments, its zeroed data too, reach over `address`; or NULL. */
+struct region *regions_find_owner(struct regions *regions, uint64_t address,
+                                  const struct mapped_files *files, uint32_t pid);

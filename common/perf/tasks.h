@@ -1,0 +1,73 @@
+/* The processes and threads that perf's records speak of, and the stream of each process image.
+ *
+ * A stream begins at its image's first sample, and gets a mapping when a sample first points into
+ * it, so that a recording of a whole machine costs only what ran. */
+#pragma once
+
+#include "common/perf/regions.h"
+#include "common/stream_builder.h"
+
+struct task_process {
+    uint32_t pid, parent_pid;
+    uint32_t number; /* in the run; 0 until it has a stream */
+    uint64_t start_time, exit_time;
+    GBytes *command; /* or NULL */
+    struct regions regions;
+    GHashTable *threads; /* by thread ID */
+    uint32_t living_threads;
+    /* Of its present image. */
+    struct stream_builder stream; /* its number is 0 until it has begun */
+    uint32_t thread_count, mapping_count;
+    uint32_t started_files;     /* how many more files it may have begun in */
+    uint64_t remapped_at;       /* when a written address last changed its meaning */
+    GHashTable *kernel_written; /* the kernel's regions that its stream has */
+};
+
+struct task_thread {
+    struct task_process *process;
+    struct thread_identity identity; /* its number is 0 until it has a sample */
+    struct thread_builder *builder;
+    uint64_t remapped_at; /* as of its last sample */
+    bool has_exited;
+};
+
+struct tasks {
+    struct block_sink *sink;
+    uint64_t now; /* the caller keeps it */
+    struct mapped_files files;
+    struct regions kernel;
+    GHashTable *processes; /* by process ID */
+    GQueue exited;
+    struct task_thread *last_found;
+    uint32_t stream_count;
+};
+
+void tasks_init(struct tasks *tasks, struct block_sink *sink, mapped_file_opener *open,
+                void *context);
+
+/* Hands over what is in hand. */
+void tasks_flush(struct tasks *tasks);
+
+/* Ends every stream, and frees all. */
+void tasks_finish(struct tasks *tasks);
+
+/* Makes it, and its process, if they are new. Any of the functions below may void the result. */
+struct task_thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+struct task_ids {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+/* `is_birth` unless the task existed before the recording. */
+void tasks_fork(struct tasks *tasks, struct task_ids ids, bool is_birth);
+void tasks_exec(struct tasks *tasks, uint32_t pid);
+void tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+void task_thread_rename(struct task_thread *thread, const char *name);
+void task_process_map(struct tasks *tasks, struct task_process *process, struct region region);
+
+/* Begins its stream, and its part in that, if need be. */
+struct thread_builder *task_thread_builder(struct tasks *tasks, struct task_thread *thread);
+
+/* Makes sure that the process's stream, which has begun, has the region. */
+void task_process_write(struct tasks *tasks, struct task_process *process, struct region *region);

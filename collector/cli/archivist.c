@@ -5,6 +5,7 @@
 #include "common/archive.h"
 #include "common/companions.h"
 #include "common/files.h"
+#include "common/go_table.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -26,9 +27,10 @@ struct archivist {
     const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
-    GHashTable *files;   /* by archive key */
-    GHashTable *ended;   /* the numbers of streams that can bring no more news */
-    GQueue idle, wanted; /* open files that have not been sampled, oldest first; those to copy */
+    GHashTable *files;    /* by archive key */
+    GHashTable *ended;    /* the numbers of streams that can bring no more news */
+    GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
+    GAsyncQueue *offered; /* struct held_file, from other threads */
     uint64_t most_idle;
     bool wants_sources;
     bool needs_analyzer; /* for what only DWARF tells, or to say what is missing */
@@ -103,10 +105,24 @@ static void read_stream(struct archivist *archivist, uint32_t number)
         g_hash_table_add(archivist->ended, GUINT_TO_POINTER(number));
 }
 
+static void take_offers(struct archivist *archivist)
+{
+    for (struct held_file *file; (file = g_async_queue_try_pop(archivist->offered));) {
+        g_autofree char *key = archive_key(&file->identity);
+        if (!key || g_hash_table_contains(archivist->files, key)) {
+            free_file(file);
+            continue;
+        }
+        g_hash_table_insert(archivist->files, g_steal_pointer(&key), file);
+        g_queue_push_tail(&archivist->wanted, file);
+    }
+}
+
 static void read_news(struct archivist *archivist)
 {
     struct control *control = archivist->run->control;
     control->news_futex = NEWS_NONE;
+    take_offers(archivist);
     for (uint32_t slot = 0; slot < NEWS_SLOTS; slot++)
         if (control->has_news[slot] && atomic_exchange(&control->has_news[slot], false))
             for (uint64_t number = slot; number <= control->stream_count; number += NEWS_SLOTS)
@@ -128,6 +144,8 @@ static bool copy_companions(struct archivist *archivist, const struct held_file 
             : companions_debug_file(&companions, object, file->identity.build_id, key);
     const char *servers = g_getenv("DEBUGINFOD_URLS");
     archivist->needs_analyzer |= !debug && servers && *servers;
+    /* Go's own table names the sources too. */
+    archivist->needs_analyzer |= archivist->wants_sources && is_go_program(object);
     bool needs_shared;
     if (debug && elf_file_has_dwarf(debug)) {
         companions_shared_dwarf(&companions, debug, &needs_shared);
@@ -182,9 +200,35 @@ struct archivist *archivist_start(const struct run *watched, const struct launch
         .wants_sources = wants_sources,
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
         .ended = g_hash_table_new(NULL, NULL),
+        .offered = g_async_queue_new(),
         .most_idle = (MAX(limit.rlim_cur, SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS) / 2};
     archivist->thread = g_thread_try_new("archivist", work, archivist, NULL);
     return archivist;
+}
+
+static void wake(const struct archivist *archivist)
+{
+    struct control *control = archivist->run->control;
+    control->news_futex = NEWS_POSTED;
+    SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
+}
+
+void archivist_offer(struct archivist *archivist, const char *path, int fd)
+{
+    g_autoptr(elf_file) object = elf_file_adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    struct stat status;
+    if (!object || fstat(fd, &status))
+        return;
+    struct held_file *file = g_new(struct held_file, 1);
+    *file = (struct held_file){{.kind = MAPPING_ELF,
+                                .path = g_strdup(path),
+                                .build_id = g_strdup(object->build_id),
+                                .size = (uint64_t)status.st_size,
+                                .modified = modified_time(&status)},
+                               fcntl(fd, F_DUPFD_CLOEXEC, 0),
+                               true};
+    g_async_queue_push(archivist->offered, file);
+    wake(archivist);
 }
 
 /* Unlike us, the analyzer can be stopped with Ctrl-C. */
@@ -216,10 +260,10 @@ void archivist_finish(struct archivist *archivist)
         return;
     struct control *control = archivist->run->control;
     archivist->must_stop = true;
-    control->news_futex = NEWS_POSTED;
-    SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
+    wake(archivist);
     if (archivist->thread)
         g_thread_join(archivist->thread);
+    take_offers(archivist);
     /* All of them: a forked child announces nothing, and a killed process may not have got to it.
      */
     g_hash_table_remove_all(archivist->ended);
@@ -229,6 +273,7 @@ void archivist_finish(struct archivist *archivist)
             continue;
     }
     g_queue_clear(&archivist->idle);
+    g_async_queue_unref(archivist->offered);
     g_hash_table_unref(archivist->files);
     g_hash_table_unref(archivist->ended);
     if (archivist->needs_analyzer && !archivist->launch)

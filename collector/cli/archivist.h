@@ -12,6 +12,10 @@ struct archivist;
 struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
                                   bool wants_sources);
 
+/* For a sampled file that may not be at `path` for us. Any thread may call it; `fd` stays the
+ * caller's. */
+void archivist_offer(struct archivist *archivist, const char *path, int fd);
+
 /* Copies what is left, runs the analyzer if that is needed and we are no rank, and frees the
  * archivist. Failures are warnings. Accepts NULL. */
 void archivist_finish(struct archivist *archivist);

@@ -15,6 +15,7 @@ enum { STATUS_SIGNAL_BASE = 128 };
 
 void child_prepare(struct child *child)
 {
+    *child = (struct child){0};
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &child->mask);
@@ -46,30 +47,52 @@ static _Noreturn void become_program(const struct child *child, int connection, 
     _exit(1);
 }
 
-int child_start(struct child *child, const char *path, char *const arguments[],
-                char *const environment[])
+int child_fork(struct child *child, const char *path, char *const arguments[],
+               char *const environment[])
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return -errno;
-    auto_close const int connection = ends[0];
     child->pid = fork();
     if (child->pid == 0) {
-        close(connection);
+        close(ends[0]);
         become_program(child, ends[1], path, arguments, environment);
     }
-    int error = child->pid < 0 ? -errno : 0;
+    const int error = child->pid < 0 ? -errno : 0;
     close(ends[1]);
-    if (error)
+    if (error) {
+        close(ends[0]);
         return error;
+    }
+    child->connection = ends[0];
     child->sentinel = sentinel_start(child->pid);
-    child->start_time = sys_clock(CLOCK_MONOTONIC);
-    send(connection, "", 1, MSG_NOSIGNAL);
-    if (recv(connection, &error, sizeof error, MSG_WAITALL) <= 0)
-        return 0;
+    return 0;
+}
+
+void child_abandon(const struct child *child)
+{
     sentinel_dismiss(&child->sentinel);
+    close(child->connection);
     waitpid(child->pid, NULL, 0);
+}
+
+int child_release(struct child *child)
+{
+    int error = 0;
+    child->start_time = sys_clock(CLOCK_MONOTONIC);
+    send(child->connection, "", 1, MSG_NOSIGNAL);
+    if (recv(child->connection, &error, sizeof error, MSG_WAITALL) > 0)
+        child_abandon(child);
+    else
+        close(child->connection);
     return error;
+}
+
+int child_start(struct child *child, const char *path, char *const arguments[],
+                char *const environment[])
+{
+    const int error = child_fork(child, path, arguments, environment);
+    return error ? error : child_release(child);
 }
 
 /* Takes the default action of a signal. */
@@ -104,12 +127,18 @@ static void pass_on(const struct child *child, struct control *control, const si
                              !(number == SIGCONT && process_is_stopped(child->pid));
     if (has_sender && (info->si_pid == getpid() || info->si_pid == child->sentinel.pid))
         return;
+    const bool toggles = number == control->toggle_signal;
+    if (toggles && child->has_no_runtime)
+        control_toggle(control, sys_clock(CLOCK_MONOTONIC), true);
     /* Bare, a program that makes a group of its own would have stayed in the one that we lead. */
     if (is_to_group && (getpgid(child->pid) == getpgrp() || getpgrp() != getpid()))
         return;
+    if (toggles && child->has_no_runtime &&
+        (info->si_pid == child->pid || !process_catches(child->pid, number)))
+        return;
     if (has_sender && info->si_pid == child->pid)
         kill(getppid(), number); /* meant for its parent, as when a server says that it is ready */
-    else if (number == control->toggle_signal && !process_catches(child->pid, number))
+    else if (toggles && !process_catches(child->pid, number))
         control_toggle(control, sys_clock(CLOCK_MONOTONIC),
                        true); /* no runtime is there to do it */
     else if (info->si_code == SI_QUEUE)

@@ -9,6 +9,8 @@
 struct child {
     pid_t pid;
     struct sentinel sentinel;
+    int connection;      /* on which it waits for the word to exec */
+    bool has_no_runtime; /* so only we can toggle recording */
     uint64_t start_time;
     /* As we inherited them, for the program. */
     sigset_t mask;
@@ -23,6 +25,13 @@ void child_prepare(struct child *child);
  */
 int child_start(struct child *child, const char *path, char *const arguments[],
                 char *const environment[]);
+
+/* child_start in two steps, between which `pid` exists and waits. The second may be child_abandon.
+ */
+int child_fork(struct child *child, const char *path, char *const arguments[],
+               char *const environment[]);
+int child_release(struct child *child);
+void child_abandon(const struct child *child);
 
 /* Passes signals on until the program ends. Fills in its status and the kernel's totals. */
 void child_wait(const struct child *child, struct control *control, struct run_summary *summary);

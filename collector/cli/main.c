@@ -1,4 +1,5 @@
-/* collect: runs a program with the runtime preloaded, and leaves an experiment. */
+/* collect: runs a program with the runtime preloaded, or samples one from outside, and leaves an
+ * experiment. */
 #include "collector/cli/archivist.h"
 #include "collector/cli/broker.h"
 #include "collector/cli/child.h"
@@ -10,10 +11,14 @@
 #include "collector/cli/outcome.h"
 #include "collector/cli/process.h"
 #include "collector/launch/program.h"
+#include "collector/outside/attachment.h"
+#include "collector/outside/choice.h"
+#include "collector/outside/observer.h"
 #include "common/notes.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
@@ -42,10 +47,20 @@ static int find_program(const char *name, char path[PATH_MAX])
                                                   : "it is not executable; check its permissions");
         return STATUS_CANNOT_RUN;
     }
+    return 0;
+}
+
+/* Sets `outside` where the runtime cannot go. Returns 0, or an exit status once it has said why. */
+static int choose_way(const struct machine *machine, const char *path, struct options *asked)
+{
     const enum obstacle obstacle = program_obstacle(path);
-    if (obstacle)
-        say("%s cannot be profiled: %s", name, obstacle_text(obstacle));
-    return obstacle ? STATUS_FAILED : 0;
+    if (obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN) {
+        say("%s cannot be profiled: %s", asked->command[0], obstacle_text(obstacle));
+        return STATUS_FAILED;
+    }
+    if (!asked->outside)
+        asked->outside = outside_reason(machine, path, obstacle);
+    return 0;
 }
 
 static int report_start_failure(const char *name, int error)
@@ -102,8 +117,9 @@ static void leave_launch(const struct recording *recording)
     outcome_close_launch(folder, recording->launch, recording->asked->is_quiet);
 }
 
+/* Either of `child` and `outsider` may be NULL. */
 static void attend(const struct recording *recording, const struct child *child,
-                   struct run_summary *summary)
+                   struct observer *outsider, struct run_summary *summary)
 {
     const struct options *asked = recording->asked;
     const struct run *current = recording->run;
@@ -112,8 +128,19 @@ static void attend(const struct recording *recording, const struct child *child,
         asked->archive == ARCHIVE_OFF
             ? NULL
             : archivist_start(current, recording->launch, asked->archive == ARCHIVE_ON);
+    if (outsider)
+        observer_start(outsider, archivist);
     experiment_keep(recording->folder);
-    child_wait(child, current->control, summary);
+    if (child) {
+        child_wait(child, current->control, summary);
+    } else {
+        if (!asked->is_quiet)
+            say("attached to process %d; Ctrl-C ends the recording, and the process runs on",
+                asked->pid);
+        attachment_wait(asked->pid, current->control, summary);
+    }
+    if (outsider)
+        observer_finish(outsider, summary);
     if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
         current->control->runtime_path[0] =
             '\0'; /* a daemon must not preload our successor's file */
@@ -123,18 +150,66 @@ static void attend(const struct recording *recording, const struct child *child,
         outcome_announce(recording->folder->name, summary->samples, "");
 }
 
-/* Returns the exit status. */
-static int record(const struct options *asked, struct run_summary *summary)
+/* Each of these three returns 0 once it has recorded, and else an exit status once it has said why.
+ */
+static int run_preloaded(const struct recording *recording, struct child *child, const char *path,
+                         struct run_summary *summary)
 {
-    char path[PATH_MAX];
-    const int status = find_program(asked->command[0], path);
-    if (status)
-        return status;
-    const struct machine machine = machine_describe();
+    char *const *command = recording->asked->command;
+    g_autofree char **environment = run_environment(recording->run);
+    struct broker *broker = broker_open(recording->run);
+    const int failure = child_start(child, path, command, environment);
+    if (!failure) {
+        broker_start(broker);
+        attend(recording, child, NULL, summary);
+    }
+    broker_close(broker);
+    return failure ? report_start_failure(command[0], failure) : 0;
+}
+
+static int run_observed(const struct recording *recording, const struct plan *made,
+                        struct child *child, const char *path, struct run_summary *summary)
+{
+    char *const *command = recording->asked->command;
+    child->has_no_runtime = true;
+    int failure = child_fork(child, path, command, environ);
+    if (failure)
+        return report_start_failure(command[0], failure);
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = installation_runtime(&error);
+    g_autoptr(observer) outsider =
+        observer_open(recording->asked, made, recording->run, child->pid, &error);
+    if (!outsider) {
+        child_abandon(child);
+        return report(error);
+    }
+    failure = child_release(child);
+    if (failure)
+        return report_start_failure(command[0], failure);
+    attend(recording, child, outsider, summary);
+    return 0;
+}
+
+static int attach(const struct recording *recording, const struct plan *made,
+                  struct run_summary *summary)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(observer) outsider =
+        observer_open(recording->asked, made, recording->run, recording->asked->pid, &error);
+    if (!outsider)
+        return report(error);
+    attend(recording, NULL, outsider, summary);
+    return 0;
+}
+
+/* `path` is NULL with -P. Returns the exit status. */
+static int record_program(const struct options *asked, const struct machine *machine,
+                          const char *path, struct run_summary *summary)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *runtime_path = asked->outside ? g_strdup("") : installation_runtime(&error);
     g_auto(plan) made = {0};
-    if (!runtime_path || !plan_make(asked, &machine, path, &made, &error))
+    if (!runtime_path || !(asked->outside ? outside_plan(asked, machine, &made, &error)
+                                          : plan_make(asked, machine, path, &made, &error)))
         return report(error);
 
     struct child child;
@@ -146,21 +221,36 @@ static int record(const struct options *asked, struct run_summary *summary)
     if (!prepare(&recording, &made, runtime_path, &error))
         return report(error);
 
-    g_autofree char **environment = run_environment(&current);
-    struct broker *broker = broker_open(&current);
-    const int failure = child_start(&child, path, asked->command, environment);
-    if (!failure) {
-        broker_start(broker);
-        attend(&recording, &child, summary);
-    }
-    broker_close(broker);
+    const int failure = asked->pid       ? attach(&recording, &made, summary)
+                        : asked->outside ? run_observed(&recording, &made, &child, path, summary)
+                                         : run_preloaded(&recording, &child, path, summary);
     if (failure)
-        summary->exit_status = report_start_failure(asked->command[0], failure);
+        summary->exit_status = failure;
     if (failure && joined)
         run_summary_write(summary, folder.path, current.name, NULL);
     if (joined)
         leave_launch(&recording);
-    return summary->exit_status;
+    return asked->pid ? failure : summary->exit_status;
+}
+
+/* Returns the exit status. */
+static int record(const struct options *asked, struct run_summary *summary)
+{
+    const struct machine machine = machine_describe();
+    struct options completed = *asked;
+    if (asked->pid) {
+        g_autoptr(GError) error = NULL;
+        g_auto(GStrv) command = attachment_command(asked->pid, &error);
+        g_autofree char *reason = g_strdup_printf("process %d was running already", asked->pid);
+        completed.command = command;
+        completed.outside = reason;
+        return command ? record_program(&completed, &machine, NULL, summary) : report(error);
+    }
+    char path[PATH_MAX];
+    int status = find_program(asked->command[0], path);
+    if (!status)
+        status = choose_way(&machine, path, &completed);
+    return status ? status : record_program(&completed, &machine, path, summary);
 }
 
 static int inform(enum action action)

@@ -9,6 +9,7 @@ struct copy_target {
     struct later_memory *later; /* NULL while only the copy may be read */
 };
 
+enum { COMPARED_FRAMES = 2 };
 enum { PERF_PC = REGISTER_COUNT, PERF_OTHER };
 
 /* From the kernel's numbering in asm/perf_regs.h to DWARF's. */
@@ -65,16 +66,15 @@ static bool read_copy(struct walk_target *target, uint64_t address, void *out, s
         memcpy(out, part.at, size);
         return true;
     }
-    if (find_code(target, address, true)) /* generated code, and no part of a stack */
-        return false;
     if (later && later->read(later, address, out, size))
         return true;
-    target->has_run_out = true;
+    target->has_run_out |= !find_code(target, address, true); /* code is no part of a stack */
     return false;
 }
 
-static void walk_across_stacks(struct walk_target *target, struct registers registers,
-                               struct stack *stack)
+/* Returns the stack pointer of the last frame. */
+static uint64_t walk_across_stacks(struct walk_target *target, struct registers registers,
+                                   struct stack *stack)
 {
     stack->depth = 0;
     stack->has_guessed = false;
@@ -88,13 +88,32 @@ static void walk_across_stacks(struct walk_target *target, struct registers regi
             part.status == WALK_WHOLE && stack->has_guessed ? WALK_GUESSED : part.status;
         if (part.status != WALK_TRUNCATED || stack->depth == stack->capacity ||
             !go_step_across(target, &registers, stack))
-            return;
+            return registers.value[REGISTER_SP];
         registers.pc--; /* a walk starts inside an instruction */
     }
 }
 
+/* Whether the outermost return addresses of the copy, below `last_sp`, are still in their places.
+ */
+static bool is_still_there(const struct span *copied, struct later_memory *later,
+                           const struct stack *stack, uint64_t last_sp)
+{
+    uint64_t end = MIN(last_sp - copied->address, copied->size);
+    for (uint32_t depth = stack->depth;
+         end >= 8 && depth > 1 && stack->depth - depth < COMPARED_FRAMES; end -= 8) {
+        uint64_t then, now;
+        memcpy(&then, copied->bytes + end - 8, sizeof then);
+        if (strip_signature(then) != stack->frames[depth - 1])
+            continue;
+        if (!later->read(later, copied->address + end - 8, &now, sizeof now) || now != then)
+            return false;
+        depth--;
+    }
+    return true;
+}
+
 /* The thread has run on since the sample, but its outer frames change least. What is there now is
- * used only if tables alone lead from the end of the copy through it to an outermost frame. */
+ * used only if it leads to an outermost frame without a guess. */
 static void complete_from_later_memory(struct copy_target *self, struct later_memory *later,
                                        const struct registers *registers, struct stack *stack)
 {
@@ -126,11 +145,11 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
                                           .is_copy = true},
                                .find = find,
                                .context = context};
-    walk_across_stacks(&self.target, registers, stack);
+    const uint64_t last_sp = walk_across_stacks(&self.target, registers, stack);
     if (stack->status != WALK_TRUNCATED || stack->depth == stack->capacity)
         return;
     if (go_follow_chain(&self.target, copy->chain, stack))
         stack->status = stack->has_guessed ? WALK_GUESSED : WALK_WHOLE;
-    else if (copy->later)
+    else if (copy->later && is_still_there(&self.target.stack, copy->later, stack, last_sp))
         complete_from_later_memory(&self, copy->later, &registers, stack);
 }

@@ -1,0 +1,104 @@
+#include "collector/outside/attachment.h"
+
+#include "collector/cli/process.h"
+#include "collector/launch/program.h"
+#include "collector/launch/sys.h"
+#include "collector/outside/target.h"
+#include "common/notes.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { GLANCE = 20 * NS_PER_MS };
+
+static bool check(pid_t pid, GError **error)
+{
+    struct target_state state;
+    if (!target_state(pid, &state))
+        return fail(
+            error, FAILURE_INPUT,
+            kill(pid, 0) && errno == ESRCH
+                ? "there is no process %d; 'ps -e' lists them"
+                : "process %d is hidden by the hidepid option of /proc; run collect as root",
+            pid);
+    const pid_t group = process_of_thread(pid), living = target_living_thread(pid);
+    if (group != pid)
+        return fail(error, FAILURE_USAGE,
+                    "%d is a thread of process %d; give -P %d, and then the analyzer's "
+                    "-thread_select",
+                    pid, group, group);
+    if (!living || pid == getpid())
+        return fail(error, FAILURE_INPUT,
+                    "process %d has ended, is the kernel's, or is collect itself; give another",
+                    pid);
+    g_autoptr(GArray) mappings = target_mappings(pid);
+    if (!mappings->len) /* the kernel makes the same check for a perf event */
+        return fail(error, FAILURE_INPUT,
+                    "no permission to look into process %d: it is another user's, has privileges, "
+                    "or has cleared PR_SET_DUMPABLE; run collect as root, or with CAP_SYS_PTRACE",
+                    pid);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", living);
+    return program_obstacle(program) != OBSTACLE_FOREIGN ||
+           fail(error, FAILURE_INPUT, "process %d cannot be profiled: %s", pid,
+                obstacle_text(OBSTACLE_FOREIGN));
+}
+
+GStrv attachment_command(pid_t pid, GError **error)
+{
+    if (!check(pid, error))
+        return NULL;
+    g_autoptr(GBytes) command = target_command((uint32_t)pid);
+    size_t size = 0;
+    const char *words = command ? g_bytes_get_data(command, &size) : NULL;
+    GPtrArray *list = g_ptr_array_new();
+    for (size_t at = 0; at < size; at += strlen(words + at) + 1)
+        g_ptr_array_add(list, g_strdup(words + at));
+    if (!list->len)
+        g_ptr_array_add(list, g_strdup_printf("process %d", pid));
+    g_ptr_array_add(list, NULL);
+    return (GStrv)g_ptr_array_free(list, false);
+}
+
+/* A script's background jobs ignore SIGINT, yet sending it is how a script ends a recording. Only
+ * nohup is respected. */
+static sigset_t awaited_signals(const struct control *control)
+{
+    struct sigaction on_hangup;
+    sigaction(SIGHUP, NULL, &on_hangup);
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGQUIT);
+    if (on_hangup.sa_handler != SIG_IGN)
+        sigaddset(&awaited, SIGHUP);
+    if (control->toggle_signal)
+        sigaddset(&awaited, control->toggle_signal);
+    return awaited;
+}
+
+void attachment_wait(pid_t pid, struct control *control, struct run_summary *summary)
+{
+    const sigset_t awaited = awaited_signals(control);
+    const uint64_t start = sys_clock(CLOCK_MONOTONIC);
+    struct target_state first = {0};
+    target_state(pid, &first);
+    struct target_state last = first;
+    for (uint64_t now = start; now < control->record_until && !last.has_ended;
+         now = sys_clock(CLOCK_MONOTONIC)) {
+        const struct timespec pause = {.tv_nsec = (long)MIN(control->record_until - now, GLANCE)};
+        const int number = sigtimedwait(&awaited, NULL, &pause);
+        struct target_state state;
+        if (!target_state(pid, &state) || state.birth != first.birth)
+            break;
+        last = state;
+        if (number == control->toggle_signal)
+            control_toggle(control, now, true);
+        else if (number > 0)
+            break;
+    }
+    *summary = (struct run_summary){.exit_status = -1,
+                                    .elapsed = sys_clock(CLOCK_MONOTONIC) - start,
+                                    .user_time = last.user_time - first.user_time,
+                                    .system_time = last.system_time - first.system_time};
+}

@@ -1,0 +1,14 @@
+/* collect -P: a process that we did not start, and that goes on without us. */
+#pragma once
+
+#include "collector/launch/control.h"
+#include "common/manifest.h"
+
+#include <sys/types.h>
+
+/* Its arguments. NULL, with the reason and the way out, if it cannot be attached to. */
+GStrv attachment_command(pid_t pid, GError **error);
+
+/* Until it ends, the window does, or we are told to stop. All signals must be blocked. Fills in the
+ * elapsed time, and the CPU time that it used meanwhile, to the nearest glance. */
+void attachment_wait(pid_t pid, struct control *control, struct run_summary *summary);

@@ -1,0 +1,196 @@
+#include "collector/outside/observer.h"
+
+#include "collector/launch/sys.h"
+#include "collector/outside/live_memory.h"
+#include "collector/outside/originals.h"
+#include "collector/outside/probes.h"
+#include "collector/outside/target.h"
+#include "collector/outside/totals.h"
+#include "common/files.h"
+#include "common/folder_sink.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Rounds are short enough to find a brief process still there, and shorter while stacks are being
+ * completed from live memory. */
+enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1 };
+
+/* A flush costs a block for each thread, so they grow rarer as the run goes on. */
+enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
+
+struct observer {
+    const struct options *asked;
+    struct control *control;
+    pid_t pid;
+    struct rings rings;
+    struct probes probes;
+    struct folder_sink folder;
+    struct transcriber *transcriber;
+    struct live_memory memory;
+    struct archivist *archivist;
+    GPtrArray *outdated_files;
+    GThread *thread;
+    int stop_fd;
+    atomic_bool must_stop;
+    bool is_sampling, awaits_exec;
+    uint64_t start_time, flush_time;
+};
+
+static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
+{
+    const struct observer *self = context;
+    return originals_open(file, (pid_t)pid, self->archivist);
+}
+
+static void take(const struct timed_record *timed, void *context)
+{
+    struct observer *self = context;
+    struct tasks *tasks = &self->transcriber->tasks;
+    struct perf_record record = perf_record_at(timed->bytes);
+    struct transcribed_event *event = probes_event_of(&self->probes, record);
+    const struct record_task task = rings_task_of(record);
+    const uint32_t subject =
+        record.type == PERF_RECORD_FORK ? *(const uint32_t *)record.body.at : task.pid;
+    if (!event || (!self->asked->follows_children && subject != (uint32_t)self->pid &&
+                   record.type != PERF_RECORD_LOST))
+        return;
+    if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC) {
+        if (self->awaits_exec) /* its stream has begun already */
+            record.misc = 0;
+        self->awaits_exec = false;
+        originals_retire(&tasks->files, self->outdated_files);
+    }
+    /* It was born while we attached, or the news of that was lost. */
+    if (record.type == PERF_RECORD_SAMPLE &&
+        !g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(task.pid)))
+        target_describe((pid_t)task.pid, tasks);
+    self->memory.tid = task.tid;
+    transcriber_take(self->transcriber, event, record, timed->time);
+}
+
+static void follow_window(struct observer *self, uint64_t now)
+{
+    const struct control *control = self->control;
+    const bool is_due =
+        !control->is_paused && now >= control->record_from && now < control->record_until;
+    if (is_due != self->is_sampling)
+        probes_switch(&self->probes, self->is_sampling = is_due);
+}
+
+static void drain(struct observer *self, uint64_t now)
+{
+    self->memory.now = now;
+    self->memory.was_read = false;
+    rings_drain(&self->rings, take, self);
+    if (now < self->flush_time)
+        return;
+    tasks_flush(&self->transcriber->tasks);
+    self->flush_time =
+        now + CLAMP((now - self->start_time) / 2, (uint64_t)FIRST_FLUSH_MS * NS_PER_MS,
+                    (uint64_t)RAREST_FLUSH_MS * NS_PER_MS);
+}
+
+static void *work(void *state)
+{
+    struct observer *self = state;
+    originals_survive_truncation();
+    while (!self->must_stop) {
+        const uint64_t now = sys_clock(CLOCK_MONOTONIC);
+        follow_window(self, now);
+        drain(self, now);
+        rings_wait(&self->rings, self->stop_fd,
+                   self->memory.was_read ? HURRIED_ROUND_MS : ROUND_MS);
+    }
+    return NULL;
+}
+
+/* /proc would still show our own arguments and mappings. */
+static void describe_child(struct observer *self)
+{
+    struct tasks *tasks = &self->transcriber->tasks;
+    struct task_thread *first = tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid);
+    GByteArray *command = g_byte_array_new();
+    for (char **word = self->asked->command; *word; word++)
+        g_byte_array_append(command, (const uint8_t *)*word, (guint)strlen(*word) + 1);
+    first->process->command = g_byte_array_free_to_bytes(command);
+    first->process->parent_pid = (uint32_t)getpid();
+    first->process->started_files = 2; /* the program and its loader */
+    task_thread_builder(tasks, first);
+    self->awaits_exec = true;
+}
+
+struct observer *observer_open(const struct options *asked, const struct plan *made,
+                               const struct run *recorded, pid_t pid, GError **error)
+{
+    g_autoptr(observer) self = g_new(struct observer, 1);
+    *self = (struct observer){.asked = asked,
+                              .control = recorded->control,
+                              .pid = pid,
+                              .folder = folder_sink_for(recorded->experiment_path, recorded->name),
+                              .outdated_files = g_ptr_array_new(),
+                              .stop_fd = eventfd(0, EFD_CLOEXEC),
+                              .is_sampling = !asked->window_start && !asked->starts_paused,
+                              .start_time = sys_clock(CLOCK_MONOTONIC)};
+    self->flush_time = self->start_time + (uint64_t)FIRST_FLUSH_MS * NS_PER_MS;
+    live_memory_init(&self->memory);
+    if (!rings_open(&self->rings, probes_ring_size(made), error))
+        return NULL;
+    probes_init(&self->probes, asked, made, &self->rings);
+    return probes_attach(&self->probes, pid, error) ? g_steal_pointer(&self) : NULL;
+}
+
+void observer_start(struct observer *self, struct archivist *archivist)
+{
+    self->archivist = archivist;
+    self->transcriber = transcriber_new(&self->folder.sink, open_mapped, self);
+    self->transcriber->hides_kernel = true;
+    self->transcriber->command_of = target_command;
+    self->transcriber->later = &self->memory.later;
+    self->transcriber->tasks.now = self->start_time;
+    if (self->asked->pid) {
+        /* In this order, so that a mapping is in /proc or in a ring, if not in both. */
+        probes_switch(&self->probes, self->is_sampling);
+        target_describe(self->pid, &self->transcriber->tasks);
+    } else {
+        describe_child(self);
+    }
+    self->thread = g_thread_try_new("observer", work, self, NULL);
+    if (!self->thread)
+        say("warning: cannot start a thread, so most samples will be lost; check 'ulimit -u'");
+}
+
+void observer_finish(struct observer *self, struct run_summary *summary)
+{
+    self->must_stop = true;
+    eventfd_write(self->stop_fd, 1);
+    if (self->thread)
+        g_thread_join(self->thread);
+    probes_switch(&self->probes, false);
+    originals_survive_truncation();
+    drain(self, sys_clock(CLOCK_MONOTONIC));
+    struct tasks *tasks = &self->transcriber->tasks;
+    totals_settle(
+        &self->probes, self->asked,
+        task_thread_builder(tasks, tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid)),
+        summary);
+    probes_close(&self->probes);
+    self->control->lost_samples = transcriber_lost(self->transcriber);
+    self->control->stream_count = tasks->stream_count;
+    originals_give_back(&tasks->files, self->outdated_files);
+    g_clear_pointer(&self->transcriber, transcriber_finish);
+    if (self->folder.error)
+        self->control->notes[NOTE_CANNOT_WRITE] = (uint64_t)self->folder.error + 1;
+}
+
+void observer_free(struct observer *self)
+{
+    if (!self)
+        return;
+    probes_close(&self->probes);
+    rings_close(&self->rings);
+    live_memory_clear(&self->memory);
+    g_ptr_array_unref(self->outdated_files);
+    close_descriptor(&self->stop_fd);
+    g_free(self);
+}

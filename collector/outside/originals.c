@@ -1,0 +1,107 @@
+#include "collector/outside/originals.h"
+
+#include "collector/outside/target.h"
+#include "common/archive.h"
+#include "common/files.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* An inode of 0 stands for any. */
+static int G_GNUC_PRINTF(2, 3) open_if(uint64_t inode, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct stat status;
+    const int fd = open_regular(path, &status);
+    if (fd >= 0 && (!inode || status.st_ino == inode))
+        return fd;
+    close_descriptor(&fd);
+    return -1;
+}
+
+/* Only root may open map_files. A stacked file system may give stat another inode than the mapping
+ * has, but a mapping whose path is not marked as deleted vouches for that path. */
+static int open_by_mapping(const struct mapped_file *file, pid_t tid)
+{
+    g_autoptr(GArray) mappings = target_mappings(tid);
+    int fd = -1;
+    for (guint i = 0; i < mappings->len && fd < 0; i++) {
+        const struct target_mapping *mapping = &g_array_index(mappings, struct target_mapping, i);
+        if (mapping->inode != file->inode || !g_str_has_prefix(mapping->path, file->path))
+            continue;
+        fd = open_if(0, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+                     mapping->end);
+        if (fd < 0 && strcmp(mapping->path, file->path) == 0)
+            fd = open_if(0, "/proc/%d/root%s", tid, file->path);
+    }
+    return fd;
+}
+
+static int open_file(const struct mapped_file *file, pid_t pid)
+{
+    const pid_t tid = target_living_thread(pid);
+    int fd = open_if(file->inode, "/proc/%d/root%s", tid, file->path);
+    if (fd < 0)
+        fd = open_by_mapping(file, tid);
+    if (fd < 0)
+        fd = open_if(file->inode, "/proc/%d/exe", tid);
+    return fd < 0 ? open_if(file->inode, "%s", file->path) : fd;
+}
+
+int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *archivist)
+{
+    if (file->kind == REGION_VDSO)
+        return open_own_vdso();
+    const int fd = file->inode ? open_file(file, pid) : -1;
+    if (fd >= 0 && archivist)
+        archivist_offer(archivist, file->path, fd);
+    return fd;
+}
+
+void originals_retire(struct mapped_files *files, GPtrArray *outdated)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, files->known);
+    char *key;
+    for (struct mapped_file *file; g_hash_table_iter_next(&all, (void **)&key, (void **)&file);) {
+        struct stat status;
+        if (!file->has_opened || file->kind != REGION_FILE ||
+            (file->elf && !fstat(file->elf->fd, &status) &&
+             modified_time(&status) == file->modified && (uint64_t)status.st_size == file->size))
+            continue;
+        g_hash_table_iter_steal(&all);
+        g_ptr_array_add(outdated, file);
+        g_free(key);
+    }
+}
+
+void originals_give_back(struct mapped_files *files, GPtrArray *outdated)
+{
+    for (guint i = 0; i < outdated->len; i++)
+        g_hash_table_insert(files->known, g_strdup_printf("outdated %u", i), outdated->pdata[i]);
+    g_ptr_array_set_size(outdated, 0);
+}
+
+static void fill_with_zeros(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const uintptr_t page = (uintptr_t)getpagesize();
+    void *start = (void *)((uintptr_t)info->si_addr / page * page);
+    if (info->si_code != BUS_ADRERR ||
+        mmap(start, page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        signal(number, SIG_DFL);
+}
+
+void originals_survive_truncation(void)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGBUS);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = fill_with_zeros, .sa_flags = SA_SIGINFO},
+              NULL);
+    pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+}

@@ -1,0 +1,292 @@
+#include "collector/outside/probes.h"
+
+#include "collector/launch/sys.h"
+#include "collector/outside/target.h"
+#include "common/files.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#define USER_REGISTERS UINT64_C(0xff01ff) /* the general ones and rip */
+#else
+#define USER_REGISTERS UINT64_C(0x1ffffffff) /* x0 to x30, sp and pc */
+#endif
+
+enum {
+    LARGEST_COPY = 32 << 10,
+    SMALLEST_COPY = 8 << 10,
+    SAMPLE_FIELDS_SIZE = 512,
+    LARGEST_RING = 32 << 20,
+    /* How long we may be kept from a ring. With less room than the second, copies are smaller. */
+    WANTED_SLACK_MS = 250,
+    LEAST_SLACK_MS = 30,
+    ASSUMED_RATE = 10000, /* samples a second, with a period that is a number of events */
+    MOST_LISTINGS = 8,
+};
+
+struct probe {
+    int fd;
+    struct probe_source *source;
+    uint32_t slot;  /* one for each source and processor */
+    uint32_t order; /* of opening */
+    bool is_redundant;
+};
+
+/* For each slot, the probe that has reported on one thread. */
+struct reporters {
+    bool has_exited;
+    struct probe *by_slot[];
+};
+
+static uint64_t samples_a_second(const struct plan *made)
+{
+    uint64_t rate = 0;
+    for (uint32_t i = 0; i < made->source_count; i++) {
+        const struct source_settings *source = &made->sources[i];
+        const uint64_t interval = source->is_clock ? made->clock_period : source->target_interval;
+        rate += interval ? NS_PER_SECOND / interval + 1 : ASSUMED_RATE;
+    }
+    return MAX(rate, 1);
+}
+
+uint64_t probes_ring_size(const struct plan *made)
+{
+    return CLAMP(samples_a_second(made) * LARGEST_COPY * WANTED_SLACK_MS / 1000, 1 << 20,
+                 LARGEST_RING);
+}
+
+/* A sample takes the whole size in the ring, however little of it the stack fills. */
+static uint32_t copy_size(const struct plan *made, const struct rings *rings)
+{
+    const uint64_t room = rings->size * 1000 / (samples_a_second(made) * LEAST_SLACK_MS);
+    return (uint32_t)(CLAMP(room, SMALLEST_COPY, LARGEST_COPY) - SAMPLE_FIELDS_SIZE) / 8 * 8;
+}
+
+static bool is_accepted(struct perf_event_attr attr)
+{
+    auto_close const int fd = rings_open_event(attr, 0, -1);
+    return fd >= 0;
+}
+
+bool probes_may_enter_kernel(void)
+{
+    struct perf_event_attr attr = machine_clock_event(INTERVAL_ON);
+    attr.exclude_kernel = 0;
+    return is_accepted(attr);
+}
+
+static struct probe_source sampling_source(const struct plan *made,
+                                           const struct source_settings *settings, uint32_t copied)
+{
+    const struct perf_event_attr shared = rings_idle_event();
+    struct perf_event_attr attr = settings->attr;
+    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ; /* an inherited event cannot */
+    attr.sample_type |=
+        shared.sample_type | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_id_all = attr.use_clockid = attr.exclude_callchain_kernel = 1;
+    attr.clockid = shared.clockid;
+    attr.wakeup_events = 0;
+    attr.sample_regs_user = USER_REGISTERS;
+    attr.sample_stack_user = copied;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (settings->is_clock && probes_may_enter_kernel())
+        attr.exclude_kernel = 0;
+    if (settings->target_interval) { /* we cannot reach each thread's period, so the kernel must */
+        attr.freq = 1;
+        attr.sample_freq = NS_PER_SECOND / settings->target_interval;
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    return (struct probe_source){
+        .event = {.attr = attr,
+                  .metric = settings->metric,
+                  .kernel_metric = settings->is_clock ? METRIC_SYSTEM : settings->metric,
+                  .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT},
+        .is_clock = settings->is_clock,
+        .shares_time = settings->shares_time};
+}
+
+static void close_probe(void *element)
+{
+    struct probe *probe = element;
+    close(probe->fd);
+    g_free(probe);
+}
+
+void probes_init(struct probes *probes, const struct options *asked, const struct plan *made,
+                 const struct rings *rings)
+{
+    *probes = (struct probes){.rings = rings,
+                              .by_id = g_hash_table_new_full(NULL, NULL, NULL, close_probe)};
+    bool has_data_addresses = false;
+    for (uint32_t i = 0; i < made->source_count; i++) {
+        probes->sources[probes->source_count++] =
+            sampling_source(made, &made->sources[i], copy_size(made, rings));
+        has_data_addresses |= (made->sources[i].attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+    }
+    /* A clock that never pauses can report the mappings too, and so halve the descriptors. */
+    if (!made->clock_period || asked->window_start || asked->toggle_signal)
+        probes->sources[probes->source_count++] = (struct probe_source){
+            .event = {rings_idle_event(), NO_METRIC, NO_METRIC}, .is_always_on = true};
+    struct perf_event_attr *last = &probes->sources[probes->source_count - 1].event.attr;
+    last->mmap = last->mmap2 = last->comm = last->comm_exec = last->task = 1;
+    last->mmap_data = has_data_addresses;
+
+    struct perf_event_attr threads_only = rings_idle_event();
+    threads_only.inherit = threads_only.inherit_thread = 1;
+    probes->leaks_to_children = !asked->follows_children && !is_accepted(threads_only);
+    for (uint32_t i = 0; i < probes->source_count; i++) {
+        struct probe_source *source = &probes->sources[i];
+        source->event.attr.inherit = 1;
+        source->event.attr.inherit_thread = !asked->follows_children && !probes->leaks_to_children;
+        source->event.attr.enable_on_exec =
+            !asked->pid && (source->is_always_on || !(asked->window_start || asked->starts_paused));
+    }
+}
+
+void probes_close(struct probes *probes)
+{
+    g_clear_pointer(&probes->by_id, g_hash_table_unref);
+    g_clear_pointer(&probes->reporters, g_hash_table_unref);
+}
+
+/* Returns 0 or an error number. A hybrid CPU has a counter only on some of its processors. */
+static int open_source(struct probes *probes, uint32_t index, pid_t tid)
+{
+    struct probe_source *source = &probes->sources[index];
+    uint32_t opened = 0;
+    for (uint32_t i = 0; i < probes->rings->count; i++) {
+        const struct cpu_ring *ring = &probes->rings->all[i];
+        const int fd = rings_open_event(source->event.attr, tid, ring->cpu);
+        uint64_t id = 0;
+        if (fd < 0 && errno == ENOENT)
+            continue;
+        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+            ioctl(fd, PERF_EVENT_IOC_ID, &id)) {
+            const int error = errno;
+            close_descriptor(&fd);
+            return error;
+        }
+        const struct probe probe = {.fd = fd,
+                                    .source = source,
+                                    .slot = i * probes->source_count + index,
+                                    .order = g_hash_table_size(probes->by_id)};
+        g_hash_table_insert(probes->by_id, GSIZE_TO_POINTER(id), g_memdup2(&probe, sizeof probe));
+        opened++;
+    }
+    return opened ? 0 : ENOENT;
+}
+
+static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GError **error)
+{
+    int problem = 0;
+    for (uint32_t i = 0; i < probes->source_count && !problem; i++)
+        problem = open_source(probes, i, tid);
+    if (problem == EMFILE)
+        return fail(error, FAILURE_INPUT,
+                    "sampling %u threads on %u processors takes %u file descriptors; raise "
+                    "'ulimit -Hn'",
+                    thread_count, probes->rings->count,
+                    thread_count * probes->rings->count * probes->source_count);
+    return !problem || problem == ESRCH || /* it has just ended */
+           fail(error, FAILURE_INPUT,
+                "the kernel refuses to sample thread %d from outside (%s); try a longer period, "
+                "and check kernel.perf_event_max_sample_rate and kernel.perf_event_paranoid",
+                tid, g_strerror(problem));
+}
+
+/* A thread that starts meanwhile may or may not inherit its creator's events, so it is probed too,
+ * and probes_event_of sorts that out. */
+bool probes_attach(struct probes *probes, pid_t pid, GError **error)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
+    for (uint32_t listing = 0; listing < MOST_LISTINGS; listing++) {
+        g_autoptr(GArray) threads = target_threads(pid);
+        const guint before = g_hash_table_size(probed);
+        for (guint i = 0; i < threads->len; i++) {
+            const pid_t tid = g_array_index(threads, pid_t, i);
+            if (g_hash_table_add(probed, GINT_TO_POINTER(tid)) &&
+                !open_thread(probes, tid, threads->len, error))
+                return false;
+        }
+        if (g_hash_table_size(probed) == before)
+            break;
+        if (listing && !probes->reporters)
+            probes->reporters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    }
+    return g_hash_table_size(probes->by_id) ||
+           fail(error, FAILURE_INPUT, "process %d has ended", pid);
+}
+
+void probes_switch(const struct probes *probes, bool is_sampling)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, probes->by_id);
+    for (struct probe *probe; g_hash_table_iter_next(&all, NULL, (void **)&probe);) {
+        const bool is_on = (is_sampling || probe->source->is_always_on) && !probe->is_redundant;
+        ioctl(probe->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+/* Two probes of one slot that report on one thread are its own and an ancestor's. The ancestor's is
+ * the older, and covers all that the other does. */
+static bool is_first_report(struct probes *probes, struct probe *probe, struct perf_record record)
+{
+    void *const tid = GUINT_TO_POINTER(rings_task_of(record).tid);
+    struct reporters *known = g_hash_table_lookup(probes->reporters, tid);
+    if (!known || (known->has_exited && record.type != PERF_RECORD_EXIT)) { /* IDs are reused */
+        const size_t slots = (size_t)probes->rings->count * probes->source_count;
+        known = g_malloc0(sizeof *known + slots * sizeof(struct probe *));
+        g_hash_table_insert(probes->reporters, tid, known);
+    }
+    known->has_exited = record.type == PERF_RECORD_EXIT;
+    struct probe **first = &known->by_slot[probe->slot];
+    if (!*first || (*first)->is_redundant)
+        *first = probe;
+    if (*first == probe)
+        return true;
+    struct probe *newer = probe->order > (*first)->order ? probe : *first;
+    newer->is_redundant = true;
+    ioctl(newer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    return false;
+}
+
+struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record)
+{
+    const uint64_t id = perf_record_id(&probes->sources[0].event.attr, record);
+    struct probe *probe = g_hash_table_lookup(probes->by_id, GSIZE_TO_POINTER(id));
+    if (record.type == PERF_RECORD_LOST) /* which speaks for the whole ring */
+        return &probes->sources[0].event;
+    return probe && !probe->is_redundant &&
+                   (!probes->reporters || is_first_report(probes, probe, record))
+               ? &probe->source->event
+               : NULL;
+}
+
+/* An event is enabled while its thread runs anywhere, and running only on its own processor. */
+struct probe_total probes_total(const struct probes *probes, const struct probe_source *source)
+{
+    uint64_t count = 0, enabled = 0, running = 0;
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, probes->by_id);
+    for (struct probe *probe; g_hash_table_iter_next(&all, NULL, (void **)&probe);) {
+        struct {
+            uint64_t count, enabled, running;
+        } reading;
+        if (probe->source != source || probe->is_redundant ||
+            read(probe->fd, &reading, sizeof reading) != sizeof reading)
+            continue;
+        count += reading.count;
+        enabled += reading.enabled / probes->rings->count;
+        running += reading.running;
+    }
+    const bool may_share = source->event.attr.type != PERF_TYPE_SOFTWARE && !source->shares_time;
+    return (struct probe_total){count,
+                                may_share && enabled ? (double)running / (double)enabled : 1};
+}

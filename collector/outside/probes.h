@@ -1,0 +1,49 @@
+/* The perf events on a program. The kernel hands an event on to new threads and children only if it
+ * is bound to one processor, so each source has one for each processor and each first thread. */
+#pragma once
+
+#include "collector/cli/plan.h"
+#include "collector/outside/rings.h"
+#include "common/perf/transcriber.h"
+
+struct probe_source {
+    struct transcribed_event event;
+    bool is_clock, shares_time;
+    bool is_always_on; /* it only reports mappings and threads */
+};
+
+struct probes {
+    const struct rings *rings;
+    struct probe_source sources[MAX_SOURCES + 1];
+    uint32_t source_count;
+    bool leaks_to_children; /* against -F off, which the kernel knows only since Linux 5.13 */
+    GHashTable *by_id;
+    GHashTable *reporters; /* by thread ID; NULL unless a thread may have been probed twice */
+};
+
+/* What each ring should hold for the plan. */
+uint64_t probes_ring_size(const struct plan *made);
+
+/* Whether the clock may be sampled in the kernel too. */
+bool probes_may_enter_kernel(void);
+
+/* `rings` must outlive them. Zero needs no probes_init before probes_close. */
+void probes_init(struct probes *probes, const struct options *asked, const struct plan *made,
+                 const struct rings *rings);
+void probes_close(struct probes *probes);
+
+/* On every thread of the process. With -P they wait for probes_switch. Otherwise they start at its
+ * exec, but do not sample if the run begins paused. */
+bool probes_attach(struct probes *probes, pid_t pid, GError **error);
+
+void probes_switch(const struct probes *probes, bool is_sampling);
+
+/* The event that wrote the record; NULL if another probe reports the same. */
+struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record);
+
+/* What the source has counted while it was on, in all threads, ended ones too. */
+struct probe_total {
+    uint64_t count;
+    double running_share; /* below 1 if it had to share a hardware counter */
+};
+struct probe_total probes_total(const struct probes *probes, const struct probe_source *source);

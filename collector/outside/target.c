@@ -1,0 +1,137 @@
+#include "collector/outside/target.h"
+
+#include "collector/launch/sys.h"
+#include "common/files.h"
+
+#include <unistd.h>
+
+/* Fields of /proc/PID/stat, counted from the one after the name. */
+enum { STAT_STATE, STAT_PARENT, STAT_USER = 11, STAT_SYSTEM, STAT_THREADS = 17, STAT_BIRTH = 19 };
+
+/* NULL if it cannot be read. `size` may be NULL. */
+static char *read_entry(pid_t pid, const char *name, size_t *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, size, NULL) ? g_steal_pointer(&text) : NULL;
+}
+
+static uint64_t number_of(const char *text)
+{
+    return g_ascii_strtoull(text, NULL, 10);
+}
+
+bool target_state(pid_t pid, struct target_state *state)
+{
+    g_autofree char *text = read_entry(pid, "stat", NULL);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", 0);
+    if (g_strv_length(fields) <= STAT_BIRTH)
+        return false;
+    const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    *state = (struct target_state){.parent = (pid_t)number_of(fields[STAT_PARENT]),
+                                   .birth = number_of(fields[STAT_BIRTH]),
+                                   .user_time = number_of(fields[STAT_USER]) * tick,
+                                   .system_time = number_of(fields[STAT_SYSTEM]) * tick,
+                                   .has_ended = strchr("ZX", *fields[STAT_STATE]) &&
+                                                number_of(fields[STAT_THREADS]) <= 1};
+    return true;
+}
+
+GArray *target_threads(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GPtrArray) names = list_folder(folder, "");
+    GArray *threads = g_array_new(false, false, sizeof(pid_t));
+    for (guint i = 0; i < names->len; i++)
+        g_array_append_vals(threads, &(pid_t){(pid_t)number_of(names->pdata[i])}, 1);
+    return threads;
+}
+
+static bool has_memory(pid_t tid)
+{
+    g_autofree char *sizes = read_entry(tid, "statm", NULL);
+    return sizes && number_of(sizes);
+}
+
+pid_t target_living_thread(pid_t pid)
+{
+    if (has_memory(pid))
+        return pid;
+    g_autoptr(GArray) threads = target_threads(pid);
+    for (guint i = 0; i < threads->len; i++)
+        if (has_memory(g_array_index(threads, pid_t, i)))
+            return g_array_index(threads, pid_t, i);
+    return 0;
+}
+
+GBytes *target_command(uint32_t pid)
+{
+    size_t size = 0;
+    g_autofree char *words = read_entry(target_living_thread((pid_t)pid), "cmdline", &size);
+    if (!words || !*words)
+        return NULL;
+    /* A program that sets its own title pads it, or leaves no terminator. */
+    while (!words[size - 1])
+        size--;
+    return g_bytes_new(words, size + 1);
+}
+
+static void clear_mapping(void *element)
+{
+    g_free(((struct target_mapping *)element)->path);
+}
+
+static struct target_mapping parse_mapping(char *at)
+{
+    struct target_mapping mapping = {.start = g_ascii_strtoull(at, &at, 16)};
+    mapping.end = g_ascii_strtoull(at + 1, &at, 16);
+    mapping.is_executable = at[strlen(" rw")] == 'x';
+    mapping.offset = g_ascii_strtoull(at + strlen(" rwxp"), &at, 16);
+    at += 1 + strcspn(at + 1, " "); /* the device */
+    mapping.inode = g_ascii_strtoull(at, &at, 10);
+    g_auto(GStrv) lines = g_strsplit(at + strspn(at, " "), "\\012", 0); /* the only escape */
+    mapping.path = g_strjoinv("\n", lines);
+    return mapping;
+}
+
+GArray *target_mappings(pid_t pid)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(struct target_mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    g_autofree char *text = read_entry(target_living_thread(pid), "maps", NULL);
+    char *rest = text;
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        const struct target_mapping mapping = parse_mapping(line);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+void target_describe(pid_t pid, struct tasks *tasks)
+{
+    g_autoptr(GArray) threads = target_threads(pid);
+    for (guint i = 0; i < threads->len; i++) {
+        const pid_t tid = g_array_index(threads, pid_t, i);
+        g_autofree char *name = read_entry(tid, "comm", NULL);
+        task_thread_rename(tasks_thread(tasks, (uint32_t)pid, (uint32_t)tid),
+                           name ? g_strchomp(name) : "");
+    }
+    struct task_thread *first = tasks_thread(tasks, (uint32_t)pid, (uint32_t)pid);
+    struct target_state state = {0};
+    target_state(pid, &state);
+    first->process->parent_pid = (uint32_t)state.parent;
+    first->process->command = target_command((uint32_t)pid);
+    g_autoptr(GArray) mappings = target_mappings(pid);
+    for (guint i = 0; i < mappings->len; i++) {
+        const struct target_mapping *mapping = &g_array_index(mappings, struct target_mapping, i);
+        const struct mapped_file file = {.path = mapping->path, .inode = mapping->inode};
+        task_process_map(tasks, first->process,
+                         (struct region){.start = mapping->start,
+                                         .end = mapping->end,
+                                         .offset = mapping->offset,
+                                         .file = mapped_files_intern(&tasks->files, file),
+                                         .is_executable = mapping->is_executable});
+    }
+    task_thread_builder(tasks, first);
+}

@@ -1,0 +1,39 @@
+/* What /proc tells of a process that we sample from outside. */
+#pragma once
+
+#include "common/error.h"
+#include "common/perf/tasks.h"
+
+#include <sys/types.h>
+
+struct target_state {
+    pid_t parent;
+    uint64_t birth;                  /* tells it from a later process with its ID */
+    uint64_t user_time, system_time; /* nanoseconds, in steps of a tick */
+    bool has_ended;
+};
+
+/* False if there is no such process. */
+bool target_state(pid_t pid, struct target_state *state);
+
+/* Of pid_t. */
+GArray *target_threads(pid_t pid);
+
+/* One of its threads that still has its memory, which the first need not; or 0. */
+pid_t target_living_thread(pid_t pid);
+
+/* Its arguments, each with its terminator, or NULL. */
+GBytes *target_command(uint32_t pid);
+
+/* One line of its maps. `path` keeps any " (deleted)". */
+struct target_mapping {
+    uint64_t start, end, offset, inode;
+    bool is_executable;
+    char *path;
+};
+
+/* Of struct target_mapping; empty if they cannot be read. */
+GArray *target_mappings(pid_t pid);
+
+/* Tells `tasks` of all that the process already has, and begins its stream. */
+void target_describe(pid_t pid, struct tasks *tasks);

@@ -1,0 +1,10 @@
+/* Accounts for what the events counted and no sample explains: time in a kernel that we may not
+ * sample, lost samples, and what each thread did after its last one. */
+#pragma once
+
+#include "collector/outside/probes.h"
+
+/* The rest goes into `summary` where the analyzer will find it there, and else into tallies of
+ * `first`, the first thread. */
+void totals_settle(const struct probes *probes, const struct options *asked,
+                   struct thread_builder *first, struct run_summary *summary);

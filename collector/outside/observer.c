@@ -43,6 +43,24 @@ static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
     return originals_open(file, (pid_t)pid, self->archivist);
 }
 
+/* In the midst of an exec or an exit, the registers belong to no program. */
+static bool is_between_programs(const struct transcribed_event *event, struct perf_record record)
+{
+    struct perf_sample sample;
+    return record.type == PERF_RECORD_SAMPLE &&
+           (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+           perf_sample_parse(&event->attr, record.body, &sample) &&
+           !cursor_left(&sample.copy.bytes);
+}
+
+static bool is_followed(const struct observer *self, struct perf_record record, uint32_t pid)
+{
+    if (record.type == PERF_RECORD_FORK) /* it is about the child */
+        pid = (uint32_t)cursor_fixed(&record.body, sizeof pid);
+    return self->asked->follows_children || pid == (uint32_t)self->pid ||
+           record.type == PERF_RECORD_LOST;
+}
+
 static void take(const struct timed_record *timed, void *context)
 {
     struct observer *self = context;
@@ -50,10 +68,7 @@ static void take(const struct timed_record *timed, void *context)
     struct perf_record record = perf_record_at(timed->bytes);
     struct transcribed_event *event = probes_event_of(&self->probes, record);
     const struct record_task task = rings_task_of(record);
-    const uint32_t subject =
-        record.type == PERF_RECORD_FORK ? *(const uint32_t *)record.body.at : task.pid;
-    if (!event || (!self->asked->follows_children && subject != (uint32_t)self->pid &&
-                   record.type != PERF_RECORD_LOST))
+    if (!event || !is_followed(self, record, task.pid) || is_between_programs(event, record))
         return;
     if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC) {
         if (self->awaits_exec) /* its stream has begun already */

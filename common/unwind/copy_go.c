@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-enum role { ROLE_ORDINARY, ROLE_OUTERMOST, ROLE_SWITCH, ROLE_SIGNAL_RETURN };
+enum role { ROLE_ORDINARY, ROLE_OUTERMOST, ROLE_SWITCH, ROLE_SIGNAL_RETURN, ROLE_FORGED };
 
 /* Addresses are those in the process. */
 struct go_frame {
@@ -25,6 +25,7 @@ static enum role role_of(const struct go_function *function)
         {"gogo", ROLE_OUTERMOST},
         /* It forges a frame on the goroutine's stack, which leads to the Go code that called C. */
         {"runtime.cgocallback", ROLE_ORDINARY},
+        {"runtime.systemstack_switch", ROLE_FORGED},
         {"runtime.clone", ROLE_ORDINARY}, /* only the new thread has another stack */
         {"runtime.sigtramp", ROLE_ORDINARY},
         {"runtime.sigreturn", ROLE_SIGNAL_RETURN},
@@ -54,9 +55,9 @@ static bool frame_at(struct walk_target *target, uint64_t address, struct go_fra
     return frame_in(target->find_code(target, address, false), address, frame);
 }
 
-static struct rule rule_for_size(int64_t size)
+static struct rule rule_for_size(enum rule_kind kind, int64_t size)
 {
-    struct rule rule = {.kind = RULE_TABLE,
+    struct rule rule = {.kind = kind,
                         .cfa = location_at(LOCATION_VALUE, REGISTER_SP, size + CALL_PUSHES),
                         .fp = location_unchanged(REGISTER_FP),
                         .base = location_unchanged(REGISTER_BASE)};
@@ -76,12 +77,15 @@ static struct rule rule_for_size(int64_t size)
 struct rule go_rule(const struct code_object *object, uint64_t pc, uint64_t lookup)
 {
     struct go_frame frame;
-    if (frame_in(object, pc, &frame) && frame.role == ROLE_SIGNAL_RETURN)
+    const enum role next = frame_in(object, pc, &frame) ? frame.role : ROLE_ORDINARY;
+    if (next == ROLE_SIGNAL_RETURN)
         return (struct rule){.kind = RULE_SIGNAL};
+    if (next == ROLE_FORGED && frame.size >= 0)
+        return rule_for_size(RULE_FORGED, frame.size);
     if (!frame_in(object, lookup, &frame) || frame.size < 0)
         return (struct rule){.kind = RULE_NONE};
     if (frame.role == ROLE_ORDINARY)
-        return rule_for_size(frame.size);
+        return rule_for_size(RULE_TABLE, frame.size);
     return (struct rule){.kind = frame.role == ROLE_SWITCH ? RULE_SWITCH : RULE_OUTERMOST};
 }
 
@@ -109,7 +113,7 @@ bool go_step_across(struct walk_target *target, struct registers *registers, str
         frame.role != ROLE_SWITCH)
         return false;
     struct registers caller = *registers;
-    struct rule rule = rule_for_size(frame.size);
+    struct rule rule = rule_for_size(RULE_TABLE, frame.size);
     if (rule_apply(&rule, target, &caller) && callee_before(target, caller.pc) == frame.function) {
         *registers = caller; /* it has not moved the stack pointer yet */
         return true;

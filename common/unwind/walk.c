@@ -353,6 +353,11 @@ static bool step_past_landing(struct walk *walk, const struct rule *rule, uint32
     return true;
 }
 
+static bool follows_no_call(const struct rule *rule)
+{
+    return rule->kind == RULE_SIGNAL || rule->kind == RULE_FORGED;
+}
+
 static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
 {
     struct walk_target *target = walk->target;
@@ -377,14 +382,15 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         }
         if (object && object->is_hidden)
             hidden_frames++;
-        else /* no call precedes a signal trampoline */
-            stack->frames[stack->depth++] = (rule.kind == RULE_SIGNAL ? pc : lookup) + 1;
+        else
+            stack->frames[stack->depth++] = (follows_no_call(&rule) ? pc : lookup) + 1;
         if (rule.kind == RULE_OUTERMOST || ends_fiber)
             return WALK_WHOLE;
         if (rule.kind == RULE_SWITCH)
             return WALK_TRUNCATED;
 
-        const bool is_from_table = rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN;
+        const bool is_from_table =
+            rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN || rule.kind == RULE_FORGED;
         if (is_from_table && walk->seeks_landing && step_past_landing(walk, &rule, stack->depth))
             continue;
         if (!(is_from_table && apply(&rule, target, registers)) &&

@@ -1,0 +1,290 @@
+#!/usr/bin/env bats
+# Sampling from outside: static programs, Go programs and collect -P.
+load helpers
+load recording
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    compile outside/workload.c -o dynamic
+    compile outside/workload.c -static -o static
+}
+
+setup() {
+    enter_test_folder
+    require_perf_events
+    cp "$BATS_FILE_TMPDIR"/{dynamic,static} .
+    target='' collector=''
+}
+
+teardown() {
+    local pid
+    for pid in $target $collector; do
+        kill -KILL "$pid" 2>/dev/null || :
+    done
+}
+
+# await COMMAND...: for up to a minute.
+await() {
+    local try
+    for ((try = 0; try < 3000; try++)); do
+        "$@" && return
+        sleep 0.02
+    done
+    return 1
+}
+
+is_ready() {
+    (($(grep -c ready output) >= $1))
+}
+
+# start COMMAND...: sets $target. It reads the lines of `proceed`, and writes to ./output.
+start() {
+    mkfifo input
+    : >output
+    "$@" <input >output 3>&- &
+    target=$!
+    exec 7>input
+    await is_ready 1
+}
+
+proceed() {
+    echo >&7
+}
+
+# attach [OPTION...]: to $target; sets $collector.
+attach() {
+    : >messages
+    collect -O run.er "$@" -P "$target" 2>messages 3>&- 7>&- &
+    collector=$!
+    await grep -q attached messages
+}
+
+finish() {
+    wait "$target"
+    [[ -z $collector ]] || wait "$collector"
+    target='' collector=''
+}
+
+# assert_sound SECONDS: whole stacks, and the total that the kernel told the program. The perf clock
+# also runs while a hypervisor has taken the processor away, so the upper margin is wide.
+assert_sound() {
+    report
+    # shellcheck disable=SC2016 # the variable is jq's
+    assert_json '.overview | .outside, .complete, .whole_stacks >= 0.99 * .samples,
+        (.totals.cpu / $kernel | . > 0.97 and . < 1.3)' report.json --argjson kernel "$1"
+}
+
+# assert_stack PATTERN: an extended regular expression that some folded stack matches.
+assert_stack() {
+    analyzer -folded run.er >folded 2>/dev/null
+    grep -Eq "$1" folded || { cat folded && return 1; }
+}
+
+assert_worked_everywhere() {
+    assert_sound "$(tail -n 1 output)"
+    assert_json '.functions | named("in_main", "in_new_thread", "in_child", "in_handler") |
+        .inclusive.cpu > 0.05' report.json
+    assert_json '(.functions | named("in_old_thread").inclusive.cpu > 0.1),
+        .overview.processes == 2, .overview.guessed_stacks <= 0.01 * .overview.samples' report.json
+    assert_stack '^_start;.*;main;.*;on_signal;in_handler'
+}
+
+# build_go FLAG_OR_FILE...: into ./program.
+build_go() {
+    require_tool go
+    [[ $(go version) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 18)) || skip "needs Go 1.18"
+    GOCACHE=$BATS_FILE_TMPDIR/go GOPATH=$PWD/go GOPROXY=off GOTOOLCHAIN=local GOFLAGS='' \
+        go build -o program "$@"
+}
+
+@test "a static program is sampled from outside, with its threads and children" {
+    record ./static at_once >output
+    assert_worked_everywhere
+    assert_contains "$(analyzer -overview run.er)" 'from outside, as it is statically linked'
+    if jq -e '.overview.warnings | any(test("system time"))' report.json; then
+        assert_json '.functions | named("<Unsampled>").exclusive.cpu > 0.05' report.json
+    else
+        assert_json '.functions | named("in_kernel").inclusive.system > 0.05' report.json
+    fi
+    rm static
+    assert_contains "$(analyzer -source in_main run.er)" 'DEFINE_BURNER(in_main)'
+    (($(cat run.er/streams/* | wc -c) < 500000))
+}
+
+@test "an ordinary user with little lockable memory gets the whole total" {
+    require_root
+    require_tool setpriv
+    local folder status=0
+    folder=$(mktemp -d -p /tmp)
+    cp -r "$BUILD/bin" static "$folder" && chown -R 65534 "$folder"
+    local as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    (cd "$folder" && ulimit -l 64 &&
+        "${as_nobody[@]}" bin/collect -a off -o run.er ./static at_once) >output 2>messages || status=$?
+    "${as_nobody[@]}" "$folder/bin/collect" -P $$ 2>refusal || :
+    [[ ! -d $folder/run.er ]] || analyzer -json -overview "$folder/run.er" >report.json
+    rm -r "$folder"
+    assert_contains "$(<refusal)" CAP_SYS_PTRACE
+    ! grep -q 'perf events are denied' messages || skip "only root has perf events here"
+    ((status == 0))
+    # shellcheck disable=SC2016 # the variable is jq's
+    assert_json '.overview | .whole_stacks >= 0.99 * .samples, .totals.cpu > 0.97 * $kernel' \
+        report.json --argjson kernel "$(<output)"
+    (($(</proc/sys/kernel/perf_event_paranoid) < 2)) || grep -q perf_event_paranoid=1 messages
+}
+
+@test "the program keeps its environment, its exit status and its fatal signal" {
+    compile runtime/inherited.c -static -w -o inherited 2>/dev/null
+    env -u _ ./inherited >bare
+    env -u _ collect -q -O run.er ./inherited >profiled 2>/dev/null
+    diff bare profiled
+    compile runtime/burn.c -static
+    run -7 record ./burn 7
+    run -143 record --outside sh -c 'kill -TERM $$'
+}
+
+@test "--outside follows a shell into static and dynamic programs, even rewritten ones" {
+    compile runtime/burn.c -static
+    run -0 record sh -c './burn; true'
+    assert_contains "$output" 'collect --outside'
+    record --outside sh -c 'cp burn job; ./job; sleep 0.3; cp dynamic job; ./job at_once; true'
+    assert_burnt work
+    assert_burnt in_child
+}
+
+@test "-F off leaves children out, of the total too" {
+    record -F off ./static at_once >output
+    assert_burnt in_new_thread
+    assert_unseen in_child
+    assert_json '.overview.processes == 1' report.json
+}
+
+@test "a stack that is deeper than its copy is completed, and counts as guessed" {
+    { sleep 1 && echo; } | record ./static deep
+    report
+    assert_json '.overview | .guessed_stacks > 0.5 * .samples' report.json
+    assert_stack '^_start;.*;main;run_case;deep;((descend;){100}){3}descend;at_the_bottom'
+    run ! grep -E '^_start.*deep;(descend;){0,255}at_the_bottom' folded
+}
+
+@test "page faults are sampled at their line, and those that are lost stay in the total" {
+    compile runtime/pages.c -static
+    record -h page-faults,1 ./pages 100 >line
+    analyzer -json -lines run.er >report.json
+    # shellcheck disable=SC2016 # the variable is jq's
+    assert_json 'first(.lines[] | select(.function == "touch" and .line == $line)) |
+        .exclusive["page-faults"] == 100' report.json --argjson line "$(<line)"
+    record -h page-faults ./pages 20000
+    report
+    assert_json '.overview.totals["page-faults"] | near(20000; 2000)' report.json
+}
+
+@test "what cannot be done from outside is refused, with the reason" {
+    local option
+    for option in -s -i -H; do
+        run -125 collect "$option" on ./static at_once
+        assert_contains "$output" "$option needs code of ours inside the program"
+    done
+    run -125 collect -h watch:gate ./static at_once
+    assert_contains "$output" 'statically linked'
+    run -125 collect -P 2147483647
+    assert_contains "$output" 'there is no process'
+    require_seccomp
+    run -125 ./deny_perf collect ./static at_once
+    assert_contains "$output" 'That takes perf events'
+    [[ ! -e test.1.er ]]
+}
+
+@test "-P covers old threads, new threads and children until the process ends" {
+    start ./dynamic when_told
+    rm dynamic
+    attach
+    proceed
+    finish
+    assert_worked_everywhere
+    assert_json '.overview.command == ["./dynamic", "when_told"]' report.json
+}
+
+@test "-P counts each thread once, though threads start while it attaches" {
+    start ./dynamic crowd
+    attach -p hi
+    await is_ready 2
+    proceed
+    finish
+    analyzer -json -overview -threads run.er >report.json
+    # Each works 2 to 3 ms, and one that was sampled twice would have 4 or more.
+    assert_json '.overview.lost_samples > 0 or ([.threads[].exclusive.cpu] |
+        (map(select(. > 0.001)) | length >= 295) and (map(select(. > 0.004)) | length < 15))' report.json
+}
+
+@test "after -t or an interrupt, the process is as it was" {
+    start ./dynamic steps
+    state() {
+        cat "/proc/$target/maps" && ls "/proc/$target/"{fd,task} && grep -E '^(Sig[BIC]|Tracer)' "/proc/$target/status"
+    }
+    state >before
+    record -t 0.05 -P "$target"
+    attach
+    proceed
+    await is_ready 2
+    kill -INT "$collector"
+    wait "$collector"
+    collector=''
+    state | diff before -
+    proceed
+    finish
+    assert_burnt before_toggle
+    assert_unseen after_toggle
+}
+
+@test "-y toggles recording, and the total is that of the recorded part" {
+    start collect -q -O run.er -y USR1 ./static steps
+    proceed
+    await is_ready 2
+    kill -USR1 "$target"
+    sleep 0.5
+    proceed
+    finish
+    assert_burnt after_toggle
+    assert_unseen before_toggle
+    assert_json '.overview.totals.cpu < 1.5 * (.functions | named("after_toggle").inclusive.cpu)' report.json
+}
+
+@test "-P finds the files of a process in another mount namespace" {
+    require_tool unshare
+    unshare -rm mount -t tmpfs none "$PWD" || skip "mount namespaces are not available here"
+    mkdir hidden
+    start unshare -rm sh -c 'mount -t tmpfs none hidden && cp dynamic hidden && exec hidden/dynamic steps'
+    attach
+    proceed
+    proceed
+    finish
+    assert_burnt after_toggle
+    assert_stack '^_start;.*;steps;before_toggle'
+}
+
+@test "a stripped Go program has whole stacks, names, lines and inlined calls" {
+    cp "$PROGRAMS/outside/work.go" .
+    build_go -ldflags=-s work.go
+    record ./program >output
+    assert_sound "$(<output)"
+    local root='^runtime.goexit;runtime.main;main.main'
+    assert_stack "$root;main.compute;main.mix "
+    assert_stack "$root;main.readClock;time.Now;.*clock_gettime"
+    assert_stack '^runtime.goexit;main.growStacks.func1;(main.descend;){101}main.compute'
+    run ! grep -E '^runtime.goexit;main.growStacks.func1;(main.descend;){0,100}main.compute' folded
+    run ! grep -Ev '^(runtime\.(goexit|mstart|rt0_go|mcall|morestack)|<|gogo)' folded
+    analyzer -json -lines run.er >lines.json 2>/dev/null
+    # shellcheck disable=SC2016 # the variable is jq's
+    assert_json 'first(.lines[] | select(.function == "main.mix")).line == $line' lines.json \
+        --argjson line "$(grep -n 'inlined line' work.go | cut -d: -f1)"
+}
+
+@test "a Go program's stacks lead through C and back" {
+    cp "$PROGRAMS"/outside/mixed.{go,c} "$PROGRAMS/runtime/burn.h" .
+    echo 'module mixed' >go.mod
+    CGO_ENABLED=1 build_go -buildmode=pie .
+    record ./program
+    local call='^runtime.goexit;runtime.main;main.main;main.goOuter;main._Cfunc_c_outer;runtime.cgocall'
+    assert_stack "$call;runtime.asmcgocall;.*c_outer;c_work"
+    assert_stack "$call;runtime.systemstack_switch;runtime.cgocallback;.*main.goInner"
+}

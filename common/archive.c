@@ -45,7 +45,7 @@ static bool is_recorded_file(int fd, const struct file_identity *file)
            modified_time(&status) == file->modified;
 }
 
-static int copy_own_vdso(void)
+int copy_own_vdso(void)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     const int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
@@ -170,15 +170,17 @@ char *archive_jit_map_path(const char *experiment, const struct stream_index *st
 }
 
 /* Process IDs are reused and /tmp is shared, so the file must be the recording user's, and have
- * been written while the experiment was. */
+ * been written while the experiment was. Of a perf.data file, only the end is known. */
 GBytes *read_live_jit_map(const char *experiment, const struct stream_index *stream)
 {
     const time_t slack = 60;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", stream->pid);
     g_autofree char *manifest_path = g_build_filename(experiment, MANIFEST_FILE, NULL);
-    struct stat map, manifest, samples;
-    if (stream->bases || stat(path, &map) || stat(manifest_path, &manifest) ||
-        stat(stream->path, &samples) || (map.st_uid != samples.st_uid && map.st_uid != 0) ||
+    const bool is_imported = strcmp(stream->file, stream->path) != 0;
+    struct stat map, manifest = {0}, samples;
+    if (stream->bases || stat(path, &map) || (!is_imported && stat(manifest_path, &manifest)) ||
+        stat(is_imported ? experiment : stream->path, &samples) ||
+        (map.st_uid != samples.st_uid && map.st_uid != 0) ||
         modified_time(&map) < modified_time(&manifest) || map.st_mtime > samples.st_mtime + slack)
         return NULL;
     return read_file(path, NULL);

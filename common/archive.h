@@ -14,6 +14,9 @@ char *archive_key(const struct file_identity *file);
  * Otherwise -1. */
 int open_original(const struct file_identity *file);
 
+/* A descriptor of a file that holds this process's vDSO, or -1. */
+int copy_own_vdso(void);
+
 /* Opens the archived copy, or returns -1. */
 int archive_open_object(const char *experiment, const struct file_identity *file);
 

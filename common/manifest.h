@@ -44,6 +44,12 @@ struct manifest {
 void manifest_clear(struct manifest *manifest);
 bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error);
 
+/* Whether it describes what was a perf.data file. */
+static inline bool manifest_is_perfs(const struct manifest *manifest)
+{
+    return json_object_get(manifest->details, "perf_events");
+}
+
 json_t *manifest_to_json(const struct manifest *manifest);
 
 /* False if it lacks what every manifest has. */
@@ -54,6 +60,9 @@ bool manifest_read(const char *experiment, struct manifest *manifest, GError **e
 
 /* Whether the folder's manifest names our format, in any version. */
 bool is_experiment(const char *folder);
+
+/* The exit status of a program that collect did not start. */
+enum { STATUS_UNKNOWN = -1 };
 
 struct run_summary {
     int exit_status, fatal_signal; /* the signal is 0 if the program exited */

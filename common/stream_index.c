@@ -68,7 +68,10 @@ static void read_mapping(struct stream_index *index, struct cursor *payload)
     mapping.time = cursor_varint(payload);
     mapping.id = cursor_varint(payload);
     const uint64_t kind = cursor_varint(payload);
-    mapping.file.kind = kind <= MAPPING_FILE ? (enum mapping_kind)kind : MAPPING_FILE;
+    mapping.is_by_offset = kind == MAPPING_ELF_PART;
+    mapping.file.kind = mapping.is_by_offset   ? MAPPING_ELF
+                        : kind < MAPPING_KINDS ? (enum mapping_kind)kind
+                                               : MAPPING_FILE;
     mapping.start = cursor_varint(payload);
     mapping.end = mapping.start + cursor_varint(payload);
     mapping.bias = cursor_varint(payload);
@@ -226,11 +229,6 @@ static bool starts_block(const struct block_header *header, uint64_t offset)
            header->size && header->size % BLOCK_UNIT == 0 && header->size <= MAX_BLOCK_SIZE;
 }
 
-struct found_block {
-    struct block_place place;
-    uint32_t kind;
-};
-
 /* Looks at every unit, so that a damaged size cannot hide the blocks after it. */
 static void find_blocks(int fd, struct stream_index *index, GArray *found)
 {
@@ -288,21 +286,11 @@ static GArray *one_of_each(GArray *copies)
     return records;
 }
 
-struct stream_index *stream_index_read(const char *path, GError **error)
+static struct stream_index *index_new(const char *path, const char *file)
 {
-    g_autoptr(GArray) records = NULL;
-    return stream_index_read_records(path, &records, error);
-}
-
-struct stream_index *stream_index_read_records(const char *path, GArray **records, GError **error)
-{
-    auto_close const int fd = open_regular(path, NULL);
-    if (fd < 0) {
-        fail(error, FAILURE_INPUT, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
     struct stream_index *index = g_new(struct stream_index, 1);
     *index = (struct stream_index){.path = g_strdup(path),
+                                   .file = g_strdup(file),
                                    .run_name = run_name_of(path),
                                    .command = g_new0(char *, 1),
                                    .mappings = array_of(sizeof(struct mapping), clear_mapping),
@@ -311,30 +299,72 @@ struct stream_index *stream_index_read_records(const char *path, GArray **record
                                    .killed_children = array_of(sizeof(struct killed_child), NULL),
                                    .other_records =
                                        array_of(sizeof(struct process_record), clear_record),
+                                   .process_blocks = array_of(sizeof(struct block_place), NULL),
                                    .blocks = array_of(sizeof(struct block_place), NULL)};
-    g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
+    return index;
+}
+
+static void take_blocks(struct stream_index *index, int fd, const GArray *found)
+{
     g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
-    find_blocks(fd, index, found);
+    g_autoptr(GByteArray) buffer = g_byte_array_new();
+    struct cursor unread;
     for (guint i = 0; i < found->len; i++) {
         const struct found_block *block = &g_array_index(found, struct found_block, i);
-        if (block->kind > BLOCK_SAMPLES && block->kind < BLOCK_KINDS) {
-            GArray **side = &index->side_blocks[block->kind];
-            *side = *side ? *side : array_of(sizeof(struct block_place), NULL);
-            g_array_append_val(*side, block->place);
-            continue;
-        }
-        /* A kind that we do not know is skipped, but a damaged kind is not. */
-        g_autoptr(GArray) skipped = block->kind == BLOCK_SAMPLES || block->kind == BLOCK_PROCESS
-                                        ? NULL
-                                        : array_of(sizeof(struct process_record), clear_record);
-        if (block->kind == BLOCK_SAMPLES)
+        if (block->kind == BLOCK_SAMPLES) {
             g_array_append_val(index->blocks, block->place);
-        else if (!gather_process_records(fd, block->place, skipped ? skipped : copies))
-            index->damaged_blocks++;
+        } else if (block->kind == BLOCK_PROCESS) {
+            g_array_append_val(index->process_blocks, block->place);
+            index->damaged_blocks += !gather_process_records(fd, block->place, copies);
+        } else if (block->kind && block->kind < BLOCK_KINDS && index->side_blocks[block->kind]) {
+            g_array_append_val(index->side_blocks[block->kind], block->place);
+        } else if (!stream_read_block(fd, block->place, buffer, &unread)) {
+            index->damaged_blocks++; /* a kind is believed once a block of it has proved sound */
+        } else if (block->kind && block->kind < BLOCK_KINDS) {
+            index->side_blocks[block->kind] =
+                g_array_append_val(array_of(sizeof(struct block_place), NULL), block->place);
+        }
     }
-    *records = one_of_each(copies);
-    interpret(index, *records, (uint64_t)lseek(fd, 0, SEEK_END));
+    g_autoptr(GArray) records = one_of_each(copies);
+    interpret(index, records, (uint64_t)lseek(fd, 0, SEEK_END));
+}
+
+static int open_stream(const char *path, GError **error)
+{
+    const int fd = open_regular(path, NULL);
+    if (fd < 0)
+        fail(error, FAILURE_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    return fd;
+}
+
+struct stream_index *stream_index_read(const char *path, GError **error)
+{
+    auto_close const int fd = open_stream(path, error);
+    if (fd < 0)
+        return NULL;
+    struct stream_index *index = index_new(path, path);
+    g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
+    find_blocks(fd, index, found);
+    take_blocks(index, fd, found);
     return index;
+}
+
+struct stream_index *stream_index_assemble(const char *path, const char *file, int fd,
+                                           const GArray *found)
+{
+    struct stream_index *index = index_new(path, file);
+    take_blocks(index, fd, found);
+    return index;
+}
+
+GArray *stream_index_records(const struct stream_index *index, GError **error)
+{
+    auto_close const int fd = open_stream(index->file, error);
+    g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
+    for (guint i = 0; i < index->process_blocks->len && fd >= 0; i++)
+        gather_process_records(fd, g_array_index(index->process_blocks, struct block_place, i),
+                               copies);
+    return fd >= 0 ? one_of_each(copies) : NULL;
 }
 
 void stream_index_free(struct stream_index *index)
@@ -342,6 +372,8 @@ void stream_index_free(struct stream_index *index)
     if (!index)
         return;
     g_free(index->path);
+    g_free(index->file);
+    g_array_unref(index->process_blocks);
     g_free(index->run_name);
     g_strfreev(index->command);
     g_array_unref(index->mappings);

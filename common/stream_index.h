@@ -20,6 +20,7 @@ struct mapping {
     uint64_t time, id, start, end, bias;
     struct file_identity file;
     bool was_sampled;
+    bool is_by_offset; /* less `bias`, an address is an offset in the file */
 };
 
 /* A text with a number: a phase's label and time, or a program's path and obstacle. */
@@ -37,6 +38,11 @@ struct block_place {
     uint32_t size; /* as far as the file has it */
 };
 
+struct found_block {
+    struct block_place place;
+    uint32_t kind;
+};
+
 /* What a merged stream adds to the shared tree's offsets into one object, to get its addresses. */
 struct object_base {
     uint64_t object, base;
@@ -49,6 +55,7 @@ struct process_record {
 
 struct stream_index {
     char *path;
+    char *file; /* that holds its blocks: the same, unless it was made in memory */
     char *run_name;
     bool has_start;
     uint64_t start_time, process, pid, parent_pid;
@@ -60,6 +67,7 @@ struct stream_index {
     GArray *mappings;            /* struct mapping, in the order recorded */
     GArray *phases, *unprofiled; /* struct remark */
     GArray *blocks;              /* struct block_place, of sample blocks */
+    GArray *process_blocks;
     GArray *side_blocks[BLOCK_KINDS]; /* the same for each later kind; NULL if it has none */
     GArray *other_records;            /* struct process_record, of types that are not read here */
     GArray *killed_children;          /* struct killed_child */
@@ -73,8 +81,12 @@ struct stream_index {
 
 struct stream_index *stream_index_read(const char *path, GError **error);
 
-/* Also gives its struct process_record, in order and each once, with those of unknown types. */
-struct stream_index *stream_index_read_records(const char *path, GArray **records, GError **error);
+/* From those struct found_block of `file`, which is open as `fd`. */
+struct stream_index *stream_index_assemble(const char *path, const char *file, int fd,
+                                           const GArray *found);
+
+/* Reads its struct process_record again: in order and each once, with those of unknown types. */
+GArray *stream_index_records(const struct stream_index *index, GError **error);
 void stream_index_free(struct stream_index *index);
 typedef struct stream_index stream_index;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stream_index, stream_index_free)

@@ -80,9 +80,9 @@ static bool run(char *words[], bool *has_regressed, GError **error)
     if (!experiments->len)
         g_ptr_array_add(experiments, experiment_find_newest());
     if (!experiments->pdata[0])
-        return fail(
-            error, FAILURE_INPUT,
-            "there is no test.N.er here; name an experiment, or record one with 'collect PROGRAM'");
+        return fail(error, FAILURE_INPUT,
+                    "there is no test.N.er here, and no perf.data; name an experiment, or record "
+                    "one with 'collect PROGRAM'");
     allow_many_files();
     struct catalog *catalog =
         catalog_open((const char *const *)experiments->pdata, experiments->len, error);

@@ -25,7 +25,7 @@ struct run *experiment_run(const struct experiment *experiment, const char *name
     return g_hash_table_lookup(experiment->run_by_name, name);
 }
 
-static struct run *add_run(struct experiment *experiment, const char *name)
+struct run *experiment_add_run(struct experiment *experiment, const char *name)
 {
     struct run *run = experiment_run(experiment, name);
     if (run)
@@ -41,6 +41,13 @@ static struct run *add_run(struct experiment *experiment, const char *name)
     return run;
 }
 
+void experiment_add_stream(struct experiment *experiment, struct stream_index *stream)
+{
+    g_ptr_array_add(experiment->streams, stream);
+    struct run *run = experiment_add_run(experiment, stream->run_name);
+    run->start_time = MIN(run->start_time, stream->has_start ? stream->start_time : UINT64_MAX);
+}
+
 static void read_streams(struct experiment *experiment, const char *folder)
 {
     g_autoptr(GPtrArray) names = list_folder(folder, STREAM_SUFFIX);
@@ -50,10 +57,7 @@ static void read_streams(struct experiment *experiment, const char *folder)
         struct stream_index *stream = stream_index_read(path, &problem);
         if (stream) {
             stream->is_cut_short |= experiment->tree && !stream->bases;
-            g_ptr_array_add(experiment->streams, stream);
-            struct run *run = add_run(experiment, stream->run_name);
-            run->start_time =
-                MIN(run->start_time, stream->has_start ? stream->start_time : UINT64_MAX);
+            experiment_add_stream(experiment, stream);
         } else {
             g_ptr_array_add(experiment->unreadable, g_strdup(problem->message));
         }
@@ -67,7 +71,7 @@ static void read_runs(struct experiment *experiment, const char *suffix)
     g_autoptr(GPtrArray) names = list_folder(folder, suffix);
     for (guint i = 0; i < names->len; i++) {
         *strrchr(names->pdata[i], '.') = '\0';
-        add_run(experiment, names->pdata[i]);
+        experiment_add_run(experiment, names->pdata[i]);
     }
 }
 
@@ -91,6 +95,14 @@ static int in_order_of_their_runs(const void *a, const void *b, void *experiment
                         experiment_run(experiment, y->run_name), experiment);
 }
 
+static void add_problems(struct experiment *experiment, const json_t *problems)
+{
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        if (json_is_string(json_array_get(problems, i)))
+            g_ptr_array_add(experiment->unreadable,
+                            g_strdup(json_string_value(json_array_get(problems, i))));
+}
+
 static bool read_parts(struct experiment *experiment, GError **error)
 {
     const json_t *merged = experiment->manifest.merged, *parts = json_object_get(merged, "parts"),
@@ -100,10 +112,7 @@ static bool read_parts(struct experiment *experiment, GError **error)
         if (manifest_from_json(json_object_get(json_array_get(parts, i), "manifest"), &part))
             g_ptr_array_add(experiment->parts, g_memdup2(&part, sizeof part));
     }
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        if (json_is_string(json_array_get(problems, i)))
-            g_ptr_array_add(experiment->unreadable,
-                            g_strdup(json_string_value(json_array_get(problems, i))));
+    add_problems(experiment, problems);
     experiment->tree = shared_tree_read(experiment->path);
     g_autofree char *tree = g_build_filename(experiment->path, TREE_FILE, NULL);
     if (access(tree, R_OK))
@@ -131,6 +140,26 @@ static void find_runs_parts(struct experiment *experiment)
     }
 }
 
+struct experiment *experiment_new(const char *path, struct manifest *manifest)
+{
+    struct experiment *experiment = g_new(struct experiment, 1);
+    *experiment = (struct experiment){
+        .path = g_strdup(path),
+        .manifest = *manifest,
+        .memory = -1,
+        .streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_index_free),
+        .runs = g_ptr_array_new_with_free_func(free_run),
+        .unreadable = g_ptr_array_new_with_free_func(g_free),
+        .parts = g_ptr_array_new_with_free_func(manifest->merged ? free_part : NULL),
+        .run_by_name = g_hash_table_new(g_str_hash, g_str_equal)};
+    if (!manifest->merged) {
+        g_ptr_array_add(experiment->parts, &experiment->manifest);
+        add_problems(experiment, json_object_get(manifest->details, "missing"));
+    }
+    *manifest = (struct manifest){0};
+    return experiment;
+}
+
 struct experiment *experiment_open(const char *path, GError **error)
 {
     struct manifest manifest;
@@ -142,18 +171,8 @@ struct experiment *experiment_open(const char *path, GError **error)
         manifest_clear(&manifest);
         return NULL;
     }
-    struct experiment *experiment = g_new(struct experiment, 1);
-    *experiment = (struct experiment){
-        .path = g_strdup(path),
-        .manifest = manifest,
-        .streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_index_free),
-        .runs = g_ptr_array_new_with_free_func(free_run),
-        .unreadable = g_ptr_array_new_with_free_func(g_free),
-        .parts = g_ptr_array_new_with_free_func(manifest.merged ? free_part : NULL),
-        .run_by_name = g_hash_table_new(g_str_hash, g_str_equal)};
-    if (!manifest.merged) {
-        g_ptr_array_add(experiment->parts, &experiment->manifest);
-    } else if (!read_parts(experiment, error)) {
+    struct experiment *experiment = experiment_new(path, &manifest);
+    if (experiment->manifest.merged && !read_parts(experiment, error)) {
         experiment_close(experiment);
         return NULL;
     }
@@ -162,7 +181,7 @@ struct experiment *experiment_open(const char *path, GError **error)
     read_runs(experiment, ".rank");
     g_ptr_array_sort_with_data(experiment->runs, in_order_of_runs, experiment);
     g_ptr_array_sort_with_data(experiment->streams, in_order_of_their_runs, experiment);
-    if (manifest.merged)
+    if (experiment->manifest.merged)
         find_runs_parts(experiment);
     if (!experiment->streams->len && !experiment->unreadable->len)
         g_ptr_array_add(experiment->unreadable,
@@ -175,6 +194,7 @@ void experiment_close(struct experiment *experiment)
     if (!experiment)
         return;
     g_free(experiment->path);
+    close_descriptor(&experiment->memory);
     manifest_clear(&experiment->manifest);
     g_ptr_array_unref(experiment->streams);
     g_ptr_array_unref(experiment->runs);
@@ -199,7 +219,7 @@ char *experiment_find_newest(void)
             newest = names->pdata[i];
         }
     }
-    return g_strdup(newest);
+    return g_strdup(newest || access("perf.data", F_OK) ? newest : "perf.data");
 }
 
 bool experiments_have_samples(const GPtrArray *experiments, const char *command, const char *lost,

@@ -24,14 +24,26 @@ struct experiment {
     GPtrArray *parts;      /* the struct manifest of those that were merged; or else just its own */
     GArray *tree;          /* struct shared_node; NULL unless it is merged */
     GHashTable *run_by_name;
+    int memory; /* the file that holds the streams of a perf.data file; else -1 */
 };
 
 struct experiment *experiment_open(const char *path, GError **error);
 void experiment_close(struct experiment *experiment);
 
+/* For one that is no folder. The first takes over the manifest, and the last the stream. */
+struct experiment *experiment_new(const char *path, struct manifest *manifest);
+struct run *experiment_add_run(struct experiment *experiment, const char *name);
+void experiment_add_stream(struct experiment *experiment, struct stream_index *stream);
+
+static inline bool experiment_is_imported(const struct experiment *experiment)
+{
+    return experiment->memory >= 0;
+}
+
 struct run *experiment_run(const struct experiment *experiment, const char *name);
 
-/* The most recently recorded test.N.er in the working directory, or NULL. The caller frees it. */
+/* The most recently recorded test.N.er in the working directory, else its perf.data, or NULL. The
+ * caller frees it. */
 char *experiment_find_newest(void);
 
 /* Fails if one of the experiments is merged, since `command` needs what only samples have: `lost`.

@@ -1,5 +1,7 @@
 #include "analyzer/merge/block_file.h"
 
+#include "common/stream_builder.h"
+
 #include <errno.h>
 
 /* Just short of eight units, so that a full block has little padding. */
@@ -31,13 +33,10 @@ void block_file_end_block(struct block_file *out)
     if (!used)
         return;
     const uint32_t size = (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT;
-    const struct block_header start = {BLOCK_MAGIC, out->kind, size,
-                                       (uint32_t)(out->size / BLOCK_UNIT), 0};
-    struct block_header *header =
-        (void *)g_byte_array_prepend(out->records, (const uint8_t *)&start, sizeof start)->data;
-    header->commit =
-        (uint64_t)checksum_extend(block_checksum_start(header), header + 1, used) << 32 | used;
-    put(out, header, filled);
+    const struct block_header header =
+        block_header_for(out->kind, cursor_over(out->records->data, used), size, out->size);
+    put(out, &header, sizeof header);
+    put(out, out->records->data, used);
     put(out, zeros, size - filled);
     g_byte_array_set_size(out->records, 0);
 }

@@ -1,5 +1,6 @@
 /* -merge: the sum of the experiments as one. Runs keep their order and are only renumbered, so the
- * grouping of several merges leaves no trace. */
+ * grouping of several merges leaves no trace. A lone perf.data file is converted instead. */
+#include "analyzer/merge/conversion.h"
 #include "analyzer/merge/merged_stream.h"
 #include "analyzer/reports/reports.h"
 #include "common/archive.h"
@@ -162,8 +163,7 @@ static bool write_merged(const struct catalog *catalog, GHashTable *images_of_ru
         is_done = merge_experiment(&merger, catalog->experiments->pdata[i], error);
     is_done = is_done && tree_builder_write(merger.tree, path, error);
     tree_builder_free(merger.tree);
-    return is_done && write_manifest(&merger, error) &&
-           archive_alone(path, catalog->path_map, error);
+    return is_done && write_manifest(&merger, error);
 }
 
 static bool cannot_write(const char *name, int cause, GError **error)
@@ -190,7 +190,12 @@ bool merge_experiments(struct analysis *analysis, const char *argument, GError *
     g_autofree char *staged = staging_begin(name);
     if (!staged)
         return cannot_write(name, errno, error);
-    if (!write_merged(analysis->catalog, images_of_run, staged, error)) {
+    const struct catalog *catalog = analysis->catalog;
+    const struct experiment *first = catalog->experiments->pdata[0];
+    if (!(catalog->experiments->len == 1 && experiment_is_imported(first)
+              ? conversion_write(first, staged, error)
+              : write_merged(catalog, images_of_run, staged, error)) ||
+        !archive_alone(staged, catalog->path_map, error)) {
         remove_tree(staged);
         g_prefix_error(error, "%s was not written: ", name);
         return false;

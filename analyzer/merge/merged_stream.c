@@ -104,9 +104,8 @@ static void write_process_records(struct writer *writer, const GArray *records)
 bool merged_stream_write(const struct image *image, struct tree_builder *tree, const char *path,
                          GError **error)
 {
-    g_autoptr(GArray) records = NULL;
-    g_autoptr(stream_index) index = stream_index_read_records(image->stream->path, &records, error);
-    if (!index)
+    g_autoptr(GArray) records = stream_index_records(image->stream, error);
+    if (!records)
         return false;
     const struct image_sums sums = sum_image(image, tree);
     g_autoptr(GPtrArray) threads = sums.threads;

@@ -6,7 +6,7 @@
 enum {
     KEPT_FLAGS = SAMPLE_WALK_MASK | SAMPLE_HAS_EVENT_PC | SAMPLE_EXACT_PC | SAMPLE_HAS_LAST_BRANCH |
                  SAMPLE_MULTIPLEXED | SAMPLE_MID_INSTRUCTION | SAMPLE_HAS_LANGUAGE |
-                 SAMPLE_IS_FURTHER
+                 SAMPLE_IS_FURTHER | SAMPLE_IS_UNCHECKED
 };
 
 struct summing {
@@ -162,7 +162,7 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
     summing->remappings = remappings;
     summing->first_times = times;
     tree_builder_begin_image(tree, image);
-    auto_close const int fd = open_regular(stream->path, NULL);
+    auto_close const int fd = open_regular(stream->file, NULL);
     for (guint i = 0; i < stream->blocks->len; i++) {
         struct cursor records;
         const bool is_sound = stream_read_block(

@@ -10,7 +10,7 @@ static bool archive_files(const struct load_object *object, GError **error)
         g_autofree char *path = load_object_jit_map_path(object);
         return archive_store_bytes(path, object->jit_map, error);
     }
-    if (object->file && !object->is_archived &&
+    if (object->file && object->key && !object->is_archived &&
         !archive_store_object(object->experiment, object->identity, object->file->fd, error))
         return false;
     return companions_archive(&object->companions, error) &&
@@ -41,9 +41,9 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
     bool is_done = !wants_sources || archive_sources(view, error);
     for (guint i = 0; i < catalog->objects->len && is_done; i++) {
         struct load_object *object = catalog->objects->pdata[i];
-        if (object->was_sampled) /* perhaps only for its data */
-            load_object_architecture(object);
-        if (object->was_sampled && !object->file)
+        /* It may have been sampled only for its data. */
+        if (object->was_sampled && !(load_object_file(object) && object->key) &&
+            object->identity->kind <= MAPPING_VDSO)
             say("warning: %s is gone or has changed, and was not archived", object->identity->path);
         is_done = archive_files(object, error);
     }
@@ -66,6 +66,11 @@ bool complete_archive(struct analysis *analysis, const char *argument, GError **
 {
     (void)argument;
     const GPtrArray *experiments = analysis->catalog->experiments;
+    for (guint i = 0; i < experiments->len; i++)
+        if (experiment_is_imported(experiments->pdata[i]))
+            return fail(error, FAILURE_USAGE,
+                        "a perf.data file has no archive; -merge OUT.er turns it into an "
+                        "experiment that has one");
     if (experiments->len == 1)
         return archive_experiment(analysis->catalog, error);
     /* A catalog of several shares their objects, but each needs its own copies. */

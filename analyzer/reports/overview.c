@@ -41,16 +41,35 @@ static bool sum_endings(const struct experiment *experiment, const struct manife
 static void describe_ending(struct report_facts *facts, const struct run_summary *summary,
                             GString *line)
 {
-    g_string_append_printf(line, ", %.3f s elapsed, ", (double)summary->elapsed / 1e9);
-    g_string_append_printf(line, summary->fatal_signal ? "ended by signal %d" : "exit status %d",
-                           summary->fatal_signal ? summary->fatal_signal : summary->exit_status);
+    const bool has_exited = !summary->fatal_signal && summary->exit_status != STATUS_UNKNOWN;
+    g_string_append_printf(line, ", %.3f s elapsed", (double)summary->elapsed / 1e9);
+    if (has_exited || summary->fatal_signal)
+        g_string_append_printf(
+            line, summary->fatal_signal ? ", ended by signal %d" : ", exit status %d",
+            summary->fatal_signal ? summary->fatal_signal : summary->exit_status);
     if (json_object_get(facts->values, "elapsed"))
         return;
     facts_set(facts, "elapsed", json_real((double)summary->elapsed / 1e9));
-    facts_set(facts, "exit_status",
-              summary->fatal_signal ? json_null() : json_integer(summary->exit_status));
+    facts_set(facts, "exit_status", has_exited ? json_integer(summary->exit_status) : json_null());
     facts_set(facts, "fatal_signal",
               summary->fatal_signal ? json_integer(summary->fatal_signal) : json_null());
+}
+
+/* As the file has them, whatever the filters. */
+static void describe_perf_events(struct report_facts *facts, const struct manifest *manifest)
+{
+    json_t *events = json_object_get(manifest->details, "perf_events");
+    if (events && !json_object_get(facts->values, "events"))
+        facts_set(facts, "events", json_incref(events));
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const char *name, *metric;
+        json_int_t samples;
+        if (json_unpack(json_array_get(events, i), "{ss ss sI}", "name", &name, "metric", &metric,
+                        "samples", &samples) == 0)
+            facts_say(facts, "Event", "%s: %" JSON_INTEGER_FORMAT " samples%s%s", name, samples,
+                      strcmp(name, metric) ? ", as the metric " : "",
+                      strcmp(name, metric) ? metric : "");
+    }
 }
 
 static void describe_part(struct report_facts *facts, const struct experiment *experiment,
@@ -58,13 +77,17 @@ static void describe_part(struct report_facts *facts, const struct experiment *e
 {
     g_autofree char *command = text_command((const char *const *)manifest->command);
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s on %s (%s)", detail(manifest, "started"), detail(manifest, "host"),
-                    manifest->architecture);
+    g_string_printf(line, "%s on %s (%s)",
+                    manifest_is_perfs(manifest) && !json_object_get(manifest->details, "started")
+                        ? "by perf"
+                        : detail(manifest, "started"),
+                    detail(manifest, "host"), manifest->architecture);
     struct run_summary ending = {0};
     if (sum_endings(experiment, manifest, &ending))
         describe_ending(facts, &ending, line);
     facts_say(facts, "Command", "%s", command);
     facts_say(facts, "Recorded", "%s", line->str);
+    describe_perf_events(facts, manifest);
     const json_t *comments = json_object_get(manifest->details, "comments");
     for (size_t i = 0; i < json_array_size(comments); i++)
         if (json_is_string(json_array_get(comments, i)))
@@ -133,13 +156,15 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
 {
     const struct quality *quality = &profile->quality;
     const uint64_t samples = quality_samples(quality);
-    const uint64_t whole = quality->walks[WALK_WHOLE] + quality->walks[WALK_GUESSED];
+    const uint64_t whole =
+        quality->walks[WALK_WHOLE] + quality->walks[WALK_GUESSED] - quality->unchecked_stacks;
     const guint processes = profile->catalog->processes->len,
                 threads = g_hash_table_size(profile->threads);
     const struct {
         const char *key, *words;
         uint64_t count;
     } doubts[] = {{"guessed_stacks", "of them partly guessed", quality->walks[WALK_GUESSED]},
+                  {"unchecked_stacks", "as perf gave them", quality->unchecked_stacks},
                   {"failed_stacks", "broken", quality->walks[WALK_FAILED]},
                   {"truncated_stacks", "truncated", quality->walks[WALK_TRUNCATED]},
                   {"uncertain_callers", "with an uncertain caller", quality->uncertain_callers}};
@@ -153,7 +178,7 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%" PRIu64 " from %u thread%s in %u process%s", samples, threads,
                     threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
-    if (samples) /* rounded down, so that 100% means all */
+    if (samples && (whole || !quality->unchecked_stacks)) /* rounded down, so that 100% means all */
         g_string_append_printf(line, "; %.2f%% whole stacks",
                                (double)(uint64_t)(1e4 * (double)whole / (double)samples) / 100);
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {

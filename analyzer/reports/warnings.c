@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
-enum { MOST_PROGRAMS_LISTED = 20 };
+enum { MOST_PROGRAMS_LISTED = 20, MOST_MISSING_LISTED = 3 };
 
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_UNSAMPLED_SHARE 0.2
@@ -157,6 +157,16 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
     }
 }
 
+/* Only collect knows the kernel's totals, from which to make up for a loss. */
+static bool has_perf_data(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->processes->len; i++)
+        if (manifest_is_perfs(
+                ((const struct process *)catalog->processes->pdata[i])->run->manifest))
+            return true;
+    return false;
+}
+
 static void warn_of_samples(struct warnings *warnings, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
@@ -165,8 +175,9 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
         WARN_INCOMPLETE(warnings, "damaged blocks were skipped (%" PRIu64 "); the rest was read",
                         quality->damaged_blocks);
     if (lost_samples_of(profile))
-        warn(warnings, "%" PRIu64 " samples were lost; what they stood for is under <Unsampled>",
-             lost_samples_of(profile));
+        warn(warnings, "%" PRIu64 " samples were lost; %s", lost_samples_of(profile),
+             has_perf_data(profile->catalog) ? "totals are too low by what they stood for"
+                                             : "what they stood for is under <Unsampled>");
     if (quality->throttles)
         warn(warnings,
              "the kernel throttled sampling %" PRIu64
@@ -194,6 +205,23 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
     warn_of_unsampled_time(warnings, profile);
 }
 
+/* A recording from another machine lacks all its files, and each would push the report further
+ * down. */
+static void warn_of_objects(struct warnings *warnings, const struct catalog *catalog)
+{
+    unsigned missing = 0;
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const struct load_object *object = catalog->objects->pdata[i];
+        g_autofree char *problem = load_object_problem(object);
+        if (problem && (!load_object_is_missing(object) || ++missing <= MOST_MISSING_LISTED))
+            warn(warnings, "%s", problem);
+    }
+    if (missing > MOST_MISSING_LISTED)
+        warn(warnings,
+             "%u files in all are missing; their samples are under their names in -objects",
+             missing);
+}
+
 static struct warnings gather(const struct profile *profile)
 {
     const struct catalog *catalog = profile->catalog;
@@ -203,11 +231,7 @@ static struct warnings gather(const struct profile *profile)
     warn_of_ranks(&warnings, catalog);
     warn_of_processes(&warnings, catalog);
     warn_of_samples(&warnings, profile);
-    for (guint i = 0; i < catalog->objects->len; i++) {
-        g_autofree char *problem = load_object_problem(catalog->objects->pdata[i]);
-        if (problem)
-            warn(&warnings, "%s", problem);
-    }
+    warn_of_objects(&warnings, catalog);
     return warnings;
 }
 

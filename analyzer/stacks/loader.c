@@ -313,6 +313,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
     loader->quality.walks[lane->status] += count;
+    loader->quality.unchecked_stacks +=
+        sample->flags & SAMPLE_IS_UNCHECKED && lane->status == WALK_WHOLE ? count : 0;
     loader->quality.outcomes[lane->top.outcome] += count;
     loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER ? count : 0;
     if (loader->options->observe)
@@ -352,7 +354,7 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
 {
     if (loader->open_image != task->image) {
         close_descriptor(&loader->fd);
-        loader->fd = open_regular(task->image->stream->path, NULL);
+        loader->fd = open_regular(task->image->stream->file, NULL);
         loader->open_image = task->image;
     }
     lane->task = task;

@@ -18,6 +18,7 @@ struct amounts {
 /* How far the numbers can be trusted. Only 64-bit counters, which add up member by member. */
 struct quality {
     uint64_t walks[WALK_TRUNCATED + 1];
+    uint64_t unchecked_stacks; /* of those that count as WALK_WHOLE */
     uint64_t outcomes[OUTCOMES];
     uint64_t uncertain_callers, unselected_samples;
     uint64_t lost_records, throttles, damaged_blocks;

@@ -1,5 +1,7 @@
 #include "analyzer/symbols/catalog.h"
 
+#include "analyzer/perfdata/file_reader.h"
+#include "analyzer/perfdata/import.h"
 #include "analyzer/symbols/java_names.h"
 
 #include <inttypes.h>
@@ -16,6 +18,7 @@ static void free_image(void *element)
     struct image *image = element;
     address_space_clear(&image->space);
     g_free(image->objects);
+    g_free(image->biases);
     g_free(image);
 }
 
@@ -129,7 +132,8 @@ static void add_images(struct catalog *catalog, GHashTable *objects,
         *image = (struct image){.index = catalog->images->len,
                                 .stream = stream,
                                 .process = process,
-                                .objects = g_new(struct load_object *, stream->mappings->len)};
+                                .objects = g_new(struct load_object *, stream->mappings->len),
+                                .biases = g_new(uint64_t, stream->mappings->len)};
         address_space_init(&image->space, stream->mappings);
         for (guint j = 0; j < stream->mappings->len; j++)
             image->objects[j] = object_of(catalog, objects, image,
@@ -138,6 +142,25 @@ static void add_images(struct catalog *catalog, GHashTable *objects,
             image->column_of[j] = catalog_column(catalog, process->run->manifest->metrics[j].name);
         g_ptr_array_add(process->images, image);
         g_ptr_array_add(catalog->images, image);
+    }
+}
+
+/* A mapping by offsets is placed by its file, which may turn up only now. */
+static void find_biases(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        for (guint j = 0; j < image->stream->mappings->len; j++) {
+            const struct mapping *mapping =
+                &g_array_index(image->stream->mappings, struct mapping, j);
+            const struct elf_file *file =
+                mapping->is_by_offset ? load_object_file(image->objects[j]) : NULL;
+            uint64_t shift;
+            const bool is_placed =
+                file && elf_file_code_shift(file, mapping->start - mapping->bias,
+                                            mapping->end - mapping->start, &shift);
+            image->biases[j] = mapping->bias - (is_placed ? shift : 0);
+        }
     }
 }
 
@@ -180,7 +203,8 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
-        struct experiment *experiment = experiment_open(paths[i], error);
+        struct experiment *experiment =
+            (is_perf_data(paths[i]) ? perf_data_open : experiment_open)(paths[i], error);
         if (experiment)
             g_ptr_array_add(catalog->experiments, experiment);
         if (!experiment || !has_room_for(catalog, experiment, error) ||
@@ -191,6 +215,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         add_images(catalog, objects, experiment);
     }
     find_fatal_signals(catalog);
+    find_biases(catalog);
     catalog->java = java_names_read(catalog);
     catalog->sides = 1;
     catalog->side_width = catalog->width;
@@ -203,6 +228,7 @@ void catalog_map_path(struct catalog *catalog, const char *old, const char *new)
     g_ptr_array_add(catalog->path_map, g_strdup(new));
     for (guint i = 0; i < catalog->objects->len; i++)
         load_object_close_files(catalog->objects->pdata[i]);
+    find_biases(catalog);
 }
 
 bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error)
@@ -244,7 +270,6 @@ struct location_in_object image_locate(const struct image *image, uint64_t addre
     const struct mapping *mapping = address_space_find(&image->space, address, time, is_lasting);
     if (!mapping)
         return (struct location_in_object){NULL, 0};
-    return (struct location_in_object){
-        image->objects[mapping - (const struct mapping *)image->stream->mappings->data],
-        address - mapping->bias};
+    const ptrdiff_t index = mapping - (const struct mapping *)image->stream->mappings->data;
+    return (struct location_in_object){image->objects[index], address - image->biases[index]};
 }

@@ -30,6 +30,7 @@ struct image {
     const struct process *process;
     struct address_space space;
     struct load_object **objects;    /* for each of the stream's mappings */
+    uint64_t *biases;                /* the same */
     uint32_t column_of[MAX_METRICS]; /* within its side */
     GHashTable *java_methods;        /* the catalog's `java` owns it; NULL without Java */
 };

@@ -2,8 +2,10 @@
 
 #include "analyzer/symbols/debug_server.h"
 #include "analyzer/symbols/function_code.h"
+#include "analyzer/symbols/kernel_names.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/path_map.h"
+#include "analyzer/symbols/spare_copies.h"
 #include "common/archive.h"
 #include "common/files.h"
 
@@ -11,6 +13,8 @@
 
 static char *base_name_of(const struct file_identity *identity)
 {
+    if (identity->kind == MAPPING_KERNEL && g_str_has_prefix(identity->path, KERNEL_NAME))
+        return g_strdup(KERNEL_NAME);
     return identity->kind == MAPPING_ANONYMOUS ? g_strdup("[generated]")
                                                : g_path_get_basename(identity->path);
 }
@@ -21,7 +25,7 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
     struct load_object *object = g_new(struct load_object, 1);
     *object = (struct load_object){
         .name = base_name_of(identity),
-        .key = archive_key(identity),
+        .key = identity->kind == MAPPING_KERNEL ? NULL : archive_key(identity),
         .experiment = experiment,
         .identity = identity,
         .stream = stream,
@@ -62,6 +66,9 @@ char *load_object_name_in_profile(const struct stream_index *stream,
 {
     if (identity->kind == MAPPING_ANONYMOUS)
         return g_strdup_printf("generated %s", stream->path);
+    if (identity->kind == MAPPING_KERNEL)
+        return g_strdup_printf("kernel %s %" PRIx64 " %s", identity->build_id, identity->size,
+                               identity->path);
     g_autofree char *key = archive_key(identity);
     g_autofree char *name = base_name_of(identity);
     return g_strdup_printf("file %s %s", key ? key : identity->path, name);
@@ -69,7 +76,11 @@ char *load_object_name_in_profile(const struct stream_index *stream,
 
 char *load_object_jit_map_path(const struct load_object *object)
 {
-    return archive_jit_map_path(object->experiment, object->stream);
+    if (object->identity->kind != MAPPING_KERNEL)
+        return archive_jit_map_path(object->experiment, object->stream);
+    g_autofree char *facts = load_object_name_in_profile(object->stream, object->identity);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
+    return archive_path(object->experiment, "kernel", digest);
 }
 
 static void open_jit_map(struct load_object *object)
@@ -78,7 +89,9 @@ static void open_jit_map(struct load_object *object)
     object->jit_map = read_file(archived, NULL);
     object->is_archived = object->jit_map;
     if (!object->jit_map)
-        object->jit_map = read_live_jit_map(object->experiment, object->stream);
+        object->jit_map = object->identity->kind == MAPPING_KERNEL
+                              ? kernel_names_read(object->identity)
+                              : read_live_jit_map(object->experiment, object->stream);
     size_t size = 0;
     const char *text = object->jit_map ? g_bytes_get_data(object->jit_map, &size) : NULL;
     object->symbols = symbol_table_parse_map(text, size);
@@ -97,7 +110,7 @@ static void open_files(struct load_object *object)
     if (object->has_opened)
         return;
     object->has_opened = true;
-    if (identity->kind == MAPPING_ANONYMOUS) {
+    if (identity->kind == MAPPING_ANONYMOUS || identity->kind == MAPPING_KERNEL) {
         open_jit_map(object);
         return;
     }
@@ -105,18 +118,24 @@ static void open_files(struct load_object *object)
     object->is_archived = object->file;
     g_auto(GStrv) paths = path_map_apply(object->path_map, identity->path);
     for (char **path = paths; *path && !object->file; path++) {
-        object->file = open_at(identity, *path);
+        /* Where nothing identifies the file, only the user can vouch for one. */
+        object->file = !object->key && path[1] && identity->kind == MAPPING_ELF
+                           ? elf_file_open(*path)
+                           : open_at(identity, *path);
         if (object->file && path[1])
             object->companions.object_path = object->moved_path = g_strdup(*path);
     }
-    g_autofree char *fetched = !object->file && identity->kind == MAPPING_ELF
-                                   ? debug_server_object(identity->build_id)
-                                   : NULL;
-    if (fetched)
-        object->file = open_at(identity, fetched);
+    if (!object->file)
+        object->file = elf_file_adopt(open_spare_copy(identity));
     if (object->key && !(object->file && elf_file_has_dwarf(object->file)))
         object->debug_file = companions_debug_file(&object->companions, object->file,
                                                    identity->build_id, object->key);
+}
+
+const struct elf_file *load_object_file(struct load_object *object)
+{
+    open_files(object);
+    return object->file;
 }
 
 struct symbol_table *load_object_symbols(struct load_object *object)
@@ -162,11 +181,25 @@ char *load_object_function_name(const struct load_object *object, const struct s
 
 char *load_object_problem(const struct load_object *object)
 {
-    if (object->has_opened && !object->file && object->identity->kind <= MAPPING_VDSO)
+    const struct file_identity *identity = object->identity;
+    if (load_object_is_missing(object))
         return g_strdup_printf(
-            "%s is not in the archive, and the original is gone or has changed, so its "
-            "code is not shown; put the recorded file back, or say where it is with -pathmap",
-            object->identity->path);
+            object->key
+                ? "%s is not in the archive, and the original is gone or has changed, so its "
+                  "code is not shown; put the recorded file back, or say where it is with -pathmap"
+                : "%s has no recorded build ID, and the file here may be another, so its code is "
+                  "not shown; say where the recorded one is with -pathmap",
+            identity->path);
+    if (object->file && !object->key)
+        return g_strdup_printf(
+            "%s has no recorded build ID, so nothing shows that %s is the same file",
+            identity->path, object->companions.object_path);
+    if (object->has_opened && identity->kind == MAPPING_KERNEL && !object->jit_map &&
+        g_str_has_prefix(identity->path, KERNEL_NAME))
+        return g_strdup("the kernel's functions have no names: that needs the same kernel running "
+                        "and leave to read "
+                        "/proc/kallsyms, or perf's cache in ~/.debug; -merge on the recording "
+                        "machine keeps them");
     g_autofree char *problem = object->debug_info ? debug_info_problem(object->debug_info) : NULL;
     return problem ? g_strdup_printf("some lines or inlined calls of %s are left out: %s",
                                      object->name, problem)

@@ -44,6 +44,9 @@ void load_object_close_files(struct load_object *object);
 char *load_object_name_in_profile(const struct stream_index *stream,
                                   const struct file_identity *identity);
 
+/* NULL if it is gone. */
+const struct elf_file *load_object_file(struct load_object *object);
+
 struct symbol_table *load_object_symbols(struct load_object *object);
 
 static inline const struct symbol *load_object_function(struct load_object *object,
@@ -62,8 +65,14 @@ const struct architecture *load_object_architecture(struct load_object *object);
  * it. */
 char *load_object_function_name(const struct load_object *object, const struct symbol *symbol);
 
-/* Where the names of this object's generated code belong in the archive. The caller frees it. */
+/* Where the names of generated code or of the kernel belong in the archive. The caller frees it. */
 char *load_object_jit_map_path(const struct load_object *object);
+
+/* Whether its file has been looked for in vain. */
+static inline bool load_object_is_missing(const struct load_object *object)
+{
+    return object->has_opened && !object->file && object->identity->kind <= MAPPING_VDSO;
+}
 
 /* Why reports about it may be lacking, as far as it has been read; or NULL. The caller frees it. */
 char *load_object_problem(const struct load_object *object);

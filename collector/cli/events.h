@@ -1,21 +1,7 @@
 /* Turns an event's name into its encoding. Whether this machine can count it is another matter. */
 #pragma once
 
-#include "common/manifest.h"
-
-#include <linux/perf_event.h>
-
-struct portable_event {
-    const char *name;
-    const char *aliases; /* separated by spaces */
-    uint32_t type;
-    enum cause cause;
-    uint64_t config;
-    const char *description;
-};
-
-extern const struct portable_event portable_events[];
-extern const size_t portable_event_count;
+#include "common/portable_events.h"
 
 typedef struct event {
     char *name; /* the metric's */

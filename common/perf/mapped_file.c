@@ -56,15 +56,6 @@ struct mapped_file *mapped_files_intern(struct mapped_files *files, struct mappe
     return file;
 }
 
-/* Older versions of perf fill a short ID up with zeros. */
-static bool has_recorded_id(const struct mapped_file *file, const char *actual)
-{
-    g_autofree char *recorded = hex_of(file->build_id, file->build_id_size);
-    const size_t length = strlen(actual);
-    return !*recorded || (length && g_str_has_prefix(recorded, actual) &&
-                          !recorded[length + strspn(recorded + length, "0")]);
-}
-
 const struct elf_file *mapped_file_elf(const struct mapped_files *files, struct mapped_file *file,
                                        uint32_t pid)
 {
@@ -73,7 +64,8 @@ const struct elf_file *mapped_file_elf(const struct mapped_files *files, struct 
     file->has_opened = true;
     g_autoptr(elf_file) elf = elf_file_adopt(files->open(files->context, file, pid));
     struct stat status;
-    if (!elf || !has_recorded_id(file, elf->build_id) || fstat(elf->fd, &status))
+    g_autofree char *recorded = hex_of(file->build_id, file->build_id_size);
+    if (!elf || (*recorded && strcmp(recorded, elf->build_id) != 0) || fstat(elf->fd, &status))
         return NULL;
     file->build_id_size = bytes_of_hex(elf->build_id, file->build_id, sizeof file->build_id);
     file->size = (uint64_t)status.st_size;

@@ -1,0 +1,125 @@
+#include "analyzer/symbols/kernel_names.h"
+
+#include "analyzer/symbols/spare_copies.h"
+#include "common/elf_file.h"
+
+enum { LAST_FUNCTION_SIZE = 4096, ADDRESS_DIGITS = 16 };
+
+struct kernel_symbol {
+    uint64_t address;
+    const char *name;
+};
+
+/* From "[name]" or "/lib/modules/.../name.ko.xz"; NULL for the kernel itself. */
+static char *module_of(const char *path)
+{
+    if (g_str_has_prefix(path, KERNEL_NAME))
+        return NULL;
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path + (*path == '[');
+    return g_strdelimit(g_strndup(name, strcspn(name, ".]")), "-", '_');
+}
+
+char *running_kernel_build_id(const char *path)
+{
+    g_autofree char *module = module_of(path), *notes = NULL;
+    g_autofree char *file = module
+                                ? g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", module)
+                                : g_strdup("/sys/kernel/notes");
+    gsize size = 0;
+    g_file_get_contents(file, &notes, &size, NULL);
+    for (struct cursor rest = cursor_over(notes, size); cursor_left(&rest);) {
+        const uint64_t name_size = cursor_fixed(&rest, 4), id_size = cursor_fixed(&rest, 4),
+                       type = cursor_fixed(&rest, 4);
+        const struct cursor name = cursor_take(&rest, (name_size + 3) / 4 * 4),
+                            id = cursor_take(&rest, (id_size + 3) / 4 * 4);
+        if (!rest.failed && type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" &&
+            memcmp(name.at, "GNU", name_size) == 0)
+            return hex_of(id.at, id_size);
+    }
+    return NULL;
+}
+
+/* Lines are "ADDRESS TYPE NAME", and then a tab and "[MODULE]" if they are a module's. Gives the
+ * address of `anchor` too. Every address is 0 for a user who may not see them. */
+static GArray *read_functions(char *list, const char *module, const char *anchor,
+                              uint64_t *anchor_address)
+{
+    GArray *functions = g_array_new(false, false, sizeof(struct kernel_symbol));
+    g_autofree char *tag = module ? g_strdup_printf("[%s]", module) : NULL;
+    for (char *line; (line = strsep(&list, "\n"));) {
+        char *const owner = strchr(line, '\t'), *rest;
+        const uint64_t address = strtoull(line, &rest, 16);
+        if (owner)
+            *owner = '\0';
+        if (!address || strnlen(rest, 4) < 4 || g_strcmp0(owner ? owner + 1 : NULL, tag) != 0)
+            continue;
+        if (strcmp(rest + 3, anchor) == 0)
+            *anchor_address = address;
+        if (strchr("tTwW", rest[1]))
+            g_array_append_val(functions, ((struct kernel_symbol){address, rest + 3}));
+    }
+    return functions;
+}
+
+static int by_address(const void *a, const void *b)
+{
+    const uint64_t x = ((const struct kernel_symbol *)a)->address,
+                   y = ((const struct kernel_symbol *)b)->address;
+    return (x > y) - (x < y);
+}
+
+/* printf would take most of the time that a small profile does. */
+static void append_hex(GString *text, uint64_t number)
+{
+    char digits[ADDRESS_DIGITS + 1], *first = digits + ADDRESS_DIGITS;
+    *first = ' ';
+    do
+        *--first = "0123456789abcdef"[number % 16];
+    while (number /= 16);
+    g_string_append_len(text, first, digits + sizeof digits - first);
+}
+
+/* Each reaches to the next, so of several at one address the last gives its name, as in perf. */
+static GBytes *lines_of(const GArray *functions, uint64_t shift)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < functions->len; i++) {
+        const struct kernel_symbol *function = &g_array_index(functions, struct kernel_symbol, i);
+        const uint64_t size =
+            i + 1 < functions->len ? function[1].address - function->address : LAST_FUNCTION_SIZE;
+        if (!size)
+            continue;
+        append_hex(text, function->address + shift);
+        append_hex(text, size);
+        g_string_append_c(g_string_append(text, function->name), '\n');
+    }
+    return g_string_free_to_bytes(text);
+}
+
+/* The kernel moves at each boot, all of a piece. A module's parts do not, so it must be where it
+ * was. */
+static GBytes *names_in(const char *list_path, const struct file_identity *identity)
+{
+    g_autofree char *module = module_of(identity->path), *list = NULL;
+    if (!list_path || !g_file_get_contents(list_path, &list, NULL, NULL))
+        return NULL;
+    uint64_t anchor = 0;
+    g_autoptr(GArray) functions =
+        read_functions(list, module, module ? "" : identity->path + strlen(KERNEL_NAME), &anchor);
+    if (module)
+        g_array_sort(functions, by_address);
+    if (module && functions->len &&
+        g_array_index(functions, struct kernel_symbol, 0).address - identity->size <
+            LAST_FUNCTION_SIZE)
+        anchor = identity->size;
+    return anchor && identity->size ? lines_of(functions, identity->size - anchor) : NULL;
+}
+
+GBytes *kernel_names_read(const struct file_identity *identity)
+{
+    g_autofree char *running = running_kernel_build_id(identity->path);
+    g_autofree char *cached = perf_cache_path(identity->build_id, "kallsyms");
+    GBytes *names =
+        g_strcmp0(running, identity->build_id) == 0 ? names_in("/proc/kallsyms", identity) : NULL;
+    return names ? names : names_in(cached, identity);
+}

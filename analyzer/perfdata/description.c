@@ -78,6 +78,12 @@ static void warn_of_stacks(struct recording *recording, const struct transcriber
                       transcriber->walks_copies ? "32-bit programs" : recording->architecture,
                       transcriber->walks_copies ? ""
                                                 : "; convert it with -merge on such a machine");
+    if (transcriber->short_copies)
+        recording_say(recording->warnings,
+                      "%" PRIu64
+                      " of its stacks go on past their copies; 'perf record --call-graph "
+                      "dwarf,65528' copies more, and collect has no such limit",
+                      transcriber->short_copies);
     if (transcriber->deferred_callchains)
         recording_say(recording->warnings,
                       "%" PRIu64 " of its stacks lack their user part, since deferred call chains "

@@ -99,6 +99,7 @@ static void add_walked_copy(struct building *stack, const struct stack_copy *cop
     walk_copy(copy, find_code, stack->scene, &walked);
     stack->depth += walked.depth;
     stack->flags = walked.status;
+    stack->scene->transcriber->short_copies += walked.status == WALK_TRUNCATED;
 }
 
 uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_attr *attr,

@@ -29,7 +29,7 @@ struct transcriber {
     uint64_t lost_records;  /* for want of room in a ring */
     uint64_t lost_samples;  /* by the hardware */
     uint64_t lost_in_total; /* as perf sums up `lost_records` again at its end */
-    uint64_t malformed_records, unwalked_copies, deferred_callchains;
+    uint64_t malformed_records, unwalked_copies, short_copies, deferred_callchains;
 
     uint64_t throttles; /* that are yet to be written */
     GHashTable *last_counts;

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, large_profile, openmp, page, ranks
+from . import code_analysis, fixed_costs, large_profile, openmp, page, perf_data, ranks
 from . import sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
@@ -27,6 +27,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "page": page.page,
     "ranks": ranks.ranks,
     "million": large_profile.million,
+    "perfdata": perf_data.perfdata,
     "calltree": large_profile.calltree,
     "jobs": large_profile.jobs,
     "samples": scaling.samples,

@@ -55,7 +55,7 @@ static int open_file(const struct mapped_file *file, pid_t pid)
 int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *archivist)
 {
     if (file->kind == REGION_VDSO)
-        return open_own_vdso();
+        return copy_own_vdso();
     const int fd = file->inode ? open_file(file, pid) : -1;
     if (fd >= 0 && archivist)
         archivist_offer(archivist, file->path, fd);

@@ -269,7 +269,7 @@ build_go() {
     assert_sound "$(<output)"
     local root='^runtime.goexit;runtime.main;main.main'
     assert_stack "$root;main.compute;main.mix "
-    assert_stack "$root;main.readClock;time.Now;.*clock_gettime"
+    assert_stack "$root;main.clone;time.Now;.*clock_gettime"
     assert_stack '^runtime.goexit;main.growStacks.func1;(main.descend;){101}main.compute'
     run ! grep -E '^runtime.goexit;main.growStacks.func1;(main.descend;){0,100}main.compute' folded
     run ! grep -Ev '^(runtime\.(goexit|mstart|rt0_go|mcall|morestack)|<|gogo)' folded

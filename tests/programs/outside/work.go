@@ -32,8 +32,10 @@ func compute() {
 	sink = value
 }
 
+// It reads the clock. In C, its symbol would be that of a copy of main.
+//
 //go:noinline
-func readClock() {
+func clone() {
 	for i := 0; i < 10000; i++ {
 		sink += uint64(time.Now().Nanosecond())
 	}
@@ -83,7 +85,7 @@ func takeSignals() {
 }
 
 func main() {
-	for _, work := range []func(){compute, readClock, allocate, growStacks, takeSignals} {
+	for _, work := range []func(){compute, clone, allocate, growStacks, takeSignals} {
 		for end := cpuTime() + 150*time.Millisecond; cpuTime() < end; {
 			work()
 		}

@@ -206,10 +206,10 @@ static int record_program(const struct options *asked, const struct machine *mac
                           const char *path, struct run_summary *summary)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = asked->outside ? g_strdup("") : installation_runtime(&error);
+    g_autofree char *runtime_path = asked->outside ? NULL : installation_runtime(&error);
     g_auto(plan) made = {0};
-    if (!runtime_path || !(asked->outside ? outside_plan(asked, machine, &made, &error)
-                                          : plan_make(asked, machine, path, &made, &error)))
+    if (!(asked->outside ? outside_plan(asked, machine, &made, &error)
+                         : runtime_path && plan_make(asked, machine, path, &made, &error)))
         return report(error);
 
     struct child child;
@@ -218,7 +218,7 @@ static int record_program(const struct options *asked, const struct machine *mac
     g_auto(run) current = {0};
     g_autoptr(launch) joined = launch_find();
     const struct recording recording = {asked, joined, &folder, &current};
-    if (!prepare(&recording, &made, runtime_path, &error))
+    if (!prepare(&recording, &made, runtime_path ? runtime_path : "", &error))
         return report(error);
 
     const int failure = asked->pid       ? attach(&recording, &made, summary)

@@ -4,24 +4,24 @@
 #include "collector/launch/program.h"
 #include "collector/launch/sys.h"
 #include "collector/outside/target.h"
+#include "collector/outside/totals.h"
 #include "common/notes.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum { GLANCE = 20 * NS_PER_MS };
+enum { GLANCE = 10 * NS_PER_MS };
 
 static bool check(pid_t pid, GError **error)
 {
-    struct target_state state;
-    if (!target_state(pid, &state))
+    const pid_t group = process_of_thread(pid), living = target_living_thread(pid);
+    if (!group)
         return fail(
             error, FAILURE_INPUT,
             kill(pid, 0) && errno == ESRCH
                 ? "there is no process %d; 'ps -e' lists them"
                 : "process %d is hidden by the hidepid option of /proc; run collect as root",
             pid);
-    const pid_t group = process_of_thread(pid), living = target_living_thread(pid);
     if (group != pid)
         return fail(error, FAILURE_USAGE,
                     "%d is a thread of process %d; give -P %d, and then the analyzer's "
@@ -101,4 +101,5 @@ void attachment_wait(pid_t pid, struct control *control, struct run_summary *sum
                                     .elapsed = sys_clock(CLOCK_MONOTONIC) - start,
                                     .user_time = last.user_time - first.user_time,
                                     .system_time = last.system_time - first.system_time};
+    totals_rescale(summary, last.cpu_time - first.cpu_time);
 }

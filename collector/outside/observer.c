@@ -10,6 +10,7 @@
 #include "common/folder_sink.h"
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Rounds are short enough to find a brief process still there, and shorter while stacks are being
@@ -33,7 +34,7 @@ struct observer {
     GThread *thread;
     int stop_fd;
     atomic_bool must_stop;
-    bool is_sampling, awaits_exec;
+    bool is_sampling, awaits_exec, had_children;
     uint64_t start_time, flush_time;
 };
 
@@ -80,6 +81,7 @@ static void take(const struct timed_record *timed, void *context)
     if (record.type == PERF_RECORD_SAMPLE &&
         !g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(task.pid)))
         target_describe((pid_t)task.pid, tasks);
+    self->had_children |= record.type == PERF_RECORD_SAMPLE && task.pid != (uint32_t)self->pid;
     self->memory.tid = task.tid;
     transcriber_take(self->transcriber, event, record, timed->time);
 }
@@ -110,6 +112,8 @@ static void *work(void *state)
 {
     struct observer *self = state;
     originals_survive_truncation();
+    /* If allowed. With a fair share among hundreds of busy threads, we would fall behind. */
+    setpriority(PRIO_PROCESS, (id_t)SYS(SYS_gettid), PRIO_MIN);
     while (!self->must_stop) {
         const uint64_t now = sys_clock(CLOCK_MONOTONIC);
         follow_window(self, now);
@@ -186,7 +190,7 @@ void observer_finish(struct observer *self, struct run_summary *summary)
     drain(self, sys_clock(CLOCK_MONOTONIC));
     struct tasks *tasks = &self->transcriber->tasks;
     totals_settle(
-        &self->probes, self->asked,
+        &self->probes, self->asked, self->had_children,
         task_thread_builder(tasks, tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid)),
         summary);
     probes_close(&self->probes);

@@ -129,7 +129,8 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
     /* A clock that never pauses can report the mappings too, and so halve the descriptors. */
     if (!made->clock_period || asked->window_start || asked->toggle_signal)
         probes->sources[probes->source_count++] = (struct probe_source){
-            .event = {rings_idle_event(), NO_METRIC, NO_METRIC}, .is_always_on = true};
+            .event = {.attr = rings_idle_event(), .metric = NO_METRIC, .kernel_metric = NO_METRIC},
+            .is_always_on = true};
     struct perf_event_attr *last = &probes->sources[probes->source_count - 1].event.attr;
     last->mmap = last->mmap2 = last->comm = last->comm_exec = last->task = 1;
     last->mmap_data = has_data_addresses;

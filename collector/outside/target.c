@@ -26,15 +26,19 @@ bool target_state(pid_t pid, struct target_state *state)
     g_autofree char *text = read_entry(pid, "stat", NULL);
     const char *name_end = text ? strrchr(text, ')') : NULL;
     g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", 0);
-    if (g_strv_length(fields) <= STAT_BIRTH)
+    clockid_t clock;
+    struct timespec used;
+    if (g_strv_length(fields) <= STAT_BIRTH || clock_getcpuclockid(pid, &clock) ||
+        clock_gettime(clock, &used))
         return false;
     const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    *state = (struct target_state){.parent = (pid_t)number_of(fields[STAT_PARENT]),
-                                   .birth = number_of(fields[STAT_BIRTH]),
-                                   .user_time = number_of(fields[STAT_USER]) * tick,
-                                   .system_time = number_of(fields[STAT_SYSTEM]) * tick,
-                                   .has_ended = strchr("ZX", *fields[STAT_STATE]) &&
-                                                number_of(fields[STAT_THREADS]) <= 1};
+    *state = (struct target_state){
+        .parent = (pid_t)number_of(fields[STAT_PARENT]),
+        .birth = number_of(fields[STAT_BIRTH]),
+        .user_time = number_of(fields[STAT_USER]) * tick,
+        .system_time = number_of(fields[STAT_SYSTEM]) * tick,
+        .cpu_time = (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec,
+        .has_ended = strchr("ZX", *fields[STAT_STATE]) && number_of(fields[STAT_THREADS]) <= 1};
     return true;
 }
 

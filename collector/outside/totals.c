@@ -7,37 +7,28 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-/* Whether the kernel's totals are of more than was recorded, or are only a glance. */
-static bool is_partial(const struct options *asked)
-{
-    return asked->pid || asked->window_start || asked->window_end || asked->toggle_signal;
-}
-
 static void add_unsampled(struct thread_builder *first, uint32_t metric, uint64_t amount)
 {
     if (amount)
         thread_builder_tally(first, TALLY_UNSAMPLED, metric, amount);
 }
 
-/* The clock counts in the kernel even where it may not sample there, but does not tell the two
- * modes apart. The kernel's own totals give their ratio. */
-static void settle_clock(const struct transcribed_event *clock, uint64_t counted,
-                         const struct options *asked, struct thread_builder *first,
-                         struct run_summary *summary)
+void totals_rescale(struct run_summary *summary, uint64_t cpu_time)
 {
     const uint64_t both = summary->user_time + summary->system_time;
-    const uint64_t system =
-        both ? (uint64_t)((unsigned __int128)counted * summary->system_time / both) : 0;
-    if (!asked->follows_children) { /* the analyzer then ignores the summary */
-        const uint64_t rest = excess(counted, clock->period_sum);
-        const uint64_t in_system = clock->attr.exclude_kernel ? MIN(rest, system) : 0;
-        add_unsampled(first, METRIC_SYSTEM, in_system);
-        add_unsampled(first, METRIC_USER, rest - in_system);
-    }
-    if (is_partial(asked)) {
-        summary->user_time = counted - system;
-        summary->system_time = system;
-    }
+    summary->system_time =
+        both ? (uint64_t)((unsigned __int128)cpu_time * summary->system_time / both) : 0;
+    summary->user_time = cpu_time - summary->system_time;
+}
+
+/* With -F off, the analyzer ignores the summary. */
+static void tally_rest(const struct transcribed_event *clock, const struct run_summary *totals,
+                       struct thread_builder *first)
+{
+    const uint64_t rest = excess(totals->user_time + totals->system_time, clock->period_sum);
+    const uint64_t in_system = clock->attr.exclude_kernel ? MIN(rest, totals->system_time) : 0;
+    add_unsampled(first, METRIC_SYSTEM, in_system);
+    add_unsampled(first, METRIC_USER, rest - in_system);
 }
 
 static void settle_counter(const struct transcribed_event *counter, struct probe_total total,
@@ -52,16 +43,24 @@ static void settle_counter(const struct transcribed_event *counter, struct probe
     add_unsampled(first, counter->metric, excess(total.count, counter->period_sum));
 }
 
-void totals_settle(const struct probes *probes, const struct options *asked,
+/* The perf clock counts in the kernel even where it may not sample there, but also while a
+ * hypervisor has taken the processor away. So it serves only where the summary's time is of other
+ * spans or processes than were recorded. */
+void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
                    struct thread_builder *first, struct run_summary *summary)
 {
-    if (is_partial(asked))
+    const bool has_paused =
+        asked->window_start || asked->toggle_signal || (asked->window_end && !asked->pid);
+    const bool fits = !has_paused && (asked->pid ? !had_children : asked->follows_children);
+    if (has_paused)
         summary->minor_faults = summary->major_faults = 0;
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
-        if (source->is_clock)
-            settle_clock(&source->event, probes_total(probes, source).count, asked, first, summary);
-        else if (!source->is_always_on)
+        if (source->is_clock && !fits)
+            totals_rescale(summary, probes_total(probes, source).count);
+        if (source->is_clock && !asked->follows_children)
+            tally_rest(&source->event, summary, first);
+        if (!source->is_clock && !source->is_always_on)
             settle_counter(&source->event, probes_total(probes, source), first);
     }
 }

@@ -4,7 +4,10 @@
 
 #include "collector/outside/probes.h"
 
+/* Makes its user and system time add up to `cpu_time`, in the ratio that they have. */
+void totals_rescale(struct run_summary *summary, uint64_t cpu_time);
+
 /* The rest goes into `summary` where the analyzer will find it there, and else into tallies of
  * `first`, the first thread. */
-void totals_settle(const struct probes *probes, const struct options *asked,
+void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
                    struct thread_builder *first, struct run_summary *summary);

@@ -92,7 +92,7 @@ assert_worked_everywhere() {
 # build_go FLAG_OR_FILE...: into ./program.
 build_go() {
     require_tool go
-    [[ $(go version) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 18)) || skip "needs Go 1.18"
+    [[ $(go version) =~ go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge 18 ]] || skip "needs Go 1.18"
     GOCACHE=$BATS_FILE_TMPDIR/go GOPATH=$PWD/go GOPROXY=off GOTOOLCHAIN=local GOFLAGS='' \
         go build -o program "$@"
 }
@@ -119,8 +119,10 @@ build_go() {
     cp -r "$BUILD/bin" static "$folder" && chown -R 65534 "$folder"
     local as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
     (cd "$folder" && ulimit -l 64 &&
-        "${as_nobody[@]}" bin/collect -a off -o run.er ./static at_once) >output 2>messages || status=$?
-    "${as_nobody[@]}" "$folder/bin/collect" -P $$ 2>refusal || :
+        "${as_nobody[@]}" bin/collect -a off -o run.er ./static at_once) >seconds 2>messages || status=$?
+    start ./dynamic steps
+    "${as_nobody[@]}" "$folder/bin/collect" -P "$target" 2>refusal || :
+    proceed && proceed && finish
     [[ ! -d $folder/run.er ]] || analyzer -json -overview "$folder/run.er" >report.json
     rm -r "$folder"
     assert_contains "$(<refusal)" CAP_SYS_PTRACE
@@ -128,7 +130,7 @@ build_go() {
     ((status == 0))
     # shellcheck disable=SC2016 # the variable is jq's
     assert_json '.overview | .whole_stacks >= 0.99 * .samples, .totals.cpu > 0.97 * $kernel' \
-        report.json --argjson kernel "$(<output)"
+        report.json --argjson kernel "$(<seconds)"
     (($(</proc/sys/kernel/perf_event_paranoid) < 2)) || grep -q perf_event_paranoid=1 messages
 }
 
@@ -211,9 +213,11 @@ build_go() {
     proceed
     finish
     analyzer -json -overview -threads run.er >report.json
-    # Each works 2 to 3 ms, and one that was sampled twice would have 4 or more.
-    assert_json '.overview.lost_samples > 0 or ([.threads[].exclusive.cpu] |
-        (map(select(. > 0.001)) | length >= 295) and (map(select(. > 0.004)) | length < 15))' report.json
+    # Each works for 8 periods, give or take one on each processor, and would have 16 if it were
+    # sampled twice. The first thread does other work.
+    # shellcheck disable=SC2016 # the variable is jq's
+    assert_json '.overview.lost_samples as $lost | [.threads[1:][].exclusive.samples] |
+        (map(select(. >= 4)) | length) + $lost >= 295, (map(select(. >= 14)) | length) <= 3' report.json
 }
 
 @test "after -t or an interrupt, the process is as it was" {
@@ -234,6 +238,7 @@ build_go() {
     finish
     assert_burnt before_toggle
     assert_unseen after_toggle
+    assert_json '.overview.totals.cpu | . > 0.09 and . < 0.15' report.json
 }
 
 @test "-y toggles recording, and the total is that of the recorded part" {

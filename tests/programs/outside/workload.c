@@ -142,36 +142,47 @@ static void steps(void)
     NO_TAIL_CALL;
 }
 
-enum { CROWD = 300, CROWD_WORK_MS = 2 };
+enum { CROWD = 300, CROWD_WORK_NS = 2000000 };
 
+static long thread_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* One at a time, so as to leave collect a processor. */
 static void *join_crowd(void *unused)
 {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_barrier_wait(&gate);
-    for (const long end = thread_ms() + CROWD_WORK_MS; thread_ms() <= end;)
-        for (volatile int i = 0; i < 10000; i++)
+    pthread_mutex_lock(&turn);
+    for (const long end = thread_ns() + CROWD_WORK_NS; thread_ns() < end;)
+        for (volatile int i = 0; i < 20000; i++)
             continue;
+    pthread_mutex_unlock(&turn);
     return unused;
 }
 
-/* Threads are being born while collect attaches. All of them work afterwards. */
+/* Half of the threads are born once the experiment exists, which is while collect attaches. */
 static void crowd(void)
 {
     pthread_t threads[CROWD];
     pthread_barrier_init(&gate, NULL, CROWD + 1);
     for (int i = 0; i < CROWD; i++) {
-        if (i == CROWD / 3)
+        if (i == CROWD / 2)
             say_ready();
-        if (i > CROWD / 3)
-            usleep(200);
+        while (i == CROWD / 2 && access("run.er/manifest.json", F_OK))
+            usleep(100);
+        if (i > CROWD / 2)
+            usleep(50);
         CHECK(pthread_create(&threads[i], NULL, join_crowd, NULL) == 0);
     }
     say_ready();
     await_line();
-    const double before = cpu_seconds();
     pthread_barrier_wait(&gate);
     for (int i = 0; i < CROWD; i++)
         pthread_join(threads[i], NULL);
-    printf("%f\n", cpu_seconds() - before);
 }
 
 int main(int count, char **arguments)

@@ -19,8 +19,9 @@ static bool read_block_once(int fd, struct block_place place, GByteArray *buffer
     memcpy(&header, buffer->data, sizeof header);
     struct cursor rest = cursor_over(buffer->data + sizeof header, (size_t)size - sizeof header);
     *records = cursor_take(&rest, (uint32_t)header.commit);
-    return !records->failed && checksum_extend(block_checksum_start(&header), records->at,
-                                               cursor_left(records)) == header.commit >> 32;
+    return !records->failed &&
+           (place.is_in_memory || checksum_extend(block_checksum_start(&header), records->at,
+                                                  cursor_left(records)) == header.commit >> 32);
 }
 
 bool stream_read_block(int fd, struct block_place place, GByteArray *buffer, struct cursor *records)
@@ -246,7 +247,8 @@ static void find_blocks(int fd, struct stream_index *index, GArray *found)
                 if (here < covered)
                     g_array_index(found, struct found_block, found->len - 1).place.size -=
                         (uint32_t)(covered - here);
-                g_array_append_val(found, ((struct found_block){{here, header.size}, header.kind}));
+                g_array_append_val(found,
+                                   ((struct found_block){{here, header.size, false}, header.kind}));
                 covered = here + header.size;
             }
             index->damaged_blocks += here >= covered && !in_damage;

@@ -35,7 +35,8 @@ struct killed_child {
 
 struct block_place {
     uint64_t offset;
-    uint32_t size; /* as far as the file has it */
+    uint32_t size;     /* as far as the file has it */
+    bool is_in_memory; /* and so has no checksum */
 };
 
 struct found_block {

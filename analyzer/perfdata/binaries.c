@@ -54,6 +54,8 @@ int open_recorded_binary(void *context, struct mapped_file *file, uint32_t pid)
     const struct recording *recording = context;
     if (!file->build_id_size)
         look_up_build_id(recording, file);
+    if (g_str_has_prefix(file->path, KERNEL_NAME) && is_from_here(recording, true))
+        kernel_names_prepare();
     if (file->kind == REGION_KERNEL)
         return -1;
     const bool is_vdso = file->kind == REGION_VDSO;

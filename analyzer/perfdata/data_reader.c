@@ -51,10 +51,9 @@ static void deliver(const struct timed_record *timed, void *context)
 {
     struct data_reader *reader = context;
     struct recorded_event *event = timed->event;
-    const struct perf_record record = perf_record_at(timed->bytes);
-    if (!event->is_planned && record.type == PERF_RECORD_SAMPLE)
+    if (!event->is_planned && perf_record_at(timed->bytes).type == PERF_RECORD_SAMPLE)
         plan_metrics(reader->recording, reader->transcriber, event);
-    transcriber_take(reader->transcriber, &event->counts, record, timed->time);
+    transcriber_take(reader->transcriber, &event->counts, timed->bytes, timed->time);
 }
 
 static void release(struct data_reader *reader, uint64_t time)
@@ -64,27 +63,26 @@ static void release(struct data_reader *reader, uint64_t time)
     record_buffer_release(&reader->expanded, time);
 }
 
-static void take_kernel_record(struct data_reader *reader, const void *bytes,
-                               struct perf_record record)
+static void take_kernel_record(struct data_reader *reader, const void *bytes)
 {
     const struct recording *recording = reader->recording;
     struct recorded_event *const first =
         recording->events->len ? recording->events->pdata[0] : NULL;
     const uint64_t id =
-        recording->events->len > 1 ? perf_record_id(&first->counts.attr, record) : 0;
+        recording->events->len > 1 ? perf_record_id(&first->counts.attr, perf_record_at(bytes)) : 0;
     struct recorded_event *event =
         id ? g_hash_table_lookup(recording->events_by_id, GSIZE_TO_POINTER(id)) : first;
-    if (!event && record.type != PERF_RECORD_SAMPLE)
+    if (!event && perf_record_at(bytes).type != PERF_RECORD_SAMPLE)
         event = first;
     reader->orphans += !event;
     if (!event)
         return;
-    const struct timed_record timed = {perf_record_time(&event->counts.attr, record), bytes, event};
+    const uint64_t time = perf_record_time(&event->counts.attr, perf_record_at(bytes));
     /* Without times on the other records, only the file's order puts them among the samples. */
-    if (timed.time && event->counts.attr.sample_id_all)
-        ordering_add(&reader->ordering, timed);
+    if (time && event->counts.attr.sample_id_all)
+        ordering_add(&reader->ordering, (struct timed_record){time, bytes, event});
     else
-        deliver(&timed, reader);
+        deliver(&(struct timed_record){time, bytes, event}, reader);
 }
 
 static void take_attr(struct recording *recording, struct cursor body)
@@ -108,13 +106,12 @@ static void say_trace_is_unread(const struct data_reader *reader)
                   kinds[reader->trace_kind < COUNT_OF(kinds) ? reader->trace_kind : 0]);
 }
 
-static void take_record(struct data_reader *reader, struct record_buffer *buffer, const void *bytes)
+static void take_tool_record(struct data_reader *reader, struct record_buffer *buffer,
+                             const void *bytes)
 {
     struct recording *recording = reader->recording;
     struct perf_record record = perf_record_at(bytes);
-    if (record.type < TOOL_ATTR) {
-        take_kernel_record(reader, bytes, record);
-    } else if (record.type == TOOL_FINISHED_ROUND && reader->ends_rounds) {
+    if (record.type == TOOL_FINISHED_ROUND && reader->ends_rounds) {
         /* Each ring has been read again since, so nothing earlier is still to come. */
         release(reader, reader->latest_of_last_round);
         reader->latest_of_last_round = reader->ordering.latest;
@@ -137,6 +134,15 @@ static void take_record(struct data_reader *reader, struct record_buffer *buffer
         buffer->to_skip = cursor_fixed(&record.body, sizeof(uint64_t));
         say_trace_is_unread(reader);
     }
+}
+
+static inline void take_record(struct data_reader *reader, struct record_buffer *buffer,
+                               const void *bytes)
+{
+    if (perf_record_at(bytes).type < TOOL_ATTR)
+        take_kernel_record(reader, bytes);
+    else
+        take_tool_record(reader, buffer, bytes);
 }
 
 static uint8_t *room_in(struct data_reader *reader, struct record_buffer *buffer, size_t *room)

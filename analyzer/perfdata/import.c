@@ -24,7 +24,7 @@ static void put(struct block_sink *sink, uint32_t stream, enum block_kind kind,
 {
     struct memory_sink *memory = (struct memory_sink *)sink;
     const uint32_t size = (uint32_t)(sizeof(struct block_header) + cursor_left(&records));
-    struct block_header header = block_header_for(kind, records, size, 0);
+    struct block_header header = {.commit = cursor_left(&records)};
     const struct iovec parts[] = {{&header, sizeof header},
                                   {(void *)records.at, cursor_left(&records)}};
     const ssize_t written = memory->error ? 0 : writev(memory->fd, parts, COUNT_OF(parts));
@@ -33,7 +33,7 @@ static void put(struct block_sink *sink, uint32_t stream, enum block_kind kind,
     while (memory->streams->len < stream)
         g_ptr_array_add(memory->streams, g_array_new(false, false, sizeof(struct found_block)));
     g_array_append_val(memory->streams->pdata[stream - 1],
-                       ((struct found_block){{memory->size, size}, kind}));
+                       ((struct found_block){{memory->size, size, true}, kind}));
     memory->size += size;
 }
 

@@ -3,6 +3,8 @@
 #include "analyzer/symbols/spare_copies.h"
 #include "common/elf_file.h"
 
+#include <pthread.h>
+
 enum { LAST_FUNCTION_SIZE = 4096, ADDRESS_DIGITS = 16 };
 
 struct kernel_symbol {
@@ -48,7 +50,7 @@ static GArray *read_functions(char *list, const char *module, const char *anchor
     g_autofree char *tag = module ? g_strdup_printf("[%s]", module) : NULL;
     for (char *line; (line = strsep(&list, "\n"));) {
         char *const owner = strchr(line, '\t'), *rest;
-        const uint64_t address = strtoull(line, &rest, 16);
+        const uint64_t address = !owner == !module ? strtoull(line, &rest, 16) : 0;
         if (owner)
             *owner = '\0';
         if (!address || strnlen(rest, 4) < 4 || g_strcmp0(owner ? owner + 1 : NULL, tag) != 0)
@@ -97,12 +99,10 @@ static GBytes *lines_of(const GArray *functions, uint64_t shift)
 }
 
 /* The kernel moves at each boot, all of a piece. A module's parts do not, so it must be where it
- * was. */
-static GBytes *names_in(const char *list_path, const struct file_identity *identity)
+ * was. Cuts `list` up. */
+static GBytes *names_in(char *list, const struct file_identity *identity)
 {
-    g_autofree char *module = module_of(identity->path), *list = NULL;
-    if (!list_path || !g_file_get_contents(list_path, &list, NULL, NULL))
-        return NULL;
+    g_autofree char *module = module_of(identity->path);
     uint64_t anchor = 0;
     g_autoptr(GArray) functions =
         read_functions(list, module, module ? "" : identity->path + strlen(KERNEL_NAME), &anchor);
@@ -115,11 +115,36 @@ static GBytes *names_in(const char *list_path, const struct file_identity *ident
     return anchor && identity->size ? lines_of(functions, identity->size - anchor) : NULL;
 }
 
+static void *read_list(void *path)
+{
+    char *list = NULL;
+    if (path)
+        g_file_get_contents(path, &list, NULL, NULL);
+    return list;
+}
+
+/* Read once, for the kernel and all its modules. */
+static void *running_list(void *unused)
+{
+    (void)unused;
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, read_list, "/proc/kallsyms");
+}
+
+void kernel_names_prepare(void)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, running_list, NULL) == 0)
+        pthread_detach(thread);
+}
+
 GBytes *kernel_names_read(const struct file_identity *identity)
 {
     g_autofree char *running = running_kernel_build_id(identity->path);
-    g_autofree char *cached = perf_cache_path(identity->build_id, "kallsyms");
-    GBytes *names =
-        g_strcmp0(running, identity->build_id) == 0 ? names_in("/proc/kallsyms", identity) : NULL;
+    g_autofree char *list =
+        g_strcmp0(running, identity->build_id) == 0 ? g_strdup(running_list(NULL)) : NULL;
+    GBytes *names = names_in(list, identity);
+    g_autofree char *path = names ? NULL : perf_cache_path(identity->build_id, "kallsyms"),
+                    *cached = read_list(path);
     return names ? names : names_in(cached, identity);
 }

@@ -1,14 +1,10 @@
 #include "common/perf/ordering.h"
 
-void ordering_add(struct ordering *ordering, struct timed_record record)
+void ordering_grow(struct ordering *ordering)
 {
-    if (ordering->count == ordering->room) {
-        ordering->room = MAX(2 * ordering->room, 1024);
-        ordering->records = g_renew(struct timed_record, ordering->records, ordering->room);
-        ordering->spare = g_renew(struct timed_record, ordering->spare, ordering->room);
-    }
-    ordering->records[ordering->count++] = record;
-    ordering->latest = MAX(ordering->latest, record.time);
+    ordering->room = MAX(2 * ordering->room, 1024);
+    ordering->records = g_renew(struct timed_record, ordering->records, ordering->room);
+    ordering->spare = g_renew(struct timed_record, ordering->spare, ordering->room);
 }
 
 static size_t end_of_stretch(const struct ordering *ordering, size_t start)

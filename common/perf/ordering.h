@@ -18,7 +18,15 @@ struct ordering {
     uint64_t latest; /* of all the times so far */
 };
 
-void ordering_add(struct ordering *ordering, struct timed_record record);
+void ordering_grow(struct ordering *ordering);
+
+static inline void ordering_add(struct ordering *ordering, struct timed_record record)
+{
+    if (ordering->count == ordering->room)
+        ordering_grow(ordering);
+    ordering->records[ordering->count++] = record;
+    ordering->latest = MAX(ordering->latest, record.time);
+}
 
 /* Hands over those no later than `limit`, in order. Those of one time keep the order of adding. */
 typedef void record_taker(const struct timed_record *record, void *context);

@@ -41,15 +41,11 @@ uint64_t perf_record_id(const struct perf_event_attr *attr, struct perf_record r
                                       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 }
 
-uint64_t perf_record_time(const struct perf_event_attr *attr, struct perf_record record)
+uint64_t perf_trailing_time(const struct perf_event_attr *attr, struct cursor body)
 {
-    const uint64_t time =
-        record.type == PERF_RECORD_SAMPLE
-            ? leading_field(attr, record.body, PERF_SAMPLE_TIME,
-                            PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
-            : trailing_field(attr, record.body, PERF_SAMPLE_TIME,
-                             PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-                                 PERF_SAMPLE_IDENTIFIER);
+    const uint64_t time = trailing_field(attr, body, PERF_SAMPLE_TIME,
+                                         PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+                                             PERF_SAMPLE_IDENTIFIER);
     return time == UINT64_MAX ? 0 : time;
 }
 
@@ -59,12 +55,12 @@ static inline uint64_t word_if(struct cursor *body, uint64_t is_present)
 }
 
 /* No record is as long as a count that overflows the product. */
-static struct cursor take_array(struct cursor *body, uint64_t count, uint64_t element_size)
+static inline struct cursor take_array(struct cursor *body, uint64_t count, uint64_t element_size)
 {
     return cursor_take(body, MIN(count, UINT32_MAX) * element_size);
 }
 
-static struct cursor take_counters(uint64_t format, struct cursor *body)
+static inline struct cursor take_counters(uint64_t format, struct cursor *body)
 {
     const uint64_t each = WORD + size_of_words(format & (PERF_FORMAT_ID | PERF_NEWER_FORMAT_LOST));
     if (!(format & PERF_FORMAT_GROUP))
@@ -74,7 +70,7 @@ static struct cursor take_counters(uint64_t format, struct cursor *body)
     return take_array(body, count, each);
 }
 
-static struct cursor take_branches(uint64_t filter, struct cursor *body)
+static inline struct cursor take_branches(uint64_t filter, struct cursor *body)
 {
     const uint64_t count = cursor_fixed(body, WORD);
     word_if(body, filter & PERF_NEWER_BRANCH_HW_INDEX);
@@ -91,9 +87,10 @@ static struct cursor take_stack(struct cursor *body)
     return cursor_take(&bytes, MIN(filled, room));
 }
 
-bool perf_sample_parse(const struct perf_event_attr *attr, struct cursor body,
+bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start, const uint8_t *end,
                        struct perf_sample *sample)
 {
+    struct cursor body = {start, end, false};
     const uint64_t type = attr->sample_type;
     const struct cursor none = {0};
     word_if(&body, type & PERF_SAMPLE_IDENTIFIER);

@@ -51,10 +51,21 @@ static inline struct perf_record perf_record_at(const void *start)
 uint64_t perf_record_id(const struct perf_event_attr *attr, struct perf_record record);
 
 /* 0 if it has none, as with records that a tool made up for what existed before it started. */
-uint64_t perf_record_time(const struct perf_event_attr *attr, struct perf_record record);
+uint64_t perf_trailing_time(const struct perf_event_attr *attr, struct cursor body);
+static inline uint64_t perf_record_time(const struct perf_event_attr *attr,
+                                        struct perf_record record)
+{
+    if (record.type != PERF_RECORD_SAMPLE)
+        return perf_trailing_time(attr, record.body);
+    const uint64_t type = attr->sample_type;
+    cursor_take(&record.body,
+                sizeof type * (size_t)(!!(type & PERF_SAMPLE_IDENTIFIER) +
+                                       !!(type & PERF_SAMPLE_IP) + !!(type & PERF_SAMPLE_TID)));
+    return type & PERF_SAMPLE_TIME ? cursor_fixed(&record.body, sizeof type) : 0;
+}
 
 /* False if it is too short. */
-bool perf_sample_parse(const struct perf_event_attr *attr, struct cursor body,
+bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start, const uint8_t *end,
                        struct perf_sample *sample);
 
 struct perf_counter {

@@ -114,10 +114,11 @@ static void write_for_group(struct transcriber *transcriber, struct transcribed_
 }
 
 bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event *event,
-                       struct perf_record record)
+                       const void *bytes)
 {
+    const struct perf_record record = perf_record_at(bytes);
     struct perf_sample recorded;
-    if (!perf_sample_parse(&event->attr, record.body, &recorded))
+    if (!perf_sample_parse(&event->attr, record.body.at, record.body.end, &recorded))
         return false;
     struct tasks *tasks = &transcriber->tasks;
     struct task_thread *thread = tasks_thread(tasks, recorded.pid, recorded.tid);
@@ -131,7 +132,8 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
                                  mode == PERF_RECORD_MISC_USER};
     built.depth = call_stack_build(&scene, &event->attr, mode, &recorded, &built.sample);
     add_data(&scene, &recorded, &built.sample);
-    add_branches(&scene, event, recorded.branches, &built.sample);
+    if (cursor_left(&recorded.branches))
+        add_branches(&scene, event, recorded.branches, &built.sample);
     event->exact_samples += is_exact;
     event->data_addresses += recorded.address != 0;
     if (transcriber->events_by_id && cursor_left(&recorded.counters) &&

@@ -5,4 +5,4 @@
 
 /* False if it is malformed. */
 bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event *event,
-                       struct perf_record record);
+                       const void *bytes);

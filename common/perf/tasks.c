@@ -31,7 +31,7 @@ static void end_image(struct tasks *tasks, struct task_process *process, enum en
     g_clear_pointer(&process->command, g_bytes_unref);
     process->stream = (struct stream_builder){.sink = tasks->sink};
     process->living_threads = process->thread_count = process->mapping_count = 0;
-    tasks->last_found = NULL;
+    memset(tasks->recent, 0, sizeof tasks->recent);
 }
 
 static void end_process(struct tasks *tasks, struct task_process *process)
@@ -82,7 +82,7 @@ void tasks_finish(struct tasks *tasks)
 
 struct task_thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
-    struct task_thread *thread = tasks->last_found;
+    struct task_thread *thread = tasks->recent[tid % RECENT_THREADS];
     if (thread && thread->identity.tid == tid && thread->process->pid == pid)
         return thread;
     struct task_process *process = known_process(tasks, pid);
@@ -105,7 +105,7 @@ struct task_thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid
         g_hash_table_insert(process->threads, GUINT_TO_POINTER(tid), thread);
         process->living_threads++;
     }
-    return tasks->last_found = thread;
+    return tasks->recent[tid % RECENT_THREADS] = thread;
 }
 
 /* IDs are used again. */
@@ -114,7 +114,7 @@ static void forget_namesake(struct tasks *tasks, struct task_ids ids)
     struct task_process *process = known_process(tasks, ids.pid);
     const struct task_thread *thread =
         process ? g_hash_table_lookup(process->threads, GUINT_TO_POINTER(ids.tid)) : NULL;
-    tasks->last_found = NULL;
+    memset(tasks->recent, 0, sizeof tasks->recent);
     if (process && ids.pid != ids.parent_pid) {
         end_process(tasks, process);
     } else if (thread) {

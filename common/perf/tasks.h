@@ -31,6 +31,8 @@ struct task_thread {
     bool has_exited;
 };
 
+enum { RECENT_THREADS = 64 };
+
 struct tasks {
     struct block_sink *sink;
     uint64_t now; /* the caller keeps it */
@@ -38,7 +40,7 @@ struct tasks {
     struct regions kernel;
     GHashTable *processes; /* by process ID */
     GQueue exited;
-    struct task_thread *last_found;
+    struct task_thread *recent[RECENT_THREADS]; /* by the low bits of their IDs */
     uint32_t stream_count;
 };
 

@@ -153,12 +153,11 @@ static bool take_kernel_symbol(struct tasks *tasks, struct perf_record record)
     return !record.body.failed;
 }
 
-static bool take_record(struct transcriber *transcriber, struct transcribed_event *event,
-                        struct perf_record record, uint64_t time)
+static bool take_other_record(struct transcriber *transcriber, struct perf_record record,
+                              uint64_t time)
 {
     switch (record.type) {
-    case PERF_RECORD_SAMPLE:
-        return transcribe_sample(transcriber, event, record);
+
     case PERF_RECORD_COMM:
         return take_comm(transcriber, record);
     case PERF_RECORD_FORK:
@@ -187,11 +186,14 @@ static bool take_record(struct transcriber *transcriber, struct transcribed_even
 }
 
 void transcriber_take(struct transcriber *transcriber, struct transcribed_event *event,
-                      struct perf_record record, uint64_t time)
+                      const void *record, uint64_t time)
 {
     struct tasks *tasks = &transcriber->tasks;
     /* Streams order mappings and samples by time, so a recording that has none needs some. */
     tasks->now =
         event->attr.sample_type & PERF_SAMPLE_TIME ? MAX(tasks->now, time) : tasks->now + 1;
-    transcriber->malformed_records += !take_record(transcriber, event, record, time);
+    transcriber->malformed_records +=
+        !(perf_record_at(record).type == PERF_RECORD_SAMPLE
+              ? transcribe_sample(transcriber, event, record)
+              : take_other_record(transcriber, perf_record_at(record), time));
 }

@@ -44,7 +44,7 @@ struct transcriber *transcriber_new(struct block_sink *sink, mapped_file_opener 
 /* Takes records in order of time, which is 0 for one that has none. Other types than these are
  * ignored: SAMPLE, COMM, FORK, EXIT, MMAP, MMAP2, KSYMBOL, LOST, LOST_SAMPLES and THROTTLE. */
 void transcriber_take(struct transcriber *transcriber, struct transcribed_event *event,
-                      struct perf_record record, uint64_t time);
+                      const void *record, uint64_t time);
 
 /* How many samples were lost, each counted once. */
 uint64_t transcriber_lost(const struct transcriber *transcriber);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MAGIC "PERFILE2"
+#define OLD_MAGIC "PERFFILE" /* before Linux 3.4, in either byte order */
 #define FOLDER_HEADER "data"
 
 enum { PIPE_HEADER_SIZE = 16, FEATURE_BITS = 256, LARGEST_SECTION = 1 << 28, EVENT_TYPE_SIZE = 72 };
@@ -114,15 +115,17 @@ static size_t read_fully(int fd, void *bytes, size_t size)
     return done;
 }
 
-static bool refuse_magic(const struct perf_file *file, GError **error)
+static bool check_magic(const struct perf_file *file, GError **error)
 {
     const char *magic = file->header.magic;
-    if (memcmp(magic, "2ELIFREP", strlen(MAGIC)) == 0 ||
-        memcmp(magic, "PERFFILE", strlen(MAGIC)) == 0)
-        return fail(error, FAILURE_INPUT,
-                    "%s is %s, which is not supported; read it with perf report", file->path,
-                    *magic == '2' ? "from a big-endian machine"
-                                  : "in the format of perf before Linux 3.4");
+    const bool is_old = memcmp(magic, OLD_MAGIC, strlen(MAGIC)) == 0;
+    if (memcmp(magic, "2ELIFREP", strlen(MAGIC)) == 0 || (is_old && file->header.size > UINT32_MAX))
+        return fail(
+            error, FAILURE_INPUT,
+            "%s is from a big-endian machine, which is not supported; read it with perf report",
+            file->path);
+    if (is_old || memcmp(magic, MAGIC, strlen(MAGIC)) == 0)
+        return true;
     return fail(error, FAILURE_INPUT,
                 "%s is not an experiment, nor a perf.data file; name a directory that collect "
                 "wrote, such as test.1.er, or a file that perf record wrote",
@@ -133,8 +136,8 @@ static bool read_header(struct perf_file *file, GError **error)
 {
     struct file_header *header = &file->header;
     const size_t got = read_fully(file->fd, header, PIPE_HEADER_SIZE);
-    if (memcmp(header->magic, MAGIC, strlen(MAGIC)) != 0)
-        return refuse_magic(file, error);
+    if (!check_magic(file, error))
+        return false;
     if (got == PIPE_HEADER_SIZE && header->size == PIPE_HEADER_SIZE)
         return true;
     if (!S_ISREG(file->recording->status.st_mode))

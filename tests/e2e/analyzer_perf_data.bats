@@ -179,6 +179,13 @@ counts_equal_perfs() {
     assert_contains "$output" 'save it as a file'
 }
 
+@test "the format before Linux 3.4 differs only in its first bytes" {
+    made_up hybrid
+    { printf PERFFILE && tail -c +9 hybrid.data; } >old.data
+    run -0 analyzer -json -overview old.data
+    assert_json '.overview.totals.cycles == 3000'
+}
+
 @test "a precise PC is corrected only where the kernel has not done so" {
     made_up precise
     local code

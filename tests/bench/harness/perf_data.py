@@ -68,7 +68,10 @@ def perfdata() -> Iterator[Verdict]:
     for kind, options in KINDS.items():
         path = recorded(options)
         samples = check_counts(path)
-        commands = {"ours": [ANALYZER, "-limit", "0", "-functions", path], "perf": perf_report(path)}
+        commands = {
+            "ours": [ANALYZER, "-limit", "0", "-functions", path],
+            "perf": perf_report(path),
+        }
         runs = interleave(list(commands), lambda tool: usage_of(commands[tool]), 3)
         rows.append(
             (kind, f"{samples:,}")

@@ -110,7 +110,11 @@ elif kind == "calls":
     records += [sample(10, at("five", 1), words(2, CONTEXT_USER, at("five", 1)) + recorded)]
 elif kind == "hybrid":
     events = [attr(config=4 << 32), attr(config=10 << 32)]
-    records += [sample(10, at("one")), sample(11, at("one"), event=2), sample(12, at("two"), event=2)]
+    records += [
+        sample(10, at("one")),
+        sample(11, at("one"), event=2),
+        sample(12, at("two"), event=2),
+    ]
 elif kind == "group":
     events = [attr(extra=READ, read_format=12), attr(config=1, extra=READ, read_format=12)]
     records += [

@@ -50,7 +50,7 @@ static bool is_between_programs(const struct transcribed_event *event, struct pe
     struct perf_sample sample;
     return record.type == PERF_RECORD_SAMPLE &&
            (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
-           perf_sample_parse(&event->attr, record.body, &sample) &&
+           perf_sample_parse(&event->attr, record.body.at, record.body.end, &sample) &&
            !cursor_left(&sample.copy.bytes);
 }
 
@@ -72,9 +72,12 @@ static void take(const struct timed_record *timed, void *context)
     if (!event || !is_followed(self, record, task.pid) || is_between_programs(event, record))
         return;
     if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC) {
-        if (self->awaits_exec) /* its stream has begun already */
-            record.misc = 0;
-        self->awaits_exec = false;
+        if (self->awaits_exec) { /* its stream has begun already, and lacks only the name */
+            self->awaits_exec = false;
+            task_thread_rename(tasks_thread(tasks, task.pid, task.tid),
+                               (const char *)record.body.at + sizeof task);
+            return;
+        }
         originals_retire(&tasks->files, self->outdated_files);
     }
     /* It was born while we attached, or the news of that was lost. */
@@ -83,7 +86,7 @@ static void take(const struct timed_record *timed, void *context)
         target_describe((pid_t)task.pid, tasks);
     self->had_children |= record.type == PERF_RECORD_SAMPLE && task.pid != (uint32_t)self->pid;
     self->memory.tid = task.tid;
-    transcriber_take(self->transcriber, event, record, timed->time);
+    transcriber_take(self->transcriber, event, timed->bytes, timed->time);
 }
 
 static void follow_window(struct observer *self, uint64_t now)

@@ -89,10 +89,16 @@ assert_worked_everywhere() {
     assert_stack '^_start;.*;main;.*;on_signal;in_handler'
 }
 
+require_live_memory() {
+    ! grep -qs '[23]' /proc/sys/kernel/yama/ptrace_scope || skip "processes may not read each other here"
+}
+
 # build_go FLAG_OR_FILE...: into ./program.
 build_go() {
     require_tool go
-    [[ $(go version) =~ go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge 18 ]] || skip "needs Go 1.18"
+    local oldest=18
+    [[ $(uname -m) == x86_64 ]] || oldest=26 # 1.19 loses the frame pointer at each change of stack
+    [[ $(go version) =~ go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge $oldest ]] || skip "needs Go 1.$oldest"
     GOCACHE=$BATS_FILE_TMPDIR/go GOPATH=$PWD/go GOPROXY=off GOTOOLCHAIN=local GOFLAGS='' \
         go build -o program "$@"
 }
@@ -161,6 +167,7 @@ build_go() {
 }
 
 @test "a stack that is deeper than its copy is completed, and counts as guessed" {
+    require_live_memory
     { sleep 1 && echo; } | record ./static deep
     report
     assert_json '.overview | .guessed_stacks > 0.5 * .samples' report.json
@@ -285,6 +292,8 @@ build_go() {
 }
 
 @test "a Go program's stacks lead through C and back" {
+    require_architecture x86_64
+    require_live_memory
     cp "$PROGRAMS"/outside/mixed.{go,c} "$PROGRAMS/runtime/burn.h" .
     echo 'module mixed' >go.mod
     CGO_ENABLED=1 build_go -buildmode=pie .

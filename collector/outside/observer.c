@@ -84,7 +84,7 @@ static void take(const struct timed_record *timed, void *context)
     if (record.type == PERF_RECORD_SAMPLE &&
         !g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(task.pid)))
         target_describe((pid_t)task.pid, tasks);
-    self->had_children |= record.type == PERF_RECORD_SAMPLE && task.pid != (uint32_t)self->pid;
+    self->had_children |= record.type != PERF_RECORD_LOST && task.pid != (uint32_t)self->pid;
     self->memory.tid = task.tid;
     transcriber_take(self->transcriber, event, timed->bytes, timed->time);
 }

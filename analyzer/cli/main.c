@@ -60,6 +60,17 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
     return session->has_acted || report_default(session->analysis, NULL, error);
 }
 
+static GPtrArray *path_map_in(const GArray *steps)
+{
+    GPtrArray *path_map = g_ptr_array_new();
+    for (guint i = 0; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+        for (int j = 0; j < 2 && step->command->run_with_two == add_path_map; j++)
+            g_ptr_array_add(path_map, (char *)step->arguments[j]);
+    }
+    return path_map;
+}
+
 /* Every sampled library stays open, and a large build has thousands. */
 static void allow_many_files(void)
 {
@@ -84,8 +95,9 @@ static bool run(char *words[], bool *has_regressed, GError **error)
                     "there is no test.N.er here, and no perf.data; name an experiment, or record "
                     "one with 'collect PROGRAM'");
     allow_many_files();
-    struct catalog *catalog =
-        catalog_open((const char *const *)experiments->pdata, experiments->len, error);
+    g_autoptr(GPtrArray) path_map = path_map_in(steps);
+    struct catalog *catalog = catalog_open_expecting((const char *const *)experiments->pdata,
+                                                     experiments->len, path_map, error);
     if (!catalog)
         return false;
     struct session session = {.analysis = analysis_new(catalog)};

@@ -1,6 +1,7 @@
 #include "analyzer/perfdata/binaries.h"
 
 #include "analyzer/symbols/kernel_names.h"
+#include "analyzer/symbols/path_map.h"
 #include "analyzer/symbols/spare_copies.h"
 #include "common/archive.h"
 #include "common/files.h"
@@ -59,13 +60,22 @@ int open_recorded_binary(void *context, struct mapped_file *file, uint32_t pid)
     if (file->kind == REGION_KERNEL)
         return -1;
     const bool is_vdso = file->kind == REGION_VDSO;
-    if (!file->build_id_size)
-        return !is_vdso                        ? open_unchanged(recording, file)
-               : is_from_here(recording, true) ? copy_own_vdso()
-                                               : -1;
     g_autofree char *build_id = hex_of(file->build_id, file->build_id_size);
-    const struct file_identity identity = {is_vdso ? MAPPING_VDSO : MAPPING_ELF, file->path,
-                                           build_id, 0, 0};
-    const int fd = open_original(&identity);
+    struct file_identity identity = {is_vdso ? MAPPING_VDSO : MAPPING_ELF, NULL, build_id, 0, 0};
+    g_auto(GStrv) paths = path_map_apply(recording->path_map, file->path);
+    int fd = -1;
+    for (char **path = paths; *path && fd < 0; path++) {
+        identity.path = *path;
+        const bool is_vouched_for = path[1];
+        fd = *build_id                       ? open_original(&identity)
+             : is_vouched_for                ? open_regular(*path, NULL)
+             : !is_vdso                      ? open_unchanged(recording, file)
+             : is_from_here(recording, true) ? copy_own_vdso()
+                                             : -1;
+        if (fd >= 0 && !*build_id && is_vouched_for)
+            recording_say(recording->warnings,
+                          "%s has no recorded build ID, so nothing shows that %s is the same file",
+                          file->path, *path);
+    }
     return fd >= 0 ? fd : open_spare_copy(&identity);
 }

@@ -57,10 +57,11 @@ static bool transcribe(const char *path, struct recording *recording, struct mem
                                    path, g_strerror(memory->error)));
 }
 
-struct experiment *perf_data_open(const char *path, GError **error)
+struct experiment *perf_data_open(const char *path, const GPtrArray *path_map, GError **error)
 {
     __attribute__((cleanup(recording_clear))) struct recording recording;
     recording_init(&recording);
+    recording.path_map = path_map;
     auto_close int fd = memfd_create("samples", MFD_CLOEXEC);
     g_autoptr(GPtrArray) streams = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     struct memory_sink memory = {{put}, fd, fd < 0 ? errno : 0, 0, streams};

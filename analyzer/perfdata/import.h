@@ -4,4 +4,5 @@
 
 #include "analyzer/input/experiment.h"
 
-struct experiment *perf_data_open(const char *path, GError **error);
+/* `path_map`, which may be NULL, helps to find the binaries that stack copies are walked with. */
+struct experiment *perf_data_open(const char *path, const GPtrArray *path_map, GError **error);

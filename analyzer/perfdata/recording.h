@@ -17,7 +17,8 @@ struct recorded_event {
 
 struct recording {
     struct stat status;
-    GPtrArray *events; /* struct recorded_event */
+    const GPtrArray *path_map; /* or NULL */
+    GPtrArray *events;         /* struct recorded_event */
     GHashTable *events_by_id;
     GHashTable *build_ids; /* by path, as GBytes */
     /* Each is NULL, or 0, unless the file has it. */

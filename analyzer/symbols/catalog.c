@@ -192,6 +192,12 @@ static void find_fatal_signals(struct catalog *catalog)
 
 struct catalog *catalog_open(const char *const paths[], size_t count, GError **error)
 {
+    return catalog_open_expecting(paths, count, NULL, error);
+}
+
+struct catalog *catalog_open_expecting(const char *const paths[], size_t count,
+                                       const GPtrArray *path_map, GError **error)
+{
     struct catalog *catalog = g_new(struct catalog, 1);
     *catalog = (struct catalog){
         .experiments = g_ptr_array_new_with_free_func((GDestroyNotify)experiment_close),
@@ -203,8 +209,9 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
-        struct experiment *experiment =
-            (is_perf_data(paths[i]) ? perf_data_open : experiment_open)(paths[i], error);
+        struct experiment *experiment = is_perf_data(paths[i])
+                                            ? perf_data_open(paths[i], path_map, error)
+                                            : experiment_open(paths[i], error);
         if (experiment)
             g_ptr_array_add(catalog->experiments, experiment);
         if (!experiment || !has_room_for(catalog, experiment, error) ||

@@ -54,6 +54,11 @@ struct location_in_object {
 };
 
 struct catalog *catalog_open(const char *const paths[], size_t count, GError **error);
+
+/* The same, for one whose path map is known to be coming. A perf.data file needs that as it is
+ * read. */
+struct catalog *catalog_open_expecting(const char *const paths[], size_t count,
+                                       const GPtrArray *path_map, GError **error);
 void catalog_close(struct catalog *catalog);
 
 /* Files that were not found are looked for again, so profiles that were loaded before are void. */

@@ -36,6 +36,8 @@ static void add_callchain(struct building *stack, const struct perf_event_attr *
 {
     struct transcriber *transcriber = stack->scene->transcriber;
     uint32_t entries = 0;
+    /* A precise event in user mode may be noticed only once the kernel has been entered. */
+    const bool skips_kernel = transcriber->hides_kernel || mode == PERF_RECORD_MISC_USER;
     for (bool is_first = true; cursor_left(&chain);) {
         const uint64_t address = cursor_fixed(&chain, sizeof address);
         if (address == CONTEXT_USER_DEFERRED) {
@@ -51,7 +53,7 @@ static void add_callchain(struct building *stack, const struct perf_event_attr *
         if (is_user_caller && (!wants_user_callers || !address))
             return;
         entries++;
-        if (mode != PERF_RECORD_MISC_USER && transcriber->hides_kernel)
+        if (mode != PERF_RECORD_MISC_USER && skips_kernel)
             continue;
         stack->first_mode = stack->depth ? stack->first_mode : mode;
         if (!add_frame(stack, mode, address + is_first) && is_user_caller) {

@@ -2,94 +2,78 @@
 
 enum { MOST_SEGMENTS = 8 }; /* mappings of one file that can lie between its code and its data */
 
-static struct region *region_at(const struct regions *regions, guint index)
+static int by_end(const void *a, const void *b, void *unused)
 {
-    return &g_array_index(regions->all, struct region, index);
+    (void)unused;
+    const uint64_t x = ((const struct region *)a)->end, y = ((const struct region *)b)->end;
+    return (x > y) - (x < y);
 }
 
-/* The index of the first that ends after `address`. */
-static guint first_after(const struct regions *regions, uint64_t address)
-{
-    guint low = 0, high = regions->all->len;
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-        if (region_at(regions, middle)->end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void clear_region(void *element)
+static void free_region(void *element)
 {
     g_free(((struct region *)element)->code);
+    g_free(element);
 }
 
-static GArray *array_of_regions(guint room)
+/* The first that ends after `address`, or NULL. */
+static GTreeNode *first_after(const struct regions *regions, uint64_t address)
 {
-    GArray *all = g_array_sized_new(false, false, sizeof(struct region), room);
-    g_array_set_clear_func(all, clear_region);
-    return all;
+    return regions->all ? g_tree_upper_bound(regions->all, &(struct region){.end = address}) : NULL;
 }
 
-static struct region part_of(const struct region *whole, uint64_t start, uint64_t end)
+static void insert_part(struct regions *regions, const struct region *whole, uint64_t start,
+                        uint64_t end)
 {
-    struct region part = *whole;
-    part.start = start;
-    part.end = end;
-    part.offset += start - whole->start;
-    part.code = NULL;
-    return part;
+    if (start >= end)
+        return;
+    struct region *part = g_memdup2(whole, sizeof *whole);
+    part->start = start;
+    part->end = end;
+    part->offset += start - whole->start;
+    part->code = NULL;
+    regions->all = regions->all ? regions->all : g_tree_new_full(by_end, NULL, free_region, NULL);
+    g_tree_insert(regions->all, part, NULL);
 }
 
 bool regions_add(struct regions *regions, struct region added)
 {
-    regions->all = regions->all ? regions->all : array_of_regions(0);
-    const guint first = first_after(regions, added.start);
-    guint end = first, count = 0;
     bool covers_written = false;
-    for (; end < regions->all->len && region_at(regions, end)->start < added.end; end++)
-        covers_written |= region_at(regions, end)->is_written;
-    struct region parts[3];
-    if (end > first && region_at(regions, first)->start < added.start)
-        parts[count++] =
-            part_of(region_at(regions, first), region_at(regions, first)->start, added.start);
-    parts[count++] = added;
-    if (end > first && region_at(regions, end - 1)->end > added.end)
-        parts[count++] =
-            part_of(region_at(regions, end - 1), added.end, region_at(regions, end - 1)->end);
-    if (end > first)
-        g_array_remove_range(regions->all, first, end - first);
-    g_array_insert_vals(regions->all, first, parts, count);
-    regions->last_found = first;
+    for (GTreeNode *node; (node = first_after(regions, added.start));) {
+        const struct region covered = *(const struct region *)g_tree_node_key(node);
+        if (covered.start >= added.end)
+            break;
+        covers_written |= covered.is_written;
+        g_tree_remove(regions->all, &covered);
+        insert_part(regions, &covered, covered.start, added.start);
+        insert_part(regions, &covered, added.end, covered.end);
+    }
+    insert_part(regions, &added, added.start, added.end);
+    *regions = (struct regions){.all = regions->all};
     return covers_written;
 }
 
 void regions_clear(struct regions *regions)
 {
-    g_clear_pointer(&regions->all, g_array_unref);
+    g_clear_pointer(&regions->all, g_tree_unref);
+    *regions = (struct regions){0};
 }
 
 struct regions regions_copy(const struct regions *regions)
 {
-    struct regions copy = {regions->all ? array_of_regions(regions->all->len) : NULL, 0};
-    for (guint i = 0; regions->all && i < regions->all->len; i++) {
-        struct region region = *region_at(regions, i);
+    struct regions copy = {0};
+    for (GTreeNode *node = first_after(regions, 0); node; node = g_tree_node_next(node)) {
+        struct region region = *(const struct region *)g_tree_node_key(node);
         region.is_written = false;
-        region.code = NULL;
-        g_array_append_val(copy.all, region);
+        insert_part(&copy, &region, region.start, region.end);
     }
     return copy;
 }
 
-struct region *regions_search(struct regions *regions, uint64_t address)
+struct region *regions_search(const struct regions *regions, uint64_t address)
 {
-    const guint index = first_after(regions, address);
-    if (index == regions->all->len || region_at(regions, index)->start > address)
-        return NULL;
-    regions->last_found = index;
-    return region_at(regions, index);
+    GTreeNode *node = first_after(regions, address);
+    struct region *region = node ? g_tree_node_key(node) : NULL;
+    return region && region->start <= address ? region : NULL;
 }
 
 void region_place(struct region *region, const struct mapped_files *files, uint32_t pid)
@@ -116,12 +100,12 @@ void region_place(struct region *region, const struct mapped_files *files, uint3
 struct region *regions_find_owner(struct regions *regions, uint64_t address,
                                   const struct mapped_files *files, uint32_t pid)
 {
-    if (!regions->all)
-        return NULL;
-    const guint near = first_after(regions, address);
-    for (guint i = near - MIN(near, MOST_SEGMENTS);
-         i < MIN(near + MOST_SEGMENTS, regions->all->len); i++) {
-        struct region *region = region_at(regions, i);
+    GTreeNode *node = first_after(regions, address);
+    node = node || !regions->all ? node : g_tree_node_last(regions->all);
+    for (int i = 0; i < MOST_SEGMENTS && node && g_tree_node_previous(node); i++)
+        node = g_tree_node_previous(node);
+    for (int i = 0; i < 2 * MOST_SEGMENTS && node; i++, node = g_tree_node_next(node)) {
+        struct region *region = g_tree_node_key(node);
         if (region->is_executable)
             region_place(region, files, pid);
         if (region->is_executable && address >= region->low && address < region->high)

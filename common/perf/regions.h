@@ -14,10 +14,12 @@ struct region {
     struct code_object *code;
 };
 
+enum { RECENT_REGIONS_KEPT = 16, REGION_SPACING_BITS = 20 };
+
 /* Zero is an empty one. */
 struct regions {
-    GArray *all; /* by address */
-    guint last_found;
+    GTree *all; /* a set, by end */
+    struct region *recent[RECENT_REGIONS_KEPT];
 };
 
 /* Both void all pointers to regions. The first returns whether it replaced a written one. */
@@ -26,16 +28,16 @@ void regions_clear(struct regions *regions);
 
 struct regions regions_copy(const struct regions *regions);
 
-struct region *regions_search(struct regions *regions, uint64_t address);
+struct region *regions_search(const struct regions *regions, uint64_t address);
 
 /* NULL if nothing is mapped there. */
 static inline struct region *regions_find(struct regions *regions, uint64_t address)
 {
-    struct region *last =
-        regions->all ? &g_array_index(regions->all, struct region, regions->last_found) : NULL;
-    return !last || address - last->start < last->end - last->start
-               ? last
-               : regions_search(regions, address);
+    struct region **recent =
+        &regions->recent[(address >> REGION_SPACING_BITS) % RECENT_REGIONS_KEPT];
+    if (!*recent || address < (*recent)->start || address >= (*recent)->end)
+        *recent = regions_search(regions, address);
+    return *recent;
 }
 
 /* Works out where its ELF file lies. */

@@ -123,7 +123,7 @@ counts_equal_perfs() {
 @test "a binary that is gone or rebuilt is not used, unless perf's cache or -pathmap has it" {
     record -o cached.data ./shares 10
     HOME=$PWD/empty record --no-buildid-cache -o identified.data ./shares 10
-    record -z -o unidentified.data ./shares 10
+    record -z --call-graph dwarf -o unidentified.data ./shares 10
     mkdir moved && cp shares moved
     compile analyzer/shares.c -O1
     touch -d '+1 minute' shares
@@ -137,7 +137,11 @@ counts_equal_perfs() {
             any(.overview.warnings[]; test(\"shares .*-pathmap\"))"
         run -0 --separate-stderr analyzer -json -pathmap "$PWD" "$PWD/moved" -functions "$data"
         assert_json "$has_five"
+        run -0 --separate-stderr analyzer -json -script - "$data" <<<"pathmap $PWD $PWD/moved"$'\nfunctions'
+        assert_json "$has_five"
     done
+    run -0 analyzer -json -pathmap "$PWD" "$PWD/moved" -overview unidentified.data
+    assert_json '.overview | .whole_stacks - .guessed_stacks > 0.5 * .samples, any(.warnings[]; test("nothing shows"))'
 }
 
 @test "a truncated file yields what it holds, with a warning" {

@@ -13,11 +13,22 @@ static const char *type_name(uint32_t type)
         uint32_t type;
         const char *name;
     } names[] = {
-        {BRANCH_JMP, "jmp"},          {BRANCH_JCC, "jcc"},          {BRANCH_CALL, "call"},
-        {BRANCH_RETURN, "return"},    {BRANCH_INT, "int"},          {BRANCH_IRET, "iret"},
-        {BRANCH_SYSCALL, "syscall"},  {BRANCH_SYSRET, "sysret"},    {BRANCH_ASYNC, "async"},
-        {BRANCH_HW_INT, "hw int"},    {BRANCH_TX_ABORT, "tx abrt"}, {BRANCH_TRACE_START, "tr strt"},
-        {BRANCH_TRACE_END, "tr end"}, {BRANCH_VM_ENTRY, "vmentry"}, {BRANCH_VM_EXIT, "vmexit"},
+        {0, "unknown"},
+        {BRANCH_JMP, "jmp"},
+        {BRANCH_JCC, "jcc"},
+        {BRANCH_CALL, "call"},
+        {BRANCH_RETURN, "return"},
+        {BRANCH_INT, "int"},
+        {BRANCH_IRET, "iret"},
+        {BRANCH_SYSCALL, "syscall"},
+        {BRANCH_SYSRET, "sysret"},
+        {BRANCH_ASYNC, "async"},
+        {BRANCH_HW_INT, "hw int"},
+        {BRANCH_TX_ABORT, "tx abrt"},
+        {BRANCH_TRACE_START, "tr strt"},
+        {BRANCH_TRACE_END, "tr end"},
+        {BRANCH_VM_ENTRY, "vmentry"},
+        {BRANCH_VM_EXIT, "vmexit"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (names[i].type == type)
@@ -45,7 +56,7 @@ static bool append_type(struct branch_text *out, uint32_t type)
         const uint32_t edge =
             type & BRANCH_IS_TRACE_START ? BRANCH_IS_TRACE_START : BRANCH_IS_TRACE_END;
         name = type_name(type & ~edge);
-        if (!name || type & ~edge & BRANCH_IS_TRACE_END)
+        if (!name || !(type & BRANCH_IS_BRANCH) || type & ~edge & BRANCH_IS_TRACE_END)
             return false;
         append(out, edge == BRANCH_IS_TRACE_START ? "tr strt " : "tr end  ");
     }

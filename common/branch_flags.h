@@ -29,7 +29,7 @@ enum branch_flag {
     BRANCH_STATES =
         BRANCH_STATE_IN_TRANSACTION | BRANCH_STATE_INTERRUPTS_OFF | BRANCH_STATE_INTERRUPTS_TOGGLED,
 
-    /* The types that have names. No flags at all mean that the type is not known. */
+    /* The types that have names. No flags at all print as "unknown". */
     BRANCH_JMP = BRANCH_IS_BRANCH,
     BRANCH_JCC = BRANCH_IS_BRANCH | BRANCH_IS_CONDITIONAL,
     BRANCH_CALL = BRANCH_IS_BRANCH | BRANCH_IS_CALL,

@@ -1,4 +1,5 @@
 /* Machine code with metrics beside each instruction, between its source lines. */
+#include "analyzer/reports/branches_tally.h"
 #include "analyzer/reports/grouping.h"
 #include "analyzer/reports/listing.h"
 #include "analyzer/reports/reports.h"
@@ -6,10 +7,13 @@
 
 #include <inttypes.h>
 
+enum { MOST_TARGETS_SHOWN = 4 };
+
 struct disassembly {
     struct analysis *analysis;
     struct report_table *table;
     const struct grouping *groups;
+    const struct branch_tally *branches; /* NULL if none were recorded */
     GHashTable *texts; /* from struct source_file to struct source_text, or NULL */
     struct load_object *object;
     const struct symbol *symbol;
@@ -76,19 +80,51 @@ static char *operand_name(struct load_object *object, const struct instruction *
                : g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->start);
 }
 
-static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t group,
-                    const char *text, const char *operand, bool is_target)
+static const char *branch_note(struct report_table *table, const struct branch_counts *counts)
 {
+    g_autofree char *text = branch_counts_text(counts);
+    return table_format(table, "  ; %s", text);
+}
+
+/* Where a branch went that has no one target. */
+static void add_targets(struct report_table *table, const struct branch_source *source)
+{
+    for (guint i = 0; i < MIN(source->edges->len, MOST_TARGETS_SHOWN); i++) {
+        const struct branch_edge *edge = source->edges->pdata[i];
+        g_autofree char *target = branch_end_text(&edge->to);
+        listing_add_heading(table, table_format(table, "%17s%s to %s%s", "",
+                                                branch_flags_text(edge->type).text, target,
+                                                branch_note(table, &edge->counts)));
+    }
+    if (source->edges->len > MOST_TARGETS_SHOWN)
+        listing_add_heading(table, table_format(table, "%17s... and %u more; -branches lists all",
+                                                "", source->edges->len - MOST_TARGETS_SHOWN));
+}
+
+/* `source` is NULL unless branches were recorded from there. */
+static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t group,
+                    const char *text, const char *operand, bool is_target,
+                    const struct branch_source *source)
+{
+    const struct cell none = {0};
+    const struct branch_edge *likeliest = source ? source->edges->pdata[0] : NULL;
     struct report_table *table = disassembly->table;
     const struct source_place place = disassembly->place;
     struct row row = {
         .label =
-            table_format(table, "  %c %8" PRIx64 ":  %s%s%s%s", is_target ? '>' : ' ', address,
-                         text, operand ? " <" : "", operand ? operand : "", operand ? ">" : ""),
+            table_format(table, "  %c %8" PRIx64 ":  %s%s%s%s%s", is_target ? '>' : ' ', address,
+                         text, operand ? " <" : "", operand ? operand : "", operand ? ">" : "",
+                         source ? branch_note(table, &source->counts) : ""),
+        .is_heading = source,
         .cells = (struct cell[]){
             text_cell(disassembly->name), object_cell(disassembly->object), address_cell(address),
             text_cell(text), text_cell(operand), flag_cell(is_target),
-            text_cell(place.file ? place.file->name : NULL), line_cell(place)}};
+            text_cell(place.file ? place.file->name : NULL), line_cell(place),
+            source ? text_cell(table_format(table, "%s", branch_flags_text(likeliest->type).text))
+                   : none,
+            source ? number_cell(source->counts.count) : none,
+            source ? number_cell(source->counts.mispredicted) : none,
+            source ? branch_miss_cell(&source->counts) : none}};
     row_set_measured(&row, disassembly->groups->values, group, disassembly->groups->width);
     table_add(table, row);
 }
@@ -113,20 +149,32 @@ static void add_function(struct disassembly *disassembly, const struct function_
         const uint32_t arrivals =
             grouping_find(disassembly->groups, instruction_key(object, address, true));
         if (arrivals < disassembly->groups->first_frames->len)
-            add_row(disassembly, address, arrivals, "<branch target>", NULL, true);
+            add_row(disassembly, address, arrivals, "<branch target>", NULL, true, NULL);
+        const struct branch_source *source =
+            disassembly->branches ? branch_tally_from(disassembly->branches, object, address)
+                                  : NULL;
         add_row(disassembly, address,
                 grouping_find(disassembly->groups, instruction_key(object, address, false)),
                 table_keep(table, load_object_architecture(object)->text(&bytes, address)),
-                table_keep(table, operand_name(object, &code->instructions[i])),
-                code->is_target[i]);
+                table_keep(table, operand_name(object, &code->instructions[i])), code->is_target[i],
+                source);
+        if (source && (source->edges->len > 1 || !code->instructions[i].target))
+            add_targets(table, source);
     }
 }
 
 bool report_disasm(struct analysis *analysis, const char *argument, GError **error)
 {
-    static const char *const fields[] = {"function",      "object", "address", "text", "operand",
-                                         "branch_target", "file",   "line",    NULL};
-    const struct view *view = analysis_view(analysis, true);
+    static const char *const fields[] = {
+        "function", "object", "address",     "text",     "operand",      "branch_target",
+        "file",     "line",   "branch_type", "branches", "mispredicted", "mispredicted_percent",
+        NULL};
+    /* Counts of compared experiments must not pass for one's. */
+    g_autoptr(branch_tally) branches =
+        analysis_profile(analysis)->quality.branches && analysis->catalog->sides == 1
+            ? branch_tally_load(analysis)
+            : NULL;
+    const struct view *view = branches ? branches->view : analysis_view(analysis, true);
     g_autoptr(GPtrArray) functions = find_functions(view, argument, error);
     if (!functions)
         return false;
@@ -157,6 +205,7 @@ bool report_disasm(struct analysis *analysis, const char *argument, GError **err
         add_function(&(struct disassembly){analysis,
                                            table,
                                            groups,
+                                           branches,
                                            texts,
                                            site->object,
                                            load_object_function(site->object, site->address),

@@ -1,4 +1,5 @@
 /* Each sample, in order of time. */
+#include "analyzer/reports/branches_tally.h"
 #include "analyzer/reports/reports.h"
 
 #include <inttypes.h>
@@ -9,10 +10,20 @@ struct kept_sample {
     const char *phase;
     uint32_t node, column, time_kind_column;
     bool has_data_address;
+    uint32_t first_branch, branch_count;
 };
 
-static void keep(const struct observed_sample *observed, void *samples)
+struct keeping {
+    GArray *samples;  /* struct kept_sample */
+    GArray *branches; /* struct seen_branch */
+    struct branch_tally *tally;
+};
+
+static void keep(const struct observed_sample *observed, void *context)
 {
+    const struct keeping *keeping = context;
+    const uint32_t first_branch = keeping->branches->len;
+    branch_tally_take(keeping->tally, observed, keeping->branches);
     const struct sample *sample = observed->sample;
     const struct kept_sample kept = {observed->image->process,
                                      observed->elapsed,
@@ -25,8 +36,10 @@ static void keep(const struct observed_sample *observed, void *samples)
                                      observed->column,
                                      observed->time_kind_column,
                                      sample->flags & SAMPLE_HAS_DATA_ADDRESS &&
-                                         outcome_keeps_data_address(observed->outcome)};
-    g_array_append_val((GArray *)samples, kept);
+                                         outcome_keeps_data_address(observed->outcome),
+                                     first_branch,
+                                     keeping->branches->len - first_branch};
+    g_array_append_val(keeping->samples, kept);
 }
 
 static int by_time(const void *a, const void *b)
@@ -64,9 +77,39 @@ static const struct shown_stack *stack_of(struct report_table *table, GHashTable
     return stack;
 }
 
-static void add_sample(struct analysis *analysis, struct report_table *table,
-                       const struct kept_sample *sample, const struct shown_stack *stack)
+/* In text, a line each under their sample. */
+static void add_branches(struct report_table *table, const struct seen_branch *branches,
+                         uint32_t count)
 {
+    for (uint32_t i = 0; i < count; i++) {
+        g_autofree char *text = branch_edge_text(branches[i].edge, seen_branch_flags(&branches[i]));
+        table_add_remark(table, table_format(table, "  %s", text));
+    }
+}
+
+/* For programs: "FROM>TO FLAGS;...". */
+static struct cell branches_cell(struct report_table *table, const struct seen_branch *branches,
+                                 uint32_t count)
+{
+    if (!count)
+        return (struct cell){0};
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; i < count; i++)
+        g_string_append_printf(text, "%s0x%" PRIx64 ">0x%" PRIx64 " %s", i ? ";" : "",
+                               branches[i].edge->from.address, branches[i].edge->to.address,
+                               branch_flags_text(seen_branch_flags(&branches[i])).text);
+    return text_cell(table_keep(table, g_string_free(text, false)));
+}
+
+static void add_sample(struct analysis *analysis, struct report_table *table,
+                       const struct kept_sample *sample, const struct shown_stack *stack,
+                       const GArray *all_branches)
+{
+    const struct seen_branch *branches =
+        sample->branch_count
+            ? &g_array_index(all_branches, struct seen_branch, sample->first_branch)
+            : NULL;
+    const bool is_text = analysis_prints_text(analysis);
     const struct process *process = sample->process;
     const struct thread_totals *thread =
         g_hash_table_lookup(analysis->profile->threads,
@@ -79,20 +122,25 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
     const struct cell none = {0};
     table_add(
         table,
-        (struct row){.label = !analysis_prints_text(analysis)
-                                  ? NULL
-                                  : table_format(table, "at %.6f s in thread %u:%u  %s",
-                                                 (double)sample->elapsed / 1e9, process->index + 1,
-                                                 thread->number, stack->text),
-                     .values[EXCLUSIVE] = values,
-                     .cells = (struct cell[]){
-                         seconds_cell(sample->elapsed), number_cell(process->index + 1),
-                         number_cell(thread->number), number_cell(sample->tid),
-                         text_cell(sample->phase), text_cell(stack->leaf->function->name),
-                         object_cell(site->object),
-                         site->object ? address_cell(site_instruction(site)) : none,
-                         sample->has_data_address ? address_cell(sample->data_address) : none,
-                         text_cell(stack->text)}});
+        (struct row){
+            .label = !is_text ? NULL
+                              : table_format(table, "at %.6f s in thread %u:%u  %s",
+                                             (double)sample->elapsed / 1e9, process->index + 1,
+                                             thread->number, stack->text),
+            .values[EXCLUSIVE] = values,
+            .cells = (struct cell[]){
+                seconds_cell(sample->elapsed), number_cell(process->index + 1),
+                number_cell(thread->number), number_cell(sample->tid), text_cell(sample->phase),
+                text_cell(stack->leaf->function->name), object_cell(site->object),
+                site->object ? address_cell(site_instruction(site)) : none,
+                sample->has_data_address ? address_cell(sample->data_address) : none,
+                text_cell(stack->text),
+                branches ? text_cell(table_format(
+                               table, "%s", branch_flags_text(seen_branch_flags(branches)).text))
+                         : none,
+                is_text ? none : branches_cell(table, branches, sample->branch_count)}});
+    if (is_text)
+        add_branches(table, branches, sample->branch_count);
 }
 
 bool report_samples(struct analysis *analysis, const char *argument, GError **error)
@@ -100,11 +148,16 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
     (void)argument;
     if (!experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
         return false;
-    static const char *const fields[] = {"time",         "process",  "thread", "tid",
-                                         "phase",        "function", "object", "address",
-                                         "data_address", "stack",    NULL};
+    static const char *const fields[] = {"time",     "process",  "thread",  "tid",          "phase",
+                                         "function", "object",   "address", "data_address", "stack",
+                                         "flags",    "branches", NULL};
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(struct kept_sample));
-    const struct profile *profile = analysis_observe(analysis, keep, samples);
+    g_autoptr(GArray) branches = g_array_new(false, false, sizeof(struct seen_branch));
+    g_autoptr(branch_tally) tally = branch_tally_new();
+    const struct profile *profile =
+        analysis_observe(analysis, keep, &(struct keeping){samples, branches, tally});
+    if (branches->len)
+        branch_tally_finish(tally, analysis);
     const struct view *view = analysis_view(analysis, false);
     g_array_sort(samples, by_time);
     const size_t limit = analysis_limit(analysis, 0),
@@ -116,7 +169,7 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
     for (size_t i = 0; i < shown; i++) {
         const struct kept_sample *sample = &g_array_index(samples, struct kept_sample, i);
         add_sample(analysis, table, sample,
-                   stack_of(table, stacks, profile->tree, view, sample->node));
+                   stack_of(table, stacks, profile->tree, view, sample->node), branches);
     }
     analysis_print_table(analysis, table);
     return true;

@@ -1,5 +1,6 @@
 #include "collector/cli/plan.h"
 
+#include "collector/cli/branch_plan.h"
 #include "collector/cli/events.h"
 #include "collector/cli/variable.h"
 #include "collector/runtime/ring.h"
@@ -364,6 +365,8 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
     for (guint i = 0; i < asked->events->len; i++)
         if (!add_event(&planner, &g_array_index(asked->events, struct event_request, i), error))
             return false;
+    if (asked->has_branches && !plan_branch_stacks(machine, asked->is_strict, made, error))
+        return false;
     if (made->clock_period)
         add_clock(machine, made);
     return true;

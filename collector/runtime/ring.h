@@ -2,12 +2,16 @@
  * no system call, so tests can feed it recordings. */
 #pragma once
 
+#include "common/sample.h"
+
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* An event that asks for PERF_SAMPLE_READ must use this format. */
 #define RING_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+enum { RING_MOST_BRANCHES = 128 }; /* twice the deepest stack of any CPU so far */
 
 struct ring {
     struct perf_event_mmap_page *header;
@@ -28,11 +32,17 @@ struct ring_record {
     bool is_exact;
     uint64_t data_address, data_source, latency;
     uint64_t branch_from, branch_to; /* the newest branch */
+    uint32_t branch_count;           /* of those that were copied */
     struct counter_reading reading;
 };
 
 /* Consumes records up to and including the next of interest. False if there is none. */
 bool ring_next(struct ring *ring, struct ring_record *record);
+
+/* The same. Unless `branches` is NULL, it takes a sample's branches, the newest first, and has room
+ * for RING_MOST_BRANCHES. */
+bool ring_next_with_branches(struct ring *ring, struct ring_record *record,
+                             struct branch *branches);
 
 /* How far the kernel has written; 0 for a ring that is not mapped. */
 static inline uint64_t ring_head(const struct ring *ring)

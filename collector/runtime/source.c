@@ -8,11 +8,17 @@
 #include <sys/ioctl.h>
 
 enum {
-    RING_PAGES = 2,         /* the header and one of data: all count against lockable memory */
     SHORTEST_CLOCK = 20000, /* nanoseconds; much less, and signals would queue behind each other */
     WINDOW_SAMPLES = 4,     /* between two looks at an automatic period */
     LARGEST_PERIOD_STEP = 8,
 };
+
+/* The header and one page of data, since all count against lockable memory; but one page holds
+ * only two samples with deep branch stacks. */
+static size_t mapped_size(const struct source *source)
+{
+    return (source->settings->keeps_branches ? 3 : 2) * runtime.page_size;
+}
 
 static void forget_descriptor(struct source *source)
 {
@@ -59,12 +65,13 @@ static int open_event(const struct source *source, uint64_t period, struct ring 
         return fd;
     const size_t page = runtime.page_size;
     const int error = route_signal(fd, source->tid);
-    uint8_t *pages = error ? NULL : sys_map(RING_PAGES * page, MAP_SHARED, fd, 0);
+    uint8_t *pages = error ? NULL : sys_map(mapped_size(source), MAP_SHARED, fd, 0);
     if (!pages) {
         sys_close(fd);
         return error ? -error : -ENOMEM;
     }
-    *ring = (struct ring){(void *)pages, pages + page, (RING_PAGES - 1) * page, attr.sample_type};
+    *ring =
+        (struct ring){(void *)pages, pages + page, mapped_size(source) - page, attr.sample_type};
     return fd;
 }
 
@@ -81,7 +88,7 @@ static bool reopen(struct source *source, uint64_t period)
     const int fd = open_event(source, period, &source->ring);
     if (fd < 0)
         return false;
-    SYS(SYS_munmap, old_ring, RING_PAGES * runtime.page_size);
+    SYS(SYS_munmap, old_ring, mapped_size(source));
     source->last = source->window_start = (struct counter_reading){0};
     keep_descriptor(source, fd);
     SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -245,24 +252,30 @@ static struct sample sample_of(const struct ring_record *record, uint32_t metric
                                     (record->data_address ? SAMPLE_HAS_DATA_ADDRESS : 0U) |
                                     (record->data_source ? SAMPLE_HAS_DATA_SOURCE : 0U) |
                                     (record->latency ? SAMPLE_HAS_LATENCY : 0U) |
-                                    (record->branch_from ? SAMPLE_HAS_LAST_BRANCH : 0U),
+                                    (record->branch_from ? SAMPLE_HAS_LAST_BRANCH : 0U) |
+                                    (record->branch_count ? SAMPLE_HAS_BRANCHES : 0U),
                            .metric = metric,
                            .event_pc = record->pc,
                            .data_address = record->data_address,
                            .data_source = record->data_source,
                            .latency = record->latency,
                            .branch_from = record->branch_from,
-                           .branch_to = record->branch_to};
+                           .branch_to = record->branch_to,
+                           .branch_count = record->branch_count};
 }
 
 bool source_next(struct source *source, struct source_event *event)
 {
     struct ring_record record;
-    if (!source->ring.header || !ring_next(&source->ring, &record))
+    if (!source->ring.header ||
+        !ring_next_with_branches(&source->ring, &record,
+                                 source->settings->keeps_branches ? event->branches : NULL))
         return false;
-    *event = (struct source_event){.is_sample = record.kind == RING_SAMPLE,
-                                   .sample = sample_of(&record, source->settings->metric),
-                                   .tally = TALLY_UNSAMPLED};
+    event->is_sample = record.kind == RING_SAMPLE;
+    event->sample = sample_of(&record, source->settings->metric);
+    event->sample.branches = event->branches;
+    event->tally = TALLY_UNSAMPLED;
+    event->amount = 0;
     if (record.kind == RING_LOST) {
         source->follows_loss = true;
         event->tally = TALLY_LOST_RECORDS;
@@ -299,7 +312,7 @@ uint64_t source_close(struct source *source)
         sys_close(source->fd);
     }
     forget_descriptor(source);
-    SYS(SYS_munmap, source->ring.header, RING_PAGES * runtime.page_size);
+    SYS(SYS_munmap, source->ring.header, mapped_size(source));
     source->ring.header = NULL;
     return reading.count - source->last.count;
 }

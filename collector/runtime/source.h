@@ -31,6 +31,7 @@ struct source_event {
     struct sample sample;
     enum tally_kind tally;
     uint64_t amount;
+    struct branch branches[RING_MOST_BRANCHES]; /* what the sample points to */
 };
 
 /* Opens it for the calling thread, `tid`, stopped. Returns 0 or an error number. */

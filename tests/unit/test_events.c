@@ -17,6 +17,9 @@ static struct kernel {
     int denial;
     bool has_counters, has_branch_stack, knows_core_types;
     unsigned highest_precision;
+    bool lacks_branch_types,
+        has_ibs; /* to which precise events go, and which has no branch stack */
+    uint64_t config_without_branches;
 } kernel;
 
 static int try_event(const struct perf_event_attr *attr)
@@ -26,6 +29,11 @@ static int try_event(const struct perf_event_attr *attr)
     if (!kernel.has_counters ||
         (attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 && !kernel.knows_core_types))
         return ENOENT;
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+        ((kernel.lacks_branch_types && attr->branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE) ||
+         (kernel.has_ibs && attr->precise_ip) ||
+         (attr->config && attr->config == kernel.config_without_branches)))
+        return EINVAL;
     return attr->precise_ip > kernel.highest_precision ||
                    (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && !kernel.has_branch_stack)
                ? EOPNOTSUPP
@@ -206,6 +214,62 @@ static void impossible_sets_of_events_are_refused(void **state)
     assert_refused(&arm, "-h watch:kernel", "aarch64");
 }
 
+static void branch_stacks_go_with_each_hardware_counter(void **state)
+{
+    (void)state;
+    const uint64_t any = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+    g_auto(plan) made = {0};
+    kernel =
+        (struct kernel){.has_counters = true, .has_branch_stack = true, .highest_precision = 2};
+    assert_planned(&intel, "-b -p on -h cycles,minor-faults", &made);
+    const struct perf_event_attr *attr = &made.sources[0].attr;
+    assert_int_equal(made.source_count, 3);
+    for (uint32_t i = 0; i < made.source_count; i++) {
+        assert_int_equal(made.sources[i].keeps_branches, i == 0);
+        assert_int_equal(!!(made.sources[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK), i == 0);
+    }
+    assert_int_equal(attr->branch_sample_type, any | PERF_SAMPLE_BRANCH_TYPE_SAVE);
+    assert_true(attr->precise_ip == 2 && made.warnings->len == 0);
+
+    kernel.lacks_branch_types = kernel.has_ibs = true;
+    assert_planned(&intel, "-b -h cache-misses", &made);
+    assert_true(made.sources[0].keeps_branches && attr->branch_sample_type == any);
+    assert_true(attr->precise_ip == 0 && made.metrics[0].precision == PRECISION_SKID);
+    assert_false(attr->sample_type & PERF_SAMPLE_ADDR);
+
+    kernel =
+        (struct kernel){.has_counters = true, .has_branch_stack = true, .highest_precision = 1};
+    assert_planned(&intel, "-h cycles", &made); /* only the newest, for attribution */
+    assert_true(attr->sample_type & PERF_SAMPLE_BRANCH_STACK && !made.sources[0].keeps_branches);
+
+    struct machine hybrid = intel;
+    hybrid.core_types[hybrid.core_type_count++] = CORE_PMU;
+    hybrid.core_types[hybrid.core_type_count++] = ATOM_PMU;
+    kernel.knows_core_types = true;
+    kernel.config_without_branches = (uint64_t)ATOM_PMU << 32;
+    assert_planned(&hybrid, "-b -h cycles", &made);
+    assert_true(made.sources[0].keeps_branches && !made.sources[1].keeps_branches);
+    assert_non_null(strstr(made.warnings->pdata[0], "no branch stack with cycles"));
+    assert_refused(&hybrid, "--strict -b -h cycles", "every sample of cycles");
+}
+
+static void branch_stacks_are_refused_with_the_reason(void **state)
+{
+    (void)state;
+    kernel = (struct kernel){
+        .has_counters = true, .has_branch_stack = true, .config_without_branches = 0xc0};
+    assert_refused(&intel, "-b", "such as -h cycles");
+    assert_refused(&intel, "-b -h page-faults,watch:kernel", "such as -h cycles");
+    assert_refused(&intel, "-b -h r00c0", "with r00c0; this CPU does so with -h cycles");
+    kernel = (struct kernel){.has_counters = true};
+    assert_refused(&intel, "-b -h cycles", "no branch stack");
+    assert_refused(&arm, "-b", "no branch stack");
+    kernel = (struct kernel){0};
+    assert_refused(&intel, "-b -h cycles", "no hardware counters");
+    kernel = (struct kernel){.denial = EPERM};
+    assert_refused(&intel, "-b -h cycles", "denied");
+}
+
 int main(void)
 {
     setenv("LIBPFM_ENCODE_INACTIVE", "1", true);
@@ -214,6 +278,8 @@ int main(void)
         cmocka_unit_test(portable_names_agree_with_libpfm),
         cmocka_unit_test(precision_steps_down_to_what_the_kernel_grants),
         cmocka_unit_test(a_hybrid_cpu_has_a_source_for_each_core_type),
+        cmocka_unit_test(branch_stacks_go_with_each_hardware_counter),
+        cmocka_unit_test(branch_stacks_are_refused_with_the_reason),
         cmocka_unit_test(only_cycles_is_substituted),
         cmocka_unit_test(periods_are_read_in_their_units),
         cmocka_unit_test(impossible_sets_of_events_are_refused)};

@@ -109,6 +109,55 @@ static void pebs_samples_are_read_wherever_the_ring_wraps(void **state)
     }
 }
 
+/* The kernel's own bit fields say where each fact is. */
+static void branch_stacks_are_copied_wherever_the_ring_wraps(void **state)
+{
+    (void)state;
+    const struct pebs_record sample = {
+        {PERF_RECORD_SAMPLE, EXACT, sizeof sample},
+        .branch_count = 2,
+        .branches =
+            {{.from = 1, .to = 2, .mispred = 1, .cycles = 0xffff, .type = PERF_BR_COND},
+             {.from = 3, .to = 4, .predicted = 1, .in_tx = 1, .abort = 1, .type = PERF_BR_RET}},
+        .weight = 231};
+    const struct branch expected[] = {
+        {1, 2,
+         BRANCH_MISPREDICTED | PERF_BR_COND << BRANCH_TYPE_SHIFT | 0xffff << BRANCH_CYCLES_SHIFT},
+        {3, 4,
+         BRANCH_PREDICTED | BRANCH_IN_TRANSACTION | BRANCH_ABORTED |
+             PERF_BR_RET << BRANCH_TYPE_SHIFT}};
+    for (uint64_t position = 0; position < RING_SIZE; position += sizeof(uint64_t)) {
+        struct recording recording;
+        struct ring_record record;
+        struct branch branches[RING_MOST_BRANCHES];
+        start_at(&recording, position);
+        put(&recording, &sample, sizeof sample);
+        assert_true(ring_next_with_branches(&recording.ring, &record, branches));
+        assert_int_equal(record.branch_count, 2);
+        assert_memory_equal(branches, expected, sizeof expected);
+        assert_true(record.branch_from == 1 && record.branch_to == 2 && record.latency == 231);
+        assert_empty(&recording);
+    }
+}
+
+static void no_more_branches_are_read_than_the_record_and_the_room_hold(void **state)
+{
+    (void)state;
+    enum { HELD = RING_MOST_BRANCHES + 2, SIZE = (2 + 3 * HELD) * sizeof(uint64_t) };
+    static const struct {
+        uint64_t claimed, size, copied;
+    } cases[] = {{0, SIZE, 0}, {HELD, SIZE, RING_MOST_BRANCHES}, {UINT64_MAX, 64, 2}, {5, 8, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint64_t words[512] = {PERF_RECORD_SAMPLE | cases[i].size << 48, cases[i].claimed};
+        struct perf_event_mmap_page page = {.data_head = cases[i].size};
+        struct ring ring = {&page, (const uint8_t *)words, sizeof words, PERF_SAMPLE_BRANCH_STACK};
+        struct ring_record record;
+        struct branch branches[RING_MOST_BRANCHES];
+        assert_true(ring_next_with_branches(&ring, &record, branches));
+        assert_int_equal(record.branch_count, cases[i].copied);
+    }
+}
+
 static void losses_and_throttles_are_told_and_the_rest_is_skipped(void **state)
 {
     (void)state;
@@ -188,6 +237,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pebs_samples_are_read_wherever_the_ring_wraps),
+        cmocka_unit_test(branch_stacks_are_copied_wherever_the_ring_wraps),
+        cmocka_unit_test(no_more_branches_are_read_than_the_record_and_the_room_hold),
         cmocka_unit_test(losses_and_throttles_are_told_and_the_rest_is_skipped),
         cmocka_unit_test(a_record_of_impossible_size_empties_the_ring),
         cmocka_unit_test(the_kernels_own_ring_accounts_for_every_fault)};

@@ -1,4 +1,5 @@
 /* What was run, the totals, and how far to trust them; and the first screen built on that. */
+#include "analyzer/reports/blocking.h"
 #include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/warnings.h"
@@ -185,9 +186,9 @@ static void describe_outcomes(struct report_facts *facts, const struct profile *
     facts_set(facts, "multiplexed", multiplexed);
 }
 
-bool report_overview(struct analysis *analysis, const char *argument, GError **error)
+/* Returns whether it gave a hint. */
+static bool print_overview(struct analysis *analysis)
 {
-    (void)argument, (void)error;
     const struct profile *profile = analysis_profile(analysis);
     analysis_view(analysis, false); /* finds out which files are missing */
     g_autoptr(report_facts) facts = facts_new("overview");
@@ -199,6 +200,11 @@ bool report_overview(struct analysis *analysis, const char *argument, GError **e
     describe_stacks(facts, profile);
     describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
+    set_count(facts, "branch_records", profile->quality.branches);
+    if (profile->quality.branches)
+        facts_say(facts, "Branches", "%" PRIu64 " records; -branches shows them",
+                  profile->quality.branches);
+    const bool has_hint = blocking_describe(analysis, facts);
 
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     json_t *list = json_array();
@@ -209,6 +215,13 @@ bool report_overview(struct analysis *analysis, const char *argument, GError **e
     }
     facts_set(facts, "warnings", list);
     analysis_print_facts(analysis, facts);
+    return has_hint;
+}
+
+bool report_overview(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument, (void)error;
+    print_overview(analysis);
     return true;
 }
 
@@ -231,14 +244,16 @@ static bool has_lines(const struct view *view, const char *name)
     return false;
 }
 
-static void suggest_next_steps(struct analysis *analysis, const struct report_table *functions)
+static void suggest_next_steps(struct analysis *analysis, const struct report_table *functions,
+                               bool has_hint)
 {
     const GPtrArray *experiments = analysis->catalog->experiments;
     const char *hottest = function_to_hint(functions);
     g_autoptr(report_facts) facts = facts_new("next");
     if (!hottest) {
-        facts_say(facts, "Next",
-                  "nothing was sampled: give the program more work, or try collect -p hi");
+        facts_say(facts, "Next", "nothing was sampled: %s",
+                  has_hint ? "the program hardly ran, so follow the hint above"
+                           : "give the program more work, or try collect -p hi");
         analysis_print_facts(analysis, facts);
         return;
     }
@@ -257,10 +272,11 @@ static void suggest_next_steps(struct analysis *analysis, const struct report_ta
 
 bool report_default(struct analysis *analysis, const char *argument, GError **error)
 {
-    report_overview(analysis, argument, error);
+    (void)argument, (void)error;
+    const bool has_hint = print_overview(analysis);
     g_autoptr(report_table) functions = function_table(analysis);
     print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
     if (analysis_prints_text(analysis))
-        suggest_next_steps(analysis, functions);
+        suggest_next_steps(analysis, functions, has_hint);
     return true;
 }

@@ -1,4 +1,5 @@
 /* The total by thread, by process and by phase. */
+#include "analyzer/reports/blocking.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "analyzer/reports/warnings.h"
@@ -16,28 +17,98 @@ static bool is_filtered_out(const struct analysis *analysis, const struct amount
            are_all_zero(amounts->value, MAX_COLUMNS);
 }
 
+static bool has_cells(const struct report_table *table, size_t field)
+{
+    for (guint i = 0; i < table->rows->len; i++)
+        if (g_array_index(table->rows, struct row, i).cells[field].kind != CELL_NULL)
+            return true;
+    return false;
+}
+
+static int by_elapsed(const void *a, const void *b)
+{
+    const double x = ((const struct row *)a)->cells[0].real,
+                 y = ((const struct row *)b)->cells[0].real;
+    return (x < y) - (x > y);
+}
+
+/* Text has no room for these beside the metrics, so it gets a second table. */
+static void print_times(struct analysis *analysis, struct report_table *table, bool spans_lives)
+{
+    enum { IN_SYNC = 4, IN_IO }; /* among TIME_FIELDS */
+    static const char *const headings[] = {"Elapsed",        "Running",     "Waiting for CPU",
+                                           "Blocked",        "... in sync", "... in I/O",
+                                           "... unexplained"};
+    struct shown_field shown[G_N_ELEMENTS(headings) + 1] = {0}, *next = shown;
+    const bool has_wrappers = has_cells(table, IN_SYNC) || has_cells(table, IN_IO);
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        if (i < IN_SYNC || (has_wrappers && has_cells(table, i)))
+            *next++ = (struct shown_field){table->fields[i], headings[i], "sec.", 3};
+    table->shown_fields = shown;
+    table->title =
+        g_strconcat("Elapsed time by thread",
+                    spans_lives ? "" : ", over whole lives and not only the sampled part", NULL);
+    if (analysis->order.is_by_label)
+        table_sort(table, 0, &analysis->order);
+    else
+        g_array_sort(table->rows, by_elapsed);
+    table->limit = analysis_limit(analysis, USUAL_TEXT_LIMIT);
+    analysis_print_table(analysis, table);
+    table->shown_fields = NULL;
+}
+
+static const char *doubt_about(const struct thread_times *times)
+{
+    return times->timing == TIMING_PARTIAL ? ", until it was last seen"
+           : times->lacks_running          ? ", killed; splitting its time needs -p on"
+           : times->lacks_queued           ? "; its schedstat in /proc could not be read"
+           : times->timing                 ? ", killed, so partly estimated"
+                                           : "";
+}
+
 bool report_threads(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument, (void)error;
-    static const char *const fields[] = {"name", "process", "thread", "pid", "tid", NULL};
+    enum { NAME_CELLS = 5 };
+    static const char *const fields[] = {"name", "process",   "thread", "pid",
+                                         "tid",  TIME_FIELDS, NULL};
     struct report_table *table = shares_new(analysis, "threads", "Threads", fields);
+    g_autoptr(report_table) times = table_new("thread_times", NULL, fields + NAME_CELLS, 0);
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
-    for (guint i = 0; i < threads->len; i++) {
+    g_autoptr(GArray) timed = thread_times_of(analysis_profile(analysis));
+    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
+    analysis_select(analysis, &selection);
+    bool spans_lives = true;
+    for (guint i = 0, next_timed = 0; i < threads->len; i++) {
         const struct thread_totals *thread = threads->pdata[i];
         const struct process *process = thread->process;
-        const uint64_t number = thread->number;
-        if (is_filtered_out(analysis, &thread->amounts))
+        const struct timed_thread *own =
+            next_timed < timed->len &&
+                    g_array_index(timed, struct timed_thread, next_timed).thread == thread
+                ? &g_array_index(timed, struct timed_thread, next_timed++)
+                : NULL;
+        const bool spans_life = blocking_spans_life(analysis, process);
+        if (!selection_takes_thread(&selection, thread) ||
+            (!spans_life && is_filtered_out(analysis, &thread->amounts)))
             continue;
-        shares_add(table,
-                   table_format(table, "process %u, thread %" PRIu64 " (%s, tid %" PRIu64 ")",
-                                process->index + 1, number, thread->name, thread->tid),
-                   thread->amounts.value,
-                   (struct cell[]){text_cell(thread->name), number_cell(process->index + 1),
-                                   number_cell(number),
-                                   number_cell(process_last_stream(process)->pid),
-                                   number_cell(thread->tid)});
+        const char *label =
+            table_format(times, "process %u, thread %u (%s, tid %" PRIu64 ")", process->index + 1,
+                         thread->number, thread->name, thread->tid);
+        struct cell cells[NAME_CELLS + TIME_CELLS] = {
+            text_cell(thread->name), number_cell(process->index + 1), number_cell(thread->number),
+            number_cell(process_last_stream(process)->pid), number_cell(thread->tid)};
+        if (own) {
+            blocking_cells(analysis, own, cells + NAME_CELLS);
+            table_add(times, (struct row){.label = table_format(times, "%s%s", label,
+                                                                doubt_about(&own->times)),
+                                          .cells = cells + NAME_CELLS});
+            spans_lives &= spans_life;
+        }
+        shares_add(table, label, thread->amounts.value, cells);
     }
     shares_print(analysis, table, special_site_names[SITE_UNSAMPLED], USUAL_TEXT_LIMIT);
+    if (times->rows->len && analysis_prints_text(analysis))
+        print_times(analysis, times, spans_lives);
     return true;
 }
 

@@ -1,0 +1,232 @@
+#include "analyzer/reports/blocking.h"
+
+#include "common/text.h"
+
+#define MOSTLY_IDLE 0.5    /* of a run's elapsed time, with no thread running or ready to */
+#define MOSTLY_BLOCKED 0.6 /* threads that merely wait for each other in turn come to below 0.5 */
+#define UNSEEN_WORK 0.05   /* of a run's elapsed time, in processes that we did not follow */
+
+enum { SHORTEST_JUDGED_RUN = 100000000 }; /* nanoseconds */
+
+enum wrapped { IN_SYNC, IN_IO, WRAPPED_KINDS };
+
+static const char *const wait_metrics[WRAPPED_KINDS] = {"sync-wait", "io-wait"};
+
+/* Of one thread or of several. */
+struct account {
+    struct thread_times times;
+    uint64_t explained[WRAPPED_KINDS];
+    bool is_wrapped[WRAPPED_KINDS];
+    bool is_partly_sampled;
+    double blocked_at_work; /* each thread's blocked share of its life, times its running time */
+};
+
+static double seconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / 1e9;
+}
+
+bool blocking_spans_life(const struct analysis *analysis, const struct process *process)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        if (analysis->filters[kind] && kind != FILTER_PROCESS && kind != FILTER_THREAD)
+            return false;
+    return !process->run->manifest->has_window &&
+           are_all_zero(analysis->profile->processes[process->index].paused.value, MAX_COLUMNS);
+}
+
+/* A wrapped call's time includes the wait for a CPU after it, so it may exceed the blocked time. */
+static void account_add(struct account *account, const struct analysis *analysis,
+                        const struct timed_thread *timed)
+{
+    const struct thread_totals *thread = timed->thread;
+    uint64_t rest = thread_times_blocked(&timed->times);
+    if (timed->times.elapsed)
+        account->blocked_at_work +=
+            (double)rest / (double)timed->times.elapsed * (double)timed->times.running;
+    thread_times_add(&account->times, &timed->times);
+    account->is_partly_sampled |= !blocking_spans_life(analysis, thread->process);
+    for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++) {
+        const uint32_t column = process_column(thread->process, wait_metrics[kind]);
+        const uint64_t explained = column ? MIN(rest, thread->amounts.value[column]) : 0;
+        account->is_wrapped[kind] |= column != COLUMN_SAMPLES;
+        account->explained[kind] += explained;
+        rest -= explained;
+    }
+}
+
+static uint64_t unexplained(const struct account *account)
+{
+    return thread_times_blocked(&account->times) - account->explained[IN_SYNC] -
+           account->explained[IN_IO];
+}
+
+static bool has_wrappers(const struct account *account)
+{
+    return account->is_wrapped[IN_SYNC] || account->is_wrapped[IN_IO];
+}
+
+static struct cell time_cell(bool is_known, uint64_t nanoseconds)
+{
+    return is_known ? real_cell(seconds(nanoseconds)) : (struct cell){0};
+}
+
+static void fill_cells(const struct account *account, struct cell cells[TIME_CELLS])
+{
+    const struct thread_times *times = &account->times;
+    const bool is_split = !times->lacks_queued,
+               is_explained = is_split && !(account->is_partly_sampled && has_wrappers(account));
+    *cells++ = time_cell(true, times->elapsed);
+    *cells++ = time_cell(!times->lacks_running, times->running);
+    *cells++ = time_cell(is_split, times->queued);
+    *cells++ = time_cell(is_split, thread_times_blocked(times));
+    for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++)
+        *cells++ = time_cell(is_explained && account->is_wrapped[kind], account->explained[kind]);
+    *cells++ = time_cell(is_explained, unexplained(account));
+    *cells = text_cell(timing_names[times->timing]);
+}
+
+void blocking_cells(const struct analysis *analysis, const struct timed_thread *timed,
+                    struct cell cells[TIME_CELLS])
+{
+    struct account account = {0};
+    account_add(&account, analysis, timed);
+    fill_cells(&account, cells);
+}
+
+static json_t *account_json(const struct account *account)
+{
+    static const char *const keys[TIME_CELLS] = {TIME_FIELDS};
+    struct cell cells[TIME_CELLS];
+    fill_cells(account, cells);
+    json_t *object = json_object();
+    for (size_t i = 0; i < TIME_CELLS; i++)
+        json_object_set_new(object, keys[i],
+                            cells[i].kind == CELL_REAL   ? json_real(cells[i].real)
+                            : cells[i].kind == CELL_TEXT ? text_json(cells[i].text)
+                                                         : json_null());
+    return object;
+}
+
+static char *account_text(const struct account *account)
+{
+    const struct thread_times *times = &account->times;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%.3f s", seconds(times->elapsed));
+    if (!times->lacks_running)
+        g_string_append_printf(text, ": %.3f running", seconds(times->running));
+    if (!times->lacks_queued)
+        g_string_append_printf(text, ", %.3f waiting for a CPU, %.3f blocked",
+                               seconds(times->queued), seconds(thread_times_blocked(times)));
+    if (!times->lacks_queued && has_wrappers(account) && !account->is_partly_sampled)
+        g_string_append_printf(text, " (%.3f unexplained)", seconds(unexplained(account)));
+    return g_string_free(text, false);
+}
+
+/* The runs of one side. */
+struct verdict {
+    struct account account;
+    double elapsed, idle; /* in nanoseconds */
+    bool is_uncertain;
+};
+
+/* A parent that waits for its children, or a thread for its team, is blocked and yet loses nothing.
+ * So a run is idle only for as long as all its threads' work together cannot fill it. */
+static void judge_run(void *key, void *value, void *context)
+{
+    const struct run *run = key;
+    const struct thread_times *times = value;
+    struct verdict *verdict = context;
+    const double elapsed = (double)run->summary.elapsed, unseen = (double)run->summary.user_time +
+                                                                  (double)run->summary.system_time -
+                                                                  (double)times->running;
+    verdict->is_uncertain |= !run->has_summary || unseen > UNSEEN_WORK * elapsed ||
+                             run->summary.elapsed < SHORTEST_JUDGED_RUN;
+    verdict->elapsed += elapsed;
+    verdict->idle += MAX(elapsed - (double)times->running - (double)times->queued, 0);
+}
+
+static struct verdict judge(struct analysis *analysis, const GArray *threads, uint32_t side)
+{
+    struct verdict verdict = {0};
+    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
+    analysis_select(analysis, &selection);
+    g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < threads->len; i++) {
+        const struct timed_thread *timed = &g_array_index(threads, struct timed_thread, i);
+        const struct process *process = timed->thread->process;
+        if (process->first_column != side * analysis->catalog->side_width ||
+            !selection_takes_thread(&selection, timed->thread))
+            continue;
+        if (!g_hash_table_contains(runs, process->run))
+            g_hash_table_insert(runs, (void *)process->run, g_new0(struct thread_times, 1));
+        thread_times_add(g_hash_table_lookup(runs, process->run), &timed->times);
+        account_add(&verdict.account, analysis, timed);
+    }
+    g_hash_table_foreach(runs, judge_run, &verdict);
+    verdict.is_uncertain |= !g_hash_table_size(runs) || selection.processes || selection.threads ||
+                            verdict.account.is_partly_sampled ||
+                            verdict.account.times.lacks_running;
+    return verdict;
+}
+
+/* NULL unless the program was mostly blocked. */
+static char *finding_of(const struct verdict *verdict)
+{
+    const struct thread_times *times = &verdict->account.times;
+    if (verdict->is_uncertain)
+        return NULL;
+    if (verdict->idle > MOSTLY_IDLE * verdict->elapsed)
+        return g_strdup_printf("the program was %s for %.0f%% of its %.3f s",
+                               times->lacks_queued ? "blocked or waiting for a CPU" : "blocked",
+                               100 * verdict->idle / verdict->elapsed, verdict->elapsed / 1e9);
+    if (!times->lacks_queued &&
+        verdict->account.blocked_at_work > MOSTLY_BLOCKED * (double)times->running)
+        return g_strdup_printf(
+            "the threads that did the work were blocked for %.0f%% of their lives",
+            100 * verdict->account.blocked_at_work / (double)times->running);
+    return NULL;
+}
+
+/* NULL if the recorded waits already explain most of it, or no option is left. */
+static const char *options_to_try(const struct account *account)
+{
+    if (unexplained(account) < thread_times_blocked(&account->times) / 2)
+        return NULL;
+    return !has_wrappers(account)          ? "-s on -i on"
+           : !account->is_wrapped[IN_SYNC] ? "-s on"
+           : !account->is_wrapped[IN_IO]   ? "-i on"
+                                           : NULL;
+}
+
+bool blocking_describe(struct analysis *analysis, struct report_facts *facts)
+{
+    g_autoptr(GArray) threads = thread_times_of(analysis_profile(analysis));
+    json_t *hints = json_array();
+    for (uint32_t side = 0; side < analysis->catalog->sides; side++) {
+        const struct verdict verdict = judge(analysis, threads, side);
+        const struct account *account = &verdict.account;
+        g_autofree char *key =
+            side ? g_strdup_printf("thread_time#%u", side + 1) : g_strdup("thread_time");
+        g_autofree char *suffix =
+            analysis->catalog->sides > 1 ? g_strdup_printf(" #%u", side + 1) : g_strdup("");
+        g_autofree char *finding = finding_of(&verdict);
+        facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
+        if (finding || has_wrappers(account)) {
+            g_autofree char *label = g_strconcat("Thread time", suffix, NULL),
+                            *text = account_text(account);
+            facts_say(facts, label, "%s", text);
+        }
+        const char *options = finding ? options_to_try(account) : NULL;
+        if (!options)
+            continue;
+        g_autofree char *label = g_strconcat("Hint", suffix, NULL);
+        g_autofree char *hint =
+            g_strdup_printf("%s; to see where, %s collect %s", finding,
+                            has_wrappers(account) ? "also give" : "use", options);
+        facts_say(facts, label, "%s", hint);
+        json_array_append_new(hints, text_json(hint));
+    }
+    facts_set(facts, "hints", hints);
+    return json_array_size(hints);
+}

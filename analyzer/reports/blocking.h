@@ -1,0 +1,29 @@
+/* What -threads and the overview say about the time in which threads did not run. */
+#pragma once
+
+#include "analyzer/reports/analysis.h"
+#include "analyzer/stacks/thread_times.h"
+
+#define TIME_FIELDS                                                                         \
+    "elapsed", "running", "waiting_for_cpu", "blocked", "blocked_in_sync", "blocked_in_io", \
+        "unexplained", "timing"
+
+enum { TIME_CELLS = 8 };
+
+/* Fills a cell for each of TIME_FIELDS; what is not known is null. */
+void blocking_cells(const struct analysis *analysis, const struct timed_thread *timed,
+                    struct cell cells[TIME_CELLS]);
+
+static inline bool selection_takes_thread(const struct selection *selection,
+                                          const struct thread_totals *thread)
+{
+    return selection_takes_process(selection, thread->process) &&
+           (!selection->threads || g_hash_table_contains(selection->threads, thread));
+}
+
+/* Whether the process's samples, as recorded and selected, span all its life. */
+bool blocking_spans_life(const struct analysis *analysis, const struct process *process);
+
+/* Adds all threads' sums and, if the program was mostly blocked, a hint. Returns whether it
+ * gave one. */
+bool blocking_describe(struct analysis *analysis, struct report_facts *facts);

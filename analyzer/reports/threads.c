@@ -59,11 +59,11 @@ static void print_times(struct analysis *analysis, struct report_table *table, b
 
 static const char *doubt_about(const struct thread_times *times)
 {
-    return times->timing == TIMING_PARTIAL ? ", until it was last seen"
-           : times->lacks_running          ? ", killed; splitting its time needs -p on"
-           : times->lacks_queued           ? "; its schedstat in /proc could not be read"
-           : times->timing                 ? ", killed, so partly estimated"
-                                           : "";
+    return times->timing == TIMING_PARTIAL     ? ", until it was last seen"
+           : times->lacks_running              ? ", killed; splitting its time needs -p on"
+           : times->lacks_queued               ? "; its schedstat in /proc could not be read"
+           : times->timing == TIMING_ESTIMATED ? ", killed, so partly estimated"
+                                               : "";
 }
 
 bool report_threads(struct analysis *analysis, const char *argument, GError **error)

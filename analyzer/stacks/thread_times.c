@@ -2,7 +2,7 @@
 
 #include "common/thread_times_format.h"
 
-const char *const timing_names[TIMINGS] = {"measured", "estimated", "partial"};
+const char *const timing_names[TIMINGS] = {"measured", "brief", "estimated", "partial"};
 
 struct reading {
     uint64_t number, occasion, flags, time, running, queued;
@@ -61,6 +61,8 @@ static void add_between(struct thread_times *times, const struct reading *from,
              : has_queued ? excess(to->queued, from->queued)
                           : 0);
     times->lacks_queued |= !never_slept && !has_queued;
+    if (to->flags & READING_IS_ROUGH)
+        times->timing = MAX(times->timing, TIMING_BRIEF);
 }
 
 static bool parse_reading(const struct process_record *record, struct reading *reading)
@@ -79,6 +81,14 @@ static bool parse_reading(const struct process_record *record, struct reading *r
     return !payload.failed && reading->occasion < READING_OCCASIONS;
 }
 
+/* A thread may take one more reading while another ends the process. */
+static bool is_over(const struct life *life, const struct image *image, uint64_t next_occasion)
+{
+    return life->last.occasion == READING_AT_THREAD_END ||
+           (life->last.occasion == READING_AT_OTHER_EXIT && image->stream->has_ended &&
+            next_occasion == READING_MEANWHILE);
+}
+
 /* From a thread's number to its struct life. */
 static GHashTable *lives_in(const struct image *image)
 {
@@ -93,7 +103,7 @@ static GHashTable *lives_in(const struct image *image)
         if (!life && reading.occasion == READING_FIRST)
             g_hash_table_insert(lives, key,
                                 g_memdup2(&(struct life){reading, reading}, sizeof *life));
-        else if (life && life->last.occasion != READING_AT_THREAD_END)
+        else if (life && !is_over(life, image, reading.occasion))
             life->last = reading;
     }
     return lives;

@@ -7,6 +7,7 @@
 /* From the best to the worst. */
 enum timing {
     TIMING_MEASURED,
+    TIMING_BRIEF,     /* so a wait for a CPU after its first counts as blocked */
     TIMING_ESTIMATED, /* it was killed, so its last moments are told from its samples */
     TIMING_PARTIAL,   /* its end is not known, so this goes up to its last reading */
     TIMINGS

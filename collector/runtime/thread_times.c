@@ -8,6 +8,9 @@
 
 /* What a killed thread ran since its last reading is a small share of its life. */
 enum { SHORTEST_INTERVAL = 25 * NS_PER_MS, INTERVALS_IN_A_LIFE = 32 };
+enum { BRIEF_LIFE = 2 * NS_PER_MS };
+
+static THREAD_LOCAL uint64_t fork_time; /* when this thread last began to fork, or 0 */
 
 struct reading {
     uint64_t time, running, queued;
@@ -25,7 +28,7 @@ static void write_reading(uint32_t number, enum reading_occasion occasion, struc
 
 /* The file holds time on a CPU, time on a run queue, and turns. A kernel that does not count them
  * gives no file, or zeros. */
-static bool read_queued_time(const char *path, uint64_t *queued)
+static void read_queued_time(const char *path, struct reading *reading)
 {
     char text[80] = "";
     const int fd = sys_open(path, O_RDONLY);
@@ -34,8 +37,8 @@ static bool read_queued_time(const char *path, uint64_t *queued)
     sys_close(fd);
     const char *at = text;
     chars_number(&at, 10);
-    *queued = chars_number(&at, 10);
-    return chars_number(&at, 10) != 0;
+    reading->queued = chars_number(&at, 10);
+    reading->flags |= chars_number(&at, 10) ? READING_HAS_QUEUED_TIME : 0;
 }
 
 /* How often the calling thread has given up its CPU, or -1. */
@@ -45,21 +48,38 @@ static long count_sleeps(void)
     return SYS(SYS_getrusage, RUSAGE_THREAD, &usage) ? -1 : usage.ru_nvcsw;
 }
 
-/* A thread that never slept was waiting for a CPU whenever it did not run. That spares most short
- * threads the file, and takes in what a hypervisor stole, which the file leaves out. A first thread
- * needs the file anyway, to cover its execs. */
-static struct reading read_own(const struct thread *thread)
+/* The process's own folder is its first thread's, and much cheaper to reach. */
+static void read_own_queued_time(const struct thread *thread, struct reading *reading)
 {
-    struct reading reading = {0};
+    read_queued_time(thread->number == 1 ? "/proc/self/schedstat" : "/proc/thread-self/schedstat",
+                     reading);
+}
+
+/* The file costs as much as a third of starting a thread, so two kinds do without it. One that
+ * never slept was waiting for a CPU whenever it did not run, which also takes in what a hypervisor
+ * stole. A brief one is taken to have waited only for its first turn. Before an exec the sum itself
+ * is needed, since the next image goes on from it. */
+static struct reading read_own(const struct thread *thread, bool is_exec)
+{
+    const struct thread_times *times = &thread->times;
     const long sleeps = count_sleeps();
-    if (sleeps >= 0 && sleeps == thread->times.first_sleeps)
-        reading.flags |= READING_NEVER_SLEPT;
-    if ((!reading.flags || thread->number == 1) &&
-        read_queued_time("/proc/thread-self/schedstat", &reading.queued))
-        reading.flags |= READING_HAS_QUEUED_TIME;
+    struct reading reading = {
+        .flags = sleeps >= 0 && sleeps == times->first_sleeps ? READING_NEVER_SLEPT : 0};
+    const bool is_brief = runtime_now() - times->birth < BRIEF_LIFE;
+    if (is_exec || (!reading.flags && !is_brief)) {
+        read_own_queued_time(thread, &reading);
+    } else if (!reading.flags) {
+        reading.flags = READING_HAS_QUEUED_TIME | READING_IS_ROUGH;
+        reading.queued = times->first_wait;
+    }
     reading.running = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     reading.time = runtime_now();
     return reading;
+}
+
+void thread_times_before_fork(void)
+{
+    fork_time = runtime_is_recording() ? runtime_now() : 0;
 }
 
 void thread_times_begin(struct thread *thread)
@@ -67,14 +87,22 @@ void thread_times_begin(struct thread *thread)
     struct thread_times *times = &thread->times;
     if (!runtime_is_recording())
         return;
-    struct reading first = {.time = times->birth, .flags = READING_HAS_QUEUED_TIME};
-    times->first_sleeps = times->birth ? 0 : count_sleeps();
-    if (!times->birth) {
-        first.flags = read_queued_time("/proc/thread-self/schedstat", &first.queued)
-                          ? READING_HAS_QUEUED_TIME
-                          : 0;
+    const uint64_t running = sys_clock(CLOCK_THREAD_CPUTIME_ID), now = runtime_now();
+    /* A large process takes long to fork, which is no part of the child's life. */
+    if (fork_time && now - fork_time < running + BRIEF_LIFE / 2)
+        times->birth = fork_time;
+    fork_time = 0;
+    struct reading first = {0};
+    if (times->birth) { /* when its clocks were all zero */
+        first = (struct reading){.time = times->birth, .flags = READING_HAS_QUEUED_TIME};
+        times->first_sleeps = 0;
+        times->first_wait = now - times->birth > running ? now - times->birth - running : 0;
+    } else {
+        times->first_sleeps = count_sleeps();
+        read_own_queued_time(thread, &first);
         first.running = sys_clock(CLOCK_THREAD_CPUTIME_ID);
         times->birth = first.time = runtime_now();
+        times->first_wait = first.queued;
     }
     times->next_reading = times->birth + SHORTEST_INTERVAL;
     write_reading(thread->number, READING_FIRST, first);
@@ -86,7 +114,7 @@ void thread_times_update(struct thread *thread)
     struct thread_times *times = &thread->times;
     if (!times->identity)
         return;
-    const struct reading reading = read_own(thread);
+    const struct reading reading = read_own(thread, false);
     const uint64_t share = (reading.time - times->birth) / INTERVALS_IN_A_LIFE;
     times->next_reading = reading.time + (share > SHORTEST_INTERVAL ? share : SHORTEST_INTERVAL);
     write_reading(thread->number, READING_MEANWHILE, reading);
@@ -95,7 +123,7 @@ void thread_times_update(struct thread *thread)
 void thread_times_end(struct thread *thread)
 {
     if (thread->times.identity && runtime_is_recording())
-        write_reading(thread->number, READING_AT_THREAD_END, read_own(thread));
+        write_reading(thread->number, READING_AT_THREAD_END, read_own(thread, false));
     thread_times_forget(&thread->times);
 }
 
@@ -108,19 +136,22 @@ static void end_other(uint32_t number, uint32_t tid)
     chars_add_number(&path, tid);
     chars_add(&path, "/schedstat");
     struct reading reading = {0};
-    reading.flags = read_queued_time(space, &reading.queued) ? READING_HAS_QUEUED_TIME : 0;
+    read_queued_time(space, &reading);
     reading.running = sys_clock((clockid_t)(~tid << 3 | 6)); /* the kernel's name for its clock */
     reading.time = runtime_now();
     if (reading.running)
         write_reading(number, READING_AT_OTHER_EXIT, reading);
 }
 
-void thread_times_end_all(void)
+void thread_times_end_all(enum end_reason reason)
 {
+    if (reason == END_RESUMED)
+        return;
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
         const uint64_t identity = thread->times.identity;
         if (identity && thread == current_thread)
-            write_reading(thread->number, READING_AT_OWN_EXIT, read_own(thread));
+            write_reading(thread->number, READING_AT_OWN_EXIT,
+                          read_own(thread, reason == END_EXEC));
         else if (identity)
             end_other((uint32_t)(identity >> 32), (uint32_t)identity);
     }

@@ -14,17 +14,19 @@ struct thread_times {
     _Atomic uint64_t identity; /* number << 32 | thread ID, or 0 unless the thread is alive */
     uint64_t birth;            /* set by its creator; 0 for a thread that we did not see made */
     uint64_t next_reading;
+    uint64_t first_wait; /* for a CPU */
     long first_sleeps;
 };
 
-/* These three are for the calling thread. */
+/* These four are for the calling thread. */
+void thread_times_before_fork(void);
 void thread_times_begin(struct thread *thread);
 void thread_times_end(struct thread *thread);
 /* Call it once `next_reading` has come. */
 void thread_times_update(struct thread *thread);
 
 /* Before an exit or an exec, which ends every thread. */
-void thread_times_end_all(void);
+void thread_times_end_all(enum end_reason reason);
 
 /* In a forked child, for each state that it inherits. */
 static inline void thread_times_forget(struct thread_times *times)

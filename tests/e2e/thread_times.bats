@@ -92,6 +92,23 @@ assert_lingerer() {
     assert_json '.overview.hints[0] | test("threads that did the work .*-s on -i on")' report.json
 }
 
+@test "recorded waits explain their share of the blocked time, and the rest is shown as such" {
+    record -s on lifetimes linger
+    report_times
+    assert_json '.threads[] | select(.thread == 1) | .blocked_in_sync > 0.05, .blocked_in_io == null,
+        (.blocked_in_sync + .unexplained - .blocked | near(0; 1e-6)), .unexplained > 0.1' report.json
+    record -s on sleep 1
+    report_times
+    assert_json '.overview.hints[0] | endswith("also give collect -i on")' report.json
+    record -s on -i on sleep 0.3
+    report_times
+    assert_json '.overview | .hints == [], .thread_time.blocked_in_io > 0.28' report.json
+    run -0 analyzer -threads run.er
+    assert_contains "$output" '... in I/O  ... unexplained'
+    report_times -time 0-0.1
+    assert_json '.overview.thread_time | .blocked > 0.28, .unexplained == null' report.json
+}
+
 @test "waiting for one's own threads or children is no reason for a hint" {
     local command
     for command in 'lifetimes team' 'bash -c "lifetimes team; true"' '-F off bash -c "lifetimes team; true"'; do
@@ -111,7 +128,7 @@ assert_lingerer() {
 
 @test "without schedstat, the time off the CPU is not split" {
     unshare -rm true || skip "mount namespaces are not available here"
-    record unshare -rm bash -c 'mount --bind /dev/null /proc/$$/task/$$/schedstat; exec sleep 0.2'
+    record unshare -rm bash -c 'mount --bind /dev/null /proc/$$/schedstat; exec sleep 0.2'
     report_times
     assert_json '.threads[] | select(.process == 1) |
         .elapsed > 0.2, .running > 0, .blocked == null, .waiting_for_cpu == null' report.json

@@ -91,9 +91,12 @@ void branch_tally_take(struct branch_tally *tally, const struct observed_sample 
             g_hash_table_add(tally->known, edge = g_memdup2(&key, sizeof key));
             g_ptr_array_add(tally->edges, edge);
         }
-        const struct branch_counts one = {
-            1, (flags & BRANCH_EVENT_MISS) != 0, (flags & BRANCH_EVENT_NOT_TAKEN) != 0,
-            (branch->facts & (BRANCH_MISPREDICTED | BRANCH_PREDICTED)) != 0};
+        /* The kernel calls an empty slot predicted. */
+        const uint64_t verdicts =
+            BRANCH_MISPREDICTED | (branch_edge_is_empty(&key) ? 0 : BRANCH_PREDICTED);
+        const struct branch_counts one = {1, (flags & BRANCH_EVENT_MISS) != 0,
+                                          (flags & BRANCH_EVENT_NOT_TAKEN) != 0,
+                                          (branch->facts & verdicts) != 0};
         branch_counts_add(&edge->counts, &one);
         branch_counts_add(&tally->total, &one);
         if (seen)

@@ -46,11 +46,12 @@ static bool refuse(const struct machine *machine, const char *counter, GError **
     }
     const int stack_error = negotiate(machine, &cycles);
     if (stack_error)
-        return fail(error, FAILURE_INPUT,
-                    "cannot record branches: the kernel gives no branch stack (%s). That takes "
-                    "Intel's LBR, Arm's BRBE or AMD's Zen 4 (on Zen 3, -h r00c4), and a virtual "
-                    "machine must pass it through. Leave -b out, or use --trace",
-                    g_strerror(stack_error));
+        return fail(
+            error, FAILURE_INPUT,
+            "cannot record branches: the kernel gives no branch stack (%s). That takes "
+            "Intel's LBR, Arm's BRBE or AMD's Zen 4 (on some Zen 3, -h r00c4), and a virtual "
+            "machine must pass it through. Leave -b out, or use --trace",
+            g_strerror(stack_error));
     return counter
                ? fail(error, FAILURE_INPUT,
                       "cannot record branches with %s; this CPU does so with -h cycles", counter)

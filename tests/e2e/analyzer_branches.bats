@@ -60,7 +60,7 @@ record_planted() {
         branch 1 "$RETURN" "$CALL" $MISSED
         branch 1 1 "$CALL" $MISSED
         branch 1 "$CALL" 1 $MISSED
-        branch 4 0 0 0
+        branch 4 0 0 $PREDICTED
     } | record_branches
 }
 

@@ -6,7 +6,8 @@
 #define MOSTLY_BLOCKED 0.6 /* threads that merely wait for each other in turn come to below 0.5 */
 #define UNSEEN_WORK 0.05   /* of a run's elapsed time, in processes that we did not follow */
 
-enum { SHORTEST_JUDGED_RUN = 100000000 }; /* nanoseconds */
+/* In nanoseconds. The kernel's work to end a process comes after its last reading. */
+enum { SHORTEST_JUDGED_RUN = 100000000, ENDING_WORK = 20000000 };
 
 enum wrapped { IN_SYNC, IN_IO, WRAPPED_KINDS };
 
@@ -137,13 +138,17 @@ static void judge_run(void *key, void *value, void *context)
     const struct run *run = key;
     const struct thread_times *times = value;
     struct verdict *verdict = context;
-    const double elapsed = (double)run->summary.elapsed, unseen = (double)run->summary.user_time +
-                                                                  (double)run->summary.system_time -
-                                                                  (double)times->running;
-    verdict->is_uncertain |= !run->has_summary || unseen > UNSEEN_WORK * elapsed ||
-                             run->summary.elapsed < SHORTEST_JUDGED_RUN;
+    const double elapsed = (double)run->summary.elapsed, running = (double)times->running,
+                 unseen = MAX((double)run->summary.user_time + (double)run->summary.system_time -
+                                  running,
+                              0);
+    /* Whoever did that work may have waited for a CPU for any length of time. */
+    const bool has_unseen_work =
+        unseen > ENDING_WORK && unseen > MIN(UNSEEN_WORK * elapsed, running);
+    verdict->is_uncertain |=
+        !run->has_summary || has_unseen_work || run->summary.elapsed < SHORTEST_JUDGED_RUN;
     verdict->elapsed += elapsed;
-    verdict->idle += MAX(elapsed - (double)times->running - (double)times->queued, 0);
+    verdict->idle += MAX(elapsed - running - unseen - (double)times->queued, 0);
 }
 
 static struct verdict judge(struct analysis *analysis, const GArray *threads, uint32_t side)

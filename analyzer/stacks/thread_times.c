@@ -144,8 +144,6 @@ static void add_last_moments(struct thread_times *times, const struct thread_tot
         times->running
             ? (uint64_t)MIN((unsigned __int128)running * times->queued / times->running, elapsed)
             : 0);
-    times->lacks_running |= !user;
-    times->lacks_queued |= !user;
     times->timing = MAX(times->timing, TIMING_ESTIMATED);
 }
 
@@ -170,6 +168,9 @@ static void take_life(struct walk *walk, guint image_number, const struct life *
     if (last->occasion == READING_AT_THREAD_END ||
         (last->occasion >= READING_AT_OWN_EXIT && image->stream->has_ended))
         return;
+    if (!process_column(walk->process,
+                        "user")) /* without the clock, no readings are sure to come */
+        times->lacks_running = times->lacks_queued = true;
     const uint64_t death =
         image->stream->has_ended ? image->stream->end_time : time_of_death(walk, image_number);
     if (death)

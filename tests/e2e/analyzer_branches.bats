@@ -84,7 +84,7 @@ record_planted() {
         $JCC $CALLEE 0
         $CALL ffffffff81000000 0
         ffffffff81000040 $CALL 0"
-    run -0 analyzer -json -branches run.er
+    run -0 --separate-stderr analyzer -json -branches run.er
     assert_json '[.branches[] | {key: "\(.from) \(.to)", value: .type}] | from_entries ==
         {"'"$before"'": "jcc", "'"$JCC $CALLEE"'": "unknown", "'"$CALL"' 0xffffffff81000000": "hw int",
          "0xffffffff81000040 '"$CALL"'": "unknown"}'
@@ -92,7 +92,7 @@ record_planted() {
 
 @test "-branches counts by source and target, function and line, without the runtime's own" {
     record_planted
-    run -0 analyzer -json -overview -branches run.er
+    run -0 --separate-stderr analyzer -json -overview -branches run.er
     assert_json '.branch_totals == {samples: 2, count: 25, mispredicted: 4, not_taken: 1, empty: 4}'
     assert_json '.overview.branch_records == 25'
     assert_json '(.branches, .branch_functions, .branch_lines) |
@@ -125,7 +125,7 @@ record_planted() {
         branch 1 "$JCC" "$JCC_TO" $MISSED
         branch 2 "$RETURN" "$CALL" 0
     } | record_branches
-    run -0 analyzer -json -disasm caller -disasm callee run.er
+    run -0 --separate-stderr analyzer -json -disasm caller -disasm callee run.er
     assert_json '[.[][] | select(.branches) | [.address, .branch_type, .branches, .mispredicted]] ==
         [["'"$JCC"'", "jcc", 4, 1], ["'"$RETURN"'", "return", 2, 0]]'
     run -0 analyzer -disasm caller -disasm callee run.er
@@ -135,7 +135,7 @@ record_planted() {
 
 @test "-samples has each branch's flags, the newest first" {
     record_planted
-    run -0 analyzer -json -samples run.er
+    run -0 --separate-stderr analyzer -json -samples run.er
     assert_json '[.samples[].flags | values] == ["jcc/miss,not_taken/", "call"]'
     assert_json 'first(.samples[].branches | values) | split(";") | length == 12,
         .[1] == "'"$JCC>$JCC_TO"' jcc/miss/", .[3] == "'"$JCC>$JCC_TO"' jcc"'

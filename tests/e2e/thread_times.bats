@@ -45,7 +45,7 @@ assert_lingerer() {
     assert_json '.overview.thread_time.blocked - ([.threads[].blocked] | add) | near(0; 1e-6)' report.json
 
     analyzer -merge merged.er run.er
-    run -0 analyzer -json -threads merged.er
+    run -0 --separate-stderr analyzer -json -threads merged.er
     assert_json '[.threads[].blocked] == [$before[0].threads[].blocked]' <(echo "$output") --slurpfile before report.json
     run -0 analyzer -thread_select 4 -threads run.er
     [[ ${output#*Elapsed time by thread} == *'Waiting for CPU'*'(sleeper, '* && $output != *'(worker, '* ]]
@@ -64,6 +64,11 @@ assert_lingerer() {
     assert_lingerer estimated
     record bash -c 'lifetimes linger 15; true'
     assert_lingerer estimated
+    if can_open_event clock; then
+        run -137 record -p off -h page-faults lifetimes linger 9
+        report_times
+        assert_json '.overview | .hints == [], (.thread_time | .elapsed > 0.7, .running == null)' report.json
+    fi
     # Nobody sees this one end.
     mkfifo ready never
     record bash -c '{ echo >ready; read -rt 60 <>never; } & read -r <ready; echo $! >pid'

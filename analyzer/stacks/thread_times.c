@@ -168,8 +168,8 @@ static void take_life(struct walk *walk, guint image_number, const struct life *
     if (last->occasion == READING_AT_THREAD_END ||
         (last->occasion >= READING_AT_OWN_EXIT && image->stream->has_ended))
         return;
-    if (!process_column(walk->process,
-                        "user")) /* without the clock, no readings are sure to come */
+    /* Only the clock's samples make sure that a running thread takes readings. */
+    if (!process_column(walk->process, "user"))
         times->lacks_running = times->lacks_queued = true;
     const uint64_t death =
         image->stream->has_ended ? image->stream->end_time : time_of_death(walk, image_number);

@@ -131,6 +131,7 @@ static void read_killed_child(struct stream_index *index, struct cursor *payload
 {
     struct killed_child child = {.pid = cursor_varint(payload)};
     child.signal_number = cursor_varint(payload);
+    child.time = cursor_left(payload) ? cursor_varint(payload) : 0;
     g_array_append_val(index->killed_children, child);
 }
 

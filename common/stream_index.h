@@ -31,6 +31,7 @@ struct remark {
 
 struct killed_child {
     uint64_t pid, signal_number;
+    uint64_t time; /* when its parent learnt of it, or 0 */
 };
 
 struct block_place {

@@ -33,6 +33,7 @@ const struct command commands[] = {
     REPORT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
     REPORT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
     REPORT("data", NULL, report_data, "events by data object, cache line, page and level"),
+    REPORT("branches", NULL, report_branches, "recorded branches and their mispredictions"),
     REPORT("threads", NULL, report_threads, "the total by thread"),
     REPORT("thread_list", NULL, report_threads, NULL),
     REPORT("lwp_list", NULL, report_threads, NULL),

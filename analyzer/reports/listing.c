@@ -28,7 +28,8 @@ static void mark_hot_rows(struct report_table *table, const struct metric *metri
 
 static bool must_stay(const struct row *row, size_t width)
 {
-    return row->kind == ROW_REMARK ? row->is_heading : !are_all_zero(row->values[INCLUSIVE], width);
+    return row->is_heading ||
+           (row->kind != ROW_REMARK && !are_all_zero(row->values[INCLUSIVE], width));
 }
 
 static void elide_cold_rows(struct report_table *table, size_t width)

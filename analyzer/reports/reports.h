@@ -16,6 +16,7 @@ command_function report_callers_callees, report_csingle;
 command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
 command_function report_threads, report_processes, report_phases, report_ranks, report_imbalance;
 command_function report_source, report_disasm, report_data, report_regions;
+command_function report_branches;
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;

@@ -107,13 +107,12 @@ static void flush_thread(struct loader *loader, struct lane *lane)
 static void take_thread(struct loader *loader, struct lane *lane)
 {
     const struct block_reader *reader = &lane->reader;
-    const uint64_t number = (uint32_t)reader->thread_number;
     flush_thread(loader, lane);
-    lane->thread_totals = (struct thread_totals){
-        .process = lane->task->image->process,
-        .key = number == 1 ? 0 : (uint64_t)lane->task->image->index << 32 | number,
-        .tid = reader->tid,
-        .named_in = lane->task->number};
+    lane->thread_totals =
+        (struct thread_totals){.process = lane->task->image->process,
+                               .key = thread_key(lane->task->image, reader->thread_number),
+                               .tid = reader->tid,
+                               .named_in = lane->task->number};
     g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
     const struct selection *selection = loader->options->selection;
     lane->is_thread_selected =
@@ -316,6 +315,7 @@ static void count_sample(struct loader *loader, struct lane *lane)
     loader->quality.unchecked_stacks +=
         sample->flags & SAMPLE_IS_UNCHECKED && lane->status == WALK_WHOLE ? count : 0;
     loader->quality.outcomes[lane->top.outcome] += count;
+    loader->quality.branches += count ? sample->branch_count : 0;
     loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER ? count : 0;
     if (loader->options->observe)
         loader->options->observe(

@@ -22,6 +22,7 @@ struct quality {
     uint64_t outcomes[OUTCOMES];
     uint64_t uncertain_callers, unselected_samples;
     uint64_t lost_records, throttles, damaged_blocks;
+    uint64_t branches; /* the entries of all branch stacks */
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
     struct amounts samples; /* by column: how many added to it */
@@ -43,6 +44,12 @@ struct thread_totals {
     uint64_t named_in; /* the block that the name is from: the latest wins */
     struct amounts amounts;
 };
+
+/* For the thread that has that number in the image's stream. */
+static inline uint64_t thread_key(const struct image *image, uint64_t number)
+{
+    return (uint32_t)number == 1 ? 0 : (uint64_t)image->index << 32 | (uint32_t)number;
+}
 
 struct process_totals {
     struct amounts amounts; /* with its share of <Unsampled> */

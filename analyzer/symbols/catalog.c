@@ -93,9 +93,9 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
     struct process *process = g_hash_table_lookup(known, key);
     if (!process) {
         process = g_new(struct process, 1);
-        *process = (struct process){
-            catalog->processes->len, experiment, experiment_run(experiment, stream->run_name),
-            g_ptr_array_new(),       0,          0};
+        *process = (struct process){catalog->processes->len, experiment,
+                                    experiment_run(experiment, stream->run_name), g_ptr_array_new(),
+                                    .first_column = 0};
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }
@@ -177,16 +177,18 @@ static void find_fatal_signals(struct catalog *catalog)
         for (guint j = 0; j < image->stream->killed_children->len; j++) {
             const struct killed_child *child =
                 &g_array_index(image->stream->killed_children, struct killed_child, j);
-            g_hash_table_insert(signals, child_key(image->process, child->pid),
-                                GSIZE_TO_POINTER(child->signal_number));
+            g_hash_table_insert(signals, child_key(image->process, child->pid), (void *)child);
         }
     }
     for (guint i = 0; i < catalog->processes->len; i++) {
         struct process *process = catalog->processes->pdata[i];
         const struct stream_index *stream = process_last_stream(process);
         g_autofree char *key = child_key(process, stream->pid);
-        if (!stream->has_ended) /* else an earlier or later process had the same ID */
-            process->fatal_signal = GPOINTER_TO_SIZE(g_hash_table_lookup(signals, key));
+        const struct killed_child *child = g_hash_table_lookup(signals, key);
+        if (child && !stream->has_ended) { /* else an earlier or later process had the same ID */
+            process->fatal_signal = child->signal_number;
+            process->death_time = child->time;
+        }
     }
 }
 

@@ -63,7 +63,8 @@ static void warn_of_no_samples(bool began_paused)
 {
     say("warning: no samples were taken: the program %s",
         began_paused ? "ended before recording began, or did too little after that"
-                     : "did too little of what was sampled; run it longer, or shorten the period");
+                     : "did too little of what was sampled; run it longer, or shorten the period. "
+                       "If it mostly waits, try -s on -i on");
 }
 
 void outcome_review(const struct run *ended, const struct launch *joined,

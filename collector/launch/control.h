@@ -32,6 +32,7 @@ struct source_settings {
     struct perf_event_attr attr;
     uint32_t metric;
     bool is_clock;
+    bool keeps_branches;      /* the whole branch stack, and not only its newest entry */
     bool shares_time;         /* counts on one core type only, so idle time is not multiplexing */
     uint64_t target_interval; /* nanoseconds between samples, or 0 for a fixed period */
     uint64_t least_period;

@@ -37,7 +37,7 @@ static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_clone,
                                      SYS_setsockopt,      SYS_sigaltstack,
                                      SYS_socket,          SYS_statfs,
                                      SYS_timer_create,    SYS_timer_delete,
-                                     SYS_timer_settime};
+                                     SYS_timer_settime,   SYS_getrusage};
 
 static bool endangers_us(uint64_t filter_address)
 {

@@ -53,6 +53,7 @@ void runtime_announce(void)
 void runtime_write_end(enum end_reason reason)
 {
     write_end(&runtime.writer, reason, runtime_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
+    thread_times_end_all(reason);
 }
 
 void runtime_before_exit(void)
@@ -225,7 +226,7 @@ static void start(char *const arguments[], char **environment)
     decoder_init();
     threads_init();
     signal_actions_take_over();
-    pthread_atfork(NULL, NULL, runtime_after_fork);
+    pthread_atfork(thread_times_before_fork, NULL, runtime_after_fork);
     ORIGINAL(__cxa_atexit)(at_exit, NULL, NULL);
     at_quick_exit(runtime_before_exit);
     thread_begin_main(environment);

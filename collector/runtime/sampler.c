@@ -1,5 +1,6 @@
 #include "collector/runtime/sampler.h"
 
+#include "collector/runtime/branch_places.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/repeats.h"
 
@@ -224,6 +225,9 @@ static void drain(struct visit *visit, uint32_t index, uint64_t head, bool is_ou
     while (source->ring.header && source->ring.header->data_tail < head &&
            source_next(source, &event)) {
         sampler_tally(visit->thread, event.tally, event.sample.metric, event.amount);
+        if (event.sample.branch_count && !is_ours)
+            event.sample.branch_count = branches_place(&visit->thread->objects, event.branches,
+                                                       event.sample.branch_count, visit->now);
         if (event.is_sample)
             take_sample(visit, index, &event.sample, is_ours);
     }
@@ -298,6 +302,8 @@ static void handle(void *argument)
         drain(&visit, i, heads[i], false);
     if (cpu_timer_sent(signal->info))
         take_tick(&visit);
+    if (visit.now >= thread->times.next_reading)
+        thread_times_update(thread);
     for (uint32_t i = 0; i < count; i++)
         drain(&visit, i, ring_head(&thread->sources[i].ring), true);
     if (visit.self_caused)

@@ -56,6 +56,11 @@ struct thread *thread_reserve(void)
     return thread;
 }
 
+struct thread *threads_first(void)
+{
+    return all_threads;
+}
+
 bool threads_are_ready(void)
 {
     return all_threads;
@@ -64,6 +69,7 @@ bool threads_are_ready(void)
 void thread_release(struct thread *thread)
 {
     thread->handle = 0;
+    thread_times_forget(&thread->times);
     thread->stack_low = thread->stack_high = 0;
     thread->is_taken = false;
 }
@@ -174,6 +180,7 @@ static void end_thread(void *state)
     }
     thread_suspend(thread);
     current_thread = NULL;
+    thread_times_end(thread);
     if (signal_stack_remove(thread))
         thread_release(thread);
 }
@@ -191,6 +198,7 @@ static void begin_with_stack(struct thread *thread, uint64_t top, uint64_t size)
     signal_stack_install(thread);
     signal_mask_take_over(thread->inherits_block);
     thread_resume(thread);
+    thread_times_begin(thread);
 }
 
 void thread_begin(struct thread *thread)
@@ -242,6 +250,7 @@ void threads_after_fork(void)
         thread->writer.thread.number = 0;
         thread->own_signal = (struct own_signal){0};
         thread->is_sampling = false;
+        thread_times_forget(&thread->times);
     }
     thread_count = 1;
 }
@@ -252,5 +261,6 @@ void thread_continue_in_child(void)
         current_thread->number = 1;
         current_thread->regions = (struct recent_regions){0};
         thread_resume(current_thread);
+        thread_times_begin(current_thread);
     }
 }

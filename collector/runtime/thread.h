@@ -11,6 +11,7 @@
 #include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/source.h"
+#include "collector/runtime/thread_times.h"
 #include "collector/writer/sample_writer.h"
 #include "common/unwind/walk.h"
 
@@ -36,6 +37,7 @@ struct thread {
 
     bool is_sampling;
     struct cpu_timer timer;
+    struct thread_times times;
 
     /* The handler's. */
     struct recent_objects objects;
@@ -82,6 +84,7 @@ void thread_continue_in_child(void);
 /* Records the thread's name if it has changed. Needs all signals blocked. */
 void thread_update_name(struct thread *thread);
 
+struct thread *threads_first(void);
 struct thread *threads_find(pthread_t handle);
 bool threads_hold_in_stack(uint64_t address);
 

@@ -25,6 +25,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument, size_t s
     stream_file_hold();
     struct thread *thread = runtime_is_recording() && threads_are_ready() ? thread_reserve() : NULL;
     if (thread) {
+        thread->times.birth = routine ? runtime_now() : 0;
         thread->routine = routine;
         thread->argument = argument;
         thread->stack_size = stack_size;

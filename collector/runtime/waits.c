@@ -9,7 +9,8 @@
 static void note_killed(pid_t child, int signal_number)
 {
     if (runtime_owns_process())
-        write_child_killed(&runtime.writer, (uint64_t)child, (uint64_t)signal_number);
+        write_child_killed(&runtime.writer, (uint64_t)child, (uint64_t)signal_number,
+                           runtime_now());
 }
 
 static pid_t noted(pid_t child, const int *status)

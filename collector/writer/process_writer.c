@@ -70,9 +70,12 @@ bool write_phase(struct process_writer *writer, uint64_t time, const char *label
     return write_remark(writer, RECORD_PHASE, time, record_text(label));
 }
 
-bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number)
+bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number,
+                        uint64_t time)
 {
-    return write_pair(writer, RECORD_CHILD_KILLED, pid, signal_number);
+    return write_process_record(
+        writer,
+        (struct process_fields){RECORD_CHILD_KILLED, 3, .numbers = {pid, signal_number, time}});
 }
 
 bool write_rank(struct process_writer *writer, uint64_t rank, uint64_t rank_count)

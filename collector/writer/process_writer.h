@@ -24,7 +24,8 @@ bool write_end(struct process_writer *writer, enum end_reason reason, uint64_t t
 bool write_note(struct process_writer *writer, enum note note, int error);
 bool write_unprofiled(struct process_writer *writer, enum obstacle obstacle, const char *path);
 bool write_phase(struct process_writer *writer, uint64_t time, const char *label);
-bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number);
+bool write_child_killed(struct process_writer *writer, uint64_t pid, uint64_t signal_number,
+                        uint64_t time);
 bool write_rank(struct process_writer *writer, uint64_t rank, uint64_t rank_count);
 bool write_language_fact(struct process_writer *writer, enum language language, const void *bytes,
                          size_t size);

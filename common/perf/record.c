@@ -1,6 +1,8 @@
 #include "common/perf/record.h"
 
-enum { WORD = 8, BRANCH_SIZE = 3 * WORD, BRANCH_TYPE_EXTENDED = 15 };
+#include "common/branch_entry.h"
+
+enum { WORD = 8, BRANCH_SIZE = 3 * WORD };
 
 #define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
@@ -133,19 +135,12 @@ bool perf_next_counter(const struct perf_event_attr *attr, struct cursor *counte
     return !counters->failed;
 }
 
-/* The bits are those of struct perf_branch_entry. Its first four are our first four, and only perf
- * itself sets the one for a branch that was not taken. */
 bool perf_next_branch(struct cursor *branches, struct branch *branch)
 {
     if (cursor_left(branches) < BRANCH_SIZE)
         return false;
     branch->from = cursor_fixed(branches, WORD);
     branch->to = cursor_fixed(branches, WORD);
-    const uint64_t bits = cursor_fixed(branches, WORD);
-    const uint64_t cycles = bits >> 4 & 0xffff, type = bits >> 20 & 0xf,
-                   new_type = bits >> 26 & 0xf;
-    branch->facts = (bits & 0xf) | (bits >> 33 & 1 ? BRANCH_NOT_TAKEN : 0) |
-                    (type == BRANCH_TYPE_EXTENDED ? 16 + new_type : type) << BRANCH_TYPE_SHIFT |
-                    cycles << BRANCH_CYCLES_SHIFT;
+    branch->facts = branch_entry_facts(cursor_fixed(branches, WORD));
     return true;
 }

@@ -93,9 +93,9 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
     struct process *process = g_hash_table_lookup(known, key);
     if (!process) {
         process = g_new(struct process, 1);
-        *process = (struct process){
-            catalog->processes->len, experiment, experiment_run(experiment, stream->run_name),
-            g_ptr_array_new(),       0,          0};
+        *process = (struct process){catalog->processes->len, experiment,
+                                    experiment_run(experiment, stream->run_name), g_ptr_array_new(),
+                                    .first_column = 0};
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }
@@ -177,20 +177,28 @@ static void find_fatal_signals(struct catalog *catalog)
         for (guint j = 0; j < image->stream->killed_children->len; j++) {
             const struct killed_child *child =
                 &g_array_index(image->stream->killed_children, struct killed_child, j);
-            g_hash_table_insert(signals, child_key(image->process, child->pid),
-                                GSIZE_TO_POINTER(child->signal_number));
+            g_hash_table_insert(signals, child_key(image->process, child->pid), (void *)child);
         }
     }
     for (guint i = 0; i < catalog->processes->len; i++) {
         struct process *process = catalog->processes->pdata[i];
         const struct stream_index *stream = process_last_stream(process);
         g_autofree char *key = child_key(process, stream->pid);
-        if (!stream->has_ended) /* else an earlier or later process had the same ID */
-            process->fatal_signal = GPOINTER_TO_SIZE(g_hash_table_lookup(signals, key));
+        const struct killed_child *child = g_hash_table_lookup(signals, key);
+        if (child && !stream->has_ended) { /* else an earlier or later process had the same ID */
+            process->fatal_signal = child->signal_number;
+            process->death_time = child->time;
+        }
     }
 }
 
 struct catalog *catalog_open(const char *const paths[], size_t count, GError **error)
+{
+    return catalog_open_expecting(paths, count, NULL, error);
+}
+
+struct catalog *catalog_open_expecting(const char *const paths[], size_t count,
+                                       const GPtrArray *path_map, GError **error)
 {
     struct catalog *catalog = g_new(struct catalog, 1);
     *catalog = (struct catalog){
@@ -203,8 +211,9 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
-        struct experiment *experiment =
-            (is_perf_data(paths[i]) ? perf_data_open : experiment_open)(paths[i], error);
+        struct experiment *experiment = is_perf_data(paths[i])
+                                            ? perf_data_open(paths[i], path_map, error)
+                                            : experiment_open(paths[i], error);
         if (experiment)
             g_ptr_array_add(catalog->experiments, experiment);
         if (!experiment || !has_room_for(catalog, experiment, error) ||

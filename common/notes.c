@@ -52,14 +52,15 @@ const char *obstacle_text(uint64_t obstacle)
 {
     switch (obstacle) {
     case OBSTACLE_STATIC:
-        return "it is statically linked, so nothing can be preloaded into it; link it dynamically";
+        return "it is statically linked, so nothing can be preloaded into it; "
+               "'collect --outside' samples it too";
     case OBSTACLE_PRIVILEGED:
         return "it is setuid, setgid or has file capabilities, so the loader ignores preloaded "
                "libraries; profile a copy without them";
     case OBSTACLE_FOREIGN:
         return "it is built for another architecture or word size; use a Stacktally built for that";
     case OBSTACLE_OTHER_LIBC:
-        return "it does not use glibc's loader; link it against glibc";
+        return "it does not use glibc's loader; 'collect --outside' samples it too";
     case OBSTACLE_RUNTIME_UNREADABLE:
         return "its user or root directory has no access to Stacktally's runtime or the "
                "experiment; "

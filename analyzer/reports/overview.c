@@ -89,6 +89,8 @@ static void describe_part(struct report_facts *facts, const struct experiment *e
     facts_say(facts, "Command", "%s", command);
     facts_say(facts, "Recorded", "%s", line->str);
     describe_perf_events(facts, manifest);
+    if (json_object_get(manifest->details, "outside"))
+        facts_say(facts, "Sampled", "from outside, as %s", detail(manifest, "outside"));
     const json_t *comments = json_object_get(manifest->details, "comments");
     for (size_t i = 0; i < json_array_size(comments); i++)
         if (json_is_string(json_array_get(comments, i)))
@@ -106,6 +108,7 @@ static void describe_experiments(struct report_facts *facts, const struct catalo
     facts_set(facts, "command", words);
     facts_set(facts, "host", text_json(detail(first, "host")));
     facts_set(facts, "architecture", text_json(first->architecture));
+    facts_set(facts, "outside", json_boolean(json_object_get(first->details, "outside")));
     facts_set(facts, "experiments", json_integer(catalog->experiments->len));
     bool has_merged = false;
     for (guint i = 0; i < catalog->experiments->len; i++) {

@@ -37,6 +37,10 @@ char *without_clone_suffix(const char *symbol)
                                         "specialized", "llvm",       "__part"};
     for (const char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
         const size_t length = strcspn(dot + 1, ".");
+        /* gcc numbers these two, which are common names in Go, as in runtime.clone. */
+        if ((g_str_has_prefix(dot, ".clone") || g_str_has_prefix(dot, ".part")) &&
+            !(dot[1 + length] && g_ascii_isdigit(dot[2 + length])))
+            continue;
         for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
             if (strlen(marks[i]) == length && strncmp(dot + 1, marks[i], length) == 0)
                 return g_strndup(symbol, (size_t)(dot - symbol));

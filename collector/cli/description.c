@@ -50,6 +50,8 @@ static void describe_settings(json_t *details, const struct options *asked, cons
     set_text(details, "follow", "%s", asked->follows_children ? "on" : "off");
     set_text(details, "java", "%s", asked->has_java_stacks ? "on" : "off");
     set_text(details, "strict", "%s", asked->is_strict ? "on" : "off");
+    if (asked->outside)
+        set_text(details, "outside", "%s", asked->outside);
     const double start = (double)asked->window_start / NS_PER_SECOND;
     if (asked->window_end)
         set_text(details, "window", "from %g s to %g s", start,

@@ -8,7 +8,7 @@
 #define LONGEST_TIME 1e17 /* nanoseconds: three years */
 #define LONGEST_PERIOD (UINT64_C(1) << 56)
 
-enum { OPTION_STRICT = 256, OPTION_HELP, OPTION_TRACE, OPTION_COMM };
+enum { OPTION_STRICT = 256, OPTION_HELP, OPTION_TRACE, OPTION_COMM, OPTION_OUTSIDE };
 
 const char options_help[] =
     "Usage: collect [options] [--] PROGRAM [ARGS...]\n"
@@ -25,6 +25,7 @@ const char options_help[] =
     "                        microseconds (on: 100) are sampled\n"
     "  -H on|N               record the heap, sampled every N bytes (on: 512k; 1: everything)\n"
     "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
+    "  --outside             sample without preloading, as for static and Go programs\n"
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
     "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
     "  -o NAME.er            the experiment (default: the first free test.N.er)\n"
@@ -46,6 +47,7 @@ static const struct option long_options[] = {{"strict", no_argument, NULL, OPTIO
                                              {"version", no_argument, NULL, 'V'},
                                              {"trace", optional_argument, NULL, OPTION_TRACE},
                                              {"comm", optional_argument, NULL, OPTION_COMM},
+                                             {"outside", no_argument, NULL, OPTION_OUTSIDE},
                                              {0}};
 
 static bool is_word(const char *text, const char *word)
@@ -234,7 +236,8 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict", "--help", "--version", "--trace", "--comm"};
+    static const char *const names[] = {"--strict", "--help", "--version",
+                                        "--trace",  "--comm", "--outside"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -289,6 +292,9 @@ static bool take_option(int option, const char *value, const char *word, struct 
         return true;
     case OPTION_COMM:
         parsed->communication = value ? value : "";
+        return true;
+    case OPTION_OUTSIDE:
+        parsed->outside = "--outside was given";
         return true;
     case 'q':
         parsed->is_quiet = true;

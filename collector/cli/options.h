@@ -36,7 +36,8 @@ typedef struct options {
     int toggle_signal;
     bool starts_paused;
     bool has_branches;
-    pid_t pid; /* to attach to, or 0; then there is no command */
+    pid_t pid;           /* to attach to, or 0; then there is no command */
+    const char *outside; /* why the program is sampled from outside, or NULL */
     bool has_lock_waits, has_io_waits;
     uint64_t lock_threshold, io_threshold; /* nanoseconds */
     uint64_t heap_interval;                /* bytes, or 0 */

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-#define WATCH_PREFIX "watch:"
-
 enum {
     WATCHPOINTS = 4,
     WIDEST_WATCHPOINT = 8,

@@ -13,6 +13,12 @@ static char *status_field(pid_t pid, const char *label)
     return g_strdup(field ? field + strlen(label) : "");
 }
 
+pid_t process_of_thread(pid_t tid)
+{
+    g_autofree char *group = status_field(tid, "\nTgid:\t");
+    return (pid_t)g_ascii_strtoll(group, NULL, 10);
+}
+
 bool process_is_stopped(pid_t pid)
 {
     g_autofree char *state = status_field(pid, "\nState:\t");

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* 0 if there is no such thread. */
+pid_t process_of_thread(pid_t tid);
+
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
 

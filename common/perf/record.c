@@ -117,6 +117,7 @@ bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start,
     sample->copy.registers =
         sample->register_abi ? cursor_take(&body, size_of_words(attr->sample_regs_user)) : none;
     sample->copy.bytes = type & PERF_SAMPLE_STACK_USER ? take_stack(&body) : none;
+    sample->copy.chain = sample->callchain;
     sample->latency = word_if(&body, type & (PERF_SAMPLE_WEIGHT | PERF_NEWER_SAMPLE_WEIGHT_STRUCT));
     if (type & PERF_NEWER_SAMPLE_WEIGHT_STRUCT)
         sample->latency = (uint32_t)sample->latency;

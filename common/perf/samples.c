@@ -120,6 +120,7 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     struct perf_sample recorded;
     if (!perf_sample_parse(&event->attr, record.body.at, record.body.end, &recorded))
         return false;
+    recorded.copy.later = transcriber->later;
     struct tasks *tasks = &transcriber->tasks;
     struct task_thread *thread = tasks_thread(tasks, recorded.pid, recorded.tid);
     const uint16_t mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;

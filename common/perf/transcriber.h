@@ -23,7 +23,8 @@ struct transcriber {
     /* If set, gives the arguments of a process that has just started, each with its terminator; or
      * NULL. Processes are then recorded even if they are never sampled. */
     GBytes *(*command_of)(uint32_t pid);
-    GHashTable *events_by_id; /* if set, finds the members of groups whose leader reads them */
+    struct later_memory *later; /* if set, completes stacks that go on past their copies */
+    GHashTable *events_by_id;   /* if set, finds the members of groups whose leader reads them */
 
     /* What could not be used. */
     uint64_t lost_records;  /* for want of room in a ring */

@@ -90,14 +90,9 @@ refuses() {
     refuses 126 'format' ./junk
 }
 
-@test "a program that cannot be preloaded is refused before it runs" {
-    compile runtime/burn.c -static -o static
-    printf '#!%s\n' "$PWD/static" >script
+@test "a program of another architecture is refused before it runs" {
     cp burn foreign
     printf '\x08' | dd of=foreign bs=1 seek=18 conv=notrunc status=none # e_machine: MIPS
-    chmod +x script
-    refuses 125 'statically linked' ./static
-    refuses 125 'statically linked' ./script
     refuses 125 'another architecture' ./foreign
 }
 

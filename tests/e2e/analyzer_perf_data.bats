@@ -145,6 +145,8 @@ counts_equal_perfs() {
 }
 
 @test "a truncated file yields what it holds, with a warning" {
+    # On one processor, so that the mappings come before the samples in the file too.
+    taskset -pc "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)" "$BASHPID"
     record -c 250000 ./shares 30
     local size whole previous=0 samples
     size=$(perf report --header-only | awk '/data offset/ { start = $NF } /data size/ { print start + $NF }')

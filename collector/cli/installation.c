@@ -14,9 +14,13 @@ static char *beside_us(const char *relative_path)
     return folder ? g_canonicalize_filename(relative_path, folder) : NULL;
 }
 
-char *installation_runtime(GError **error)
+char *installation_runtime(const struct options *asked, GError **error)
 {
-    g_autofree char *path = beside_us("../lib/stacktally/libstacktally.so");
+    g_autofree char *name =
+        g_strconcat("../lib/stacktally/libstacktally",
+                    asked->has_lock_waits || asked->has_io_waits ? "-waits" : "",
+                    asked->heap_interval ? "-heap" : "", ".so", NULL);
+    g_autofree char *path = beside_us(name);
     if (!path) {
         fail(error, FAILURE_INPUT,
              "cannot read /proc/self/exe; profiling needs /proc to be mounted");

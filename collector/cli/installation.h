@@ -2,15 +2,15 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "collector/cli/options.h"
 
 #define TRANSIENT_RUNTIME_PREFIX "/proc/"
 
 /* The caller frees each result. */
 
-/* The runtime, under a name that LD_PRELOAD can hold. One that starts with TRANSIENT_RUNTIME_PREFIX
- * lasts only as long as this process. */
-char *installation_runtime(GError **error);
+/* The variant of the runtime that the options need, under a name that LD_PRELOAD can hold. One that
+ * starts with TRANSIENT_RUNTIME_PREFIX lasts only as long as this process. */
+char *installation_runtime(const struct options *asked, GError **error);
 
 char *installation_analyzer(void);
 

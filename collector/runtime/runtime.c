@@ -6,6 +6,7 @@
 #include "collector/runtime/bare_library.h"
 #include "collector/runtime/decoder.h"
 #include "collector/runtime/descriptors.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/signal_actions.h"
@@ -52,6 +53,7 @@ void runtime_announce(void)
 
 void runtime_write_end(enum end_reason reason)
 {
+    MODULES_CALL(process_end, reason);
     write_end(&runtime.writer, reason, runtime_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
 }
 
@@ -138,6 +140,7 @@ void runtime_after_fork(void)
     *runtime.is_recording = false;
     decoder_after_fork();
     threads_after_fork();
+    MODULES_CALL(after_fork);
     for (size_t i = 0; i < COUNT_OF(runtime.writer.copies); i++)
         chain_release(&runtime.writer.copies[i], &runtime.stream);
     stream_file_forget();
@@ -228,6 +231,7 @@ static void start(char *const arguments[], char **environment)
     pthread_atfork(NULL, NULL, runtime_after_fork);
     ORIGINAL(__cxa_atexit)(at_exit, NULL, NULL);
     at_quick_exit(runtime_before_exit);
+    MODULES_CALL(start);
     thread_begin_main(environment);
 }
 

@@ -52,10 +52,20 @@ static const struct code_object *find_code(struct walk_target *target, uint64_t 
     return visit->leaf;
 }
 
+THREAD_LOCAL volatile bool is_in_overhead;
+
+/* The flag alone proves nothing: a handler of the program's may be running, or have jumped away. */
+static bool interrupted_overhead(struct visit *visit)
+{
+    const struct code_object *object =
+        is_in_overhead ? find_code(&visit->target, visit->pc, false) : NULL;
+    return object && (object->is_hidden || code_object_text(object, (uintptr_t)runtime.read_clock));
+}
+
 static bool is_our_code(struct visit *visit, uint64_t pc)
 {
     const struct code_object *object = find_code(&visit->target, pc, false);
-    return object && object->is_hidden;
+    return (object && object->is_hidden) || interrupted_overhead(visit);
 }
 
 static bool confirm(struct walk_target *target, const struct code_object *object)
@@ -86,24 +96,48 @@ void sampler_use_stepper(generated_stepper *step)
     stepper = step;
 }
 
-static void walk(struct visit *visit)
+static enum generated_step step_below_leaf(struct walk_target *target, struct registers *registers,
+                                           bool was_interrupted, uint32_t index)
+{
+    return stepper(target, registers, was_interrupted, index + 1);
+}
+
+static void begin_visit(struct visit *visit, struct thread *thread, const ucontext_t *context)
+{
+    visit->thread = thread;
+    visit->context = context;
+    visit->has_walked = visit->has_leaf = false;
+    visit->self_caused = visit->watched_metrics = 0;
+    visit->pc = context_pc(context);
+    visit->now = runtime_now();
+}
+
+/* `leaf` is a function to put on top of the stack, or 0. */
+static void walk(struct visit *visit, uint64_t leaf)
 {
     struct thread *thread = visit->thread;
     struct registers registers;
     registers_from_context(&registers, visit->context);
-    visit->target = (struct walk_target){.find_code = find_code,
-                                         .confirm = confirm,
-                                         .read = read_memory,
-                                         .step_generated = stepper,
-                                         .fiber_exit = fiber_exit};
+    visit->target =
+        (struct walk_target){.find_code = find_code,
+                             .confirm = confirm,
+                             .read = read_memory,
+                             .step_generated = leaf && stepper ? step_below_leaf : stepper,
+                             .fiber_exit = fiber_exit};
     /* The signal frame may be elsewhere, so a page below the stack pointer need not exist yet. */
     const uint64_t sp = registers.value[REGISTER_SP];
     const uint64_t low = sp - (sp % 4096 < RED_ZONE ? sp % 4096 : RED_ZONE);
     if (low >= thread->stack_low && low < thread->stack_high)
         visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
     visit->window_address = 0;
-    walk_stack(&visit->target, &registers, &thread->stack);
+    const uint32_t added = leaf != 0;
+    struct stack walked = {.frames = thread->frames + added, .capacity = MAX_STACK_DEPTH - added};
+    thread->frames[0] = leaf + 1;
+    walk_stack(&visit->target, &registers, &walked);
+    thread->stack.depth = walked.depth + added;
+    thread->stack.status = walked.status;
     thread->has_language_stack =
+        thread == current_thread &&
         languages_describe(thread, visit->context, &visit->target, &thread->language_stack);
     visit->has_walked = true;
     thread->last_tick.weight = 0;
@@ -111,36 +145,49 @@ static void walk(struct visit *visit)
         thread_update_name(thread);
 }
 
-static bool is_paused(uint64_t now)
+void sampler_walk_call(struct thread *thread, const ucontext_t *context, uint64_t function)
 {
-    const struct control *control = runtime.control;
-    return runtime.is_paused || control->is_paused || now < control->record_from ||
-           now >= control->record_until;
+    struct visit visit; /* not cleared: the window is large */
+    begin_visit(&visit, thread, context);
+    walk(&visit, function && find_code(&visit.target, function, false) ? function : 0);
+}
+
+void sampler_note_loss(void)
+{
+    runtime.control->lost_samples++;
+    runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
 }
 
 /* With the stack of the thread's last walk. */
 static bool append_sample(struct thread *thread, struct sample *sample)
 {
-    if (thread->has_language_stack) {
-        const struct language_stack *stack = &thread->language_stack;
-        sample->flags |= SAMPLE_HAS_LANGUAGE;
-        sample->language = stack->language;
-        sample->language_state = stack->state;
-        sample->language_words = stack->words;
-        sample->language_depth = stack->depth;
-    }
+    if (thread->has_language_stack)
+        language_stack_attach(&thread->language_stack, sample);
     if (write_sample(&thread->writer, sample, thread->stack.frames, thread->stack.depth))
         return true;
-    runtime.control->lost_samples++;
-    runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
+    sampler_note_loss();
     return false;
+}
+
+bool sampler_append(struct thread *thread, struct sample *sample)
+{
+    const uint64_t generation = objects_generation();
+    if (thread->generation != generation) {
+        thread->generation = generation;
+        sample_writer_forget_stack(&thread->writer);
+        thread->generation_time = runtime_now();
+    }
+    if (sample->time < thread->generation_time) /* no earlier than the mappings that it needs */
+        sample->time = thread->generation_time;
+    sample->flags |= thread->stack.status;
+    return append_sample(thread, sample);
 }
 
 void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric, uint64_t amount)
 {
     if (!amount)
         return;
-    if (kind <= TALLY_UNSAMPLED && is_paused(runtime_now()))
+    if (kind <= TALLY_UNSAMPLED && runtime_is_paused(runtime_now()))
         kind = TALLY_PAUSED;
     if (!write_tally(&thread->writer, kind, metric, amount))
         runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
@@ -164,22 +211,17 @@ static void place_addresses(struct visit *visit, struct sample *sample)
 static bool record(struct visit *visit, struct sample *sample)
 {
     struct thread *thread = visit->thread;
-    if (is_paused(visit->now)) {
+    if (runtime_is_paused(visit->now)) {
         sampler_tally(thread, TALLY_PAUSED, sample->metric, sample->weight);
         return false;
     }
     if (!visit->has_walked)
-        walk(visit);
+        walk(visit, 0);
     place_addresses(visit, sample);
-    const uint64_t generation = objects_generation();
-    if (thread->generation != generation) {
-        thread->generation = generation;
-        sample_writer_forget_stack(&thread->writer);
-        visit->now = runtime_now(); /* no earlier than the mappings that it needs */
-    }
     sample->time = visit->now;
-    sample->flags |= thread->stack.status;
-    return append_sample(thread, sample);
+    const bool is_written = sampler_append(thread, sample);
+    visit->now = sample->time;
+    return is_written;
 }
 
 /* A variable wider than one watchpoint has several, and one store may trip them all. */
@@ -247,7 +289,7 @@ static void take_tick(struct visit *visit)
 void sampler_finish(struct thread *thread)
 {
     struct sample sample = thread->last_tick;
-    if (!sample.weight || is_paused(runtime_now()))
+    if (!sample.weight || runtime_is_paused(runtime_now()))
         return;
     sample.weight = cpu_timer_rest(&thread->timer);
     if (sample.weight)
@@ -288,12 +330,7 @@ static void handle(void *argument)
         walk_prefetch(context_pc(signal->context), &thread->stack);
 
     struct visit visit; /* not cleared: the window is large */
-    visit.thread = thread;
-    visit.context = signal->context;
-    visit.has_walked = visit.has_leaf = false;
-    visit.self_caused = visit.watched_metrics = 0;
-    visit.pc = context_pc(signal->context);
-    visit.now = runtime_now();
+    begin_visit(&visit, thread, signal->context);
     for (uint32_t i = 0; i < count; i++)
         drain(&visit, i, heads[i], false);
     if (cpu_timer_sent(signal->info))
@@ -311,16 +348,20 @@ bool sampler_sent(const siginfo_t *info)
     return cpu_timer_sent(info) || (info->si_code >= POLL_IN && info->si_code <= POLL_HUP);
 }
 
+bool sampler_run_on_own_stack(const struct thread *thread, void (*function)(void *), void *argument)
+{
+    uint8_t *const bottom = thread->signal_stack.ss_sp;
+    const uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom;
+    if (room >= SIGNAL_STACK_SIZE) /* we are on a stack of the program's, so ours is idle */
+        call_on_stack(argument, function, bottom + SIGNAL_STACK_SIZE);
+    else if (room >= HANDLER_STACK_SIZE)
+        function(argument);
+    return room >= HANDLER_STACK_SIZE;
+}
+
 void sampler_handle(const siginfo_t *info, ucontext_t *context)
 {
     const struct thread *thread = current_thread;
-    if (!thread || !thread->is_sampling || !runtime_is_recording())
-        return;
-    struct signal signal = {info, context};
-    uint8_t *const bottom = thread->signal_stack.ss_sp;
-    const uintptr_t room = (uintptr_t)&signal - (uintptr_t)bottom;
-    if (room >= SIGNAL_STACK_SIZE) /* the program has a signal stack of its own, so ours is idle */
-        call_on_stack(&signal, handle, bottom + SIGNAL_STACK_SIZE);
-    else if (room >= HANDLER_STACK_SIZE)
-        handle(&signal);
+    if (thread && thread->is_sampling && runtime_is_recording())
+        sampler_run_on_own_stack(thread, handle, &(struct signal){info, context});
 }

@@ -19,3 +19,32 @@ void sampler_finish(struct thread *thread);
 
 /* From now on, walks offer frames in generated code to `step` first. */
 void sampler_use_stepper(generated_stepper *step);
+
+/* The rest is for wrappers, and needs all signals blocked. */
+
+/* Set while a wrapper reads the clock or unblocks signals: what is sampled then is of our making.
+ */
+extern THREAD_LOCAL volatile bool is_in_overhead;
+
+/* False if the thread is on that stack already, and too little of it is left. */
+bool sampler_run_on_own_stack(const struct thread *thread, void (*function)(void *),
+                              void *argument);
+
+/* Walks into thread->stack from a context in our code, with `function` as the leaf unless it is 0.
+ * Call it on that stack. */
+void sampler_walk_call(struct thread *thread, const ucontext_t *context, uint64_t function);
+
+/* Records a sample with the stack of the thread's last walk. */
+bool sampler_append(struct thread *thread, struct sample *sample);
+
+/* Counts a record that the stream had no room for. */
+void sampler_note_loss(void);
+
+static inline void language_stack_attach(const struct language_stack *stack, struct sample *sample)
+{
+    sample->flags |= SAMPLE_HAS_LANGUAGE;
+    sample->language = stack->language;
+    sample->language_state = stack->state;
+    sample->language_words = stack->words;
+    sample->language_depth = stack->depth;
+}

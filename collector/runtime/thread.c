@@ -1,6 +1,6 @@
 #include "collector/runtime/thread.h"
 
-#include "collector/launch/chars.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
@@ -23,6 +23,7 @@ uint64_t fiber_exit;
 static struct thread *_Atomic all_threads;
 static atomic_uint thread_count;
 static pthread_key_t exit_key;
+static THREAD_LOCAL uint32_t own_number; /* while the thread has no state */
 
 static struct thread *create_state(void)
 {
@@ -43,17 +44,38 @@ static struct thread *create_state(void)
     return thread;
 }
 
-struct thread *thread_reserve(void)
+static struct thread *take_state(void)
 {
     struct thread *thread = all_threads;
     while (thread && (thread->is_taken || atomic_exchange(&thread->is_taken, true)))
         thread = thread->next;
     thread = thread ? thread : create_state();
-    if (thread)
-        thread->number = ++thread_count;
-    else
+    if (!thread)
         runtime_note(NOTE_THREAD_NOT_SAMPLED, ENOMEM);
     return thread;
+}
+
+struct thread *thread_reserve(void)
+{
+    struct thread *thread = take_state();
+    if (thread)
+        thread->number = ++thread_count;
+    return thread;
+}
+
+struct thread *thread_borrow(void)
+{
+    struct thread *thread = take_state();
+    if (thread) {
+        thread->number = own_number = own_number ? own_number : ++thread_count;
+        thread->tid = (pid_t)SYS(SYS_gettid);
+    }
+    return thread;
+}
+
+struct thread *threads_first(void)
+{
+    return all_threads;
 }
 
 bool threads_are_ready(void)
@@ -99,8 +121,8 @@ static struct thread_identity identity_of(const struct thread *thread)
 
 void thread_update_name(struct thread *thread)
 {
-    const struct thread_identity now = identity_of(thread), *last = &thread->writer.thread;
-    if (now.number != last->number || now.tid != last->tid || !chars_equal(now.name, last->name))
+    const struct thread_identity now = identity_of(thread);
+    if (!thread_identities_equal(&now, &thread->writer.thread))
         write_thread(&thread->writer, &now);
 }
 
@@ -143,6 +165,7 @@ void thread_resume(struct thread *thread)
     for (uint32_t i = 0; i < control->source_count; i++)
         source_start(&thread->sources[i], start_time);
     thread->is_sampling = true;
+    MODULES_CALL(thread_begin, thread);
     signals_restore(mask);
 }
 
@@ -151,6 +174,7 @@ void thread_suspend(struct thread *thread)
     if (!thread || !thread->is_sampling || !runtime_is_recording())
         return;
     const uint64_t mask = signals_block_all();
+    MODULES_CALL(thread_end, thread, thread->exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS);
     thread->is_sampling = false;
     for (uint32_t i = 0; i < runtime.control->source_count; i++) {
         const uint64_t rest = source_close(&thread->sources[i]);
@@ -173,6 +197,7 @@ static void end_thread(void *state)
         return;
     }
     thread_suspend(thread);
+    own_number = thread->number;
     current_thread = NULL;
     if (signal_stack_remove(thread))
         thread_release(thread);
@@ -243,7 +268,7 @@ void threads_after_fork(void)
         thread->own_signal = (struct own_signal){0};
         thread->is_sampling = false;
     }
-    thread_count = 1;
+    thread_count = own_number = 1;
 }
 
 void thread_continue_in_child(void)

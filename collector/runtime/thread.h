@@ -40,7 +40,7 @@ struct thread {
     /* The handler's. */
     struct recent_objects objects;
     struct recent_regions regions;
-    uint64_t generation, last_signal_time, last_signal_pc;
+    uint64_t generation, generation_time, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
     struct own_signal own_signal;
     struct stack stack; /* of the last walk, in `frames` */
@@ -49,6 +49,7 @@ struct thread {
     /* The Java module's room, mapped when it is first needed. */
     struct generated_frame *generated_frames;
     struct java_frame *java_frames;
+    struct recorder *recorder; /* the wrappers', likewise */
     struct source sources[MAX_SOURCES];
 
     /* Large, and touched only at their start. */
@@ -69,7 +70,14 @@ void thread_begin(struct thread *thread);
 /* False while the runtime is starting. */
 bool threads_are_ready(void);
 
+/* A state for the calling thread, which has none, to record with for a moment. It samples nothing.
+ * Hand it to thread_release before signals are unblocked. */
+struct thread *thread_borrow(void);
+
 void thread_release(struct thread *thread);
+
+/* The list of all states, taken or not. */
+struct thread *threads_first(void);
 
 /* Stop and restart the calling thread's sampling. Both accept NULL, and repeats. */
 void thread_suspend(struct thread *thread);

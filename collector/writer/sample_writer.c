@@ -26,21 +26,37 @@ bool write_thread(struct sample_writer *writer, const struct thread_identity *th
     return start_block(writer, 0);
 }
 
+bool write_sample_if_room(struct sample_writer *writer, const struct sample *sample,
+                          const uint64_t *frames, uint32_t depth, bool is_provisional)
+{
+    const struct sample_change change =
+        sample_history_compare(&writer->history, sample, frames, depth);
+    const size_t size = encode_sample(writer->payload, &writer->history, &change);
+    if (!chain_has_room(&writer->chain, size))
+        return false;
+    chain_append(&writer->chain, RECORD_SAMPLE, writer->payload, size);
+    if (!is_provisional)
+        sample_history_advance(&writer->history, &change);
+    return true;
+}
+
+bool sample_writer_make_room(struct sample_writer *writer, const struct sample *sample,
+                             const uint64_t *frames, uint32_t depth)
+{
+    const struct sample_change change =
+        sample_history_compare(&writer->history, sample, frames, depth);
+    const size_t size = encode_sample(writer->payload, &writer->history, &change);
+    /* A block has room for four times what is asked, and no frame takes over ten bytes. */
+    return chain_has_room(&writer->chain, size) ||
+           start_block(writer, size + (size_t)(change.stack.kept + change.words.kept) * 3);
+}
+
 bool write_sample(struct sample_writer *writer, const struct sample *sample, const uint64_t *frames,
                   uint32_t depth)
 {
-    struct sample_change change = sample_history_compare(&writer->history, sample, frames, depth);
-    size_t size = encode_sample(writer->payload, &writer->history, &change);
-    if (!chain_has_room(&writer->chain, size)) {
-        /* A block has room for four times what is asked, and no frame takes over ten bytes. */
-        if (!start_block(writer, size + (size_t)(change.stack.kept + change.words.kept) * 3))
-            return false;
-        change.stack.kept = change.words.kept = 0;
-        size = encode_sample(writer->payload, &writer->history, &change);
-    }
-    chain_append(&writer->chain, RECORD_SAMPLE, writer->payload, size);
-    sample_history_advance(&writer->history, &change);
-    return true;
+    return write_sample_if_room(writer, sample, frames, depth, false) ||
+           (sample_writer_make_room(writer, sample, frames, depth) &&
+            write_sample_if_room(writer, sample, frames, depth, false));
 }
 
 bool write_tally(struct sample_writer *writer, enum tally_kind kind, uint32_t metric,

@@ -29,6 +29,23 @@ bool write_sample(struct sample_writer *writer, const struct sample *sample, con
 bool write_tally(struct sample_writer *writer, enum tally_kind kind, uint32_t metric,
                  uint64_t amount);
 
+/* The two halves of write_sample. The first needs no signals blocked, and is false if the block is
+ * full. A provisional record must be rolled back before another sample is written. */
+bool write_sample_if_room(struct sample_writer *writer, const struct sample *sample,
+                          const uint64_t *frames, uint32_t depth, bool is_provisional);
+bool sample_writer_make_room(struct sample_writer *writer, const struct sample *sample,
+                             const uint64_t *frames, uint32_t depth);
+
+static inline bool thread_identities_equal(const struct thread_identity *a,
+                                           const struct thread_identity *b)
+{
+    uint64_t x[3], y[3];
+    _Static_assert(sizeof x == sizeof *a, "no padding");
+    __builtin_memcpy(x, a, sizeof x);
+    __builtin_memcpy(y, b, sizeof y);
+    return x[0] == y[0] && x[1] == y[1] && x[2] == y[2];
+}
+
 /* Makes the next stack be written whole: its addresses may now mean other code. */
 static inline void sample_writer_forget_stack(struct sample_writer *writer)
 {

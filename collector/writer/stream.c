@@ -140,6 +140,24 @@ void chain_append(struct chain *chain, enum record_type type, const uint8_t *pay
                      __ATOMIC_RELEASE);
 }
 
+void chain_roll_back(struct chain *chain, uint64_t commit)
+{
+    chain->used = (uint32_t)commit;
+    chain->checksum = (uint32_t)(commit >> 32);
+    __atomic_store_n(&chain->block->commit, commit, __ATOMIC_RELEASE);
+}
+
+void chain_detach(const struct chain *chain, const struct stream *stream)
+{
+    if (!chain->block)
+        return;
+    const uintptr_t lead = (uintptr_t)chain->block % stream->page_size;
+    const uint32_t size = chain->block->size;
+    if (SYS(SYS_mmap, (uintptr_t)chain->block - lead, lead + size, PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) > 0)
+        chain->block->size = size;
+}
+
 void chain_release(struct chain *chain, const struct stream *stream)
 {
     unmap_block(chain->block, stream);

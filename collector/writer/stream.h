@@ -2,7 +2,7 @@
  *
  * A block is written out in full before it is mapped, so a full disk fails a write rather than
  * raising SIGBUS. A record counts once its block's commit word is stored, so SIGKILL can lose only
- * the record in progress. Callers keep signals blocked. */
+ * the record in progress. Callers of chain_grow keep signals blocked. */
 #pragma once
 
 #include "collector/writer/lock.h"
@@ -37,6 +37,12 @@ bool chain_grow(struct chain *chain, struct stream *stream, enum block_kind kind
 
 /* The record must fit. */
 void chain_append(struct chain *chain, enum record_type type, const uint8_t *payload, size_t size);
+
+/* Takes back the records since the block's commit word was `commit`. */
+void chain_roll_back(struct chain *chain, uint64_t commit);
+
+/* Puts private memory in the current block's place, so that what is appended goes nowhere. */
+void chain_detach(const struct chain *chain, const struct stream *stream);
 
 /* Unmaps the current block and empties the chain. */
 void chain_release(struct chain *chain, const struct stream *stream);

@@ -1,0 +1,34 @@
+/* Walks the calling thread's stack from cached rules alone: no system call, no lock and a few words
+ * of stack, so signals need not be blocked. It gives up wherever the full walker has more to do,
+ * and that walk then fills the caches for the next time. */
+#pragma once
+
+#include "collector/runtime/thread.h"
+
+enum { KNOWN_OBJECTS = 32 };
+
+/* A place in a function that has not returned yet. */
+struct frame_registers {
+    uint64_t pc, sp, fp, base;
+};
+
+/* The objects that one thread's full walks have lately found in place. Zero is empty. */
+struct known_code {
+    uint64_t generation, unloads, valid_until;
+    uint32_t count, next;
+    struct known_object {
+        uint64_t start, size, identity;
+        bool is_hidden;
+    } objects[KNOWN_OBJECTS];
+};
+
+/* Gives the caller's registers, as they are once this has returned. */
+void frame_registers_capture(struct frame_registers *registers);
+
+/* Fills `stack` with `function`, unless that is 0, and then the frames from `start` outwards. */
+bool quick_walk(const struct known_code *known, const struct thread *thread,
+                const struct frame_registers *start, uint64_t function, uint64_t now,
+                struct stack *stack);
+
+/* Adds the objects of the thread's last full walk. Needs all signals blocked. */
+void known_code_learn(struct known_code *known, struct thread *thread, uint64_t now);

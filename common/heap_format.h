@@ -1,0 +1,27 @@
+/* What -H adds to the experiment format. Safe in a signal handler.
+ *
+ * An allocation is a sample of alloc-bytes. Its subject is the block's address, and its weight the
+ * bytes that it stands for, an empty block counting as one. Whatever ends a block's life is in a
+ * BLOCK_HEAP. The other three metrics have no samples, except in a merged experiment: the analyzer
+ * derives them. */
+#pragma once
+
+#include <stdint.h>
+
+#define ALLOC_BYTES_NAME "alloc-bytes"
+#define ALLOC_COUNT_NAME "alloc-count"
+#define LEAK_BYTES_NAME "leak-bytes"
+#define PEAK_BYTES_NAME "peak-bytes"
+
+/* With -H on, the interval is the bytes allocated so far over PACED_SAMPLES, but at least the
+ * first. So a site with 5% of 2 GB or more has 1,500 samples, and a standard error of 2.6%. */
+enum { FIRST_PACED_INTERVAL = 64 * 1024, PACED_SAMPLES = 32768 };
+
+/* A sample's subject_detail is the block's size, shifted, with this flag. */
+enum { HEAP_IS_MAPPING = 1, HEAP_SIZE_SHIFT = 1 };
+
+/* Each has a time and an address, as differences within the block, and a size. */
+enum heap_record {
+    HEAP_FREED = 1,    /* its size is 0 */
+    HEAP_UNMAPPED = 2, /* a range, which may cover any parts of any mappings */
+};

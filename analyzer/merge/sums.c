@@ -1,6 +1,6 @@
 #include "analyzer/merge/sums.h"
 
-#include "analyzer/input/block_reader.h"
+#include "analyzer/heap/derivation.h"
 #include "common/files.h"
 
 enum {
@@ -19,6 +19,7 @@ struct summing {
     /* Of the last sample. */
     const uint64_t *first_time;
     guint epoch, phases;
+    struct derivation derivation;
     struct block_reader reader;
 };
 
@@ -131,7 +132,7 @@ static bool take_records(struct summing *summing)
 {
     struct block_reader *reader = &summing->reader;
     struct thread_sums *thread = NULL;
-    for (enum record_type type; (type = block_reader_next(reader));) {
+    for (enum record_type type; (type = derivation_next(&summing->derivation, reader));) {
         const uint64_t metric =
             type == RECORD_SAMPLE ? reader->sample.metric : reader->tally_metric;
         if (type == RECORD_THREAD)
@@ -165,8 +166,9 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
     auto_close const int fd = open_regular(stream->path, NULL);
     for (guint i = 0; i < stream->blocks->len; i++) {
         struct cursor records;
-        const bool is_sound = stream_read_block(
-            fd, g_array_index(stream->blocks, struct block_place, i), buffer, &records);
+        const struct block_place place = g_array_index(stream->blocks, struct block_place, i);
+        const bool is_sound = stream_read_block(fd, place, buffer, &records);
+        summing->result.damaged_blocks += derivation_start(&summing->derivation, image, place);
         if (is_sound)
             block_reader_start_in(&summing->reader, records, image->process->experiment->tree,
                                   stream->bases);

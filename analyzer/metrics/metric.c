@@ -1,5 +1,7 @@
 #include "analyzer/metrics/metric.h"
 
+#include "common/heap_format.h"
+
 const char *const flavour_names[FLAVOURS] = {"exclusive", "inclusive", "attributed"};
 
 static const char initials[] = "eia"; /* of the flavours */
@@ -21,14 +23,55 @@ static void add_ratios(GArray *metrics, const struct catalog *catalog)
     const uint32_t instructions = catalog_column(catalog, "instructions"),
                    cycles = catalog_column(catalog, "cycles");
     if (instructions && cycles)
-        add_metric(metrics, "ipc",
-                   (struct metric){NULL, METRIC_RATIO, 1U << instructions, cycles, 1, true});
+        add_metric(
+            metrics, "ipc",
+            (struct metric){NULL, METRIC_RATIO, 1U << instructions, cycles, 1, .is_shown = true});
     for (uint32_t i = 1; i < catalog->width && instructions; i++) {
         g_autofree char *lower = g_ascii_strdown(catalog->columns[i].name, -1);
         g_autofree char *name = g_strconcat(catalog->columns[i].name, "-pki", NULL);
         if (strstr(lower, "miss") && !g_str_has_prefix(lower, "watch:"))
-            add_metric(metrics, name,
-                       (struct metric){NULL, METRIC_RATIO, 1U << i, instructions, 1000, true});
+            add_metric(
+                metrics, name,
+                (struct metric){NULL, METRIC_RATIO, 1U << i, instructions, 1000, .is_shown = true});
+    }
+}
+
+static bool has_all_allocations(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->processes->len; i++) {
+        const struct manifest *manifest =
+            ((const struct process *)catalog->processes->pdata[i])->run->manifest;
+        for (uint32_t j = 0; j < manifest->metric_count; j++)
+            if (strcmp(manifest->metrics[j].name, ALLOC_BYTES_NAME) == 0 &&
+                manifest->metrics[j].period != 1)
+                return false;
+    }
+    return true;
+}
+
+/* Three of the wrappers' metrics fit beside CPU time, and are shown in this order of need. */
+static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
+{
+    static const struct {
+        const char *name;
+        bool may_be_shown, is_of_heap;
+    } wrapped[] = {{"sync-wait", true, false},     {"io-wait", true, false},
+                   {ALLOC_BYTES_NAME, true, true}, {LEAK_BYTES_NAME, true, true},
+                   {PEAK_BYTES_NAME, true, true},  {ALLOC_COUNT_NAME, false, true},
+                   {"sync-count", false, false},   {"io-read", false, false},
+                   {"io-written", false, false}};
+    unsigned room = 3;
+    for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
+        for (guint j = 0; j < metrics->len; j++) {
+            struct metric *metric = &g_array_index(metrics, struct metric, j);
+            if (strcmp(metric->name, wrapped[i].name) != 0)
+                continue;
+            metric->is_shown = wrapped[i].may_be_shown && room;
+            room -= metric->is_shown;
+            metric->is_of_calls = true;
+            metric->is_of_heap = wrapped[i].is_of_heap;
+            metric->is_exact = metric->is_of_heap && has_all_allocations(catalog);
+        }
     }
 }
 
@@ -47,6 +90,7 @@ GArray *metrics_of(const struct catalog *catalog)
                    (struct metric){.kind = catalog->columns[i].is_time ? METRIC_TIME : METRIC_COUNT,
                                    .columns = 1U << i,
                                    .is_shown = !(cpu >> i & 1)});
+    describe_wrapped(metrics, catalog);
     add_ratios(metrics, catalog);
     add_metric(metrics, "samples",
                (struct metric){.kind = METRIC_COUNT, .columns = 1U << COLUMN_SAMPLES});
@@ -86,7 +130,8 @@ GArray *metric_list_default(const GArray *metrics)
             add_choices(choices,
                         (struct metric_choice){
                             .metric = metric, .shows_value = true, .shows_percent = true},
-                        1U << EXCLUSIVE | (metric->kind == METRIC_RATIO ? 0 : 1U << INCLUSIVE));
+                        (metric->is_of_calls ? 0 : 1U << EXCLUSIVE) |
+                            (metric->kind == METRIC_RATIO ? 0 : 1U << INCLUSIVE));
     }
     return choices;
 }

@@ -15,6 +15,10 @@ struct metric {
     uint32_t divisor; /* for a ratio: a column, and a factor */
     double factor;
     bool is_shown; /* by default */
+    /* Of -s, -i or -H. Its leaves are functions such as malloc, so inclusive values say more. */
+    bool is_of_calls;
+    bool is_of_heap; /* which the machine's speed does not change */
+    bool is_exact;   /* nothing was left to chance in recording it */
 };
 
 /* An array of struct metric. The first is the default for sorting. */

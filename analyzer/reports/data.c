@@ -1,4 +1,6 @@
 /* Events by the data that they touched: object, cache line, page and level of memory. */
+#include "analyzer/heap/owners.h"
+#include "analyzer/heap/replay.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "analyzer/symbols/names.h"
@@ -27,6 +29,8 @@ struct tally {
     GHashTable *known[AXES];
     GPtrArray *data[AXES]; /* in order of first sight */
     GStringChunk *names;
+    struct heap_owners *owners;
+    bool has_sampled_heap; /* with an address in no recorded block */
 };
 
 static guint hash_datum(const void *key)
@@ -56,7 +60,7 @@ static void count(struct tally *tally, enum axis axis, const struct datum *key,
     }
     datum->is_shared |= datum->name != key->name;
     const uint32_t first = observed->image->process->first_column;
-    datum->values[first + COLUMN_SAMPLES]++;
+    datum->values[first + COLUMN_SAMPLES] += observed->count;
     datum->values[first + observed->column] += observed->weight;
     datum->latency += observed->sample->latency;
     datum->latency_samples += observed->sample->latency != 0;
@@ -119,6 +123,18 @@ static struct datum mapped_datum(struct tally *tally, const struct observed_samp
                           .variable = variable};
 }
 
+static struct datum heap_datum(struct tally *tally, const struct observed_sample *observed)
+{
+    const struct image *image = observed->image;
+    const struct heap_owner *owner = heap_owner_of(tally->owners, image, observed->sample);
+    if (owner)
+        return (struct datum){.name = owner->name, .kind = "allocation", .object = owner->object};
+    const uint32_t metric = image_metric(image, ALLOC_BYTES_NAME);
+    tally->has_sampled_heap |=
+        metric < MAX_METRICS && image->process->run->manifest->metrics[metric].period != 1;
+    return (struct datum){.name = "<Heap>", .kind = "heap"};
+}
+
 static const char *why_invalid(const struct observed_sample *observed)
 {
     if (!(observed->sample->flags & SAMPLE_HAS_DATA_ADDRESS))
@@ -146,7 +162,7 @@ static void observe(const struct observed_sample *observed, void *context)
     datum = sample->data_place == PLACE_MAPPING ? mapped_datum(tally, observed)
             : sample->data_place == PLACE_STACK ? (struct datum){.name = "<Stack>", .kind = "stack"}
             : sample->data_place == PLACE_HEAP
-                ? (struct datum){.name = "<Heap>", .kind = "heap"}
+                ? heap_datum(tally, observed)
                 : (struct datum){.name = "<Unknown address>", .kind = "unknown"};
     count(tally, BY_OBJECT, &datum, observed);
     datum.image = observed->image;
@@ -162,6 +178,8 @@ static void add_datum(struct report_table *table, const struct datum *datum)
     const char *label = datum->variable
                             ? table_format(table, "%s (<%s>)", datum->name, datum->object->name)
                             : datum->name;
+    if (strcmp(datum->kind, "allocation") == 0)
+        label = table_format(table, "allocated by %s", label);
     if (datum->image)
         label = table_format(table, "0x%" PRIx64 " in process %u: %s%s", datum->address,
                              datum->image->process->index + 1, label,
@@ -196,11 +214,17 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
         tally.known[axis] = g_hash_table_new(hash_datum, equal_data);
         tally.data[axis] = g_ptr_array_new_with_free_func(g_free);
     }
+    tally.owners =
+        heap_owners_new(analysis->catalog, (struct load_options){.policy = analysis->policy,
+                                                                 .mode = analysis->view_mode});
     /* The tree does not hold addresses, so that its size follows stacks alone. */
     analysis_observe(analysis, observe, &tally);
     if (!tally.data[BY_LINE]->len)
         say("warning: no sample has a valid data address; record with -h page-faults, -h "
             "watch:SYMBOL or a precise memory event");
+    if (tally.has_sampled_heap)
+        say("warning: the heap was sampled, so most small blocks are under <Heap>; record with -H "
+            "1 to name them all");
     for (enum axis axis = 0; axis < AXES; axis++) {
         if (axis == BY_OBJECT || tally.data[axis]->len) {
             struct report_table *table =
@@ -212,6 +236,7 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
         g_hash_table_unref(tally.known[axis]);
         g_ptr_array_unref(tally.data[axis]);
     }
+    heap_owners_free(tally.owners);
     g_string_chunk_free(tally.names);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "analyzer/stacks/loader.h"
 
+#include "analyzer/heap/derivation.h"
 #include "analyzer/stacks/languages.h"
 #include "common/files.h"
 
@@ -20,6 +21,7 @@ struct lane {
     /* The nodes of the previous sample's callers, after the one that they hang from. */
     uint32_t path_depth, path[MAX_SHOWN_DEPTH + 1];
     uint32_t sites[MAX_SHOWN_DEPTH];
+    struct derivation derivation;
     struct block_reader reader;
 };
 
@@ -328,7 +330,7 @@ static bool find_sample(struct loader *loader, struct lane *lane)
 {
     struct block_reader *reader = &lane->reader;
     enum record_type type;
-    while ((type = block_reader_next(reader))) {
+    while ((type = derivation_next(&lane->derivation, reader))) {
         if (type == RECORD_THREAD) {
             take_thread(loader, lane);
             continue;
@@ -362,7 +364,8 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     if (is_sound)
         block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
                               task->image->stream->bases);
-    loader->quality.damaged_blocks += !is_sound;
+    loader->quality.damaged_blocks +=
+        !is_sound + derivation_start(&lane->derivation, task->image, task->place);
     return is_sound;
 }
 

@@ -136,9 +136,11 @@ static void walk(struct visit *visit, uint64_t leaf)
     walk_stack(&visit->target, &registers, &walked);
     thread->stack.depth = walked.depth + added;
     thread->stack.status = walked.status;
+    thread->is_describing = true;
     thread->has_language_stack =
         thread == current_thread &&
         languages_describe(thread, visit->context, &visit->target, &thread->language_stack);
+    thread->is_describing = false;
     visit->has_walked = true;
     thread->last_tick.weight = 0;
     if (thread->sample_count++ % NAME_INTERVAL == 0)

@@ -45,6 +45,7 @@ struct thread {
     struct own_signal own_signal;
     struct stack stack; /* of the last walk, in `frames` */
     bool has_language_stack;
+    bool is_describing;      /* so a call that a virtual machine makes now is of our making */
     struct sample last_tick; /* which has that stack, unless its weight is 0 */
     /* The Java module's room, mapped when it is first needed. */
     struct generated_frame *generated_frames;

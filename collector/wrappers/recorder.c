@@ -22,7 +22,8 @@ uint64_t recorder_now(void)
 
 static bool is_ready(void)
 {
-    return runtime_is_recording() && threads_are_ready();
+    const struct thread *thread = current_thread;
+    return runtime_is_recording() && (thread ? !thread->is_describing : threads_are_ready());
 }
 
 static void walk_fully(struct thread *thread, const struct request *request)

@@ -1,0 +1,66 @@
+#include "analyzer/heap/derivation.h"
+
+enum { COUNT, LEAKED, AT_PEAK };
+
+static bool is_first_of_process(const struct image *image, struct block_place place)
+{
+    const GPtrArray *images = image->process->images;
+    const struct image *first = images->pdata[0];
+    for (guint i = 1; !first->stream->blocks->len && i < images->len; i++)
+        first = images->pdata[i];
+    return first == image &&
+           g_array_index(image->stream->blocks, struct block_place, 0).offset == place.offset;
+}
+
+uint32_t derivation_start(struct derivation *derivation, const struct image *image,
+                          struct block_place place)
+{
+    *derivation = (struct derivation){0};
+    if (!image_has_heap(image))
+        return 0;
+    *derivation =
+        (struct derivation){.image = image,
+                            .fates = heap_fates_of(image->process),
+                            .recorded_metric = image_metric(image, ALLOC_BYTES_NAME),
+                            .metrics = {[COUNT] = image_metric(image, ALLOC_COUNT_NAME),
+                                        [LEAKED] = image_metric(image, LEAK_BYTES_NAME),
+                                        [AT_PEAK] = image_metric(image, PEAK_BYTES_NAME)}};
+    return is_first_of_process(image, place) ? derivation->fates->damaged_blocks : 0;
+}
+
+static void derive(struct derivation *derivation, struct sample *sample)
+{
+    const struct heap_event event = heap_allocation_of(sample);
+    const struct fate *fate = g_hash_table_lookup(
+        derivation->fates->fates,
+        &(struct heap_key){derivation->image->index, event.time, event.address});
+    /* The fraction of a block is rounded by lot, which keeps sums unbiased. */
+    const uint64_t span = MAX(event.size, 1), rest = sample->weight % span;
+    derivation->pending[COUNT] =
+        sample->weight / span + (rest && mix64(event.time ^ event.address) % span < rest);
+    derivation->pending[LEAKED] = fate ? fate->leaked : 0;
+    derivation->pending[AT_PEAK] = fate ? fate->at_peak : 0;
+    sample->weight = event.weight;
+}
+
+enum record_type derivation_next(struct derivation *derivation, struct block_reader *reader)
+{
+    struct sample *sample = &reader->sample;
+    if (!derivation->fates)
+        return block_reader_next(reader);
+    for (size_t i = 0; i < DERIVED_METRICS; i++) {
+        if (!derivation->pending[i] || derivation->metrics[i] == MAX_METRICS)
+            continue;
+        sample->flags |= SAMPLE_IS_FURTHER;
+        sample->metric = derivation->metrics[i];
+        sample->weight = derivation->pending[i];
+        derivation->pending[i] = 0;
+        reader->kept = reader->depth;
+        return RECORD_SAMPLE;
+    }
+    const enum record_type type = block_reader_next(reader);
+    if (type == RECORD_SAMPLE && sample->metric == derivation->recorded_metric &&
+        sample->flags & SAMPLE_HAS_SUBJECT)
+        derive(derivation, sample);
+    return type;
+}

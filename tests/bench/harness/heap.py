@@ -1,0 +1,69 @@
+"""What -H costs programs that allocate all the time.
+
+| program | does |
+|---|---|
+| trees | next to nothing but malloc and free, of 24 bytes each |
+| sqlite3 | the table of the other rows |
+| python3 | their script, with every object from malloc (PYTHONMALLOC=malloc) |
+
+heap: the program's own CPU time, with CPU sampling at its default. All run side by side.
+heaptrack: the elapsed time of the whole command, since heaptrack works in three processes.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from .figures import Series, Verdict, at_least, at_most, interleave, print_table, side_by_side
+from .place import Command, compiled, installed, library
+from .tools import BARE, OURS, Stacktally, Tool
+from .workloads import Lifetime, Program, real_programs
+
+SAMPLED = Stacktally("collect -H on", ["-H", "on"])
+EXACT = Stacktally("collect -H 1", ["-H", "1"])
+VARIABLES = {"PYTHONMALLOC": "malloc"}
+
+
+class Heaptrack(Tool):
+    def prefix(self, folder: Path, period_us: int) -> Command:
+        return [installed("heaptrack"), "-o", folder / "run"]
+
+
+def programs(tree_rounds: int) -> list[tuple[Program, Command]]:
+    trees = Program("trees", [str(tree_rounds)])
+    real = [each for each in real_programs() if each.name in ("sqlite3", "python3")]
+    return [(trees, [compiled("trees"), *trees.arguments]), *((each, each.command) for each in real)]
+
+
+def heap() -> Iterator[Verdict]:
+    """the slowdown of allocation-heavy programs under -H on, in CPU time"""
+    library("lifetime")  # Before several threads ask for it at once.
+    rows = []
+    for program, command in programs(1000):
+
+        def cpu_seconds(tool: Tool) -> float:
+            lifetime = Lifetime(program)
+            tool.record(tool.folder(), command, variables={**VARIABLES, **lifetime.variables})
+            return lifetime.cpu_seconds
+
+        runs = side_by_side([BARE, OURS, SAMPLED], cpu_seconds, 5)
+        bare = Series(runs[BARE])
+        plain, sampled = ((Series(runs[tool]) / bare - 1) * 100 for tool in (OURS, SAMPLED))
+        rows.append((program.name, bare.show(" s"), plain.show("%"), sampled.show("%")))
+        beside = f"without -H: {plain.median:.1f}%"
+        yield at_most(f"CPU time added to {program.name} ({beside})", sampled, 10, "%")
+    print_table(("program", BARE.name, OURS.name, SAMPLED.name), rows)
+
+
+def heaptrack() -> Iterator[Verdict]:
+    """recording every allocation, beside heaptrack"""
+    peer = Heaptrack("heaptrack")
+    tools = [BARE, EXACT, peer]
+    rows = []
+    for program, command in programs(50):
+        runs = interleave(
+            tools, lambda tool: tool.record(tool.folder(), command, variables=VARIABLES).seconds, 3
+        )
+        rows.append((program.name, *(Series(runs[tool]).show(" s") for tool in tools)))
+        ratio = Series(runs[peer]) / Series(runs[EXACT])
+        yield at_least(f"heaptrack's time over that of -H 1, on {program.name}", ratio, 2)
+    print_table(("program", *(tool.name for tool in tools)), rows)

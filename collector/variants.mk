@@ -9,6 +9,9 @@ $(RUNTIME:.so=-waits.so): $(call runtime_objects,wrappers waits)
 $(RUNTIME:.so=-heap.so): $(call runtime_objects,wrappers heap)
 $(RUNTIME:.so=-waits-heap.so): $(call runtime_objects,wrappers waits heap)
 
+# A sanitizer's allocator finds its caller by frame pointers.
+obj/runtime/collector/heap/%.o: RUNTIME_FLAGS += -fno-omit-frame-pointer
+
 # The heap module edits the symbol table, which therefore must share no page with code.
 $(RUNTIME_VARIANTS): $(RUNTIME_SOURCES:%.c=obj/runtime/%.o)
 	@mkdir -p $(@D)

@@ -6,7 +6,8 @@ void call_stack_of(const struct tree *tree, const struct view *view, uint32_t no
     g_ptr_array_set_size(frames, 0);
     for (; node != TREE_ROOT; node = tree_node(tree, node).parent) {
         const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
-        for (uint32_t i = shown.count; i--;)
+        /* What is inlined at the allocator's first instruction is of no interest. */
+        for (uint32_t i = frames->len ? shown.count : MIN(shown.count, 1); i--;)
             g_ptr_array_add(frames, (void *)view_frame(view, shown.first + i));
     }
     if (!frames->len)
@@ -34,17 +35,12 @@ static bool is_library_code(const struct frame *frame)
 
 guint call_stack_site(const GPtrArray *frames)
 {
-    const struct frame *leaf = frames->pdata[0];
-    guint caller = 1;
-    while (caller < frames->len &&
-           ((const struct frame *)frames->pdata[caller])->site == leaf->site)
-        caller++;
-    for (guint i = caller; i < frames->len; i++)
-        if (!is_library_code(frames->pdata[i]))
-            return strcmp(((const struct frame *)frames->pdata[i])->function->name, "_start") == 0
-                       ? caller
-                       : i;
-    return MIN(caller, frames->len - 1);
+    for (guint i = 1; i < frames->len; i++) {
+        const struct frame *frame = frames->pdata[i];
+        if (!is_library_code(frame) && strcmp(frame->function->name, "_start") != 0)
+            return i;
+    }
+    return frames->len > 1;
 }
 
 char *frame_description(const char *name, struct source_place place)

@@ -59,7 +59,7 @@ static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
                    {ALLOC_BYTES_NAME, true, true}, {LEAK_BYTES_NAME, true, true},
                    {PEAK_BYTES_NAME, true, true},  {ALLOC_COUNT_NAME, false, true},
                    {"sync-count", false, false},   {"io-read", false, false},
-                   {"io-written", false, false}};
+                   {"io-written", false, false},   {"sync-blame", false, false}};
     unsigned room = 3;
     for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
         for (guint j = 0; j < metrics->len; j++) {

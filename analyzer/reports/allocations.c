@@ -132,7 +132,7 @@ static void add_in_text(const struct gathering *gathering, struct report_table *
         const bool is_cut = i - site == callers_shown && !is_outermost;
         if (i == site) {
             const struct frame *callee = frames->pdata[site ? site - 1 : 0];
-            row.label = table_format(table, "%s: %s", line, callee->function->label);
+            row.label = table_format(table, site ? "%s: %s" : "%s", line, callee->function->label);
             g_array_append_val(table->rows, row);
         } else {
             table_add_remark(table,

@@ -33,6 +33,7 @@ struct loader {
     struct resolver resolver;
     const struct image *open_image;
     int fd;
+    uint32_t count_column; /* of alloc-count, within a side */
     void *language_states[LANGUAGES];
     uint32_t dropped_sites[MAX_SHOWN_DEPTH];
     struct lane lanes[LOADER_LANES];
@@ -46,6 +47,7 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->options = options;
     loader->mutex = mutex;
     loader->fd = -1;
+    loader->count_column = catalog_column(profile->catalog, ALLOC_COUNT_NAME);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
     for (int i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
         loader->language_states[i] = language_rules[i] ? language_rules[i]->begin() : NULL;
@@ -312,6 +314,9 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (count)
         add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
+    if (column == loader->count_column && lane->reader.count)
+        loader->quality.squares.value[image->process->first_column + column] +=
+            weight * (weight / lane->reader.count);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
     loader->quality.walks[lane->status] += count;

@@ -17,7 +17,7 @@ EXPORTED void *malloc(size_t size)
     return heap_passes(size) ? allocator.malloc(size) : malloc_slowly(size);
 }
 
-static __attribute__((noinline)) void free_marked(void *block)
+static __attribute__((noinline, cold)) void free_marked(void *block)
 {
     heap_release(block);
     allocator.free(block);
@@ -63,7 +63,8 @@ static inline void *resize(bool is_array, void *old, size_t count, size_t size)
 {
     if (!allocator_is_ready())
         return NULL;
-    const uint64_t ended_at = is_marked(old) && unmark(old) ? heap_now() : 0;
+    const uint64_t ended_at =
+        is_marked(old) && runtime_is_recording() && unmark(old) ? heap_now() : 0;
     const uint64_t before = heap_before_call();
     void *block =
         is_array ? allocator.reallocarray(old, count, size) : allocator.realloc(old, size);
@@ -71,7 +72,8 @@ static inline void *resize(bool is_array, void *old, size_t count, size_t size)
         mark(old);
     else if (ended_at)
         heap_write_end(HEAP_FREED, ended_at, old, 0);
-    return heap_after_call(before, is_array ? (void *)allocator.reallocarray : allocator.realloc,
+    return heap_after_call(before,
+                           is_array ? (void *)allocator.reallocarray : (void *)allocator.realloc,
                            block, count * size);
 }
 

@@ -75,17 +75,18 @@ DELETES(DEFINE_DELETE)
 /* The loader passes over a symbol without a value. */
 static void withdraw(ElfW(Sym) *const symbols[], size_t count)
 {
-    uintptr_t low = UINTPTR_MAX, high = 0;
-    for (size_t i = 0; i < count; i++) {
-        low = (uintptr_t)symbols[i] < low ? (uintptr_t)symbols[i] : low;
-        high = (uintptr_t)(symbols[i] + 1) > high ? (uintptr_t)(symbols[i] + 1) : high;
+    const ElfW(Sym) *first = symbols[0], *last = first;
+    for (size_t i = 1; i < count; i++) {
+        first = symbols[i] < first ? symbols[i] : first;
+        last = symbols[i] > last ? symbols[i] : last;
     }
-    low -= low % getauxval(AT_PAGESZ);
-    if (!count || SYS(SYS_mprotect, low, high - low, PROT_READ | PROT_WRITE))
+    const uintptr_t start = (uintptr_t)first - (uintptr_t)first % getauxval(AT_PAGESZ);
+    const size_t size = (uintptr_t)(last + 1) - start;
+    if (SYS(SYS_mprotect, start, size, PROT_READ | PROT_WRITE))
         return;
     for (size_t i = 0; i < count; i++)
         symbols[i]->st_value = 0;
-    SYS(SYS_mprotect, low, high - low, PROT_READ);
+    SYS(SYS_mprotect, start, size, PROT_READ);
 }
 
 void operators_find(void)
@@ -96,13 +97,17 @@ void operators_find(void)
     size_t count = 0;
     for (enum operator_index i = 0; i < OPERATORS; i++) {
         /* A look-up that fails calls malloc, and the executable's may not be ready. */
-        if (!allocator.is_behind_another && !(next[i].function = dlsym(RTLD_NEXT, names[i])))
+        void *function = allocator.is_behind_another ? NULL : dlsym(RTLD_NEXT, names[i]);
+        if (!function)
             dlerror(); /* or the program would find our error there */
-        next[i].is_allocators = allocator_holds(next[i].function);
+        next[i].function = function;
+        next[i].is_allocators = allocator_holds(function);
         Dl_info library;
-        if (!next[i].is_allocators &&
-            dladdr1(own[i], &library, (void **)&unneeded[count], RTLD_DL_SYMENT) && unneeded[count])
-            count++;
+        ElfW(Sym) *symbol = NULL;
+        if (!next[i].is_allocators && dladdr1(own[i], &library, (void **)&symbol, RTLD_DL_SYMENT) &&
+            symbol)
+            unneeded[count++] = symbol;
     }
-    withdraw(unneeded, count);
+    if (count)
+        withdraw(unneeded, count);
 }

@@ -87,7 +87,8 @@ void heap_sample(const void *function, const void *block, size_t size)
 
 void heap_write_end(enum heap_record type, uint64_t time, const void *address, uint64_t size)
 {
-    recorder_write_side(BLOCK_HEAP, &(struct side_record){type, time, (uintptr_t)address, size});
+    recorder_write_side(BLOCK_HEAP,
+                        &(struct side_record){(uint8_t)type, time, (uintptr_t)address, size});
 }
 
 void heap_release(const void *block)

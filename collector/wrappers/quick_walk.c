@@ -50,6 +50,7 @@ void known_code_learn(struct known_code *known, struct thread *thread, uint64_t 
         known->unloads = objects_unloads();
         known->valid_until = now + KNOWLEDGE_LIFETIME;
         known->count = 0;
+        __builtin_memset(known->steps, 0, sizeof known->steps);
         thread_update_name(thread);
     }
     learn(known, thread, (uintptr_t)quick_walk, now);
@@ -57,69 +58,74 @@ void known_code_learn(struct known_code *known, struct thread *thread, uint64_t 
         learn(known, thread, thread->stack.frames[i] - 1, now);
 }
 
-/* The part of the thread's stack that is in use. */
-struct extent {
-    uint64_t low, size;
-};
-
-static inline bool restore(struct location location, uint64_t cfa, struct extent memory,
-                           uint64_t *value)
+/* False if it is too far from the CFA. */
+static bool take_offset(struct location location, int16_t *offset)
 {
-    if (location.mode != LOCATION_MEMORY)
-        return true;
-    const uint64_t address = cfa + (uint64_t)(int64_t)location.offset;
-    if (address - memory.low > memory.size - sizeof *value)
+    const bool is_saved = location.mode == LOCATION_MEMORY;
+    *offset = (int16_t)(is_saved ? location.offset : 0);
+    return !is_saved || (*offset == location.offset && *offset < 0 && *offset % 8 == 0);
+}
+
+static __attribute__((noinline)) bool learn_step(const struct known_code *known, uint64_t pc,
+                                                 struct known_step *step)
+{
+    const struct known_object *object = find(known, pc - 1);
+    const struct rule *rule = object ? rule_cache_find(object->identity, pc - 1) : NULL;
+    if (!rule || (rule->kind != RULE_PLAIN && rule->kind != RULE_OUTERMOST))
         return false;
-    __builtin_memcpy(value, (const void *)address, sizeof *value);
+    *step = (struct known_step){.cfa_offset = rule->cfa.offset,
+                                .is_from_fp = rule->cfa.base == REGISTER_FP,
+                                .is_hidden = object->is_hidden,
+                                .is_outermost = rule->kind == RULE_OUTERMOST};
+    if (!step->is_outermost && !(take_offset(rule->return_address, &step->pc_offset) &&
+                                 take_offset(rule->fp, &step->fp_offset)))
+        return false;
+    atomic_signal_fence(memory_order_seq_cst); /* a handler may jump away at any time */
+    step->pc = pc;
     return true;
 }
 
-static inline bool step(const struct rule *rule, struct extent memory, struct frame_registers *at)
+static inline uint64_t word_at(uint64_t address)
 {
-    const uint64_t cfa =
-        (rule->cfa.base == REGISTER_SP ? at->sp : at->fp) + (uint64_t)(int64_t)rule->cfa.offset;
-    if (rule->kind != RULE_PLAIN || cfa <= at->sp ||
-        !restore(rule->return_address, cfa, memory, &at->pc) ||
-        !restore(rule->fp, cfa, memory, &at->fp) || !restore(rule->base, cfa, memory, &at->base))
-        return false;
-    at->pc = strip_signature(at->pc);
-    at->sp = cfa;
-    return true;
+    uint64_t word;
+    __builtin_memcpy(&word, (const void *)address, sizeof word);
+    return word;
 }
 
-bool quick_walk(const struct known_code *known, const struct thread *thread,
+/* Plain rules use only the stack and frame pointers, so the base register need not be followed. */
+bool quick_walk(struct known_code *known, const struct thread *thread,
                 const struct frame_registers *start, uint64_t function, uint64_t now,
                 struct stack *stack)
 {
-    if (start->sp < thread->stack_low || start->sp + sizeof(uint64_t) > thread->stack_high ||
-        !is_current(known, now) || (function && !find(known, function)))
+    const uint64_t low = start->sp, high = thread->stack_high;
+    if (low < thread->stack_low || !is_current(known, now) || (function && !find(known, function)))
         return false;
-    const struct extent memory = {start->sp, thread->stack_high - start->sp};
     uint64_t *frame = stack->frames, *const end = frame + stack->capacity;
     if (function)
         *frame++ = function + 1;
-    struct frame_registers at = *start;
-    at.pc++; /* the full walker takes the first for an interrupted instruction */
-    struct known_object object = {0};
-    while (frame < end) {
-        if (at.pc - 1 - object.start >= object.size) {
-            const struct known_object *found = find(known, at.pc - 1);
-            if (!found)
-                return false;
-            object = *found;
-        }
-        const struct rule *rule = rule_cache_find(object.identity, at.pc - 1);
-        if (!rule)
+    uint16_t *guess = &known->last_first;
+    /* The full walker takes the first address for that of an interrupted instruction. */
+    for (uint64_t pc = start->pc + 1, sp = low, fp = start->fp; pc;) {
+        if (known->steps[*guess].pc != pc)
+            *guess = (uint16_t)(rule_hash(pc) >> (64 - KNOWN_STEP_BITS));
+        struct known_step *step = &known->steps[*guess];
+        if (frame == end || (step->pc != pc && !learn_step(known, pc, step)))
             return false;
-        *frame = at.pc;
-        frame += !object.is_hidden;
-        if (rule->kind != RULE_OUTERMOST && !step(rule, memory, &at))
+        guess = &step->last_caller;
+        *frame = pc;
+        frame += !step->is_hidden;
+        if (step->is_outermost)
+            break;
+        const uint64_t cfa = (step->is_from_fp ? fp : sp) + (uint64_t)(int64_t)step->cfa_offset;
+        const uint64_t pc_at = cfa + (uint64_t)(int64_t)step->pc_offset,
+                       fp_at = cfa + (uint64_t)(int64_t)step->fp_offset;
+        if (cfa <= sp || cfa > high || pc_at < low || fp_at < low)
             return false;
-        if (rule->kind == RULE_OUTERMOST || !at.pc) {
-            stack->depth = (uint32_t)(frame - stack->frames);
-            stack->status = WALK_WHOLE;
-            return true;
-        }
+        pc = strip_signature(word_at(pc_at));
+        fp = step->fp_offset ? word_at(fp_at) : fp;
+        sp = cfa;
     }
-    return false;
+    stack->depth = (uint32_t)(frame - stack->frames);
+    stack->status = WALK_WHOLE;
+    return true;
 }

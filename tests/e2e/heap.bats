@@ -69,7 +69,7 @@ check_allocator() {
     LD_PRELOAD=$path record_heap 1 ./planted exact
     assert_planted
     # shellcheck disable=SC2016 # this variable is jq's
-    assert_json '.functions | max_by(.exclusive["alloc-bytes"]).object | startswith($name)' report.json --arg name "$1"
+    assert_json '.functions[1:] | max_by(.exclusive["alloc-bytes"]).object | startswith($name)' report.json --arg name "$1"
     compile heap/operators.cc -std=c++17 -Wl,--no-as-needed "$path"
     check_operators ./operators
 }
@@ -80,6 +80,16 @@ check_allocator() {
     assert_json '.overview | .complete and .failed_stacks == 0' report.json
     analyzer -merge merged.er run.er
     assert_planted merged.er
+}
+
+@test "stacks are whole through frame pointers, and on the least of stacks" {
+    compile heap/planted.c -O0 -fno-builtin -w
+    record_heap 1 ./planted exact
+    assert_planted
+    assert_json '.functions | named("exact").inclusive["alloc-count"] >= 1028' report.json
+    record_heap 1 ./planted cramped
+    report
+    assert_heap descend 1000 100000 0 _
 }
 
 @test "SIGKILL loses nothing, and CPU time need not be sampled" {
@@ -154,6 +164,7 @@ check_allocator() {
     record_heap on ./planted shares
     report
     # The least has 1,758 points: 10% is 4.3 standard errors, so a miss gets a second run.
+    # shellcheck disable=SC2016 # these variables are jq's
     local filter='.functions | def off($name; $bytes; $count): named($name).inclusive |
         (.["alloc-bytes"] / $bytes, .["alloc-count"] / $count) | near(1; 0.1);
         off("small"; 115200000; 480000), off("medium"; 115200000; 30000),
@@ -215,6 +226,20 @@ check_allocator() {
     run -0 analyzer -sort leak-bytes -fail_on_regression 5 -leaks a.er a.er
 }
 
+@test "-compare knows that one sample of small blocks stands for many" {
+    local run alarms=0
+    for run in {0..11}; do
+        collect -q -a off -p off -H 16k -o "$run.er" ./planted uneven
+    done
+    # Under 1 in 20 may be false, so four of six come once in 10,000 runs.
+    for run in {0..10..2}; do
+        analyzer -viewmode machine -sort alloc-count -compare on -functions "$run.er" \
+            "$((run + 1)).er" >compared
+        grep -q '[0-9]! ' compared && alarms=$((alarms + 1))
+    done
+    ((alarms < 4))
+}
+
 @test "a damaged block of frees is reported" {
     record_heap 1 ./planted exact
     perl -0777pi -e 's/(STKB\x03\0\0\0.{16})./$1\x7f/s' run.er/streams/*
@@ -230,7 +255,7 @@ check_allocator() {
     require_watchpoints
     echo 'int a, b, c; int main(void) { return a + b + c; }' >three.c
     compile three.c
-    run -125 record -s on -i on -H on -h page-faults -h minor-faults -h major-faults \
+    run -125 record -p on -s on -i on -H on -h page-faults -h minor-faults -h major-faults \
         -h watch:a -h watch:b -h watch:c ./three
     assert_contains "$output" 'in another run'
 }

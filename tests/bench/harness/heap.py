@@ -31,7 +31,10 @@ class Heaptrack(Tool):
 def programs(tree_rounds: int) -> list[tuple[Program, Command]]:
     trees = Program("trees", [str(tree_rounds)])
     real = [each for each in real_programs() if each.name in ("sqlite3", "python3")]
-    return [(trees, [compiled("trees"), *trees.arguments]), *((each, each.command) for each in real)]
+    return [
+        (trees, [compiled("trees"), *trees.arguments]),
+        *((each, each.command) for each in real),
+    ]
 
 
 def heap() -> Iterator[Verdict]:

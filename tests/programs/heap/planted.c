@@ -170,6 +170,15 @@ static void shares(void)
     }
 }
 
+/* Half of the blocks are seldom sampled, and then stand for very many. */
+static void uneven(void)
+{
+    for (int i = 0; i < 500000; i++) {
+        free(kept = malloc(1));
+        free(kept = malloc(400));
+    }
+}
+
 static sigjmp_buf escape;
 static volatile sig_atomic_t alarms;
 
@@ -220,6 +229,31 @@ static void late(void)
     in_thread(set_key);
 }
 
+/* Leaves about 2 KiB of the stack. */
+SITE void *descend(void *bottom)
+{
+    volatile char padding[64];
+    if ((char *)padding - (char *)bottom > 2048)
+        descend(bottom);
+    else
+        churn();
+    padding[0] = 0;
+    return NULL;
+}
+
+static void cramped(void)
+{
+    char *guard = mmap(NULL, 4 * PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    free(kept = malloc(1)); /* binding them lazily takes more stack than is left */
+    mprotect(guard, PIECE, PROT_NONE);
+    pthread_attr_init(&attributes);
+    CHECK(!pthread_attr_setstack(&attributes, guard + PIECE, 3 * PIECE));
+    CHECK(!pthread_create(&thread, &attributes, descend, guard + PIECE));
+    pthread_join(thread, NULL);
+}
+
 #define TOUCH(name, pages)                         \
     SITE void name(void)                           \
     {                                              \
@@ -250,6 +284,10 @@ int main(int count, char **arguments)
         shares();
     if (!strcmp(scene, "interrupted"))
         interrupted();
+    if (!strcmp(scene, "cramped"))
+        cramped();
+    if (!strcmp(scene, "uneven"))
+        uneven();
     if (!strcmp(scene, "late"))
         late();
     if (!strcmp(scene, "touch")) {

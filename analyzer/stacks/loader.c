@@ -369,8 +369,10 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     if (is_sound)
         block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
                               task->image->stream->bases);
-    loader->quality.damaged_blocks +=
-        !is_sound + derivation_start(&lane->derivation, task->image, task->place);
+    loader->quality.damaged_blocks += !is_sound;
+    if (!loader->options->skips_stacks) /* derived metrics have no sites or threads of their own */
+        loader->quality.damaged_blocks +=
+            derivation_start(&lane->derivation, task->image, task->place);
     return is_sound;
 }
 

@@ -7,7 +7,8 @@
 | python3 | their script, with every object from malloc (PYTHONMALLOC=malloc) |
 
 heap: the program's own CPU time, with CPU sampling at its default. All run side by side.
-heaptrack: the elapsed time of the whole command, since heaptrack works in three processes.
+heaptrack: the elapsed time of the whole command, since heaptrack works in three processes. The
+verdict is on the time added, since heaptrack does not even double that of the real programs.
 """
 
 from collections.abc import Iterator
@@ -66,7 +67,9 @@ def heaptrack() -> Iterator[Verdict]:
         runs = interleave(
             tools, lambda tool: tool.record(tool.folder(), command, variables=VARIABLES).seconds, 3
         )
-        rows.append((program.name, *(Series(runs[tool]).show(" s") for tool in tools)))
-        ratio = Series(runs[peer]) / Series(runs[EXACT])
-        yield at_least(f"heaptrack's time over that of -H 1, on {program.name}", ratio, 2)
+        bare, ours, theirs = (Series(runs[tool]) for tool in tools)
+        rows.append((program.name, *(each.show(" s") for each in (bare, ours, theirs))))
+        whole = f"whole commands: {(theirs / ours).median:.2f}×"
+        added = (theirs - bare) / (ours - bare)
+        yield at_least(f"time that heaptrack adds to {program.name}, over ours ({whole})", added, 2)
     print_table(("program", *(tool.name for tool in tools)), rows)

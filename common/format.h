@@ -140,6 +140,7 @@ enum note {
     NOTE_UNKNOWN_JVM,
     NOTE_NO_JVMTI,
     NOTE_NO_JAVA_NAMES,
+    NOTE_OWN_ALLOCATOR,
     NOTE_KINDS
 };
 

@@ -43,6 +43,9 @@ char *note_text(enum note note, int error)
                            "its time is under <JVM-System>; use a server VM, or -viewmode machine"},
         [NOTE_NO_JAVA_NAMES] = {"the names of some Java methods could not be kept",
                                 "they show as <Unknown-Java-method>; check 'ulimit -v'"},
+        [NOTE_OWN_ALLOCATOR] = {"a program has a malloc of its own, whose blocks -H cannot see",
+                                "only what it takes from mmap or libc is counted; link the "
+                                "allocator as a shared library"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

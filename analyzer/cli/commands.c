@@ -4,6 +4,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
 #include "analyzer/exports/export.h"
+#include "analyzer/reports/allocations.h"
 #include "common/text.h"
 
 // clang-format off
@@ -33,6 +34,8 @@ const struct command commands[] = {
     REPORT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
     REPORT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
     REPORT("data", NULL, report_data, "events by data object, cache line, page and level"),
+    REPORT("allocs", NULL, report_allocs, "the heap's allocations by call stack"),
+    REPORT("leaks", NULL, report_leaks, "... and those that were never freed"),
     REPORT("threads", NULL, report_threads, "the total by thread"),
     REPORT("thread_list", NULL, report_threads, NULL),
     REPORT("lwp_list", NULL, report_threads, NULL),

@@ -17,7 +17,8 @@ static const struct {
     {" data_objects data_single data_layout memobj mobj_list mobj_define indxobj indxobj_list "
      "indxobj_define indx_metric_list ",
      "see -data, -threads and -processes"},
-    {" leaks allocs heap heapstat ioactivity iodetail iocallstack iostat races rdetail deadlocks "
+    {" heap heapstat ", "record with -H on, and see -allocs and -leaks"},
+    {" ioactivity iodetail iocallstack iostat races rdetail deadlocks "
      "ddetail ",
      "collect records nothing of the kind"},
     {" psummary lsummary ", "use -pcs or -lines"},

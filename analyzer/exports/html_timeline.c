@@ -107,10 +107,10 @@ void page_timeline_observe(const struct observed_sample *sample, void *context)
                           .lane = lane_of(timeline, sample->thread),
                           .bin = (uint32_t)(sample->elapsed / timeline->bin_nanoseconds),
                           .column = first_column + sample->column,
-                          .samples = 1,
+                          .samples = sample->count != 0,
                           .amount = sample->weight};
     timeline->bin_count = MAX(timeline->bin_count, tally.bin + 1);
-    lane_at(timeline, tally.lane)->samples++;
+    lane_at(timeline, tally.lane)->samples += sample->count != 0;
     g_array_append_val(timeline->tallies, tally);
     if (sample->time_kind_column != COLUMN_SAMPLES) {
         tally.column = first_column + sample->time_kind_column;

@@ -9,6 +9,7 @@ struct timed_sample {
     uint64_t thread_key, elapsed, weight;
     const char *phase; /* or NULL */
     uint32_t stack, column, time_kind_column;
+    bool is_further; /* another metric of an event that has its sample */
 };
 
 /* The samples of one thread, in order of time. There is at least one. */

@@ -23,6 +23,8 @@ static struct pair pair_of(const struct noise *noise, const uint64_t *values)
         pair.samples[i] = noise->weights[i] > 0 ? fmin((double)side[COLUMN_SAMPLES],
                                                        ceil(pair.value[i] / noise->weights[i]))
                                                 : 0;
+        if (noise->metric->is_exact) /* each byte or block is a sample */
+            pair.samples[i] = pair.value[i];
     }
     return pair;
 }
@@ -54,7 +56,7 @@ static double deviation(struct pair pair, double drift, double drift_variance)
 
 static void take_drift_from(struct noise *noise, struct pair reference, struct pair total)
 {
-    const bool is_enough = reference.value[0] > 0 &&
+    const bool is_enough = !noise->metric->is_of_heap && reference.value[0] > 0 &&
                            reference.samples[0] > LEAST_REFERENCE * total.samples[0] &&
                            reference.samples[1] > LEAST_REFERENCE * total.samples[1];
     noise->drift =

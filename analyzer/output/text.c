@@ -197,14 +197,17 @@ static GArray *choose_columns(const struct printer *printer, const struct report
     const struct order *order = printer->order;
     if (!printer->choices && !order->metric->is_shown)
         add_column(columns, table, order,
-                   (struct metric_choice){order->metric, NULL, order->flavour, true, true});
+                   (struct metric_choice){order->metric, NULL,
+                                          order->metric->is_of_calls ? INCLUSIVE : order->flavour,
+                                          true, true});
     for (guint i = 0; i < choices->len; i++)
         add_column(columns, table, order, g_array_index(choices, struct metric_choice, i));
     for (int pass = 0; pass < 2 && !printer->choices; pass++) {
         for (guint i = columns->len; i-- && total_width(columns) > MOST_WIDTH - GAP - 1;) {
             const struct metric_choice *choice =
                 &g_array_index(columns, struct text_column, i).choice;
-            if (choice->metric == order->metric || (pass == 0 && choice->flavour != INCLUSIVE))
+            if (choice->metric == order->metric ||
+                (pass == 0 && (choice->flavour != INCLUSIVE || choice->metric->is_of_calls)))
                 continue;
             *has_dropped_metric |= pass == 1;
             i -= (guint)g_array_index(columns, struct text_column, i).side;

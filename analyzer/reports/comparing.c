@@ -8,9 +8,16 @@ struct noise comparison_noise(struct analysis *analysis, uint32_t side)
     const struct catalog *catalog = analysis->catalog;
     g_autofree uint64_t *values =
         measure_groups(analysis_profile(analysis), view, NULL, view->functions->len);
-    return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width,
-                          analysis->profile->quality.samples.value, values,
-                          2 * (size_t)catalog->width, view->functions->len);
+    /* Uneven weights scatter as much as fewer even ones would. */
+    const struct profile *profile = analysis->profile;
+    struct amounts samples = profile->quality.samples;
+    for (uint32_t i = 0; i < catalog->width; i++)
+        if (profile->quality.squares.value[i])
+            samples.value[i] =
+                (uint64_t)((unsigned __int128)profile->total.value[i] * profile->total.value[i] /
+                           profile->quality.squares.value[i]);
+    return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width, samples.value,
+                          values, 2 * (size_t)catalog->width, view->functions->len);
 }
 
 static void mark_flavour(const struct noise *noise, struct report_table *table,

@@ -1,4 +1,5 @@
 /* What was run, the totals, and how far to trust them; and the first screen built on that. */
+#include "analyzer/reports/allocations.h"
 #include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/warnings.h"
@@ -110,7 +111,7 @@ static void describe_totals(struct report_facts *facts, const struct analysis *a
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
         const double value = metric_value(metric, total);
-        if (!metric->is_shown)
+        if (!metric->is_shown && !metric->is_of_calls)
             continue;
         const bool is_cpu = user && system && metric->columns == (1U << user | 1U << system);
         g_autofree char *label = g_strconcat(is_cpu ? "CPU time" : metric->name, suffix, NULL);
@@ -196,6 +197,7 @@ bool report_overview(struct analysis *analysis, const char *argument, GError **e
     for (size_t side = 0; side < analysis->catalog->sides; side++)
         describe_totals(facts, analysis,
                         profile->total.value + side * analysis->catalog->side_width, side);
+    describe_heap(analysis, facts);
     describe_stacks(facts, profile);
     describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
@@ -260,7 +262,9 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
     report_overview(analysis, argument, error);
     g_autoptr(report_table) functions = function_table(analysis);
     print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
-    if (analysis_prints_text(analysis))
+    if (analysis_prints_text(analysis)) {
+        print_top_allocations(analysis);
         suggest_next_steps(analysis, functions);
+    }
     return true;
 }

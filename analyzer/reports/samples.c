@@ -8,7 +8,7 @@ struct kept_sample {
     uint64_t elapsed, thread_key, tid, weight, data_address;
     const char *phase;
     uint32_t node, column, time_kind_column;
-    bool has_data_address;
+    bool is_further, has_data_address;
 };
 
 static void keep(const struct observed_sample *observed, void *samples)
@@ -24,6 +24,7 @@ static void keep(const struct observed_sample *observed, void *samples)
                                      observed->node,
                                      observed->column,
                                      observed->time_kind_column,
+                                     !observed->count,
                                      sample->flags & SAMPLE_HAS_DATA_ADDRESS &&
                                          outcome_keeps_data_address(observed->outcome)};
     g_array_append_val((GArray *)samples, kept);
@@ -75,7 +76,7 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
     uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
     values[process->first_column + sample->time_kind_column] = sample->weight;
     values[process->first_column + sample->column] = sample->weight;
-    values[process->first_column + COLUMN_SAMPLES] = 1;
+    values[process->first_column + COLUMN_SAMPLES] = !sample->is_further;
     const struct cell none = {0};
     table_add(
         table,

@@ -24,6 +24,7 @@ struct quality {
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
     struct amounts samples; /* by column: how many added to it */
+    struct amounts squares; /* of their weights, only where those are very uneven */
 };
 
 /* Of all sides. */

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/catalog.h"
 
+#include "analyzer/heap/fates.h"
 #include "analyzer/symbols/java_names.h"
 
 #include <inttypes.h>
@@ -8,6 +9,7 @@ static void free_process(void *element)
 {
     struct process *process = element;
     g_ptr_array_unref(process->images);
+    heap_fates_free(process->heap_fates);
     g_free(process);
 }
 
@@ -90,9 +92,13 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
     struct process *process = g_hash_table_lookup(known, key);
     if (!process) {
         process = g_new(struct process, 1);
-        *process = (struct process){
-            catalog->processes->len, experiment, experiment_run(experiment, stream->run_name),
-            g_ptr_array_new(),       0,          0};
+        *process = (struct process){catalog->processes->len,
+                                    experiment,
+                                    experiment_run(experiment, stream->run_name),
+                                    g_ptr_array_new(),
+                                    0,
+                                    0,
+                                    NULL};
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }

@@ -18,9 +18,10 @@ struct process {
     uint32_t index;
     const struct experiment *experiment;
     const struct run *run;
-    GPtrArray *images;     /* in order */
-    uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
-    uint32_t first_column; /* of its side */
+    GPtrArray *images;             /* in order */
+    uint64_t fatal_signal;         /* that its parent saw it die of, or 0 */
+    uint32_t first_column;         /* of its side */
+    struct heap_fates *heap_fates; /* NULL until they are needed */
 };
 
 /* What one process ran between two execs. */

@@ -132,7 +132,7 @@ static int record(const struct options *asked, struct run_summary *summary)
         return status;
     const struct machine machine = machine_describe();
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = installation_runtime(&error);
+    g_autofree char *runtime_path = installation_runtime(asked, &error);
     g_auto(plan) made = {0};
     if (!runtime_path || !plan_make(asked, &machine, path, &made, &error))
         return report(error);

@@ -23,7 +23,7 @@ const char options_help[] =
     "  --strict              fail rather than substitute an event\n"
     "  -s on|N, -i on|N      record waits for locks; for I/O and sleep. Those shorter than N\n"
     "                        microseconds (on: 100) are sampled\n"
-    "  -H on|N               record the heap, sampled every N bytes (on: 512k; 1: everything)\n"
+    "  -H on|N               record the heap, sampled every N bytes (on: 64k to 512k; 1: all)\n"
     "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
     "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
@@ -281,6 +281,7 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case 'i':
         return parse_threshold(option, value, &parsed->has_io_waits, &parsed->io_threshold, error);
     case 'H':
+        parsed->is_heap_paced = is_word(value, "on");
         return parse_heap(value, &parsed->heap_interval, error);
     case 'P':
         return parse_pid(value, &parsed->pid, error);

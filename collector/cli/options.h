@@ -40,6 +40,7 @@ typedef struct options {
     bool has_lock_waits, has_io_waits;
     uint64_t lock_threshold, io_threshold; /* nanoseconds */
     uint64_t heap_interval;                /* bytes, or 0 */
+    bool is_heap_paced;                    /* that interval is reached only in a long run */
     const char *trace;                     /* WHERE, which is "" for everything; or NULL */
     const char *communication;             /* the value of --comm, which may be ""; or NULL */
 } options;

@@ -2,6 +2,7 @@
 
 #include "collector/cli/events.h"
 #include "collector/cli/variable.h"
+#include "collector/cli/wrappers.h"
 #include "collector/runtime/ring.h"
 
 #include <inttypes.h>
@@ -366,5 +367,5 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
             return false;
     if (made->clock_period)
         add_clock(machine, made);
-    return true;
+    return wrappers_plan(asked, made, error);
 }

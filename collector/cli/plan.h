@@ -12,6 +12,7 @@ typedef struct plan {
     uint32_t metric_count, source_count;
     struct recorded_metric metrics[MAX_METRICS];
     struct source_settings sources[MAX_SOURCES];
+    struct wrapper_settings wrappers;
     GPtrArray *warnings; /* where the user gets less than was asked */
 } plan;
 

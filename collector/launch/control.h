@@ -4,6 +4,7 @@
  * part of the format: only a runtime of the same build reads it. */
 #pragma once
 
+#include "collector/launch/wrappers.h"
 #include "common/format.h"
 
 #include <limits.h>
@@ -17,7 +18,7 @@
 #define SAMPLE_SIGNAL SIGURG
 
 enum {
-    CONTROL_REVISION = 3,
+    CONTROL_REVISION = 4,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     RUN_NAME_SIZE = 96,
@@ -53,6 +54,7 @@ struct control {
     int32_t toggle_signal;
     atomic_bool is_paused;
     _Atomic uint64_t last_toggle_time;
+    struct wrapper_settings wrappers;
     struct source_settings sources[MAX_SOURCES];
 
     char run_name[RUN_NAME_SIZE];

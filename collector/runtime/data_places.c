@@ -1,5 +1,6 @@
 #include "collector/runtime/data_places.h"
 
+#include "collector/heap/mappings.h"
 #include "collector/launch/chars.h"
 #include "collector/runtime/budget.h"
 #include "collector/runtime/maps.h"
@@ -95,6 +96,8 @@ EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int f
     void *const result = NEXT(mmap)(address, size, protection, flags, fd, offset);
     if (!(flags & MAP_ANONYMOUS) || flags & MAP_FIXED)
         note_change();
+    if (heap_after_mmap)
+        heap_after_mmap(__builtin_return_address(0), result, size, protection, flags);
     return result;
 }
 
@@ -102,6 +105,8 @@ EXPORTED __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
 EXPORTED int munmap(void *address, size_t size)
 {
+    if (heap_before_munmap)
+        heap_before_munmap(address, size);
     const int result = NEXT(munmap)(address, size);
     note_change();
     return result;

@@ -1,7 +1,7 @@
 /* An experiment's own files, through the loader and the reports. The input is a manifest, a run's
  * summary and a stream, with a NUL after each of the first two. So that mutations reach the record
  * parsers, blocks are given right checksums unless the input's length is odd. */
-#include "analyzer/reports/reports.h"
+#include "analyzer/reports/allocations.h"
 
 #include <unistd.h>
 
@@ -62,7 +62,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static command_function *const reports[] = {
         report_default,   report_header,  report_objects,   report_callers_callees, report_calltree,
         report_folded,    report_threads, report_processes, report_phases,          report_data,
-        report_treestats, report_pcs,     report_bottomup,  report_hotpath,         report_samples};
+        report_treestats, report_pcs,     report_bottomup,  report_hotpath,         report_samples,
+        report_allocs,    report_leaks};
     static const struct format *const formats[] = {&text_format, &csv_format, &json_format};
     static FILE *nowhere;
     if (!folder) {

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, large_profile, openmp, page, ranks
+from . import code_analysis, fixed_costs, heap, large_profile, openmp, page, ranks
 from . import sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
@@ -22,6 +22,8 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "threads": fixed_costs.threads,
     "memory": fixed_costs.memory,
     "openmp": openmp.openmp,
+    "heap": heap.heap,
+    "heaptrack": heap.heaptrack,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
     "page": page.page,

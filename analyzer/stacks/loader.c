@@ -1,5 +1,6 @@
 #include "analyzer/stacks/loader.h"
 
+#include "analyzer/heap/derivation.h"
 #include "analyzer/stacks/languages.h"
 #include "common/files.h"
 
@@ -20,6 +21,7 @@ struct lane {
     /* The nodes of the previous sample's callers, after the one that they hang from. */
     uint32_t path_depth, path[MAX_SHOWN_DEPTH + 1];
     uint32_t sites[MAX_SHOWN_DEPTH];
+    struct derivation derivation;
     struct block_reader reader;
 };
 
@@ -31,6 +33,7 @@ struct loader {
     struct resolver resolver;
     const struct image *open_image;
     int fd;
+    uint32_t count_column; /* of alloc-count, within a side */
     void *language_states[LANGUAGES];
     uint32_t dropped_sites[MAX_SHOWN_DEPTH];
     struct lane lanes[LOADER_LANES];
@@ -44,6 +47,7 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->options = options;
     loader->mutex = mutex;
     loader->fd = -1;
+    loader->count_column = catalog_column(profile->catalog, ALLOC_COUNT_NAME);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
     for (int i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
         loader->language_states[i] = language_rules[i] ? language_rules[i]->begin() : NULL;
@@ -309,6 +313,9 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (count)
         add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
+    if (column == loader->count_column && lane->reader.count)
+        loader->quality.squares.value[image->process->first_column + column] +=
+            weight * (weight / lane->reader.count);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
     loader->quality.walks[lane->status] += count;
@@ -330,7 +337,7 @@ static bool find_sample(struct loader *loader, struct lane *lane)
 {
     struct block_reader *reader = &lane->reader;
     enum record_type type;
-    while ((type = block_reader_next(reader))) {
+    while ((type = derivation_next(&lane->derivation, reader))) {
         if (type == RECORD_THREAD) {
             take_thread(loader, lane);
             continue;
@@ -365,6 +372,9 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
         block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
                               task->image->stream->bases);
     loader->quality.damaged_blocks += !is_sound;
+    if (!loader->options->skips_stacks) /* derived metrics have no sites or threads of their own */
+        loader->quality.damaged_blocks +=
+            derivation_start(&lane->derivation, task->image, task->place);
     return is_sound;
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/catalog.h"
 
+#include "analyzer/heap/fates.h"
 #include "analyzer/perfdata/file_reader.h"
 #include "analyzer/perfdata/import.h"
 #include "analyzer/symbols/java_names.h"
@@ -10,6 +11,7 @@ static void free_process(void *element)
 {
     struct process *process = element;
     g_ptr_array_unref(process->images);
+    heap_fates_free(process->heap_fates);
     g_free(process);
 }
 

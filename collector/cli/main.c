@@ -206,7 +206,7 @@ static int record_program(const struct options *asked, const struct machine *mac
                           const char *path, struct run_summary *summary)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = asked->outside ? NULL : installation_runtime(&error);
+    g_autofree char *runtime_path = asked->outside ? NULL : installation_runtime(asked, &error);
     g_auto(plan) made = {0};
     if (!(asked->outside ? outside_plan(asked, machine, &made, &error)
                          : runtime_path && plan_make(asked, machine, path, &made, &error)))

@@ -152,6 +152,7 @@ enum note {
     NOTE_NO_JVMTI,
     NOTE_NO_JAVA_NAMES,
     NOTE_OWN_ALLOCATOR,
+    NOTE_STDIO_UNSEEN,
     NOTE_KINDS
 };
 

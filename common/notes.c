@@ -46,6 +46,8 @@ char *note_text(enum note note, int error)
         [NOTE_OWN_ALLOCATOR] = {"a program has a malloc of its own, whose blocks -H cannot see",
                                 "only what it takes from mmap or libc is counted; link the "
                                 "allocator as a shared library"},
+        [NOTE_STDIO_UNSEEN] = {"this libc's stdio cannot be watched",
+                               "the io metrics leave out what goes through a FILE"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

@@ -37,6 +37,8 @@ const struct command commands[] = {
     REPORT("branches", NULL, report_branches, "recorded branches and their mispredictions"),
     REPORT("allocs", NULL, report_allocs, "the heap's allocations by call stack"),
     REPORT("leaks", NULL, report_leaks, "... and those that were never freed"),
+    REPORT("locks", NULL, report_locks, "waits by lock, with who waited, who released, and deadlocks"),
+    REPORT("files", NULL, report_files, "blocked time and bytes by file or socket"),
     REPORT("threads", NULL, report_threads, "the total by thread"),
     REPORT("thread_list", NULL, report_threads, NULL),
     REPORT("lwp_list", NULL, report_threads, NULL),

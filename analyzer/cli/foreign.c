@@ -18,9 +18,9 @@ static const struct {
      "indxobj_define indx_metric_list ",
      "see -data, -threads and -processes"},
     {" heap heapstat ", "record with -H on, and see -allocs and -leaks"},
-    {" ioactivity iodetail iocallstack iostat races rdetail deadlocks "
-     "ddetail ",
-     "collect records nothing of the kind"},
+    {" ioactivity iodetail iocallstack iostat ", "record with -i on, and see -files"},
+    {" deadlocks ddetail ", "record with -s on, and see -locks"},
+    {" races rdetail ", "collect records nothing of the kind"},
     {" psummary lsummary ", "use -pcs or -lines"},
     {" object_select objects_default en_desc procstats ifreq mapfile ",
      "'analyzer --help' lists what there is"},

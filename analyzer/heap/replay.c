@@ -170,7 +170,7 @@ uint32_t heap_replay(const struct image *image, bool wants_accesses, heap_visito
 {
     if (!image_has_heap(image))
         return 0;
-    auto_close const int fd = open_regular(image->stream->path, NULL);
+    auto_close const int fd = open_regular(image->stream->file, NULL);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     g_autofree struct replay *replay = g_new0(struct replay, 1);
     replay->fd = fd;

@@ -2,6 +2,7 @@
 
 #include "analyzer/input/shared_tree.h"
 #include "common/files.h"
+#include "common/heartbeat.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -35,6 +36,7 @@ struct run *experiment_add_run(struct experiment *experiment, const char *name)
     run->manifest = experiment->parts->pdata[0];
     run->start_time = UINT64_MAX;
     run->has_summary = run_summary_read(experiment->path, name, &run->summary);
+    run->last_heartbeat = heartbeat_read(experiment->path, name);
     run_rank_read(experiment->path, name, &run->rank);
     g_ptr_array_add(experiment->runs, run);
     g_hash_table_insert(experiment->run_by_name, run->name, run);

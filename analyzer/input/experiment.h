@@ -11,6 +11,7 @@ struct run {
     const struct manifest *manifest; /* that it was recorded under */
     struct run_rank rank;            /* its count is 0 if it was no rank */
     uint64_t start_time;             /* of its first process, on its host's monotonic clock */
+    uint64_t last_heartbeat;         /* on that clock; 0 unless waits were recorded */
     bool has_summary;
     struct run_summary summary;
 };

@@ -1,12 +1,13 @@
 #include "analyzer/merge/sums.h"
 
 #include "analyzer/heap/derivation.h"
+#include "analyzer/stacks/waits.h"
 #include "common/files.h"
 
 enum {
     KEPT_FLAGS = SAMPLE_WALK_MASK | SAMPLE_HAS_EVENT_PC | SAMPLE_EXACT_PC | SAMPLE_HAS_LAST_BRANCH |
                  SAMPLE_MULTIPLEXED | SAMPLE_MID_INSTRUCTION | SAMPLE_HAS_LANGUAGE |
-                 SAMPLE_IS_FURTHER | SAMPLE_IS_UNCHECKED
+                 SAMPLE_IS_FURTHER | SAMPLE_IS_UNFINISHED | SAMPLE_IS_UNCHECKED
 };
 
 struct summing {
@@ -123,7 +124,7 @@ static void take_sample(struct summing *summing, struct thread_sums *thread)
     if (!sum)
         g_hash_table_add(thread->sums, sum = g_memdup2(&(struct sum){.key = key}, sizeof *sum));
     sum->count += reader->count;
-    sum->weight += sample->weight;
+    sum->weight += sample_whole_weight(summing->image, sample);
     sum->scaled += sample_scaled_weight(sample);
 }
 

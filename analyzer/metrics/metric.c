@@ -1,5 +1,6 @@
 #include "analyzer/metrics/metric.h"
 
+#include "analyzer/stacks/waits.h"
 #include "common/heap_format.h"
 
 const char *const flavour_names[FLAVOURS] = {"exclusive", "inclusive", "attributed"};
@@ -71,6 +72,7 @@ static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
             metric->is_of_calls = true;
             metric->is_of_heap = wrapped[i].is_of_heap;
             metric->is_exact = metric->is_of_heap && has_all_allocations(catalog);
+            metric->grain = metric->kind == METRIC_TIME ? wait_grain(catalog, metric->name) : 0;
         }
     }
 }

@@ -5,6 +5,7 @@
 #define FALSE_ALARM_RATE 0.04 /* for a whole report */
 #define MOST_DRIFT 1.5        /* a factor; a larger change of everything is the program's own */
 #define LEAST_REFERENCE 0.1   /* the share of the samples from which a drift can be told */
+#define MOST_FOR_WAITS 100    /* samples, since waiting varies by a tenth between equal runs */
 #define NORMAL_QUARTILE 0.6745
 
 enum { FEWEST_SAMPLES = 10, FEWEST_FOR_DISPERSION = 8 };
@@ -25,6 +26,9 @@ static struct pair pair_of(const struct noise *noise, const uint64_t *values)
                                                 : 0;
         if (noise->metric->is_exact) /* each byte or block is a sample */
             pair.samples[i] = pair.value[i];
+        if (noise->metric->grain)
+            pair.samples[i] =
+                fmin(ceil(pair.value[i] / (double)noise->metric->grain), MOST_FOR_WAITS);
     }
     return pair;
 }

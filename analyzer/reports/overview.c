@@ -3,6 +3,7 @@
 #include "analyzer/reports/blocking.h"
 #include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
+#include "analyzer/reports/wait_unfinished.h"
 #include "analyzer/reports/warnings.h"
 #include "common/text.h"
 
@@ -228,6 +229,7 @@ static bool print_overview(struct analysis *analysis)
                         profile->total.value + side * analysis->catalog->side_width, side);
     describe_heap(analysis, facts);
     describe_stacks(facts, profile);
+    describe_unfinished(analysis, facts);
     describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
     set_count(facts, "branch_records", profile->quality.branches);
@@ -304,6 +306,10 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
 {
     (void)argument, (void)error;
     const bool has_hint = print_overview(analysis);
+    if (analysis_prints_text(analysis)) {
+        preview_locks(analysis);
+        preview_files(analysis);
+    }
     g_autoptr(report_table) functions = function_table(analysis);
     print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
     if (analysis_prints_text(analysis)) {

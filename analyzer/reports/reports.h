@@ -17,6 +17,9 @@ command_function report_calltree, report_bottomup, report_hotpath, report_folded
 command_function report_threads, report_processes, report_phases, report_ranks, report_imbalance;
 command_function report_source, report_disasm, report_data, report_regions;
 command_function report_branches;
+command_function report_locks, report_files;
+void preview_locks(struct analysis *analysis);
+void preview_files(struct analysis *analysis);
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;

@@ -2,7 +2,9 @@
 
 #include "analyzer/heap/derivation.h"
 #include "analyzer/stacks/languages.h"
+#include "analyzer/stacks/waits.h"
 #include "common/files.h"
+#include "common/wait_format.h"
 
 /* One block in the reading. */
 struct lane {
@@ -12,6 +14,7 @@ struct lane {
     uint32_t column, time_kind_column; /* within the side */
     enum walk_status status;
     struct stack_top top;
+    bool is_wait;
     const uint32_t *leaf; /* NULL if it is not selected */
     bool is_thread_selected;
     /* Since the last change of thread, and of phase. */
@@ -34,6 +37,7 @@ struct loader {
     const struct image *open_image;
     int fd;
     uint32_t count_column; /* of alloc-count, within a side */
+    uint32_t wait_count_column, wait_columns;
     void *language_states[LANGUAGES];
     uint32_t dropped_sites[MAX_SHOWN_DEPTH];
     struct lane lanes[LOADER_LANES];
@@ -48,6 +52,8 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->mutex = mutex;
     loader->fd = -1;
     loader->count_column = catalog_column(profile->catalog, ALLOC_COUNT_NAME);
+    loader->wait_count_column = catalog_column(profile->catalog, SYNC_COUNT_NAME);
+    loader->wait_columns = wait_columns(profile->catalog);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
     for (int i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
         loader->language_states[i] = language_rules[i] ? language_rules[i]->begin() : NULL;
@@ -238,7 +244,9 @@ static bool is_selected(const struct selection *selection, const struct lane *la
     const uint64_t time = lane->reader.sample.time, elapsed = elapsed_at(image, time);
     const char *phase = selection->phase ? phase_at(image->stream->phases, time) : NULL;
     return lane->is_thread_selected &&
-           (!selection->has_span || (elapsed >= selection->from && elapsed < selection->until)) &&
+           (!selection->has_span ||
+            (lane->is_wait ? wait_selected_length(image, &lane->reader.sample, selection) > 0
+                           : elapsed >= selection->from && elapsed < selection->until)) &&
            (!selection->phase || strcmp(selection->phase, phase ? phase : "") == 0) &&
            (!selection->marks ||
             selection_takes_stack(selection, root_site(lane->status), lane->sites, count));
@@ -261,6 +269,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const enum language language = language_of(lane);
     lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
     lane->time_kind_column = COLUMN_SAMPLES;
+    lane->is_wait = loader->wait_columns >> lane->column & 1;
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
     const uint32_t kept = !language && !has_foldings && !selection->marks &&
@@ -295,6 +304,21 @@ static void add_amount(struct loader *loader, struct lane *lane, uint32_t column
     loader->quality.samples.value[column] += lane->reader.count;
 }
 
+static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t weight,
+                            uint64_t count)
+{
+    const struct sample *sample = &lane->reader.sample;
+    const uint32_t counter = unfinished_count_column(loader->profile->catalog, lane->column);
+    const struct unfinished_sample kept = {
+        lane->task->image, lane->thread_totals.key, sample->time, weight,      count,
+        sample->subject,   sample->subject_detail,  *lane->leaf,  lane->column};
+    if (counter)
+        add_amount(loader, lane, counter, count);
+    pthread_mutex_lock(loader->mutex);
+    g_array_append_val(loader->profile->unfinished, kept);
+    pthread_mutex_unlock(loader->mutex);
+}
+
 static void count_sample(struct loader *loader, struct lane *lane)
 {
     const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
@@ -305,7 +329,9 @@ static void count_sample(struct loader *loader, struct lane *lane)
     const struct sample *sample = &lane->reader.sample;
     const struct image *image = lane->task->image;
     const uint32_t column = lane->column;
-    const uint64_t weight = weigh(loader, sample, image->process->first_column + column);
+    const uint64_t weight = lane->is_wait
+                                ? wait_selected_length(image, sample, loader->options->selection)
+                                : weigh(loader, sample, image->process->first_column + column);
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
         flush_phase(loader, lane);
@@ -313,9 +339,12 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (count)
         add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
-    if (column == loader->count_column && lane->reader.count)
+    if ((column == loader->count_column || column == loader->wait_count_column) &&
+        lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=
             weight * (weight / lane->reader.count);
+    if (lane->is_wait && sample->flags & SAMPLE_IS_UNFINISHED)
+        keep_unfinished(loader, lane, weight, count);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
     loader->quality.walks[lane->status] += count;

@@ -2,6 +2,7 @@
 
 #include "analyzer/stacks/loader.h"
 #include "analyzer/stacks/unsampled.h"
+#include "analyzer/stacks/waits.h"
 #include "common/parallel.h"
 
 #include <stdio.h>
@@ -141,6 +142,7 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
                          .tree = tree_new(catalog->width),
                          .processes = g_new0(struct process_totals, catalog->processes->len),
                          .threads = thread_set_new(),
+                         .unfinished = g_array_new(false, false, sizeof(struct unfinished_sample)),
                          .phases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
     if (options->sites)
         profile->sites = (struct sites){g_ptr_array_ref(options->sites->all),
@@ -176,5 +178,6 @@ void profile_free(struct profile *profile)
     g_free(profile->processes);
     g_hash_table_unref(profile->threads);
     g_hash_table_unref(profile->phases);
+    g_array_unref(profile->unfinished);
     g_free(profile);
 }

@@ -68,6 +68,7 @@ struct profile {
     struct process_totals *processes; /* by index */
     GHashTable *threads;              /* a set of struct thread_totals */
     GHashTable *phases;               /* from a label to its struct amounts */
+    GArray *unfinished;               /* struct unfinished_sample, in no order */
 };
 
 struct observed_sample {

@@ -20,7 +20,7 @@ struct process {
     const struct run *run;
     GPtrArray *images;             /* in order */
     uint64_t fatal_signal;         /* that its parent saw it die of, or 0 */
-    uint64_t death_time;   /* when it saw that, or 0 */
+    uint64_t death_time;           /* when it saw that, or 0 */
     uint32_t first_column;         /* of its side */
     struct heap_fates *heap_fates; /* NULL until they are needed */
 };

@@ -14,6 +14,7 @@
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
 #include "collector/outside/observer.h"
+#include "common/heartbeat.h"
 #include "common/notes.h"
 
 #include <errno.h>
@@ -132,7 +133,11 @@ static void attend(const struct recording *recording, const struct child *child,
         observer_start(outsider, archivist);
     experiment_keep(recording->folder);
     if (child) {
+        struct heartbeat *heartbeat = asked->has_lock_waits || asked->has_io_waits
+                                          ? heartbeat_start(current->experiment_path, current->name)
+                                          : NULL;
         child_wait(child, current->control, summary);
+        heartbeat_stop(heartbeat);
     } else {
         if (!asked->is_quiet)
             say("attached to process %d; Ctrl-C ends the recording, and the process runs on",

@@ -1,17 +1,19 @@
 #include "collector/cli/wrappers.h"
 
 #include "common/heap_format.h"
+#include "common/wait_format.h"
 
 static const struct {
     const char *name;
     char option;
     bool is_time;
 } metrics[WRAPPED_METRICS] = {
-    [WRAPPED_SYNC_WAIT] = {"sync-wait", 's', true},
-    [WRAPPED_SYNC_COUNT] = {"sync-count", 's', false},
-    [WRAPPED_IO_WAIT] = {"io-wait", 'i', true},
-    [WRAPPED_IO_READ] = {"io-read", 'i', false},
-    [WRAPPED_IO_WRITTEN] = {"io-written", 'i', false},
+    [WRAPPED_SYNC_WAIT] = {SYNC_WAIT_NAME, 's', true},
+    [WRAPPED_SYNC_COUNT] = {SYNC_COUNT_NAME, 's', false},
+    [WRAPPED_SYNC_BLAME] = {SYNC_BLAME_NAME, 's', true},
+    [WRAPPED_IO_WAIT] = {IO_WAIT_NAME, 'i', true},
+    [WRAPPED_IO_READ] = {IO_READ_NAME, 'i', false},
+    [WRAPPED_IO_WRITTEN] = {IO_WRITTEN_NAME, 'i', false},
     [WRAPPED_ALLOC_BYTES] = {ALLOC_BYTES_NAME, 'H', false},
     [WRAPPED_ALLOC_COUNT] = {ALLOC_COUNT_NAME, 'H', false},
     [WRAPPED_LEAK_BYTES] = {LEAK_BYTES_NAME, 'H', false},

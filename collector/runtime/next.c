@@ -13,6 +13,11 @@ void *next_function(enum next_function function)
     return addresses[function];
 }
 
+void next_redirect(enum next_function function, void *replacement)
+{
+    addresses[function] = replacement;
+}
+
 void *original_function(const char *name)
 {
 #if defined(__x86_64__)

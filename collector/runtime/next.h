@@ -32,5 +32,8 @@ void *next_function(enum next_function function);
 #define ORIGINAL(name) ((__typeof__(name) *)original_function(#name))
 void *original_function(const char *name);
 
+/* From now on, NEXT gives `replacement`, which passes the call on. */
+void next_redirect(enum next_function function, void *replacement);
+
 /* Looks them all up, which is not safe later, in a signal handler or after vfork. */
 void next_resolve_all(void);

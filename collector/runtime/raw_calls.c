@@ -2,6 +2,7 @@
  * wrappers. */
 #include "collector/runtime/filter.h"
 #include "collector/runtime/memory.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 #include "common/bytes.h"
@@ -39,6 +40,10 @@ static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_clone,
                                      SYS_timer_create,    SYS_timer_delete,
                                      SYS_timer_settime,   SYS_getrusage};
 
+/* And what the wrappers of -s and -i add. */
+static const uint16_t wait_calls[] = {SYS_getpeername, SYS_getrusage, SYS_getsockname,
+                                      SYS_getsockopt, SYS_readlinkat};
+
 static bool endangers_us(uint64_t filter_address)
 {
     struct sock_fprog filter;
@@ -53,6 +58,9 @@ static bool endangers_us(uint64_t filter_address)
         return false;
     for (size_t i = 0; i < COUNT_OF(our_calls); i++)
         if (filter_may_punish(filter.filter, filter.len, our_calls[i]))
+            return true;
+    for (size_t i = 0; &waits_module && i < COUNT_OF(wait_calls); i++)
+        if (filter_may_punish(filter.filter, filter.len, wait_calls[i]))
             return true;
     return false;
 }

@@ -93,7 +93,6 @@ void thread_continue_in_child(void);
 /* Records the thread's name if it has changed. Needs all signals blocked. */
 void thread_update_name(struct thread *thread);
 
-struct thread *threads_first(void);
 struct thread *threads_find(pthread_t handle);
 bool threads_hold_in_stack(uint64_t address);
 

@@ -39,6 +39,9 @@ void recorder_begin(struct call *call, const void *function, struct sample *unfi
 /* Replaces that record by `count` samples, which may be none. */
 bool recorder_finish(struct call *call, struct sample *samples, size_t count);
 
+/* Whether a call that began has lost its frame, given that the thread now has one at `here`. */
+bool recorder_is_abandoned(const struct call *call, const void *here);
+
 /* For a module's thread_end hook: the sample of a call that the thread has not returned from, or
  * NULL. recorder_finish then takes NULL for that call. */
 const struct sample *recorder_unfinished(void);

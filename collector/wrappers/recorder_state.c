@@ -42,6 +42,11 @@ static bool is_abandoned(const struct thread *thread, const struct call *owner, 
     return !(signal_stack.ss_flags & SS_ONSTACK);
 }
 
+bool recorder_is_abandoned(const struct call *call, const void *here)
+{
+    return !current_thread || is_abandoned(current_thread, call, (uintptr_t)here);
+}
+
 static void for_each_chain(struct recorder *recorder, void (*function)(struct chain *))
 {
     function(&recorder->writer.chain);

@@ -49,7 +49,7 @@ check_stack() {
         }'
 }
 
-# check_corpus [LAUNCHER]
+# check_corpus [LAUNCHER]: with any further options in the array `options`.
 check_corpus() {
     local file expected least failures=()
     ulimit -c 0
@@ -60,7 +60,7 @@ check_corpus() {
         # The timer cannot see threads that are shorter than a tick.
         least=100000
         [[ $# == 0 || $file != */short_threads.c ]] || least=0
-        run --separate-stderr timeout -k 5 120 "$@" collect -q -a off -p hi -O run.er ./case
+        run --separate-stderr timeout -k 5 120 "$@" collect -q -a off -p hi "${options[@]}" -O run.er ./case
         echo "${file##*/}: status $status, output $output"
         [[ $status == "${expected:-0}" && $output == ok ]] &&
             check_stack "$(header stack "$file")" "$least" || failures+=("${file##*/}")
@@ -71,6 +71,12 @@ check_corpus() {
 
 @test "awkward programs run undisturbed and show the right stacks" {
     require_perf_events
+    check_corpus
+}
+
+@test "they do so with every wrapper on" {
+    require_perf_events
+    local options=(-s on -i on -H on)
     check_corpus
 }
 

@@ -60,10 +60,10 @@ static void write_files(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static command_function *const reports[] = {
-        report_default,  report_header,  report_objects,   report_callers_callees,
-        report_calltree, report_folded,  report_threads,   report_processes,
-        report_phases,   report_data,    report_treestats, report_pcs,
-        report_bottomup, report_hotpath, report_samples,   report_branches, report_allocs, report_leaks};
+        report_default,   report_header,  report_objects,   report_callers_callees, report_calltree,
+        report_folded,    report_threads, report_processes, report_phases,          report_data,
+        report_treestats, report_pcs,     report_bottomup,  report_hotpath,         report_samples,
+        report_branches,  report_allocs,  report_leaks,     report_locks,           report_files};
     static const struct format *const formats[] = {&text_format, &csv_format, &json_format};
     static FILE *nowhere;
     if (!folder) {

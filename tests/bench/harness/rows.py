@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from . import code_analysis, fixed_costs, heap, large_profile, openmp, page, perf_data, ranks
-from . import sampling_cost, scaling, waiting
+from . import locks, sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -24,6 +24,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "openmp": openmp.openmp,
     "heap": heap.heap,
     "heaptrack": heap.heaptrack,
+    "locks": locks.locks,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
     "page": page.page,

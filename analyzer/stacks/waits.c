@@ -1,0 +1,58 @@
+#include "analyzer/stacks/waits.h"
+
+#include "common/wait_format.h"
+
+uint32_t wait_columns(const struct catalog *catalog)
+{
+    return (1U << catalog_column(catalog, SYNC_WAIT_NAME) |
+            1U << catalog_column(catalog, IO_WAIT_NAME)) &
+           ~(1U << COLUMN_SAMPLES);
+}
+
+uint32_t unfinished_count_column(const struct catalog *catalog, uint32_t column)
+{
+    return column == catalog_column(catalog, SYNC_WAIT_NAME)
+               ? catalog_column(catalog, SYNC_COUNT_NAME)
+               : COLUMN_SAMPLES;
+}
+
+static uint64_t last_seen(const struct image *image)
+{
+    const struct process *process = image->process;
+    return image->stream->has_ended ? image->stream->end_time
+           : process->death_time    ? process->death_time
+                                    : process->run->last_heartbeat;
+}
+
+uint64_t sample_whole_weight(const struct image *image, const struct sample *sample)
+{
+    if (!(sample->flags & SAMPLE_IS_UNFINISHED) || image->process->experiment->tree)
+        return sample->weight;
+    const uint64_t end = last_seen(image), length = end - MIN(end, sample->time);
+    return sample->weight ? MIN(length, sample->weight) : length; /* up to the end of -t */
+}
+
+uint64_t wait_selected_length(const struct image *image, const struct sample *sample,
+                              const struct selection *selection)
+{
+    const uint64_t length = sample_whole_weight(image, sample);
+    if (!selection->has_span)
+        return length;
+    const __int128 elapsed = (__int128)sample->time - image->process->run->start_time;
+    const __int128 start = sample->flags & SAMPLE_IS_UNFINISHED ? elapsed : elapsed - length;
+    const __int128 from = selection->from ? MAX(start, selection->from) : start,
+                   until = MIN(start + length, selection->until);
+    return until > from ? (uint64_t)(until - from) : 0;
+}
+
+uint64_t wait_grain(const struct catalog *catalog, const char *metric)
+{
+    uint64_t grain = 1000000;
+    for (guint i = 0; i < catalog->processes->len; i++) {
+        const struct process *process = catalog->processes->pdata[i];
+        const struct recorded_metric *recorded = process->run->manifest->metrics;
+        for (uint32_t j = 0; j < process->run->manifest->metric_count; j++)
+            grain = strcmp(recorded[j].name, metric) ? grain : MAX(grain, recorded[j].period);
+    }
+    return grain;
+}

@@ -1,0 +1,54 @@
+/* The program's load objects and their symbols. Each is written to the stream as a mapping.
+ *
+ * Valgrind's own reader of symbols and DWARF is switched off, since it is slow and gives up on some
+ * compilers' output, so VG_(get_fnname) and its kin know nothing. These come from .symtab, .dynsym
+ * and the separate debug file. */
+#pragma once
+
+#include "collector/tracer/valgrind.h"
+#include "common/process_encoder.h"
+
+enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_IFUNC /* its resolver */, SYMBOL_DATA };
+
+struct symbol {
+    Addr start, end;  /* in memory */
+    const char *name; /* as in the file: mangled, and perhaps with @VERSION */
+    enum symbol_kind kind;
+};
+
+/* It and its symbols last until it is unmapped. */
+struct object {
+    struct object *next;
+    struct mapping_facts facts;
+    struct symbol *symbols; /* by start; each alias is a symbol of its own, and may be repeated */
+    size_t symbol_count;
+    bool was_run;
+    struct object_files *files;
+};
+
+/* NULL if there is none. Generated code has an object once it has run. */
+const struct object *object_at(Addr address);
+
+/* The first of the symbols that start nearest below the address and hold it, or NULL. Its aliases
+ * follow it. */
+const struct symbol *function_at(Addr address);
+const struct symbol *variable_at(Addr address);
+
+/* Demangled, and valid until the next call. */
+const char *symbol_readable_name(const struct symbol *symbol);
+
+/* The rest is for the core. */
+
+/* Looks for ELF files among the executable mappings of that range. */
+void objects_discover(Addr start, Addr end);
+bool objects_overlap(Addr start, Addr end);
+void objects_forget(Addr start, Addr end);
+
+/* Code at this address is about to run. */
+void objects_note_running(Addr address);
+
+/* Writes the mappings again, to a child's new stream. */
+void objects_after_fork(void);
+
+/* Changes whenever an object comes or goes. */
+extern uint32_t objects_generation;

@@ -1,0 +1,47 @@
+/* The stream of this process image. What these functions have taken survives SIGKILL. If the file
+ * cannot grow they return false, and the trouble is noted for the user. */
+#pragma once
+
+#include "collector/tracer/valgrind.h"
+#include "collector/writer/process_writer.h"
+
+/* Nanoseconds on the stream's clock. It costs a system call. */
+uint64_t output_now(void);
+
+/* False in a child under -F off, or if there is no stream: then all output is dropped. */
+bool output_is_recording(void);
+
+/* Writes one whole block. `records` are complete, each with its type and length, and together at
+ * most MAX_BLOCK_SIZE less a block_header. The file grows by a multiple of BLOCK_UNIT. */
+bool output_block(enum block_kind kind, const void *records, size_t size);
+
+/* Adds one record, of at most 256 KB, to the current block of that kind, or to a new one. */
+bool output_record(enum block_kind kind, uint8_t type, const void *payload, size_t size);
+
+/* Whether such a record would go to the current block. */
+bool output_has_room(enum block_kind kind, size_t size);
+
+/* Adds a record to the process blocks. */
+bool output_process_record(struct process_fields fields);
+
+/* Leaves a note, once. collect prints its text when the program has ended, and so does every
+ * report. */
+void output_note(enum note note, int error);
+
+/* The rest is for the core. */
+
+/* Opens the control page, the log and the stream. `process` is the number that an earlier image of
+ * this process had, or 0. */
+void output_start(const char *control_path, uint32_t process);
+void output_after_fork(void);
+void output_end(enum end_reason reason);
+
+uint32_t output_process(void);
+bool output_follows_children(void);
+struct process_writer *output_process_writer(void);
+
+/* Tells collect that there are new files to archive. */
+void output_announce(void);
+
+/* Writes a line for collect to the log: see collector/launch/tracer_log.h. */
+void output_log(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -52,8 +52,9 @@ static const char *read_range(struct where_item *item)
     if (!dash || *dash != '-' ||
         read_address(dash + 1, &item->last) != item->text + item->text_length)
         return "give a range as two hexadecimal addresses, such as 0x401000-0x401fff";
-    return item->first > item->last ? "the range ends before it starts; give the lower address first"
-                                    : NULL;
+    return item->first > item->last
+               ? "the range ends before it starts; give the lower address first"
+               : NULL;
 }
 
 /* The plus sign of operator+ and operator++ is part of the name. */

@@ -25,8 +25,8 @@ struct translation {
 };
 
 /* One read or write, as the machine would make it. An atomic update is one read and one write; a
- * lane of a gather has a guard; what VEX itself spills to the stack for `bt` is left out. Each
- * expression is an atom. */
+ * lane of a gather and each byte of maskmovdqu have a guard; what VEX itself spills to the stack
+ * for `bt` is left out. Each expression is an atom. */
 struct access {
     bool is_write;
     uint32_t size;

@@ -14,6 +14,7 @@ struct symbol {
     Addr start, end;  /* in memory */
     const char *name; /* as in the file: mangled, and perhaps with @VERSION */
     enum symbol_kind kind;
+    bool is_label; /* local and without a type: perhaps only a place inside a function */
 };
 
 /* It and its symbols last until it is unmapped. */
@@ -38,6 +39,13 @@ const struct symbol *variable_at(Addr address);
 const char *symbol_readable_name(const struct symbol *symbol);
 
 /* The rest is for the core. */
+
+struct extent {
+    Addr start, end;
+};
+
+/* The function that holds the address, by its symbol or else by its unwind entry; or zeros. */
+struct extent function_extent(Addr address);
 
 /* Looks for ELF files among the executable mappings of that range. */
 void objects_discover(Addr start, Addr end);

@@ -21,6 +21,9 @@ bool output_record(enum block_kind kind, uint8_t type, const void *payload, size
 /* Whether such a record would go to the current block. */
 bool output_has_room(enum block_kind kind, size_t size);
 
+/* Moves to a new block of that kind, with room for a record of that size. */
+bool output_begin_block(enum block_kind kind, size_t size);
+
 /* Adds a record to the process blocks. */
 bool output_process_record(struct process_fields fields);
 
@@ -43,5 +46,5 @@ struct process_writer *output_process_writer(void);
 /* Tells collect that there are new files to archive. */
 void output_announce(void);
 
-/* Writes a line for collect to the log: see collector/launch/tracer_log.h. */
+/* Writes a line for collect to the log: see collector/launch/tracer_protocol.h. */
 void output_log(const char *format, ...) __attribute__((format(printf, 1, 2)));

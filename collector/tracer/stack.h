@@ -36,6 +36,9 @@ struct thread {
 extern struct thread *running_thread;
 extern struct frame *top_frame;
 
+/* NULL if Valgrind has no such thread. */
+const struct thread *thread_with_id(ThreadId tid);
+
 /* top_frame->is_selected, as 0 or 1, where generated code can load it. */
 extern uint64_t is_in_selected_call;
 

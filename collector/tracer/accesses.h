@@ -1,0 +1,9 @@
+/* Finds the reads and writes in a statement of VEX's IR. */
+#pragma once
+
+#include "collector/tracer/mode.h"
+
+enum { MOST_ACCESSES = 16 };
+
+/* Those of the translation's current statement, which is in `out` already. Returns their number. */
+size_t accesses_find(struct translation *translation, struct access found[MOST_ACCESSES]);

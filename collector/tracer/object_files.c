@@ -1,0 +1,298 @@
+#include "collector/tracer/object_files.h"
+
+#include "collector/launch/chars.h"
+#include "collector/launch/sys.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+/* `count` things of that size, or NULL if the file ends before they do. */
+static const void *part_of(const struct span *file, uint64_t offset, uint64_t count, size_t size)
+{
+    return offset <= file->size && count <= (file->size - offset) / size ? file->bytes + offset
+                                                                         : NULL;
+}
+
+static void unmap_file(struct span *file)
+{
+    if (file->size)
+        SYS(SYS_munmap, file->bytes, file->size);
+    *file = (struct span){0};
+}
+
+/* Empty unless it is a 64-bit ELF file. */
+static struct span map_file(const char *path, struct stat *status)
+{
+    const int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
+    const bool is_regular = fd >= 0 && SYS(SYS_fstat, fd, status) == 0 && S_ISREG(status->st_mode);
+    const long address =
+        is_regular ? SYS(SYS_mmap, 0, status->st_size, PROT_READ, MAP_PRIVATE, fd, 0) : -1;
+    sys_close(fd);
+    if (address < 0)
+        return (struct span){0};
+    struct span file = {(const uint8_t *)address, 0, (uint64_t)status->st_size};
+    if (file.size < sizeof(Elf64_Ehdr) || VG_(memcmp)(file.bytes, ELFMAG, SELFMAG) ||
+        file.bytes[EI_CLASS] != ELFCLASS64)
+        unmap_file(&file);
+    return file;
+}
+
+struct sections {
+    const struct span *file;
+    const Elf64_Shdr *headers;
+    size_t count;
+};
+
+static struct sections sections_of(const struct span *file)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file->bytes;
+    const Elf64_Shdr *headers =
+        file->size ? part_of(file, header->e_shoff, header->e_shnum, sizeof *headers) : NULL;
+    return (struct sections){file, headers, headers ? header->e_shnum : 0};
+}
+
+/* "" unless that section has a string there. */
+static const char *string_at(const struct sections *sections, size_t index, uint64_t offset)
+{
+    const Elf64_Shdr *table = index < sections->count ? &sections->headers[index] : NULL;
+    const char *text = table ? part_of(sections->file, table->sh_offset, table->sh_size, 1) : NULL;
+    return text && offset < table->sh_size && !text[table->sh_size - 1] ? text + offset : "";
+}
+
+static void add_symbol(XArray *symbols, const struct sections *sections, const Elf64_Sym *entry,
+                       const char *name, Addr bias)
+{
+    const int type = ELF64_ST_TYPE(entry->st_info);
+    if (!entry->st_shndx || entry->st_shndx >= sections->count || !*name || *name == '$' ||
+        (type > STT_FUNC && type != STT_GNU_IFUNC))
+        return;
+    const Elf64_Shdr *section = &sections->headers[entry->st_shndx];
+    if (!(section->sh_flags & SHF_ALLOC) || entry->st_value - section->sh_addr >= section->sh_size)
+        return;
+    const bool is_code = type != STT_OBJECT && section->sh_flags & SHF_EXECINSTR;
+    /* One without a size ends at 0 for now, and `settle` finds its end. */
+    const struct symbol symbol = {
+        bias + entry->st_value, entry->st_size ? bias + entry->st_value + entry->st_size : 0, name,
+        type == STT_GNU_IFUNC ? SYMBOL_IFUNC
+        : is_code             ? SYMBOL_FUNCTION
+                              : SYMBOL_DATA,
+        type == STT_NOTYPE && !entry->st_size && ELF64_ST_BIND(entry->st_info) == STB_LOCAL};
+    VG_(addToXA)(symbols, &symbol);
+}
+
+/* Returns whether the file has a .symtab. Each section's end is added as a symbol with no name. */
+static bool read_symbols(XArray *symbols, const struct span *file, Addr bias)
+{
+    const struct sections sections = sections_of(file);
+    bool has_all = false;
+    for (size_t i = 0; i < sections.count; i++) {
+        const Elf64_Shdr *section = &sections.headers[i];
+        const size_t count = section->sh_size / sizeof(Elf64_Sym);
+        const Elf64_Sym *entries = part_of(file, section->sh_offset, count, sizeof *entries);
+        if (section->sh_flags & SHF_ALLOC)
+            VG_(addToXA)
+            (symbols, &(struct symbol){.start = bias + section->sh_addr + section->sh_size});
+        if (!entries || (section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM))
+            continue;
+        has_all |= section->sh_type == SHT_SYMTAB;
+        for (size_t j = 0; j < count; j++)
+            add_symbol(symbols, &sections, &entries[j],
+                       string_at(&sections, section->sh_link, entries[j].st_name), bias);
+    }
+    return has_all;
+}
+
+static Int by_start_then_longest(const void *a, const void *b)
+{
+    const struct symbol *left = a, *right = b;
+    if (left->start != right->start)
+        return left->start < right->start ? -1 : 1;
+    return (left->end < right->end) - (left->end > right->end);
+}
+
+/* A symbol without a size reaches to the next, unless one with a size covers it. */
+static void settle(struct object *object, XArray *symbols)
+{
+    struct symbol *all = NULL;
+    Word count = 0;
+    VG_(setCmpFnXA)(symbols, by_start_then_longest);
+    VG_(sortXA)(symbols);
+    VG_(getContentsXA_UNSAFE)(symbols, (void **)&all, &count);
+    object->symbols = VG_(calloc)("symbols", (size_t)count + 1, sizeof *all);
+    Addr covered = 0;
+    for (Word i = 0, next = 0; i < count; i++) {
+        struct symbol symbol = all[i];
+        while (next < count && all[next].start <= symbol.start)
+            next++;
+        if (!symbol.name || (!symbol.end && (symbol.start < covered || next == count)))
+            continue;
+        covered = VG_MAX(covered, symbol.end);
+        symbol.end = symbol.end ? symbol.end : all[next].start;
+        object->symbols[object->symbol_count++] = symbol;
+    }
+}
+
+static void read_build_id(const struct span *file, const Elf64_Phdr *segment,
+                          struct mapping_facts *facts)
+{
+    const void *bytes = part_of(file, segment->p_offset, segment->p_filesz, 1);
+    struct cursor notes = cursor_over(bytes, bytes ? segment->p_filesz : 0);
+    while (segment->p_align <= 4 && cursor_left(&notes)) {
+        const uint64_t name_size = cursor_fixed(&notes, 4), size = cursor_fixed(&notes, 4);
+        const bool is_id = cursor_fixed(&notes, 4) == NT_GNU_BUILD_ID;
+        const struct cursor name = cursor_take(&notes, VG_ROUNDUP(name_size, 4));
+        const struct cursor id = cursor_take(&notes, VG_ROUNDUP(size, 4));
+        if (is_id && !notes.failed && size <= MAX_BUILD_ID_SIZE &&
+            name_size == sizeof ELF_NOTE_GNU && !VG_(memcmp)(name.at, ELF_NOTE_GNU, name_size)) {
+            VG_(memcpy)(facts->build_id, id.at, size);
+            facts->build_id_size = size;
+        }
+    }
+}
+
+static const Elf64_Phdr *segments_of(const struct span *file, size_t *count)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file->bytes;
+    const Elf64_Phdr *segments =
+        file->size ? part_of(file, header->e_phoff, header->e_phnum, sizeof *segments) : NULL;
+    *count = segments ? header->e_phnum : 0;
+    return segments;
+}
+
+static bool has_build_id(const struct span *file, const struct mapping_facts *wanted)
+{
+    struct mapping_facts facts = {0};
+    size_t count = 0;
+    const Elf64_Phdr *segments = segments_of(file, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_NOTE)
+            read_build_id(file, &segments[i], &facts);
+    return file->size && !VG_(memcmp)(facts.build_id, wanted->build_id, sizeof facts.build_id);
+}
+
+static const char *debug_link(const struct span *file)
+{
+    const struct sections sections = sections_of(file);
+    for (size_t i = 0; i < sections.count; i++) {
+        const Elf64_Shdr *section = &sections.headers[i];
+        const char *link = part_of(file, section->sh_offset, section->sh_size, 1);
+        const size_t names = ((const Elf64_Ehdr *)file->bytes)->e_shstrndx;
+        if (link && chars_equal(string_at(&sections, names, section->sh_name), ".gnu_debuglink") &&
+            VG_(strnlen)(link, section->sh_size) < section->sh_size)
+            return link;
+    }
+    return "";
+}
+
+static struct span find_debug_file(const struct object *object)
+{
+    static const char *const around_folder[][2] = {
+        {"", "/"}, {"", "/.debug/"}, {DEBUG_FOLDER, "/"}};
+    const struct mapping_facts *facts = &object->facts;
+    char path[PATH_MAX], id[2 * MAX_BUILD_ID_SIZE + 1] = "";
+    for (size_t i = 0; i < facts->build_id_size; i++)
+        VG_(sprintf)(id + 2 * i, "%02x", facts->build_id[i]);
+    VG_(snprintf)(path, sizeof path, DEBUG_FOLDER "/.build-id/%c%c/%s.debug", id[0], id[1], id + 2);
+    for (size_t i = 0;; i++) {
+        struct span file = map_file(path, &(struct stat){0});
+        if (has_build_id(&file, facts))
+            return file;
+        unmap_file(&file);
+        if (i == COUNT_OF(around_folder))
+            return file;
+        VG_(snprintf)
+        (path, sizeof path, "%s%s%s%s", around_folder[i][0], VG_(dirname)(facts->path),
+         around_folder[i][1], debug_link(&object->files->main));
+    }
+}
+
+/* The stored part of the loadable segment that holds an address in memory. */
+static struct span segment_at(const struct object *object, Addr address)
+{
+    size_t count = 0;
+    const struct span *file = &object->files->main;
+    const Elf64_Phdr *segments = segments_of(file, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct span span = {part_of(file, segments[i].p_offset, segments[i].p_filesz, 1),
+                                  object->facts.bias + segments[i].p_vaddr, segments[i].p_filesz};
+        if (segments[i].p_type == PT_LOAD && span.bytes && span_contains(&span, address))
+            return span;
+    }
+    return (struct span){0};
+}
+
+static void index_frames(const struct object *object, Addr address)
+{
+    struct object_files *files = object->files;
+    const struct span segment = segment_at(object, address);
+    if (frame_index_init(&files->index, &segment, address))
+        files->frames = segment_at(object, files->index.frames_address);
+}
+
+static bool read_segments(struct object *object, const NSegment *mapping)
+{
+    struct mapping_facts *facts = &object->facts;
+    const uint64_t offset = (uint64_t)mapping->offset, size = mapping->end + 1 - mapping->start;
+    uint64_t low = UINT64_MAX, high = 0, index = 0;
+    bool is_placed = false;
+    size_t count = 0;
+    const Elf64_Phdr *segments = segments_of(&object->files->main, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Elf64_Phdr *segment = &segments[i];
+        if (segment->p_type == PT_NOTE)
+            read_build_id(&object->files->main, segment, facts);
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            index = segment->p_vaddr;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        low = VG_MIN(low, segment->p_vaddr);
+        high = VG_MAX(high, segment->p_vaddr + segment->p_memsz);
+        if (!is_placed && segment->p_flags & PF_X && segment->p_offset < offset + size &&
+            offset < segment->p_offset + segment->p_filesz) {
+            facts->bias = mapping->start - offset + segment->p_offset - segment->p_vaddr;
+            is_placed = true;
+        }
+    }
+    facts->start = VG_PGROUNDDN(facts->bias + low);
+    facts->end = facts->bias + high;
+    if (is_placed && index)
+        index_frames(object, facts->bias + index);
+    return is_placed;
+}
+
+bool object_files_open(struct object *object, const NSegment *mapping)
+{
+    struct stat status = {0};
+    struct object_files *files = object->files = VG_(calloc)("files", 1, sizeof *files);
+    files->main = map_file(object->facts.path, &status);
+    if (status.st_ino != mapping->ino || !read_segments(object, mapping)) {
+        object_files_close(object);
+        return false;
+    }
+    object->facts.file_size = files->main.size;
+    object->facts.modified =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    XArray *symbols = VG_(newXA)(VG_(malloc), "symbols", VG_(free), sizeof(struct symbol));
+    if (!read_symbols(symbols, &files->main, object->facts.bias)) {
+        files->debug = find_debug_file(object);
+        read_symbols(symbols, &files->debug, object->facts.bias);
+    }
+    settle(object, symbols);
+    VG_(deleteXA)(symbols);
+    return true;
+}
+
+void object_files_close(struct object *object)
+{
+    if (!object->files)
+        return;
+    unmap_file(&object->files->main);
+    unmap_file(&object->files->debug);
+    VG_(free)(object->files);
+    VG_(free)(object->symbols);
+    object->files = NULL;
+    object->symbols = NULL;
+}

@@ -1,0 +1,229 @@
+#include "collector/tracer/output.h"
+
+#include "collector/launch/chars.h"
+#include "collector/launch/control.h"
+#include "collector/launch/rank.h"
+#include "collector/launch/tracer_protocol.h"
+#include "collector/tracer/internals.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+_Static_assert(NOTE_KINDS <= 64, "a bit for each");
+
+static struct control *control;
+static struct stream stream;
+static struct process_writer writer;
+static struct chain side_chains[BLOCK_KINDS];
+static int stream_fd = -1;
+static uint32_t stream_number, process_number;
+static bool is_recording;
+static uint64_t noted;
+
+uint64_t output_now(void)
+{
+    return sys_clock(CLOCK_MONOTONIC);
+}
+
+bool output_is_recording(void)
+{
+    return is_recording;
+}
+
+uint32_t output_process(void)
+{
+    return process_number;
+}
+
+bool output_follows_children(void)
+{
+    return control && control->follows_children;
+}
+
+struct process_writer *output_process_writer(void)
+{
+    return &writer;
+}
+
+bool output_process_record(struct process_fields fields)
+{
+    return is_recording && write_process_record(&writer, fields);
+}
+
+void output_note(enum note note, int error)
+{
+    if (noted >> note & 1 || !control)
+        return;
+    noted |= UINT64_C(1) << note;
+    if (!is_recording || !write_note(&writer, note, error))
+        control->notes[note] = (uint64_t)error + 1;
+}
+
+static bool cannot_write(int error)
+{
+    output_note(NOTE_CANNOT_WRITE, error);
+    return false;
+}
+
+bool output_block(enum block_kind kind, const void *records, size_t size)
+{
+    static const uint8_t zeros[BLOCK_UNIT];
+    if (!is_recording)
+        return false;
+    const size_t used = sizeof(struct block_header) + size, whole = VG_ROUNDUP(used, BLOCK_UNIT);
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    if (stream.size + whole > limit.rlim_cur)
+        return cannot_write(EFBIG); /* trying would raise SIGXFSZ */
+    struct block_header header = {BLOCK_MAGIC, kind, (uint32_t)whole,
+                                  (uint32_t)(stream.size / BLOCK_UNIT), 0};
+    header.commit =
+        (uint64_t)checksum_extend(block_checksum_start(&header), records, size) << 32 | size;
+    const struct iovec parts[] = {
+        {&header, sizeof header}, {(void *)records, size}, {(void *)zeros, whole - used}};
+    const long written = SYS(SYS_pwritev, stream_fd, parts, COUNT_OF(parts), stream.size, 0);
+    if (written != (long)whole) {
+        SYS(SYS_ftruncate, stream_fd, stream.size);
+        return cannot_write(written < 0 ? (int)-written : ENOSPC);
+    }
+    stream.size += whole;
+    return true;
+}
+
+bool output_has_room(enum block_kind kind, size_t size)
+{
+    return chain_has_room(&side_chains[kind], size);
+}
+
+bool output_begin_block(enum block_kind kind, size_t size)
+{
+    return is_recording &&
+           (chain_grow(&side_chains[kind], &stream, kind, size) || cannot_write(stream.error));
+}
+
+bool output_record(enum block_kind kind, uint8_t type, const void *payload, size_t size)
+{
+    if (!output_has_room(kind, size) && !output_begin_block(kind, size))
+        return false;
+    chain_append(&side_chains[kind], type, payload, size);
+    return true;
+}
+
+void output_announce(void)
+{
+    if (!is_recording)
+        return;
+    control->has_news[stream_number % NEWS_SLOTS] = true;
+    if (atomic_exchange(&control->news_futex, NEWS_POSTED) == NEWS_AWAITED)
+        SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
+}
+
+void output_log(const char *format, ...)
+{
+    char line[MAX_RECORD_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    VG_(vsnprintf)(line, sizeof line, format, arguments);
+    va_end(arguments);
+    const size_t length = chars_length(line);
+    line[length] = '\n';
+    VG_(write)(VG_(log_output_sink).fd, line, (Int)length + 1);
+}
+
+static int open_stream(void)
+{
+    return stream_fd;
+}
+
+static void leave_open(int fd)
+{
+    (void)fd;
+}
+
+/* Returns a descriptor or a negative error. */
+static int open_hidden(const char *path, int flags)
+{
+    const int fd = sys_open(path, flags);
+    return fd < 0 ? fd : VG_(safe_fd)(fd);
+}
+
+static size_t describe_command(char command[MAX_COMMAND_SIZE])
+{
+    size_t size = 0;
+    for (Word i = -1; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
+        const char *word =
+            i < 0 ? VG_(args_the_exename) : *(char **)VG_(indexXA)(VG_(args_for_client), i);
+        const size_t needed = chars_length(word) + 1;
+        if (needed > MAX_COMMAND_SIZE - size)
+            break;
+        VG_(memcpy)(command + size, word, needed);
+        size += needed;
+    }
+    return size;
+}
+
+static void begin_stream(uint32_t process)
+{
+    char path[PATH_MAX], command[MAX_COMMAND_SIZE];
+    stream_number = ++control->stream_count;
+    process_number = process ? process : stream_number;
+    VG_(snprintf)
+    (path, sizeof path, "%s/%s.%u" STREAM_SUFFIX, control->streams_folder, control->run_name,
+     stream_number);
+    stream_fd = open_hidden(path, O_RDWR | O_CREAT | O_EXCL);
+    stream = (struct stream){.open = open_stream, .close = leave_open, .page_size = VKI_PAGE_SIZE};
+    writer.stream = &stream;
+    writer.serial = noted = 0;
+    const struct process_start start = {
+        output_now(), process_number,           (uint64_t)VG_(getpid)(), (uint64_t)VG_(getppid)(),
+        command,      describe_command(command)};
+    is_recording = stream_fd >= 0 && write_start(&writer, &start);
+    if (!is_recording)
+        output_note(NOTE_NO_STREAM, stream_fd < 0 ? -stream_fd : stream.error);
+}
+
+/* What is mapped behind Valgrind's back lands above the addresses that it manages. */
+void output_start(const char *control_path, uint32_t process)
+{
+    const int fd = sys_open(control_path, O_RDWR);
+    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
+        control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
+    sys_close(fd);
+    if (!control || control->revision != CONTROL_REVISION) {
+        control = NULL;
+        return;
+    }
+    char path[PATH_MAX];
+    VG_(snprintf)
+    (path, sizeof path, "%s/../" RUNS_FOLDER "/%s" TRACER_LOG_SUFFIX, control->streams_folder,
+     control->run_name);
+    const int log = open_hidden(path, O_WRONLY | O_CREAT | O_APPEND);
+    if (log >= 0)
+        VG_(log_output_sink).fd = log;
+    begin_stream(process);
+    const struct rank rank = rank_in(VG_(client_envp));
+    if (is_recording && rank.count)
+        write_rank(&writer, rank.number, rank.count);
+}
+
+void output_after_fork(void)
+{
+    for (size_t i = 0; i < COUNT_OF(writer.copies); i++)
+        chain_release(&writer.copies[i], &stream);
+    for (size_t i = 0; i < COUNT_OF(side_chains); i++)
+        chain_release(&side_chains[i], &stream);
+    sys_close(stream_fd);
+    stream_fd = -1;
+    is_recording = false;
+    if (output_follows_children())
+        begin_stream(0);
+    else
+        control = NULL;
+}
+
+void output_end(enum end_reason reason)
+{
+    if (is_recording)
+        write_end(&writer, reason, output_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
+}

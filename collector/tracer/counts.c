@@ -9,8 +9,10 @@ enum { TIME_PER_REPEAT = 50000, FREE_REPEATS = 20000 };
 /* The counters of one block in one context. */
 struct cell {
     struct block *block;
+    struct context *context;
+    struct cell *successors[2]; /* those that were bound after it, the latest first */
     struct cell *next_changed;
-    bool is_changed;
+    bool is_changed, was_written;
     uint64_t counters[];
 };
 
@@ -29,30 +31,54 @@ static struct {
     uint8_t payload[(MAX_CONTEXT_DEPTH + 16) * MAX_VARINT_SIZE];
 } writer;
 
-void counts_bind(struct block *block)
+static __attribute__((noinline)) struct cell *find_cell(struct context *context,
+                                                        struct block *block)
 {
-    struct context *context = current_context;
     void **slot = pairs_at(&cells, (uintptr_t)context, (uintptr_t)block);
     struct cell *cell = *slot;
     if (!cell) {
         cell = *slot = allocate_for_good(sizeof *cell + block->counter_count * sizeof(uint64_t));
-        cell->block = block;
+        *cell = (struct cell){.block = block, .context = context, .successors = {cell, cell}};
         for (uint32_t i = 0; i < block->charge_count; i++)
             contexts_charge(block->charges[i].metric == EXACT_INSTRUCTIONS);
-    } else if (!cell->is_changed) {
-        pending_repeats += block->charge_count;
     }
-    if (!cell->is_changed) {
-        if (!context->changed_cells) {
-            *last_changed = context;
-            last_changed = &context->next_changed;
-        }
-        cell->is_changed = true;
-        cell->next_changed = context->changed_cells;
-        context->changed_cells = cell;
+    return cell;
+}
+
+static __attribute__((noinline)) void mark_changed(struct cell *cell)
+{
+    struct context *context = cell->context;
+    if (!context->changed_cells) {
+        *last_changed = context;
+        last_changed = &context->next_changed;
     }
-    block->context = context;
+    pending_repeats += cell->was_written ? cell->block->charge_count : 0;
+    cell->is_changed = true;
+    cell->next_changed = context->changed_cells;
+    context->changed_cells = cell;
+}
+
+static bool is_for(const struct cell *cell, const struct block *block)
+{
+    return cell->block == block && cell->context == current_context;
+}
+
+/* Cells are mostly bound in the same order as the last time, which saves the table's cache misses.
+ */
+void counts_bind(struct block *block)
+{
+    static struct cell none = {.successors = {&none, &none}}, *previous = &none;
+    struct cell **successors = previous->successors, *cell = successors[0];
+    if (!is_for(cell, block)) {
+        cell = is_for(successors[1], block) ? successors[1] : find_cell(current_context, block);
+        successors[1] = successors[0];
+        successors[0] = cell;
+    }
+    previous = cell;
+    block->context = cell->context;
     block->counters = cell->counters;
+    if (!cell->is_changed)
+        mark_changed(cell);
 }
 
 /* Starts a block if a record of that size needs one. */
@@ -134,6 +160,7 @@ static void empty_cell(const struct context *context, struct cell *cell, uint64_
     for (uint32_t i = 0; i < block->counter_count; i++)
         cell->counters[i] = 0;
     cell->is_changed = false;
+    cell->was_written = now;
     block->context = NULL;
 }
 

@@ -48,7 +48,7 @@ void disguise_hand_over(const char *name, const char *value)
 WRAPPER(const HChar *, vgPlain_getenv, const HChar *name)
 {
     if (chars_equal(name, "VALGRIND_LAUNCHER"))
-        return "/proc/self/exe";
+        return OWN_FILE;
     return chars_equal(name, "VALGRIND_LIB") ? "/dev/null" : REAL(vgPlain_getenv)(name);
 }
 
@@ -66,14 +66,17 @@ WRAPPER(void, vgPlain_env_remove_valgrind_env_stuff, void)
 WRAPPER(const HChar *, vgPlain_find_executable, const HChar *path)
 {
     if (program_path)
-        return REAL(vgPlain_find_executable)(path);
+        return program_path;
+    const char *file = tracer_option("file");
+    if (file && *file)
+        path = file;
     char magic[SELFMAG + 1] = "";
     const int fd = sys_open(path, O_RDONLY);
     SYS(SYS_read, fd, magic, SELFMAG);
     sys_close(fd);
     const char *name = tracer_option("name");
     if (name && *name && chars_equal(magic, ELFMAG))
-        VG_(args_the_exename) = name;
+        VG_(args_the_exename) = (HChar *)name;
     return program_path = path;
 }
 

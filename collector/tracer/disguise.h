@@ -4,6 +4,8 @@
  * Valgrind need not be installed where it runs. */
 #pragma once
 
+#define OWN_FILE "/proc/self/exe"
+
 /* Call before the program's first instruction. */
 void disguise_start(void);
 

@@ -6,6 +6,7 @@
 
 extern Bool VG_(clo_trace_children);
 extern UWord *VG_(client_auxv);
+extern Int VG_(cl_exec_fd); /* of the program's file */
 extern struct {
     Int fd;
 } VG_(log_output_sink);

@@ -1,18 +1,13 @@
 /* The Valgrind tool behind collect --trace and --comm: threads, signals, system calls and the
  * process's life. It is a program of its own, under the GPL: see README.md in this folder. */
 #include "collector/launch/chars.h"
-#include "collector/launch/program.h"
 #include "collector/tracer/disguise.h"
+#include "collector/tracer/exec.h"
 #include "collector/tracer/instrument.h"
-#include "collector/tracer/internals.h"
-#include "collector/tracer/machine.h"
 #include "collector/tracer/mode.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
 #include "collector/tracer/transfers.h"
-
-#include <limits.h>
-#include <unistd.h>
 
 #pragma weak trace_mode
 #pragma weak comm_mode
@@ -141,42 +136,6 @@ static void continue_in_child(ThreadId tid)
     MODE_HOOK(forked);
 }
 
-/* "" unless the program has a whole string there. */
-static const char *program_string(Addr address)
-{
-    for (Addr at = address; at == address || VG_IS_PAGE_ALIGNED(at) ? is_readable(at, 1) : true;
-         at++)
-        if (!*(const char *)at)
-            return (const char *)address;
-    return "";
-}
-
-/* A program that Valgrind cannot run is left to run by itself. */
-static void prepare_exec(int folder, Addr name, Addr arguments)
-{
-    char path[PATH_MAX], number[16];
-    const char *given = program_string(name);
-    if (folder == AT_FDCWD || *given == '/')
-        VG_(snprintf)(path, sizeof path, "%s", given);
-    else
-        VG_(snprintf)(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *given ? "/" : "", given);
-    if (SYS(SYS_faccessat, AT_FDCWD, path, X_OK))
-        return;
-    is_in_exec = true;
-    flush();
-    const enum obstacle obstacle = program_obstacle(path);
-    const bool can_follow = obstacle != OBSTACLE_PRIVILEGED && obstacle != OBSTACLE_FOREIGN;
-    VG_(clo_trace_children) = can_follow && output_is_recording();
-    if (!can_follow && output_is_recording())
-        write_unprofiled(output_process_writer(), obstacle, path);
-    VG_(sprintf)(number, "%u", output_process());
-    disguise_hand_over("process", number);
-    disguise_hand_over("name", is_readable(arguments, sizeof(Addr))
-                                   ? program_string(*(const Addr *)arguments)
-                                   : "");
-    output_end(END_EXEC);
-}
-
 static bool may_wait(UInt number)
 {
     static const UInt numbers[] = {
@@ -215,12 +174,13 @@ static void before_system_call(ThreadId tid, UInt number, UWord *arguments, UInt
 {
     (void)count;
     MODE_HOOK(before_system_call, tid, number, arguments);
-    if (number == __NR_execve)
-        prepare_exec(AT_FDCWD, arguments[0], arguments[1]);
-    else if (number == __NR_execveat)
-        prepare_exec((int)arguments[0], arguments[1], arguments[2]);
-    else if (may_wait(number))
+    is_in_exec = exec_prepare(number, arguments);
+    if (is_in_exec) {
+        flush();
+        output_end(END_EXEC);
+    } else if (may_wait(number)) {
         checkpoint(output_now());
+    }
 }
 
 /* An object goes when the first page of its range does. The loader also maps over later ones. */
@@ -283,7 +243,8 @@ static void start(void)
     threads = VG_(calloc)("threads", VG_N_THREADS, sizeof *threads);
     disguise_start();
     instrument_prepare();
-    output_start(control, process ? (uint32_t)chars_number(&process, 10) : 0);
+    if (!process || *process) /* else an earlier image was not recorded */
+        output_start(control, process ? (uint32_t)chars_number(&process, 10) : 0);
     MODE_HOOK(start, trace ? trace : communication);
     objects_discover(0, UINT64_MAX);
 }

@@ -94,7 +94,7 @@ static bool read_symbols(XArray *symbols, const struct span *file, Addr bias)
         const Elf64_Sym *entries = part_of(file, section->sh_offset, count, sizeof *entries);
         if (section->sh_flags & SHF_ALLOC)
             VG_(addToXA)
-            (symbols, &(struct symbol){.start = bias + section->sh_addr + section->sh_size});
+        (symbols, &(struct symbol){.start = bias + section->sh_addr + section->sh_size});
         if (!entries || (section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM))
             continue;
         has_all |= section->sh_type == SHT_SYMTAB;

@@ -7,15 +7,12 @@ static void grow(struct pairs *table)
     const struct pairs old = *table;
     const size_t old_size = old.slots ? old.mask + 1 : 0;
     const size_t size = old_size ? 2 * old_size : FIRST_SIZE;
-    *table = (struct pairs){VG_(am_shadow_alloc)(size * sizeof *old.slots), size - 1,
+    *table = (struct pairs){VG_(calloc)("pairs", size, sizeof *old.slots), size - 1,
                             (size - old_size) / 2};
-    if (!table->slots)
-        VG_(out_of_memory_NORETURN)("pairs", size * sizeof *old.slots);
     for (size_t i = 0; i < old_size; i++)
         if (old.slots[i].first)
             *pairs_probe(table, old.slots[i].first, old.slots[i].second) = old.slots[i];
-    if (old_size)
-        VG_(am_munmap_valgrind)((Addr)old.slots, old_size * sizeof *old.slots);
+    VG_(free)(old.slots);
 }
 
 void **pairs_add(struct pairs *table, uintptr_t first, uintptr_t second)

@@ -141,7 +141,7 @@ static bool is_decoration(const char *rest)
     int depth = 0;
     if (*rest == '.' || *rest == '@')
         return true;
-    if (*rest && !is_among(*rest, "<([") && !AFTER(rest, " ["))
+    if (*rest && !is_among(*rest, "<([") && !(*rest == ' ' && rest[-1] == ')'))
         return false;
     for (; *rest; rest = step(rest, &depth))
         if (!depth && *rest == ':')

@@ -6,6 +6,7 @@
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
+#include "collector/tracer/selection.h"
 #include "collector/tracer/transfers.h"
 
 /* A mode may multiply the size of a block, and VEX has little room for one. */
@@ -190,6 +191,15 @@ static IRExpr *final_target(const IRSB *in, int offset)
     return target->tag == Iex_Const ? target : in->next;
 }
 
+static void follow_resolver(const struct translation *translation)
+{
+    IRSB *out = translation->out;
+    if (out->jumpkind == Ijk_Ret && is_in_resolver(translation->instruction))
+        IR_CALL(out, NULL, selections_add_implementation,
+                mkIRExprVec_2(ir_word(translation->instruction),
+                              ir_let(out, IRExpr_Get(RESULT_OFFSET, Ity_I64))));
+}
+
 static void follow_end(const struct translation *translation)
 {
     IRSB *out = translation->out;
@@ -280,6 +290,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
             add_statement(&builder, in->stmts[*i]);
     MODE_HOOK(end_block, translation);
     close_stretch(&builder);
+    follow_resolver(translation);
     follow_end(translation);
     keep_charges(builder.block);
     return optimise(translation->out);

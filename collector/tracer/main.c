@@ -262,7 +262,7 @@ static void describe(void)
     VG_(details_name)(PACKAGE_NAME);
     VG_(details_version)(PACKAGE_VERSION);
     VG_(details_description)("exact counts, traces and communication");
-    VG_(details_copyright_author)("Under the GNU GPL, version 2 or later.");
+    VG_(details_copyright_author)("Under the GNU GPL, as Valgrind is.");
     VG_(details_bug_reports_to)("the maintainers of " PACKAGE_NAME);
     VG_(details_avg_translation_sizeB)(USUAL_TRANSLATION_SIZE);
     VG_(basic_tool_funcs)(start, instrument, finish);

@@ -102,6 +102,15 @@ struct extent function_extent(Addr address)
                : (struct extent){0};
 }
 
+bool is_in_resolver(Addr address)
+{
+    const struct symbol *const first = function_at(address);
+    for (const struct symbol *alias = first; alias && alias->start == first->start; alias++)
+        if (alias->kind == SYMBOL_IFUNC)
+            return true;
+    return false;
+}
+
 const char *symbol_readable_name(const struct symbol *symbol)
 {
     const char *name = NULL;

@@ -21,7 +21,7 @@ struct symbol {
 struct object {
     struct object *next;
     struct mapping_facts facts;
-    struct symbol *symbols; /* by start; each alias is a symbol of its own, and may be repeated */
+    struct symbol *symbols; /* by start, and then one of zeros; an alias is a symbol too */
     size_t symbol_count;
     bool was_run;
     struct object_files *files;
@@ -46,6 +46,9 @@ struct extent {
 
 /* The function that holds the address, by its symbol or else by its unwind entry; or zeros. */
 struct extent function_extent(Addr address);
+
+/* Whether the address is in the resolver of an IFUNC. */
+bool is_in_resolver(Addr address);
 
 /* Looks for ELF files among the executable mappings of that range. */
 void objects_discover(Addr start, Addr end);

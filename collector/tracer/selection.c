@@ -170,6 +170,28 @@ void selections_add_object(const struct object *object)
     }
 }
 
+static bool names_resolver(const struct item *item, Addr resolver)
+{
+    const struct symbol *const first = function_at(resolver);
+    for (const struct symbol *alias = first; alias && alias->start == first->start; alias++)
+        if (alias->kind == SYMBOL_IFUNC && item->where.kind != WHERE_OBJECT && names(item, alias))
+            return true;
+    return false;
+}
+
+void selections_add_implementation(Addr resolver, Addr implementation)
+{
+    for (const struct selection *selection = selections; selection; selection = selection->next)
+        for (Word i = 0; i < VG_(sizeXA)(selection->items); i++) {
+            struct item *item = VG_(indexXA)(selection->items, i);
+            const struct extent function = function_extent(implementation);
+            if (!function.end || !names_resolver(item, resolver))
+                continue;
+            add_match(selection, item, object_at(implementation), function.start, function.end);
+            put_in_order(selection);
+        }
+}
+
 void selections_remove_object(const struct object *object)
 {
     for (const struct selection *selection = selections; selection; selection = selection->next) {

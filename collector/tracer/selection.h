@@ -26,3 +26,6 @@ bool selection_holds_data(const struct selection *selection, Addr address, size_
 /* For the core. */
 void selections_add_object(const struct object *object);
 void selections_remove_object(const struct object *object);
+
+/* An IFUNC's name stands for the function that its resolver returns, too. */
+void selections_add_implementation(Addr resolver, Addr implementation);

@@ -245,12 +245,15 @@ WHOLE void unknown(void)
 
 int main(int count, char **words)
 {
-#define WAY(name) {#name, name}
+#define WAY(name)   \
+    {               \
+#name, name \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(jumps), WAY(signals), WAY(tails),   WAY(fibers),   WAY(threads),
-                WAY(deep),  WAY(wide),    WAY(once),    WAY(children), WAY(plugins),
+    } ways[] = {WAY(jumps), WAY(signals), WAY(tails),  WAY(fibers),   WAY(threads),
+                WAY(deep),  WAY(wide),    WAY(once),   WAY(children), WAY(plugins),
                 WAY(waits), WAY(crashes), WAY(unknown)};
     arguments = words;
     for (size_t i = 0; count > 1 && i < sizeof ways / sizeof *ways; i++)

@@ -25,7 +25,8 @@ extern "C" __attribute__((noinline)) void guarded()
     thrower();
 }
 
-namespace space {
+namespace space
+{
 template <class First, class Second> __attribute__((noinline)) void catcher(First, Second)
 {
     try {

@@ -2,9 +2,12 @@
 
 #include "collector/cli/installation.h"
 #include "collector/launch/tracer_protocol.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "common/where.h"
 
+#include <elf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -96,6 +99,20 @@ char *exact_find_tool(GError **error)
          "configure and build again",
          path ? path : "/proc/self/exe");
     return NULL;
+}
+
+int exact_start_failure(const char *path)
+{
+    char start[256] = "";
+    auto_close const int fd = open_regular(path, NULL);
+    const ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof start - 1);
+    if (size < 0)
+        return errno;
+    if (!g_str_has_prefix(start, "#!"))
+        return strlen(start) < (size_t)size && !g_str_has_prefix(start, ELFMAG) ? ENOEXEC : 0;
+    char *interpreter = start + 2 + strspn(start + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    return *interpreter && access(interpreter, X_OK) ? errno : 0;
 }
 
 void exact_plan(struct plan *made)

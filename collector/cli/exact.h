@@ -15,6 +15,10 @@ bool exact_check(const struct options *asked, GError **error);
 /* The tool's path, which the caller frees; or NULL, with what to install. */
 char *exact_find_tool(GError **error);
 
+/* The error number with which an exec of that file would fail, where its first bytes tell; else 0.
+ * Valgrind would find out only after the experiment has been made. */
+int exact_start_failure(const char *path);
+
 /* Call plan_clear afterwards. */
 void exact_plan(struct plan *made);
 

@@ -29,14 +29,14 @@ struct context *context_root(struct thread *thread, bool is_truncated)
 static struct context *create(struct context *parent, Addr site)
 {
     const struct context *same = parent;
-    while (same && same->site != site)
+    while (same->parent && same->site != site)
         same = same->parent;
     struct context *child = allocate_for_good(sizeof *child);
     *child = (struct context){.parent = parent,
                               .thread = parent->thread,
                               .site = site,
                               .depth = parent->depth + 1,
-                              .is_repeat = same,
+                              .is_repeat = same->site == site,
                               .is_truncated = parent->is_truncated};
     return child;
 }

@@ -34,6 +34,13 @@ static enum obstacle obstacle_of(const char *path)
                                                                           : obstacle;
 }
 
+/* Valgrind refuses any setuid file. One that would gain privileges never gets to run under it. */
+WRAPPER(Int, vgPlain_check_executable, Bool *is_setuid, const HChar *path, Bool allows_setuid)
+{
+    (void)allows_setuid;
+    return REAL(vgPlain_check_executable)(is_setuid, path, True);
+}
+
 /* To the kernel, OWN_FILE is the tool. Leaves "" for any other path. */
 static void find_own_program(const char *path, char file[PATH_MAX])
 {

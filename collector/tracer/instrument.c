@@ -200,21 +200,33 @@ static void follow_resolver(const struct translation *translation)
                               ir_let(out, IRExpr_Get(RESULT_OFFSET, Ity_I64))));
 }
 
+/* VEX takes aarch64's plain `b` for a call. */
+static IRJumpKind final_kind(const struct translation *translation)
+{
+    enum { B_OPCODE = 5, OPCODE_SHIFT = 26 };
+    const IRJumpKind kind = translation->in->jumpkind;
+    return !IS_X86 && kind == Ijk_Call &&
+                   *(const uint32_t *)translation->instruction >> OPCODE_SHIFT == B_OPCODE
+               ? Ijk_Boring
+               : kind;
+}
+
 static void follow_end(const struct translation *translation)
 {
     IRSB *out = translation->out;
+    const IRJumpKind kind = final_kind(translation);
     IRExpr *target = final_target(translation->in, out->offsIP);
-    if (out->jumpkind == Ijk_Call)
+    if (kind == Ijk_Call)
         IR_CALL(out, NULL, transfer_call,
                 transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
-    else if (out->jumpkind == Ijk_Ret)
+    else if (kind == Ijk_Ret)
         IR_CALL(out, NULL, transfer_return,
                 transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
-    else if (out->jumpkind == Ijk_NoDecode)
+    else if (kind == Ijk_NoDecode)
         IR_CALL(out, NULL, report_unknown, mkIRExprVec_1(target));
-    else if (out->jumpkind == Ijk_Boring && target->tag == Iex_Const)
+    else if (kind == Ijk_Boring && target->tag == Iex_Const)
         follow_direct_jump(translation, target->Iex.Const.con->Ico.U64, NULL);
-    else if (out->jumpkind == Ijk_Boring)
+    else if (kind == Ijk_Boring)
         follow_indirect_jump(translation, target);
 }
 

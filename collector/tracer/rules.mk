@@ -9,7 +9,7 @@ TRACER_FLAGS = -O2 -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasi
 	-U_FORTIFY_SOURCE $(if $(filter aarch64,$(ARCHITECTURE)),-mno-outline-atomics)
 # Valgrind's functions that the tool stands in for: see WRAPPER in internals.h.
 TRACER_WRAPPED = do_iropt_BB $(addprefix vgPlain_,di_notify_mmap getenv env_setenv \
-	env_remove_valgrind_env_stuff find_executable)
+	env_remove_valgrind_env_stuff find_executable check_executable)
 
 all: $(TRACER)
 

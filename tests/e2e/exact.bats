@@ -223,8 +223,17 @@ END
         run -125 collect $options touch ran
         [[ ! -e ran && ! -e test.1.er ]]
     done
+    echo '#!/no/such/shell' >script && chmod +x script
+    run -126 collect --comm ./script
+    [[ $output == *interpreter* && ! -e test.1.er ]]
     run -0 collect -q -a off --trace=once+,data:marks,object:libc,absent,data:once ./stacks once
     [[ ${#lines[@]} == 2 && ${lines[0]} == *"'absent'"* && ${lines[1]} == *"'data:once'"* ]]
+}
+
+@test "an IFUNC's name selects the function that it resolves to" {
+    collect -q -a off -o x.er --trace=strcmp ./stacks once
+    run -0 analyzer -trace x.er
+    [[ $(grep -c '^\[I\]' <<<"$output") -gt 0 ]]
 }
 
 @test "a moved tree needs nothing of Valgrind's, and without the tool collect says what to install" {

@@ -144,13 +144,24 @@ static void follow_direct_jump(const struct translation *translation, Addr targe
             transfer_arguments(translation, ir_word(target), sp, function));
 }
 
-/* A switch statement, in a function that has a frame, costs no call. */
+static bool sets_stack_pointer(const IRSB *in)
+{
+    for (int i = 0; i < in->stmts_used; i++)
+        if (in->stmts[i]->tag == Ist_Put && in->stmts[i]->Ist.Put.offset == SP_OFFSET)
+            return true;
+    return false;
+}
+
+/* A switch statement, in a function that has a frame, costs no call. On x86 a jump to a lower stack
+ * follows closely on loading it, so there a large frame is not taken for one. */
 static void follow_indirect_jump(const struct translation *translation, IRExpr *target)
 {
     IRSB *out = translation->out;
+    const uint64_t frame_size =
+        IS_X86 && !sets_stack_pointer(translation->in) ? INT64_MAX : USUAL_FRAME_SIZE;
     IRExpr *sp = stack_pointer(out);
     IRExpr *depth = ir_binary(out, Iop_Sub64, ir_load_word(out, ir_pointer(&current_entry_sp)), sp);
-    IRExpr *is_outside = ir_binary(out, Iop_CmpLE64U, ir_word(USUAL_FRAME_SIZE),
+    IRExpr *is_outside = ir_binary(out, Iop_CmpLE64U, ir_word(frame_size),
                                    ir_binary(out, Iop_Sub64, depth, ir_word(1)));
     IR_CALL(out, is_outside, transfer_jump,
             transfer_arguments(translation, target, sp, function_extent(translation->instruction)));

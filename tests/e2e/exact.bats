@@ -42,11 +42,12 @@ marked() {
         assert_json '.overview | .exact and .complete and .warnings == []'
         assert_json '.functions[1:] | map({(.name): (.exclusive |
             [.calls, .instructions, .["bytes-read"], .["bytes-written"]])}) | add == {
-            _start: [0, 3010, 0, 8048], plain: [1000, 5000, 36000, 5000], unused: [1, 5, 24, 8],
+            _start: [0, 3011, 0, 8056], plain: [1000, 5000, 36000, 5000], unused: [1, 5, 24, 8],
             atomic: [1, 5, 38, 30], strings: [1, 15, 18, 10], masked: [1, 6, 8, 13],
             first: [1, 2, 0, 0], second: [1, 2, 0, 0], third: [1, 1, 8, 0], faulting: [1, 8, 8, 4],
-            handler: [1, 3, 8, 8], restorer: [0, 2, 0, 0]}'
-        assert_json '.functions | named("first").inclusive.instructions == 5'
+            handler: [1, 3, 8, 8], restorer: [0, 2, 0, 0], large: [1, 6, 8, 0]}'
+        assert_json '.functions | named("first").inclusive.instructions == 5 and
+            named("_start").inclusive == named("<Total>").inclusive'
         assert_json '[.pcs[] | select(.function == "plain")] | sort_by(.address) |
             map(.exclusive["bytes-read"]) == [8000, 4000, 0, 16000, 8000]'
     done
@@ -231,9 +232,10 @@ END
 }
 
 @test "an IFUNC's name selects the function that it resolves to" {
-    collect -q -a off -o x.er --trace=strcmp ./stacks once
-    run -0 analyzer -trace x.er
-    [[ $(grep -c '^\[I\]' <<<"$output") -gt 0 ]]
+    require_architecture x86_64
+    collect -q -a off -o x.er --trace=strcmp ./static once
+    run -0 analyzer -json -trace x.er
+    assert_json '[.trace[].function // empty] | any(test("^_.*strcmp")) and all(test("strcmp"))'
 }
 
 @test "a moved tree needs nothing of Valgrind's, and without the tool collect says what to install" {

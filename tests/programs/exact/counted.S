@@ -5,7 +5,7 @@
     .intel_syntax noprefix
     .text
 
-FUNCTION(_start)                    /* 1 + 3 * 1000 + 6 + 3, 0, 8 * 1006 */
+FUNCTION(_start)                    /* 1 + 3 * 1000 + 7 + 3, 0, 8 * 1007 */
     mov ebx, 1000
 1:  call plain
     dec ebx
@@ -15,6 +15,7 @@ FUNCTION(_start)                    /* 1 + 3 * 1000 + 6 + 3, 0, 8 * 1006 */
     call strings
     call masked
     call first
+    call large
     call faulting
     mov eax, 60
     xor edi, edi
@@ -76,6 +77,18 @@ END(second)
 FUNCTION(third)                     /* 1, 8, 0 */
     ret
 END(third)
+
+FUNCTION(large)                     /* 4, 0, 0: a switch into its cold part, which is no call */
+    sub rsp, 100000
+    jmp 1f
+1:  lea rax, [rip + large.cold]
+    jmp rax
+END(large)
+
+FUNCTION(large.cold)                /* 2, 8, 0 */
+    add rsp, 100000
+    ret
+END(large.cold)
 
 FUNCTION(faulting)                  /* 6 + 1 + 1, 8, 4: the fault and what it skips do not count */
     mov eax, 13                     /* rt_sigaction(SIGSEGV, &action, NULL, 8) */

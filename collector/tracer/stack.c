@@ -196,7 +196,8 @@ static bool relocate(struct place *place, Addr sp)
     const Addr target = place->address;
     const struct frame *last_to_go = frame_left_at(top_frame, sp);
     const Addr distance = last_to_go ? sp - last_to_go->caller_sp : UINT64_MAX;
-    if (distance == 0) {
+    /* A fiber's stack may end just where the frame that holds it does. */
+    if (distance == 0 && (last_to_go == before_tail_calls() || place_kind(place) != PLACE_ENTRY)) {
         unwind(last_to_go, target);
         return true;
     }

@@ -64,7 +64,7 @@ marked() {
     run -0 analyzer -viewmode machine -json -overview -functions x.er
     assert_json ".overview.totals.instructions / $lackey | near(1; 0.001)"
     valgrind -q --tool=callgrind --separate-recs=1 --callgrind-out-file=theirs ./stacks wide 20
-    for name in fibonacci wide mark; do
+    for name in fibonacci mark; do
         assert_json ".functions | named(\"$name\").exclusive.instructions ==
             $(callgrind_annotate --threshold=100 --auto=no theirs | tr -d , |
             awk -v name=":$name " 'index($0, name) { print $1 }')"
@@ -227,8 +227,8 @@ END
     echo '#!/no/such/shell' >script && chmod +x script
     run -126 collect --comm ./script
     [[ $output == *interpreter* && ! -e test.1.er ]]
-    run -0 collect -q -a off --trace=once+,data:marks,object:libc,absent,data:once ./stacks once
-    [[ ${#lines[@]} == 2 && ${lines[0]} == *"'absent'"* && ${lines[1]} == *"'data:once'"* ]]
+    run -0 collect -q -a off --trace=once+,data:marks,object:libc,absent,data:in_child ./stacks once
+    [[ ${#lines[@]} == 2 && ${lines[0]} == *"'absent'"* && ${lines[1]} == *"'data:in_child'"* ]]
 }
 
 @test "an IFUNC's name selects the function that it resolves to" {

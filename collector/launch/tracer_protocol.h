@@ -8,8 +8,7 @@
 /* runs/RUN.log has Valgrind's messages, and lines of the tool that start with these. */
 #define TRACER_LOG_SUFFIX ".log"
 #define LOG_MATCHED "@matched " /* an option's name, a space, and an item of its WHERE */
-#define LOG_UNKNOWN "@unknown " /* an instruction that Valgrind cannot run: where, and its bytes \
-                                 */
+#define LOG_UNKNOWN "@unknown " /* the place and bytes of an instruction that Valgrind lacks */
 
 /* The manifest's metrics, in order. */
 enum exact_metric { EXACT_INSTRUCTIONS, EXACT_CALLS, EXACT_READ, EXACT_WRITTEN, EXACT_METRICS };

@@ -74,6 +74,6 @@ bench: all
 
 # For tools that parse the sources themselves.
 print-flags:
-	@echo $(BASE_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(WARNINGS)
+	@echo $(BASE_FLAGS) $(LIBRARY_FLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(WARNINGS)
 
 .PHONY: unit-tests fuzzers check fuzz bench print-flags

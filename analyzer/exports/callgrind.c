@@ -51,8 +51,10 @@ static void put_header(const struct writer *writer, struct analysis *analysis)
     g_autofree char *command = describe_command(analysis);
     fprintf(writer->out,
             "# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: %s\n"
-            "desc: Sampled: calls were not counted, and each place that calls is shown as one\n",
-            command);
+            "desc: %s, and each place that calls is shown as one\n",
+            command,
+            analysis->catalog->is_exact ? "Exact: a function's calls are its own cost in calls"
+                                        : "Sampled: calls were not counted");
     g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
     for (guint i = 0; i < warnings->len; i++)
         fprintf(writer->out, "desc: Warning: %s\n", (const char *)warnings->pdata[i]);

@@ -235,3 +235,16 @@ bool experiments_have_samples(const GPtrArray *experiments, const char *command,
     }
     return true;
 }
+
+bool experiments_are_sampled(const GPtrArray *experiments, const char *command, GError **error)
+{
+    for (guint i = 0; i < experiments->len; i++) {
+        const struct experiment *experiment = experiments->pdata[i];
+        if (experiment->manifest.is_exact)
+            return fail(error, FAILURE_USAGE,
+                        "%s needs samples, and %s has exact counts without their times; for the "
+                        "order of events, see collect --trace and analyzer -trace",
+                        command, experiment->path);
+    }
+    return true;
+}

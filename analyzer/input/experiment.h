@@ -50,3 +50,6 @@ char *experiment_find_newest(void);
  */
 bool experiments_have_samples(const GPtrArray *experiments, const char *command, const char *lost,
                               GError **error);
+
+/* Fails for an exact experiment, whose records are sums over no stated time. */
+bool experiments_are_sampled(const GPtrArray *experiments, const char *command, GError **error);

@@ -90,6 +90,9 @@ struct threshold noise_threshold(size_t tests)
 bool noise_is_exceeded(const struct noise *noise, const uint64_t *values,
                        struct threshold threshold)
 {
+    if (noise->is_none)
+        return metric_value(noise->metric, values) !=
+               metric_value(noise->metric, values + noise->offset);
     if (!noise_can_test(noise, values))
         return false;
     const struct pair pair = pair_of(noise, values);
@@ -119,7 +122,7 @@ static double dispersion_of(const struct noise *noise, const GPtrArray *rows)
 struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *samples,
                             const uint64_t *values, size_t stride, size_t count)
 {
-    struct noise noise = {metric, offset, {0, 0}, 1, 0, 1};
+    struct noise noise = {metric, offset, {0, 0}, 1, 0, 1, false};
     for (size_t side = 0; side < 2; side++)
         for (size_t i = 0; i < count; i++)
             noise.weights[side] +=

@@ -15,6 +15,7 @@ struct noise {
     double drift;          /* a factor, 1 for none */
     double drift_variance; /* relative */
     double dispersion;     /* the functions' scatter over what sampling explains; at least 1 */
+    bool is_none;          /* both were counted exactly, so every difference is real */
 };
 
 /* From the exclusive values of `count` functions, which are `stride` apart. `samples` says how many

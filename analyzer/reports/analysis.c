@@ -181,7 +181,10 @@ GPtrArray *analysis_warnings(struct analysis *analysis)
             g_string_append_printf(filters, " -%s %s", filter_names[kind], word);
     }
     const uint64_t taken = quality_samples(&profile->quality);
-    if (filters->len)
+    if (filters->len && profile->catalog->is_exact)
+        g_ptr_array_add(warnings, g_strdup_printf("filtered by%s: totals are those of that part",
+                                                  filters->str));
+    else if (filters->len)
         g_ptr_array_add(warnings, g_strdup_printf("filtered by%s: totals are those of %" PRIu64
                                                   " of the %" PRIu64 " samples",
                                                   filters->str, taken,

@@ -6,6 +6,9 @@ struct noise comparison_noise(struct analysis *analysis, uint32_t side)
 {
     const struct view *view = analysis_view(analysis, false);
     const struct catalog *catalog = analysis->catalog;
+    if (catalog->is_exact)
+        return (struct noise){analysis->order.metric, (size_t)side * catalog->side_width,
+                              .is_none = true};
     g_autofree uint64_t *values =
         measure_groups(analysis_profile(analysis), view, NULL, view->functions->len);
     return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width,

@@ -186,7 +186,12 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
         if (doubts[i].count)
             g_string_append_printf(line, ", %" PRIu64 " %s", doubts[i].count, doubts[i].words);
     }
-    facts_say(facts, "Samples", "%s", line->str);
+    facts_set(facts, "exact", json_boolean(profile->catalog->is_exact));
+    if (profile->catalog->is_exact)
+        facts_say(facts, "Counted", "exactly, under Valgrind, in %u thread%s of %u process%s",
+                  threads, threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
+    else
+        facts_say(facts, "Samples", "%s", line->str);
 }
 
 static void describe_outcomes(struct report_facts *facts, const struct profile *profile)
@@ -202,7 +207,8 @@ static void describe_outcomes(struct report_facts *facts, const struct profile *
                                    outcomes[outcome], outcome_names[outcome]);
     }
     facts_set(facts, "attribution", counts);
-    if (outcomes[OUTCOME_SAMPLED] != quality_samples(&profile->quality))
+    if (outcomes[OUTCOME_SAMPLED] != quality_samples(&profile->quality) &&
+        !profile->catalog->is_exact)
         facts_say(facts, "Attribution", "%s", line->str);
     for (uint32_t i = 0; i < profile->catalog->width; i++)
         if (profile->quality.scaled.value[i])

@@ -98,7 +98,8 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
 bool report_samples(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
-    if (!experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
+    if (!experiments_are_sampled(analysis->catalog->experiments, "-samples", error) ||
+        !experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
         return false;
     static const char *const fields[] = {"time",         "process",  "thread", "tid",
                                          "phase",        "function", "object", "address",

@@ -73,8 +73,10 @@ static void warn_of_experiment(struct warnings *warnings, const struct experimen
                 "collect is still running or was killed, so the kernel's totals are missing; "
                 "'analyzer -archive' saves the files that reports need");
         else if (run->summary.fatal_signal == SIGKILL)
-            WARN_INCOMPLETE(warnings,
-                            "the program was killed by SIGKILL; its samples up to then are here");
+            WARN_INCOMPLETE(warnings, "the program was killed by SIGKILL; %s",
+                            run->manifest->is_exact
+                                ? "the counts of its last stretch may be missing"
+                                : "its samples up to then are here");
         warn_of_notes(warnings, run->summary.notes);
     }
 }

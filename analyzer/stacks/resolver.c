@@ -68,6 +68,12 @@ static struct event event_of(const struct image *image, const struct sample *sam
     return event;
 }
 
+static bool counts_calls(const struct image *image, const struct sample *sample)
+{
+    const struct manifest *manifest = image->process->run->manifest;
+    return manifest->is_exact && strcmp(manifest->metrics[sample->metric].name, "calls") == 0;
+}
+
 /* Gives its site << OUTCOME_BITS | its outcome; and the address in the process that was charged, or
  * one in the same function. */
 static uint32_t resolve_leaf(struct resolver *resolver, const struct image *image,
@@ -96,9 +102,12 @@ static uint32_t resolve_leaf(struct resolver *resolver, const struct image *imag
         *charged = sample->branch_from;
         place = image_locate(image, sample->branch_from, sample->time, &is_lasting);
     }
-    const uint32_t leaf = sites_intern(resolver->sites, place.object, place.address, charge.outcome)
-                              << OUTCOME_BITS |
-                          charge.outcome;
+    const uint32_t site =
+        place.object && counts_calls(image, sample)
+            ? sites_derive(resolver->sites, (struct site){place.object, place.address,
+                                                          charge.outcome, .detail = DETAIL_ENTRY})
+            : sites_intern(resolver->sites, place.object, place.address, charge.outcome);
+    const uint32_t leaf = site << OUTCOME_BITS | charge.outcome;
     pthread_mutex_unlock(resolver->mutex);
     if (is_lasting && !charge.is_at_branch_source)
         address_cache_add(&resolver->leaves,

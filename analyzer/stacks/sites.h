@@ -21,6 +21,10 @@ enum view_mode { VIEW_USER, VIEW_EXPERT, VIEW_MACHINE, VIEW_MODES };
 
 enum { ROLE_CALLER = OUTCOMES };
 
+/* The detail of a leaf that stands for a call of its function, and not for what is inlined there.
+ */
+enum { DETAIL_ENTRY = 1 };
+
 struct site;
 struct view_builder;
 

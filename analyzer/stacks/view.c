@@ -123,6 +123,8 @@ static void add_frames(struct view_builder *builder, const struct site *site)
         load_object_function(site->object, site->address)->is_stub)
         return; /* its caller is charged */
     const struct source_frame *chain = read_chain(builder, site);
+    if (site->detail == DETAIL_ENTRY)
+        g_array_set_size(builder->chain, 1);
     for (guint i = 0; i < builder->chain->len; i++) {
         const struct frame frame = {i ? inlined_function(builder, site->object, &chain[i].function)
                                       : outer_function(builder, site, &chain[i].function),

@@ -61,6 +61,7 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
 {
     for (guint i = 0; i < experiment->parts->len; i++) {
         const struct manifest *part = experiment->parts->pdata[i];
+        catalog->is_exact &= part->is_exact;
         for (const struct recorded_metric *metric = part->metrics;
              metric < part->metrics + part->metric_count; metric++)
             if (!add_column(catalog, (struct column){metric->name, metric->is_time}, error))
@@ -199,6 +200,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, GError **e
         .images = g_ptr_array_new_with_free_func(free_image),
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify)load_object_free),
         .path_map = g_ptr_array_new_with_free_func(g_free),
+        .is_exact = true,
         .columns = {[COLUMN_SAMPLES] = {"samples", false}},
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -342,7 +342,8 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     if (parsed->action != ACTION_RECORD)
         return true;
     if (parsed->clock_period == unset)
-        parsed->clock_period = parsed->events->len ? 0 : INTERVAL_ON;
+        parsed->clock_period =
+            parsed->events->len || parsed->trace || parsed->communication ? 0 : INTERVAL_ON;
     if (parsed->pid && optind < count)
         return fail(
             error, FAILURE_USAGE,

@@ -108,13 +108,19 @@ void outcome_review(const struct run *ended, const struct launch *joined,
         warn_of_no_samples(control->is_paused || control->record_from);
 }
 
-void outcome_announce(const char *experiment_name, uint64_t sample_count, const char *origin)
+void outcome_announce_contents(const char *experiment_name, const char *contents)
 {
     g_autofree char *operand =
         g_strconcat(*experiment_name == '-' ? "./" : "", experiment_name, NULL);
     g_autofree char *analyzer = installation_analyzer_word(), *word = text_shell_word(operand);
-    say("%s has %" PRIu64 " sample%s%s; view it with: %s %s", experiment_name, sample_count,
-        sample_count == 1 ? "" : "s", origin, analyzer, word);
+    say("%s has %s; view it with: %s %s", experiment_name, contents, analyzer, word);
+}
+
+void outcome_announce(const char *experiment_name, uint64_t sample_count, const char *origin)
+{
+    g_autofree char *contents = g_strdup_printf("%" PRIu64 " sample%s%s", sample_count,
+                                                sample_count == 1 ? "" : "s", origin);
+    outcome_announce_contents(experiment_name, contents);
 }
 
 void outcome_close_launch(const struct experiment *folder, const struct launch *joined,

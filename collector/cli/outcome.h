@@ -17,3 +17,6 @@ void outcome_announce(const char *experiment_name, uint64_t sample_count, const 
 /* The warnings and the closing line that are about all the ranks together. */
 void outcome_close_launch(const struct experiment *folder, const struct launch *joined,
                           bool is_quiet);
+
+/* The same line, for an experiment that has something other than samples. */
+void outcome_announce_contents(const char *experiment_name, const char *contents);

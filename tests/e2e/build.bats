@@ -57,6 +57,7 @@ profiles_with() {
         [[ -s "staging area/opt/tally/$file" ]]
     done
     mv 'staging area/opt/tally' plain
+    [[ ! -e $BUILD/lib/stacktally/tracer ]] || plain/bin/collect -q -a off --comm true
     profiles_with plain/bin
     mv plain 'with some spaces'
     profiles_with 'with some spaces/bin'
@@ -83,6 +84,13 @@ profiles_with() {
     run -1 "$SOURCE/configure" -q ac_cv_header_gelf_h=no ac_cv_header_sqlite3_h=no
     [[ $output =~ apt-get\ install\ libelf-dev\ libsqlite3-dev$'\n' ]]
     assert_contains "$output" 'dnf install elfutils-libelf-devel sqlite-devel'
+}
+
+@test "configure goes on without Valgrind, and says what to install" {
+    run -0 "$SOURCE/configure" -q --with-valgrind=/nowhere
+    assert_contains "$output" "install valgrind"
+    run -0 make -n install
+    [[ $output != *stacktally/tracer* ]]
 }
 
 @test "configure goes on without libdebuginfod, and says so" {

@@ -15,12 +15,13 @@ setup() {
 # tests/programs is left out: those programs misbehave on purpose.
 @test "clang-tidy finds nothing" {
     require_tool clang-tidy
-    local flags without=none
+    local flags without=none unbuilt=none
     read -ra flags < <(make -s -C "$BUILD" print-flags)
     grep -q '^JAVA_FLAGS = .' "$BUILD/Makefile" || without='*/collector/java/*'
+    grep -q '^VALGRIND_LIBS = .' "$BUILD/Makefile" || unbuilt='*/collector/tracer/*'
     cd "$BUILD"
     find "$SOURCE"/{analyzer,collector,common,examples,tests} -name '*.c' \
-        ! -path "$without" ! -path '*/tests/programs/*' \
+        ! -path "$without" ! -path "$unbuilt" ! -path '*/tests/programs/*' \
         ! \( -name 'effect_*' ! -name "effect_$(uname -m).c" \) -print0 |
         xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}" \
             -Xclang -analyzer-config -Xclang max-nodes=20000 -fno-caret-diagnostics

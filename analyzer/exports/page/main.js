@@ -15,7 +15,8 @@ function showOverview() {
     );
   document.title = `${command} · Stacktally`;
   byId("command").textContent = command;
-  byId("brief").textContent = `Samples: ${texts((label) => label === "Samples")}`;
+  const [kind, extent] = profile.overview.find(([label]) => /^(Samples|Counted)$/.test(label)) ?? [];
+  byId("brief").textContent = `${kind}: ${extent}`;
   byId("facts").append(...definitions(profile.overview.filter(([label]) => label !== "Warning")));
   for (const text of warnings)
     byId("warnings").append(element("li", {}, element("b", {}, "Warning: "), text));

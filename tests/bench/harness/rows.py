@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, large_profile, openmp, page, perf_data, ranks
+from . import code_analysis, exact, fixed_costs, large_profile, openmp, page, perf_data, ranks
 from . import sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "threads": fixed_costs.threads,
     "memory": fixed_costs.memory,
     "openmp": openmp.openmp,
+    "exact": exact.exact,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
     "page": page.page,

@@ -4,6 +4,7 @@
 #include "collector/cli/broker.h"
 #include "collector/cli/child.h"
 #include "collector/cli/description.h"
+#include "collector/cli/exact.h"
 #include "collector/cli/experiment.h"
 #include "collector/cli/installation.h"
 #include "collector/cli/joining.h"
@@ -51,19 +52,6 @@ static int find_program(const char *name, char path[PATH_MAX])
     return 0;
 }
 
-/* Sets `outside` where the runtime cannot go. Returns 0, or an exit status once it has said why. */
-static int choose_way(const struct machine *machine, const char *path, struct options *asked)
-{
-    const enum obstacle obstacle = program_obstacle(path);
-    if (obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN) {
-        say("%s cannot be profiled: %s", asked->command[0], obstacle_text(obstacle));
-        return STATUS_FAILED;
-    }
-    if (!asked->outside)
-        asked->outside = outside_reason(machine, path, obstacle);
-    return 0;
-}
-
 static int report_start_failure(const char *name, int error)
 {
     if (error < 0)
@@ -72,6 +60,22 @@ static int report_start_failure(const char *name, int error)
         say("cannot run %s: %s", name,
             error == ENOENT ? "its interpreter or loader does not exist" : g_strerror(error));
     return error < 0 ? STATUS_FAILED : STATUS_CANNOT_RUN;
+}
+
+/* Sets `outside` where the runtime cannot go. Returns 0, or an exit status once it has said why. */
+static int choose_way(const struct machine *machine, const char *path, struct options *asked)
+{
+    const enum obstacle obstacle = program_obstacle(path);
+    if (obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN) {
+        say("%s cannot be profiled: %s", asked->command[0], obstacle_text(obstacle));
+        return STATUS_FAILED;
+    }
+    const int failure = exact_is_asked(asked) ? exact_start_failure(path) : 0;
+    if (failure)
+        return report_start_failure(asked->command[0], failure);
+    if (!asked->outside && !exact_is_asked(asked))
+        asked->outside = outside_reason(machine, path, obstacle);
+    return 0;
 }
 
 /* One run, and what it is recorded into. */
@@ -149,14 +153,19 @@ static void attend(const struct recording *recording, const struct child *child,
     if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
         current->control->runtime_path[0] =
             '\0'; /* a daemon must not preload our successor's file */
+    if (exact_is_asked(asked))
+        exact_review(asked, current, recording->launch);
     outcome_review(current, recording->launch, summary);
     archivist_finish(archivist);
-    if (!asked->is_quiet && !recording->launch)
+    if (!asked->is_quiet && !recording->launch && exact_is_asked(asked))
+        outcome_announce_contents(recording->folder->name,
+                                  asked->trace ? "exact counts and a trace (see -trace)"
+                                               : "exact counts and communication (see -comm)");
+    else if (!asked->is_quiet && !recording->launch)
         outcome_announce(recording->folder->name, summary->samples, "");
 }
 
-/* Each of these three returns 0 once it has recorded, and else an exit status once it has said why.
- */
+/* Each of the next four returns 0 once it has recorded, or an exit status once it has said why. */
 static int run_preloaded(const struct recording *recording, struct child *child, const char *path,
                          struct run_summary *summary)
 {
@@ -170,6 +179,20 @@ static int run_preloaded(const struct recording *recording, struct child *child,
     }
     broker_close(broker);
     return failure ? report_start_failure(command[0], failure) : 0;
+}
+
+static int run_exactly(const struct recording *recording, struct child *child, const char *tool,
+                       const char *path, struct run_summary *summary)
+{
+    g_auto(GStrv) command = exact_command(recording->asked, recording->run, path);
+    struct broker *broker = broker_open(recording->run);
+    const int failure = child_start(child, tool, command, environ);
+    if (!failure) {
+        broker_start(broker);
+        attend(recording, child, NULL, summary);
+    }
+    broker_close(broker);
+    return failure ? report_start_failure(recording->asked->command[0], failure) : 0;
 }
 
 static int run_observed(const struct recording *recording, const struct plan *made,
@@ -206,15 +229,30 @@ static int attach(const struct recording *recording, const struct plan *made,
     return 0;
 }
 
+/* `runtime_path` gets what does the recording inside the process: the runtime, the tool, or "". */
+static bool make_plan(const struct options *asked, const struct machine *machine, const char *path,
+                      struct plan *made, char **runtime_path, GError **error)
+{
+    if (asked->outside) {
+        *runtime_path = g_strdup("");
+        return outside_plan(asked, machine, made, error);
+    }
+    if (exact_is_asked(asked)) {
+        exact_plan(made);
+        return (*runtime_path = exact_find_tool(error));
+    }
+    return (*runtime_path = installation_runtime(asked, error)) &&
+           plan_make(asked, machine, path, made, error);
+}
+
 /* `path` is NULL with -P. Returns the exit status. */
 static int record_program(const struct options *asked, const struct machine *machine,
                           const char *path, struct run_summary *summary)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = asked->outside ? NULL : installation_runtime(asked, &error);
+    g_autofree char *runtime_path = NULL;
     g_auto(plan) made = {0};
-    if (!(asked->outside ? outside_plan(asked, machine, &made, &error)
-                         : runtime_path && plan_make(asked, machine, path, &made, &error)))
+    if (!make_plan(asked, machine, path, &made, &runtime_path, &error))
         return report(error);
 
     struct child child;
@@ -223,12 +261,14 @@ static int record_program(const struct options *asked, const struct machine *mac
     g_auto(run) current = {0};
     g_autoptr(launch) joined = launch_find();
     const struct recording recording = {asked, joined, &folder, &current};
-    if (!prepare(&recording, &made, runtime_path ? runtime_path : "", &error))
+    if (!prepare(&recording, &made, runtime_path, &error))
         return report(error);
 
     const int failure = asked->pid       ? attach(&recording, &made, summary)
                         : asked->outside ? run_observed(&recording, &made, &child, path, summary)
-                                         : run_preloaded(&recording, &child, path, summary);
+                        : exact_is_asked(asked)
+                            ? run_exactly(&recording, &child, runtime_path, path, summary)
+                            : run_preloaded(&recording, &child, path, summary);
     if (failure)
         summary->exit_status = failure;
     if (failure && joined)
@@ -284,6 +324,8 @@ int main(int count, char **arguments)
         return report(error);
     if (asked.action != ACTION_RECORD)
         return inform(asked.action);
+    if (exact_is_asked(&asked) && !exact_check(&asked, &error))
+        return report(error);
     struct run_summary summary = {0};
     const int status = record(&asked, &summary);
     if (summary.fatal_signal)

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, fixed_costs, heap, large_profile, openmp, page, perf_data, ranks
-from . import locks, sampling_cost, scaling, waiting
+from . import code_analysis, exact, fixed_costs, heap, large_profile, locks, openmp, page
+from . import perf_data, ranks, sampling_cost, scaling, waiting
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -25,6 +25,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "heap": heap.heap,
     "heaptrack": heap.heaptrack,
     "locks": locks.locks,
+    "exact": exact.exact,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,
     "page": page.page,

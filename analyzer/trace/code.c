@@ -103,8 +103,15 @@ static char *spell_as_tracergrind(const struct trace_instruction *instruction)
         (!*handle && LATE(library, cs_open)(machines[instruction->machine].arch,
                                             machines[instruction->machine].mode, handle)))
         return NULL;
+    /* Capstone 4 overlooks an operand-size prefix that comes before a rep prefix. */
+    uint8_t bytes[TRACE_LONGEST_INSTRUCTION];
+    memcpy(bytes, instruction->bytes, sizeof bytes);
+    if (instruction->machine == TRACE_X86_64 && bytes[0] == 0x66 && (bytes[1] & 0xfe) == 0xf2) {
+        bytes[0] = bytes[1];
+        bytes[1] = 0x66;
+    }
     cs_insn *parts = NULL;
-    const size_t count = LATE(library, cs_disasm)(*handle, instruction->bytes, instruction->length,
+    const size_t count = LATE(library, cs_disasm)(*handle, bytes, instruction->length,
                                                   instruction->address, 0, &parts);
     GString *text = g_string_new(NULL);
     size_t length = 0;

@@ -1,5 +1,6 @@
 #include "analyzer/trace/print.h"
 
+#include "analyzer/reports/warnings.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/trace/scope.h"
 
@@ -47,7 +48,10 @@ bool report_trace(struct analysis *analysis, const char *argument, GError **erro
     (void)argument;
     if (!trace_is_available(analysis, error))
         return false;
-    analysis_say_warnings(analysis); /* first, since `head` never lets us reach the end */
+    /* These come first, since `head` never lets us reach the end. */
+    g_autoptr(GPtrArray) warnings = warnings_of(analysis_profile(analysis));
+    for (guint i = 0; i < warnings->len; i++)
+        trace_warn(analysis, g_strdup(warnings->pdata[i]));
     g_autofree struct trace_output *output = g_new0(struct trace_output, 1);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, free_string);
     output->analysis = analysis;

@@ -35,7 +35,7 @@ struct walk {
     size_t entry_count, byte_count;
 };
 
-static void warn_once(struct analysis *analysis, char *warning)
+void trace_warn(struct analysis *analysis, char *warning)
 {
     if (g_hash_table_add(analysis->warnings_shown, warning))
         say("warning: %s", warning);
@@ -133,10 +133,10 @@ static void take_event(struct walk *walk, struct trace_entry event)
     if (event.kind != ENTRY_KERNEL_WRITE || event.thread != walk->last.thread)
         end_block(walk);
     if (event.kind == ENTRY_GAP)
-        warn_once(walk->analysis,
-                  g_strdup_printf("incomplete: part of the trace of process %u is damaged or "
-                                  "missing; the rest was read",
-                                  walk->image->process->index + 1));
+        trace_warn(walk->analysis,
+                   g_strdup_printf("incomplete: part of the trace of process %u is damaged or "
+                                   "missing; the rest was read",
+                                   walk->image->process->index + 1));
     if (is_about_all || takes_thread(walk, event.thread))
         hold(walk, &event);
     if (!walk->length)
@@ -222,7 +222,7 @@ void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor)
     }
     char *unmatched = walk.scope && !is_over(&walk) ? trace_scope_unmatched(walk.scope) : NULL;
     if (unmatched)
-        warn_once(analysis, unmatched);
+        trace_warn(analysis, unmatched);
     trace_scope_free(walk.scope);
     selection_clear(&walk.selection);
     g_free(walk.entries);

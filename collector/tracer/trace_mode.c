@@ -1,0 +1,236 @@
+/* --trace: which runs and events go into the trace. */
+#include "collector/tracer/selection.h"
+#include "collector/tracer/trace_encoder.h"
+
+struct trace_run trace_run;
+const struct selection *trace_selection;
+
+/* The run that is not yet encoded. */
+static struct {
+    struct trace_shape *shape;
+    uint32_t depth;
+    bool is_in_selected_call;
+} pending;
+
+/* By thread: the repeated string instruction that it is in the middle of, or 0. */
+static Addr *repeating;
+static ThreadId current_tid;
+
+/* VEX runs a repeated instruction once more than its count, to find that zero. The trace has it
+ * once for each repetition, or once if there are none. */
+static uint32_t without_empty_repetition(const struct trace_shape *shape, uint32_t progress)
+{
+    const uint32_t steps = progress_steps(progress);
+    if (!shape->steps[steps - 1].is_repeated)
+        return progress;
+    Addr address = shape->address;
+    for (uint32_t i = 0; i + 1 < steps; i++)
+        address += shape->steps[i].length;
+    const bool is_extra =
+        steps == 1 && !progress_sites(progress) && repeating[current_tid] == address;
+    repeating[current_tid] = progress & PROGRESS_FALLS_THROUGH ? 0 : address;
+    return is_extra ? 0 : progress | PROGRESS_FALLS_THROUGH;
+}
+
+/* Of an instruction that is not selected for its code, keeps the accesses to selected data. */
+static bool keep_selected_accesses(const struct shape_site *site, const struct shape_site *end,
+                                   bool keeps_all, uint64_t **slot)
+{
+    bool has_one = false;
+    for (; site < end; *slot += slot_words(site++->size)) {
+        if (keeps_all || **slot == NO_ACCESS)
+            continue;
+        if (selection_holds_data(trace_selection, **slot, site->size))
+            has_one = true;
+        else
+            **slot = NO_ACCESS;
+    }
+    return keeps_all || has_one;
+}
+
+/* Each stretch of selected instructions is a part of its own. */
+static __attribute__((noinline)) void put_selected_parts(struct trace_shape *shape,
+                                                         uint32_t progress)
+{
+    progress = without_empty_repetition(shape, progress);
+    const uint32_t steps = progress_steps(progress), sites = progress_sites(progress);
+    uint64_t *slot = trace_run.slots;
+    uint32_t first = 0;
+    for (uint32_t i = 0, site = 0; i < steps; i++) {
+        const struct shape_step *step = &shape->steps[i];
+        const uint32_t end_site = step->end_site < sites ? step->end_site : sites;
+        if (!keep_selected_accesses(shape->sites + site, shape->sites + end_site,
+                                    step->is_selected || pending.is_in_selected_call, &slot)) {
+            if (first < i)
+                trace_put_run((struct run_part){
+                    shape, first, progress_of(i, site) | PROGRESS_FALLS_THROUGH, pending.depth});
+            first = i + 1;
+        }
+        site = end_site;
+    }
+    if (first < steps)
+        trace_put_run((struct run_part){shape, first, progress, pending.depth});
+}
+
+static inline void put_pending(void)
+{
+    const uint32_t progress = trace_run.progress;
+    if (!progress)
+        return;
+    trace_run.progress = 0;
+    if (pending.shape->is_plain)
+        trace_put_run((struct run_part){pending.shape, 0, progress, pending.depth});
+    else
+        put_selected_parts(pending.shape, progress);
+}
+
+void trace_settle(void)
+{
+    put_pending();
+}
+
+/* A frame's mode_word is its depth, from when it is entered. */
+static void entered(struct frame *frame)
+{
+    frame->mode_word++;
+}
+
+void trace_begin_run(struct trace_shape *shape)
+{
+    put_pending();
+    const bool is_in_stub = !top_frame->entry & (top_frame->kind != FRAME_ROOT);
+    pending.shape = shape;
+    pending.depth = (uint32_t)top_frame->mode_word + is_in_stub;
+    pending.is_in_selected_call = is_in_selected_call;
+}
+
+static void put_event(enum trace_operation operation, const uint64_t *fields, size_t count)
+{
+    trace_settle();
+    trace_put_event(operation, fields, count);
+}
+
+static void switch_to(const struct thread *thread)
+{
+    trace_settle();
+    current_tid = thread->tid;
+    trace_put_thread(thread->identity.number);
+}
+
+static void thread_created(const struct thread *thread, const struct thread *parent)
+{
+    (void)parent;
+    repeating[thread->tid] = 0;
+    put_event(TRACE_THREAD_CREATE, (uint64_t[]){thread->identity.number}, 1);
+}
+
+static void thread_ends(const struct thread *thread)
+{
+    put_event(TRACE_THREAD_EXIT, (uint64_t[]){thread->identity.number}, 1);
+}
+
+static void signal_delivered(const struct thread *thread, int number)
+{
+    switch_to(thread);
+    put_event(TRACE_SIGNAL, (uint64_t[]){VG_(get_IP)(thread->tid), (uint64_t)number}, 2);
+}
+
+static void kernel_wrote(Addr address, SizeT size)
+{
+    if (!size || !running_thread) /* before that, it lays the program out */
+        return;
+    const struct thread *thread = thread_with_id(VG_(get_running_tid)());
+    if (thread)
+        switch_to(thread);
+    put_event(TRACE_KERNEL_WRITE, (uint64_t[]){address, size}, 2);
+}
+
+static void on_write(CorePart part, ThreadId tid, Addr address, SizeT size)
+{
+    (void)tid;
+    if (part != Vg_CoreSignal) /* the whole frame has been reported */
+        kernel_wrote(address, size);
+}
+
+static void on_new_memory(Addr address, SizeT size, ThreadId tid)
+{
+    (void)tid;
+    kernel_wrote(address, size);
+}
+
+/* Valgrind gives the frame as if the red zone were below it. */
+static void on_signal_frame(Addr address, SizeT size, ThreadId tid)
+{
+    on_new_memory(address + VG_STACK_REDZONE_SZB, size - VG_STACK_REDZONE_SZB, tid);
+}
+
+static void on_mapping(Addr address, SizeT size, Bool can_read, Bool can_write, Bool can_run,
+                       ULong debug_info)
+{
+    (void)can_read, (void)can_write, (void)can_run, (void)debug_info;
+    kernel_wrote(address, size);
+}
+
+static void on_move(Addr from, Addr to, SizeT size)
+{
+    (void)from;
+    kernel_wrote(to, size);
+}
+
+/* Valgrind does not report that such advice empties the pages. */
+static void after_system_call(ThreadId tid, UInt number, const UWord *arguments, SysRes result)
+{
+    enum { DONT_NEED = 4, FREE = 8, REMOVE = 9 };
+    if (number == __NR_madvise && !sr_isError(result) &&
+        (arguments[2] == DONT_NEED || arguments[2] == FREE || arguments[2] == REMOVE))
+        on_new_memory(arguments[0], VG_PGROUNDUP(arguments[1]), tid);
+}
+
+static void start(const char *where)
+{
+    (void)where;
+    repeating = VG_(calloc)("trace.repeating", VG_N_THREADS, sizeof *repeating);
+    trace_selection = selection_create("trace");
+    if (trace_selection)
+        stack_select(trace_selection);
+    VG_(track_post_mem_write)(on_write);
+    VG_(track_new_mem_stack_signal)(on_signal_frame);
+    VG_(track_new_mem_brk)(on_new_memory);
+    VG_(track_new_mem_mmap)(on_mapping);
+    VG_(track_copy_mem_remap)(on_move);
+    trace_open();
+}
+
+static void flush(void)
+{
+    trace_settle();
+    trace_flush();
+}
+
+static void forked(void)
+{
+    trace_run.progress = 0;
+    trace_open();
+    trace_put_event(TRACE_THREAD_CREATE, (uint64_t[]){1}, 1);
+}
+
+const struct mode trace_mode = {
+    .start = start,
+    .flush = flush,
+    .checkpoint = flush,
+    .finish = flush,
+    .forked = forked,
+    .begin_block = trace_begin_block,
+    .before_statement = trace_before_statement,
+    .side_exit = trace_side_exit,
+    .instruction = trace_instruction,
+    .access = trace_access,
+    .end_block = trace_end_block,
+    .discard = trace_discard,
+    .thread_created = thread_created,
+    .thread_runs = switch_to,
+    .thread_ends = thread_ends,
+    .signal_delivered = signal_delivered,
+    .after_system_call = after_system_call,
+    .entered = entered,
+};

@@ -2,8 +2,9 @@
  * their reader make in step. Uses no library, since the Valgrind tool includes it.
  *
  * A trace is a series of operations, cut into pieces of one record each. A shape describes a
- * stretch of code once, and a run says that it ran, with how each access differs from a guess. A
- * piece that restarts depends on none before it. */
+ * stretch of code once, and a run says that it ran. After a piece's operations come the words that
+ * its runs read and wrote, as differences from guesses. A piece that restarts depends on none
+ * before it. */
 #pragma once
 
 #include "common/bytes.h"
@@ -11,7 +12,6 @@
 enum {
     RECORD_TRACE_PIECE = 32,
     TRACE_MOST_INSTRUCTIONS = 255, /* of a shape */
-    TRACE_MOST_SITES = 8191,       /* of a shape */
     TRACE_LONGEST_INSTRUCTION = 32,
     TRACE_LONGEST_ACCESS = 4096,
     TRACE_MEMORY_WORDS = 1 << 15,
@@ -46,58 +46,53 @@ enum {
     TAG_LENGTH_MASK = 7, /* 7 stands for 8 */
     TAG_SECOND_GUESS = 8,
     TAG_DATA_SHIFT = 4,
-    TAG_NO_ACCESS = TAG_SECOND_GUESS | TAG_LENGTH_MASK, /* in the address's half */
+    TAG_NO_ACCESS = TAG_SECOND_GUESS | TAG_LENGTH_MASK,
 };
 
-/* One access of one instruction of a shape, as it last happened. */
+/* One word of one access of a shape, as it last happened. */
 struct trace_site {
     uint64_t address, stride, gap, word;
+    uint64_t mask; /* of the word's bytes */
 };
 
-/* All zero at a restart. */
-struct trace_model {
-    uint64_t address;                    /* of the last access */
-    uint64_t memory[TRACE_MEMORY_WORDS]; /* what was last seen at an address, or at an alias */
-};
+/* The site of the word that starts `offset` bytes into an access. */
+static inline struct trace_site trace_site_at(uint32_t offset, uint32_t size)
+{
+    return (struct trace_site){.mask = size - offset < 8 ? (UINT64_C(1) << 8 * (size - offset)) - 1
+                                                         : UINT64_MAX};
+}
 
 struct trace_guesses {
     uint64_t first, second;
 };
 
-static inline uint64_t trace_mask(unsigned bytes)
+/* An array is walked by a stride; a field or a stack slot lies near the word before it. */
+static inline struct trace_guesses trace_guess_address(const struct trace_site *site,
+                                                       uint64_t previous)
 {
-    return UINT64_MAX >> (64 - 8 * bytes);
+    return (struct trace_guesses){site->address + site->stride, previous + site->gap};
 }
 
-/* An array is walked by a stride; a field or a stack slot lies near the access before it. */
-static inline struct trace_guesses trace_guess_address(const struct trace_model *model,
-                                                       const struct trace_site *site)
-{
-    return (struct trace_guesses){site->address + site->stride, model->address + site->gap};
-}
-
-static inline void trace_learn_address(struct trace_model *model, struct trace_site *site,
-                                       uint64_t address)
+static inline void trace_learn_address(struct trace_site *site, uint64_t previous, uint64_t address)
 {
     site->stride = address - site->address;
-    site->gap = address - model->address;
-    site->address = model->address = address;
+    site->gap = address - previous;
+    site->address = address;
 }
 
-/* Data goes in words of up to 8 bytes, which `mask` covers. */
-static inline struct trace_guesses trace_guess_word(const struct trace_model *model,
-                                                    const struct trace_site *site, uint64_t address,
-                                                    uint64_t mask)
+/* `memory` has what was last seen at each address, or at one of its aliases. */
+static inline struct trace_guesses trace_guess_word(const struct trace_site *site,
+                                                    const uint64_t memory[TRACE_MEMORY_WORDS])
 {
-    const uint64_t held = model->memory[address / 8 % TRACE_MEMORY_WORDS];
-    return (struct trace_guesses){held >> address % 8 * 8 & mask, site->word & mask};
+    const uint64_t held = memory[site->address / 8 % TRACE_MEMORY_WORDS];
+    return (struct trace_guesses){held >> site->address % 8 * 8 & site->mask, site->word};
 }
 
-static inline void trace_learn_word(struct trace_model *model, struct trace_site *site,
-                                    uint64_t address, uint64_t mask, uint64_t word)
+static inline void trace_learn_word(struct trace_site *site, uint64_t memory[TRACE_MEMORY_WORDS],
+                                    struct trace_guesses guesses, uint64_t word)
 {
-    uint64_t *held = &model->memory[address / 8 % TRACE_MEMORY_WORDS];
-    *held = (*held & ~(mask << address % 8 * 8)) | word << address % 8 * 8;
+    memory[site->address / 8 % TRACE_MEMORY_WORDS] ^= (word ^ guesses.first)
+                                                      << site->address % 8 * 8;
     site->word = word;
 }
 

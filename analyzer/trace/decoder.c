@@ -1,5 +1,7 @@
 #include "analyzer/trace/decoder.h"
 
+enum { MOST_SITES = 1 << 22 }; /* far more than the bytes between two restarts can fill */
+
 struct step {
     struct trace_instruction *instruction;
     uint32_t first_site, end_site; /* among the decoder's */
@@ -7,7 +9,7 @@ struct step {
 
 struct site_state {
     struct trace_site last;
-    uint32_t size;
+    uint32_t size; /* of the whole access */
     bool is_write;
 };
 
@@ -23,10 +25,12 @@ struct trace_decoder {
     enum { BEFORE_START, IN_STEP, IN_GAP } state;
     enum trace_machine machine;
     uint64_t next_piece;
+    struct cursor words; /* of the piece in hand */
     /* The rest begins anew at a restart. */
     GArray *shapes, *steps, *sites; /* shape 0 stands for the start */
     uint32_t last_shape, thread, depth;
-    struct trace_model model;
+    uint64_t address; /* of the last word */
+    uint64_t memory[TRACE_MEMORY_WORDS];
 };
 
 struct trace_decoder *trace_decoder_new(struct trace_code *code, trace_consumer *consume,
@@ -57,7 +61,8 @@ static void restart(struct trace_decoder *decoder)
     g_array_set_size(decoder->steps, 0);
     g_array_set_size(decoder->sites, 0);
     decoder->last_shape = decoder->thread = decoder->depth = 0;
-    memset(&decoder->model, 0, sizeof decoder->model);
+    decoder->address = 0;
+    memset(decoder->memory, 0, sizeof decoder->memory);
     decoder->state = IN_STEP;
 }
 
@@ -65,10 +70,13 @@ static bool read_sites(struct trace_decoder *decoder, struct cursor *in)
 {
     for (uint64_t count = cursor_varint(in); count; count--) {
         const uint64_t word = cursor_varint(in), size = word >> 1;
-        if (!size || size > TRACE_LONGEST_ACCESS)
+        if (!size || size > TRACE_LONGEST_ACCESS || decoder->sites->len > MOST_SITES)
             return false;
-        const struct site_state site = {.size = (uint32_t)size, .is_write = word & 1};
-        g_array_append_val(decoder->sites, site);
+        for (uint32_t offset = 0; offset < size; offset += 8) {
+            const struct site_state site = {trace_site_at(offset, (uint32_t)size), (uint32_t)size,
+                                            word & 1};
+            g_array_append_val(decoder->sites, site);
+        }
     }
     return !in->failed;
 }
@@ -95,44 +103,56 @@ static bool read_shape(struct trace_decoder *decoder, struct cursor *in)
     return shape.steps;
 }
 
-static uint64_t read_guessed(struct cursor *in, unsigned half, struct trace_guesses guesses)
+static uint64_t read_difference(struct cursor *in, unsigned half)
 {
     const unsigned code = half & TAG_LENGTH_MASK, length = code + (code == TAG_LENGTH_MASK);
-    uint64_t folded;
-    if (cursor_left(in) >= sizeof folded) { /* a load of fixed size is much the faster */
-        memcpy(&folded, in->at, sizeof folded);
-        folded &= length ? trace_mask(length) : 0;
-        in->at += length;
-    } else {
-        folded = cursor_fixed(in, length);
-    }
-    return (half & TAG_SECOND_GUESS ? guesses.second : guesses.first) + unzigzag(folded);
+    uint64_t bytes;
+    if (cursor_left(in) < sizeof bytes)
+        return cursor_fixed(in, length);
+    memcpy(&bytes, in->at, sizeof bytes); /* a load of fixed size is much the faster */
+    in->at += length;
+    return bytes & trace_site_at(0, length).mask;
 }
 
-static void read_access(struct trace_decoder *decoder, struct cursor *in, struct site_state *site,
-                        struct trace_entry *entry)
+static uint64_t chosen(struct trace_guesses guesses, unsigned half)
 {
-    struct trace_model *model = &decoder->model;
-    unsigned tag = (unsigned)cursor_fixed(in, 1);
+    return half & TAG_SECOND_GUESS ? guesses.second : guesses.first;
+}
+
+/* Leaves it in the site. False if it did not happen. */
+static bool read_word(struct trace_decoder *decoder, struct trace_site *site)
+{
+    struct cursor *in = &decoder->words;
+    const unsigned tag = (unsigned)cursor_fixed(in, 1), high = tag >> TAG_DATA_SHIFT;
     if (tag == TAG_NO_ACCESS)
-        return;
-    entry->address = read_guessed(in, tag, trace_guess_address(model, &site->last));
-    trace_learn_address(model, &site->last, entry->address);
-    uint8_t data[TRACE_LONGEST_ACCESS];
-    for (uint32_t done = 0; done < site->size; done += 8) {
-        const uint64_t at = entry->address + done, mask = trace_mask(MIN(site->size - done, 8));
-        tag = done ? (unsigned)cursor_fixed(in, 1) : tag;
-        const uint64_t word = mask & read_guessed(in, tag >> TAG_DATA_SHIFT,
-                                                  trace_guess_word(model, &site->last, at, mask));
-        trace_learn_word(model, &site->last, at, mask, word);
-        memcpy(data + done, &word, sizeof word);
+        return false;
+    const uint64_t guess = chosen(trace_guess_address(site, decoder->address), tag);
+    trace_learn_address(site, decoder->address, guess + unzigzag(read_difference(in, tag)));
+    decoder->address = site->address;
+    const struct trace_guesses guesses = trace_guess_word(site, decoder->memory);
+    trace_learn_word(site, decoder->memory, guesses,
+                     (chosen(guesses, high) ^ read_difference(in, high)) & site->mask);
+    return !in->failed;
+}
+
+/* Returns the number of its sites. */
+static uint32_t read_access(struct trace_decoder *decoder, struct site_state *sites,
+                            struct trace_entry entry)
+{
+    const uint32_t count = (sites->size + 7) / 8;
+    uint64_t data[TRACE_LONGEST_ACCESS / 8];
+    bool has_happened = true;
+    for (uint32_t i = 0; i < count; i++) {
+        has_happened &= read_word(decoder, &sites[i].last);
+        data[i] = sites[i].last.word;
     }
-    entry->kind = site->is_write ? ENTRY_WRITE : ENTRY_READ;
-    entry->size = site->size;
-    entry->data = data;
-    if (!in->failed)
-        decoder->consume(entry, decoder->context);
-    entry->data = NULL;
+    entry.kind = sites->is_write ? ENTRY_WRITE : ENTRY_READ;
+    entry.address = sites->last.address;
+    entry.size = sites->size;
+    entry.data = (const uint8_t *)data;
+    if (has_happened)
+        decoder->consume(&entry, decoder->context);
+    return count;
 }
 
 static const struct shape *read_which_shape(struct trace_decoder *decoder, struct cursor *in,
@@ -167,18 +187,18 @@ static bool read_run(struct trace_decoder *decoder, struct cursor *in, unsigned 
     const uint64_t end_site = is_part ? steps->first_site + cursor_varint(in) : UINT64_MAX;
     if (in->failed || first >= end || end > shape->steps)
         return false;
-    for (uint64_t i = first; i < end && !in->failed; i++) {
+    for (uint64_t i = first; i < end && !decoder->words.failed; i++) {
         struct trace_entry entry = {.kind = ENTRY_INSTRUCTION,
                                     .falls_through = i + 1 < end || operation & RUN_FALLS_THROUGH,
                                     .thread = decoder->thread,
                                     .depth = decoder->depth,
                                     .instruction = steps[i].instruction};
         decoder->consume(&entry, decoder->context);
-        for (uint32_t site = steps[i].first_site; site < MIN(steps[i].end_site, end_site); site++)
-            read_access(decoder, in, &g_array_index(decoder->sites, struct site_state, site),
-                        &entry);
+        for (uint32_t site = steps[i].first_site; site < MIN(steps[i].end_site, end_site);)
+            site += read_access(decoder, &g_array_index(decoder->sites, struct site_state, site),
+                                entry);
     }
-    return true;
+    return !decoder->words.failed;
 }
 
 static bool read_event(struct trace_decoder *decoder, struct cursor *in, unsigned operation)
@@ -222,19 +242,21 @@ void trace_decoder_lose(struct trace_decoder *decoder)
 void trace_decoder_read(struct trace_decoder *decoder, struct cursor piece)
 {
     const uint64_t number = cursor_varint(&piece), machine = cursor_fixed(&piece, 1);
-    const bool restarts = cursor_fixed(&piece, 1),
-               is_valid = !piece.failed && machine < TRACE_MACHINES;
+    const bool restarts = cursor_fixed(&piece, 1);
+    struct cursor operations = cursor_string(&piece);
+    const bool is_valid = !piece.failed && machine < TRACE_MACHINES;
+    decoder->words = piece;
     decoder->machine = is_valid ? (enum trace_machine)machine : decoder->machine;
     if (!is_valid || number != decoder->next_piece || (!restarts && decoder->state != IN_STEP))
         trace_decoder_lose(decoder);
     decoder->next_piece = number + 1;
     if (is_valid && restarts)
         restart(decoder);
-    while (decoder->state == IN_STEP && cursor_left(&piece)) {
-        const unsigned operation = *piece.at++;
-        const bool is_read = operation < TRACE_SHAPE ? read_run(decoder, &piece, operation)
-                                                     : read_event(decoder, &piece, operation);
-        if (!is_read || piece.failed)
+    while (decoder->state == IN_STEP && cursor_left(&operations)) {
+        const unsigned operation = *operations.at++;
+        const bool is_read = operation < TRACE_SHAPE ? read_run(decoder, &operations, operation)
+                                                     : read_event(decoder, &operations, operation);
+        if (!is_read || operations.failed)
             trace_decoder_lose(decoder);
     }
 }

@@ -189,10 +189,14 @@ static bool is_in_selected_call(struct trace_scope *scope, const struct trace_en
             GPOINTER_TO_SIZE(g_hash_table_lookup(scope->floors, GUINT_TO_POINTER(entry->thread)));
     }
     const unsigned marks = entry->instruction->scope_marks;
-    const bool is_called = scope->floor && entry->depth >= scope->floor;
-    /* Its return ends a call even if the caller, whose depth would show that, was not recorded. */
+    const uint64_t level = entry->depth + UINT64_C(1);
+    /* A stub runs at its caller's depth. */
+    const bool is_called = scope->floor && level >= scope->floor;
     if (!is_called)
-        scope->floor = marks & TAKES_CALLEES && !(marks & RETURNS) ? entry->depth + UINT64_C(1) : 0;
+        scope->floor = marks & TAKES_CALLEES ? level : 0;
+    /* The caller, whose depth would show that the call is over, may not have been recorded. */
+    if (marks & RETURNS && level == scope->floor)
+        scope->floor = 0;
     return is_called;
 }
 

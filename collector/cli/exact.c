@@ -24,8 +24,10 @@ struct tool_options {
 
 static struct tool_options tool_options(const struct options *asked)
 {
+    g_autofree char *limit = g_strdup_printf("%" PRIu64, asked->trace_limit);
     return (struct tool_options){{
         {"trace", asked->trace, true},
+        {"trace-limit", asked->trace ? g_intern_string(limit) : NULL, false},
         {"comm", asked->communication, false},
     }};
 }

@@ -66,23 +66,57 @@ static bool cannot_write(int error)
     return false;
 }
 
-bool output_block(enum block_kind kind, const void *records, size_t size)
+/* Each step of a checksum waits for the one before, so several take no longer than one. */
+static void commit_together(struct block_header *headers, const struct block_contents *blocks,
+                            size_t count)
+{
+    uint32_t sums[BLOCKS_AT_ONCE];
+    size_t common = count == BLOCKS_AT_ONCE ? SIZE_MAX : 0;
+    for (size_t i = 0; i < count; i++) {
+        sums[i] = block_checksum_start(&headers[i]);
+        common = VG_MIN(common, blocks[i].size);
+    }
+    if (common) {
+        uint32_t a = sums[0], b = sums[1], c = sums[2], d = sums[3];
+        for (size_t at = 0; at < common; at++) {
+            a = checksum_extend(a, blocks[0].records + at, 1);
+            b = checksum_extend(b, blocks[1].records + at, 1);
+            c = checksum_extend(c, blocks[2].records + at, 1);
+            d = checksum_extend(d, blocks[3].records + at, 1);
+            __asm__("" : "+r"(a)); /* as a vector, they would take longer */
+        }
+        sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t sum =
+            checksum_extend(sums[i], blocks[i].records + common, blocks[i].size - common);
+        headers[i].commit = (uint64_t)sum << 32 | blocks[i].size;
+    }
+}
+
+bool output_blocks(enum block_kind kind, const struct block_contents *blocks, size_t count)
 {
     static const uint8_t zeros[BLOCK_UNIT];
-    if (!is_recording)
-        return false;
-    const size_t used = sizeof(struct block_header) + size, whole = VG_ROUNDUP(used, BLOCK_UNIT);
+    if (!is_recording || !count)
+        return is_recording;
+    struct block_header headers[BLOCKS_AT_ONCE];
+    struct iovec parts[3 * BLOCKS_AT_ONCE];
+    size_t whole = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t used = sizeof *headers + blocks[i].size, size = VG_ROUNDUP(used, BLOCK_UNIT);
+        headers[i] = (struct block_header){BLOCK_MAGIC, kind, (uint32_t)size,
+                                           (uint32_t)((stream.size + whole) / BLOCK_UNIT), 0};
+        parts[3 * i] = (struct iovec){&headers[i], sizeof *headers};
+        parts[3 * i + 1] = (struct iovec){(void *)blocks[i].records, blocks[i].size};
+        parts[3 * i + 2] = (struct iovec){(void *)zeros, size - used};
+        whole += size;
+    }
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYS(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
     if (stream.size + whole > limit.rlim_cur)
         return cannot_write(EFBIG); /* trying would raise SIGXFSZ */
-    struct block_header header = {BLOCK_MAGIC, kind, (uint32_t)whole,
-                                  (uint32_t)(stream.size / BLOCK_UNIT), 0};
-    header.commit =
-        (uint64_t)checksum_extend(block_checksum_start(&header), records, size) << 32 | size;
-    const struct iovec parts[] = {
-        {&header, sizeof header}, {(void *)records, size}, {(void *)zeros, whole - used}};
-    const long written = SYS(SYS_pwritev, stream_fd, parts, COUNT_OF(parts), stream.size, 0);
+    commit_together(headers, blocks, count);
+    const long written = SYS(SYS_pwritev, stream_fd, parts, 3 * count, stream.size, 0);
     if (written != (long)whole) {
         SYS(SYS_ftruncate, stream_fd, stream.size);
         return cannot_write(written < 0 ? (int)-written : ENOSPC);
@@ -117,6 +151,15 @@ void output_announce(void)
     control->has_news[stream_number % NEWS_SLOTS] = true;
     if (atomic_exchange(&control->news_futex, NEWS_POSTED) == NEWS_AWAITED)
         SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
+}
+
+bool output_claim_trace(size_t size, uint64_t limit)
+{
+    if ((control->trace_bytes += size) <= limit)
+        return true;
+    control->trace_futex = 1;
+    SYS(SYS_futex, &control->trace_futex, FUTEX_WAKE, 1);
+    return false;
 }
 
 void output_log(const char *format, ...)

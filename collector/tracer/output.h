@@ -11,9 +11,17 @@ uint64_t output_now(void);
 /* False in a child under -F off, or if there is no stream: then all output is dropped. */
 bool output_is_recording(void);
 
-/* Writes one whole block. `records` are complete, each with its type and length, and together at
- * most MAX_BLOCK_SIZE less a block_header. The file grows by a multiple of BLOCK_UNIT. */
-bool output_block(enum block_kind kind, const void *records, size_t size);
+/* Complete records, each with its type and length: at most MAX_BLOCK_SIZE less a block_header. */
+struct block_contents {
+    const uint8_t *records;
+    size_t size;
+};
+
+enum { BLOCKS_AT_ONCE = 4 };
+
+/* Writes up to that many whole blocks, which is the cheapest way to write much. The file grows by a
+ * multiple of BLOCK_UNIT. */
+bool output_blocks(enum block_kind kind, const struct block_contents *blocks, size_t count);
 
 /* Adds one record, of at most 256 KB, to the current block of that kind, or to a new one. */
 bool output_record(enum block_kind kind, uint8_t type, const void *payload, size_t size);
@@ -30,6 +38,9 @@ bool output_process_record(struct process_fields fields);
 /* Leaves a note, once. collect prints its text when the program has ended, and so does every
  * report. */
 void output_note(enum note note, int error);
+
+/* Counts bytes that are to go into the run's traces. False, and tells collect, past `limit`. */
+bool output_claim_trace(size_t size, uint64_t limit);
 
 /* The rest is for the core. */
 

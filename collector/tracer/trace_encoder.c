@@ -1,47 +1,71 @@
+/* Runs and words are encoded apart, each by a loop that hardly branches: how many words a run has,
+ * and how well they are guessed, is as hard to predict as the program itself. */
 #include "collector/tracer/trace_encoder.h"
 
 #include "collector/launch/chars.h"
+#include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
-
-enum {
-    PIECE_SIZE = 2048,          /* a piece ends with the operation that passes this */
-    RESTART_INTERVAL = 4 << 20, /* in bytes: the most that damage costs */
-    /* A word and its tag take 9 bytes, and a shape is shorter than its longest run. */
-    PIECE_ROOM = PIECE_SIZE + 12 * SLOT_WORDS,
-};
+#include "collector/tracer/trace_file.h"
 
 #ifdef VGA_amd64
-#define MACHINE TRACE_X86_64
-#else
-#define MACHINE TRACE_AARCH64
+#include <cpuid.h>
 #endif
 
-static struct {
-    bool is_open;
-    uint8_t *at, *body; /* in `piece` */
-    uint64_t limit, piece_number, since_restart, thread;
-    uint32_t epoch, shape_count, depth;
+#define INLINE static inline __attribute__((always_inline))
+
+enum {
+    PIECE_SIZE = 2048,          /* a piece ends with the batch that passes this */
+    RESTART_INTERVAL = 4 << 20, /* in bytes: the most that damage costs */
+    /* Each run of a log may bring a new shape, and have each instruction as a part. */
+    OPERATIONS_ROOM = PIECE_SIZE + LOG_RUNS * 4096 + 2 * LOG_ROOM,
+    WORDS_ROOM = PIECE_SIZE + 17 * LOG_ROOM + TRACE_READ_BEYOND,
+};
+_Static_assert(OPERATIONS_ROOM + WORDS_ROOM < TRACE_LONGEST_PIECE, "any piece can be written");
+
+/* What the operations so far have left behind. */
+struct course {
+    uint8_t *at;
     struct trace_successors *successors; /* of the last shape */
-    struct trace_successors orphans;     /* those, if there is no such shape */
-    struct trace_model model;
-    uint8_t piece[PIECE_ROOM];
+    uint32_t depth;
+};
+
+static struct {
+    bool is_open, restarts, has_fast_bits;
+    uint64_t limit, piece_number, since_restart, thread;
+    uint32_t epoch, shape_count;
+    struct course course;
+    struct trace_successors of_start;
+    uint8_t *next_word;
+    uint64_t address; /* of the last word */
+    uint64_t memory[TRACE_MEMORY_WORDS];
+    uint8_t operations[OPERATIONS_ROOM], words[WORDS_ROOM];
 } encoder;
 
 static void begin_piece(bool restarts)
 {
-    uint8_t *at = put_varint(encoder.piece, encoder.piece_number++);
-    *at++ = MACHINE;
-    *at++ = restarts;
-    if (restarts) {
-        encoder.epoch++;
-        encoder.since_restart = encoder.shape_count = encoder.depth = 0;
-        encoder.orphans = (struct trace_successors){0};
-        encoder.successors = &encoder.orphans;
-        VG_(memset)(&encoder.model, 0, sizeof encoder.model);
-        *at++ = TRACE_SWITCH;
-        at = put_varint(at, encoder.thread);
-    }
-    encoder.at = encoder.body = at;
+    encoder.restarts = restarts;
+    encoder.course.at = encoder.operations;
+    encoder.next_word = encoder.words;
+    if (!restarts)
+        return;
+    encoder.epoch++;
+    encoder.since_restart = encoder.address = encoder.shape_count = 0;
+    encoder.of_start = (struct trace_successors){0};
+    VG_(memset)(encoder.memory, 0, sizeof encoder.memory);
+    encoder.operations[0] = TRACE_SWITCH;
+    encoder.course =
+        (struct course){put_varint(encoder.operations + 1, encoder.thread), &encoder.of_start, 0};
+}
+
+static bool has_fast_bits(void)
+{
+#ifdef VGA_amd64
+    unsigned a, b, c, d;
+    return __get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_LZCNT &&
+           __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_BMI2;
+#else
+    return false;
+#endif
 }
 
 void trace_open(void)
@@ -49,8 +73,10 @@ void trace_open(void)
     const char *limit = tracer_option("trace-limit");
     encoder.limit = chars_number(&limit, 10);
     encoder.is_open = output_is_recording();
+    encoder.has_fast_bits = has_fast_bits();
     encoder.piece_number = 0;
     encoder.thread = 1;
+    trace_file_reset();
     begin_piece(true);
 }
 
@@ -59,39 +85,52 @@ bool trace_is_open(void)
     return encoder.is_open;
 }
 
-void trace_flush(void)
+static void end_piece(void)
 {
-    if (!encoder.is_open || encoder.at == encoder.body)
+    size_t operations = (size_t)(encoder.course.at - encoder.operations),
+           words = (size_t)(encoder.next_word - encoder.words);
+    if (!encoder.is_open || !operations)
         return;
-    const bool is_full = !output_claim_trace((size_t)(encoder.at - encoder.piece), encoder.limit);
+    const bool is_full = !output_claim_trace(operations + words, encoder.limit);
     if (is_full) {
-        encoder.at = encoder.body;
-        *encoder.at++ = TRACE_FULL;
+        encoder.operations[0] = TRACE_FULL;
+        operations = 1;
+        words = 0;
         output_note(NOTE_TRACE_FULL, 0);
     }
-    const size_t size = (size_t)(encoder.at - encoder.piece);
-    encoder.is_open =
-        output_record(BLOCK_TRACE, RECORD_TRACE_PIECE, encoder.piece, size) && !is_full;
-    encoder.since_restart += size;
+    uint8_t heading[TRACE_READ_BEYOND], *at = put_varint(heading, encoder.piece_number++);
+    *at++ = IS_X86 ? TRACE_X86_64 : TRACE_AARCH64;
+    *at++ = encoder.restarts;
+    const struct piece_part parts[] = {{heading, (size_t)(put_varint(at, operations) - heading)},
+                                       {encoder.operations, operations},
+                                       {encoder.words, words}};
+    encoder.is_open = trace_file_add(parts, COUNT_OF(parts)) && !is_full;
+    if (is_full)
+        trace_file_flush();
+    encoder.since_restart += operations + words;
     begin_piece(encoder.since_restart >= RESTART_INTERVAL);
 }
 
-static inline void end_operation(uint8_t *at)
+void trace_flush(void)
 {
-    encoder.at = at;
-    if (at >= encoder.piece + PIECE_SIZE)
-        trace_flush();
+    end_piece();
+    encoder.is_open = encoder.is_open && trace_file_flush();
+}
+
+void trace_end_batch(void)
+{
+    if (encoder.course.at - encoder.operations + (encoder.next_word - encoder.words) >= PIECE_SIZE)
+        end_piece();
 }
 
 void trace_put_event(enum trace_operation operation, const uint64_t *fields, size_t count)
 {
     if (!encoder.is_open)
         return;
-    uint8_t *at = encoder.at;
-    *at++ = (uint8_t)operation;
+    *encoder.course.at++ = (uint8_t)operation;
     for (size_t i = 0; i < count; i++)
-        at = put_varint(at, fields[i]);
-    end_operation(at);
+        encoder.course.at = put_varint(encoder.course.at, fields[i]);
+    trace_end_batch();
 }
 
 void trace_put_thread(uint64_t number)
@@ -102,12 +141,19 @@ void trace_put_thread(uint64_t number)
     trace_put_event(TRACE_SWITCH, &number, 1);
 }
 
-void trace_forget_shape(const struct trace_shape *shape)
+static uint8_t *put_sites(uint8_t *at, struct trace_shape *shape, uint32_t first, uint32_t end)
 {
-    if (encoder.successors != &shape->successors)
-        return;
-    encoder.orphans = shape->successors;
-    encoder.successors = &encoder.orphans;
+    uint32_t count = 0;
+    for (uint32_t site = first; site < end; site++)
+        count += shape->accesses[site].size != 0;
+    at = put_varint(at, count);
+    for (uint32_t site = first; site < end;) {
+        const struct shape_access access = shape->accesses[site];
+        at = put_varint(at, (uint64_t)access.size << 1 | access.is_write);
+        for (uint32_t offset = 0; offset < access.size; offset += 8)
+            shape->sites[site++] = trace_site_at(offset, access.size);
+    }
+    return at;
 }
 
 static __attribute__((noinline)) uint8_t *put_shape(uint8_t *at, struct trace_shape *shape)
@@ -119,110 +165,133 @@ static __attribute__((noinline)) uint8_t *put_shape(uint8_t *at, struct trace_sh
     at = put_varint(put_varint(at, shape->time), shape->address);
     *at++ = (uint8_t)progress_steps(shape->whole);
     const uint8_t *code = shape->code;
-    for (uint32_t i = 0, site = 0; i < progress_steps(shape->whole); i++) {
+    for (uint32_t i = 0; i < progress_steps(shape->whole); i++) {
         const struct shape_step *step = &shape->steps[i];
         *at++ = step->length;
         VG_(memcpy)(at, code, step->length);
         code += step->length;
-        at = put_varint(at + step->length, step->end_site - site);
-        for (; site < step->end_site; site++) {
-            shape->sites[site].last = (struct trace_site){0};
-            at = put_varint(at,
-                            (uint64_t)shape->sites[site].size << 1 | shape->sites[site].is_write);
+        at = put_sites(at + step->length, shape, i ? step[-1].end_site : 0, step->end_site);
+    }
+    return at;
+}
+
+INLINE void put_run(struct course *course, const struct logged_run *run, unsigned fields)
+{
+    struct trace_shape *shape = run->shape;
+    uint8_t *operation = course->at;
+    if (__builtin_expect(shape->epoch != encoder.epoch, 0))
+        operation = put_shape(operation, shape);
+    uint8_t *at = operation + 1;
+    const uint32_t number = shape->number;
+    const unsigned is_other = number != course->successors->latest;
+    const unsigned is_new = is_other & (number != course->successors->earlier);
+    trace_learn_successor(course->successors, number);
+    if (__builtin_expect(is_new, 0))
+        at = put_varint(at, number);
+    fields |= is_other + is_new;
+
+    static const uint8_t changes[] = {RUN_SHALLOWER, 0, RUN_DEEPER};
+    const uint32_t depth = run->depth & ~IN_SELECTED_CALL, change = depth - course->depth + 1;
+    if (__builtin_expect(change < sizeof changes, 1)) {
+        fields |= changes[change];
+    } else {
+        fields |= RUN_AT_DEPTH;
+        at = put_varint(at, depth);
+    }
+    fields |= run->progress & RUN_FALLS_THROUGH;
+    *course = (struct course){at, &shape->successors, depth};
+    *operation = (uint8_t)fields;
+}
+
+const struct logged_run *trace_put_plain_runs(const struct logged_run *run,
+                                              const struct logged_run *end, size_t *words)
+{
+    struct course course = encoder.course;
+    size_t sites = 0;
+    for (; run < end && (run->progress & ~(uint32_t)RUN_FALLS_THROUGH) == run->shape->plain;
+         run++) {
+        sites += progress_sites(run->progress);
+        put_run(&course, run, 0);
+    }
+    encoder.course = course;
+    *words += sites;
+    return run;
+}
+
+void trace_put_part(struct logged_run run, uint32_t first_step)
+{
+    const bool is_whole =
+        !first_step && (run.progress & ~(uint32_t)RUN_FALLS_THROUGH) == run.shape->whole;
+    struct course *course = &encoder.course;
+    put_run(course, &run, is_whole ? 0 : RUN_IS_PART);
+    if (is_whole)
+        return;
+    *course->at++ = (uint8_t)first_step;
+    *course->at++ = (uint8_t)progress_steps(run.progress);
+    course->at = put_varint(course->at, progress_sites(run.progress));
+}
+
+/* Writes the smaller of two differences, and returns the half of a tag that describes it. */
+INLINE unsigned put_smaller(uint8_t **at, uint64_t first, uint64_t second)
+{
+#define EIGHT(x) x, x, x, x, x, x, x, x
+    /* By the number of leading zeros. */
+    static const uint8_t lengths[] = {EIGHT(8), EIGHT(8), EIGHT(6), EIGHT(5), EIGHT(4),
+                                      EIGHT(3), EIGHT(2), EIGHT(1), 0};
+    static const uint8_t codes[] = {EIGHT(7), EIGHT(7), EIGHT(6), EIGHT(5), EIGHT(4),
+                                    EIGHT(3), EIGHT(2), EIGHT(1), 0};
+    const unsigned is_second = second < first;
+    const uint64_t smaller = is_second ? second : first;
+    const unsigned zeros = smaller ? (unsigned)__builtin_clzll(smaller) : 64;
+    __builtin_memcpy(*at, &smaller, sizeof smaller);
+    *at += lengths[zeros];
+    return codes[zeros] + is_second * TAG_SECOND_GUESS;
+}
+
+INLINE void put_words(size_t first, size_t end)
+{
+    uint8_t *at = encoder.next_word;
+    uint64_t previous = encoder.address;
+    for (size_t i = first; i < end; i++) {
+        const uint64_t address = trace_log.addresses[i];
+        uint8_t *const tag = at++;
+        if (__builtin_expect(address == NO_ACCESS, 0)) {
+            *tag = TAG_NO_ACCESS;
+            continue;
+        }
+        struct trace_site *site = trace_log.sites[i];
+        const uint64_t word = trace_log.words[i] & site->mask;
+        const struct trace_guesses places = trace_guess_address(site, previous);
+        trace_learn_address(site, previous, address);
+        const struct trace_guesses words = trace_guess_word(site, encoder.memory);
+        trace_learn_word(site, encoder.memory, words, word);
+        previous = address;
+        const unsigned low =
+            put_smaller(&at, zigzag(address - places.first), zigzag(address - places.second));
+        const unsigned high = put_smaller(&at, word ^ words.first, word ^ words.second);
+        *tag = (uint8_t)(low | high << TAG_DATA_SHIFT);
+        if (__builtin_expect(*tag == TAG_NO_ACCESS, 0)) { /* taken, so spell the 0 out */
+            *tag |= 1 << TAG_DATA_SHIFT;
+            *at++ = 0;
         }
     }
-    return at;
+    encoder.next_word = at;
+    encoder.address = previous;
 }
 
-/* Writes the difference from the nearer guess, and returns the half of a tag that describes it.
- * Which is nearer, and by how much, cannot be predicted, so nothing here branches. */
-static inline unsigned put_guessed(uint8_t **at, uint64_t value, struct trace_guesses guesses)
+#ifdef VGA_amd64
+__attribute__((target("lzcnt,bmi2")))
+#endif
+static void
+put_words_with_fast_bits(size_t first, size_t end)
 {
-    const uint64_t first = zigzag(value - guesses.first), second = zigzag(value - guesses.second);
-    /* The second guess is never used with 8 bytes, as that would spell TAG_NO_ACCESS. */
-    const uint64_t is_second = (second < first) & (second >> 48 == 0);
-    const uint64_t folded = first ^ ((first ^ second) & (0 - is_second));
-    const unsigned bytes = (unsigned)(71 - __builtin_clzll(folded | 1)) / 8 - (folded == 0);
-    __builtin_memcpy(*at, &folded, sizeof folded);
-    *at += bytes + (bytes == TAG_LENGTH_MASK);
-    return (bytes - bytes / 8) | (unsigned)is_second * TAG_SECOND_GUESS;
+    put_words(first, end);
 }
 
-static inline unsigned put_word(uint8_t **at, struct trace_site *site, uint64_t address,
-                                uint32_t size, uint64_t word)
+void trace_put_words(size_t first, size_t end)
 {
-    const uint64_t mask = trace_mask(size < 8 ? size : 8);
-    const struct trace_guesses guesses = trace_guess_word(&encoder.model, site, address, mask);
-    trace_learn_word(&encoder.model, site, address, mask, word & mask);
-    return put_guessed(at, word & mask, guesses) << TAG_DATA_SHIFT;
-}
-
-static inline uint8_t *put_access(uint8_t *at, struct shape_site *site, const uint64_t *slot)
-{
-    const uint64_t address = *slot++;
-    const uint32_t size = site->size;
-    uint8_t *tag = at++;
-    if (__builtin_expect(address == NO_ACCESS, 0)) {
-        *tag = TAG_NO_ACCESS;
-        return at;
-    }
-    const struct trace_guesses guesses = trace_guess_address(&encoder.model, &site->last);
-    trace_learn_address(&encoder.model, &site->last, address);
-    const unsigned half = put_guessed(&at, address, guesses);
-    *tag = (uint8_t)(half | put_word(&at, &site->last, address, size, *slot));
-    for (uint32_t done = 8; __builtin_expect(done < size, 0); done += 8) {
-        tag = at++;
-        *tag = (uint8_t)put_word(&at, &site->last, address + done, size - done, *++slot);
-    }
-    return at;
-}
-
-static inline uint8_t *put_run_heading(uint8_t *at, struct run_part part)
-{
-    struct trace_shape *shape = part.shape;
-    uint8_t *const operation = at++;
-    unsigned fields = shape->number != encoder.successors->latest;
-    if (fields & (shape->number != encoder.successors->earlier)) {
-        fields = RUN_NUMBERED;
-        at = put_varint(at, shape->number);
-    }
-    trace_learn_successor(encoder.successors, shape->number);
-    encoder.successors = &shape->successors;
-
-    const uint32_t change = part.depth - encoder.depth;
-    encoder.depth = part.depth;
-    if (change + 1 > 2) {
-        fields |= RUN_AT_DEPTH;
-        at = put_varint(at, part.depth);
-    } else {
-        fields |= (unsigned)((change == 1) * RUN_DEEPER | (change + 1 == 0) * RUN_SHALLOWER);
-    }
-    if (part.first_step || (part.progress & ~(uint32_t)PROGRESS_FALLS_THROUGH) != shape->whole) {
-        fields |= RUN_IS_PART;
-        *at++ = (uint8_t)part.first_step;
-        *at++ = (uint8_t)progress_steps(part.progress);
-        at = put_varint(at, progress_sites(part.progress));
-    }
-    *operation =
-        (uint8_t)(fields | (part.progress & PROGRESS_FALLS_THROUGH ? RUN_FALLS_THROUGH : 0));
-    return at;
-}
-
-void trace_put_run(struct run_part part)
-{
-    if (!encoder.is_open)
-        return;
-    struct trace_shape *shape = part.shape;
-    uint8_t *at = shape->epoch == encoder.epoch ? encoder.at : put_shape(encoder.at, shape);
-    at = put_run_heading(at, part);
-    struct shape_site *site = shape->sites, *const end = site + progress_sites(part.progress);
-    const uint64_t *slot = trace_run.slots;
-    if (part.first_step)
-        for (; site < shape->sites + shape->steps[part.first_step - 1].end_site; site++)
-            slot += slot_words(site->size);
-    for (; site < end; site++) {
-        at = put_access(at, site, slot);
-        slot += slot_words(site->size);
-    }
-    end_operation(at);
+    if (encoder.has_fast_bits)
+        put_words_with_fast_bits(first, end);
+    else
+        put_words(first, end);
 }

@@ -6,24 +6,26 @@
 /* Begins the stream's trace, and drops whatever is held back. */
 void trace_open(void);
 
-/* False once it is full, or cannot be written. Then the other functions do nothing. */
+/* False once it is full, or cannot be written. Then no run may be put, and events are dropped. */
 bool trace_is_open(void);
 
-/* Some consecutive instructions of a shape that have run. */
-struct run_part {
-    struct trace_shape *shape;
-    uint32_t first_step;
-    uint32_t progress; /* at its end */
-    uint32_t depth;
-};
+/* Puts runs from `run` on for as long as they are plain, and returns the first that it has left.
+ * Adds their sites to *words. */
+const struct logged_run *trace_put_plain_runs(const struct logged_run *run,
+                                              const struct logged_run *end, size_t *words);
 
-void trace_put_run(struct run_part part);
+/* The instructions of a run from `first_step` up to its progress. */
+void trace_put_part(struct logged_run run, uint32_t first_step);
+
+/* Those words of the log. They must be the sites of what was put, in order. */
+void trace_put_words(size_t first, size_t end);
+
+/* Call when each run that was put has its words, after at most one log. */
+void trace_end_batch(void);
+
 void trace_put_event(enum trace_operation operation, const uint64_t *fields, size_t count);
 
 /* What follows is that thread's. */
 void trace_put_thread(uint64_t number);
-
-/* It is about to be freed. */
-void trace_forget_shape(const struct trace_shape *shape);
 
 void trace_flush(void);

@@ -1,6 +1,7 @@
-/* Adds the code that fills trace_run to a superblock, and makes its shape. */
+/* Adds the code that fills trace_log to a superblock, and makes its shape. */
 #include "collector/tracer/ir.h"
 #include "collector/tracer/output.h"
+#include "collector/tracer/pairs.h"
 #include "collector/tracer/selection.h"
 #include "collector/tracer/trace_encoder.h"
 
@@ -10,26 +11,26 @@ struct sum {
     uint64_t offset;
 };
 
-static VgHashTable *shapes;
-
 /* The superblock under translation. */
 static struct {
     bool is_traced;
-    IRExpr *shape_pointer; /* set at the end, when the shape's size is known */
+    IRExpr *run, *words; /* its places in the log */
+    /* Constants that are set at the end, when the shape's size is known. */
+    IRExpr *shape_pointer, *words_size, *site_pointers[MOST_SITES];
     Addr address;
     uint32_t step_count, site_count, code_size;
-    uint32_t last_slot, next_slot;
+    uint32_t last_access; /* its first site */
     uint32_t stored_progress;
 
     /* Of the current instruction. */
     int first_statement;
     uint32_t first_site;
     bool swaps, has_one_operand;
-    bool can_grow; /* the last site, by an access in its direction that starts at `end` */
+    bool can_grow; /* the last access, by one in its direction that starts at `end` */
     struct sum end;
 
     struct shape_step steps[TRACE_MOST_INSTRUCTIONS];
-    struct shape_site sites[TRACE_MOST_SITES];
+    struct shape_access accesses[MOST_SITES];
     uint8_t code[TRACE_MOST_INSTRUCTIONS * TRACE_LONGEST_INSTRUCTION];
 } draft;
 
@@ -49,7 +50,7 @@ void trace_begin_block(struct translation *translation)
 {
     draft.is_traced = trace_is_open() && may_be_selected(translation->in);
     draft.step_count = draft.site_count = draft.code_size = 0;
-    draft.next_slot = draft.stored_progress = 0;
+    draft.stored_progress = UINT32_MAX;
 }
 
 /* Whether it is one of x86's string instructions. */
@@ -76,6 +77,40 @@ static bool is_string_instruction(const uint8_t *code, uint32_t length, bool *is
 #endif
 }
 
+static IRExpr *plus(IRSB *out, IRExpr *address, uint64_t offset)
+{
+    return offset ? ir_binary(out, Iop_Add64, address, ir_word(offset)) : address;
+}
+
+static IRExpr *has_reached(IRSB *out, const void *cursor, const void *end)
+{
+    return ir_binary(out, Iop_CmpLE64U, ir_pointer(end), ir_load_word(out, ir_pointer(cursor)));
+}
+
+static void take_room(IRSB *out)
+{
+    IRExpr *is_full =
+        ir_binary(out, Iop_Or1, has_reached(out, &trace_log.next_run, trace_log.runs + LOG_RUNS),
+                  has_reached(out, &trace_log.next_word, trace_log.words + LOG_WORDS));
+    IR_CALL(out, is_full, trace_settle, mkIRExprVec_0());
+    draft.run = ir_load_word(out, ir_pointer(&trace_log.next_run));
+    draft.words = ir_load_word(out, ir_pointer(&trace_log.next_word));
+    draft.shape_pointer = ir_word(0);
+    draft.words_size = ir_word(0);
+    ir_store(out, ir_pointer(&trace_log.next_run), plus(out, draft.run, sizeof(struct logged_run)));
+    ir_store(out, ir_pointer(&trace_log.next_word),
+             ir_binary(out, Iop_Add64, draft.words, draft.words_size));
+    ir_store(out, draft.run, draft.shape_pointer);
+    IRExpr *depth = ir_load_word(out, plus(out, ir_load_word(out, ir_pointer(&top_frame)),
+                                           offsetof(struct frame, mode_word)));
+    if (trace_selection && selection_has_callees(trace_selection))
+        depth = ir_binary(out, Iop_Or64, depth,
+                          ir_binary(out, Iop_Mul64, ir_word(IN_SELECTED_CALL),
+                                    ir_load_word(out, ir_pointer(&is_in_selected_call))));
+    ir_store(out, plus(out, draft.run, offsetof(struct logged_run, depth)),
+             ir_unary(out, Iop_64to32, depth));
+}
+
 void trace_instruction(struct translation *translation)
 {
     const uint32_t length = translation->length;
@@ -83,8 +118,7 @@ void trace_instruction(struct translation *translation)
         return;
     if (!draft.step_count) {
         draft.address = translation->instruction;
-        draft.shape_pointer = ir_word(0);
-        IR_CALL(translation->out, NULL, trace_begin_run, mkIRExprVec_1(draft.shape_pointer));
+        take_room(translation->out);
     }
     tl_assert(translation->instruction == draft.address + draft.code_size);
     tl_assert(draft.step_count < TRACE_MOST_INSTRUCTIONS && length <= TRACE_LONGEST_INSTRUCTION);
@@ -106,7 +140,8 @@ void trace_instruction(struct translation *translation)
 static void store_progress(IRSB *out, uint32_t progress)
 {
     if (progress != draft.stored_progress)
-        ir_store(out, ir_pointer(&trace_run.progress), IRExpr_Const(IRConst_U32(progress)));
+        ir_store(out, plus(out, draft.run, offsetof(struct logged_run, progress)),
+                 IRExpr_Const(IRConst_U32(progress)));
     draft.stored_progress = progress;
 }
 
@@ -145,7 +180,7 @@ static uint32_t progress_on_leaving(IRJumpKind kind, const IRConst *target)
     if (target && target->Ico.U64 == start && (raises || draft.swaps))
         return progress_before_instruction();
     return progress_of(draft.step_count, draft.site_count) |
-           (target && target->Ico.U64 == next ? PROGRESS_FALLS_THROUGH : 0);
+           (target && target->Ico.U64 == next ? RUN_FALLS_THROUGH : 0);
 }
 
 void trace_side_exit(struct translation *translation, const IRStmt *exit)
@@ -178,43 +213,42 @@ static struct sum sum_of(const struct translation *translation, const IRExpr *ad
                : (struct sum){IRTemp_INVALID, offset + address->Iex.Const.con->Ico.U64};
 }
 
-/* VEX reads some vector operands a lane at a time. Those lanes are one access, so they share a
- * site. Returns where the access's data goes. */
-static uint8_t *find_place(const struct translation *translation, const struct access *access)
+static void add_site(IRSB *out, const struct access *access, uint64_t offset)
+{
+    tl_assert(draft.site_count + 1 < MOST_SITES);
+    const uint32_t site = draft.site_count++;
+    draft.accesses[site] = (struct shape_access){.is_write = access->is_write};
+    draft.steps[draft.step_count - 1].end_site = (uint16_t)draft.site_count;
+    draft.site_pointers[site] = ir_word(0);
+    IRExpr *address = plus(out, access->address, offset);
+    const size_t words = offsetof(struct trace_log, words);
+    ir_store(out, plus(out, draft.words, offsetof(struct trace_log, addresses[site]) - words),
+             access->guard ? ir_let(out, IRExpr_ITE(access->guard, address, ir_word(NO_ACCESS)))
+                           : address);
+    ir_store(out, plus(out, draft.words, offsetof(struct trace_log, sites[site]) - words),
+             draft.site_pointers[site]);
+}
+
+/* VEX reads some vector operands a lane at a time; those lanes are one access. Returns how far from
+ * draft.words the data goes. */
+static uint32_t find_place(const struct translation *translation, const struct access *access)
 {
     const struct sum start = sum_of(translation, access->address);
     if (!draft.can_grow || access->guard || start.base != draft.end.base ||
         start.offset != draft.end.offset ||
-        draft.sites[draft.site_count - 1].is_write != access->is_write) {
-        tl_assert(draft.site_count < TRACE_MOST_SITES);
-        draft.sites[draft.site_count++] = (struct shape_site){.is_write = access->is_write};
-        draft.steps[draft.step_count - 1].end_site = (uint16_t)draft.site_count;
-        draft.last_slot = draft.next_slot;
-        ir_store(translation->out, ir_pointer(&trace_run.slots[draft.last_slot]),
-                 access->guard ? ir_let(translation->out, IRExpr_ITE(access->guard, access->address,
-                                                                     ir_word(NO_ACCESS)))
-                               : access->address);
+        draft.accesses[draft.last_access].is_write != access->is_write) {
+        draft.last_access = draft.site_count;
+        add_site(translation->out, access, 0);
     }
-    struct shape_site *site = &draft.sites[draft.site_count - 1];
-    uint8_t *place = (uint8_t *)&trace_run.slots[draft.last_slot + 1] + site->size;
-    site->size = (uint16_t)(site->size + access->size);
-    draft.next_slot = draft.last_slot + slot_words(site->size);
-    tl_assert(site->size <= TRACE_LONGEST_ACCESS && draft.next_slot < SLOT_WORDS);
+    struct shape_access *whole = &draft.accesses[draft.last_access];
+    const uint32_t place = 8 * draft.last_access + whole->size;
+    while (8 * draft.site_count < place + access->size)
+        add_site(translation->out, access, 8 * draft.site_count - place);
+    whole->size = (uint16_t)(whole->size + access->size);
+    tl_assert(whole->size <= TRACE_LONGEST_ACCESS);
     draft.can_grow = draft.has_one_operand && !access->guard;
     draft.end = (struct sum){start.base, start.offset + access->size};
     return place;
-}
-
-/* The encoder reads whole words, and would have to wait for a narrower store. What a wider one
- * spills is overwritten by the next part, or ignored. */
-static void store_data(IRSB *out, uint8_t *place, IRExpr *data)
-{
-    const IRType type = typeOfIRExpr(out->tyenv, data);
-    const IROp widen = type == Ity_I8    ? Iop_8Uto64
-                       : type == Ity_I16 ? Iop_16Uto64
-                       : type == Ity_I32 ? Iop_32Uto64
-                                         : Iop_INVALID;
-    ir_store(out, ir_pointer(place), widen == Iop_INVALID ? data : ir_unary(out, widen, data));
 }
 
 static void copy_data(void *place, const void *address, UWord size)
@@ -226,33 +260,45 @@ void trace_access(struct translation *translation, const struct access *access)
 {
     if (!draft.step_count)
         return;
-    uint8_t *place = find_place(translation, access);
+    IRSB *out = translation->out;
+    IRExpr *place = plus(out, draft.words, find_place(translation, access));
     if (access->data)
-        store_data(translation->out, place, access->data);
+        ir_store(out, place, access->data);
     else
-        IR_CALL(translation->out, access->guard, copy_data,
-                mkIRExprVec_3(ir_pointer(place), access->address, ir_word(access->size)));
+        IR_CALL(out, access->guard, copy_data,
+                mkIRExprVec_3(place, access->address, ir_word(access->size)));
     if (access->data_high)
-        store_data(translation->out, place + access->size / 2, access->data_high);
+        ir_store(out, plus(out, place, access->size / 2), access->data_high);
 }
 
-static struct trace_shape *shape_from_draft(Addr key)
+static void *kept(const void *bytes, size_t size)
 {
-    const size_t sites_size = draft.site_count * sizeof *draft.sites,
-                 steps_size = draft.step_count * sizeof *draft.steps;
+    return size ? VG_(memcpy)(allocate_for_good(size), bytes, size) : NULL;
+}
+
+static struct trace_shape *shape_from_draft(void)
+{
     struct trace_shape *shape =
-        VG_(malloc)("trace.shape", sizeof *shape + sites_size + steps_size + draft.code_size);
-    *shape = (struct trace_shape){.node.key = key,
-                                  .whole = progress_of(draft.step_count, draft.site_count),
-                                  .is_plain = !draft.steps[draft.step_count - 1].is_repeated,
-                                  .address = draft.address,
-                                  .time = output_now()};
-    VG_(memcpy)(shape->sites, draft.sites, sites_size);
-    shape->steps = VG_(memcpy)(shape->sites + draft.site_count, draft.steps, steps_size);
-    shape->code = VG_(memcpy)(shape->steps + draft.step_count, draft.code, draft.code_size);
-    for (uint32_t i = 0; i < draft.step_count; i++)
-        shape->is_plain &= draft.steps[i].is_selected;
+        allocate_for_good(sizeof *shape + draft.site_count * sizeof *shape->sites);
+    *shape = (struct trace_shape){
+        .whole = progress_of(draft.step_count, draft.site_count),
+        .address = draft.address,
+        .time = output_now(),
+        .steps = kept(draft.steps, draft.step_count * sizeof *draft.steps),
+        .accesses = kept(draft.accesses, draft.site_count * sizeof *draft.accesses),
+        .code = kept(draft.code, draft.code_size)};
+    bool is_plain = !draft.steps[draft.step_count - 1].is_repeated;
+    for (uint32_t i = 0; i < draft.step_count; i++) {
+        is_plain &= draft.steps[i].is_selected;
+        shape->has_selected |= draft.steps[i].is_selected;
+    }
+    shape->plain = is_plain ? shape->whole : UINT32_MAX;
     return shape;
+}
+
+static void set_constant(IRExpr *constant, uint64_t value)
+{
+    constant->Iex.Const.con->Ico.U64 = value;
 }
 
 void trace_end_block(struct translation *translation)
@@ -263,18 +309,9 @@ void trace_end_block(struct translation *translation)
     store_progress(translation->out, progress_on_leaving(in->jumpkind, in->next->tag == Iex_Const
                                                                            ? in->next->Iex.Const.con
                                                                            : NULL));
-    struct trace_shape *shape = shape_from_draft(translation->key);
-    draft.shape_pointer->Iex.Const.con->Ico.U64 = (uintptr_t)shape;
-    shapes = shapes ? shapes : VG_(HT_construct)("trace.shapes");
-    VG_(HT_add_node)(shapes, shape);
-}
-
-void trace_discard(Addr key)
-{
-    struct trace_shape *shape = shapes ? VG_(HT_remove)(shapes, key) : NULL;
-    if (!shape)
-        return;
-    trace_settle();
-    trace_forget_shape(shape);
-    VG_(free)(shape);
+    const struct trace_shape *shape = shape_from_draft();
+    set_constant(draft.shape_pointer, (uintptr_t)shape);
+    set_constant(draft.words_size, draft.site_count * sizeof *trace_log.words);
+    for (uint32_t i = 0; i < draft.site_count; i++)
+        set_constant(draft.site_pointers[i], (uintptr_t)&shape->sites[i]);
 }

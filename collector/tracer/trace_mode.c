@@ -2,15 +2,13 @@
 #include "collector/tracer/selection.h"
 #include "collector/tracer/trace_encoder.h"
 
-struct trace_run trace_run;
+struct trace_log trace_log;
 const struct selection *trace_selection;
 
-/* The run that is not yet encoded. */
+/* The words of the log that belong to what has been put, and are not yet put themselves. */
 static struct {
-    struct trace_shape *shape;
-    uint32_t depth;
-    bool is_in_selected_call;
-} pending;
+    size_t first, end;
+} owed;
 
 /* By thread: the repeated string instruction that it is in the middle of, or 0. */
 static Addr *repeating;
@@ -28,80 +26,98 @@ static uint32_t without_empty_repetition(const struct trace_shape *shape, uint32
         address += shape->steps[i].length;
     const bool is_extra =
         steps == 1 && !progress_sites(progress) && repeating[current_tid] == address;
-    repeating[current_tid] = progress & PROGRESS_FALLS_THROUGH ? 0 : address;
-    return is_extra ? 0 : progress | PROGRESS_FALLS_THROUGH;
+    repeating[current_tid] = progress & RUN_FALLS_THROUGH ? 0 : address;
+    return is_extra ? 0 : progress | RUN_FALLS_THROUGH;
+}
+
+static void owe_from(size_t word)
+{
+    if (word == owed.end)
+        return;
+    if (owed.first < owed.end)
+        trace_put_words(owed.first, owed.end);
+    owed.first = owed.end = word;
+}
+
+/* `first_word` is the run's first in the log. */
+static void put_part(struct logged_run run, uint32_t first_step, size_t first_word)
+{
+    trace_put_part(run, first_step);
+    owe_from(first_word + (first_step ? run.shape->steps[first_step - 1].end_site : 0));
+    owed.end = first_word + progress_sites(run.progress);
 }
 
 /* Of an instruction that is not selected for its code, keeps the accesses to selected data. */
-static bool keep_selected_accesses(const struct shape_site *site, const struct shape_site *end,
-                                   bool keeps_all, uint64_t **slot)
+static bool keep_selected_accesses(const struct shape_access *accesses, uint64_t *addresses,
+                                   uint32_t first, uint32_t end)
 {
-    bool has_one = false;
-    for (; site < end; *slot += slot_words(site++->size)) {
-        if (keeps_all || **slot == NO_ACCESS)
-            continue;
-        if (selection_holds_data(trace_selection, **slot, site->size))
-            has_one = true;
-        else
-            **slot = NO_ACCESS;
+    bool has_one = false, is_kept = false;
+    for (uint32_t site = first; site < end; site++) {
+        if (accesses[site].size)
+            is_kept = addresses[site] != NO_ACCESS &&
+                      selection_holds_data(trace_selection, addresses[site], accesses[site].size);
+        addresses[site] = is_kept ? addresses[site] : NO_ACCESS;
+        has_one |= is_kept;
     }
-    return keeps_all || has_one;
+    return has_one;
 }
 
 /* Each stretch of selected instructions is a part of its own. */
-static __attribute__((noinline)) void put_selected_parts(struct trace_shape *shape,
-                                                         uint32_t progress)
+static void put_selected_parts(struct logged_run run, size_t first_word)
 {
-    progress = without_empty_repetition(shape, progress);
-    const uint32_t steps = progress_steps(progress), sites = progress_sites(progress);
-    uint64_t *slot = trace_run.slots;
+    struct trace_shape *shape = run.shape;
+    const bool keeps_all = run.depth & IN_SELECTED_CALL;
+    if (!progress_steps(run.progress) ||
+        (!keeps_all && !shape->has_selected && !selection_has_data(trace_selection)))
+        return;
+    run.progress = without_empty_repetition(shape, run.progress);
+    const uint32_t steps = progress_steps(run.progress), sites = progress_sites(run.progress);
     uint32_t first = 0;
-    for (uint32_t i = 0, site = 0; i < steps; i++) {
-        const struct shape_step *step = &shape->steps[i];
-        const uint32_t end_site = step->end_site < sites ? step->end_site : sites;
-        if (!keep_selected_accesses(shape->sites + site, shape->sites + end_site,
-                                    step->is_selected || pending.is_in_selected_call, &slot)) {
-            if (first < i)
-                trace_put_run((struct run_part){
-                    shape, first, progress_of(i, site) | PROGRESS_FALLS_THROUGH, pending.depth});
-            first = i + 1;
-        }
-        site = end_site;
+    for (uint32_t i = 0, site = 0; i < steps && !keeps_all; site = shape->steps[i++].end_site) {
+        if (shape->steps[i].is_selected ||
+            keep_selected_accesses(shape->accesses, trace_log.addresses + first_word, site,
+                                   VG_MIN(shape->steps[i].end_site, sites)))
+            continue;
+        if (first < i)
+            put_part(
+                (struct logged_run){shape, progress_of(i, site) | RUN_FALLS_THROUGH, run.depth},
+                first, first_word);
+        first = i + 1;
     }
     if (first < steps)
-        trace_put_run((struct run_part){shape, first, progress, pending.depth});
+        put_part(run, first, first_word);
 }
 
-static inline void put_pending(void)
+static void empty_log(void)
 {
-    const uint32_t progress = trace_run.progress;
-    if (!progress)
-        return;
-    trace_run.progress = 0;
-    if (pending.shape->is_plain)
-        trace_put_run((struct run_part){pending.shape, 0, progress, pending.depth});
-    else
-        put_selected_parts(pending.shape, progress);
+    trace_log.next_run = trace_log.runs;
+    trace_log.next_word = trace_log.words;
+    owed.first = owed.end = 0;
 }
 
 void trace_settle(void)
 {
-    put_pending();
+    size_t word = 0;
+    const struct logged_run *run = trace_log.runs,
+                            *end = trace_is_open() ? trace_log.next_run : run;
+    while (run < end) {
+        owe_from(word);
+        run = trace_put_plain_runs(run, end, &word);
+        owed.end = word;
+        if (run == end)
+            break;
+        put_selected_parts(*run, word);
+        word += progress_sites(run++->shape->whole);
+    }
+    trace_put_words(owed.first, owed.end);
+    trace_end_batch();
+    empty_log();
 }
 
 /* A frame's mode_word is its depth, from when it is entered. */
 static void entered(struct frame *frame)
 {
     frame->mode_word++;
-}
-
-void trace_begin_run(struct trace_shape *shape)
-{
-    put_pending();
-    const bool is_in_stub = !top_frame->entry & (top_frame->kind != FRAME_ROOT);
-    pending.shape = shape;
-    pending.depth = (uint32_t)top_frame->mode_word + is_in_stub;
-    pending.is_in_selected_call = is_in_selected_call;
 }
 
 static void put_event(enum trace_operation operation, const uint64_t *fields, size_t count)
@@ -198,6 +214,7 @@ static void start(const char *where)
     VG_(track_new_mem_brk)(on_new_memory);
     VG_(track_new_mem_mmap)(on_mapping);
     VG_(track_copy_mem_remap)(on_move);
+    empty_log();
     trace_open();
 }
 
@@ -209,7 +226,7 @@ static void flush(void)
 
 static void forked(void)
 {
-    trace_run.progress = 0;
+    empty_log();
     trace_open();
     trace_put_event(TRACE_THREAD_CREATE, (uint64_t[]){1}, 1);
 }
@@ -226,7 +243,6 @@ const struct mode trace_mode = {
     .instruction = trace_instruction,
     .access = trace_access,
     .end_block = trace_end_block,
-    .discard = trace_discard,
     .thread_created = thread_created,
     .thread_runs = switch_to,
     .thread_ends = thread_ends,

@@ -1,8 +1,8 @@
-/* A superblock as the trace knows it, and what its instrumented code leaves behind while it runs.
+/* A superblock as the trace knows it, and the log that its instrumented code fills.
  *
- * That code calls trace_begin_run, and then only stores: each access goes to its own slot, and
- * `progress` says how far it has got. The run is encoded when the next one begins, or before any
- * event, so it makes no difference whether it ended by a branch or by a fault. */
+ * That code only stores. On entry it takes a run and room for all its words, and then keeps the
+ * run's progress up to date, so it makes no difference whether it is left by a branch or by a
+ * fault. The log is encoded when it is full, and before any event. */
 #pragma once
 
 #include "collector/tracer/mode.h"
@@ -14,31 +14,35 @@ struct shape_step {
     bool is_repeated, is_selected;
 };
 
-struct shape_site {
-    struct trace_site last;
-    uint16_t size;
+/* Given for each site. */
+struct shape_access {
+    uint16_t size; /* 0 in all but its first */
     bool is_write;
 };
 
+/* It lasts for ever. */
 struct trace_shape {
-    VgHashNode node;        /* by its translation's key */
     uint32_t number, epoch; /* the number holds from one restart to the next */
     struct trace_successors successors;
     uint32_t whole; /* the progress of a run to its end */
-    bool is_plain;  /* it is all selected, and does not end in a repeated instruction */
+    /* The same if it is all selected and does not end in a repeated instruction; else no progress.
+     */
+    uint32_t plain;
+    bool has_selected;
     Addr address;
     uint64_t time;
     struct shape_step *steps;
+    struct shape_access *accesses;
     uint8_t *code;
-    struct shape_site sites[];
+    struct trace_site sites[];
 };
 
-/* Progress is the number of sites passed, the number of instructions finished, and a flag. */
-enum { PROGRESS_STEP_SHIFT = 16, PROGRESS_FALLS_THROUGH = 1 << 24 };
+/* Progress is the numbers of instructions finished and of sites passed, and RUN_FALLS_THROUGH. */
+enum { PROGRESS_STEP_SHIFT = 8, PROGRESS_SITE_SHIFT = 16 };
 
 static inline uint32_t progress_of(uint32_t steps, uint32_t sites)
 {
-    return steps << PROGRESS_STEP_SHIFT | sites;
+    return steps << PROGRESS_STEP_SHIFT | sites << PROGRESS_SITE_SHIFT;
 }
 
 static inline uint32_t progress_steps(uint32_t progress)
@@ -48,28 +52,36 @@ static inline uint32_t progress_steps(uint32_t progress)
 
 static inline uint32_t progress_sites(uint32_t progress)
 {
-    return (uint16_t)progress;
+    return progress >> PROGRESS_SITE_SHIFT;
 }
 
-/* A slot is an address, or NO_ACCESS, and then the data in whole words. */
-#define NO_ACCESS UINT64_MAX
-enum { SLOT_WORDS = 20000 }; /* VEX's longest superblock would fit if it were all xsave */
-
-static inline uint32_t slot_words(uint32_t size)
-{
-    return 1 + (size + 7) / 8;
-}
-
-struct trace_run {
+struct logged_run {
+    struct trace_shape *shape;
     uint32_t progress;
-    uint64_t slots[SLOT_WORDS];
+    uint32_t depth; /* of calls, with IN_SELECTED_CALL */
 };
 
-extern struct trace_run trace_run;
+#define IN_SELECTED_CALL (UINT32_C(1) << 31)
+#define NO_ACCESS UINT64_MAX /* as a word's address */
 
-void trace_begin_run(struct trace_shape *shape);
+enum {
+    LOG_RUNS = 512, /* the log is full at either of these two, and so stays in the cache */
+    LOG_WORDS = 1024,
+    MOST_SITES = 8200, /* of a shape; VEX's longest would fit if it were all xsave */
+    LOG_ROOM = LOG_WORDS + MOST_SITES,
+};
 
-/* Encodes the last run, if that is still to do. */
+struct trace_log {
+    struct logged_run *next_run;
+    uint64_t *next_word;
+    struct logged_run runs[LOG_RUNS];
+    uint64_t words[LOG_ROOM], addresses[LOG_ROOM];
+    struct trace_site *sites[LOG_ROOM];
+};
+
+extern struct trace_log trace_log;
+
+/* Encodes the log and empties it. */
 void trace_settle(void);
 
 /* NULL if everything is traced. */
@@ -82,4 +94,3 @@ void trace_side_exit(struct translation *translation, const IRStmt *exit);
 void trace_instruction(struct translation *translation);
 void trace_access(struct translation *translation, const struct access *access);
 void trace_end_block(struct translation *translation);
-void trace_discard(Addr key);

@@ -167,7 +167,7 @@ static bool is_over(const struct walk *walk)
 static void read_blocks(struct walk *walk, const struct stream_index *stream)
 {
     const GArray *places = stream->side_blocks[BLOCK_TRACE];
-    auto_close const int fd = open_regular(stream->path, NULL);
+    auto_close const int fd = open_regular(stream->file, NULL);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     for (guint i = 0; i < places->len && !is_over(walk); i++) {
         struct cursor records, payload;

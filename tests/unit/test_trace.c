@@ -51,12 +51,12 @@ static void aarch64_is_decoded_with_each_guess(void **state)
 {
     (void)state;
     const struct cursor pieces[] = {
-        PIECE(0, 1, 1, ARM_LOOP, 2, 1, 0x11, 0x80, 10), /* differences from nothing */
-        PIECE(1, 1, 0, 2, 1, 0x91, 0x77, 2), /* stride 0x40 less 0x3c; last word plus 1 */
-        PIECE(2, 1, 0, 0, 0x80),             /* stride 4; the last word */
-        PIECE(3, 1, 0, 0, 0x09, 23),         /* gap 4 less 12; what memory held */
-        PIECE(4, 1, 0, 4, 0x0f),             /* no access, and falls through */
-        PIECE(5, 1, 0, 8, 0, 1, 0)};         /* only the first instruction */
+        PIECE(0, 1, 1, 20, ARM_LOOP, 2, 1, 0x11, 0x80, 5), /* differences from nothing */
+        PIECE(1, 1, 0, 2, 2, 1, 0x91, 0x77, 3), /* stride 0x40 less 0x3c; the last word xor 3 */
+        PIECE(2, 1, 0, 1, 0, 0x80),             /* stride 4; the last word */
+        PIECE(3, 1, 0, 1, 0, 0x09, 23),         /* gap 4 less 12; what memory held */
+        PIECE(4, 1, 0, 1, 4, 0x0f),             /* no access, and falls through */
+        PIECE(5, 1, 0, 4, 8, 0, 1, 0)};         /* only the first instruction */
     expect(LOAD "40 05000000|" BRANCH "|" LOAD "44 06000000|" BRANCH "|" LOAD "48 06000000|" BRANCH
                 "|" LOAD "40 05000000|" BRANCH "|" LOAD BRANCH " (not taken)|" LOAD,
            pieces, COUNT_OF(pieces));
@@ -65,9 +65,10 @@ static void aarch64_is_decoded_with_each_guess(void **state)
 static void a_missing_or_malformed_piece_costs_all_up_to_the_next_restart(void **state)
 {
     (void)state;
-    const struct cursor pieces[] = {
-        PIECE(0, 1, 1, 66, 1), PIECE(2, 1, 0, 66, 2), PIECE(3, 1, 0, 66, 3),
-        PIECE(4, 1, 1, ARM_LOOP, 2, 1, 0x0f, 2, 9, 66, 4), PIECE(5, 1, 1, ARM_LOOP, 2, 1, 0x33, 1)};
+    const struct cursor pieces[] = {PIECE(0, 1, 1, 2, 66, 1), PIECE(2, 1, 0, 2, 66, 2),
+                                    PIECE(3, 1, 0, 2, 66, 3),
+                                    PIECE(4, 1, 1, 24, ARM_LOOP, 2, 1, 2, 9, 66, 4, 0x0f),
+                                    PIECE(5, 1, 1, 20, ARM_LOOP, 2, 1, 0x33, 1)};
     expect("event|gap|" LOAD BRANCH "|gap|" LOAD "gap|", pieces, COUNT_OF(pieces));
 }
 

@@ -43,15 +43,24 @@ static void free_string(void *string)
     g_string_free(string, true);
 }
 
+/* Loads no process's counts: that can take seconds, and they have no bearing on the trace. */
+static void warn_of_recording(struct analysis *analysis)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    struct profile *empty =
+        profile_load(analysis->catalog, &(struct load_options){.jobs = 1, .part = none});
+    g_autoptr(GPtrArray) warnings = warnings_of(empty);
+    for (guint i = 0; i < warnings->len; i++)
+        trace_warn(analysis, g_strdup(warnings->pdata[i]));
+    profile_free(empty);
+}
+
 bool report_trace(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
     if (!trace_is_available(analysis, error))
         return false;
-    /* These come first, since `head` never lets us reach the end. */
-    g_autoptr(GPtrArray) warnings = warnings_of(analysis_profile(analysis));
-    for (guint i = 0; i < warnings->len; i++)
-        trace_warn(analysis, g_strdup(warnings->pdata[i]));
+    warn_of_recording(analysis); /* first, since `head` never lets us reach the end */
     g_autofree struct trace_output *output = g_new0(struct trace_output, 1);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, free_string);
     output->analysis = analysis;

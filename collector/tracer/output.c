@@ -155,7 +155,7 @@ void output_announce(void)
 
 bool output_claim_trace(size_t size, uint64_t limit)
 {
-    if ((control->trace_bytes += size) <= limit)
+    if (atomic_fetch_add(&control->trace_bytes, size) + size <= limit)
         return true;
     control->trace_futex = 1;
     SYS(SYS_futex, &control->trace_futex, FUTEX_WAKE, 1);

@@ -80,6 +80,22 @@ AS_IF([test -z "$JAVA_CFLAGS"],
   [AC_MSG_WARN([Java stacks are left out; for them, install default-jdk-headless (Debian) or java-devel (Fedora)])])
 AC_SUBST([JAVA_CFLAGS])
 
+AC_ARG_WITH([valgrind], [AS_HELP_STRING([--with-valgrind=PREFIX], [build the exact modes with the Valgrind installed there; "no" leaves them out])],
+  [], [with_valgrind=yes])
+AS_CASE([$with_valgrind], [yes|no], [valgrind_module=valgrind], [valgrind_module=$with_valgrind/lib/pkgconfig/valgrind.pc])
+AS_CASE([$ARCHITECTURE], [x86_64], [valgrind_cpu=amd64], [valgrind_cpu=arm64])
+AC_MSG_CHECKING([for Valgrind 3.16 or later, with its libraries for tools])
+AS_IF([test "$with_valgrind" != no && test -n "$PKG_CONFIG" && $PKG_CONFIG --atleast-version=3.16 "$valgrind_module"], [
+  valgrind_headers=`$PKG_CONFIG --variable=includedir "$valgrind_module"`
+  valgrind_libraries=`$PKG_CONFIG --variable=libdir "$valgrind_module"`/valgrind
+  AS_IF([test -f "$valgrind_headers/pub_tool_tooliface.h" && test -f "$valgrind_libraries/libcoregrind-$valgrind_cpu-linux.a"], [
+    VALGRIND_CFLAGS="-isystem $valgrind_headers -DVGA_$valgrind_cpu=1 -DVGO_linux=1 -DVGP_${valgrind_cpu}_linux=1 -DVGPV_${valgrind_cpu}_linux_vanilla=1"
+    VALGRIND_LIBS="-Wl,-Ttext-segment=`$PKG_CONFIG --variable=valt_load_address "$valgrind_module"` `$PKG_CONFIG --libs "$valgrind_module"`"
+    AS_IF([test -f "$valgrind_libraries/libgcc-sup-$valgrind_cpu-linux.a"], [VALGRIND_LIBS="$VALGRIND_LIBS -lgcc-sup-$valgrind_cpu-linux"])])])
+AS_IF([test -n "$VALGRIND_LIBS"], [AC_MSG_RESULT([$valgrind_libraries])], [AC_MSG_RESULT([no])
+  AC_MSG_WARN([--trace and --comm are left out; for them, install valgrind (Debian) or valgrind-devel and valgrind-tools-devel (Fedora)])])
+AC_SUBST([VALGRIND_CFLAGS]) AC_SUBST([VALGRIND_LIBS])
+
 AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([some packages are missing. Install them with one of:
   apt-get install$missing_debian
   dnf install$missing_fedora])])

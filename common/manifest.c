@@ -63,13 +63,13 @@ json_t *manifest_to_json(const struct manifest *manifest)
                                         precision_names[metric->precision], "period",
                                         (json_int_t)metric->period));
     }
-    return json_pack("{ss si so ss so sb sb so sO* sO*}", "format", FORMAT_NAME, "version",
+    return json_pack("{ss si so ss so sb sb so sO* sO* so*}", "format", FORMAT_NAME, "version",
                      manifest->merged ? MERGED_FORMAT_VERSION : FORMAT_VERSION, "command",
                      strings_to_json(manifest->command), "architecture", manifest->architecture,
                      "metrics", metrics, "follows_children", manifest->follows_children,
                      "has_window", manifest->has_window, "warnings",
                      strings_to_json(manifest->warnings), "details", manifest->details, "merged",
-                     manifest->merged);
+                     manifest->merged, "exact", manifest->is_exact ? json_true() : NULL);
 }
 
 bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error)
@@ -143,6 +143,7 @@ bool manifest_from_json(const json_t *json, struct manifest *manifest)
         .architecture = g_strdup(json_string_value(json_object_get(json, "architecture"))),
         .follows_children = json_is_true(json_object_get(json, "follows_children")),
         .has_window = json_is_true(json_object_get(json, "has_window")),
+        .is_exact = json_is_true(json_object_get(json, "exact")),
         .details = json_is_object(details) ? json_incref(details) : json_object(),
         .merged = version > FORMAT_VERSION ? json_incref(json_object_get(json, "merged")) : NULL};
     if (version < 1 || (version > FORMAT_VERSION && !json_is_object(read.merged)) ||

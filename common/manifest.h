@@ -37,6 +37,7 @@ struct manifest {
     char *architecture;    /* as uname gives it */
     bool follows_children; /* so the kernel's totals for a run are comparable with its streams */
     bool has_window;       /* -t or -y: only part of the run was to be recorded */
+    bool is_exact;         /* every event was counted, so its records are sums and not samples */
     json_t *details;       /* an object of strings, numbers and lists of strings, for people */
     json_t *merged;        /* an object in a merged experiment, and else NULL */
 };

@@ -43,6 +43,18 @@ char *note_text(enum note note, int error)
                            "its time is under <JVM-System>; use a server VM, or -viewmode machine"},
         [NOTE_NO_JAVA_NAMES] = {"the names of some Java methods could not be kept",
                                 "they show as <Unknown-Java-method>; check 'ulimit -v'"},
+        [NOTE_RECURSION_FOLDED] = {"recursion made too many stacks, or too deep ones",
+                                   "some of its rounds are folded together, which changes call "
+                                   "trees but no function's, line's or instruction's totals"},
+        [NOTE_STACKS_CUT] = {"a process had too many distinct stacks to count each",
+                             "later ones keep only their last call, so inclusive metrics are too "
+                             "low and exclusive ones exact; give the program less to do"},
+        [NOTE_UNKNOWN_INSTRUCTION] =
+            {"the program got SIGILL for an instruction unknown to Valgrind",
+             "build it for an older CPU: without -march=native, AVX-512 "
+             "or SVE"},
+        [NOTE_TRACE_FULL] = {"the trace stopped at its size limit, though the metrics are whole",
+                             "record a part with --trace=WHERE, or raise --trace-limit"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

@@ -4,6 +4,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
 #include "analyzer/exports/export.h"
+#include "analyzer/trace/print.h"
 #include "common/text.h"
 
 // clang-format off
@@ -42,6 +43,7 @@ const struct command commands[] = {
     REPORT("ranks", NULL, report_ranks, "... by MPI rank"),
     REPORT("imbalance", NULL, report_imbalance, "each function's minimum, mean and maximum across ranks"),
     REPORT("samples", NULL, report_samples, "each sample, in order of time"),
+    REPORT("trace", NULL, report_trace, "every instruction and memory access, in order"),
     REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
     REPORT("metric_list", NULL, report_metric_list, "the metrics present"),
 
@@ -57,6 +59,8 @@ const struct command commands[] = {
     SETTING("phase_select", "LABEL", select_phase, "only that phase; or all"),
     SETTING("focus", "REGEX", select_focus, "only stacks with a function that matches; or ''"),
     SETTING("ignore", "REGEX", select_ignored, "only stacks without one; or ''"),
+    SETTING("trace_select", "WHERE", select_trace, "only that part of a trace, such as f+,data:x; or all"),
+    SETTING("trace_show", "LIST", set_trace_details, "add symbols,lines,branches,kernel to a trace; or all, none"),
     SETTING("object_hide", "OBJECT", hide_objects, "fold a library into one frame"),
     SETTING("object_api", "OBJECT", show_only_entries, "keep only its entry points"),
     SETTING("object_show", "OBJECT", show_objects, "undo those; 'all' for every library"),

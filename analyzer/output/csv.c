@@ -20,7 +20,7 @@ static void put_text(FILE *out, const char *text)
     fputs(needs_quotes ? "\"" : "", out);
 }
 
-static void put_cell(FILE *out, struct cell cell)
+void csv_put_cell(FILE *out, struct cell cell)
 {
     if (cell.kind == CELL_TEXT)
         put_text(out, cell.text);
@@ -80,7 +80,7 @@ static void put_relation(FILE *out, const struct row *row, const struct row **su
     else if (row->kind == ROW_CALLER && *subject < row)
         for (*subject = row; (*subject)->kind != ROW_PLAIN;)
             ++*subject;
-    put_cell(out, (*subject)->cells[0]);
+    csv_put_cell(out, (*subject)->cells[0]);
     fputs(row->kind == ROW_CALLER   ? ",caller,"
           : row->kind == ROW_CALLEE ? ",callee,"
                                     : ",self,",
@@ -105,7 +105,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
             put_relation(printer->out, row, &subject);
         for (size_t j = 0; table->fields[j]; j++) {
             fputs(j ? "," : "", printer->out);
-            put_cell(printer->out, row->cells[j]);
+            csv_put_cell(printer->out, row->cells[j]);
         }
         put_metrics(printer, flavours, row);
     }

@@ -40,6 +40,12 @@ static json_t *cell_json(struct cell cell)
     }
 }
 
+void json_put_cell(FILE *out, struct cell cell)
+{
+    g_autoptr(json_t) value = cell_json(cell);
+    json_dumpf(value, out, DUMP_FLAGS);
+}
+
 static void add_flavours(json_t *object, const struct printer *printer, const struct row *row,
                          size_t side)
 {
@@ -74,7 +80,7 @@ static json_t *row_json(const struct printer *printer, const struct report_table
     return object;
 }
 
-static void begin_report(struct printer *printer, const char *key)
+void json_begin_report(struct printer *printer, const char *key)
 {
     const unsigned count = printer_begin(printer, key);
     if (count > 1)
@@ -97,7 +103,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
 {
     const struct row *rows = (const struct row *)table->rows->data;
     const char *separator = "\n ";
-    begin_report(printer, table->key);
+    json_begin_report(printer, table->key);
     fputc('[', printer->out);
     for (guint i = 0; i < table->rows->len; i++) {
         if (rows[i].kind != ROW_PLAIN)
@@ -121,7 +127,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
 
 static void print_facts(struct printer *printer, const struct report_facts *facts)
 {
-    begin_report(printer, facts->key);
+    json_begin_report(printer, facts->key);
     json_dumpf(facts->values, printer->out, DUMP_FLAGS);
 }
 

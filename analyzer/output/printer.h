@@ -33,5 +33,10 @@ unsigned printer_begin(struct printer *printer, const char *key);
 /* Ends the document, if one is under way. */
 void printer_finish(struct printer *printer);
 
+/* For a report that is too long to be a table, and so writes its own rows. */
+void json_begin_report(struct printer *printer, const char *key);
+void json_put_cell(FILE *out, struct cell cell);
+void csv_put_cell(FILE *out, struct cell cell);
+
 /* An object with every metric. */
 json_t *metrics_json(const GArray *metrics, const uint64_t *values);

@@ -47,6 +47,7 @@ void analysis_free(struct analysis *analysis)
     analysis_unload(analysis);
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         g_free(analysis->filters[kind]);
+    g_free(analysis->trace_where);
     g_hash_table_unref(analysis->warnings_shown);
     g_clear_pointer(&analysis->choices, g_array_unref);
     g_array_unref(analysis->metrics);

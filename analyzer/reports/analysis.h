@@ -14,6 +14,8 @@ struct analysis {
     enum name_style names;
     struct skid_policy policy;
     char *filters[FILTER_KINDS]; /* NULL where there is none */
+    char *trace_where;           /* of -trace_select, or NULL */
+    unsigned trace_details;      /* enum trace_detail */
     uint32_t jobs;
     GArray *choices; /* NULL for the default */
     struct order order;

@@ -109,11 +109,10 @@ static void take_thread(struct loader *loader, struct lane *lane)
     const struct block_reader *reader = &lane->reader;
     const uint64_t number = (uint32_t)reader->thread_number;
     flush_thread(loader, lane);
-    lane->thread_totals = (struct thread_totals){
-        .process = lane->task->image->process,
-        .key = number == 1 ? 0 : (uint64_t)lane->task->image->index << 32 | number,
-        .tid = reader->tid,
-        .named_in = lane->task->number};
+    lane->thread_totals = (struct thread_totals){.process = lane->task->image->process,
+                                                 .key = thread_key(lane->task->image, number),
+                                                 .tid = reader->tid,
+                                                 .named_in = lane->task->number};
     g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
     const struct selection *selection = loader->options->selection;
     lane->is_thread_selected =

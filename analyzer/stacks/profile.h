@@ -44,6 +44,12 @@ struct thread_totals {
     struct amounts amounts;
 };
 
+/* Of the thread with that number in the image's stream. */
+static inline uint64_t thread_key(const struct image *image, uint64_t number)
+{
+    return number == 1 ? 0 : (uint64_t)image->index << 32 | number;
+}
+
 struct process_totals {
     struct amounts amounts; /* with its share of <Unsampled> */
     struct amounts paused;

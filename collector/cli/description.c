@@ -1,5 +1,6 @@
 #include "collector/cli/description.h"
 
+#include "collector/cli/exact.h"
 #include "collector/launch/sys.h"
 #include "common/text.h"
 
@@ -78,6 +79,7 @@ bool description_write(const struct options *asked, const struct plan *made,
     set_text(details, "started", "%s", started);
     set_text(details, "directory", "%s", directory);
     describe_settings(details, asked, made);
+    exact_describe(asked, details);
 
     g_autofree char **warnings = g_new0(char *, made->warnings->len + 1);
     for (guint i = 0; i < made->warnings->len; i++)
@@ -89,6 +91,7 @@ bool description_write(const struct options *asked, const struct plan *made,
                                 .follows_children = asked->follows_children,
                                 .has_window = asked->window_start || asked->window_end ||
                                               asked->toggle_signal,
+                                .is_exact = exact_is_asked(asked),
                                 .details = details};
     memcpy(manifest.metrics, made->metrics, sizeof manifest.metrics);
     return manifest_write(&manifest, experiment_path, error);

@@ -13,6 +13,7 @@
 char *installation_runtime(GError **error);
 
 char *installation_analyzer(void);
+char *installation_tracer(void);
 
 /* The shortest shell word that runs that analyzer. */
 char *installation_analyzer_word(void);

@@ -3,6 +3,7 @@
 #include "collector/cli/broker.h"
 #include "collector/cli/child.h"
 #include "collector/cli/description.h"
+#include "collector/cli/exact.h"
 #include "collector/cli/experiment.h"
 #include "collector/cli/installation.h"
 #include "collector/cli/joining.h"
@@ -10,6 +11,7 @@
 #include "collector/cli/outcome.h"
 #include "collector/cli/process.h"
 #include "collector/launch/program.h"
+#include "collector/cli/trace_watch.h"
 #include "common/notes.h"
 
 #include <errno.h>
@@ -24,7 +26,7 @@ static int report(const GError *error)
 }
 
 /* Returns 0, or an exit status once it has said why. */
-static int find_program(const char *name, char path[PATH_MAX])
+static int find_program(const char *name, bool is_exact, char path[PATH_MAX])
 {
     const int error = program_find(name, g_getenv("PATH"), path, PATH_MAX);
     if (error == ENOENT) {
@@ -43,6 +45,8 @@ static int find_program(const char *name, char path[PATH_MAX])
         return STATUS_CANNOT_RUN;
     }
     const enum obstacle obstacle = program_obstacle(path);
+    if (is_exact && (obstacle == OBSTACLE_STATIC || obstacle == OBSTACLE_OTHER_LIBC))
+        return 0;
     if (obstacle)
         say("%s cannot be profiled: %s", name, obstacle_text(obstacle));
     return obstacle ? STATUS_FAILED : 0;
@@ -112,11 +116,16 @@ static void attend(const struct recording *recording, const struct child *child,
         asked->archive == ARCHIVE_OFF
             ? NULL
             : archivist_start(current, recording->launch, asked->archive == ARCHIVE_ON);
+    struct trace_watch *watch =
+        asked->trace ? trace_watch_start(current, recording->launch, asked->trace_limit) : NULL;
     experiment_keep(recording->folder);
     child_wait(child, current->control, summary);
+    trace_watch_stop(watch);
     if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
         current->control->runtime_path[0] =
             '\0'; /* a daemon must not preload our successor's file */
+    if (exact_is_asked(asked))
+        exact_review(asked, current, recording->launch);
     outcome_review(current, recording->launch, summary);
     archivist_finish(archivist);
     if (!asked->is_quiet && !recording->launch)
@@ -127,14 +136,17 @@ static void attend(const struct recording *recording, const struct child *child,
 static int record(const struct options *asked, struct run_summary *summary)
 {
     char path[PATH_MAX];
-    const int status = find_program(asked->command[0], path);
+    const bool is_exact = exact_is_asked(asked);
+    const int status = find_program(asked->command[0], is_exact, path);
     if (status)
         return status;
     const struct machine machine = machine_describe();
     g_autoptr(GError) error = NULL;
-    g_autofree char *runtime_path = installation_runtime(&error);
+    g_autofree char *runtime_path = is_exact ? exact_find_tool(&error) : installation_runtime(&error);
     g_auto(plan) made = {0};
-    if (!runtime_path || !plan_make(asked, &machine, path, &made, &error))
+    if (is_exact)
+        exact_plan(&made);
+    if (!runtime_path || (!is_exact && !plan_make(asked, &machine, path, &made, &error)))
         return report(error);
 
     struct child child;
@@ -147,8 +159,10 @@ static int record(const struct options *asked, struct run_summary *summary)
         return report(error);
 
     g_autofree char **environment = run_environment(&current);
+    g_auto(GStrv) tool_command = is_exact ? exact_command(asked, &current, path) : NULL;
     struct broker *broker = broker_open(&current);
-    const int failure = child_start(&child, path, asked->command, environment);
+    const int failure = is_exact ? child_start(&child, runtime_path, tool_command, environ)
+                                 : child_start(&child, path, asked->command, environment);
     if (!failure) {
         broker_start(broker);
         attend(&recording, &child, summary);
@@ -189,6 +203,8 @@ int main(int count, char **arguments)
         return report(error);
     if (asked.action != ACTION_RECORD)
         return inform(asked.action);
+    if (exact_is_asked(&asked) && !exact_check(&asked, &error))
+        return report(error);
     struct run_summary summary = {0};
     const int status = record(&asked, &summary);
     if (summary.fatal_signal)

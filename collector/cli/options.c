@@ -8,7 +8,7 @@
 #define LONGEST_TIME 1e17 /* nanoseconds: three years */
 #define LONGEST_PERIOD (UINT64_C(1) << 56)
 
-enum { OPTION_STRICT = 256, OPTION_HELP, OPTION_TRACE, OPTION_COMM };
+enum { OPTION_STRICT = 256, OPTION_HELP, OPTION_TRACE, OPTION_TRACE_LIMIT, OPTION_COMM };
 
 const char options_help[] =
     "Usage: collect [options] [--] PROGRAM [ARGS...]\n"
@@ -26,6 +26,7 @@ const char options_help[] =
     "  -H on|N               record the heap, sampled every N bytes (on: 512k; 1: everything)\n"
     "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
+    "  --trace-limit=SIZE    stop the trace at that size, such as 200M (default 1G)\n"
     "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
     "  -o NAME.er            the experiment (default: the first free test.N.er)\n"
     "  -O NAME.er            the same, but replace an experiment of that name\n"
@@ -41,12 +42,14 @@ const char options_help[] =
     "The exit status is the program's; 125 if collect fails; 126 or 127 if the program cannot\n"
     "be run or found. See collect(1).\n";
 
-static const struct option long_options[] = {{"strict", no_argument, NULL, OPTION_STRICT},
-                                             {"help", no_argument, NULL, OPTION_HELP},
-                                             {"version", no_argument, NULL, 'V'},
-                                             {"trace", optional_argument, NULL, OPTION_TRACE},
-                                             {"comm", optional_argument, NULL, OPTION_COMM},
-                                             {0}};
+static const struct option long_options[] = {
+    {"strict", no_argument, NULL, OPTION_STRICT},
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"version", no_argument, NULL, 'V'},
+    {"trace", optional_argument, NULL, OPTION_TRACE},
+    {"trace-limit", required_argument, NULL, OPTION_TRACE_LIMIT},
+    {"comm", optional_argument, NULL, OPTION_COMM},
+    {0}};
 
 static bool is_word(const char *text, const char *word)
 {
@@ -210,12 +213,14 @@ static bool parse_threshold(int option, const char *text, bool *is_on, uint64_t 
                 text, option);
 }
 
+static const struct unit byte_units[] = {
+    {"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}, {0}};
+
 static bool parse_heap(const char *text, uint64_t *interval, GError **error)
 {
-    static const struct unit units[] = {
-        {"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}, {0}};
     *interval = is_word(text, "on") ? USUAL_HEAP_INTERVAL : 0;
-    return *interval || is_word(text, "off") || (parse_time(text, units, interval) && *interval) ||
+    return *interval || is_word(text, "off") ||
+           (parse_time(text, byte_units, interval) && *interval) ||
            fail(error, FAILURE_USAGE,
                 "bad interval '%s' for -H: give on, off, or bytes, such as 64k; 1 records every "
                 "allocation",
@@ -234,7 +239,8 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict", "--help", "--version", "--trace", "--comm"};
+    static const char *const names[] = {"--strict", "--help",        "--version",
+                                        "--trace",  "--trace-limit", "--comm"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -287,6 +293,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case OPTION_TRACE:
         parsed->trace = value ? value : "";
         return true;
+    case OPTION_TRACE_LIMIT:
+        return (parse_time(value, byte_units, &parsed->trace_limit) && parsed->trace_limit) ||
+               fail(error, FAILURE_USAGE,
+                    "bad size '%s' for --trace-limit: give bytes, such as 200M or 8G", value);
     case OPTION_COMM:
         parsed->communication = value ? value : "";
         return true;
@@ -341,8 +351,13 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     }
     if (parsed->action != ACTION_RECORD)
         return true;
+    if (parsed->trace_limit && !parsed->trace)
+        return fail(error, FAILURE_USAGE, "--trace-limit has no trace to limit; add --trace");
+    if (parsed->trace && !parsed->trace_limit)
+        parsed->trace_limit = 1 << 30;
     if (parsed->clock_period == unset)
-        parsed->clock_period = parsed->events->len ? 0 : INTERVAL_ON;
+        parsed->clock_period =
+            parsed->events->len || parsed->trace || parsed->communication ? 0 : INTERVAL_ON;
     if (parsed->pid && optind < count)
         return fail(
             error, FAILURE_USAGE,

@@ -40,6 +40,7 @@ typedef struct options {
     bool has_lock_waits, has_io_waits;
     uint64_t lock_threshold, io_threshold; /* nanoseconds */
     uint64_t heap_interval;                /* bytes, or 0 */
+    uint64_t trace_limit;                  /* in bytes; 0 without a trace */
     const char *trace;                     /* WHERE, which is "" for everything; or NULL */
     const char *communication;             /* the value of --comm, which may be ""; or NULL */
 } options;

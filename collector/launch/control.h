@@ -64,6 +64,9 @@ struct control {
     /* A process marks the slot of its stream and sets the futex when it has mapped something. */
     atomic_uint news_futex;
     atomic_bool has_news[NEWS_SLOTS];
+    /* What the processes have asked to add to their traces; the futex is set at the limit. */
+    _Atomic uint64_t trace_bytes;
+    atomic_uint trace_futex;
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */

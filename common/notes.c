@@ -58,6 +58,8 @@ char *note_text(enum note note, int error)
             {"the program got SIGILL for an instruction unknown to Valgrind",
              "build it for an older CPU: without -march=native, AVX-512 "
              "or SVE"},
+        [NOTE_TRACE_FULL] = {"the trace stopped at its size limit, though the metrics are whole",
+                             "record a part with --trace=WHERE, or raise --trace-limit"},
     };
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);

@@ -69,9 +69,8 @@ static inline void add_to_flow(struct comm_flow *flow, size_t size)
     flow->clock = ++access_clock;
 }
 
-void comm_count(struct comm_actor *actor, Addr address, size_t size, bool is_write)
+void comm_count_untouched(struct comm_actor *actor, Addr address, size_t size, bool is_write)
 {
-    shadow_touch(address, size);
     /* A write's runs are filled together, so that whole lines come to need only one stamp. */
     Addr unfilled = address;
     uint32_t filling = STAMP_UNEXAMINED, previous = STAMP_UNEXAMINED;
@@ -90,6 +89,12 @@ void comm_count(struct comm_actor *actor, Addr address, size_t size, bool is_wri
     }
     if (is_write)
         shadow_fill(unfilled, address - unfilled, filling);
+}
+
+void comm_count(struct comm_actor *actor, Addr address, size_t size, bool is_write)
+{
+    shadow_touch(address, size);
+    comm_count_untouched(actor, address, size, is_write);
 }
 
 void comm_reset(Addr address, size_t size, uint32_t stamp)
@@ -122,7 +127,7 @@ static inline uint64_t key_of(uint32_t stamp)
 }
 
 /* Makes the flow of that stamp the site's latest. */
-static __attribute__((noinline)) void recall(struct site *site, uint32_t stamp)
+static inline void recall(struct site *site, uint32_t stamp)
 {
     static struct comm_flow unreported;
     const struct remembered earlier = site->earlier;
@@ -141,13 +146,6 @@ static __attribute__((noinline)) void recall(struct site *site, uint32_t stamp)
     site->latest = (struct remembered){key_of(stamp), comm_flow_of(site->actor, stamp, is_write)};
 }
 
-static inline struct comm_flow *flow_at(struct site *site, uint32_t stamp)
-{
-    if (__builtin_expect(site->latest.key != key_of(stamp), 0))
-        recall(site, stamp);
-    return site->latest.flow;
-}
-
 static __attribute__((noinline)) void count_any(struct site *site, Addr address, size_t size)
 {
     if (!comm_context.number)
@@ -156,14 +154,45 @@ static __attribute__((noinline)) void count_any(struct site *site, Addr address,
     for (size_t run; size; address += run, size -= run) {
         uint32_t stamp;
         run = examined_run(address, size, &stamp);
-        struct comm_flow *flow = flow_at(site, stamp);
+        if (site->latest.key != key_of(stamp))
+            recall(site, stamp);
+        struct comm_flow *flow = site->latest.flow;
         add_to_flow(flow, run);
         if (site->node.key & 1)
             shadow_fill(address, run, flow->result);
     }
 }
 
-/* The usual access: within one line, to bytes of one stamp. */
+/* `count` is a power of two, and the first is known to be `stamp`. */
+static inline bool are_all(const uint32_t *stamps, size_t count, uint32_t stamp)
+{
+    const uint64_t pair = (uint64_t)stamp << 32 | stamp;
+    uint64_t differences = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        uint64_t found;
+        __builtin_memcpy(&found, stamps + i, sizeof found);
+        differences |= found ^ pair;
+    }
+    return !differences;
+}
+
+/* For bytes of one stamp in one line, when the site's latest flow does not fit. */
+static __attribute__((noinline)) void count_other(struct site *site, Addr address, size_t size,
+                                                  uint32_t stamp)
+{
+    if (stamp == STAMP_UNEXAMINED) {
+        count_any(site, address, size);
+        return;
+    }
+    recall(site, stamp);
+    add_to_flow(site->latest.flow, size);
+    if (site->node.key & 1 && site->latest.flow->result != stamp)
+        shadow_fill(address, size, site->latest.flow->result);
+}
+
+/* The usual access: within one line, to bytes of the stamp that the site saw last. Each way out is
+ * a tail call, so that this saves no registers. */
 static inline __attribute__((always_inline)) void count_usual(struct site *site, Addr address,
                                                               size_t size, bool is_write)
 {
@@ -173,26 +202,25 @@ static inline __attribute__((always_inline)) void count_usual(struct site *site,
     const size_t offset = address % SHADOW_LINE_SIZE;
     if (__builtin_expect(!line || offset + size > SHADOW_LINE_SIZE, 0))
         return count_any(site, address, size);
-    uint32_t stamp = (uint32_t)(line->content >> 1), differences = 0;
+    uint32_t stamp = (uint32_t)(line->content >> 1), *stamps = NULL;
     if (!(line->content & 1)) {
-        const uint32_t *stamps = (const uint32_t *)line->content + offset;
+        stamps = (uint32_t *)line->content + offset;
         stamp = stamps[0];
-#pragma GCC unroll 8
-        for (size_t i = 1; i < size; i++)
-            differences |= stamps[i] ^ stamp;
+        if (__builtin_expect(!are_all(stamps, size, stamp), 0))
+            return count_any(site, address, size);
     }
-    if (__builtin_expect(differences || stamp == STAMP_UNEXAMINED, 0))
-        return count_any(site, address, size);
     line->touched |= shadow_mask(offset, size);
-    struct comm_flow *flow = flow_at(site, stamp);
-    add_to_flow(flow, size);
-    const uint32_t result = flow->result;
-    if (is_write && result != stamp) {
-        uint32_t *stamps = (line->content & 1 ? shadow_spread(line) : (uint32_t *)line->content);
+    if (__builtin_expect(site->latest.key != key_of(stamp), 0))
+        return count_other(site, address, size, stamp);
+    add_to_flow(site->latest.flow, size);
+    const uint32_t result = site->latest.flow->result;
+    if (!is_write || result == stamp)
+        return;
+    if (!stamps)
+        return shadow_fill(address, size, result);
 #pragma GCC unroll 8
-        for (size_t i = 0; i < size; i++)
-            stamps[offset + i] = result;
-    }
+    for (size_t i = 0; i < size; i++)
+        stamps[i] = result;
 }
 
 #define DEFINE_COUNTERS(size)                                       \

@@ -22,6 +22,9 @@ struct comm_actor *comm_actor_at(Addr instruction);
 
 void comm_count(struct comm_actor *actor, Addr address, size_t size, bool is_write);
 
+/* The same for bytes that may never really be used, and then are to cost no shadow memory. */
+void comm_count_untouched(struct comm_actor *actor, Addr address, size_t size, bool is_write);
+
 /* Begins the life of some memory, or ends it. */
 void comm_reset(Addr address, size_t size, uint32_t stamp);
 

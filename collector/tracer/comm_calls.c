@@ -6,7 +6,9 @@
 #include "collector/tracer/selection.h"
 #include "common/bytes.h"
 
-enum { FILTER_BITS = 16, IN_ROUTINE = 1 };
+#include <pub_tool_poolalloc.h>
+
+enum { FILTER_BITS = 16, IN_ROUTINE = 1, CALLS_IN_POOL = 128 };
 
 enum role {
     ROLE_ROUTINE,
@@ -32,6 +34,7 @@ struct call_count {
 static VgHashTable *watched_functions, *call_counts;
 static uint64_t may_be_watched[(1 << FILTER_BITS) / 64]; /* spares most calls a look-up */
 static uint32_t *thread_contexts;                        /* by ThreadId */
+static PoolAlloc *routine_calls;
 static bool finds_tasks;
 static const struct selection *task_functions; /* NULL for the default */
 static const struct object *program;           /* that has main, once that is known */
@@ -87,6 +90,8 @@ void comm_calls_start(bool has_tasks)
     watched_functions = VG_(HT_construct)("comm.watched");
     known_names = VG_(HT_construct)("comm.names");
     call_counts = VG_(HT_construct)("comm.calls");
+    routine_calls = VG_(newPA)(sizeof(struct routine_call), CALLS_IN_POOL, VG_(malloc),
+                               "comm.routines", VG_(free));
     thread_contexts = VG_(calloc)("comm.threads", VG_N_THREADS, sizeof *thread_contexts);
     for (const struct routine *routine = string_routines; routine->names; routine++)
         add_names(routine->names, ROLE_ROUTINE, routine);
@@ -164,7 +169,7 @@ static void set_word(struct frame *frame, uint64_t word)
 
 static void begin_routine(struct frame *frame, const struct watched *watched)
 {
-    struct routine_call *call = VG_(malloc)("comm.call", sizeof *call);
+    struct routine_call *call = VG_(allocEltPA)(routine_calls);
     *call = (struct routine_call){.routine = watched->routine};
     if (watched->role == ROLE_ROUTINE) { /* a resolver's call has no caller */
         call->caller = comm_actor_at(frame->site - 1);
@@ -185,7 +190,7 @@ static void end_routine(struct routine_call *call, bool has_returned)
         call->routine->end(call);
     else
         watch(call->result, ROLE_ROUTINE, call->routine);
-    VG_(free)(call);
+    VG_(freeEltPA)(routine_calls, call);
 }
 
 /* By default, the program's functions that a thread begins with, or that those or main call. */

@@ -80,7 +80,7 @@ static void end_calloc(const struct routine_call *call)
     if (!call->result || !is_readable(call->result, size))
         return;
     comm_allocate(call->result, size);
-    comm_count(call->caller, call->result, size, true);
+    comm_count_untouched(call->caller, call->result, size, true);
 }
 
 /* At once, since another thread may get the memory before free returns. */

@@ -60,27 +60,37 @@ static void kernel_reads_string(CorePart part, ThreadId tid, const HChar *what, 
     kernel_reads(part, tid, what, address, comm_string_length(address, 1, SIZE_MAX) + 1);
 }
 
-/* The pages of a private mapping go back to what they first were, but stay in their objects. */
+/* Anonymous pages become zeros again, but stay in their objects. A file's may keep their bytes. */
+static void drop_pages(Addr start, Addr end)
+{
+    const NSegment *segment = VG_(am_find_nsegment)(start);
+    if (!segment || segment->kind != SkAnonC)
+        return;
+    for (Addr at = start, size; at < end; at += size) {
+        uint32_t stamp;
+        size = shadow_run(at, end - at, &stamp);
+        shadow_fill(at, size, comm_stamps[stamp].unwritten);
+    }
+}
+
+static bool is_exec(UInt number)
+{
+    return number == __NR_execve || number == __NR_execveat;
+}
+
 static void after_system_call(ThreadId tid, UInt number, const UWord *arguments, SysRes result)
 {
     (void)tid;
-    if ((number == __NR_execve || number == __NR_execveat) && sr_isError(result))
-        comm_report(false);
-    if (number != __NR_madvise || arguments[2] != MADVISE_DONTNEED || sr_isError(result))
-        return;
-    const Addr end = VG_PGROUNDUP(arguments[0] + arguments[1]);
-    for (Addr at = arguments[0], size; at < end; at += size) {
-        uint32_t stamp;
-        size = shadow_run(at, end - at, &stamp);
-        if (comm_stamps[stamp].unwritten != stamp)
-            shadow_fill(at, size, comm_stamps[stamp].unwritten);
-    }
+    if (is_exec(number))
+        comm_report(false); /* it has failed, so that was not the end after all */
+    else if (number == __NR_madvise && arguments[2] == MADVISE_DONTNEED && !sr_isError(result))
+        drop_pages(arguments[0], VG_PGROUNDUP(arguments[0] + arguments[1]));
 }
 
 static void before_system_call(ThreadId tid, UInt number, const UWord *arguments)
 {
     (void)tid, (void)arguments;
-    if (number == __NR_execve || number == __NR_execveat)
+    if (is_exec(number))
         comm_report(true);
 }
 

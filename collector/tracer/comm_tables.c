@@ -5,7 +5,7 @@
 #include "collector/tracer/output.h"
 #include "common/bytes.h"
 
-enum { MOST_FIELDS = 4 + LONGEST_ALLOCATION_PATH, FIRST_STAMP_ROOM = 1024 };
+enum { MOST_FIELDS = 4 + LONGEST_ALLOCATION_PATH, FIRST_STAMP_ROOM = 1024, RECENT_BITS = 12 };
 
 struct stamp_entry {
     VgHashNode node;
@@ -33,6 +33,12 @@ static void *add_copy(VgHashTable *table, const void *entry, size_t size)
     VG_(HT_add_node)(table, copy);
     table_bytes += size + sizeof(void *);
     return copy;
+}
+
+/* For the small caches that spare most look-ups in a table, which has to divide. */
+static size_t recent_slot(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS);
 }
 
 /* A time at which the load objects were the ones that are mapped now. */
@@ -79,8 +85,13 @@ static struct comm_actor *intern_actor(struct comm_actor key)
 
 struct comm_actor *comm_instruction_actor(Addr address, uint32_t context, uint32_t thread)
 {
-    return intern_actor(
-        (struct comm_actor){.address = address, .context = context, .thread = thread});
+    static struct comm_actor *recent[1 << RECENT_BITS];
+    struct comm_actor **actor = &recent[recent_slot(address)];
+    if (!*actor || (*actor)->address != address || (*actor)->context != context ||
+        (*actor)->generation != objects_generation)
+        *actor = intern_actor(
+            (struct comm_actor){.address = address, .context = context, .thread = thread});
+    return *actor;
 }
 
 struct comm_actor *comm_new_task(Addr function, uint64_t call, uint32_t thread)
@@ -153,9 +164,12 @@ struct comm_flow *comm_flow_of(struct comm_actor *actor, uint32_t stamp, bool is
     if (is_write && recorded_mode != COMM_TASKS)
         stamp = comm_stamps[stamp].unwritten; /* whose bytes are overwritten does not matter */
     const UWord key = (UWord)stamp << 32 | actor->number << 1 | is_write;
-    struct comm_flow *known = VG_(HT_lookup)(flows, key);
-    if (known)
-        return known;
+    static struct comm_flow *recent[1 << RECENT_BITS];
+    struct comm_flow **known = &recent[recent_slot(key)];
+    if (!*known || (*known)->node.key != key)
+        *known = VG_(HT_lookup)(flows, key);
+    if (*known)
+        return *known;
     struct comm_object *object = comm_stamps[stamp].object;
     const bool leaves_stamp = is_write && (object != &comm_stack || comm_counts_stack);
     const struct comm_flow flow = {.node.key = key,

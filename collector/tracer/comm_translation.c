@@ -10,10 +10,19 @@ enum {
     REGISTERS = sizeof(VexGuestArchState) / REGISTER_SIZE,
 };
 
-/* How a value relates to the stack pointer. */
+/* Where x86-64 has the value that -fstack-protector copies into each frame. */
+#ifdef VGA_amd64
+enum { CANARY_BASE = STATE_OFFSET(FS_CONST), CANARY_OFFSET = 0x28 };
+#else
+enum { CANARY_BASE = -1, CANARY_OFFSET = 0 };
+#endif
+
+/* What is known of a value. The last two kinds come from the stack pointer. */
 struct origin {
-    enum { UNRELATED, AT_DISTANCE, COMPUTED } kind;
-    int64_t distance; /* from where it stood at the start of the block, or at a jump to elsewhere */
+    enum { UNKNOWN, CONSTANT, IN_THREAD_BLOCK, AT_DISTANCE, COMPUTED } kind;
+    /* From 0; from the thread pointer; or from where the stack pointer stood at the start of the
+     * block, or after it was last set to something else. */
+    int64_t distance;
 };
 
 static struct block {
@@ -37,6 +46,8 @@ void comm_begin_block(struct translation *translation)
 
 static struct origin origin_of_atom(const struct translation *translation, const IRExpr *atom)
 {
+    if (atom->tag == Iex_Const && atom->Iex.Const.con->tag == Ico_U64)
+        return (struct origin){CONSTANT, (int64_t)atom->Iex.Const.con->Ico.U64};
     return atom->tag == Iex_RdTmp &&
                    atom->Iex.RdTmp.tmp < (IRTemp)translation->in->tyenv->types_used
                ? block.of_temporary[atom->Iex.RdTmp.tmp]
@@ -45,20 +56,25 @@ static struct origin origin_of_atom(const struct translation *translation, const
 
 static struct origin origin_of(const struct translation *translation, const IRExpr *expression)
 {
+    if (expression->tag == Iex_Get && expression->Iex.Get.offset == CANARY_BASE)
+        return (struct origin){IN_THREAD_BLOCK, 0};
     if (expression->tag == Iex_Get && expression->Iex.Get.ty == Ity_I64)
         return block.of_register[expression->Iex.Get.offset / REGISTER_SIZE];
     if (expression->tag != Iex_Binop)
         return origin_of_atom(translation, expression);
     const IROp operation = expression->Iex.Binop.op;
-    const IRExpr *operand = expression->Iex.Binop.arg2;
-    const struct origin base = origin_of_atom(translation, expression->Iex.Binop.arg1);
-    if (!base.kind || (operation != Iop_Add64 && operation != Iop_Sub64 && operation != Iop_And64))
-        return (struct origin){0};
-    if (base.kind == COMPUTED || operation == Iop_And64 || operand->tag != Iex_Const)
-        return (struct origin){COMPUTED, 0};
-    const uint64_t step = operand->Iex.Const.con->Ico.U64;
+    const struct origin base = origin_of_atom(translation, expression->Iex.Binop.arg1),
+                        step = origin_of_atom(translation, expression->Iex.Binop.arg2);
+    if (operation == Iop_Add64 && base.kind == CONSTANT && step.kind == IN_THREAD_BLOCK)
+        return (struct origin){IN_THREAD_BLOCK, base.distance};
+    const bool is_sum = operation == Iop_Add64 || operation == Iop_Sub64;
+    if (is_sum && step.kind == CONSTANT) {
+        const uint64_t from = (uint64_t)base.distance, size = (uint64_t)step.distance;
+        return (struct origin){base.kind,
+                               (int64_t)(operation == Iop_Add64 ? from + size : from - size)};
+    }
     return (struct origin){
-        AT_DISTANCE, (int64_t)((uint64_t)base.distance + (operation == Iop_Add64 ? step : -step))};
+        base.kind >= AT_DISTANCE && (is_sum || operation == Iop_And64) ? COMPUTED : UNKNOWN, 0};
 }
 
 static void mark_new_frame(Addr start, Addr end)
@@ -92,12 +108,13 @@ static void move_stack_pointer(IRSB *out, struct origin *to)
 {
     const struct origin from = block.of_register[SP_OFFSET / REGISTER_SIZE];
     const bool is_known = from.kind == AT_DISTANCE && to->kind == AT_DISTANCE;
-    if (to->kind && !(is_known && to->distance >= from.distance)) {
+    const bool is_related = to->kind >= AT_DISTANCE;
+    if (is_related && !(is_known && to->distance >= from.distance)) {
         block.unmarked_end = block.unmarked_end ? block.unmarked_end : stack_pointer(out);
         return;
     }
     mark_lowered_stack(out);
-    if (to->kind)
+    if (is_related)
         return;
     /* Perhaps another stack, so distances from the old one say nothing. */
     VG_(memset)(block.of_register, 0, sizeof block.of_register);
@@ -129,8 +146,10 @@ static bool is_return_address(const struct translation *translation, const struc
 
 void comm_access(struct translation *translation, const struct access *access)
 {
+    const struct origin origin = origin_of_atom(translation, access->address);
     if (comm_counts_stack ? is_return_address(translation, access)
-                          : origin_of_atom(translation, access->address).kind == AT_DISTANCE)
+                          : origin.kind == AT_DISTANCE || (origin.kind == IN_THREAD_BLOCK &&
+                                                           origin.distance == CANARY_OFFSET))
         return;
     mark_lowered_stack(translation->out);
     comm_add_counting(translation->out, translation->instruction, access->address, access->size,

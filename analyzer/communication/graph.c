@@ -1,11 +1,13 @@
 #include "analyzer/communication/graph.h"
 
+#include "analyzer/communication/edges.h"
 #include "analyzer/communication/naming.h"
 
 #include <inttypes.h>
 
-const char *const comm_node_kind_names[NODE_KINDS] = {
-    "nobody", "kernel", "function", "task", "line", "thread", "global", "heap", "stack", "other"};
+const char *const comm_node_kind_names[NODE_KINDS] = {"nobody", "kernel", "loader", "function",
+                                                      "task",   "line",   "thread", "global",
+                                                      "heap",   "stack",  "other"};
 const char *const comm_edge_kind_names[EDGE_KINDS] = {"read-after-write", "write", "read",
                                                       "write-after-write"};
 
@@ -16,37 +18,7 @@ struct builder {
     struct comm_graph *graph;
     struct selection selection;
     GRegex *focus, *ignore;
-    GHashTable *edges, *reads; /* sets of struct comm_edge */
 };
-
-static guint hash_edge(const void *key)
-{
-    const struct comm_edge *edge = key;
-    return (guint)mix64((uint64_t)edge->producer->index << 32 | edge->consumer->index) + edge->kind;
-}
-
-static gboolean equal_edges(const void *a, const void *b)
-{
-    const struct comm_edge *x = a, *y = b;
-    return x->producer == y->producer && x->consumer == y->consumer && x->kind == y->kind;
-}
-
-static void keep_later(struct comm_moment *kept, struct comm_moment other)
-{
-    if (comm_moment_compare(other, *kept) > 0)
-        *kept = other;
-}
-
-static void add_edge(GHashTable *edges, struct comm_edge more)
-{
-    struct comm_edge *edge = g_hash_table_lookup(edges, &more);
-    if (!edge) {
-        g_hash_table_add(edges, g_memdup2(&more, sizeof more));
-        return;
-    }
-    edge->bytes += more.bytes;
-    keep_later(&edge->last, more.last);
-}
 
 static bool matches(const GRegex *regex, const struct comm_node *node, const char *function)
 {
@@ -85,13 +57,15 @@ static void add_to_totals(struct builder *builder, const struct named_access *ac
     if (access->is_write) {
         access->actor->written += access->bytes;
         access->object->written += access->bytes;
-        keep_later(&access->object->last_write, access->moment);
+        comm_moment_keep_later(&access->object->last_write, access->moment);
         return;
     }
     access->actor->read += access->bytes;
     access->object->read += access->bytes;
-    add_edge(builder->reads, (struct comm_edge){access->object, access->actor, EDGE_READ,
-                                                access->bytes, access->moment});
+    if (comm_node_is_known_object(access->object))
+        comm_edges_add(builder->graph->reads,
+                       (struct comm_edge){access->object, access->actor, EDGE_READ, access->bytes,
+                                          .last = access->moment});
 }
 
 static void add_access(struct builder *builder, const struct named_access *access)
@@ -100,10 +74,9 @@ static void add_access(struct builder *builder, const struct named_access *acces
         add_to_totals(builder, access);
     const enum comm_grouping grouping = builder->graph->grouping;
     struct comm_edge edge = {access->writer, access->actor, EDGE_READ_AFTER_WRITE, access->bytes,
-                             access->moment};
+                             .last = access->moment};
     unsigned marks = access->marks;
-    if (grouping == GROUP_OBJECTS &&
-        (access->object->kind == NODE_GLOBAL || access->object->kind == NODE_HEAP)) {
+    if (grouping == GROUP_OBJECTS && comm_node_is_known_object(access->object)) {
         edge.producer = access->is_write ? access->actor : access->object;
         edge.consumer = access->is_write ? access->object : access->actor;
         edge.kind = access->is_write ? EDGE_WRITE : EDGE_READ;
@@ -115,7 +88,7 @@ static void add_access(struct builder *builder, const struct named_access *acces
         marks |= access->writer_marks;
     }
     if (passes(marks))
-        add_edge(builder->edges, edge);
+        comm_edges_add(builder->graph->edges, edge);
 }
 
 static void add_part(struct builder *builder, const struct comm_part *part)
@@ -142,39 +115,9 @@ static void add_part(struct builder *builder, const struct comm_part *part)
                                             raw->is_write,
                                             raw->bytes,
                                             {part->image->index, raw->clock}};
-        if (access.actor && access.writer)
+        if (access.actor && access.writer && access.actor->kind != NODE_LOADER)
             add_access(builder, &access);
     }
-}
-
-static int compare_nodes(const struct comm_node *x, const struct comm_node *y)
-{
-    const int order = x == y ? 0 : strverscmp(x->name, y->name);
-    return order ? order : (int)x->kind - (int)y->kind;
-}
-
-static int by_falling_bytes(const void *a, const void *b)
-{
-    const struct comm_edge *x = a, *y = b;
-    if (x->bytes != y->bytes)
-        return x->bytes < y->bytes ? 1 : -1;
-    return x->producer != y->producer   ? compare_nodes(x->producer, y->producer)
-           : x->consumer != y->consumer ? compare_nodes(x->consumer, y->consumer)
-                                        : (int)x->kind - (int)y->kind;
-}
-
-/* Frees the set. */
-static GArray *sorted_edges(GHashTable *set)
-{
-    GArray *edges =
-        g_array_sized_new(false, false, sizeof(struct comm_edge), g_hash_table_size(set));
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, set);
-    for (void *edge; g_hash_table_iter_next(&each, &edge, NULL);)
-        g_array_append_vals(edges, edge, 1);
-    g_hash_table_unref(set);
-    g_array_sort(edges, by_falling_bytes);
-    return edges;
 }
 
 static void clear_part(void *element)
@@ -302,8 +245,11 @@ static bool build(struct builder *builder, struct analysis *analysis, GError **e
     if (!survey_parts(graph, parts, error))
         return false;
     comm_name_parts(graph, parts, analysis);
+    comm_nodes_sort(graph->nodes);
     for (guint i = 0; i < parts->len; i++)
         add_part(builder, &g_array_index(parts, struct comm_part, i));
+    comm_edges_sum(graph->edges);
+    comm_edges_sum(graph->reads);
     return true;
 }
 
@@ -314,20 +260,16 @@ struct comm_graph *comm_graph_new(struct analysis *analysis, const char *command
     g_autoptr(comm_graph) graph = g_new(struct comm_graph, 1);
     *graph = (struct comm_graph){.grouping = analysis->communication.grouping,
                                  .nodes = g_ptr_array_new_with_free_func(g_free),
+                                 .edges = g_array_new(false, false, sizeof(struct comm_edge)),
+                                 .reads = g_array_new(false, false, sizeof(struct comm_edge)),
                                  .warnings = g_ptr_array_new_with_free_func(g_free),
                                  .texts = g_string_chunk_new(1 << 16)};
     g_autoptr(GRegex) focus = regex_of(analysis->filters[FILTER_FOCUS]),
                       ignore = regex_of(analysis->filters[FILTER_IGNORE]);
-    struct builder builder = {.graph = graph,
-                              .focus = focus,
-                              .ignore = ignore,
-                              .edges = g_hash_table_new_full(hash_edge, equal_edges, g_free, NULL),
-                              .reads = g_hash_table_new_full(hash_edge, equal_edges, g_free, NULL)};
+    struct builder builder = {.graph = graph, .focus = focus, .ignore = ignore};
     analysis_select(analysis, &builder.selection);
     const bool is_built = build(&builder, analysis, error);
     selection_clear(&builder.selection);
-    graph->edges = sorted_edges(builder.edges);
-    graph->reads = sorted_edges(builder.reads);
     return is_built ? g_steal_pointer(&graph) : NULL;
 }
 
@@ -355,7 +297,7 @@ static int by_falling_weight(const void *a, const void *b, void *context)
     const struct comm_node *x = *(const struct comm_node *const *)a,
                            *y = *(const struct comm_node *const *)b;
     const uint64_t *weights = context, first = weights[x->index], second = weights[y->index];
-    return first != second ? (first < second ? 1 : -1) : compare_nodes(x, y);
+    return first != second ? (first < second ? 1 : -1) : comm_node_compare(x, y);
 }
 
 GPtrArray *comm_graph_ranked_nodes(const struct comm_graph *graph)

@@ -9,6 +9,7 @@
 enum comm_node_kind {
     NODE_NOBODY,
     NODE_KERNEL,
+    NODE_LOADER, /* in the user view: the dynamic loader, whose own accesses are left out */
     NODE_FUNCTION,
     NODE_TASK,
     NODE_LINE,
@@ -54,13 +55,14 @@ struct comm_edge {
     enum comm_edge_kind kind;
     uint64_t bytes;
     struct comm_moment last;
+    uint64_t ends; /* the two nodes' indexes, to sort by */
 };
 
 typedef struct comm_graph {
     enum comm_grouping grouping; /* never GROUP_AS_RECORDED */
-    GPtrArray *nodes;
-    GArray *edges; /* heaviest first */
-    GArray *reads; /* an edge from each object to each of its readers, in any grouping */
+    GPtrArray *nodes;            /* by name, so their indexes compare as their names do */
+    GArray *edges;               /* heaviest first */
+    GArray *reads; /* an edge from each known object to each of its readers, in any grouping */
     GPtrArray *warnings;
     GStringChunk *texts;
     /* Of the recordings, whatever the filters leave out of them. */
@@ -92,8 +94,24 @@ static inline bool comm_node_is_object(const struct comm_node *node)
     return node->kind >= NODE_GLOBAL;
 }
 
+static inline bool comm_node_is_known_object(const struct comm_node *node)
+{
+    return node->kind == NODE_GLOBAL || node->kind == NODE_HEAP;
+}
+
+static inline int comm_node_compare(const struct comm_node *x, const struct comm_node *y)
+{
+    return (x->index > y->index) - (x->index < y->index);
+}
+
 static inline int comm_moment_compare(struct comm_moment a, struct comm_moment b)
 {
     return a.image != b.image ? (a.image > b.image) - (a.image < b.image)
                               : (a.clock > b.clock) - (a.clock < b.clock);
+}
+
+static inline void comm_moment_keep_later(struct comm_moment *kept, struct comm_moment other)
+{
+    if (comm_moment_compare(other, *kept) > 0)
+        *kept = other;
 }

@@ -33,7 +33,6 @@ static struct comm_node *intern(struct namer *namer, struct comm_node key)
         return node;
     struct comm_graph *graph = namer->graph;
     node = g_memdup2(&key, sizeof key);
-    node->index = graph->nodes->len;
     node->name = g_string_chunk_insert(graph->texts, key.name);
     node->label = !key.label || strcmp(key.label, key.name) == 0
                       ? node->name
@@ -180,6 +179,12 @@ static struct comm_node *code_node(struct namer *namer, const struct frame *fram
     return function_node(namer, NODE_TASK, "", frame, numbered);
 }
 
+static bool is_loader(const struct load_object *object)
+{
+    static const char *const names[] = {"ld-linux", "ld-2.", "ld-musl", NULL};
+    return object && has_any_prefix(object->name, names) && strstr(object->name, ".so");
+}
+
 /* NULL for a stub, whose reading of its own slot is no communication. */
 static void name_actor(struct namer *namer, struct comm_part *part, guint index)
 {
@@ -188,6 +193,10 @@ static void name_actor(struct namer *namer, struct comm_part *part, guint index)
     const struct frame *frame = frame_of_actor(namer, part, actor);
     if (!frame)
         return;
+    if (namer->analysis->view_mode == VIEW_USER && !actor->call && is_loader(frame->site->object)) {
+        part->actors[index] = fixed_node(namer, NODE_LOADER, "<Loader>");
+        return;
+    }
     const struct thread_totals key = {
         .process = part->image->process,
         .key = actor->thread == 1 ? 0 : (uint64_t)part->image->index << 32 | actor->thread};

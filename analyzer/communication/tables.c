@@ -48,8 +48,7 @@ static struct cell file_cell(const struct comm_node *node)
 static int edges_by_name(const void *a, const void *b)
 {
     const struct comm_edge *x = a, *y = b;
-    const int order = strverscmp(x->producer->name, y->producer->name);
-    return order ? order : strverscmp(x->consumer->name, y->consumer->name);
+    return (x->ends > y->ends) - (x->ends < y->ends);
 }
 
 /* The row that -sort puts at `position`, of rows that are in its order but for the direction. */
@@ -183,7 +182,7 @@ static int compare_totals(const void *a, const void *b, void *context)
                            *y = *(const struct comm_node *const *)b;
     const struct order *order = context;
     const uint64_t first = x->read + x->written, second = y->read + y->written;
-    const int result = order->is_by_label || first == second ? strverscmp(x->name, y->name)
+    const int result = order->is_by_label || first == second ? comm_node_compare(x, y)
                        : first < second                      ? 1
                                                              : -1;
     return order->is_reversed ? -result : result;
@@ -232,9 +231,7 @@ static int by_object_and_lateness(const void *a, const void *b, void *context)
 {
     const struct comm_edge *x = a, *y = b;
     const int order = compare_totals(&x->producer, &y->producer, context);
-    return order                        ? order
-           : x->producer != y->producer ? (x->producer->index < y->producer->index ? -1 : 1)
-                                        : comm_moment_compare(y->last, x->last);
+    return order ? order : comm_moment_compare(y->last, x->last);
 }
 
 bool report_comm_objects(struct analysis *analysis, const char *argument, GError **error)
@@ -265,11 +262,12 @@ bool report_comm_objects(struct analysis *analysis, const char *argument, GError
     for (guint i = 0, count = rows_to_make(table, nodes->len); i < count; i++) {
         const struct comm_node *node = nodes->pdata[i],
                                *last = latest[node->index] ? latest[node->index]->consumer : NULL;
+        const char *label =
+            last ? table_format(table, "%s, last read by %s", node->label, last->label)
+                 : node->label;
         const struct cell none = {0};
         table_add(table, (struct row){
-                             .label = table_format(table, "%s, %s%s", node->label,
-                                                   last ? "last read by " : "never read",
-                                                   last ? last->label : ""),
+                             .label = label,
                              .cells = (struct cell[]){
                                  text_cell(node->name), kind_cell(node), object_cell(node->object),
                                  file_cell(node), line_cell(node->place),

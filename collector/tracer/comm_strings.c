@@ -9,20 +9,22 @@
 enum { SMALLEST_PAGE = 4096, WIDE = 4 };
 
 struct reader {
-    Addr at, readable_end;
+    Addr at;
+    size_t readable; /* bytes from there that are known to be */
     size_t width;
 };
 
 /* False at memory that cannot be read. */
 static inline bool read_character(struct reader *reader, uint32_t *character)
 {
-    if (reader->at + reader->width > reader->readable_end) {
-        if (!is_readable(reader->at, reader->width))
+    if (reader->readable < reader->width) {
+        if (!reader->at || !is_readable(reader->at, reader->width))
             return false;
-        reader->readable_end = ((reader->at + reader->width - 1) | (SMALLEST_PAGE - 1)) + 1;
+        reader->readable = VG_PGROUNDUP(reader->at + reader->width) - reader->at;
     }
     *character = reader->width == 1 ? *(const uint8_t *)reader->at : *(const uint32_t *)reader->at;
     reader->at += reader->width;
+    reader->readable -= reader->width;
     return true;
 }
 

@@ -97,11 +97,11 @@ EOF
     assert_json '.comm_objects[] | select(.name | startswith("heap in main")) | .file == "pipeline.c" and
         .blocks == 1 and .size == 8192 and .bytes_written == 503 and .last_consumer == "consume"'
     assert_json '.comm_consumers | named("raw") | .rank == 1 and .bytes == 1000 and .after_last_write'
-    assert_json '([.comm_functions[].bytes_read] | add) == .comm_summary.bytes_read,
-        (.comm_summary | .touched_bytes > 1516 and .touched_bytes < .bytes_read + .bytes_written)'
+    assert_json '([.comm_functions[].bytes_read] | add) == .comm_summary.bytes_read'
     assert_json '[.comm_functions[].object | values | select(startswith("ld-"))] == []'
-    run -0 analyzer -json -viewmode expert -comm_functions "$SHARED/objects.er"
-    assert_json 'any(.comm_functions[].object | values; startswith("ld-"))'
+    run -0 analyzer -json -viewmode expert -comm_functions -comm_summary "$SHARED/objects.er"
+    assert_json 'any(.comm_functions[].object | values; startswith("ld-")),
+        (.comm_summary | .touched_bytes > 1516 and .touched_bytes < .bytes_read + .bytes_written)'
     run --separate-stderr -0 analyzer -json -focus "$STAGES" -comm -comm_matrix "$SHARED/objects.er"
     assert_json '(.comm | length) == 8, .comm_matrix as $rows | ([.comm[] | [.producer, .consumer, .bytes]] | sort) ==
         ([$rows[] as $from | $rows[] | [$from.producer, .producer, $from["\(.number)"]] |

@@ -6,6 +6,7 @@
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
+#include "collector/tracer/selection.h"
 #include "collector/tracer/transfers.h"
 
 /* A mode may multiply the size of a block, and VEX has little room for one. */
@@ -143,13 +144,24 @@ static void follow_direct_jump(const struct translation *translation, Addr targe
             transfer_arguments(translation, ir_word(target), sp, function));
 }
 
-/* A switch statement, in a function that has a frame, costs no call. */
+static bool sets_stack_pointer(const IRSB *in)
+{
+    for (int i = 0; i < in->stmts_used; i++)
+        if (in->stmts[i]->tag == Ist_Put && in->stmts[i]->Ist.Put.offset == SP_OFFSET)
+            return true;
+    return false;
+}
+
+/* A switch statement, in a function that has a frame, costs no call. On x86 a jump to a lower stack
+ * follows closely on loading it, so there a large frame is not taken for one. */
 static void follow_indirect_jump(const struct translation *translation, IRExpr *target)
 {
     IRSB *out = translation->out;
+    const uint64_t frame_size =
+        IS_X86 && !sets_stack_pointer(translation->in) ? INT64_MAX : USUAL_FRAME_SIZE;
     IRExpr *sp = stack_pointer(out);
     IRExpr *depth = ir_binary(out, Iop_Sub64, ir_load_word(out, ir_pointer(&current_entry_sp)), sp);
-    IRExpr *is_outside = ir_binary(out, Iop_CmpLE64U, ir_word(USUAL_FRAME_SIZE),
+    IRExpr *is_outside = ir_binary(out, Iop_CmpLE64U, ir_word(frame_size),
                                    ir_binary(out, Iop_Sub64, depth, ir_word(1)));
     IR_CALL(out, is_outside, transfer_jump,
             transfer_arguments(translation, target, sp, function_extent(translation->instruction)));
@@ -190,21 +202,42 @@ static IRExpr *final_target(const IRSB *in, int offset)
     return target->tag == Iex_Const ? target : in->next;
 }
 
+static void follow_resolver(const struct translation *translation)
+{
+    IRSB *out = translation->out;
+    if (out->jumpkind == Ijk_Ret && is_in_resolver(translation->instruction))
+        IR_CALL(out, NULL, selections_add_implementation,
+                mkIRExprVec_2(ir_word(translation->instruction),
+                              ir_let(out, IRExpr_Get(RESULT_OFFSET, Ity_I64))));
+}
+
+/* VEX takes aarch64's plain `b` for a call. */
+static IRJumpKind final_kind(const struct translation *translation)
+{
+    enum { B_OPCODE = 5, OPCODE_SHIFT = 26 };
+    const IRJumpKind kind = translation->in->jumpkind;
+    return !IS_X86 && kind == Ijk_Call &&
+                   *(const uint32_t *)translation->instruction >> OPCODE_SHIFT == B_OPCODE
+               ? Ijk_Boring
+               : kind;
+}
+
 static void follow_end(const struct translation *translation)
 {
     IRSB *out = translation->out;
+    const IRJumpKind kind = final_kind(translation);
     IRExpr *target = final_target(translation->in, out->offsIP);
-    if (out->jumpkind == Ijk_Call)
+    if (kind == Ijk_Call)
         IR_CALL(out, NULL, transfer_call,
                 transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
-    else if (out->jumpkind == Ijk_Ret)
+    else if (kind == Ijk_Ret)
         IR_CALL(out, NULL, transfer_return,
                 transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
-    else if (out->jumpkind == Ijk_NoDecode)
+    else if (kind == Ijk_NoDecode)
         IR_CALL(out, NULL, report_unknown, mkIRExprVec_1(target));
-    else if (out->jumpkind == Ijk_Boring && target->tag == Iex_Const)
+    else if (kind == Ijk_Boring && target->tag == Iex_Const)
         follow_direct_jump(translation, target->Iex.Const.con->Ico.U64, NULL);
-    else if (out->jumpkind == Ijk_Boring)
+    else if (kind == Ijk_Boring)
         follow_indirect_jump(translation, target);
 }
 
@@ -280,6 +313,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
             add_statement(&builder, in->stmts[*i]);
     MODE_HOOK(end_block, translation);
     close_stretch(&builder);
+    follow_resolver(translation);
     follow_end(translation);
     keep_charges(builder.block);
     return optimise(translation->out);

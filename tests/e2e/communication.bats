@@ -134,7 +134,8 @@ EOF
     }
     collect -q -a off -o sampled.er true
     refused 'collect --comm' -comm sampled.er
-    refused 'cannot follow -time' -time 0-1 -comm "$SHARED/objects.er"
+    refused '-time' -time 0-1 -comm "$SHARED/objects.er"
+    refused 'cannot follow -phase_select' -phase_select '<No-phase>' -comm "$SHARED/objects.er"
     refused 'cannot compare' -compare on -comm "$SHARED/objects.er" "$SHARED/functions.er"
     refused 'do not add up' -comm "$SHARED/objects.er" "$SHARED/tasks.er"
     refused '--comm=tasks' -comm_by tasks -comm "$SHARED/objects.er"

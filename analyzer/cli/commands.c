@@ -3,6 +3,7 @@
 #include "analyzer/cli/foreign.h"
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
+#include "analyzer/communication/commands.h"
 #include "analyzer/exports/export.h"
 #include "common/text.h"
 
@@ -42,6 +43,12 @@ const struct command commands[] = {
     REPORT("ranks", NULL, report_ranks, "... by MPI rank"),
     REPORT("imbalance", NULL, report_imbalance, "each function's minimum, mean and maximum across ranks"),
     REPORT("samples", NULL, report_samples, "each sample, in order of time"),
+    REPORT("comm", NULL, report_comm, "bytes from producer to consumer, after collect --comm"),
+    REPORT("comm_matrix", NULL, report_comm_matrix, "... as a matrix"),
+    REPORT("comm_functions", NULL, report_comm_functions, "bytes read and written by function or task"),
+    REPORT("comm_objects", NULL, report_comm_objects, "... by global and allocation site"),
+    REPORT("comm_consumers", NULL, report_comm_consumers, "each object's readers, the last first"),
+    REPORT("comm_summary", NULL, report_comm_summary, "its totals, and the size of the shadow memory"),
     REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
     REPORT("metric_list", NULL, report_metric_list, "the metrics present"),
 
@@ -63,6 +70,8 @@ const struct command commands[] = {
     SETTING("compare", "on|delta|ratio|off", set_compare, "experiments side by side"),
     SETTING("skid", "on|off", set_skid, "charge time and cycles to the previous instruction"),
     SETTING("trust_skid", "on|off", set_trust_skid, "accept a correction that cannot be validated"),
+    SETTING("comm_by", "functions|objects|tasks|lines|threads|recorded", set_comm_by, "the nodes of communication"),
+    SETTING("comm_wrappers", "REGEX", set_comm_wrappers, "name heap blocks by the callers of these; or ''"),
     SETTING("printmode", "text|csv|json", set_printmode, "the format of reports"),
     SETTING("json", NULL, set_json, "the same as -printmode json"),
     SETTING("outfile", "FILE", set_outfile, "write reports there; - for standard output"),
@@ -70,7 +79,7 @@ const struct command commands[] = {
     {"pathmap", "OLD NEW", COMMAND_SETTING, "look for moved files there", .run_with_two = add_path_map},
     SETTING("jobs", "N", set_jobs, "threads that load samples; 0 for one a processor"),
 
-    {"export", "html|svg|pprof|callgrind|firefox|sqlite|dot FILE", COMMAND_ACTION, "write the profile in that format", .run_with_two = run_export},
+    {"export", "html|svg|pprof|callgrind|firefox|sqlite|dot|callgraph FILE", COMMAND_ACTION, "write the profile in that format", .run_with_two = run_export},
     {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run = complete_archive},
     {"merge", "OUT.er", COMMAND_ACTION, "write the sum as one experiment", .run = merge_experiments},
 

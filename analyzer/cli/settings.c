@@ -2,9 +2,7 @@
 
 #include <errno.h>
 
-/* The index of `word` among the choices, in any letter case; or -1. */
-static int choose(const char *command, const char *word, const char *const choices[],
-                  GError **error)
+int choose(const char *command, const char *word, const char *const choices[], GError **error)
 {
     for (int i = 0; choices[i]; i++)
         if (g_ascii_strcasecmp(word, choices[i]) == 0)

@@ -22,8 +22,7 @@ struct graph {
     uint64_t total;
 };
 
-/* As lines of a quoted label, in which dot would expand backslashes and entities. */
-static void put_text(FILE *out, const char *text)
+void dot_put_text(FILE *out, const char *text)
 {
     g_autofree char *printable = text_printable(text);
     size_t count = 0;
@@ -89,12 +88,12 @@ static void put_header(const struct graph *graph, struct analysis *analysis, siz
           "  edge [fontname=sans, fontsize=10, color=gray40];\n"
           "  graph [fontname=sans, labelloc=t, label=\"",
           graph->out);
-    put_text(graph->out, command);
+    dot_put_text(graph->out, command);
     fputs("\" + \"", graph->out);
-    put_text(graph->out, subject);
+    dot_put_text(graph->out, subject);
     for (guint i = 0; i < lines->len; i++) {
         fputs("\" + \"Warning: ", graph->out);
-        put_text(graph->out, lines->pdata[i]);
+        dot_put_text(graph->out, lines->pdata[i]);
     }
     fputs("\"];\n", graph->out);
 }
@@ -105,10 +104,10 @@ static void put_node(const struct graph *graph, const struct node *node)
     const double heat = sqrt(share(graph, node->exclusive));
     fprintf(graph->out, "  f%u [fontsize=%.0f, fillcolor=\"0.03 %.2f 1\", label=\"",
             node->function->number, 11 + 13 * heat, 0.7 * heat);
-    put_text(graph->out, node->function->label);
+    dot_put_text(graph->out, node->function->label);
     if (node->function->object) {
         fputs("in ", graph->out);
-        put_text(graph->out, node->function->object->name);
+        dot_put_text(graph->out, node->function->object->name);
     }
     fputs("inclusive ", graph->out);
     put_amount(graph, node->inclusive);

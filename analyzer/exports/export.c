@@ -1,5 +1,6 @@
 #include "analyzer/exports/export.h"
 
+#include "analyzer/communication/commands.h"
 #include "analyzer/exports/html.h"
 #include "analyzer/exports/svg.h"
 
@@ -22,7 +23,8 @@ static const struct export_format formats[] = {
     {"callgrind", export_callgrind, .is_binary = false},
     {"firefox", export_firefox, .is_binary = false},
     {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true},
-    {"dot", export_dot, .is_binary = false},
+    {"dot", export_graph, .is_binary = false},
+    {"callgraph", export_dot, .is_binary = false},
 };
 
 /* The caller frees it. */

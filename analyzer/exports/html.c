@@ -3,6 +3,7 @@
 #include "analyzer/exports/html.h"
 
 #include "analyzer/exports/html_assets.h"
+#include "analyzer/exports/html_communication.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/exports/html_sources.h"
 #include "analyzer/exports/html_stacks.h"
@@ -40,7 +41,7 @@ static void add_numbers(struct payload *payload, const char *name, GArray *numbe
     add_members(payload, name, numbers, 0, sizeof(uint32_t));
 }
 
-static json_t *printable_json(const char *text)
+json_t *printable_json(const char *text)
 {
     g_autofree char *printable = text ? text_printable(text) : NULL;
     return text_json(printable);
@@ -162,6 +163,7 @@ static GString *gather(struct analysis *analysis)
     add_stacks(&payload, &stacks, view, &analysis->order);
     add_metrics(&payload, analysis);
     set(&payload, "overview", overview_lines(analysis));
+    set(&payload, "communication", page_communication(analysis));
     g_autofree char *line = json_dumps(head, JSON_COMPACT);
     return g_string_prepend(g_string_prepend_c(payload.arrays, '\n'), line);
 }

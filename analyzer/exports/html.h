@@ -4,3 +4,6 @@
 #include "analyzer/reports/analysis.h"
 
 bool export_html(struct analysis *analysis, FILE *out, GError **error);
+
+/* A JSON string of what text_printable gives, or null for NULL. */
+json_t *printable_json(const char *text);

@@ -1,6 +1,7 @@
 /* What reports work from: the experiments, the settings in force, and whatever has been loaded. */
 #pragma once
 
+#include "analyzer/communication/settings.h"
 #include "analyzer/metrics/measure.h"
 #include "analyzer/output/printer.h"
 #include "analyzer/reports/filters.h"
@@ -19,6 +20,7 @@ struct analysis {
     struct order order;
     bool has_limit;
     size_t limit;
+    struct comm_settings communication;
 
     struct profile *basis; /* what the filters are judged against */
     struct profile *profile;

@@ -30,6 +30,8 @@ static struct tool_options tool_options(const struct options *asked)
     return (struct tool_options){{
         {"trace", asked->trace, true},
         {"comm", asked->communication, false},
+        {"comm-tasks", asked->tasks, true},
+        {"comm-stack", asked->counts_stack ? "" : NULL, false},
     }};
 }
 

@@ -1,5 +1,6 @@
 #include "collector/cli/options.h"
 
+#include "collector/cli/comm_options.h"
 #include "common/text.h"
 
 #include <getopt.h>
@@ -9,6 +10,7 @@
 #define LONGEST_PERIOD (UINT64_C(1) << 56)
 
 enum { OPTION_STRICT = 256, OPTION_HELP, OPTION_TRACE, OPTION_COMM };
+enum { OPTION_COMM_TASKS = 512, OPTION_COMM_STACK };
 
 const char options_help[] =
     "Usage: collect [options] [--] PROGRAM [ARGS...]\n"
@@ -27,6 +29,8 @@ const char options_help[] =
     "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
     "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
+    "  --comm-tasks=WHERE    the same by task: each call of these functions is a node\n"
+    "  --comm-stack          with either: count traffic on the stack too\n"
     "  -o NAME.er            the experiment (default: the first free test.N.er)\n"
     "  -O NAME.er            the same, but replace an experiment of that name\n"
     "  -a on|ldobjects|off   archive binaries, debug files and sources; no sources; nothing\n"
@@ -41,12 +45,15 @@ const char options_help[] =
     "The exit status is the program's; 125 if collect fails; 126 or 127 if the program cannot\n"
     "be run or found. See collect(1).\n";
 
-static const struct option long_options[] = {{"strict", no_argument, NULL, OPTION_STRICT},
-                                             {"help", no_argument, NULL, OPTION_HELP},
-                                             {"version", no_argument, NULL, 'V'},
-                                             {"trace", optional_argument, NULL, OPTION_TRACE},
-                                             {"comm", optional_argument, NULL, OPTION_COMM},
-                                             {0}};
+static const struct option long_options[] = {
+    {"strict", no_argument, NULL, OPTION_STRICT},
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"version", no_argument, NULL, 'V'},
+    {"trace", optional_argument, NULL, OPTION_TRACE},
+    {"comm", optional_argument, NULL, OPTION_COMM},
+    {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
+    {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
+    {0}};
 
 static bool is_word(const char *text, const char *word)
 {
@@ -234,7 +241,8 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict", "--help", "--version", "--trace", "--comm"};
+    static const char *const names[] = {"--strict", "--help",       "--version",   "--trace",
+                                        "--comm",   "--comm-tasks", "--comm-stack"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -290,6 +298,12 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case OPTION_COMM:
         parsed->communication = value ? value : "";
         return true;
+    case OPTION_COMM_TASKS:
+        parsed->tasks = value;
+        return true;
+    case OPTION_COMM_STACK:
+        parsed->counts_stack = true;
+        return true;
     case 'q':
         parsed->is_quiet = true;
         return true;
@@ -341,6 +355,8 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     }
     if (parsed->action != ACTION_RECORD)
         return true;
+    if (!comm_options_settle(parsed, error))
+        return false;
     if (parsed->clock_period == unset)
         parsed->clock_period =
             parsed->events->len || parsed->trace || parsed->communication ? 0 : INTERVAL_ON;

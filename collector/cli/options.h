@@ -42,6 +42,8 @@ typedef struct options {
     uint64_t heap_interval;                /* bytes, or 0 */
     const char *trace;                     /* WHERE, which is "" for everything; or NULL */
     const char *communication;             /* the value of --comm, which may be ""; or NULL */
+    const char *tasks;                     /* of --comm-tasks, or NULL */
+    bool counts_stack;                     /* --comm-stack */
 } options;
 
 /* `arguments` is NULL-terminated. Call options_clear whatever the result. */

@@ -45,7 +45,11 @@ function render() {
   byId("graph-view").hidden = !isGraph;
   byId("functions-view").hidden = state.view !== "functions";
   byId("source-view").hidden = state.view !== "source";
+  const isHeatMap = state.view === "communication";
+  byId("communication-view").hidden = !isHeatMap;
+  byId("page").classList.toggle("communicating", isHeatMap);
   byId("tooltip").hidden = true;
+  if (isHeatMap) return renderCommunication();
   renderMatches();
   renderDetails();
   renderTimeline();
@@ -54,8 +58,8 @@ function render() {
 
 function focusView() {
   const firstName = /** @type {?HTMLElement} */ (byId("functions-view").querySelector("td button"));
-  const target =
-    { functions: firstName, source: byId("source-view") }[state.view] ?? byId("graph-scroller");
+  const panes = { source: byId("source-view"), communication: byId("communication-view") };
+  const target = { functions: firstName, ...panes }[state.view] ?? byId("graph-scroller");
   target.focus({ preventScroll: true });
 }
 
@@ -100,6 +104,8 @@ function handleKey(event) {
 }
 
 function setUpControls() {
+  if (profile.communication) VIEWS.push("communication");
+  for (const tab of tabButtons()) tab.hidden = !VIEWS.includes(tab.value);
   for (const tab of tabButtons()) tab.onclick = () => change({ view: tab.value });
   byId("metric").append(...profile.metrics.map(({ name }, i) => new Option(name, String(i))));
   byId("side").append(

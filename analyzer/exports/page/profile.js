@@ -26,6 +26,7 @@
  * @property {number} binSeconds
  * @property {number} binCount
  * @property {number} prunedBelow
+ * @property {?Communication} communication
  *
  * A place is a function and a line. A node is a place under a parent, and its descendants are the
  * nodes after it, up to its end. A tally is a weight at a node, in a lane and a bin of time;

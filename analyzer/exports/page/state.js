@@ -5,7 +5,7 @@ const VIEWS = ["flame", "inverted", "functions", "source"];
 
 function initialState() {
   return {
-    view: VIEWS[0],
+    view: profile.communication ? "communication" : VIEWS[0],
     metric: Math.max(
       profile.metrics.findIndex((metric) => metric.isDefault),
       0,

@@ -32,6 +32,8 @@ static struct tool_options tool_options(const struct options *asked)
         {"trace", asked->trace, true},
         {"trace-limit", asked->trace ? g_intern_string(limit) : NULL, false},
         {"comm", asked->communication, false},
+        {"comm-tasks", asked->tasks, true},
+        {"comm-stack", asked->counts_stack ? "" : NULL, false},
     }};
 }
 

@@ -1,5 +1,6 @@
 #include "collector/cli/options.h"
 
+#include "collector/cli/comm_options.h"
 #include "common/text.h"
 
 #include <getopt.h>
@@ -14,6 +15,8 @@ enum {
     OPTION_TRACE,
     OPTION_TRACE_LIMIT,
     OPTION_COMM,
+    OPTION_COMM_TASKS,
+    OPTION_COMM_STACK,
     OPTION_OUTSIDE
 };
 
@@ -36,6 +39,8 @@ const char options_help[] =
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
     "  --trace-limit=SIZE    stop the trace at that size, such as 200M (default 1G)\n"
     "  --comm[=MODE]         record who reads whose bytes: functions, objects or tasks\n"
+    "  --comm-tasks=WHERE    the same by task: each call of these functions is a node\n"
+    "  --comm-stack          with either: count traffic on the stack too\n"
     "  -o NAME.er            the experiment (default: the first free test.N.er)\n"
     "  -O NAME.er            the same, but replace an experiment of that name\n"
     "  -a on|ldobjects|off   archive binaries, debug files and sources; no sources; nothing\n"
@@ -57,6 +62,8 @@ static const struct option long_options[] = {
     {"trace", optional_argument, NULL, OPTION_TRACE},
     {"trace-limit", required_argument, NULL, OPTION_TRACE_LIMIT},
     {"comm", optional_argument, NULL, OPTION_COMM},
+    {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
+    {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
     {0}};
 
@@ -248,8 +255,9 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict",      "--help", "--version", "--trace",
-                                        "--trace-limit", "--comm", "--outside"};
+    static const char *const names[] = {"--strict",     "--help",        "--version",
+                                        "--trace",      "--trace-limit", "--comm",
+                                        "--comm-tasks", "--comm-stack",  "--outside"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -313,6 +321,12 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case OPTION_OUTSIDE:
         parsed->outside = "--outside was given";
         return true;
+    case OPTION_COMM_TASKS:
+        parsed->tasks = value;
+        return true;
+    case OPTION_COMM_STACK:
+        parsed->counts_stack = true;
+        return true;
     case 'q':
         parsed->is_quiet = true;
         return true;
@@ -368,6 +382,8 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
         return fail(error, FAILURE_USAGE, "--trace-limit has no trace to limit; add --trace");
     if (parsed->trace && !parsed->trace_limit)
         parsed->trace_limit = 1 << 30;
+    if (!comm_options_settle(parsed, error))
+        return false;
     if (parsed->clock_period == unset)
         parsed->clock_period =
             parsed->events->len || parsed->trace || parsed->communication ? 0 : INTERVAL_ON;

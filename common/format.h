@@ -177,6 +177,7 @@ enum obstacle {
 static inline uint32_t checksum_extend(uint32_t sum, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
+        // NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot see a field's later bytes
         sum = (sum ^ ((const uint8_t *)bytes)[i]) * UINT32_C(16777619);
     return sum;
 }

@@ -29,19 +29,19 @@ typedef struct options {
     GArray *events;        /* struct event_request */
     bool is_strict, is_quiet, follows_children, has_java_stacks;
     const char *experiment; /* NULL for the first free test.N.er */
-    bool may_replace;
     enum archive_level archive;
+    bool may_replace;
     GPtrArray *comments;
     uint64_t window_start, window_end; /* nanoseconds into the run; an end of 0 is none */
     int toggle_signal;
     bool starts_paused;
     bool has_branches;
-    pid_t pid;           /* to attach to, or 0; then there is no command */
     const char *outside; /* why the program is sampled from outside, or NULL */
+    pid_t pid;           /* to attach to, or 0; then there is no command */
     bool has_lock_waits, has_io_waits;
+    bool is_heap_paced;                    /* heap_interval is reached only in a long run */
     uint64_t lock_threshold, io_threshold; /* nanoseconds */
     uint64_t heap_interval;                /* bytes, or 0 */
-    bool is_heap_paced;                    /* that interval is reached only in a long run */
     uint64_t trace_limit;                  /* in bytes; 0 without a trace */
     const char *trace;                     /* WHERE, which is "" for everything; or NULL */
     const char *communication;             /* the value of --comm, which may be ""; or NULL */

@@ -49,6 +49,7 @@ counts_equal_perfs() {
             (["branches", ([$events[].branches] | add), ([$events[].mispredicted] | add)],
              ["exact_ip", (.overview.attribution.exact)], ["with_address", ([$events[].with_address] | add)]
              | select(.[1] > 0)) | @tsv' report.json | diff <(grep -v ^object expected) -
+        # shellcheck disable=SC2016 # jq's variable
         assert_json '.overview | .complete, .samples == ([.events[].samples] | add),
             (.totals as $totals | .events | map(select(.metric)) | group_by(.metric)[]
              | $totals[.[0].metric] == (map(.period_sum) | add))' report.json

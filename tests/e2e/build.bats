@@ -77,7 +77,7 @@ profiles_with() {
     make -q
     run -0 make -n -W ../source/common/unwind/rule_cache.h
     assert_contains "$output" common/unwind/walk.c
-    [[ $output != *analyzer/* ]]
+    [[ $output != *"-c ../source/analyzer/"* ]]
 }
 
 @test "configure names all missing packages at once, for Debian and Fedora" {

@@ -183,7 +183,7 @@ END
     run -0 --separate-stderr collect -q -a off --trace --trace-limit=1M "$BUSY" 300000
     [[ $output == 'done' ]]
     # shellcheck disable=SC2154 # bats sets it
-    assert_contains "$stderr" 'full at 1.0 MiB'
+    assert_contains "$stderr" 'the trace is full at 1.0'
     (($(cat test.1.er/streams/* | wc -c) < 2000000))
     run -0 --separate-stderr analyzer -trace_select 0x1-0x1 -trace
     assert_contains "$output" '[!] TRUNCATED'

@@ -68,7 +68,7 @@ def perfdata() -> Iterator[Verdict]:
     for kind, options in KINDS.items():
         path = recorded(options)
         samples = check_counts(path)
-        commands = {
+        commands: dict[str, Command] = {
             "ours": [ANALYZER, "-limit", "0", "-functions", path],
             "perf": perf_report(path),
         }

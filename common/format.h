@@ -174,11 +174,16 @@ enum obstacle {
 #define CHECKSUM_SEED UINT32_C(2166136261)
 
 /* FNV-1a, which can be extended one record at a time without a table or a library. */
+static inline uint32_t checksum_add(uint32_t sum, uint8_t byte)
+{
+    return (sum ^ byte) * UINT32_C(16777619);
+}
+
 static inline uint32_t checksum_extend(uint32_t sum, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        // NOLINTNEXTLINE(*UndefinedBinaryOperatorResult): it cannot see a field's later bytes
-        sum = (sum ^ ((const uint8_t *)bytes)[i]) * UINT32_C(16777619);
+        // NOLINTNEXTLINE(*CallAndMessage): it cannot see a field's later bytes
+        sum = checksum_add(sum, ((const uint8_t *)bytes)[i]);
     return sum;
 }
 

@@ -26,3 +26,7 @@ struct sample {
     /* The lock, file or heap block that it is about. Its metric gives the two their meaning. */
     uint64_t subject, subject_detail;
 };
+
+/* All zero. On x86-64 a copy of this is several times quicker than the `rep stos` of an
+ * initialiser, which matters to those who make millions of samples a second. */
+extern const struct sample blank_sample __attribute__((visibility("hidden")));

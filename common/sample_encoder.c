@@ -1,5 +1,7 @@
 #include "common/sample_encoder.h"
 
+const struct sample blank_sample;
+
 void sample_history_forget(struct sample_history *history)
 {
     history->time = history->data_address = history->subject = 0;

@@ -20,8 +20,8 @@ static bool read_block_once(int fd, struct block_place place, GByteArray *buffer
     struct cursor rest = cursor_over(buffer->data + sizeof header, (size_t)size - sizeof header);
     *records = cursor_take(&rest, (uint32_t)header.commit);
     return !records->failed &&
-           (place.is_in_memory || checksum_extend(block_checksum_start(&header), records->at,
-                                                  cursor_left(records)) == header.commit >> 32);
+           (place.is_trusted || checksum_extend(block_checksum_start(&header), records->at,
+                                                cursor_left(records)) == header.commit >> 32);
 }
 
 bool stream_read_block(int fd, struct block_place place, GByteArray *buffer, struct cursor *records)

@@ -36,8 +36,8 @@ struct killed_child {
 
 struct block_place {
     uint64_t offset;
-    uint32_t size;     /* as far as the file has it */
-    bool is_in_memory; /* and so has no checksum */
+    uint32_t size;   /* as far as the file has it */
+    bool is_trusted; /* its checksum is not looked at; a block in memory has none */
 };
 
 struct found_block {

@@ -36,7 +36,8 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
     const bool wants_sources =
         g_strcmp0(json_string_value(json_object_get(experiment->manifest.details, "archive")),
                   "ldobjects") != 0;
-    struct profile *profile = profile_load(catalog, &(struct load_options){.skips_stacks = true});
+    struct profile *profile =
+        profile_load(catalog, &(struct load_options){.skips_stacks = true, .skips_amounts = true});
     struct view *view = view_new(&profile->sites, (struct view_options){.mode = VIEW_USER});
     bool is_done = !wants_sources || archive_sources(view, error);
     for (guint i = 0; i < catalog->objects->len && is_done; i++) {

@@ -396,7 +396,9 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     lane->task = task;
     lane->buffer = lane->buffer ? lane->buffer : g_byte_array_new();
     struct cursor records;
-    const bool is_sound = stream_read_block(loader->fd, task->place, lane->buffer, &records);
+    struct block_place place = task->place;
+    place.is_trusted |= loader->options->skips_amounts;
+    const bool is_sound = stream_read_block(loader->fd, place, lane->buffer, &records);
     if (is_sound)
         block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
                               task->image->stream->bases);
@@ -405,6 +407,16 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
         loader->quality.damaged_blocks +=
             derivation_start(&lane->derivation, task->image, task->place);
     return is_sound;
+}
+
+/* Most samples of a busy wrapper repeat the stack of the one before. */
+static void find_sites(struct loader *loader, struct lane *lane)
+{
+    const struct block_reader *reader = &lane->reader;
+    while (find_sample(loader, lane))
+        if (!(reader->sample.flags & SAMPLE_HAS_SUBJECT) || reader->kept < reader->depth ||
+            reader->sample.language)
+            plan_descent(loader, lane);
 }
 
 void loader_take(struct loader *loader, const struct block_task *tasks, size_t count)
@@ -417,6 +429,8 @@ void loader_take(struct loader *loader, const struct block_task *tasks, size_t c
         open += start_lane(loader, lanes[open], &tasks[i]);
     }
     tree_join(tree);
+    while (open && loader->options->skips_amounts)
+        find_sites(loader, lanes[--open]);
     while (open) {
         struct descent descents[LOADER_LANES];
         for (size_t i = 0; i < open;) {

@@ -96,6 +96,7 @@ struct load_options {
     const struct sites *sites;         /* to share and add to, or NULL */
     uint32_t jobs;                     /* loader threads; 0 for one a processor */
     bool skips_stacks;                 /* find the sites, but build no tree */
+    bool skips_amounts;    /* with that: count nothing either, and take damaged blocks for sound */
     const GPtrArray *part; /* if set, only these processes are read, and nothing is balanced */
     /* If set, sees every sample, in one thread and in the order recorded. */
     sample_observer *observe;

@@ -27,8 +27,9 @@ static uint64_t count_samples(const struct stream_index *index, bool is_shared)
     uint64_t count = 0;
     for (guint i = 0; i < index->blocks->len; i++) {
         struct cursor records, payload;
-        if (stream_read_block(fd, g_array_index(index->blocks, struct block_place, i), buffer,
-                              &records))
+        struct block_place place = g_array_index(index->blocks, struct block_place, i);
+        place.is_trusted = true; /* checking would take four times as long as counting */
+        if (stream_read_block(fd, place, buffer, &records))
             for (uint64_t type = 0; stream_next_record(&records, &type, &payload);)
                 count += type == RECORD_SAMPLE;
     }

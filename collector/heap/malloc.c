@@ -64,7 +64,7 @@ static inline void *resize(bool is_array, void *old, size_t count, size_t size)
     if (!allocator_is_ready())
         return NULL;
     const uint64_t ended_at =
-        is_marked(old) && runtime_is_recording() && unmark(old) ? heap_now() : 0;
+        is_marked(old) && runtime_is_recording() && unmark(old) ? heap_end_time() : 0;
     const uint64_t before = heap_before_call();
     void *block =
         is_array ? allocator.reallocarray(old, count, size) : allocator.realloc(old, size);

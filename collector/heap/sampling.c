@@ -6,6 +6,9 @@
 
 THREAD_LOCAL struct heap_thread heap_thread;
 
+// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): from glibc 2.32 on
+extern char __libc_single_threaded __attribute__((weak));
+
 static struct wrapper_settings settings; /* zero until the runtime has started */
 static _Atomic uint64_t allocated;       /* estimated, and only while the interval can grow */
 
@@ -54,17 +57,26 @@ uint64_t heap_now(void)
     return heap_thread.last_time = now > last ? now : last + 1;
 }
 
+uint64_t heap_end_time(void)
+{
+    const bool is_alone = &__libc_single_threaded && __libc_single_threaded;
+    return is_alone && heap_thread.last_time && !runtime.control->has_data_addresses
+               ? ++heap_thread.last_time
+               : heap_now();
+}
+
 void heap_write_allocation(const void *function, const void *block, uint64_t detail,
                            uint64_t weight)
 {
     if (!settings.heap_interval || !runtime_is_recording())
         return;
-    struct sample sample = {.flags = SAMPLE_HAS_SUBJECT,
-                            .metric = settings.metric[WRAPPED_ALLOC_BYTES],
-                            .time = heap_now(),
-                            .weight = weight,
-                            .subject = (uintptr_t)block,
-                            .subject_detail = detail};
+    struct sample sample = blank_sample;
+    sample.flags = SAMPLE_HAS_SUBJECT;
+    sample.metric = settings.metric[WRAPPED_ALLOC_BYTES];
+    sample.time = heap_now();
+    sample.weight = weight;
+    sample.subject = (uintptr_t)block;
+    sample.subject_detail = detail;
     if (!mark(block)) /* it would pass for a leak */
         runtime.control->lost_samples++;
     else if (!recorder_write(function, &sample, 1))
@@ -94,7 +106,7 @@ void heap_write_end(enum heap_record type, uint64_t time, const void *address, u
 void heap_release(const void *block)
 {
     if (unmark(block) && runtime_is_recording())
-        heap_write_end(HEAP_FREED, heap_now(), block, 0);
+        heap_write_end(HEAP_FREED, heap_end_time(), block, 0);
 }
 
 static void start(void)

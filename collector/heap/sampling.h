@@ -52,6 +52,10 @@ static inline void *heap_after_call(uint64_t before, const void *function, void 
  * given back and an allocation after it is had, so times order the records of one address. */
 uint64_t heap_now(void);
 
+/* The same for the end of a block, whose time serves only to order it. Where no other thread and no
+ * sampled access needs ordering against it, this saves reading the clock. */
+uint64_t heap_end_time(void);
+
 /* Records an allocation, whatever its size, and marks it. */
 void heap_write_allocation(const void *function, const void *block, uint64_t detail,
                            uint64_t weight);

@@ -68,7 +68,7 @@ static void walk_for_recorder(struct thread *thread, void *argument)
     if (recorder->generation != objects_generation()) {
         recorder->generation = objects_generation();
         recorder->generation_time = runtime_now();
-        sample_writer_forget_stack(&recorder->writer);
+        recorder_forget_stacks(recorder);
     }
     request->is_done = true;
 }
@@ -78,6 +78,7 @@ static bool walk(struct request *request)
 {
     struct recorder *recorder = request->recorder;
     recorder->has_language_stack = false;
+    recorder_choose_writer(recorder, request->start.sp);
     if (!membership.region && quick_walk(&recorder->known, current_thread, &request->start,
                                          request->function, request->now, &recorder->stack))
         return true;
@@ -89,18 +90,19 @@ static void make_room(struct thread *thread, void *argument)
 {
     struct request *request = argument;
     struct recorder *recorder = request->recorder;
-    struct sample_writer *writer = &recorder->writer;
+    struct sample_writer *writer = recorder->writer;
     request->is_done =
         (thread_identities_equal(&writer->thread, &thread->writer.thread) ||
          write_thread(writer, &thread->writer.thread)) &&
         sample_writer_make_room(writer, request->samples, recorder->frames, recorder->stack.depth);
     if (!request->is_done)
         sampler_note_loss();
+    recorder_spread(recorder);
 }
 
 static bool try_append(struct recorder *recorder, const struct sample *sample)
 {
-    struct sample_writer *writer = &recorder->writer;
+    struct sample_writer *writer = recorder->writer;
     if (!writer->chain.block ||
         !thread_identities_equal(&writer->thread, &current_thread->writer.thread))
         return false;

@@ -13,16 +13,45 @@ struct recorder *recorder_of(struct thread *thread)
     struct recorder *recorder =
         sys_map(sizeof *recorder, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (recorder) {
-        recorder->writer.stream = &runtime.stream;
+        recorder->writer = &recorder->first_writer;
+        recorder->writer->stream = &runtime.stream;
         recorder->stack = (struct stack){.frames = recorder->frames, .capacity = MAX_STACK_DEPTH};
     }
     return thread->recorder = recorder;
 }
 
+void recorder_spread(struct recorder *recorder)
+{
+    if (recorder->spread || !recorder_has_written_much(recorder))
+        return;
+    struct sample_writer *writers = sys_map(SPREAD_WRITERS * sizeof *writers,
+                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!writers)
+        return;
+    SYS(SYS_madvise, writers, SPREAD_WRITERS * sizeof *writers, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < SPREAD_WRITERS; i++)
+        writers[i].stream = &runtime.stream;
+    recorder->spread = writers;
+}
+
+/* NULL after the last. */
+static struct sample_writer *writer_at(struct recorder *recorder, size_t index)
+{
+    return !index                                        ? &recorder->first_writer
+           : recorder->spread && index <= SPREAD_WRITERS ? &recorder->spread[index - 1]
+                                                         : NULL;
+}
+
+void recorder_forget_stacks(struct recorder *recorder)
+{
+    for (size_t i = 0; writer_at(recorder, i); i++)
+        sample_writer_forget_stack(writer_at(recorder, i));
+}
+
 void recorder_withdraw(struct recorder *recorder)
 {
     if (recorder->has_unfinished)
-        chain_roll_back(&recorder->writer.chain, recorder->commit_before_unfinished);
+        chain_roll_back(&recorder->writer->chain, recorder->commit_before_unfinished);
     atomic_signal_fence(memory_order_seq_cst);
     recorder->has_unfinished = false;
 }
@@ -49,7 +78,8 @@ bool recorder_is_abandoned(const struct call *call, const void *here)
 
 static void for_each_chain(struct recorder *recorder, void (*function)(struct chain *))
 {
-    function(&recorder->writer.chain);
+    for (size_t i = 0; writer_at(recorder, i); i++)
+        function(&writer_at(recorder, i)->chain);
     for (size_t i = 0; i < SIDE_KINDS; i++)
         function(&recorder->sides[i].chain);
 }
@@ -125,10 +155,13 @@ static void end_thread(struct thread *thread, bool is_final)
     if (!recorder || recorder->owner)
         return;
     mend(recorder);
-    /* The analyzer takes a thread's name from its latest block, which may be this writer's. */
+    /* The analyzer takes a thread's name from its latest block, which may be one of these. */
     thread_update_name(thread);
-    if (recorder->writer.chain.block && recorder->writer.thread.number == thread->number)
-        write_thread(&recorder->writer, &thread->writer.thread);
+    for (size_t i = 0; writer_at(recorder, i); i++) {
+        struct sample_writer *writer = writer_at(recorder, i);
+        if (writer->chain.block && writer->thread.number == thread->number)
+            write_thread(writer, &thread->writer.thread);
+    }
 }
 
 static void forget_chain(struct chain *chain)

@@ -10,6 +10,10 @@
 
 enum { SIDE_KINDS = BLOCK_WAITS - BLOCK_HEAP + 1 };
 
+/* A stack is stored as its difference from its writer's last. So a thread that has recorded much
+ * spreads its calls over several writers, where most of them meet their own stack again. */
+enum { SPREAD_FROM_SIZE = 256 * 1024, SPREAD_BITS = 4, SPREAD_WRITERS = 1 << SPREAD_BITS };
+
 struct side_chain {
     struct chain chain;
     uint64_t time, subject; /* of the last record in its block */
@@ -25,10 +29,12 @@ struct recorder {
     struct stack stack;                   /* in `frames` */
     struct side_chain sides[SIDE_KINDS];
     struct side_chain blocked_sides[SIDE_KINDS]; /* for anyone who has all signals blocked */
+    struct sample_writer *writer;                /* of the last walk */
+    struct sample_writer *spread;                /* SPREAD_WRITERS of them, or NULL */
     struct known_code known;
 
     /* Large, and touched only at their start. */
-    struct sample_writer writer;
+    struct sample_writer first_writer;
     uint64_t frames[MAX_STACK_DEPTH];
     struct language_stack language_stack;
 };
@@ -66,6 +72,25 @@ static inline void recorder_release(struct recorder *recorder)
     atomic_signal_fence(memory_order_seq_cst);
     recorder->owner = NULL;
 }
+
+static inline bool recorder_has_written_much(const struct recorder *recorder)
+{
+    return recorder->first_writer.chain.total_size >= SPREAD_FROM_SIZE;
+}
+
+/* Calls with the same stack pointer mostly have the same stack. */
+static inline void recorder_choose_writer(struct recorder *recorder, uint64_t stack_pointer)
+{
+    recorder->writer = recorder->spread && recorder_has_written_much(recorder)
+                           ? &recorder->spread[mix64(stack_pointer) >> (64 - SPREAD_BITS)]
+                           : &recorder->first_writer;
+}
+
+/* Maps the further writers, once they are due. Needs all signals blocked. */
+void recorder_spread(struct recorder *recorder);
+
+/* Makes each writer store its next stack whole. */
+void recorder_forget_stacks(struct recorder *recorder);
 
 /* Takes back the unfinished record, if there is one. */
 void recorder_withdraw(struct recorder *recorder);

@@ -132,10 +132,11 @@ void chain_append(struct chain *chain, enum record_type type, const uint8_t *pay
     uint8_t *const start = (uint8_t *)(chain->block + 1) + chain->used;
     start[0] = (uint8_t)type;
     uint8_t *const body = put_varint(start + 1, size);
-    __builtin_memcpy(body, payload, size);
-    size += (size_t)(body - start);
-    chain->used += (uint32_t)size;
-    chain->checksum = checksum_extend(chain->checksum, start, size);
+    uint32_t checksum = checksum_extend(chain->checksum, start, (size_t)(body - start));
+    for (size_t i = 0; i < size; i++) /* the copy is free while each product awaits the last */
+        checksum = checksum_add(checksum, body[i] = payload[i]);
+    chain->used += (uint32_t)(body + size - start);
+    chain->checksum = checksum;
     __atomic_store_n(&chain->block->commit, (uint64_t)chain->checksum << 32 | chain->used,
                      __ATOMIC_RELEASE);
 }

@@ -8,7 +8,7 @@
 
 heap: the program's own CPU time, with CPU sampling at its default. All run side by side.
 heaptrack: the elapsed time of the whole command, since heaptrack works in three processes. The
-verdict is on the time added, since heaptrack does not even double that of the real programs.
+verdict is on the time added, since heaptrack does not even double that of sqlite3.
 """
 
 from collections.abc import Iterator
@@ -34,7 +34,8 @@ def programs(tree_rounds: int) -> list[tuple[Program, Command]]:
     real = [each for each in real_programs() if each.name in ("sqlite3", "python3")]
     return [
         (trees, [compiled("trees"), *trees.arguments]),
-        *((each, each.command) for each in real),
+        # With -I, python3 would ignore PYTHONMALLOC.
+        *((each, ["-s" if word == "-I" else word for word in each.command]) for each in real),
     ]
 
 
@@ -65,7 +66,7 @@ def heaptrack() -> Iterator[Verdict]:
     rows = []
     for program, command in programs(50):
         runs = interleave(
-            tools, lambda tool: tool.record(tool.folder(), command, variables=VARIABLES).seconds, 3
+            tools, lambda tool: tool.record(tool.folder(), command, variables=VARIABLES).seconds, 7
         )
         bare, ours, theirs = (Series(runs[tool]) for tool in tools)
         rows.append((program.name, *(each.show(" s") for each in (bare, ours, theirs))))

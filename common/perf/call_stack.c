@@ -14,12 +14,12 @@ struct building {
 };
 
 /* Outside its mode, or before its time, an address could pass for another object's. */
-static bool add_frame(struct building *stack, uint16_t mode, uint64_t frame)
+static const struct region *add_frame(struct building *stack, uint16_t mode, uint64_t frame)
 {
-    const bool is_mapped = scene_find(stack->scene, mode, frame - 1);
-    stack->frames[stack->depth++] = is_mapped ? frame : UNMAPPED_FRAME;
+    const struct region *region = scene_find(stack->scene, mode, frame - 1);
+    stack->frames[stack->depth++] = region ? frame : UNMAPPED_FRAME;
     stack->has_user_frame |= mode == PERF_RECORD_MISC_USER;
-    return is_mapped;
+    return region;
 }
 
 static uint16_t mode_of_context(uint64_t marker)
@@ -27,6 +27,25 @@ static uint16_t mode_of_context(uint64_t marker)
     return marker == (uint64_t)PERF_CONTEXT_USER     ? PERF_RECORD_MISC_USER
            : marker == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
                                                      : PERF_RECORD_MISC_HYPERVISOR;
+}
+
+/* Most of a chain stays in one region, so those return addresses need no looking up. */
+static uint32_t add_callers_within(struct building *stack, const struct region *region,
+                                   struct cursor *chain)
+{
+    const uint64_t start = region->start, size = MIN(region->end, PERF_CONTEXT_MAX - 1) - start;
+    const size_t most = cursor_left(chain) / sizeof(uint64_t);
+    uint64_t *const frames = stack->frames + stack->depth, address;
+    uint32_t count = 0;
+    for (; count < most && start < PERF_CONTEXT_MAX - 1; count++) {
+        memcpy(&address, chain->at + count * sizeof address, sizeof address);
+        if (address - 1 - start >= size)
+            break;
+        frames[count] = address;
+    }
+    cursor_take(chain, count * sizeof address);
+    stack->depth += count;
+    return count;
 }
 
 /* The first address in each mode is where that was interrupted, and the others are return
@@ -56,12 +75,14 @@ static void add_callchain(struct building *stack, const struct perf_event_attr *
         if (mode != PERF_RECORD_MISC_USER && skips_kernel)
             continue;
         stack->first_mode = stack->depth ? stack->first_mode : mode;
-        if (!add_frame(stack, mode, address + is_first) && is_user_caller) {
+        const struct region *region = add_frame(stack, mode, address + is_first);
+        if (!region && is_user_caller) {
             stack->depth--;
             stack->flags = WALK_FAILED;
             return;
         }
         is_first = false;
+        entries += is_user_caller ? add_callers_within(stack, region, &chain) : 0;
     }
     if (entries == (attr->sample_max_stack ? attr->sample_max_stack : USUAL_MAX_STACK))
         stack->flags = WALK_TRUNCATED;

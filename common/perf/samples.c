@@ -126,11 +126,13 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     const uint16_t mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     const bool is_exact = record.misc & PERF_RECORD_MISC_EXACT_IP;
     struct sample_scene scene = {transcriber, thread->process, NULL};
-    struct built_sample built = {task_thread_builder(tasks, thread),
-                                 {.time = tasks->now, .flags = is_exact ? SAMPLE_EXACT_PC : 0},
-                                 transcriber->frames,
-                                 0,
-                                 mode == PERF_RECORD_MISC_USER};
+    struct built_sample built;
+    built.builder = task_thread_builder(tasks, thread);
+    built.sample = blank_sample;
+    built.sample.time = tasks->now;
+    built.sample.flags = is_exact ? SAMPLE_EXACT_PC : 0;
+    built.frames = transcriber->frames;
+    built.is_in_user_mode = mode == PERF_RECORD_MISC_USER;
     built.depth = call_stack_build(&scene, &event->attr, mode, &recorded, &built.sample);
     add_data(&scene, &recorded, &built.sample);
     if (cursor_left(&recorded.branches))

@@ -2,9 +2,9 @@
 
 perf records two threads of manystacks.c, until the file is that large: without stacks and with
 frame pointers at a period of 20 µs, and with stack copies at 250 µs. Each report is timed whole,
-with its peak resident memory. `perf report --no-children -g none` lists only exclusive counts, which
-is the least that it can do; ours has inclusive ones too. Both must give each function of the program
-the same count.
+with its peak resident memory. Ours has exclusive and inclusive counts. It is set against two of
+perf's lists: `--children -g none --no-inline`, which has the same, and `--no-children -g none`, which
+does not look at the stacks. The latter must give each function of the program the same count as ours.
 """
 
 import json
@@ -17,6 +17,7 @@ from .large_profile import megabytes_of, seconds_of
 from .place import ANALYZER, Command, Failure, installed, kept, run, usage_of
 from .workloads import manystacks
 
+OURS = "analyzer"
 SIZE = 200 * 2**20
 KINDS = {
     "no stacks": ["-c", "20000"],
@@ -39,9 +40,12 @@ def recorded(options: list[str]) -> Path:
     return path
 
 
-def perf_report(path: Path) -> Command:
-    flat = ["--stdio", "--no-children", "-g", "none", "-F", "sample,dso,sym"]
-    return [installed("perf"), "report", *flat, "-i", path]
+def perf_report(path: Path, *options: str) -> Command:
+    return [installed("perf"), "report", "--stdio", "-g", "none", *options, "-i", path]
+
+
+def exclusive_report(path: Path) -> Command:
+    return perf_report(path, "--no-children", "-F", "sample,dso,sym")
 
 
 def check_counts(path: Path) -> int:
@@ -54,7 +58,7 @@ def check_counts(path: Path) -> int:
         }
     )
     theirs: Counter[str] = Counter()
-    for words in map(str.split, run(perf_report(path)).output.splitlines()):
+    for words in map(str.split, run(exclusive_report(path)).output.splitlines()):
         if words[1:2] == ["manystacks"] and "@" not in words[3]:
             theirs[words[3]] += int(words[0])
     if not theirs or +ours != theirs:
@@ -69,15 +73,15 @@ def perfdata() -> Iterator[Verdict]:
         path = recorded(options)
         samples = check_counts(path)
         commands: dict[str, Command] = {
-            "ours": [ANALYZER, "-limit", "0", "-functions", path],
-            "perf": perf_report(path),
+            OURS: [ANALYZER, "-limit", "0", "-functions", path],
+            "perf, inclusive": perf_report(path, "--children", "--no-inline", "--sort", "dso,sym"),
+            "perf, exclusive only": exclusive_report(path),
         }
         runs = interleave(list(commands), lambda tool: usage_of(commands[tool]), 3)
-        rows.append(
-            (kind, f"{samples:,}")
-            + tuple(seconds_of(usages).show(" s") for usages in runs.values())
-            + tuple(megabytes_of(usages).show(" MB") for usages in runs.values())
-        )
-        speed = seconds_of(runs["perf"]) / seconds_of(runs["ours"])
-        yield at_least(f"speed against perf report, {kind}", speed, 3)
-    print_table(("recorded with", "samples", "analyzer", "perf", "analyzer's peak", "perf's"), rows)
+        for tool, usages in runs.items():
+            figures = (seconds_of(usages).show(" s"), megabytes_of(usages).show(" MB"))
+            rows.append((kind, f"{samples:,}", tool, *figures))
+            if tool != OURS:
+                speed = seconds_of(usages) / seconds_of(runs[OURS])
+                yield at_least(f"{kind}: speed against {tool}", speed, 3)
+    print_table(("recorded with", "samples", "report", "time", "peak memory"), rows)

@@ -31,7 +31,7 @@ static uint64_t count_samples(const struct stream_index *index, bool is_shared)
         place.is_trusted = true; /* checking would take four times as long as counting */
         if (stream_read_block(fd, place, buffer, &records))
             for (uint64_t type = 0; stream_next_record(&records, &type, &payload);)
-                count += type == RECORD_SAMPLE;
+                count += type == RECORD_SAMPLE && !(cursor_varint(&payload) & SAMPLE_IS_FURTHER);
     }
     return count;
 }

@@ -138,6 +138,18 @@ check_allocator() {
     assert_heap leak 7 21000 21000 0
 }
 
+@test "busy threads and children keep their counts, order and names" {
+    run -0 collect -a off -o run.er -H 1 ./planted busy
+    report
+    assert_heap small 240000 $((240000 * 240)) 0 0
+    assert_heap leak 28 84000 84000 42000
+    assert_heap spike 5 52428800 0 52428800
+    assert_contains "$output" "has $(jq .overview.samples report.json) samples"
+    run -0 analyzer -json -threads run.er
+    assert_json '[.threads[] | select(.tid and .exclusive["alloc-count"] >= 60007) | .name] | sort
+        == ["child", "first", "parent", "second"]'
+}
+
 @test "a block that is freed during a pause is no leak" {
     record_heap 1 ./planted paused
     report

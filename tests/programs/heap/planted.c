@@ -179,6 +179,37 @@ static void uneven(void)
     }
 }
 
+SITE void nest(int levels)
+{
+    levels ? nest(levels - 1) : small();
+}
+
+/* Enough, from stacks of enough depths, to be spread over all of a thread's writers. */
+SITE void *bustle(void *name)
+{
+    for (int i = 0; i < 60000; i++) {
+        nest(i % 40);
+        if (i == 50000)
+            prctl(PR_SET_NAME, name);
+    }
+    leak();
+    return NULL;
+}
+
+static void busy(void)
+{
+    pthread_t thread;
+    bustle("parent");
+    spike();
+    if (fork() == 0) {
+        bustle("child");
+        return;
+    }
+    wait(NULL);
+    CHECK(!pthread_create(&thread, NULL, bustle, "first") && !pthread_join(thread, NULL));
+    CHECK(!pthread_create(&thread, NULL, bustle, "second") && !pthread_join(thread, NULL));
+}
+
 static sigjmp_buf escape;
 static volatile sig_atomic_t alarms;
 
@@ -288,6 +319,8 @@ int main(int count, char **arguments)
         cramped();
     if (!strcmp(scene, "uneven"))
         uneven();
+    if (!strcmp(scene, "busy"))
+        busy();
     if (!strcmp(scene, "late"))
         late();
     if (!strcmp(scene, "touch")) {

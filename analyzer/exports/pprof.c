@@ -57,7 +57,9 @@ static void put_sample_types(struct writer *writer, const GArray *metrics)
         const struct metric *metric = summed_metric_at(metrics, i)->metric;
         put_text(writer, writer->message, TYPE_NAME, metric->name);
         put_text(writer, writer->message, TYPE_UNIT,
-                 metric->kind == METRIC_TIME ? "nanoseconds" : "count");
+                 metric->kind == METRIC_TIME ? "nanoseconds"
+                 : metric->is_in_bytes       ? "bytes"
+                                             : "count");
         put_nested(writer->profile, PROFILE_SAMPLE_TYPE, writer->message);
     }
     put_text(writer, writer->profile, PROFILE_DEFAULT_TYPE,

@@ -1,5 +1,7 @@
 #include "analyzer/heap/call_stack.h"
 
+#include "analyzer/stacks/library_code.h"
+
 void call_stack_of(const struct tree *tree, const struct view *view, uint32_t node,
                    GPtrArray *frames)
 {
@@ -14,32 +16,11 @@ void call_stack_of(const struct tree *tree, const struct view *view, uint32_t no
         g_ptr_array_add(frames, (void *)view_frame(view, SITE_TOTAL));
 }
 
-static bool starts_with_any(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
-static bool is_library_code(const struct frame *frame)
-{
-    static const char *const objects[] = {"libc.so", "ld-linux", "libstdc++.so", "libc++", NULL};
-    static const char *const names[] = {
-        "operator new", "std::", "__gnu_cxx::", "alloc::", "<alloc::", "__rust_", "__rdl_", NULL};
-    const struct function *function = frame->function;
-    const char *path = frame->place.file ? frame->place.file->path : "";
-    return !function->object || starts_with_any(function->object->name, objects) ||
-           starts_with_any(function->label, names) || strstr(path, "/include/c++/") ||
-           g_str_has_prefix(path, "/rustc/");
-}
-
 guint call_stack_site(const GPtrArray *frames)
 {
-    for (guint i = 1; i < frames->len; i++) {
-        const struct frame *frame = frames->pdata[i];
-        if (!is_library_code(frame) && strcmp(frame->function->name, "_start") != 0)
+    for (guint i = 1; i < frames->len; i++)
+        if (!frame_is_library_code(frames->pdata[i]))
             return i;
-    }
     return frames->len > 1;
 }
 

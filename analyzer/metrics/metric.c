@@ -77,6 +77,14 @@ static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
     }
 }
 
+static bool counts_bytes(const char *name)
+{
+    static const char *const names[] = {
+        ALLOC_BYTES_NAME, LEAK_BYTES_NAME, PEAK_BYTES_NAME, "io-read",
+        "io-written",     "bytes-read",    "bytes-written", NULL};
+    return g_strv_contains(names, name);
+}
+
 GArray *metrics_of(const struct catalog *catalog)
 {
     GArray *metrics = g_array_new(false, false, sizeof(struct metric));
@@ -91,7 +99,8 @@ GArray *metrics_of(const struct catalog *catalog)
         add_metric(metrics, catalog->columns[i].name,
                    (struct metric){.kind = catalog->columns[i].is_time ? METRIC_TIME : METRIC_COUNT,
                                    .columns = 1U << i,
-                                   .is_shown = !(cpu >> i & 1)});
+                                   .is_shown = !(cpu >> i & 1),
+                                   .is_in_bytes = counts_bytes(catalog->columns[i].name)});
     describe_wrapped(metrics, catalog);
     add_ratios(metrics, catalog);
     add_metric(metrics, "samples",

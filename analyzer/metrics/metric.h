@@ -18,8 +18,9 @@ struct metric {
     /* Of -s, -i or -H. Its leaves are functions such as malloc, so inclusive values say more. */
     bool is_of_calls;
     bool is_of_heap; /* which the machine's speed does not change */
-    bool is_exact;   /* nothing was left to chance in recording it */
-    uint64_t grain;  /* for waits: the nanoseconds that a comparison takes for one sample */
+    bool is_in_bytes;
+    bool is_exact;  /* nothing was left to chance in recording it */
+    uint64_t grain; /* for waits: the nanoseconds that a comparison takes for one sample */
 };
 
 /* An array of struct metric. The first is the default for sorting. */

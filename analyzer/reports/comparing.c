@@ -39,6 +39,9 @@ static void mark_flavour(const struct noise *noise, struct report_table *table,
 void comparison_mark(struct analysis *analysis, struct report_table *table)
 {
     for (uint32_t side = 1; side < analysis->catalog->sides; side++) {
+        if (analysis->order.metric->columns & (catalog_recorded_columns(analysis->catalog, 0) ^
+                                               catalog_recorded_columns(analysis->catalog, side)))
+            continue;
         const struct noise noise = comparison_noise(analysis, side);
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
             mark_flavour(&noise, table, flavour, side);

@@ -6,6 +6,7 @@
 
 /* Samples come stream by stream, so one stream's names are enough. */
 struct naming {
+    bool is_compared;
     const struct image *image;
     GHashTable *names;
 };
@@ -25,12 +26,16 @@ static struct subject_name name_file(struct subject_mention file, void *context,
     struct naming *naming = context;
     if (naming->image != file.image) {
         g_clear_pointer(&naming->names, g_hash_table_unref);
-        *naming = (struct naming){file.image, file_names_read(file.image->stream)};
+        naming->image = file.image;
+        naming->names = file_names_read(file.image->stream);
     }
     const struct file_name *known = g_hash_table_lookup(naming->names, &file.subject);
     const size_t index = file.subject < IO_SUBJECTS ? file.subject : IO_UNKNOWN;
     const char *name = known ? g_string_chunk_insert_const(texts, known->name) : fixed[index].name;
     const char *kind = known ? known->kind : fixed[index].kind;
+    if (naming->is_compared &&
+        (g_str_has_prefix(name, "pipe:[") || g_str_has_prefix(name, "socket:[")))
+        name = chunk_format(texts, "<Any unnamed %s>", kind); /* inodes differ from run to run */
     return (struct subject_name){
         .identity = chunk_format(texts, "%s %s", kind, name), name, kind, name};
 }
@@ -45,7 +50,7 @@ static const struct wait_family files = {.title = "Files, sockets and sleeps",
 bool report_files(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
-    struct naming naming = {0};
+    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
     const bool is_done = report_wait_family(analysis, &files, &naming, error);
     g_clear_pointer(&naming.names, g_hash_table_unref);
     return is_done;
@@ -53,7 +58,7 @@ bool report_files(struct analysis *analysis, const char *argument, GError **erro
 
 void preview_files(struct analysis *analysis)
 {
-    struct naming naming = {0};
+    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
     preview_wait_family(analysis, &files, &naming);
     g_clear_pointer(&naming.names, g_hash_table_unref);
 }

@@ -53,6 +53,10 @@ static struct subject_name name_lock(struct subject_mention lock, void *context,
                   [PLACE_STACK] = {"stack", "on a stack"},
                   [PLACE_HEAP] = {"heap", "in the heap"},
                   [PLACE_MAPPING] = {"mapping", "in a mapping"}};
+    if (catalog->sides > 1) { /* addresses differ from run to run */
+        const char *pool = chunk_format(texts, "any %s %s of a process", kind, places[where].words);
+        return (struct subject_name){pool, "<Any>", kind, pool, {text_cell(places[where].key)}};
+    }
     const uint32_t process = lock.image->process->index + 1;
     const char *name = chunk_format(texts, "0x%" PRIx64, lock.subject);
     const char *label =

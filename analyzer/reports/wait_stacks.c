@@ -1,27 +1,9 @@
 #include "analyzer/reports/wait_stacks.h"
 
 #include "analyzer/reports/reports.h"
+#include "analyzer/stacks/library_code.h"
 
 enum { BRIEF_FRAMES = 3 };
-
-static bool has_any_prefix(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
-static bool is_plumbing(const struct frame *frame)
-{
-    static const char *const objects[] = {"libc.so",   "libc-",     "libpthread", "ld-linux",
-                                          "libstdc++", "libc++.so", NULL};
-    static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/", "/rustc/", NULL};
-    static const char *const names[] = {"std::", "<std::", "__gthread_", NULL};
-    const struct function *function = frame->function;
-    return !function->object || has_any_prefix(function->object->name, objects) ||
-           has_any_prefix(function->name, names) || strcmp(function->name, "_start") == 0 ||
-           (frame->place.file && has_any_prefix(frame->place.file->path, folders));
-}
 
 struct told_stack told_stack_of(struct analysis *analysis, uint32_t node)
 {
@@ -35,7 +17,7 @@ struct told_stack told_stack_of(struct analysis *analysis, uint32_t node)
     }
     if (!stack.frames->len)
         g_ptr_array_add(stack.frames, (void *)view_frame(view, SITE_TOTAL));
-    while (stack.first_own < stack.frames->len && is_plumbing(told_stack_own(&stack)))
+    while (stack.first_own < stack.frames->len && frame_is_library_code(told_stack_own(&stack)))
         stack.first_own++;
     if (stack.first_own == stack.frames->len)
         stack.first_own = 0;
@@ -66,14 +48,14 @@ char *told_frame(const struct frame *frame)
 char *told_stack_brief(const struct told_stack *stack)
 {
     const struct frame *const *frames = (const struct frame *const *)stack->frames->pdata;
-    const bool has_own = !is_plumbing(told_stack_own(stack));
+    const bool has_own = !frame_is_library_code(told_stack_own(stack));
     g_autofree char *own = told_frame(told_stack_own(stack));
     GString *text =
         g_string_new(stack->first_own ? frames[stack->first_own - 1]->function->label : "");
     g_string_append_printf(text, "%s%s", text->len ? " < " : "", own);
     for (guint i = stack->first_own + 1, shown = 1; i < stack->frames->len && shown <= BRIEF_FRAMES;
          i++)
-        if (!has_own || !is_plumbing(frames[i]))
+        if (!has_own || !frame_is_library_code(frames[i]))
             g_string_append_printf(text, " < %s",
                                    shown++ < BRIEF_FRAMES ? frames[i]->function->label : "...");
     return g_string_free(text, false);

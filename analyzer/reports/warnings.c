@@ -224,12 +224,32 @@ static void warn_of_objects(struct warnings *warnings, const struct catalog *cat
              missing);
 }
 
+static void warn_of_unlike_sides(struct warnings *warnings, const struct catalog *catalog)
+{
+    uint32_t anywhere = 0;
+    for (uint32_t side = 0; side < catalog->sides; side++)
+        anywhere |= catalog_recorded_columns(catalog, side);
+    for (uint32_t side = 0; side < catalog->sides; side++) {
+        g_autoptr(GString) names = g_string_new(NULL);
+        for (uint32_t lacking = anywhere & ~catalog_recorded_columns(catalog, side); lacking;
+             lacking &= lacking - 1)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+                                   catalog->columns[__builtin_ctz(lacking)].name);
+        if (names->len)
+            warn(warnings,
+                 "%s did not record %s, so its zeros there mean nothing; to compare those, record "
+                 "with the same options",
+                 ((const struct experiment *)catalog->experiments->pdata[side])->path, names->str);
+    }
+}
+
 static struct warnings gather(const struct profile *profile)
 {
     const struct catalog *catalog = profile->catalog;
     struct warnings warnings = {g_ptr_array_new_with_free_func(g_free), false};
     for (guint i = 0; i < catalog->experiments->len; i++)
         warn_of_experiment(&warnings, catalog->experiments->pdata[i]);
+    warn_of_unlike_sides(&warnings, catalog);
     warn_of_ranks(&warnings, catalog);
     warn_of_processes(&warnings, catalog);
     warn_of_samples(&warnings, profile);

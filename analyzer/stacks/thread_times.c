@@ -173,9 +173,10 @@ static void take_life(struct walk *walk, guint image_number, const struct life *
         times->lacks_running = times->lacks_queued = true;
     const uint64_t death =
         image->stream->has_ended ? image->stream->end_time : time_of_death(walk, image_number);
-    if (death)
-        add_last_moments(times, thread, excess(death, last->time));
-    else
+    const uint64_t last_seen = death ? death : walk->process->run->last_heartbeat;
+    if (last_seen)
+        add_last_moments(times, thread, excess(last_seen, last->time));
+    if (!death)
         times->timing = TIMING_PARTIAL;
 }
 

@@ -286,3 +286,16 @@ struct location_in_object image_locate(const struct image *image, uint64_t addre
     const ptrdiff_t index = mapping - (const struct mapping *)image->stream->mappings->data;
     return (struct location_in_object){image->objects[index], address - image->biases[index]};
 }
+
+uint32_t catalog_recorded_columns(const struct catalog *catalog, guint experiment)
+{
+    const GPtrArray *parts =
+        ((const struct experiment *)catalog->experiments->pdata[experiment])->parts;
+    uint32_t columns = 0;
+    for (guint i = 0; i < parts->len; i++) {
+        const struct manifest *manifest = parts->pdata[i];
+        for (uint32_t j = 0; j < manifest->metric_count; j++)
+            columns |= 1U << catalog_column(catalog, manifest->metrics[j].name);
+    }
+    return columns & ~(1U << COLUMN_SAMPLES);
+}

@@ -73,6 +73,9 @@ bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error
 /* The first side's column of that name, or COLUMN_SAMPLES if there is none. */
 uint32_t catalog_column(const struct catalog *catalog, const char *name);
 
+/* A bit for each column, within a side, that a stream of that experiment can have. */
+uint32_t catalog_recorded_columns(const struct catalog *catalog, guint experiment);
+
 /* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
                                        bool *is_lasting);

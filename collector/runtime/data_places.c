@@ -91,17 +91,28 @@ static void note_change(void)
         changes++;
 }
 
-EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+static void *mapped(const void *caller, void *result, size_t size, int protection, int flags)
 {
-    void *const result = NEXT(mmap)(address, size, protection, flags, fd, offset);
     if (!(flags & MAP_ANONYMOUS) || flags & MAP_FIXED)
         note_change();
     if (heap_after_mmap)
-        heap_after_mmap(__builtin_return_address(0), result, size, protection, flags);
+        heap_after_mmap(caller, result, size, protection, flags);
     return result;
 }
 
-EXPORTED __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return mapped(__builtin_return_address(0),
+                  NEXT(mmap)(address, size, protection, flags, fd, offset), size, protection,
+                  flags);
+}
+
+EXPORTED void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    return mapped(__builtin_return_address(0),
+                  NEXT(mmap64)(address, size, protection, flags, fd, offset), size, protection,
+                  flags);
+}
 
 EXPORTED int munmap(void *address, size_t size)
 {

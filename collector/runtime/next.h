@@ -11,7 +11,8 @@
     X(posix_spawnp) X(system) X(popen) X(pclose) X(fclose) X(dlclose) X(mmap) X(munmap) X(raise) \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(prctl) X(syscall) X(daemon) \
     X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) \
-    X(lio_listio) X(wait4) X(waitpid) X(waitid)
+    X(lio_listio) X(wait4) X(waitpid) X(waitid) \
+    X(mmap64) X(aio_read64) X(aio_write64) X(aio_fsync64) X(lio_listio64)
 // clang-format on
 
 #define NEXT_INDEX(name) NEXT_##name,

@@ -80,53 +80,33 @@ EXPORTED int getaddrinfo_a(int mode, struct gaicb *requests[], int count, struct
 
 /* glibc reads a request's event when it completes, so these change the request itself. */
 
-EXPORTED int aio_read(struct aiocb *request)
-{
-    substitute(&request->aio_sigevent);
-    return NEXT_REAL_TIME(aio_read)(request);
-}
+/* Another library may define only the plain names, or only those for large files. */
+#define WRAP_ASYNCHRONOUS_IO(suffix)                                                             \
+    EXPORTED int aio_read##suffix(struct aiocb##suffix *request)                                 \
+    {                                                                                            \
+        substitute(&request->aio_sigevent);                                                      \
+        return NEXT_REAL_TIME(aio_read##suffix)(request);                                        \
+    }                                                                                            \
+    EXPORTED int aio_write##suffix(struct aiocb##suffix *request)                                \
+    {                                                                                            \
+        substitute(&request->aio_sigevent);                                                      \
+        return NEXT_REAL_TIME(aio_write##suffix)(request);                                       \
+    }                                                                                            \
+    EXPORTED int aio_fsync##suffix(int operation, struct aiocb##suffix *request)                 \
+    {                                                                                            \
+        substitute(&request->aio_sigevent);                                                      \
+        return NEXT_REAL_TIME(aio_fsync##suffix)(operation, request);                            \
+    }                                                                                            \
+    EXPORTED int lio_listio##suffix(int mode, struct aiocb##suffix *const requests[], int count, \
+                                    struct sigevent *event)                                      \
+    {                                                                                            \
+        struct sigevent copy;                                                                    \
+        for (int i = 0; i < count; i++)                                                          \
+            if (requests[i] && requests[i]->aio_lio_opcode != LIO_NOP)                           \
+                substitute(&requests[i]->aio_sigevent);                                          \
+        return NEXT_REAL_TIME(lio_listio##suffix)(                                               \
+            mode, requests, count, substituted(mode == LIO_NOWAIT ? event : NULL, &copy));       \
+    }
 
-EXPORTED int aio_write(struct aiocb *request)
-{
-    substitute(&request->aio_sigevent);
-    return NEXT_REAL_TIME(aio_write)(request);
-}
-
-EXPORTED int aio_fsync(int operation, struct aiocb *request)
-{
-    substitute(&request->aio_sigevent);
-    return NEXT_REAL_TIME(aio_fsync)(operation, request);
-}
-
-EXPORTED int lio_listio(int mode, struct aiocb *const requests[], int count, struct sigevent *event)
-{
-    struct sigevent copy;
-    for (int i = 0; i < count; i++)
-        if (requests[i] && requests[i]->aio_lio_opcode != LIO_NOP)
-            substitute(&requests[i]->aio_sigevent);
-    return NEXT_REAL_TIME(lio_listio)(mode, requests, count,
-                                      substituted(mode == LIO_NOWAIT ? event : NULL, &copy));
-}
-
-/* On a 64-bit machine the two kinds of request are laid out alike. */
-
-EXPORTED int aio_read64(struct aiocb64 *request)
-{
-    return aio_read((struct aiocb *)request);
-}
-
-EXPORTED int aio_write64(struct aiocb64 *request)
-{
-    return aio_write((struct aiocb *)request);
-}
-
-EXPORTED int aio_fsync64(int operation, struct aiocb64 *request)
-{
-    return aio_fsync(operation, (struct aiocb *)request);
-}
-
-EXPORTED int lio_listio64(int mode, struct aiocb64 *const requests[], int count,
-                          struct sigevent *event)
-{
-    return lio_listio(mode, (struct aiocb *const *)requests, count, event);
-}
+WRAP_ASYNCHRONOUS_IO()
+WRAP_ASYNCHRONOUS_IO(64)

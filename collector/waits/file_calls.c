@@ -14,6 +14,8 @@ enum { ONLY_CLOSE_ON_EXEC = 4 /* CLOSE_RANGE_CLOEXEC */ };
 // NOLINTBEGIN(bugprone-reserved-identifier)
 int __open_2(const char *path, int flags);
 int __openat_2(int folder, const char *path, int flags);
+int __open64_2(const char *path, int flags);
+int __openat64_2(int folder, const char *path, int flags);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static void begin_opening(struct wait *wait, const void *function, const char *path)
@@ -34,11 +36,6 @@ static int end_opening(struct wait *wait, int fd)
     return fd;
 }
 
-#define OPEN(function, arguments)         \
-    struct wait wait;                     \
-    begin_opening(&wait, function, path); \
-    return end_opening(&wait, function arguments)
-
 /* Like libc's own, these read the last argument whether or not there is one. */
 #define LAST_ARGUMENT(type, name, previous) \
     va_list rest;                           \
@@ -46,49 +43,44 @@ static int end_opening(struct wait *wait, int fd)
     type name = va_arg(rest, type);         \
     va_end(rest)
 
-EXPORTED int open(const char *path, int flags, ...)
-{
-    LAST_ARGUMENT(mode_t, mode, flags);
-    OPEN(REAL(open), (path, flags, mode));
-}
+#define MODE_ARGUMENT LAST_ARGUMENT(mode_t, mode, flags)
 
-EXPORTED int openat(int folder, const char *path, int flags, ...)
-{
-    LAST_ARGUMENT(mode_t, mode, flags);
-    OPEN(REAL(openat), (folder, path, flags, mode));
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own
+#define WRAP_OPEN(name, parameters, arguments, prologue) \
+    EXPORTED int name parameters                         \
+    {                                                    \
+        prologue;                                        \
+        struct wait wait;                                \
+        begin_opening(&wait, REAL(name), path);          \
+        return end_opening(&wait, REAL(name) arguments); \
+    }
 
-EXPORTED int __open_2(const char *path, int flags) // NOLINT(bugprone-reserved-identifier)
-{
-    OPEN(REAL(__open_2), (path, flags));
-}
+#define WRAP_OPEN_STREAM(name, parameters, arguments)      \
+    EXPORTED FILE *name parameters                         \
+    {                                                      \
+        struct wait wait;                                  \
+        begin_opening(&wait, REAL(name), path);            \
+        FILE *opened = REAL(name) arguments;               \
+        end_opening(&wait, opened ? opened->_fileno : -1); \
+        return opened;                                     \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
 
-EXPORTED int __openat_2(int folder, const char *path, int flags) // NOLINT
-{
-    OPEN(REAL(__openat_2), (folder, path, flags));
-}
+#define BOTH(wrap, name, large_name, ...) wrap(name, __VA_ARGS__) wrap(large_name, __VA_ARGS__)
 
-EXPORTED int creat(const char *path, mode_t mode)
-{
-    OPEN(REAL(creat), (path, mode));
-}
-
-#define OPEN_STREAM(function, arguments)               \
-    struct wait wait;                                  \
-    begin_opening(&wait, function, path);              \
-    FILE *opened = function arguments;                 \
-    end_opening(&wait, opened ? opened->_fileno : -1); \
-    return opened
-
-EXPORTED FILE *fopen(const char *path, const char *mode)
-{
-    OPEN_STREAM(REAL(fopen), (path, mode));
-}
-
-EXPORTED FILE *freopen(const char *path, const char *mode, FILE *stream)
-{
-    OPEN_STREAM(REAL(freopen), (path, mode, stream));
-}
+// clang-format off
+BOTH(WRAP_OPEN, open, open64, (const char *path, int flags, ...), (path, flags, mode),
+     MODE_ARGUMENT)
+BOTH(WRAP_OPEN, openat, openat64, (int folder, const char *path, int flags, ...),
+     (folder, path, flags, mode), MODE_ARGUMENT)
+BOTH(WRAP_OPEN, __open_2, __open64_2, (const char *path, int flags), (path, flags), )
+BOTH(WRAP_OPEN, __openat_2, __openat64_2, (int folder, const char *path, int flags),
+     (folder, path, flags), )
+BOTH(WRAP_OPEN, creat, creat64, (const char *path, mode_t mode), (path, mode), )
+BOTH(WRAP_OPEN_STREAM, fopen, fopen64, (const char *path, const char *mode), (path, mode))
+BOTH(WRAP_OPEN_STREAM, freopen, freopen64, (const char *path, const char *mode, FILE *stream),
+     (path, mode, stream))
+// clang-format on
 
 EXPORTED int close(int fd)
 {
@@ -112,20 +104,28 @@ static void wrap_closefrom(int first)
 EXPORT_SINCE(closefrom, "GLIBC_2.34");
 
 /* Afterwards, since other threads may go on using the descriptor meanwhile. */
-static int replaced(int fd)
+static int duplicated(int from, int to)
 {
-    file_forget(fd);
-    return fd;
+    if (file_is_accepted(from))
+        file_note_accepted(to);
+    else
+        file_forget(to);
+    return to;
+}
+
+EXPORTED int dup(int from)
+{
+    return duplicated(from, REAL(dup)(from));
 }
 
 EXPORTED int dup2(int from, int to)
 {
-    return replaced(REAL(dup2)(from, to));
+    return duplicated(from, REAL(dup2)(from, to));
 }
 
 EXPORTED int dup3(int from, int to, int flags)
 {
-    return replaced(REAL(dup3)(from, to, flags));
+    return duplicated(from, REAL(dup3)(from, to, flags));
 }
 
 #define ON_FILE(function, arguments)                        \
@@ -173,16 +173,26 @@ WRAP_ON_FILE(syncfs, (int fd), (fd))
 WRAP_ON_FILE(sync_file_range, (int fd, off64_t offset, off64_t size, unsigned flags),
              (fd, offset, size, flags))
 WRAP_ON_FILE(flock, (int fd, int operation), (fd, operation))
-WRAP_ON_FILE(lockf, (int fd, int command, off_t size), (fd, command, size))
+BOTH(WRAP_ON_FILE, lockf, lockf64, (int fd, int command, off_t size), (fd, command, size))
 
-EXPORTED int fcntl(int fd, int command, ...)
+static int control_file(__typeof__(fcntl) *function, int fd, int command, void *argument)
 {
-    LAST_ARGUMENT(void *, argument, command);
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
+        return duplicated(fd, function(fd, command, argument));
     if (command != F_SETLKW && command != F_OFD_SETLKW)
-        return REAL(fcntl)(fd, command, argument);
-    ON_FILE(REAL(fcntl), (fd, command, argument));
+        return function(fd, command, argument);
+    ON_FILE(function, (fd, command, argument));
     return result;
 }
+
+#define WRAP_CONTROL(name, parameters)                          \
+    EXPORTED int name parameters                                \
+    {                                                           \
+        LAST_ARGUMENT(void *, argument, command);               \
+        return control_file(REAL(name), fd, command, argument); \
+    }
+
+BOTH(WRAP_CONTROL, fcntl, fcntl64, (int fd, int command, ...))
 
 EXPORTED void sync(void)
 {
@@ -196,13 +206,3 @@ EXPORTED int msync(void *address, size_t size, int flags)
 {
     return WAIT_FOR_IO(IO_SYNC, REAL(msync), (address, size, flags));
 }
-
-LARGE_FILE_ALIAS(open64, open);
-LARGE_FILE_ALIAS(openat64, openat);
-LARGE_FILE_ALIAS(__open64_2, __open_2);
-LARGE_FILE_ALIAS(__openat64_2, __openat_2);
-LARGE_FILE_ALIAS(creat64, creat);
-LARGE_FILE_ALIAS(fopen64, fopen);
-LARGE_FILE_ALIAS(freopen64, freopen);
-LARGE_FILE_ALIAS(lockf64, lockf);
-LARGE_FILE_ALIAS(fcntl64, fcntl);

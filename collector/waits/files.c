@@ -179,8 +179,14 @@ void file_note_accepted(int fd)
 {
     struct file *file = entry_of(fd);
     file_forget(fd);
-    if (file)
+    if (file && runtime_owns_process())
         file->is_accepted = true;
+}
+
+bool file_is_accepted(int fd)
+{
+    const struct file *file = (unsigned)fd < descriptor_limit ? existing_entry((unsigned)fd) : NULL;
+    return file && file->is_accepted;
 }
 
 void file_note_connecting(int fd, uint64_t number)

@@ -43,6 +43,7 @@ static inline void file_forget(int fd)
 
 /* Names a server's new connection by its own end, so that its clients share a row. */
 void file_note_accepted(int fd);
+bool file_is_accepted(int fd);
 
 /* Names a socket by its destination, which the kernel tells only once it has been reached. */
 void file_note_connecting(int fd, uint64_t number);

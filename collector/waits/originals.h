@@ -24,7 +24,11 @@
     X(fdatasync) X(syncfs) X(sync_file_range) X(sync) X(msync) X(flock) X(lockf) X(fcntl) \
     X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(select) X(pselect) X(epoll_wait) \
     X(epoll_pwait) X(epoll_pwait2) X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) \
-    X(thrd_sleep) X(pause) X(getaddrinfo)
+    X(thrd_sleep) X(pause) X(getaddrinfo) X(dup) \
+    /* In libc these are the same as their namesakes, but another library may define only one. */ \
+    X(pread64) X(__pread64_chk) X(preadv64) X(preadv64v2) X(pwrite64) X(pwritev64) X(pwritev64v2) \
+    X(sendfile64) X(open64) X(__open64_2) X(openat64) X(__openat64_2) X(creat64) X(fopen64) \
+    X(freopen64) X(lockf64) X(fcntl64)
 // clang-format on
 
 #define REAL_INDEX(name) REAL_##name,
@@ -46,11 +50,6 @@ void real_resolve_all(void);
 
 /* Whether the next definition is libc's own, and not a sanitizer's or another tool's. */
 bool real_is_libc(enum waiting_function function);
-
-/* The same function under a name that differs only on 32-bit machines. */
-#define LARGE_FILE_ALIAS(alias_name, name)                                                \
-    __asm__(".globl " #alias_name "\n.type " #alias_name ", %function\n.set " #alias_name \
-            ", " #name)
 
 /* Exports wrap_NAME as NAME of one symbol version, and not as the default. So a program that looks
  * for a function which its libc lacks does not find ours, and one that was linked with an earlier,

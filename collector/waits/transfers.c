@@ -12,6 +12,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 ssize_t __read_chk(int fd, void *data, size_t size, size_t room);
 ssize_t __pread_chk(int fd, void *data, size_t size, off_t offset, size_t room);
+ssize_t __pread64_chk(int fd, void *data, size_t size, off_t offset, size_t room);
 ssize_t __recv_chk(int fd, void *data, size_t size, size_t room, int flags);
 ssize_t __recvfrom_chk(int fd, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
                        socklen_t *from_size);
@@ -30,6 +31,8 @@ ssize_t __recvfrom_chk(int fd, void *data, size_t size, size_t room, int flags, 
 // NOLINTEND(bugprone-macro-parentheses)
 #define WRAP_FILE(name, direction, parameters, arguments) \
     WRAP(ssize_t, name, direction, false, result, parameters, arguments)
+#define WRAP_BOTH(name, large_name, ...) \
+    WRAP_FILE(name, __VA_ARGS__) WRAP_FILE(large_name, __VA_ARGS__)
 /* Bytes that are only peeked at are counted when they are read. */
 #define WRAP_SOCKET(name, direction, parameters, arguments)                                  \
     WRAP(ssize_t, name, direction, (flags & MSG_DONTWAIT), (flags & MSG_PEEK ? -1 : result), \
@@ -47,12 +50,15 @@ static ssize_t bytes_of(const struct mmsghdr *messages, int count)
 WRAP_FILE(read, READ, (int fd, void *data, size_t size), (fd, data, size))
 WRAP_FILE(__read_chk, READ, (int fd, void *data, size_t size, size_t room), (fd, data, size, room))
 WRAP_FILE(readv, READ, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_FILE(pread, READ, (int fd, void *data, size_t size, off_t offset), (fd, data, size, offset))
-WRAP_FILE(__pread_chk, READ, (int fd, void *data, size_t size, off_t offset, size_t room),
+WRAP_BOTH(pread, pread64, READ, (int fd, void *data, size_t size, off_t offset),
+          (fd, data, size, offset))
+WRAP_BOTH(__pread_chk, __pread64_chk, READ,
+          (int fd, void *data, size_t size, off_t offset, size_t room),
           (fd, data, size, offset, room))
-WRAP_FILE(preadv, READ, (int fd, const struct iovec *parts, int count, off_t offset),
+WRAP_BOTH(preadv, preadv64, READ, (int fd, const struct iovec *parts, int count, off_t offset),
           (fd, parts, count, offset))
-WRAP_FILE(preadv2, READ, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+WRAP_BOTH(preadv2, preadv64v2, READ,
+          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
 WRAP_SOCKET(recv, READ, (int fd, void *data, size_t size, int flags), (fd, data, size, flags))
 WRAP_SOCKET(__recv_chk, READ, (int fd, void *data, size_t size, size_t room, int flags),
@@ -73,11 +79,13 @@ WRAP(int, eventfd_read, READ, false, result ? -1 : (ssize_t)sizeof *value,
 
 WRAP_FILE(write, WRITTEN, (int fd, const void *data, size_t size), (fd, data, size))
 WRAP_FILE(writev, WRITTEN, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_FILE(pwrite, WRITTEN, (int fd, const void *data, size_t size, off_t offset),
+WRAP_BOTH(pwrite, pwrite64, WRITTEN, (int fd, const void *data, size_t size, off_t offset),
           (fd, data, size, offset))
-WRAP_FILE(pwritev, WRITTEN, (int fd, const struct iovec *parts, int count, off_t offset),
+WRAP_BOTH(pwritev, pwritev64, WRITTEN,
+          (int fd, const struct iovec *parts, int count, off_t offset),
           (fd, parts, count, offset))
-WRAP_FILE(pwritev2, WRITTEN, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+WRAP_BOTH(pwritev2, pwritev64v2, WRITTEN,
+          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
 WRAP_SOCKET(send, WRITTEN, (int fd, const void *data, size_t size, int flags),
             (fd, data, size, flags))
@@ -111,6 +119,11 @@ EXPORTED ssize_t sendfile(int to, int from, off_t *offset, size_t size)
     COPY(REAL(sendfile), (to, from, offset, size));
 }
 
+EXPORTED ssize_t sendfile64(int to, int from, off64_t *offset, size_t size)
+{
+    COPY(REAL(sendfile64), (to, from, offset, size));
+}
+
 EXPORTED ssize_t splice(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,
                         unsigned flags)
 {
@@ -122,12 +135,3 @@ EXPORTED ssize_t copy_file_range(int from, off64_t *from_offset, int to, off64_t
 {
     COPY(REAL(copy_file_range), (from, from_offset, to, to_offset, size, flags));
 }
-
-LARGE_FILE_ALIAS(pread64, pread);
-LARGE_FILE_ALIAS(__pread64_chk, __pread_chk);
-LARGE_FILE_ALIAS(preadv64, preadv);
-LARGE_FILE_ALIAS(preadv64v2, preadv2);
-LARGE_FILE_ALIAS(pwrite64, pwrite);
-LARGE_FILE_ALIAS(pwritev64, pwritev);
-LARGE_FILE_ALIAS(pwritev64v2, pwritev2);
-LARGE_FILE_ALIAS(sendfile64, sendfile);

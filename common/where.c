@@ -141,7 +141,7 @@ static bool is_decoration(const char *rest)
     int depth = 0;
     if (*rest == '.' || *rest == '@')
         return true;
-    if (*rest && !is_among(*rest, "<([") && !(*rest == ' ' && rest[-1] == ')'))
+    if (*rest && !is_among(*rest, "<([") && !(*rest == ' ' && (rest[-1] == ')' || rest[1] == '[')))
         return false;
     for (; *rest; rest = step(rest, &depth))
         if (!depth && *rest == ':')
@@ -153,24 +153,37 @@ bool where_names_symbol(const struct where_item *item, const char *name)
 {
     int depth = 0;
     for (const char *at = name; *at; at = step(at, &depth)) {
-        const char *rest = at == name || (!depth && at[-1] == ' ')
-                               ? after(at, item->name, item->name_length)
-                               : NULL;
-        if (rest && (at == name || *rest) && is_decoration(rest))
+        /* clang puts a function's name before those of its static variables. */
+        const char *rest =
+            at == name || (!depth && (at[-1] == ' ' || (at[-1] == '.' && item->kind == WHERE_DATA)))
+                ? after(at, item->name, item->name_length)
+                : NULL;
+        if (rest && (at == name || at[-1] == '.' || *rest) && is_decoration(rest))
             return true;
     }
     return false;
 }
 
+static bool starts_base_name(const char *text, const char *name, size_t length)
+{
+    const char *rest = after(text, name, length);
+    if (!rest || (*rest && *rest != '.' && *rest != '-'))
+        return false;
+    while (*rest && *rest != '/')
+        rest++;
+    return !*rest;
+}
+
+/* A path has had its links resolved, so ldd's /lib/libz.so.1 may be /usr/lib/libz.so.1.2.13. */
 bool where_names_object(const struct where_item *item, const char *path)
 {
-    const char *base = path;
+    const char *base = path, *in_usr = AFTER(path, "/usr");
     for (const char *at = path; *at; at++)
         if (*at == '/')
             base = at + 1;
     const bool is_from_here = item->name_length > 2 && AFTER(item->name, "./");
     const size_t skipped = is_from_here ? 2 : 0;
-    const char *whole = after(path, item->name, item->name_length);
-    const char *rest = after(base, item->name + skipped, item->name_length - skipped);
-    return (whole && !*whole) || (rest && (!*rest || *rest == '.' || *rest == '-'));
+    return starts_base_name(base, item->name + skipped, item->name_length - skipped) ||
+           starts_base_name(path, item->name, item->name_length) ||
+           (in_usr && *in_usr == '/' && starts_base_name(in_usr, item->name, item->name_length));
 }

@@ -9,6 +9,7 @@ struct namer {
     struct view *view;
     GRegex *wrappers;
     GHashTable *nodes;
+    GHashTable *labelled;  /* from a shortened label to the first node that has it */
     GHashTable *owners;    /* from a name to the first function or variable that has it */
     GHashTable *namesakes; /* the names that several have */
     GHashTable *threads;
@@ -37,6 +38,13 @@ static struct comm_node *intern(struct namer *namer, struct comm_node key)
     node->label = !key.label || strcmp(key.label, key.name) == 0
                       ? node->name
                       : g_string_chunk_insert(graph->texts, key.label);
+    struct comm_node *twin = g_hash_table_lookup(namer->labelled, node->label);
+    if (twin) { /* shortening must not make two nodes look like one */
+        twin->label = twin->name;
+        node->label = node->name;
+    } else if (node->label != node->name) {
+        g_hash_table_insert(namer->labelled, (char *)node->label, node);
+    }
     g_ptr_array_add(graph->nodes, node);
     g_hash_table_add(namer->nodes, node);
     return node;
@@ -344,6 +352,7 @@ void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *a
     const char *pattern = analysis->communication.wrappers;
     g_autoptr(GRegex) wrappers = pattern ? g_regex_new(pattern, G_REGEX_RAW, 0, NULL) : NULL;
     g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, equal_nodes),
+                          labelled = g_hash_table_new(g_str_hash, g_str_equal),
                           owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const struct profile *profile = analysis_profile(analysis);
@@ -351,6 +360,7 @@ void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *a
                           .analysis = analysis,
                           .wrappers = wrappers,
                           .nodes = nodes,
+                          .labelled = labelled,
                           .owners = owners,
                           .namesakes = namesakes,
                           .threads = (analysis->basis ? analysis->basis : profile)->threads};

@@ -6,6 +6,10 @@
 #include "common/archive.h"
 #include "common/files.h"
 
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 
 static bool is_from_here(const struct recording *recording, bool with_same_kernel)
@@ -33,18 +37,41 @@ static void look_up_build_id(const struct recording *recording, struct mapped_fi
     }
 }
 
+/* A linker's new file often gets the inode of the one that it replaces, but not its generation. */
+static bool is_same_inode(int fd, const struct stat *status, const struct mapped_file *file)
+{
+    long generation = 0;
+    return file->inode == status->st_ino &&
+           (!file->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+            (uint32_t)generation == (uint32_t)file->generation);
+}
+
+static bool may_be_renumbered(int fd, const struct mapped_file *file)
+{
+    struct statfs system;
+    return !file->inode || (fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
 /* A compressed, piped or unfinished recording has no build IDs. The file must then have stood here,
- * unchanged, since before the recording was saved. Overlay file systems renumber inodes. */
+ * unchanged, since before the recording was saved. That time is too late if it has been copied. */
 static int open_unchanged(const struct recording *recording, const struct mapped_file *file)
 {
     struct stat status;
     const int fd = open_regular(file->path, &status);
     const struct stat *saved = &recording->status;
-    if (fd >= 0 && (!S_ISREG(saved->st_mode) || modified_time(&status) <= modified_time(saved)) &&
-        (file->inode == status.st_ino ||
-         (is_from_here(recording, false) &&
-          (!S_ISREG(saved->st_mode) || status.st_ctime <= saved->st_mtime))))
-        return fd;
+    const bool has_time = S_ISREG(saved->st_mode);
+    if (fd >= 0 && (!has_time || modified_time(&status) <= modified_time(saved))) {
+        if (is_same_inode(fd, &status, file))
+            return fd;
+        if (may_be_renumbered(fd, file) && is_from_here(recording, false) &&
+            (!has_time || status.st_ctime <= saved->st_mtime)) {
+            recording_say(
+                recording->warnings,
+                "it has no build IDs, so binaries were taken by their paths, and one that "
+                "has been rebuilt gives wrong names; 'perf record --buildid-mmap' keeps them");
+            return fd;
+        }
+    }
     close_descriptor(&fd);
     return -1;
 }

@@ -91,6 +91,19 @@ static void warn_of_stacks(struct recording *recording, const struct transcriber
                       transcriber->deferred_callchains);
 }
 
+static void warn_of_events(struct recording *recording)
+{
+    for (guint i = 0; i < recording->events->len; i++) {
+        const struct transcribed_event *event = recording->events->pdata[i];
+        if (event->samples && event->metric != event->kernel_metric && event->attr.exclude_kernel)
+            recording_say(recording->warnings, "its clock ran in user mode only, so system time is "
+                                               "missing; collect records that without privileges");
+        if (event->samples && !(event->attr.sample_type & PERF_SAMPLE_TIME))
+            recording_say(recording->warnings, "its samples have no times, so -time and timelines "
+                                               "mean nothing; 'perf record -T' keeps them");
+    }
+}
+
 void describe_recording(const char *path, struct recording *recording,
                         struct transcriber *transcriber)
 {
@@ -99,6 +112,7 @@ void describe_recording(const char *path, struct recording *recording,
         plan_metrics(recording, transcriber, recording->events->pdata[0]);
         recording_say(recording->warnings, "it has no samples");
     }
+    warn_of_events(recording);
     warn_of_stacks(recording, transcriber);
     manifest->command =
         recording->command ? g_strdupv(recording->command) : g_strsplit("perf record", " ", -1);

@@ -93,12 +93,20 @@ static bool is_x86(const struct recording *recording)
            g_regex_match_simple("^(x86|i.86)", recording->architecture, G_REGEX_RAW, 0);
 }
 
+/* A member of a group that takes no samples of its own, so the PC is not where it counted. */
+static bool is_only_read(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_READ && !attr->sample_period;
+}
+
 /* Only Intel's precise events are known to report the next instruction. The kernel flags a sample
  * whose PC it has corrected, or that the hardware gave exactly. */
 static enum precision precision_of(const struct recording *recording,
                                    const struct perf_event_attr *attr)
 {
     const struct portable_event *portable = portable_of(attr);
+    if (is_only_read(attr))
+        return PRECISION_SKID;
     if (attr->type == PERF_TYPE_SOFTWARE)
         return portable && portable->cause == CAUSE_MEMORY ? PRECISION_EXACT : PRECISION_SKID;
     if (attr->type == PERF_TYPE_BREAKPOINT)
@@ -112,6 +120,8 @@ static enum precision precision_of(const struct recording *recording,
 
 static enum cause cause_of(const struct perf_event_attr *attr, const char *name)
 {
+    if (is_only_read(attr) && !is_clock(attr))
+        return CAUSE_OTHER;
     if (attr->type == PERF_TYPE_BREAKPOINT)
         return attr->bp_type == HW_BREAKPOINT_W   ? CAUSE_STORE
                : attr->bp_type == HW_BREAKPOINT_X ? CAUSE_OTHER

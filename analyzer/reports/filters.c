@@ -159,8 +159,12 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter
         if (matches[view_frame(view, i)->function->number])
             selection->marks[view_frame(view, i)->site->number] |=
                 kind == FILTER_FOCUS ? MARK_FOCUS : MARK_IGNORE;
-    if (!is_found)
-        say("warning: no sampled function matches -%s '%s'", filter_names[kind], pattern);
+    const struct experiment *first = basis.profile->catalog->experiments->pdata[0];
+    if (!is_found && error) /* as it is set, and not at each use */
+        say(json_object_get(first->manifest.details, "comm")
+                ? "warning: no function matches -%s '%s', so only the objects of -comm can"
+                : "warning: no sampled function matches -%s '%s'",
+            filter_names[kind], pattern);
     return true;
 }
 

@@ -9,6 +9,7 @@
 enum { MOST_PROGRAMS_LISTED = 20, MOST_MISSING_LISTED = 3 };
 
 #define NOTABLE_SHARE 0.01
+#define NOTABLE_GUESSED_SHARE 0.05
 #define NOTABLE_UNSAMPLED_SHARE 0.2
 #define NOTABLE_UNSAMPLED_TIME 50000000
 
@@ -200,6 +201,13 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              "<Stack-unwind-failed>; "
              "inclusive metrics of outer functions are too low",
              100 * (double)quality->walks[WALK_FAILED] / samples);
+    const struct experiment *first = profile->catalog->experiments->pdata[0];
+    if (json_object_get(first->manifest.details, "outside") &&
+        (double)quality->walks[WALK_GUESSED] > NOTABLE_GUESSED_SHARE * samples)
+        warn(warnings,
+             "%.0f%% of the stacks are partly guessed: from outside, a deep one gets its outer "
+             "frames a few milliseconds late, when they may be another call's",
+             100 * (double)quality->walks[WALK_GUESSED] / samples);
     if (quality->walks[WALK_TRUNCATED])
         warn(warnings,
              "%" PRIu64 " stacks were too deep to keep whole, and hang under <Truncated-stack>",

@@ -224,6 +224,19 @@ bool trace_scope_takes_access(struct trace_scope *scope, const struct trace_entr
     return is_taken;
 }
 
+bool trace_scope_takes_kernel_write(const struct trace_scope *scope,
+                                    const struct trace_entry *entry)
+{
+    bool is_taken = false;
+    for (const struct term *term = scope->terms; term < scope->terms_end; term++)
+        is_taken |= term->item.kind != WHERE_DATA;
+    for (guint i = 0; i < scope->data->len; i++) {
+        const struct extent *extent = &g_array_index(scope->data, struct extent, i);
+        is_taken |= overlaps(extent->first, extent->last, entry->address, entry->size);
+    }
+    return is_taken;
+}
+
 char *trace_scope_unmatched(const struct trace_scope *scope)
 {
     g_autoptr(GString) list = g_string_new(NULL);

@@ -17,5 +17,9 @@ bool trace_scope_takes_instruction(struct trace_scope *scope, const struct trace
 /* Whether it takes this access, of an instruction that it did not take. */
 bool trace_scope_takes_access(struct trace_scope *scope, const struct trace_entry *entry);
 
+/* Selected code may read any of them; selected variables need only their own. */
+bool trace_scope_takes_kernel_write(const struct trace_scope *scope,
+                                    const struct trace_entry *entry);
+
 /* A warning that names the terms which have matched nothing, or NULL. The caller frees it. */
 char *trace_scope_unmatched(const struct trace_scope *scope);

@@ -137,7 +137,9 @@ static void take_event(struct walk *walk, struct trace_entry event)
                    g_strdup_printf("incomplete: part of the trace of process %u is damaged or "
                                    "missing; the rest was read",
                                    walk->image->process->index + 1));
-    if (is_about_all || takes_thread(walk, event.thread))
+    const bool is_in_scope = !walk->scope || event.kind != ENTRY_KERNEL_WRITE ||
+                             trace_scope_takes_kernel_write(walk->scope, &event);
+    if (is_about_all || (takes_thread(walk, event.thread) && is_in_scope))
         hold(walk, &event);
     if (!walk->length)
         end_block(walk);
@@ -223,6 +225,11 @@ void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor)
     char *unmatched = walk.scope && !is_over(&walk) ? trace_scope_unmatched(walk.scope) : NULL;
     if (unmatched)
         trace_warn(analysis, unmatched);
+    for (guint i = 0; unmatched && i < analysis->catalog->objects->len; i++) {
+        char *problem = load_object_problem(analysis->catalog->objects->pdata[i]);
+        if (problem)
+            trace_warn(analysis, problem);
+    }
     trace_scope_free(walk.scope);
     selection_clear(&walk.selection);
     g_free(walk.entries);

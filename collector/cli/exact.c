@@ -185,7 +185,8 @@ static void warn_of_unmatched(const struct tool_option *option, const char *cons
                     item.kind == WHERE_OBJECT
                         ? "no such file was loaded; 'analyzer -objects' lists those that were"
                     : item.kind == WHERE_DATA
-                        ? "no loaded file has a global variable of that name; check it with nm"
+                        ? "no loaded file has a variable of that name, unless a thread-local one, "
+                          "which cannot be selected; check it with nm"
                         : "no loaded file has a function of that name; it may be inlined or "
                           "stripped, and 'analyzer -functions' lists those that ran");
     }

@@ -1,5 +1,6 @@
 #include "collector/cli/outcome.h"
 
+#include "collector/cli/exact.h"
 #include "collector/cli/installation.h"
 #include "common/files.h"
 #include "common/notes.h"
@@ -60,16 +61,16 @@ static void warn_of_lost(uint64_t lost_samples)
         say("warning: %" PRIu64 " samples were lost", lost_samples);
 }
 
-static void warn_of_no_samples(bool began_paused)
+static void warn_of_no_samples(bool began_paused, bool could_see_waits)
 {
-    say("warning: no samples were taken: the program %s",
+    say("warning: no samples were taken: the program %s%s",
         began_paused ? "ended before recording began, or did too little after that"
-                     : "did too little of what was sampled; run it longer, or shorten the period. "
-                       "If it mostly waits, try -s on -i on");
+                     : "did too little of what was sampled; run it longer, or shorten the period",
+        could_see_waits && !began_paused ? ". If it mostly waits, try -s on -i on" : "");
 }
 
-void outcome_review(const struct run *ended, const struct launch *joined,
-                    struct run_summary *summary)
+bool outcome_review(const struct options *asked, const struct run *ended,
+                    const struct launch *joined, struct run_summary *summary)
 {
     const struct control *control = ended->control;
     g_autoptr(GHashTable) unprofiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -101,13 +102,16 @@ void outcome_review(const struct run *ended, const struct launch *joined,
     if (!joined)
         warn_of_lost(summary->lost_samples);
     if (!review.streams)
-        launch_warn(joined, "NOTHING WAS RECORDED%s: %s", joined ? " of some ranks" : "",
-                    control->stream_count
-                        ? "the program's stream could not be written, or has been removed"
-                        : "the program ended before the runtime started in it, or its "
-                          "loader ignored LD_PRELOAD");
+        launch_warn(
+            joined, "NOTHING WAS RECORDED%s: %s", joined ? " of some ranks" : "",
+            control->stream_count ? "the program's stream could not be written, or has been removed"
+            : exact_is_asked(asked) ? "Valgrind could not start the program"
+                                    : "the program ended before the runtime started in it, or its "
+                                      "loader ignored LD_PRELOAD");
     else if (!review.samples && !joined)
-        warn_of_no_samples(control->is_paused || control->record_from);
+        warn_of_no_samples(control->is_paused || control->record_from,
+                           !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));
+    return review.streams;
 }
 
 void outcome_announce_contents(const char *experiment_name, const char *contents)
@@ -140,7 +144,7 @@ void outcome_close_launch(const struct experiment *folder, const struct launch *
     }
     warn_of_lost(lost_samples);
     if (!samples)
-        warn_of_no_samples(false);
+        warn_of_no_samples(false, false);
     g_autofree char *origin =
         names->len < joined->rank.count
             ? g_strdup_printf(" from %u of the %u ranks", names->len, joined->rank.count)

@@ -15,6 +15,7 @@
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
 #include "collector/outside/observer.h"
+#include "collector/outside/target.h"
 #include "common/heartbeat.h"
 #include "common/notes.h"
 
@@ -108,13 +109,15 @@ static void attend(const struct recording *recording, const struct child *child,
             '\0'; /* a daemon must not preload our successor's file */
     if (exact_is_asked(asked))
         exact_review(asked, current, recording->launch);
-    outcome_review(current, recording->launch, summary);
+    const bool has_streams = outcome_review(asked, current, recording->launch, summary);
     archivist_finish(archivist);
-    if (!asked->is_quiet && !recording->launch && exact_is_asked(asked))
+    if (asked->is_quiet || recording->launch)
+        return;
+    if (exact_is_asked(asked) && has_streams)
         outcome_announce_contents(recording->folder->name,
                                   asked->trace ? "exact counts and a trace (see -trace)"
                                                : "exact counts and communication (see -comm)");
-    else if (!asked->is_quiet && !recording->launch)
+    else
         outcome_announce(recording->folder->name, summary->samples, "");
 }
 
@@ -167,6 +170,11 @@ static int attach(const struct recording *recording, const struct plan *made,
         observer_open(recording->asked, made, recording->run, recording->asked->pid, &error);
     if (!outsider)
         return report_error(error);
+    g_autofree char *children = target_children(recording->asked->pid);
+    if (*children && recording->asked->follows_children)
+        say("warning: children that ran before collect attached are not recorded, and each needs "
+            "its own -P: %s",
+            children);
     attend(recording, NULL, outsider, summary);
     return 0;
 }

@@ -20,6 +20,9 @@ bool target_state(pid_t pid, struct target_state *state);
 /* Of pid_t. */
 GArray *target_threads(pid_t pid);
 
+/* The IDs of its children, between spaces; empty if it has none, or the kernel does not tell. */
+char *target_children(pid_t pid);
+
 /* One of its threads that still has its memory, which the first need not; or 0. */
 pid_t target_living_thread(pid_t pid);
 

@@ -21,6 +21,17 @@ void totals_rescale(struct run_summary *summary, uint64_t cpu_time)
     summary->user_time = cpu_time - summary->system_time;
 }
 
+/* An attached process's own division says nothing of its children's. */
+static void take_clock_total(const struct transcribed_event *clock, uint64_t total,
+                             bool lacks_children, struct run_summary *summary)
+{
+    totals_rescale(summary, total);
+    if (lacks_children && clock->attr.exclude_kernel) {
+        summary->system_time = excess(total, clock->period_sum);
+        summary->user_time = total - summary->system_time;
+    }
+}
+
 /* With -F off, the analyzer ignores the summary. */
 static void tally_rest(const struct transcribed_event *clock, const struct run_summary *totals,
                        struct thread_builder *first)
@@ -57,7 +68,8 @@ void totals_settle(const struct probes *probes, const struct options *asked, boo
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
         if (source->is_clock && !fits)
-            totals_rescale(summary, probes_total(probes, source).count);
+            take_clock_total(&source->event, probes_total(probes, source).count,
+                             asked->pid && had_children, summary);
         if (source->is_clock && !asked->follows_children)
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)

@@ -7,6 +7,7 @@
 #include "collector/tracer/mode.h"
 
 #include <elf.h>
+#include <fcntl.h>
 
 static const char *program_path;
 
@@ -44,11 +45,23 @@ void disguise_hand_over(const char *name, const char *value)
     VG_(addToXA)(VG_(args_for_valgrind), &word);
 }
 
+/* Valgrind gives up unless it can make two files there, which it deletes at once. */
+static const char *usable_folder(const char *wanted)
+{
+    const char *const folders[] = {wanted, "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (folders[i] && SYS(SYS_faccessat, AT_FDCWD, folders[i], W_OK | X_OK) == 0)
+            return folders[i];
+    return ".";
+}
+
 /* Valgrind starts its launcher again at each exec. */
 WRAPPER(const HChar *, vgPlain_getenv, const HChar *name)
 {
     if (chars_equal(name, "VALGRIND_LAUNCHER"))
         return OWN_FILE;
+    if (chars_equal(name, "TMPDIR"))
+        return usable_folder(REAL(vgPlain_getenv)(name));
     return chars_equal(name, "VALGRIND_LIB") ? "/dev/null" : REAL(vgPlain_getenv)(name);
 }
 

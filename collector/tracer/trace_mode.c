@@ -174,10 +174,10 @@ static void on_new_memory(Addr address, SizeT size, ThreadId tid)
     kernel_wrote(address, size);
 }
 
-/* Valgrind gives the frame as if the red zone were below it. */
+/* Valgrind gives the frame's size, but an address that is a red zone too low. */
 static void on_signal_frame(Addr address, SizeT size, ThreadId tid)
 {
-    on_new_memory(address + VG_STACK_REDZONE_SZB, size - VG_STACK_REDZONE_SZB, tid);
+    on_new_memory(address + VG_STACK_REDZONE_SZB, size, tid);
 }
 
 static void on_mapping(Addr address, SizeT size, Bool can_read, Bool can_write, Bool can_run,

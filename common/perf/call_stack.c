@@ -120,6 +120,8 @@ static void add_walked_copy(struct building *stack, const struct stack_copy *cop
     struct stack walked = {.frames = stack->frames + stack->depth,
                            .capacity = MAX_STACK_DEPTH - stack->depth};
     walk_copy(copy, find_code, stack->scene, &walked);
+    if (walked.status == WALK_TRUNCATED && !cursor_left(&copy->bytes))
+        walked.status = WALK_FAILED; /* as in the midst of an exec: no larger copy would help */
     stack->depth += walked.depth;
     stack->flags = walked.status;
     stack->scene->transcriber->short_copies += walked.status == WALK_TRUNCATED;

@@ -10,7 +10,7 @@ enum region_kind { REGION_FILE, REGION_VDSO, REGION_MEMORY, REGION_STACK, REGION
 struct mapped_file {
     enum region_kind kind;
     char *path;
-    uint64_t inode; /* 0 if the record has none */
+    uint64_t inode, generation; /* 0 if the record has none */
     uint8_t build_id[MAX_BUILD_ID_SIZE];
     size_t build_id_size; /* 0 if unknown */
     uint64_t anchor;      /* for the kernel: the address of the symbol that ends its path */

@@ -96,6 +96,7 @@ static void read_file_identity(struct perf_record *record, struct mapped_file *f
     } else {
         read_u64(&id); /* the device, which a container sees under another number */
         file->inode = read_u64(&id);
+        file->generation = read_u64(&id);
     }
 }
 

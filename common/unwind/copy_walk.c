@@ -93,21 +93,30 @@ static uint64_t walk_across_stacks(struct walk_target *target, struct registers 
     }
 }
 
+static bool ends_in_recursion(const struct stack *stack)
+{
+    for (uint32_t i = 0; i + 1 < stack->depth; i++)
+        if (stack->frames[i] == stack->frames[stack->depth - 1])
+            return true;
+    return false;
+}
+
 /* Whether the outermost return addresses of the copy, below `last_sp`, are still in their places.
- */
+ * In a recursion, every call of it has the same ones, so the words between must be the same too. */
 static bool is_still_there(const struct span *copied, struct later_memory *later,
                            const struct stack *stack, uint64_t last_sp)
 {
+    const bool compares_all = ends_in_recursion(stack);
     uint64_t end = MIN(last_sp - copied->address, copied->size);
     for (uint32_t depth = stack->depth;
          end >= 8 && depth > 1 && stack->depth - depth < COMPARED_FRAMES; end -= 8) {
         uint64_t then, now;
         memcpy(&then, copied->bytes + end - 8, sizeof then);
-        if (strip_signature(then) != stack->frames[depth - 1])
-            continue;
-        if (!later->read(later, copied->address + end - 8, &now, sizeof now) || now != then)
+        const bool is_return_address = strip_signature(then) == stack->frames[depth - 1];
+        if ((is_return_address || compares_all) &&
+            (!later->read(later, copied->address + end - 8, &now, sizeof now) || now != then))
             return false;
-        depth--;
+        depth -= is_return_address;
     }
     return true;
 }

@@ -77,32 +77,39 @@ static void check(bool (*names)(const struct where_item *, const char *),
 static void names_symbols(void **state)
 {
     (void)state;
-    check(where_names_symbol, (const struct naming[]){{"f", "f", true},
-                                                      {"f+", "f.constprop.0", true},
-                                                      {"f", "f@@GLIBC_2.14", true},
-                                                      {"n::f", "n::f(int) const", true},
-                                                      {"n::f", "n::f(int) [clone .cold]", true},
-                                                      {"n::f(int)", "n::f(int) const", true},
-                                                      {"f", "unsigned int f<n::t>(n::t)", true},
-                                                      {"f", "foo", false},
-                                                      {"f", "n::f()", false},
-                                                      {"f(int)", "f(long)", false},
-                                                      {"v", "v<int>::size()", false},
-                                                      {"int", "int f<int>(long, int)", false},
-                                                      {"const", "f() const", false},
-                                                      {0}});
+    check(where_names_symbol,
+          (const struct naming[]){{"f", "f", true},
+                                  {"f+", "f.constprop.0", true},
+                                  {"f", "f@@GLIBC_2.14", true},
+                                  {"n::f", "n::f(int) const", true},
+                                  {"n::f", "n::f(int) [clone .cold]", true},
+                                  {"n::f(int)", "n::f(int) const", true},
+                                  {"f", "unsigned int f<n::t>(n::t)", true},
+                                  {"f", "foo", false},
+                                  {"f", "n::f()", false},
+                                  {"f(int)", "f(long)", false},
+                                  {"v", "v<int>::size()", false},
+                                  {"int", "int f<int>(long, int)", false},
+                                  {"const", "f() const", false},
+                                  {"K::get() const", "K::get() const [clone .isra.0]", true},
+                                  {"data:buf", "f.buf", true},
+                                  {"cold", "f.cold", false},
+                                  {0}});
 }
 
 static void names_objects(void **state)
 {
     (void)state;
-    check(where_names_object, (const struct naming[]){{"object:libc", "/lib/libc.so.6", true},
-                                                      {"object:libc.so", "/lib/libc.so.6", true},
-                                                      {"object:/lib/a.so", "/lib/a.so", true},
-                                                      {"object:./prog", "/home/prog", true},
-                                                      {"object:libc", "/lib/libcap.so", false},
-                                                      {"object:lib", "/lib/libc.so", false},
-                                                      {0}});
+    check(where_names_object,
+          (const struct naming[]){{"object:libc", "/lib/libc.so.6", true},
+                                  {"object:libc.so", "/lib/libc.so.6", true},
+                                  {"object:/lib/a.so", "/lib/a.so", true},
+                                  {"object:/lib/libz.so.1", "/usr/lib/libz.so.1.2", true},
+                                  {"object:/lib/a", "/lib/a.d/b", false},
+                                  {"object:./prog", "/home/prog", true},
+                                  {"object:libc", "/lib/libcap.so", false},
+                                  {"object:lib", "/lib/libc.so", false},
+                                  {0}});
 }
 
 int main(void)

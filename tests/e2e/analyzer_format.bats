@@ -25,3 +25,20 @@ load helpers
             | .[0] == .[1] and (.[0] | length > 5)),
         any(.source[]; .text | contains("the loop"))' <(echo "$output") --slurpfile recorded version-1.json
 }
+
+# Recordings of the test programs of those names, with only those in their archives.
+@test "waits, the heap, a trace and communication in format version 1 open whole" {
+    tar -xf "$SOURCE/tests/formats/version-1-kinds.tar.gz"
+    local name report rows
+    while read -r name report rows; do
+        analyzer -json -overview "-$report" "$name.er" 2>/dev/null >report.json
+        assert_json "[., \$recorded[0]] | map([.overview.totals, ([.${report}[] | $rows] | sort)])
+            | .[0] == .[1] and (.[0][1] | length > 1)" report.json --slurpfile recorded "$name.json"
+    done <<'END'
+deadlock locks [.name, .exclusive."sync-wait"]
+bytes files [.name, .exclusive."io-read", .exclusive."io-written"]
+planted leaks select(.object == "planted") | [.name, .exclusive."leak-bytes"]
+known trace [.exec_id, .kind, .pc, .data]
+pipeline comm select(.producer == "produce") | [.consumer, .bytes]
+END
+}

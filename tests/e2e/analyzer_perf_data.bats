@@ -121,6 +121,24 @@ counts_equal_perfs() {
     assert_json ".overview.samples == 2 * $samples, (.functions | named(\"five\").inclusive.cpu > 0)"
 }
 
+@test "a later copy of a file without build IDs does not vouch for a rebuilt binary" {
+    record -z -o first.data ./shares 10
+    rm shares && compile analyzer/shares.c -O1
+    touch -d '+1 minute' first.data
+    run -0 --separate-stderr analyzer -json -overview first.data
+    assert_json 'any(.overview.warnings[]; test("build ID"))'
+}
+
+@test "a group's member is not exact, and a clock without system time or a file without times says so" {
+    record -e '{cpu-clock:u,page-faults:u}:S' -o group.data ./shares 10
+    run -0 --separate-stderr analyzer -json -overview group.data
+    assert_json '.overview | .totals."page-faults" > 0, .attribution.exact == 0,
+        any(.warnings[]; test("system time is missing"))'
+    record --per-thread --no-timestamp -o timeless.data ./shares 10
+    run -0 --separate-stderr analyzer -json -overview timeless.data
+    assert_json 'any(.overview.warnings[]; test("no times"))'
+}
+
 @test "a binary that is gone or rebuilt is not used, unless perf's cache or -pathmap has it" {
     record -o cached.data ./shares 10
     HOME=$PWD/empty record --no-buildid-cache -o identified.data ./shares 10

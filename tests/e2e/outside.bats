@@ -170,7 +170,7 @@ build_go() {
     require_live_memory
     { sleep 1 && echo; } | record ./static deep
     report
-    assert_json '.overview | .guessed_stacks > 0.5 * .samples' report.json
+    assert_json '.overview | .guessed_stacks > 0.5 * .samples, any(.warnings[]; test("partly guessed"))' report.json
     assert_stack '^_start;.*;main;run_case;deep;((descend;){100}){3}descend;at_the_bottom'
     run ! grep -E '^_start.*deep;(descend;){0,255}at_the_bottom' folded
 }

@@ -91,6 +91,13 @@ functions_in() {
     assert_json '.wrong > 0' blind.json
 }
 
+@test "the whole of a signal's frame is the kernel's, and TMPDIR need not be usable" {
+    compile trace/signal_frame.c
+    TMPDIR=$PWD/missing collect -q -a off -o run.er --trace ./signal_frame
+    run -0 replay run.er
+    assert_json '.wrong == 0, .predicted > 10000'
+}
+
 @test "threads and processes can be selected, and the trace limited" {
     run -0 --separate-stderr analyzer -json -trace_select data:total -trace -thread_select 1:3 -trace \
         -thread_select all -process_select 2 -trace -limit 2 -trace "$BUSY.er"

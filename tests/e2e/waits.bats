@@ -152,6 +152,7 @@ start_deadlock() {
     for signal in TERM KILL; do
         start_deadlock
         assert_deadlock
+        assert_json '.overview | .thread_time.elapsed >= .totals."sync-wait"' report.json
         kill -"$signal" "$collector"
         wait "$collector" || :
         assert_deadlock
@@ -209,6 +210,25 @@ start_deadlock() {
     collect -q -a off -i on -o long.er sleep 1
     run -3 analyzer -sort io-wait -fail_on_regression 50 short.er long.er
     assert_contains "$output" 'the io-wait of <Total> is up'
+}
+
+@test "a comparison pairs pipes, and marks nothing that one side did not record" {
+    for name in first second; do
+        collect -q -a off -i on -o $name.er sh -c 'sleep 0.1 | cat' 2>/dev/null
+    done
+    run -0 --separate-stderr analyzer -json -compare on -files first.er second.er
+    assert_json '[.files[] | select(.kind == "pipe")] | length == 1, .[0].exclusive."io-wait" > 0,
+        .[0].compared[0].exclusive."io-wait" > 0'
+    collect -q -a off -o plain.er sleep 0.01 2>/dev/null
+    run -0 analyzer -sort io-wait -fail_on_regression 5 -functions plain.er first.er
+    assert_contains "$output" 'plain.er did not record io-wait, io-read, io-written'
+}
+
+@test "a library that defines only the names for large files keeps their calls" {
+    compile waits/large_only.c -shared -fPIC -o large_only.so -w
+    compile waits/large_only.c -DCALLER -U_FORTIFY_SOURCE "$PWD/large_only.so" -lrt -w
+    ./large_only
+    record -a off -s on -i on -H on ./large_only 2>/dev/null
 }
 
 @test "the reports say what to record" {

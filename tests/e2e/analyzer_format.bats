@@ -39,6 +39,6 @@ deadlock locks [.name, .exclusive."sync-wait"]
 bytes files [.name, .exclusive."io-read", .exclusive."io-written"]
 planted leaks select(.object == "planted") | [.name, .exclusive."leak-bytes"]
 known trace [.exec_id, .kind, .pc, .data]
-pipeline comm select(.producer == "produce") | [.consumer, .bytes]
+pipeline comm select(.producer | test("^(produce|raw|transform)$")) | [.producer, .bytes]
 END
 }

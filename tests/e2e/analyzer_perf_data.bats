@@ -18,7 +18,10 @@ setup() {
 record() {
     require_tool perf
     require_perf_events
-    perf record -q --no-bpf-event "$@"
+    local modes=()
+    # Newer kernels refuse an ordinary user's chains unless perf leaves out the kernel's part.
+    ((EUID == 0)) || modes=(--user-callchains)
+    perf record -q --no-bpf-event "${modes[@]}" "$@"
 }
 
 made_up() {

@@ -15,7 +15,7 @@
 
 /* Rounds are short enough to find a brief process still there, and shorter while stacks are being
  * completed from live memory. */
-enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1 };
+enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1, SWITCH_REPEATS = 5 };
 
 /* A flush costs a block for each thread, so they grow rarer as the run goes on. */
 enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
@@ -35,6 +35,8 @@ struct observer {
     int stop_fd;
     atomic_bool must_stop;
     bool is_sampling, awaits_exec, had_children;
+    uint32_t repeats_left; /* of the last switch */
+    uint64_t repeat_time;
     uint64_t start_time, flush_time;
 };
 
@@ -89,13 +91,32 @@ static void take(const struct timed_record *timed, void *context)
     transcriber_take(self->transcriber, event, timed->bytes, timed->time);
 }
 
+/* A thread that is being created during a switch inherits the old state, and passes it on. */
+static void switch_sampling(struct observer *self, bool is_sampling, uint64_t now)
+{
+    probes_switch(&self->probes, self->is_sampling = is_sampling);
+    self->repeats_left = SWITCH_REPEATS;
+    self->repeat_time = now + (uint64_t)ROUND_MS * NS_PER_MS / 2;
+}
+
+/* At growing intervals, since the creator may have been kept from running. */
+static void repeat_switch(struct observer *self, uint64_t now)
+{
+    if (!self->repeats_left || now < self->repeat_time)
+        return;
+    probes_switch(&self->probes, self->is_sampling);
+    self->repeat_time =
+        now + ((uint64_t)ROUND_MS * NS_PER_MS << (SWITCH_REPEATS - self->repeats_left--));
+}
+
 static void follow_window(struct observer *self, uint64_t now)
 {
     const struct control *control = self->control;
     const bool is_due =
         !control->is_paused && now >= control->record_from && now < control->record_until;
     if (is_due != self->is_sampling)
-        probes_switch(&self->probes, self->is_sampling = is_due);
+        switch_sampling(self, is_due, now);
+    repeat_switch(self, now);
 }
 
 static void drain(struct observer *self, uint64_t now)
@@ -172,7 +193,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->tasks.now = self->start_time;
     if (self->asked->pid) {
         /* In this order, so that a mapping is in /proc or in a ring, if not in both. */
-        probes_switch(&self->probes, self->is_sampling);
+        switch_sampling(self, self->is_sampling, sys_clock(CLOCK_MONOTONIC));
         target_describe(self->pid, &self->transcriber->tasks);
     } else {
         describe_child(self);

@@ -55,7 +55,8 @@ assert float(row["inclusive.cpu#2"]) > 2 * float(row["inclusive.cpu"]) and row["
 @test "-fail_on_regression exits with 3 for a significant rise beyond its percentage, and only then" {
     run -3 analyzer -viewmode machine -fail_on_regression 50 before.er after.er
     assert_contains "$output" 'regression in after.er: the cpu of changing is up'
-    run -0 analyzer -viewmode machine -fail_on_regression 400% before.er after.er
+    # Only the two functions' own times are set; the share of their clock readings is not.
+    run -0 analyzer -viewmode machine -ignore clock_gettime -fail_on_regression 400% before.er after.er
     run -0 analyzer -fail_on_regression 0 after.er before.er
     run -0 analyzer -fail_on_regression 0 before.er before.er
     run -2 analyzer -fail_on_regression 5 before.er

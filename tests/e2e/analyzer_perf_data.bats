@@ -29,13 +29,14 @@ made_up() {
     python3 "$PROGRAMS/perfdata/made_up.py" "$1" shares >"$1.data"
 }
 
-# Aliases have other names in perf, so in a library only the counts are compared.
+# Aliases have other names in perf, so in a library or the kernel only the counts are compared.
+# perf takes the PLT for a part of _init.
 counts_equal_perfs() {
     perf report -i "$1" --stdio --no-children -g none -F sample,dso,sym |
-        awk '/^ *[0-9]/ && $4 !~ /@plt|^0/ { print $2, $2 ~ /^(shares|\[kernel.*)$/ ? $4 : "", $1 }' | sort >theirs
+        awk '/^ *[0-9]/ && $4 !~ /@plt|^0|^_init$/ { print $2, $2 == "shares" ? $4 : "", $1 }' | sort >theirs
     analyzer -json -viewmode machine -functions "$1" | jq -r '.functions[]
-        | select(.object and .exclusive.samples > 0 and (.name | test("@plt|^<") | not))
-        | "\(.object) \(if .object | test("^(shares|\\[kernel.*)$") then .name else "" end) \(.exclusive.samples)"' | sort >ours
+        | select(.object and .exclusive.samples > 0 and (.name | test("@plt|^<|^_init$") | not))
+        | "\(.object) \(if .object == "shares" then .name else "" end) \(.exclusive.samples)"' | sort >ours
     [[ -s theirs ]]
     diff theirs ours
 }

@@ -221,10 +221,12 @@ build_go() {
     finish
     analyzer -json -overview -threads run.er >report.json
     # Each works for 8 periods, give or take one on each processor, and would have 16 if it were
-    # sampled twice. The first thread does other work.
+    # sampled twice. The first thread does other work. In 1,300 runs beside two others, up to 11
+    # threads had under 4 samples.
     # shellcheck disable=SC2016 # the variable is jq's
     assert_json '.overview.lost_samples as $lost | [.threads[1:][].exclusive.samples] |
-        (map(select(. >= 4)) | length) + $lost >= 295, (map(select(. >= 14)) | length) <= 3' report.json
+        (map(select(. >= 1)) | length) + $lost >= 296, (map(select(. >= 4)) | length) + $lost >= 270,
+        (map(select(. >= 14)) | length) <= 10' report.json
 }
 
 @test "after -t or an interrupt, the process is as it was" {

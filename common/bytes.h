@@ -132,6 +132,11 @@ static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
     return out;
 }
 
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
 /* A bijection in which every input bit moves about half of the output bits. */
 static inline uint64_t mix64(uint64_t value)
 {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MAX_JSON_SIZE = 64 << 20, MAX_FILE_SIZE = 1 << 30 };
@@ -26,6 +27,13 @@ int open_regular(const char *path, struct stat *status)
     if (!S_ISREG(status->st_mode))
         errno = S_ISDIR(status->st_mode) ? EISDIR : EINVAL;
     return -1;
+}
+
+void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 uint64_t modified_time(const struct stat *status)

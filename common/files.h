@@ -13,6 +13,9 @@ void close_descriptor(const int *fd);
 /* Opens for reading without blocking. -1, with errno set, unless it is a regular file. */
 int open_regular(const char *path, struct stat *status);
 
+/* Raises this process's limit on descriptors as far as it may. */
+void allow_many_files(void);
+
 /* The modification time in nanoseconds. */
 uint64_t modified_time(const struct stat *status);
 

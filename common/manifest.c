@@ -51,6 +51,14 @@ static GStrv strings_from_json(const json_t *list)
     return strings;
 }
 
+uint32_t manifest_metric(const struct manifest *manifest, const char *name)
+{
+    for (uint32_t i = 0; i < manifest->metric_count; i++)
+        if (strcmp(manifest->metrics[i].name, name) == 0)
+            return i;
+    return MAX_METRICS;
+}
+
 json_t *manifest_to_json(const struct manifest *manifest)
 {
     json_t *metrics = json_array();

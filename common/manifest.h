@@ -45,6 +45,9 @@ struct manifest {
 void manifest_clear(struct manifest *manifest);
 bool manifest_write(const struct manifest *manifest, const char *experiment, GError **error);
 
+/* The index of the metric of that name, or MAX_METRICS. */
+uint32_t manifest_metric(const struct manifest *manifest, const char *name);
+
 /* Whether it describes what was a perf.data file. */
 static inline bool manifest_is_perfs(const struct manifest *manifest)
 {

@@ -85,3 +85,10 @@ const char *text_nearest(const char *word, const char *const candidates[], size_
     }
     return nearest;
 }
+
+bool text_has_any_prefix(const char *text, const char *const prefixes[])
+{
+    while (*prefixes && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -20,3 +21,6 @@ char *text_command(const char *const words[]);
 
 /* The candidate that is closest to `word`, ignoring case, or NULL if none is close. Not a copy. */
 const char *text_nearest(const char *word, const char *const candidates[], size_t count);
+
+/* `prefixes` ends with NULL. */
+bool text_has_any_prefix(const char *text, const char *const prefixes[]);

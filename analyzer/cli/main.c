@@ -2,9 +2,9 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
 #include "analyzer/reports/comparing.h"
+#include "common/files.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 
 enum { STATUS_UNREADABLE = 1, STATUS_BAD_USAGE = 2, STATUS_REGRESSION = 3 };
 
@@ -71,14 +71,6 @@ static GPtrArray *path_map_in(const GArray *steps)
     return path_map;
 }
 
-/* Every sampled library stays open, and a large build has thousands. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static bool run(char *words[], bool *has_regressed, GError **error)
 {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
@@ -94,7 +86,7 @@ static bool run(char *words[], bool *has_regressed, GError **error)
         return fail(error, FAILURE_INPUT,
                     "there is no test.N.er here, and no perf.data; name an experiment, or record "
                     "one with 'collect PROGRAM'");
-    allow_many_files();
+    allow_many_files(); /* every sampled library stays open, and a large build has thousands */
     g_autoptr(GPtrArray) path_map = path_map_in(steps);
     struct catalog *catalog = catalog_open_expecting((const char *const *)experiments->pdata,
                                                      experiments->len, path_map, error);

@@ -56,7 +56,7 @@ bool export_graph(struct analysis *analysis, FILE *out, GError **error)
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-export dot", error);
     if (!graph)
         return false;
-    comm_graph_warn(graph, analysis);
+    analysis_warn_of_all(analysis, graph->warnings);
     const size_t limit = analysis_limit(analysis, 0);
     const guint shown = limit ? (guint)MIN(limit, graph->edges->len) : graph->edges->len;
     if (!analysis->has_limit && shown > MOST_LEGIBLE_EDGES)

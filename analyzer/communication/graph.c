@@ -285,13 +285,6 @@ void comm_graph_free(struct comm_graph *graph)
     g_free(graph);
 }
 
-void comm_graph_warn(const struct comm_graph *graph, struct analysis *analysis)
-{
-    for (guint i = 0; i < graph->warnings->len; i++)
-        if (g_hash_table_add(analysis->warnings_shown, g_strdup(graph->warnings->pdata[i])))
-            say("warning: %s", (const char *)graph->warnings->pdata[i]);
-}
-
 static int by_falling_weight(const void *a, const void *b, void *context)
 {
     const struct comm_node *x = *(const struct comm_node *const *)a,

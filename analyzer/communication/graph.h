@@ -78,9 +78,6 @@ struct comm_graph *comm_graph_new(struct analysis *analysis, const char *command
 void comm_graph_free(struct comm_graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comm_graph, comm_graph_free)
 
-/* Says on standard error those that have not been shown yet. */
-void comm_graph_warn(const struct comm_graph *graph, struct analysis *analysis);
-
 /* The nodes that pass data on or receive any, those with the most bytes first. */
 GPtrArray *comm_graph_ranked_nodes(const struct comm_graph *graph);
 

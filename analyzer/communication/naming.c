@@ -1,5 +1,7 @@
 #include "analyzer/communication/naming.h"
 
+#include "common/text.h"
+
 #include <inttypes.h>
 
 struct namer {
@@ -85,13 +87,6 @@ static char *qualifier(const struct namer *namer, const char *name, const char *
     return !object || !g_hash_table_contains(namer->namesakes, name) ? g_strdup("")
            : source && *source ? g_strdup_printf(" (%s)", source)
                                : g_strdup_printf(" (<%s>)", object->name);
-}
-
-static bool has_any_prefix(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes;
 }
 
 /* Such as std::vector, an intrinsic, or the memcpy that _FORTIFY_SOURCE wraps around the real one.
@@ -190,7 +185,7 @@ static struct comm_node *code_node(struct namer *namer, const struct frame *fram
 static bool is_loader(const struct load_object *object)
 {
     static const char *const names[] = {"ld-linux", "ld-2.", "ld-musl", NULL};
-    return object && has_any_prefix(object->name, names) && strstr(object->name, ".so");
+    return object && text_has_any_prefix(object->name, names) && strstr(object->name, ".so");
 }
 
 /* NULL for a stub, whose reading of its own slot is no communication. */
@@ -205,9 +200,8 @@ static void name_actor(struct namer *namer, struct comm_part *part, guint index)
         part->actors[index] = fixed_node(namer, NODE_LOADER, "<Loader>");
         return;
     }
-    const struct thread_totals key = {
-        .process = part->image->process,
-        .key = actor->thread == 1 ? 0 : (uint64_t)part->image->index << 32 | actor->thread};
+    const struct thread_totals key = {.process = part->image->process,
+                                      .key = thread_key(part->image, actor->thread)};
     part->threads[index] = actor->thread ? g_hash_table_lookup(namer->threads, &key) : NULL;
     part->functions[index] =
         g_string_chunk_insert_const(namer->graph->texts, frame->function->name);
@@ -225,9 +219,9 @@ static bool is_allocation_wrapper(const struct namer *namer, const struct frame 
     const struct function *function = frame->function;
     const struct load_object *object = function->object;
     return is_from_system_header(frame) ||
-           (object && (object->folding || has_any_prefix(object->name, libraries))) ||
+           (object && (object->folding || text_has_any_prefix(object->name, libraries))) ||
            (function->symbol && function->symbol->name &&
-            has_any_prefix(function->symbol->name, symbols)) ||
+            text_has_any_prefix(function->symbol->name, symbols)) ||
            (namer->wrappers && g_regex_match(namer->wrappers, function->name, 0, NULL));
 }
 

@@ -1,7 +1,6 @@
 #include "analyzer/communication/recording.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include "common/files.h"
 
 static bool define(GHashTable *index, GArray *array, uint64_t number, const void *element)
 {
@@ -156,7 +155,7 @@ struct comm_recording *comm_recording_read(const struct stream_index *stream)
         return NULL;
     struct comm_recording *recording = comm_recording_new();
     g_autoptr(GByteArray) buffer = g_byte_array_new();
-    const int fd = open(stream->path, O_RDONLY | O_CLOEXEC);
+    auto_close const int fd = open_regular(stream->file, NULL);
     for (guint i = 0; i < blocks->len; i++) {
         struct cursor records;
         if (stream_read_block(fd, g_array_index(blocks, struct block_place, i), buffer, &records))
@@ -164,7 +163,5 @@ struct comm_recording *comm_recording_read(const struct stream_index *stream)
         else
             recording->damaged++;
     }
-    if (fd >= 0)
-        close(fd);
     return recording;
 }

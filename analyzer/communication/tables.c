@@ -10,7 +10,7 @@ static struct comm_graph *open_graph(struct analysis *analysis, const char *comm
 {
     struct comm_graph *graph = comm_graph_new(analysis, command, error);
     if (graph)
-        comm_graph_warn(graph, analysis);
+        analysis_warn_of_all(analysis, graph->warnings);
     return graph;
 }
 
@@ -38,11 +38,6 @@ static guint rows_to_make(struct report_table *table, guint count)
 static struct cell kind_cell(const struct comm_node *node)
 {
     return text_cell(comm_node_kind_names[node->kind]);
-}
-
-static struct cell file_cell(const struct comm_node *node)
-{
-    return text_cell(node->place.file ? node->place.file->name : NULL);
 }
 
 static int edges_by_name(const void *a, const void *b)
@@ -219,7 +214,7 @@ bool report_comm_functions(struct analysis *analysis, const char *argument, GErr
         table_add(table, (struct row){.label = node->label,
                                       .cells = (struct cell[]){
                                           text_cell(node->name), kind_cell(node),
-                                          object_cell(node->object), file_cell(node),
+                                          object_cell(node->object), file_cell(node->place),
                                           line_cell(node->place), number_cell(node->read),
                                           number_cell(node->written)}});
     }
@@ -270,7 +265,7 @@ bool report_comm_objects(struct analysis *analysis, const char *argument, GError
                              .label = label,
                              .cells = (struct cell[]){
                                  text_cell(node->name), kind_cell(node), object_cell(node->object),
-                                 file_cell(node), line_cell(node->place),
+                                 file_cell(node->place), line_cell(node->place),
                                  node->size ? number_cell(node->size) : none,
                                  node->kind == NODE_HEAP ? number_cell(node->blocks) : none,
                                  number_cell(node->read), number_cell(node->written),

@@ -135,8 +135,6 @@ bool run_export(struct analysis *analysis, const char *name, const char *path, G
         !write_export(analysis, format, path, error))
         return false;
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
-    for (guint i = 0; i < warnings->len; i++)
-        if (g_hash_table_add(analysis->warnings_shown, g_strdup(warnings->pdata[i])))
-            say("warning: %s", (const char *)warnings->pdata[i]);
+    analysis_warn_of_all(analysis, warnings);
     return true;
 }

@@ -45,7 +45,7 @@ json_t *page_communication(struct analysis *analysis)
     g_autoptr(GError) problem = NULL;
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "the heat map", &problem);
     if (graph) {
-        comm_graph_warn(graph, analysis);
+        analysis_warn_of_all(analysis, graph->warnings);
         return describe_graph(graph);
     }
     say("warning: %s", problem->message);

@@ -23,9 +23,3 @@ guint call_stack_site(const GPtrArray *frames)
             return i;
     return frames->len > 1;
 }
-
-char *frame_description(const char *name, struct source_place place)
-{
-    return place.line ? g_strdup_printf("%s, line %u in \"%s\"", name, place.line, place.file->name)
-                      : g_strdup(name);
-}

@@ -11,6 +11,3 @@ void call_stack_of(const struct tree *tree, const struct view *view, uint32_t no
 /* The index of the allocation site: the innermost frame outside the allocator and the standard
  * libraries of C, C++ and Rust. If there is none, that of the allocator's caller. */
 guint call_stack_site(const GPtrArray *frames);
-
-/* "NAME, line 12 in "FILE"", as -lines has it. The caller frees it. */
-char *frame_description(const char *name, struct source_place place);

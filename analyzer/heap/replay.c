@@ -38,11 +38,7 @@ GHashTable *heap_table_new(void)
 
 uint32_t image_metric(const struct image *image, const char *name)
 {
-    const struct manifest *manifest = image->process->run->manifest;
-    for (uint32_t i = 0; i < manifest->metric_count; i++)
-        if (strcmp(manifest->metrics[i].name, name) == 0)
-            return i;
-    return MAX_METRICS;
+    return manifest_metric(image->process->run->manifest, name);
 }
 
 bool image_has_heap(const struct image *image)

@@ -2,6 +2,7 @@
 
 #include "analyzer/stacks/waits.h"
 #include "common/heap_format.h"
+#include "common/wait_format.h"
 
 const char *const flavour_names[FLAVOURS] = {"exclusive", "inclusive", "attributed"};
 
@@ -37,15 +38,22 @@ static void add_ratios(GArray *metrics, const struct catalog *catalog)
     }
 }
 
+struct metric *metric_named(const GArray *metrics, const char *name)
+{
+    for (guint i = 0; i < metrics->len; i++)
+        if (strcmp(g_array_index(metrics, struct metric, i).name, name) == 0)
+            return &g_array_index(metrics, struct metric, i);
+    return NULL;
+}
+
 static bool has_all_allocations(const struct catalog *catalog)
 {
     for (guint i = 0; i < catalog->processes->len; i++) {
         const struct manifest *manifest =
             ((const struct process *)catalog->processes->pdata[i])->run->manifest;
-        for (uint32_t j = 0; j < manifest->metric_count; j++)
-            if (strcmp(manifest->metrics[j].name, ALLOC_BYTES_NAME) == 0 &&
-                manifest->metrics[j].period != 1)
-                return false;
+        const uint32_t index = manifest_metric(manifest, ALLOC_BYTES_NAME);
+        if (index < MAX_METRICS && manifest->metrics[index].period != 1)
+            return false;
     }
     return true;
 }
@@ -56,32 +64,30 @@ static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
     static const struct {
         const char *name;
         bool may_be_shown, is_of_heap;
-    } wrapped[] = {{"sync-wait", true, false},     {"io-wait", true, false},
-                   {ALLOC_BYTES_NAME, true, true}, {LEAK_BYTES_NAME, true, true},
-                   {PEAK_BYTES_NAME, true, true},  {ALLOC_COUNT_NAME, false, true},
-                   {"sync-count", false, false},   {"io-read", false, false},
-                   {"io-written", false, false},   {"sync-blame", false, false}};
+    } wrapped[] = {{SYNC_WAIT_NAME, true, false},   {IO_WAIT_NAME, true, false},
+                   {ALLOC_BYTES_NAME, true, true},  {LEAK_BYTES_NAME, true, true},
+                   {PEAK_BYTES_NAME, true, true},   {ALLOC_COUNT_NAME, false, true},
+                   {SYNC_COUNT_NAME, false, false}, {IO_READ_NAME, false, false},
+                   {IO_WRITTEN_NAME, false, false}, {SYNC_BLAME_NAME, false, false}};
     unsigned room = 3;
     for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
-        for (guint j = 0; j < metrics->len; j++) {
-            struct metric *metric = &g_array_index(metrics, struct metric, j);
-            if (strcmp(metric->name, wrapped[i].name) != 0)
-                continue;
-            metric->is_shown = wrapped[i].may_be_shown && room;
-            room -= metric->is_shown;
-            metric->is_of_calls = true;
-            metric->is_of_heap = wrapped[i].is_of_heap;
-            metric->is_exact = metric->is_of_heap && has_all_allocations(catalog);
-            metric->grain = metric->kind == METRIC_TIME ? wait_grain(catalog, metric->name) : 0;
-        }
+        struct metric *metric = metric_named(metrics, wrapped[i].name);
+        if (!metric)
+            continue;
+        metric->is_shown = wrapped[i].may_be_shown && room;
+        room -= metric->is_shown;
+        metric->is_of_calls = true;
+        metric->is_of_heap = wrapped[i].is_of_heap;
+        metric->is_exact = metric->is_of_heap && has_all_allocations(catalog);
+        metric->grain = metric->kind == METRIC_TIME ? wait_grain(catalog, metric->name) : 0;
     }
 }
 
 static bool counts_bytes(const char *name)
 {
     static const char *const names[] = {
-        ALLOC_BYTES_NAME, LEAK_BYTES_NAME, PEAK_BYTES_NAME, "io-read",
-        "io-written",     "bytes-read",    "bytes-written", NULL};
+        ALLOC_BYTES_NAME, LEAK_BYTES_NAME, PEAK_BYTES_NAME, IO_READ_NAME,
+        IO_WRITTEN_NAME,  "bytes-read",    "bytes-written", NULL};
     return g_strv_contains(names, name);
 }
 

@@ -26,6 +26,9 @@ struct metric {
 /* An array of struct metric. The first is the default for sorting. */
 GArray *metrics_of(const struct catalog *catalog);
 
+/* NULL if there is none of exactly that name. */
+struct metric *metric_named(const GArray *metrics, const char *name);
+
 /* Nanoseconds or events; for a ratio, its numerator. */
 uint64_t metric_amount(const struct metric *metric, const uint64_t *values);
 

@@ -133,10 +133,8 @@ static enum cause cause_of(const struct perf_event_attr *attr, const char *name)
 
 static bool is_taken(const struct manifest *manifest, const char *name)
 {
-    for (uint32_t i = 0; i < manifest->metric_count; i++)
-        if (strcmp(manifest->metrics[i].name, name) == 0)
-            return true;
-    return strcmp(name, "samples") == 0 || strcmp(name, "cpu") == 0;
+    return manifest_metric(manifest, name) < MAX_METRICS || strcmp(name, "samples") == 0 ||
+           strcmp(name, "cpu") == 0;
 }
 
 static uint32_t add_metric(struct recording *recording, const struct perf_event_attr *attr,

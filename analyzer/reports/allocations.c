@@ -65,14 +65,14 @@ static void add_row(const struct gathering *gathering, struct report_table *tabl
     const GPtrArray *frames = gathering->frames;
     const struct frame *site = frames->pdata[call_stack_site(frames)], *leaf = frames->pdata[0];
     const struct source_place place = place_of(gathering, site);
-    table_add(table,
-              (struct row){.label = text,
-                           .values = {stack->values, stack->values},
-                           .subject = stack,
-                           .cells = (struct cell[]){
-                               text_cell(site->function->name), object_cell(site->function->object),
-                               text_cell(place.file ? place.file->name : NULL), line_cell(place),
-                               text_cell(leaf->function->name), text_cell(text)}});
+    table_add(table, (struct row){.label = text,
+                                  .values = {stack->values, stack->values},
+                                  .subject = stack,
+                                  .cells = (struct cell[]){text_cell(site->function->name),
+                                                           object_cell(site->function->object),
+                                                           file_cell(place), line_cell(place),
+                                                           text_cell(leaf->function->name),
+                                                           text_cell(text)}});
 }
 
 static bool has_amount(const struct catalog *catalog, const uint64_t *values, uint32_t column)
@@ -225,13 +225,11 @@ void print_top_allocations(struct analysis *analysis)
 
 void describe_heap(const struct analysis *analysis, struct report_facts *facts)
 {
-    for (guint i = 0; i < analysis->metrics->len; i++) {
-        const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
-        if (strcmp(metric->name, ALLOC_BYTES_NAME) != 0)
-            continue;
-        facts_set(facts, "heap_is_exact", json_boolean(metric->is_exact));
-        facts_say(facts, "Heap", "%s; -allocs and -leaks show the stacks",
-                  metric->is_exact ? "every allocation was recorded"
-                                   : "estimated from samples (collect -H 1 is exact)");
-    }
+    const struct metric *metric = metric_named(analysis->metrics, ALLOC_BYTES_NAME);
+    if (!metric)
+        return;
+    facts_set(facts, "heap_is_exact", json_boolean(metric->is_exact));
+    facts_say(facts, "Heap", "%s; -allocs and -leaks show the stacks",
+              metric->is_exact ? "every allocation was recorded"
+                               : "estimated from samples (collect -H 1 is exact)");
 }

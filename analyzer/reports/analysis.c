@@ -193,6 +193,18 @@ GPtrArray *analysis_warnings(struct analysis *analysis)
     return warnings;
 }
 
+void analysis_warn(struct analysis *analysis, const char *warning)
+{
+    if (g_hash_table_add(analysis->warnings_shown, g_strdup(warning)))
+        say("warning: %s", warning);
+}
+
+void analysis_warn_of_all(struct analysis *analysis, const GPtrArray *warnings)
+{
+    for (guint i = 0; i < warnings->len; i++)
+        analysis_warn(analysis, warnings->pdata[i]);
+}
+
 /* Among the output if people read that; otherwise on standard error. */
 static void show_new_warnings(struct analysis *analysis, bool is_for_people)
 {

@@ -67,5 +67,9 @@ char *analysis_title(const struct analysis *analysis, const char *what);
 void analysis_print_table(struct analysis *analysis, struct report_table *table);
 void analysis_print_facts(struct analysis *analysis, const struct report_facts *facts);
 
+/* Each of these says on standard error what has not been shown yet. */
+void analysis_warn(struct analysis *analysis, const char *warning);
+void analysis_warn_of_all(struct analysis *analysis, const GPtrArray *warnings);
+
 /* The warnings that hold, with one that says what the filters leave out. */
 GPtrArray *analysis_warnings(struct analysis *analysis);

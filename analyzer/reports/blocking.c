@@ -1,6 +1,7 @@
 #include "analyzer/reports/blocking.h"
 
 #include "common/text.h"
+#include "common/wait_format.h"
 
 #define MOSTLY_IDLE 0.5    /* of a run's elapsed time, with no thread running or ready to */
 #define MOSTLY_BLOCKED 0.6 /* threads that merely wait for each other in turn come to below 0.5 */
@@ -11,7 +12,7 @@ enum { SHORTEST_JUDGED_RUN = 100000000, ENDING_WORK = 20000000 };
 
 enum wrapped { IN_SYNC, IN_IO, WRAPPED_KINDS };
 
-static const char *const wait_metrics[WRAPPED_KINDS] = {"sync-wait", "io-wait"};
+static const char *const wait_metrics[WRAPPED_KINDS] = {SYNC_WAIT_NAME, IO_WAIT_NAME};
 
 /* Of one thread or of several. */
 struct account {

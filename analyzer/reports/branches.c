@@ -27,11 +27,6 @@ struct axis {
                      struct cell *cells);
 };
 
-static struct cell file_cell(struct source_place place)
-{
-    return text_cell(place.file ? place.file->name : NULL);
-}
-
 static char *label_edge(const struct branch_edge *edge)
 {
     return branch_edge_text(edge, edge->type);

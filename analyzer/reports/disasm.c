@@ -118,8 +118,8 @@ static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t 
         .is_heading = source,
         .cells = (struct cell[]){
             text_cell(disassembly->name), object_cell(disassembly->object), address_cell(address),
-            text_cell(text), text_cell(operand), flag_cell(is_target),
-            text_cell(place.file ? place.file->name : NULL), line_cell(place),
+            text_cell(text), text_cell(operand), flag_cell(is_target), file_cell(place),
+            line_cell(place),
             source ? text_cell(table_format(table, "%s", branch_flags_text(likeliest->type).text))
                    : none,
             source ? number_cell(source->counts.count) : none,

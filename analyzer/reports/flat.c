@@ -14,11 +14,6 @@ struct flat_report {
     void (*add_row)(struct report_table *table, const struct frame *frame, struct row row);
 };
 
-static struct cell file_cell(struct source_place place, bool is_path)
-{
-    return text_cell(!place.file ? NULL : is_path ? place.file->path : place.file->name);
-}
-
 static bool by_function(const struct frame *frame, struct group_key *key, const void *context)
 {
     (void)context;
@@ -69,9 +64,7 @@ static bool by_line(const struct frame *frame, struct group_key *key, const void
 static const char *with_line(struct report_table *table, const char *label,
                              struct source_place place)
 {
-    return place.line
-               ? table_format(table, "%s, line %u in \"%s\"", label, place.line, place.file->name)
-               : label;
+    return table_keep(table, frame_description(label, place));
 }
 
 static void add_line(struct report_table *table, const struct frame *frame, struct row row)
@@ -80,9 +73,9 @@ static void add_line(struct report_table *table, const struct frame *frame, stru
     row.label = function->object && !frame->place.line
                     ? table_format(table, "%s, no line", function->label)
                     : with_line(table, function->label, frame->place);
-    row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
-                                file_cell(frame->place, false), line_cell(frame->place),
-                                file_cell(frame->place, true)};
+    row.cells =
+        (struct cell[]){text_cell(function->name), object_cell(function->object),
+                        file_cell(frame->place), line_cell(frame->place), path_cell(frame->place)};
     table_add(table, row);
 }
 
@@ -124,10 +117,10 @@ static void add_instruction(struct report_table *table, const struct frame *fram
         (struct cell[]){text_cell(frame->function->name),
                         object_cell(site->object ? site->object : frame->function->object),
                         site->object ? address_cell(address) : (struct cell){0},
-                        file_cell(frame->place, false),
+                        file_cell(frame->place),
                         line_cell(frame->place),
                         text_cell(site->role == ROLE_CALLER ? NULL : outcome_names[site->role]),
-                        file_cell(frame->place, true)};
+                        path_cell(frame->place)};
     table_add(table, row);
 }
 

@@ -153,8 +153,8 @@ static void add_region(struct report_table *table, const struct region *region)
         g_string_append(label, ", too few samples for an imbalance");
     const struct cell none = {0};
     shares_add(table, table_keep(table, g_string_free(label, false)), amounts->value,
-               (struct cell[]){text_cell(name), object_cell(function->object),
-                               text_cell(place.file ? place.file->name : NULL), line_cell(place),
+               (struct cell[]){text_cell(name), object_cell(function->object), file_cell(place),
+                               line_cell(place),
                                balance.threads ? number_cell(balance.threads) : none,
                                is_known ? number_cell(imbalance) : none});
 }

@@ -41,6 +41,16 @@ static inline struct cell object_cell(const struct load_object *object)
     return text_cell(object ? object->name : NULL);
 }
 
+static inline struct cell file_cell(struct source_place place)
+{
+    return text_cell(place.file ? place.file->name : NULL);
+}
+
+static inline struct cell path_cell(struct source_place place)
+{
+    return text_cell(place.file ? place.file->path : NULL);
+}
+
 static inline struct cell line_cell(struct source_place place)
 {
     return place.line ? number_cell(place.line) : (struct cell){0};

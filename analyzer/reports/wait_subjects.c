@@ -62,14 +62,11 @@ static void add_use(struct analysis *analysis, struct report_table *table,
     const struct frame *own = told_stack_own(&stack);
     const char *threads = table_keep(table, list_threads(use->threads));
     g_autofree char *brief = told_stack_brief(&stack), *who = tell_threads(use->threads, threads);
-    const struct cell cells[] = {number_cell(subject->id),
-                                 text_cell(subject->name.name),
-                                 text_cell(use->role),
-                                 text_cell(own->function->name),
-                                 text_cell(own->place.file ? own->place.file->path : NULL),
-                                 line_cell(own->place),
-                                 text_cell(threads),
-                                 text_cell(table_keep(table, told_stack_folded(&stack)))};
+    const struct cell cells[] = {
+        number_cell(subject->id), text_cell(subject->name.name),
+        text_cell(use->role),     text_cell(own->function->name),
+        path_cell(own->place),    line_cell(own->place),
+        text_cell(threads),       text_cell(table_keep(table, told_stack_folded(&stack)))};
     table_add(table,
               (struct row){.label = table_format(table, "  %s by %s in %s", use->role, who, brief),
                            .values = {use->values, use->values},
@@ -100,14 +97,6 @@ static void add_role(struct analysis *analysis, struct report_table *table,
                                       sorted->hidden_rows, sorted->hidden_rows == 1 ? "" : "s"));
 }
 
-static const struct metric *metric_named(const struct analysis *analysis, const char *name)
-{
-    for (guint i = 0; i < analysis->metrics->len; i++)
-        if (strcmp(g_array_index(analysis->metrics, struct metric, i).name, name) == 0)
-            return &g_array_index(analysis->metrics, struct metric, i);
-    return NULL;
-}
-
 static void add_uses(struct analysis *analysis, struct report_table *table,
                      const struct wait_family *family, const struct subject *subject,
                      size_t text_limit)
@@ -115,7 +104,7 @@ static void add_uses(struct analysis *analysis, struct report_table *table,
     const bool is_brief = analysis_prints_text(analysis) && analysis_limit(analysis, 1);
     for (size_t i = 0; i < FAMILY_METRICS; i++) {
         struct order order = analysis->order;
-        order.metric = i ? metric_named(analysis, family->metrics[i]) : order.metric;
+        order.metric = i ? metric_named(analysis->metrics, family->metrics[i]) : order.metric;
         if (family->roles[i] && order.metric)
             add_role(analysis, table, subject, family->roles[i], &order, is_brief ? text_limit : 0);
     }
@@ -187,9 +176,10 @@ static GArray *family_choices(const struct analysis *analysis, const struct wait
 {
     GArray *choices = g_array_new(false, false, sizeof(struct metric_choice));
     for (size_t i = 0; i < FAMILY_METRICS; i++) {
-        const struct metric_choice choice = {.metric = metric_named(analysis, family->metrics[i]),
-                                             .shows_value = true,
-                                             .shows_percent = i == 0};
+        const struct metric_choice choice = {
+            .metric = metric_named(analysis->metrics, family->metrics[i]),
+            .shows_value = true,
+            .shows_percent = i == 0};
         if (choice.metric)
             g_array_append_val(choices, choice);
     }
@@ -205,7 +195,7 @@ static void print_family(struct analysis *analysis, const struct wait_family *fa
     GArray *const usual_choices = analysis->choices;
     g_autoptr(GArray) choices = family_choices(analysis, family);
     if (!(usual_metric->columns & tally->columns))
-        analysis->order.metric = metric_named(analysis, family->metrics[0]);
+        analysis->order.metric = metric_named(analysis->metrics, family->metrics[0]);
     analysis->choices = usual_choices ? usual_choices : choices;
     print_subjects(analysis, tally, extent);
     if (!extent.is_preview)
@@ -218,7 +208,7 @@ bool report_wait_family(struct analysis *analysis, const struct wait_family *fam
                         GError **error)
 {
     g_autofree char *command = g_strconcat("-", family->keys[0], NULL);
-    if (!metric_named(analysis, family->metrics[0]))
+    if (!metric_named(analysis->metrics, family->metrics[0]))
         return fail(error, FAILURE_USAGE, "%s needs %s, which was not recorded; run collect %s on",
                     command, family->metrics[0], family->option);
     if (!experiments_have_samples(analysis->catalog->experiments, command, "what each wait was for",

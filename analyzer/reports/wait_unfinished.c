@@ -214,7 +214,7 @@ static void add_stuck(struct analysis *analysis, struct report_table *table,
         text_cell(thread_text(table, stuck->holder)),
         flag_cell(stuck->is_deadlocked),
         text_cell(own->function->name),
-        text_cell(own->place.file ? own->place.file->path : NULL),
+        path_cell(own->place),
         line_cell(own->place),
         text_cell(table_keep(table, told_stack_folded(&stack)))};
     table_add(table, (struct row){.label = stuck_label(table, stuck, subject),

@@ -1,11 +1,6 @@
 #include "analyzer/stacks/library_code.h"
 
-static bool has_any_prefix(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
+#include "common/text.h"
 
 bool frame_is_library_code(const struct frame *frame)
 {
@@ -18,8 +13,8 @@ bool frame_is_library_code(const struct frame *frame)
                                         "hashbrown::",  "<hashbrown::", "__rdl_",   NULL};
     const struct function *function = frame->function;
     const char *path = frame->place.file ? frame->place.file->path : "";
-    return !function->object || has_any_prefix(function->object->name, objects) ||
-           has_any_prefix(function->label, names) || has_any_prefix(function->name, names) ||
-           strcmp(function->name, "_start") == 0 || has_any_prefix(path, folders) ||
-           strstr(path, "/include/c++/");
+    return !function->object || text_has_any_prefix(function->object->name, objects) ||
+           text_has_any_prefix(function->label, names) ||
+           text_has_any_prefix(function->name, names) || strcmp(function->name, "_start") == 0 ||
+           text_has_any_prefix(path, folders) || strstr(path, "/include/c++/");
 }

@@ -13,19 +13,11 @@ struct life {
     struct reading first, last;
 };
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 uint32_t process_column(const struct process *process, const char *metric)
 {
-    const struct manifest *manifest = process->run->manifest;
     const struct image *image = process->images->pdata[0];
-    for (uint32_t i = 0; i < manifest->metric_count; i++)
-        if (strcmp(manifest->metrics[i].name, metric) == 0)
-            return process->first_column + image->column_of[i];
-    return COLUMN_SAMPLES;
+    const uint32_t index = manifest_metric(process->run->manifest, metric);
+    return index < MAX_METRICS ? process->first_column + image->column_of[index] : COLUMN_SAMPLES;
 }
 
 void thread_times_add(struct thread_times *sum, const struct thread_times *part)

@@ -11,11 +11,6 @@ struct balance {
     uint32_t user, system; /* columns */
 };
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 {
     return whole ? (uint64_t)((unsigned __int128)amount * part / whole) : 0;
@@ -101,11 +96,9 @@ static void balance_time(const struct balance *balance, const GPtrArray *process
 
 static uint32_t column_in_run(const struct balance *balance, const char *name)
 {
-    const struct manifest *manifest = balance->run->manifest;
-    for (uint32_t i = 0; i < manifest->metric_count; i++)
-        if (strcmp(manifest->metrics[i].name, name) == 0)
-            return balance->first_column + catalog_column(balance->profile->catalog, name);
-    return COLUMN_SAMPLES;
+    return manifest_metric(balance->run->manifest, name) < MAX_METRICS
+               ? balance->first_column + catalog_column(balance->profile->catalog, name)
+               : COLUMN_SAMPLES;
 }
 
 /* Faults are sampled in user mode only, while the kernel also counts those that it takes itself. */

@@ -292,3 +292,9 @@ void view_free(struct view *view)
     g_free(view->of_site);
     g_free(view);
 }
+
+char *frame_description(const char *name, struct source_place place)
+{
+    return place.line ? g_strdup_printf("%s, line %u in \"%s\"", name, place.line, place.file->name)
+                      : g_strdup(name);
+}

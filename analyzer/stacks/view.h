@@ -51,6 +51,9 @@ static inline const struct frame *view_frame(const struct view *view, uint32_t i
     return &g_array_index(view->frames, struct frame, index);
 }
 
+/* "NAME, line 12 in "FILE"", or without a line just the name. The caller frees it. */
+char *frame_description(const char *name, struct source_place place);
+
 /* For a site_shower. Sites that are not derived, and those derived earlier, are in the view by
  * then. Showing a frame may move the others. */
 const struct view *view_so_far(const struct view_builder *builder);

@@ -50,9 +50,9 @@ uint64_t wait_grain(const struct catalog *catalog, const char *metric)
     uint64_t grain = 1000000;
     for (guint i = 0; i < catalog->processes->len; i++) {
         const struct process *process = catalog->processes->pdata[i];
-        const struct recorded_metric *recorded = process->run->manifest->metrics;
-        for (uint32_t j = 0; j < process->run->manifest->metric_count; j++)
-            grain = strcmp(recorded[j].name, metric) ? grain : MAX(grain, recorded[j].period);
+        const uint32_t index = manifest_metric(process->run->manifest, metric);
+        if (index < MAX_METRICS)
+            grain = MAX(grain, process->run->manifest->metrics[index].period);
     }
     return grain;
 }

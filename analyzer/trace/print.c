@@ -50,8 +50,7 @@ static void warn_of_recording(struct analysis *analysis)
     struct profile *empty =
         profile_load(analysis->catalog, &(struct load_options){.jobs = 1, .part = none});
     g_autoptr(GPtrArray) warnings = warnings_of(empty);
-    for (guint i = 0; i < warnings->len; i++)
-        trace_warn(analysis, g_strdup(warnings->pdata[i]));
+    analysis_warn_of_all(analysis, warnings);
     profile_free(empty);
 }
 

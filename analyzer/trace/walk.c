@@ -35,12 +35,6 @@ struct walk {
     size_t entry_count, byte_count;
 };
 
-void trace_warn(struct analysis *analysis, char *warning)
-{
-    if (g_hash_table_add(analysis->warnings_shown, warning))
-        say("warning: %s", warning);
-}
-
 static void visit(struct walk *walk, const struct trace_entry *entry)
 {
     const struct trace_visitor *visitor = walk->visitor;
@@ -132,11 +126,13 @@ static void take_event(struct walk *walk, struct trace_entry event)
     const bool is_about_all = event.kind == ENTRY_GAP || event.kind == ENTRY_FULL;
     if (event.kind != ENTRY_KERNEL_WRITE || event.thread != walk->last.thread)
         end_block(walk);
-    if (event.kind == ENTRY_GAP)
-        trace_warn(walk->analysis,
-                   g_strdup_printf("incomplete: part of the trace of process %u is damaged or "
-                                   "missing; the rest was read",
-                                   walk->image->process->index + 1));
+    if (event.kind == ENTRY_GAP) {
+        g_autofree char *warning =
+            g_strdup_printf("incomplete: part of the trace of process %u is damaged or "
+                            "missing; the rest was read",
+                            walk->image->process->index + 1);
+        analysis_warn(walk->analysis, warning);
+    }
     const bool is_in_scope = !walk->scope || event.kind != ENTRY_KERNEL_WRITE ||
                              trace_scope_takes_kernel_write(walk->scope, &event);
     if (is_about_all || (takes_thread(walk, event.thread) && is_in_scope))
@@ -222,13 +218,14 @@ void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor)
                 walk_image(&walk, image);
         }
     }
-    char *unmatched = walk.scope && !is_over(&walk) ? trace_scope_unmatched(walk.scope) : NULL;
+    g_autofree char *unmatched =
+        walk.scope && !is_over(&walk) ? trace_scope_unmatched(walk.scope) : NULL;
     if (unmatched)
-        trace_warn(analysis, unmatched);
+        analysis_warn(analysis, unmatched);
     for (guint i = 0; unmatched && i < analysis->catalog->objects->len; i++) {
-        char *problem = load_object_problem(analysis->catalog->objects->pdata[i]);
+        g_autofree char *problem = load_object_problem(analysis->catalog->objects->pdata[i]);
         if (problem)
-            trace_warn(analysis, problem);
+            analysis_warn(analysis, problem);
     }
     trace_scope_free(walk.scope);
     selection_clear(&walk.selection);

@@ -25,9 +25,6 @@ bool trace_is_available(const struct analysis *analysis, GError **error);
 
 void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor);
 
-/* On standard error, unless it has been shown. Takes over `warning`. */
-void trace_warn(struct analysis *analysis, char *warning);
-
 /* The facts that head a trace in TracerGrind: keys and values in turn. The caller frees them. */
 GStrv trace_heading(const struct image *image, enum trace_machine machine);
 

@@ -29,8 +29,6 @@ static const char *option_needing_runtime(const struct options *asked)
     return asked->has_lock_waits  ? "-s"
            : asked->has_io_waits  ? "-i"
            : asked->heap_interval ? "-H"
-           : asked->trace         ? "--trace"
-           : asked->communication ? "--comm"
                                   : NULL;
 }
 

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -202,10 +201,7 @@ static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GE
  * and probes_event_of sorts that out. */
 bool probes_attach(struct probes *probes, pid_t pid, GError **error)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
+    allow_many_files();
     g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
     for (uint32_t listing = 0; listing < MOST_LISTINGS; listing++) {
         g_autoptr(GArray) threads = target_threads(pid);

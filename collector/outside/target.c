@@ -63,11 +63,10 @@ char *target_children(pid_t pid)
     g_autoptr(GArray) threads = target_threads(pid);
     GString *all = g_string_new(NULL);
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *path =
-            g_strdup_printf("/proc/%d/task/%d/children", pid, g_array_index(threads, pid_t, i));
-        g_autofree char *children = NULL;
-        if (g_file_get_contents(path, &children, NULL, NULL))
-            g_string_append(all, children);
+        g_autofree char *name =
+            g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
+        g_autofree char *children = read_entry(pid, name, NULL);
+        g_string_append(all, children ? children : "");
     }
     return g_strchomp(g_string_free(all, false));
 }

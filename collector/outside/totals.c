@@ -2,11 +2,6 @@
 
 #define NOTABLY_SHARED 0.98
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 static void add_unsampled(struct thread_builder *first, uint32_t metric, uint64_t amount)
 {
     if (amount)

@@ -41,8 +41,8 @@ static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_clone,
                                      SYS_timer_settime,   SYS_getrusage};
 
 /* And what the wrappers of -s and -i add. */
-static const uint16_t wait_calls[] = {SYS_getpeername, SYS_getrusage, SYS_getsockname,
-                                      SYS_getsockopt, SYS_readlinkat};
+static const uint16_t wait_calls[] = {SYS_getpeername, SYS_getsockname, SYS_getsockopt,
+                                      SYS_readlinkat};
 
 static bool endangers_us(uint64_t filter_address)
 {

@@ -66,8 +66,6 @@ static int end_opening(struct wait *wait, int fd)
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define BOTH(wrap, name, large_name, ...) wrap(name, __VA_ARGS__) wrap(large_name, __VA_ARGS__)
-
 // clang-format off
 BOTH(WRAP_OPEN, open, open64, (const char *path, int flags, ...), (path, flags, mode),
      MODE_ARGUMENT)

@@ -51,6 +51,9 @@ void real_resolve_all(void);
 /* Whether the next definition is libc's own, and not a sanitizer's or another tool's. */
 bool real_is_libc(enum waiting_function function);
 
+/* Applies a wrapping macro to a function and to its namesake for large files. */
+#define BOTH(wrap, name, large_name, ...) wrap(name, __VA_ARGS__) wrap(large_name, __VA_ARGS__)
+
 /* Exports wrap_NAME as NAME of one symbol version, and not as the default. So a program that looks
  * for a function which its libc lacks does not find ours, and one that was linked with an earlier,
  * incompatible version keeps that. */

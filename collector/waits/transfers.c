@@ -31,8 +31,6 @@ ssize_t __recvfrom_chk(int fd, void *data, size_t size, size_t room, int flags, 
 // NOLINTEND(bugprone-macro-parentheses)
 #define WRAP_FILE(name, direction, parameters, arguments) \
     WRAP(ssize_t, name, direction, false, result, parameters, arguments)
-#define WRAP_BOTH(name, large_name, ...) \
-    WRAP_FILE(name, __VA_ARGS__) WRAP_FILE(large_name, __VA_ARGS__)
 /* Bytes that are only peeked at are counted when they are read. */
 #define WRAP_SOCKET(name, direction, parameters, arguments)                                  \
     WRAP(ssize_t, name, direction, (flags & MSG_DONTWAIT), (flags & MSG_PEEK ? -1 : result), \
@@ -50,16 +48,16 @@ static ssize_t bytes_of(const struct mmsghdr *messages, int count)
 WRAP_FILE(read, READ, (int fd, void *data, size_t size), (fd, data, size))
 WRAP_FILE(__read_chk, READ, (int fd, void *data, size_t size, size_t room), (fd, data, size, room))
 WRAP_FILE(readv, READ, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_BOTH(pread, pread64, READ, (int fd, void *data, size_t size, off_t offset),
-          (fd, data, size, offset))
-WRAP_BOTH(__pread_chk, __pread64_chk, READ,
-          (int fd, void *data, size_t size, off_t offset, size_t room),
-          (fd, data, size, offset, room))
-WRAP_BOTH(preadv, preadv64, READ, (int fd, const struct iovec *parts, int count, off_t offset),
-          (fd, parts, count, offset))
-WRAP_BOTH(preadv2, preadv64v2, READ,
-          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
-          (fd, parts, count, offset, flags))
+BOTH(WRAP_FILE, pread, pread64, READ, (int fd, void *data, size_t size, off_t offset),
+     (fd, data, size, offset))
+BOTH(WRAP_FILE, __pread_chk, __pread64_chk, READ,
+     (int fd, void *data, size_t size, off_t offset, size_t room),
+     (fd, data, size, offset, room))
+BOTH(WRAP_FILE, preadv, preadv64, READ,
+     (int fd, const struct iovec *parts, int count, off_t offset), (fd, parts, count, offset))
+BOTH(WRAP_FILE, preadv2, preadv64v2, READ,
+     (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+     (fd, parts, count, offset, flags))
 WRAP_SOCKET(recv, READ, (int fd, void *data, size_t size, int flags), (fd, data, size, flags))
 WRAP_SOCKET(__recv_chk, READ, (int fd, void *data, size_t size, size_t room, int flags),
             (fd, data, size, room, flags))
@@ -79,14 +77,14 @@ WRAP(int, eventfd_read, READ, false, result ? -1 : (ssize_t)sizeof *value,
 
 WRAP_FILE(write, WRITTEN, (int fd, const void *data, size_t size), (fd, data, size))
 WRAP_FILE(writev, WRITTEN, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_BOTH(pwrite, pwrite64, WRITTEN, (int fd, const void *data, size_t size, off_t offset),
-          (fd, data, size, offset))
-WRAP_BOTH(pwritev, pwritev64, WRITTEN,
-          (int fd, const struct iovec *parts, int count, off_t offset),
-          (fd, parts, count, offset))
-WRAP_BOTH(pwritev2, pwritev64v2, WRITTEN,
-          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
-          (fd, parts, count, offset, flags))
+BOTH(WRAP_FILE, pwrite, pwrite64, WRITTEN, (int fd, const void *data, size_t size, off_t offset),
+     (fd, data, size, offset))
+BOTH(WRAP_FILE, pwritev, pwritev64, WRITTEN,
+     (int fd, const struct iovec *parts, int count, off_t offset),
+     (fd, parts, count, offset))
+BOTH(WRAP_FILE, pwritev2, pwritev64v2, WRITTEN,
+     (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+     (fd, parts, count, offset, flags))
 WRAP_SOCKET(send, WRITTEN, (int fd, const void *data, size_t size, int flags),
             (fd, data, size, flags))
 WRAP_SOCKET(sendto, WRITTEN,

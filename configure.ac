@@ -40,6 +40,8 @@ NEED([jansson.h], [jansson], [json_pack], [libjansson-dev], [jansson-devel])
 NEED([gelf.h], [elf], [elf_begin], [libelf-dev], [elfutils-libelf-devel])
 NEED([libdeflate.h], [deflate], [libdeflate_crc32], [libdeflate-dev], [libdeflate-devel])
 NEED([zstd.h], [zstd], [ZSTD_decompress], [libzstd-dev], [libzstd-devel])
+NEED([lzma.h], [lzma], [lzma_stream_buffer_decode], [liblzma-dev], [xz-devel])
+NEED([libunwind.h], [unwind-$ARCHITECTURE], [_U${ARCHITECTURE}_step], [libunwind-dev], [libunwind-devel])
 NEED([perfmon/pfmlib.h], [pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
 NEED([Zydis/Zydis.h], [Zydis], [ZydisDecoderDecodeFull], [libzydis-dev], [zydis-devel])
 NEED([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev], [capstone-devel])
@@ -105,13 +107,14 @@ m4_define([LOADED_LATE], [
   AC_MSG_CHECKING([for the name by which to load $2])
   saved_libs=$LIBS LIBS="-l$2 $LIBS"
   AC_LINK_IFELSE([AC_LANG_CALL([], [$3])],
-    [soname=`$OBJDUMP -p conftest$EXEEXT | sed -n 's/.*NEEDED *\(lib$2.*\)/\1/p'`])
+    [soname=`$OBJDUMP -p conftest$EXEEXT | sed -n "s/.*NEEDED *\(lib$2.*\)/\1/p"`])
   LIBS=$saved_libs
   AC_MSG_RESULT([$soname])
   AC_DEFINE_UNQUOTED([$1], ["$soname"], [The name by which $2 is loaded.])])
 LOADED_LATE([ZYDIS_SONAME], [Zydis], [ZydisGetVersion])
 LOADED_LATE([CAPSTONE_SONAME], [capstone], [cs_open])
 LOADED_LATE([PFM_SONAME], [pfm], [pfm_initialize])
+LOADED_LATE([LIBUNWIND_SONAME], [unwind-$ARCHITECTURE], [_U${ARCHITECTURE}_step])
 LOADED_LATE([EDIT_SONAME], [edit], [readline])
 LOADED_LATE([SQLITE_SONAME], [sqlite3], [sqlite3_serialize])
 

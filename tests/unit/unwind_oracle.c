@@ -3,12 +3,6 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
-#if defined(__x86_64__)
-#define LIBUNWIND_SONAME "libunwind-x86_64.so.8"
-#else
-#define LIBUNWIND_SONAME "libunwind-aarch64.so.8"
-#endif
-
 #define STRING_OF(name) #name
 #define BIND(library, name) dlsym(library, STRING_OF(name))
 

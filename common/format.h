@@ -130,6 +130,7 @@ enum tally_kind {
     TALLY_PAUSED,       /* happened while recording was paused */
     TALLY_LOST_RECORDS, /* a number of records that the kernel dropped */
     TALLY_THROTTLES,    /* a number of times that the kernel stopped the event */
+    TALLY_IN_STEP, /* of what samples have, the part that a tick in step with the thread took */
     TALLY_KINDS
 };
 
@@ -157,6 +158,7 @@ enum note {
     NOTE_STACKS_CUT,
     NOTE_UNKNOWN_INSTRUCTION,
     NOTE_TRACE_FULL,
+    NOTE_HEAP_SAMPLED, /* no trouble: the process has gone past its exactly recorded allocations */
     NOTE_KINDS
 };
 

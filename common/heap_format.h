@@ -25,3 +25,8 @@ enum heap_record {
     HEAP_FREED = 1,    /* its size is 0 */
     HEAP_UNMAPPED = 2, /* a range, which may cover any parts of any mappings */
 };
+
+/* Before that, -H on records each of a process's first allocations. A run has a limit too, or a
+ * build with thousands of processes would fill the disk. The manifest's detail gives the first. */
+enum { EXACT_ALLOCATIONS = 100000, EXACT_ALLOCATIONS_OF_RUN = 2000000 };
+#define EXACT_ALLOCATIONS_DETAIL "exact_allocations"

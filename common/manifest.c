@@ -15,6 +15,7 @@ static const struct {
     {"elapsed", offsetof(struct run_summary, elapsed)},
     {"user_time", offsetof(struct run_summary, user_time)},
     {"system_time", offsetof(struct run_summary, system_time)},
+    {"inflated_time", offsetof(struct run_summary, inflated_time)},
     {"minor_faults", offsetof(struct run_summary, minor_faults)},
     {"major_faults", offsetof(struct run_summary, major_faults)},
     {"lost_samples", offsetof(struct run_summary, lost_samples)},
@@ -200,6 +201,8 @@ bool run_summary_write(const struct run_summary *summary, const char *experiment
         json_object_set_new(json, summary_fields[i].key,
                             json_integer((json_int_t)G_STRUCT_MEMBER(
                                 uint64_t, summary, (long)summary_fields[i].offset)));
+    if (!summary->inflated_time)
+        json_object_del(json, "inflated_time");
     if (!summary->samples)
         json_object_del(json, "samples");
     g_autofree char *path = run_path(experiment, run_name, ".json");

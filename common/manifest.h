@@ -48,6 +48,9 @@ bool manifest_write(const struct manifest *manifest, const char *experiment, GEr
 /* The index of the metric of that name, or MAX_METRICS. */
 uint32_t manifest_metric(const struct manifest *manifest, const char *name);
 
+/* Among the details, if CPU time was sampled at the kernel's ticks only. */
+#define TIMER_ALONE_DETAIL "timer_alone"
+
 /* Whether it describes what was a perf.data file. */
 static inline bool manifest_is_perfs(const struct manifest *manifest)
 {
@@ -73,10 +76,22 @@ struct run_summary {
     uint64_t elapsed;              /* nanoseconds */
     /* The kernel's totals for the program and the children that it waited for. */
     uint64_t user_time, system_time, minor_faults, major_faults;
+    /* From outside: what the clock's samples weigh together, if that is more than those times. */
+    uint64_t inflated_time;
     uint64_t lost_samples;
     uint64_t samples;           /* stored only by ranks */
     uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
 };
+
+/* A clock sample's weight, less its share of the time that a hypervisor stole. */
+static inline uint64_t run_summary_without_stolen(const struct run_summary *summary,
+                                                  uint64_t weight)
+{
+    const uint64_t cpu_time = summary->user_time + summary->system_time;
+    return summary->inflated_time > cpu_time
+               ? (uint64_t)((unsigned __int128)weight * cpu_time / summary->inflated_time)
+               : weight;
+}
 
 bool run_summary_write(const struct run_summary *summary, const char *experiment,
                        const char *run_name, GError **error);

@@ -61,6 +61,8 @@ char *note_text(enum note note, int error)
         [NOTE_TRACE_FULL] = {"the trace stopped at its size limit, though the metrics are whole",
                              "record a part with --trace=WHERE, or raise --trace-limit"},
     };
+    if (!texts[note][0])
+        return NULL;
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
                  : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);
 }

@@ -48,11 +48,13 @@ struct metric *metric_named(const GArray *metrics, const char *name)
 
 static bool has_all_allocations(const struct catalog *catalog)
 {
-    for (guint i = 0; i < catalog->processes->len; i++) {
-        const struct manifest *manifest =
-            ((const struct process *)catalog->processes->pdata[i])->run->manifest;
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        const struct manifest *manifest = image->process->run->manifest;
         const uint32_t index = manifest_metric(manifest, ALLOC_BYTES_NAME);
-        if (index < MAX_METRICS && manifest->metrics[index].period != 1)
+        if (index < MAX_METRICS && manifest->metrics[index].period != 1 &&
+            (!json_object_get(manifest->details, EXACT_ALLOCATIONS_DETAIL) ||
+             image->stream->notes[NOTE_HEAP_SAMPLED]))
             return false;
     }
     return true;

@@ -30,6 +30,11 @@ struct printer {
 /* Notes that a report begins. Returns how many of that key there have been, with this one. */
 unsigned printer_begin(struct printer *printer, const char *key);
 
+static inline bool printer_has_printed(const struct printer *printer, const char *key)
+{
+    return printer->keys && g_hash_table_contains(printer->keys, key);
+}
+
 /* Ends the document, if one is under way. */
 void printer_finish(struct printer *printer);
 

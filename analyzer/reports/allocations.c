@@ -223,13 +223,23 @@ void print_top_allocations(struct analysis *analysis)
     print_report(analysis, &top, NULL);
 }
 
-void describe_heap(const struct analysis *analysis, struct report_facts *facts)
+void describe_heap(struct analysis *analysis, struct report_facts *facts)
 {
     const struct metric *metric = metric_named(analysis->metrics, ALLOC_BYTES_NAME);
     if (!metric)
         return;
+    analysis->has_told_of_estimates |= analysis_prints_text(analysis);
     facts_set(facts, "heap_is_exact", json_boolean(metric->is_exact));
     facts_say(facts, "Heap", "%s; -allocs and -leaks show the stacks",
               metric->is_exact ? "every allocation was recorded"
                                : "estimated from samples (collect -H 1 is exact)");
+}
+
+const char *heap_estimate_notice(const struct analysis *analysis)
+{
+    const struct metric *metric = metric_named(analysis->metrics, ALLOC_BYTES_NAME);
+    return metric && !metric->is_exact
+               ? "the heap's metrics are estimates from a sample of the allocations, which may "
+                 "miss a small leak; collect -H 1 records every one"
+               : NULL;
 }

@@ -9,4 +9,7 @@ command_function report_allocs, report_leaks;
 void print_top_allocations(struct analysis *analysis);
 
 /* For the overview: whether the heap's figures are exact. Nothing without -H. */
-void describe_heap(const struct analysis *analysis, struct report_facts *facts);
+void describe_heap(struct analysis *analysis, struct report_facts *facts);
+
+/* What every report has to say of the heap's metrics, or NULL if they are exact or absent. */
+const char *heap_estimate_notice(const struct analysis *analysis);

@@ -1,5 +1,6 @@
 #include "analyzer/reports/analysis.h"
 
+#include "analyzer/reports/allocations.h"
 #include "analyzer/reports/comparing.h"
 #include "analyzer/reports/warnings.h"
 #include "common/text.h"
@@ -222,11 +223,35 @@ static void show_new_warnings(struct analysis *analysis, bool is_for_people)
         text_format.facts(&analysis->printer, facts);
 }
 
+/* JSON names the metrics, once in each document. */
+static void tell_of_estimates(struct analysis *analysis, bool is_for_people)
+{
+    struct printer *printer = &analysis->printer;
+    const char *notice = heap_estimate_notice(analysis);
+    const bool is_json = printer->format == &json_format;
+    if (!notice ||
+        (is_json ? printer_has_printed(printer, "estimated") : analysis->has_told_of_estimates))
+        return;
+    analysis->has_told_of_estimates |= !is_json;
+    g_autoptr(report_facts) facts = facts_new("estimated");
+    facts_say(facts, "Note", "%s", notice);
+    for (guint i = 0; i < analysis->metrics->len; i++)
+        if (g_array_index(analysis->metrics, struct metric, i).is_of_heap)
+            facts_set(facts, g_array_index(analysis->metrics, struct metric, i).name, json_true());
+    if (is_for_people || is_json)
+        printer->format->facts(printer, facts);
+    else
+        say("note: %s", notice);
+}
+
 void analysis_print_table(struct analysis *analysis, struct report_table *table)
 {
     comparison_mark(analysis, table); /* among all its rows, so that a limit changes no verdict */
     table_apply_limit(table);
-    show_new_warnings(analysis, analysis_prints_text(analysis) && table->layout != LAYOUT_FOLDED);
+    const bool is_for_people = analysis_prints_text(analysis) && table->layout != LAYOUT_FOLDED;
+    show_new_warnings(analysis, is_for_people);
+    if (table->layout != LAYOUT_FOLDED || analysis->order.metric->is_of_heap)
+        tell_of_estimates(analysis, is_for_people);
     analysis->printer.choices = analysis->choices;
     analysis->printer.total = analysis_profile(analysis)->total.value;
     analysis->printer.format->table(&analysis->printer, table);

@@ -28,6 +28,7 @@ struct analysis {
     struct profile *profile;
     struct view *views[VIEW_MODES];
     GHashTable *warnings_shown;
+    bool has_told_of_estimates;
 };
 
 /* Takes over the catalog. */

@@ -1,5 +1,6 @@
 #include "analyzer/reports/warnings.h"
 
+#include "analyzer/reports/in_step.h"
 #include "analyzer/stacks/ranks.h"
 #include "common/notes.h"
 
@@ -154,8 +155,8 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
             time > NOTABLE_UNSAMPLED_TIME && share > NOTABLE_UNSAMPLED_SHARE)
             warn(warnings,
                  "%.0f%% of the CPU time is <Unsampled>: it was spent starting and ending "
-                 "processes and "
-                 "threads, or where sampling could not reach",
+                 "processes and threads, which profiling makes slower, or where sampling could not "
+                 "reach",
                  100 * share);
     }
 }
@@ -261,6 +262,9 @@ static struct warnings gather(const struct profile *profile)
     warn_of_ranks(&warnings, catalog);
     warn_of_processes(&warnings, catalog);
     warn_of_samples(&warnings, profile);
+    g_autofree char *in_step = in_step_warning(profile);
+    if (in_step)
+        warn(&warnings, "%s", in_step);
     warn_of_objects(&warnings, catalog);
     return warnings;
 }

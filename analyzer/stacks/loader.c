@@ -146,11 +146,15 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
     }
     lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
     loader->quality.lost_records += kind == TALLY_LOST_RECORDS ? amount : 0;
+    loader->quality.in_step.value[column] += kind == TALLY_IN_STEP ? amount : 0;
     loader->quality.throttles += kind == TALLY_THROTTLES ? amount : 0;
 }
 
-static uint64_t weigh(struct loader *loader, const struct sample *sample, uint32_t column)
+static uint64_t weigh(struct loader *loader, const struct process *process,
+                      const struct sample *sample, uint32_t column)
 {
+    if (process->run->manifest->metrics[sample->metric].is_time)
+        return run_summary_without_stolen(&process->run->summary, sample->weight);
     if (!(sample->flags & SAMPLE_MULTIPLEXED) || !sample->time_running)
         return sample->weight;
     const uint64_t weight = sample_scaled_weight(sample);
@@ -329,9 +333,10 @@ static void count_sample(struct loader *loader, struct lane *lane)
     const struct sample *sample = &lane->reader.sample;
     const struct image *image = lane->task->image;
     const uint32_t column = lane->column;
-    const uint64_t weight = lane->is_wait
-                                ? wait_selected_length(image, sample, loader->options->selection)
-                                : weigh(loader, sample, image->process->first_column + column);
+    const uint64_t weight =
+        lane->is_wait
+            ? wait_selected_length(image, sample, loader->options->selection)
+            : weigh(loader, image->process, sample, image->process->first_column + column);
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
         flush_phase(loader, lane);

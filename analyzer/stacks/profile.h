@@ -25,6 +25,7 @@ struct quality {
     uint64_t branches; /* the entries of all branch stacks */
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
+    struct amounts in_step; /* by column: what ticks in step with their thread have sampled */
     struct amounts samples; /* by column: how many added to it */
     struct amounts squares; /* of their weights, only where those are very uneven */
 };

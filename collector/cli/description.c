@@ -2,6 +2,7 @@
 
 #include "collector/cli/exact.h"
 #include "collector/launch/sys.h"
+#include "common/heap_format.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -43,6 +44,11 @@ static void describe_settings(json_t *details, const struct options *asked, cons
         json_array_append_new(events, describe_source(made, &made->sources[i]));
     json_object_set_new(details, "comments", comments);
     json_object_set_new(details, "events", events);
+    if (made->wrappers.heap_begins_exact)
+        json_object_set_new(details, EXACT_ALLOCATIONS_DETAIL, json_integer(EXACT_ALLOCATIONS));
+    if (made->clock_period &&
+        !(made->source_count && made->sources[made->source_count - 1].is_clock))
+        set_text(details, TIMER_ALONE_DETAIL, "%s", "CPU time is sampled at the kernel's ticks");
     if (made->clock_period)
         set_text(details, "clock", "every %g ms", (double)made->clock_period / NS_PER_MS);
     else

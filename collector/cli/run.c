@@ -21,6 +21,9 @@ static bool fill_control(struct control *control, const struct options *asked,
     const uint64_t now = sys_clock(CLOCK_MONOTONIC);
     control->revision = CONTROL_REVISION;
     control->clock_period = made->clock_period;
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    control->tick_length = (uint64_t)tick.tv_nsec;
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
     control->has_java_stacks = asked->has_java_stacks;

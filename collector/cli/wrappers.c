@@ -52,7 +52,8 @@ bool wrappers_plan(const struct options *asked, struct plan *made, GError **erro
         .lock_threshold = asked->lock_threshold,
         .io_threshold = asked->io_threshold,
         .heap_interval = asked->is_heap_paced ? FIRST_PACED_INTERVAL : asked->heap_interval,
-        .longest_heap_interval = asked->heap_interval};
+        .longest_heap_interval = asked->heap_interval,
+        .heap_begins_exact = asked->is_heap_paced};
     for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++) {
         if (!is_on(asked, metrics[i].option))
             continue;

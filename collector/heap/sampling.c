@@ -11,6 +11,23 @@ extern char __libc_single_threaded __attribute__((weak));
 
 static struct wrapper_settings settings; /* zero until the runtime has started */
 static _Atomic uint64_t allocated;       /* estimated, and only while the interval can grow */
+static atomic_uint exact_count;          /* of allocations; past the limit once they are sampled */
+
+enum { CLAIMED_AT_ONCE = 100 };
+
+static bool is_recorded_exactly(void)
+{
+    if (!settings.heap_begins_exact || exact_count > EXACT_ALLOCATIONS)
+        return false;
+    const uint32_t earlier = exact_count++;
+    if (earlier < EXACT_ALLOCATIONS &&
+        (earlier % CLAIMED_AT_ONCE ||
+         (runtime.control->exact_allocations += CLAIMED_AT_ONCE) <= EXACT_ALLOCATIONS_OF_RUN))
+        return true;
+    exact_count = EXACT_ALLOCATIONS + 1;
+    runtime_note(NOTE_HEAP_SAMPLED, 0);
+    return false;
+}
 
 static uint64_t current_interval(void)
 {
@@ -32,6 +49,8 @@ static void begin_interval(struct heap_thread *own)
 
 static uint64_t weigh(struct heap_thread *own, uint64_t span)
 {
+    if (!own->interval && is_recorded_exactly())
+        return span;
     if (!own->interval)
         begin_interval(own);
     if (span >= own->interval)
@@ -121,6 +140,7 @@ static void after_fork(void)
 {
     heap_thread = (struct heap_thread){0};
     allocated = 0;
+    exact_count = 0;
 }
 
 const struct module heap_module = {.start = start, .after_fork = after_fork};

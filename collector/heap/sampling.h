@@ -2,7 +2,8 @@
  *
  * The bytes that a thread allocates are cut into intervals, each with one point at random. A block
  * weighs an interval for each point in it, so its expected weight is its size, whatever the
- * program's rhythm. A block of an interval or more is always recorded, and weighs its size. */
+ * program's rhythm. A block of an interval or more is always recorded, and weighs its size, and so
+ * is each of the first ones with -H on. */
 #pragma once
 
 #include "collector/heap/marks.h"

@@ -18,7 +18,7 @@
 #define SAMPLE_SIGNAL SIGURG
 
 enum {
-    CONTROL_REVISION = 5,
+    CONTROL_REVISION = 6,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     RUN_NAME_SIZE = 96,
@@ -46,6 +46,7 @@ struct control {
 
     /* What each sample reads comes first, on one page. */
     uint64_t clock_period; /* nanoseconds, or 0 */
+    uint64_t tick_length;  /* the kernel's, in nanoseconds */
     bool has_timer;
     bool follows_children;
     bool has_data_addresses;
@@ -70,6 +71,7 @@ struct control {
     /* What the processes have asked to add to their traces; the futex is set at the limit. */
     _Atomic uint64_t trace_bytes;
     atomic_uint trace_futex;
+    _Atomic uint64_t exact_allocations; /* that processes have claimed */
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */

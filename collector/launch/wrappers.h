@@ -23,5 +23,6 @@ struct wrapper_settings {
     uint64_t lock_threshold, io_threshold; /* nanoseconds */
     /* Bytes between heap samples, at first and after much has been allocated; 0 without -H. */
     uint64_t heap_interval, longest_heap_interval;
+    bool heap_begins_exact;
     uint32_t metric[WRAPPED_METRICS]; /* the manifest's index of each whose option is on */
 };

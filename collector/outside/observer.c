@@ -38,6 +38,7 @@ struct observer {
     uint32_t repeats_left; /* of the last switch */
     uint64_t repeat_time;
     uint64_t start_time, flush_time;
+    struct machine_time machine_at_start;
 };
 
 static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
@@ -174,7 +175,8 @@ struct observer *observer_open(const struct options *asked, const struct plan *m
                               .outdated_files = g_ptr_array_new(),
                               .stop_fd = eventfd(0, EFD_CLOEXEC),
                               .is_sampling = !asked->window_start && !asked->starts_paused,
-                              .start_time = sys_clock(CLOCK_MONOTONIC)};
+                              .start_time = sys_clock(CLOCK_MONOTONIC),
+                              .machine_at_start = machine_time_now()};
     self->flush_time = self->start_time + (uint64_t)FIRST_FLUSH_MS * NS_PER_MS;
     live_memory_init(&self->memory);
     if (!rings_open(&self->rings, probes_ring_size(made), error))
@@ -190,6 +192,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->hides_kernel = true;
     self->transcriber->command_of = target_command;
     self->transcriber->later = &self->memory.later;
+    self->transcriber->tasks.awaits_exits = !self->asked->pid;
     self->transcriber->tasks.now = self->start_time;
     if (self->asked->pid) {
         /* In this order, so that a mapping is in /proc or in a ring, if not in both. */
@@ -213,8 +216,10 @@ void observer_finish(struct observer *self, struct run_summary *summary)
     originals_survive_truncation();
     drain(self, sys_clock(CLOCK_MONOTONIC));
     struct tasks *tasks = &self->transcriber->tasks;
+    const struct machine_time now = machine_time_now(), start = self->machine_at_start;
     totals_settle(
         &self->probes, self->asked, self->had_children,
+        (struct machine_time){excess(now.busy, start.busy), excess(now.stolen, start.stolen)},
         task_thread_builder(tasks, tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid)),
         summary);
     probes_close(&self->probes);

@@ -1,6 +1,7 @@
 #include "collector/outside/probes.h"
 
 #include "collector/launch/sys.h"
+#include "collector/outside/periods.h"
 #include "collector/outside/target.h"
 #include "common/files.h"
 
@@ -97,6 +98,9 @@ static struct probe_source sampling_source(const struct plan *made,
         attr.freq = 1;
         attr.sample_freq = NS_PER_SECOND / settings->target_interval;
         attr.sample_type |= PERF_SAMPLE_PERIOD;
+    } else {
+        attr.sample_period = (settings->is_clock ? period_of_time : period_of_events)(
+            attr.sample_period, g_random_int());
     }
     return (struct probe_source){
         .event = {.attr = attr,

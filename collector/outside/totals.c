@@ -49,11 +49,22 @@ static void settle_counter(const struct transcribed_event *counter, struct probe
     add_unsampled(first, counter->metric, excess(total.count, counter->period_sum));
 }
 
-/* The perf clock counts in the kernel even where it may not sample there, but also while a
- * hypervisor has taken the processor away. So it serves only where the summary's time is of other
- * spans or processes than were recorded. */
+/* The summary has the kernel's total, but that may be of other spans or processes than were
+ * recorded, and lacks children that nobody waited for. The perf clock has just the recorded ones,
+ * and counts in the kernel even where it may not sample there. */
+static void settle_clock(const struct transcribed_event *clock, uint64_t counted, bool fits,
+                         bool lacks_children, struct machine_time span, struct run_summary *summary)
+{
+    const uint64_t known = fits ? summary->user_time + summary->system_time : 0;
+    const uint64_t total = without_stolen_time(counted, known, span);
+    if (total != known)
+        take_clock_total(clock, total, lacks_children, summary);
+    summary->inflated_time = clock->period_sum > total ? clock->period_sum : 0;
+}
+
 void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
-                   struct thread_builder *first, struct run_summary *summary)
+                   struct machine_time span, struct thread_builder *first,
+                   struct run_summary *summary)
 {
     const bool has_paused =
         asked->window_start || asked->toggle_signal || (asked->window_end && !asked->pid);
@@ -62,9 +73,9 @@ void totals_settle(const struct probes *probes, const struct options *asked, boo
         summary->minor_faults = summary->major_faults = 0;
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
-        if (source->is_clock && !fits)
-            take_clock_total(&source->event, probes_total(probes, source).count,
-                             asked->pid && had_children, summary);
+        if (source->is_clock)
+            settle_clock(&source->event, probes_total(probes, source).count, fits,
+                         asked->pid && had_children, span, summary);
         if (source->is_clock && !asked->follows_children)
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "collector/outside/probes.h"
+#include "collector/outside/stolen_time.h"
 
 /* Makes its user and system time add up to `cpu_time`, in the ratio that they have. */
 void totals_rescale(struct run_summary *summary, uint64_t cpu_time);
 
 /* The rest goes into `summary` where the analyzer will find it there, and else into tallies of
- * `first`, the first thread. */
+ * `first`, the first thread. `span` is what the machine's times gained meanwhile. */
 void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
-                   struct thread_builder *first, struct run_summary *summary);
+                   struct machine_time span, struct thread_builder *first,
+                   struct run_summary *summary);

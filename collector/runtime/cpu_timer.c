@@ -1,7 +1,8 @@
 #include "collector/runtime/cpu_timer.h"
 
-#include "collector/launch/control.h"
-#include "collector/launch/sys.h"
+#include "collector/runtime/runtime.h"
+
+#include <sys/resource.h>
 
 /* The calling thread's tick-based clocks, in the kernel's encoding: ~tid << 3 | 4 | which. */
 enum { THREAD_USER_AND_SYSTEM_CLOCK = -4, THREAD_USER_CLOCK = -3 };
@@ -20,6 +21,19 @@ static int64_t unexplained_time(const struct cpu_timer *timer)
     return (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
 }
 
+static void judge_rhythm(struct cpu_timer *timer)
+{
+    struct rusage usage = {0};
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    const struct rhythm_reading start = timer->rhythm.start,
+                                now = {runtime_now(), sys_clock(CLOCK_THREAD_CPUTIME_ID),
+                                       (uint64_t)usage.ru_nvcsw, (uint64_t)usage.ru_nivcsw,
+                                       timer->system_weight};
+    if (rhythm_judge(&timer->rhythm, now))
+        timer->in_step +=
+            timer->is_alone ? now.cpu_time - start.cpu_time : now.system_time - start.system_time;
+}
+
 int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_t first_period,
                     uint64_t cpu_time, bool is_alone)
 {
@@ -28,6 +42,8 @@ int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_
                                 .explained = (int64_t)cpu_time -
                                              (first_period ? (int64_t)(period - first_period) : 0),
                                 .last_system_time = system_time()};
+    rhythm_start(&timer->rhythm, runtime.control->tick_length,
+                 (struct rhythm_reading){.time = runtime_now(), .cpu_time = cpu_time});
     const struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_value.sival_ptr = &signature,
@@ -42,8 +58,11 @@ int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_
 
 void cpu_timer_stop(struct cpu_timer *timer)
 {
-    if (timer->is_running)
-        SYS(SYS_timer_delete, timer->id);
+    if (!timer->is_running)
+        return;
+    SYS(SYS_timer_delete, timer->id);
+    if (rhythm_can_judge(&timer->rhythm, runtime_now()))
+        judge_rhythm(timer);
     timer->is_running = false;
 }
 
@@ -52,8 +71,9 @@ bool cpu_timer_sent(const siginfo_t *info)
     return info->si_code == SI_TIMER && info->si_value.sival_ptr == &signature;
 }
 
-bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight)
+bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight, uint64_t next_period)
 {
+    timer->period = next_period;
     if (timer->is_ahead) {
         timer->is_ahead = false;
         return false;
@@ -62,7 +82,8 @@ bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight)
     return true;
 }
 
-bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample *sample)
+bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
+                    struct sample *sample)
 {
     if (!timer->is_running)
         return false;
@@ -73,12 +94,15 @@ bool cpu_timer_tick(struct cpu_timer *timer, bool fell_in_handler, struct sample
     const bool was_in_kernel = (int64_t)(system_now - timer->last_system_time) > 0;
     if (was_in_kernel)
         timer->last_system_time = system_now;
+    if (rhythm_hit(&timer->rhythm, now, was_in_kernel && !fell_in_handler))
+        judge_rhythm(timer);
 
     if (!timer->is_alone)
         rest = was_in_kernel && !fell_in_handler ? rest - rest % period : 0;
     if (rest < period - period / 8) /* a period of whole ticks must not wait for one more */
         return false;
     timer->explained += rest;
+    timer->system_weight += timer->is_alone ? 0 : (uint64_t)rest;
     *sample = (struct sample){.metric = was_in_kernel ? METRIC_SYSTEM : METRIC_USER,
                               .weight = (uint64_t)rest};
     return true;

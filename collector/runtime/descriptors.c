@@ -8,7 +8,7 @@
 
 enum { MOST_KEPT = 960, SHARE_OF_LIMIT = 16 };
 
-static atomic_int kept_count;
+static atomic_int kept_count, last_budget;
 
 void descriptors_init(void)
 {
@@ -21,6 +21,7 @@ int descriptor_keep(int fd)
     SYS(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
     const uint64_t share = limit.rlim_cur / SHARE_OF_LIMIT;
     const int budget = share < MOST_KEPT ? (int)share : MOST_KEPT;
+    last_budget = budget;
     /* Beyond select's reach if the limit allows, but no higher: the kernel's table must span it. */
     const uint64_t below_limit = limit.rlim_cur - (uint64_t)budget;
     const uint64_t lowest = below_limit < FD_SETSIZE ? below_limit : FD_SETSIZE;
@@ -28,6 +29,11 @@ int descriptor_keep(int fd)
     if (copy < 0)
         kept_count--;
     return copy < 0 ? -1 : copy;
+}
+
+bool descriptors_are_scarce(void)
+{
+    return kept_count > last_budget / 2;
 }
 
 void descriptor_forget(void)

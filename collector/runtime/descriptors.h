@@ -2,11 +2,16 @@
  * may still close or replace one, so its holder verifies it before each use. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Call at start and in a forked child, when none is held. */
 void descriptors_init(void);
 
 /* A close-on-exec copy of `fd` at a high number, or -1 if the budget is spent. */
 int descriptor_keep(int fd);
+
+/* Whether more than half of the budget is spent. */
+bool descriptors_are_scarce(void);
 
 /* Returns a kept descriptor's share of the budget. The holder closes it, if it is still ours. */
 void descriptor_forget(void);

@@ -9,6 +9,7 @@
 #include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
+#include "collector/runtime/own_cost.h"
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
 #include "collector/runtime/thread.h"
@@ -61,8 +62,12 @@ void runtime_write_end(enum end_reason reason)
 void runtime_before_exit(void)
 {
     if (runtime_owns_process()) {
+        const uint64_t mask = signals_block_all();
         thread_suspend(current_thread);
+        own_cost_begin();
         runtime_write_end(END_EXIT);
+        own_cost_end(current_thread);
+        signals_restore(mask);
     }
 }
 
@@ -138,6 +143,7 @@ void runtime_after_fork(void)
     if (runtime.has_retired)
         return;
     const uint64_t mask = signals_block_all();
+    own_cost_begin();
     *runtime.is_recording = false;
     decoder_after_fork();
     threads_after_fork();
@@ -203,6 +209,7 @@ static void start(char *const arguments[], char **environment)
     if (has_started || !environment)
         return;
     has_started = true;
+    own_cost_begin();
     next_resolve_all();
     if (!environment_restore(environment, &handover))
         return;

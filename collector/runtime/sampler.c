@@ -242,8 +242,10 @@ static bool repeats_watch(struct visit *visit, uint32_t source, const struct sam
 static void take_sample(struct visit *visit, uint32_t index, struct sample *sample, bool is_ours)
 {
     struct thread *thread = visit->thread;
-    const struct source_settings *settings = thread->sources[index].settings;
-    if (!sample->weight || (settings->is_clock && !cpu_timer_admit(&thread->timer, sample->weight)))
+    const struct source *source = &thread->sources[index];
+    const struct source_settings *settings = source->settings;
+    if (!sample->weight ||
+        (settings->is_clock && !cpu_timer_admit(&thread->timer, sample->weight, source->period)))
         return;
     if (is_ours || is_our_code(visit, sample->event_pc)) {
         sampler_tally(thread, TALLY_OVERHEAD, sample->metric, sample->weight);
@@ -277,13 +279,23 @@ static void drain(struct visit *visit, uint32_t index, uint64_t head, bool is_ou
     }
 }
 
+static void tally_in_step(struct thread *thread)
+{
+    struct cpu_timer *timer = &thread->timer;
+    sampler_tally(thread, TALLY_IN_STEP, timer->is_alone ? METRIC_USER : METRIC_SYSTEM,
+                  timer->in_step);
+    timer->in_step = 0;
+}
+
 static void take_tick(struct visit *visit)
 {
     struct thread *thread = visit->thread;
     const bool fell_in_handler =
         visit->pc == thread->last_signal_pc && visit->now - thread->last_signal_time < BACK_TO_BACK;
     struct sample sample;
-    if (!cpu_timer_tick(&thread->timer, fell_in_handler, &sample))
+    const bool is_due = cpu_timer_tick(&thread->timer, visit->now, fell_in_handler, &sample);
+    tally_in_step(thread);
+    if (!is_due)
         return;
     thread->last_tick.weight = 0;
     if (is_our_code(visit, visit->pc))
@@ -295,11 +307,11 @@ static void take_tick(struct visit *visit)
 void sampler_finish(struct thread *thread)
 {
     struct sample sample = thread->last_tick;
-    if (!sample.weight || runtime_is_paused(runtime_now()))
-        return;
-    sample.weight = cpu_timer_rest(&thread->timer);
-    if (sample.weight)
+    if (sample.weight && !runtime_is_paused(runtime_now()) &&
+        (sample.weight = cpu_timer_rest(&thread->timer)))
         append_sample(thread, &sample);
+    cpu_timer_stop(&thread->timer);
+    tally_in_step(thread);
 }
 
 /* With a period shorter than the handler, the program would never run again. */

@@ -12,7 +12,7 @@ void sampler_handle(const siginfo_t *info, ucontext_t *context);
 /* Records an amount that has no stack, unless it is zero. Needs all signals blocked. */
 void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric, uint64_t amount);
 
-/* As the thread's sampling ends. On a busy machine a thread can run between ticks for a long time,
+/* Stops the thread's timer. On a busy machine a thread can run between ticks for a long time,
  * so with the timer alone the time since its last sample goes to that sample's stack, the nearest
  * that is known. Needs all signals blocked. */
 void sampler_finish(struct thread *thread);

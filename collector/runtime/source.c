@@ -3,6 +3,7 @@
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/runtime.h"
+#include "common/jitter.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -11,6 +12,10 @@ enum {
     SHORTEST_CLOCK = 20000, /* nanoseconds; much less, and signals would queue behind each other */
     WINDOW_SAMPLES = 4,     /* between two looks at an automatic period */
     LARGEST_PERIOD_STEP = 8,
+    /* Samples that share a period. Since the period is random, any two of them still see
+     * independent points of a loop. Replacing an event costs far more than changing it. */
+    SAMPLES_PER_DRAW = 8,
+    SAMPLES_PER_REOPENING = 64,
 };
 
 /* The header and one page of data, since all count against lockable memory; but one page holds
@@ -110,17 +115,43 @@ static bool set_period(struct source *source, uint64_t period)
     return is_set;
 }
 
-static void choose_first_period(struct source *source, uint64_t random)
+static uint64_t least_period(const struct source_settings *settings)
+{
+    if (settings->is_clock)
+        return SHORTEST_CLOCK;
+    /* A period that was asked for may be below what an automatic one would dare. */
+    return settings->least_period <= settings->attr.sample_period / 2 || settings->target_interval
+               ? settings->least_period
+               : (settings->attr.sample_period + 1) / 2;
+}
+
+static uint64_t draw_period(struct source *source)
+{
+    source->samples_since_draw = 0;
+    return jitter_period(&source->seed, source->mean_period, least_period(source->settings),
+                         source->settings->is_clock);
+}
+
+static bool change_period(struct source *source)
+{
+    const uint64_t period = draw_period(source);
+    if (period != source->period && !set_period(source, period))
+        return false;
+    source->period = period;
+    return true;
+}
+
+static void choose_first_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
     const uint64_t least = settings->is_clock ? SHORTEST_CLOCK : settings->least_period;
-    uint64_t first = random % source->period + 1;
+    uint64_t first = jitter_next(&source->seed) % source->period + 1;
     if (first < least || settings->target_interval)
         first = least;
     if (first >= source->period || SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_PERIOD, &first))
         return;
-    if (settings->target_interval)
-        source->period = first; /* a rare event must not wait out a period meant for a common one */
+    if (settings->target_interval) /* a rare event must not wait out a common one's period */
+        source->mean_period = source->period = first;
     else
         source->first_period = first;
 }
@@ -128,8 +159,12 @@ static void choose_first_period(struct source *source, uint64_t random)
 int source_open(struct source *source, const struct source_settings *settings, pid_t tid,
                 uint64_t random)
 {
-    *source = (struct source){
-        .settings = settings, .fd = -1, .tid = tid, .period = settings->attr.sample_period};
+    *source = (struct source){.settings = settings,
+                              .fd = -1,
+                              .tid = tid,
+                              .mean_period = settings->attr.sample_period,
+                              .seed = random};
+    source->period = draw_period(source);
     if (settings->attr.type == PERF_TYPE_BREAKPOINT &&
         !objects_find_file(settings->watched_device, settings->watched_inode, &source->bias))
         return 0; /* this process has no such variable */
@@ -138,19 +173,21 @@ int source_open(struct source *source, const struct source_settings *settings, p
         return -fd;
     keep_descriptor(source, fd);
     if (source->fd >= 0)
-        choose_first_period(source, random);
+        choose_first_period(source);
     else
         SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
     sys_close(fd);
     return 0;
 }
 
-/* A hardware event keeps its descriptor for source_back_off. */
-static void close_descriptor_if_done(struct source *source)
+/* A new thread needs a descriptor for its first period more than an old one does for its draws.
+ * A hardware event keeps its own for source_back_off, and an automatic period for its changes. */
+static void close_descriptor_if_spare(struct source *source)
 {
     const uint32_t type = source->settings->attr.type;
     if (!source->first_period && !source->settings->target_interval &&
-        (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT))
+        (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT) &&
+        (source->mean_period == 1 || descriptors_are_scarce()))
         close_descriptor(source);
 }
 
@@ -159,7 +196,7 @@ void source_start(struct source *source, uint64_t cpu_time)
     source->first_due = cpu_time + source->first_period;
     if (source->fd >= 0)
         SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ENABLE, 0);
-    close_descriptor_if_done(source);
+    close_descriptor_if_spare(source);
 }
 
 static void end_first_period(struct source *source)
@@ -168,7 +205,20 @@ static void end_first_period(struct source *source)
     if (!set_period(source, source->period))
         source->period = source->first_period;
     source->first_period = 0;
-    close_descriptor_if_done(source);
+    close_descriptor_if_spare(source);
+}
+
+/* After each sample. One that still waits in the ring had the old period, so the draw waits too. */
+static void keep_out_of_step(struct source *source)
+{
+    uint32_t due = source->mean_period < JITTER_SMALL_PERIOD ? 1 : SAMPLES_PER_DRAW;
+    if (source->fd < 0)
+        due = SAMPLES_PER_REOPENING;
+    if (source->mean_period == 1 || ++source->samples_since_draw < due ||
+        source->ring.header->data_tail != ring_head(&source->ring))
+        return;
+    change_period(source);
+    close_descriptor_if_spare(source);
 }
 
 static void discard_records(struct source *source)
@@ -181,8 +231,11 @@ static void discard_records(struct source *source)
  * a repeat is no sample: it would favour whatever follows a system call. */
 static uint64_t weigh_clock(struct source *source)
 {
-    if (!source->first_period)
-        return source->period;
+    if (!source->first_period) {
+        const uint64_t ended = source->period;
+        keep_out_of_step(source);
+        return ended;
+    }
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     const uint64_t late = now > source->first_due ? now - source->first_due : 0;
     uint64_t rest = source->period - late % source->period;
@@ -198,14 +251,15 @@ static uint64_t weigh_clock(struct source *source)
     return is_repeat ? 0 : source->period;
 }
 
-static void adapt_period(struct source *source)
+/* Returns whether it has drawn a period. */
+static bool adapt_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
     const uint64_t elapsed = source->last.time_running - source->window_start.time_running;
     if (++source->window_samples < WINDOW_SAMPLES &&
         elapsed < WINDOW_SAMPLES * settings->target_interval)
-        return;
-    const double period = (double)source->period;
+        return false;
+    const double period = (double)source->mean_period;
     double wanted = (double)(source->last.count - source->window_start.count) *
                     (double)settings->target_interval / (double)(elapsed + 1);
     source->window_start = source->last;
@@ -214,9 +268,10 @@ static void adapt_period(struct source *source)
         wanted = period * LARGEST_PERIOD_STEP;
     if (wanted < (double)settings->least_period)
         wanted = (double)settings->least_period;
-    const uint64_t odd = (uint64_t)wanted | 1; /* less likely to beat with a loop */
-    if ((wanted > period * 1.25 || wanted < period * 0.8) && set_period(source, odd))
-        source->period = odd;
+    if (wanted <= period * 1.25 && wanted >= period * 0.8)
+        return false;
+    source->mean_period = (uint64_t)wanted;
+    return change_period(source);
 }
 
 static void weigh_counter(struct source *source, struct counter_reading reading,
@@ -241,8 +296,8 @@ static void weigh_counter(struct source *source, struct counter_reading reading,
         const uint64_t first = source->first_period;
         end_first_period(source);
         sample->weight += source->period - first;
-    } else if (source->settings->target_interval) {
-        adapt_period(source);
+    } else if (!source->settings->target_interval || !adapt_period(source)) {
+        keep_out_of_step(source);
     }
 }
 
@@ -293,10 +348,8 @@ bool source_next(struct source *source, struct source_event *event)
 
 bool source_back_off(struct source *source)
 {
-    if (!set_period(source, source->period * LARGEST_PERIOD_STEP))
-        return false;
-    source->period *= LARGEST_PERIOD_STEP;
-    return true;
+    source->mean_period *= LARGEST_PERIOD_STEP;
+    return change_period(source);
 }
 
 uint64_t source_close(struct source *source)

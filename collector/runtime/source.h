@@ -2,8 +2,9 @@
  *
  * A counter's sample weighs what the counter gained since the last one, so totals follow the
  * kernel's even if an overflow is late. The clock counts kernel time too, so its sample weighs one
- * period. With a fixed period the first is cut to a random length but weighs a whole one: threads
- * shorter than a period are then sampled in proportion. */
+ * period. Periods are drawn anew every few samples, around a mean that is given or automatic.
+ * With a given mean the first is cut to a random length but weighs a whole one: threads shorter
+ * than a period are then sampled in proportion. */
 #pragma once
 
 #include "collector/launch/control.h"
@@ -13,11 +14,12 @@
 struct source {
     const struct source_settings *settings;
     struct ring ring; /* its header is NULL unless the source is open */
-    int fd;           /* -1 once the period needs no more changes, or if none could be kept */
+    int fd;           /* -1 if the period needs no more changes, or if none could be kept */
     pid_t tid;
     uint64_t id;
     uint64_t bias; /* of a watched variable's file */
-    uint64_t period;
+    uint64_t mean_period, period, seed;
+    uint32_t samples_since_draw;
     uint64_t first_period; /* non-zero until the first overflow */
     uint64_t first_due;    /* the thread's CPU time when the clock's first overflow is due */
     struct counter_reading last, window_start;

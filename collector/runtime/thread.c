@@ -2,6 +2,7 @@
 
 #include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
+#include "collector/runtime/own_cost.h"
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/signal_stacks.h"
@@ -150,9 +151,11 @@ void thread_resume(struct thread *thread)
         return;
     const struct control *control = runtime.control;
     const uint64_t mask = signals_block_all();
+    own_cost_begin();
     thread->tid = (pid_t)SYS(SYS_gettid);
     thread_update_name(thread);
     const struct source *clock = open_sources(thread);
+    own_cost_end(thread);
     const uint64_t cpu_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     thread->timer = (struct cpu_timer){0};
     thread->last_tick.weight = 0;
@@ -175,6 +178,7 @@ void thread_suspend(struct thread *thread)
     if (!thread || !thread->is_sampling || !runtime_is_recording())
         return;
     const uint64_t mask = signals_block_all();
+    own_cost_begin();
     MODULES_CALL(thread_end, thread, thread->exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS);
     thread->is_sampling = false;
     for (uint32_t i = 0; i < runtime.control->source_count; i++) {
@@ -182,8 +186,8 @@ void thread_suspend(struct thread *thread)
         sampler_tally(thread, TALLY_UNSAMPLED, runtime.control->sources[i].metric, rest);
     }
     sampler_finish(thread);
-    cpu_timer_stop(&thread->timer);
     thread_update_name(thread);
+    own_cost_end(thread);
     signals_restore(mask);
 }
 

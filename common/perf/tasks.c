@@ -21,7 +21,7 @@ static void free_thread(void *element)
 static void end_image(struct tasks *tasks, struct task_process *process, enum end_reason reason)
 {
     g_hash_table_remove_all(process->threads);
-    if (process->stream.number)
+    if (process->stream.number && !process->is_cut_short)
         stream_builder_add(
             &process->stream,
             end_fields(reason, process->living_threads ? tasks->now : process->exit_time, 0, 0));
@@ -72,8 +72,11 @@ void tasks_flush(struct tasks *tasks)
 void tasks_finish(struct tasks *tasks)
 {
     g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
-    for (const GList *link = processes; link; link = link->next)
-        end_process(tasks, link->data);
+    for (const GList *link = processes; link; link = link->next) {
+        struct task_process *process = link->data;
+        process->is_cut_short = tasks->awaits_exits && process->living_threads;
+        end_process(tasks, process);
+    }
     g_hash_table_unref(tasks->processes);
     g_queue_clear(&tasks->exited);
     regions_clear(&tasks->kernel);

@@ -15,6 +15,7 @@ struct task_process {
     struct regions regions;
     GHashTable *threads; /* by thread ID */
     uint32_t living_threads;
+    bool is_cut_short;
     /* Of its present image. */
     struct stream_builder stream; /* its number is 0 until it has begun */
     uint32_t thread_count, mapping_count;
@@ -35,7 +36,8 @@ enum { RECENT_THREADS = 64 };
 
 struct tasks {
     struct block_sink *sink;
-    uint64_t now; /* the caller keeps it */
+    uint64_t now;      /* the caller keeps it */
+    bool awaits_exits; /* so a process that is alive at the end was cut short, and gets no end */
     struct mapped_files files;
     struct regions kernel;
     GHashTable *processes; /* by process ID */

@@ -1,0 +1,35 @@
+#include "collector/outside/stolen_time.h"
+
+#include "collector/launch/sys.h"
+
+#include <glib.h>
+#include <unistd.h>
+
+enum { FIELD_IDLE = 3, FIELD_IO_WAIT, FIELD_STEAL = 7, STEP = 10 * NS_PER_MS };
+
+struct machine_time machine_time_now(void)
+{
+    g_autofree char *text = NULL;
+    struct machine_time time = {0};
+    if (!g_file_get_contents("/proc/stat", &text, NULL, NULL) || !g_str_has_prefix(text, "cpu "))
+        return time;
+    char *at = text + strlen("cpu ");
+    for (int field = 0; field <= FIELD_STEAL; field++) {
+        const uint64_t amount =
+            g_ascii_strtoull(at, &at, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+        if (field == FIELD_STEAL)
+            time.stolen = amount;
+        else if (field != FIELD_IDLE && field != FIELD_IO_WAIT)
+            time.busy += amount;
+    }
+    return time;
+}
+
+uint64_t without_stolen_time(uint64_t counted, uint64_t known, struct machine_time span)
+{
+    /* The kernel's total is whole unless it lacks more than can have been stolen. */
+    if (known && known + span.stolen + STEP >= counted)
+        return known;
+    const double share = span.stolen ? (double)span.stolen / (double)(span.busy + span.stolen) : 0;
+    return MAX(known, counted - MIN(span.stolen, (uint64_t)((double)counted * share)));
+}

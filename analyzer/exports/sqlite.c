@@ -78,7 +78,7 @@ static void put_description(const struct writer *writer, struct analysis *analys
         database_put_text(database, summed->metric->kind == METRIC_TIME ? "seconds" : "count");
     }
     database_begin_table(database, "warnings", "\n  text TEXT");
-    g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
+    g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
     for (guint i = 0; i < warnings->len; i++)
         database_put_text(database, warnings->pdata[i]);
 }

@@ -162,21 +162,21 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
 {
     const struct quality *quality = &profile->quality;
     const uint64_t samples = quality_samples(quality);
-    const uint64_t whole =
-        quality->walks[WALK_WHOLE] + quality->walks[WALK_GUESSED] - quality->unchecked_stacks;
+    const uint64_t proven = quality->walks[WALK_WHOLE] - quality->unchecked_stacks;
     const guint processes = profile->catalog->processes->len,
                 threads = g_hash_table_size(profile->threads);
     const struct {
         const char *key, *words;
         uint64_t count;
-    } doubts[] = {{"guessed_stacks", "of them partly guessed", quality->walks[WALK_GUESSED]},
+    } doubts[] = {{"guessed_stacks", "partly guessed", quality->walks[WALK_GUESSED]},
                   {"unchecked_stacks", "as perf gave them", quality->unchecked_stacks},
                   {"failed_stacks", "broken", quality->walks[WALK_FAILED]},
                   {"truncated_stacks", "truncated", quality->walks[WALK_TRUNCATED]},
                   {"uncertain_callers", "with an uncertain caller", quality->uncertain_callers}};
     set_count(facts, "samples", samples);
     set_count(facts, "lost_samples", lost_samples_of(profile));
-    set_count(facts, "whole_stacks", whole);
+    set_count(facts, "proven_stacks", proven);
+    set_count(facts, "whole_stacks", proven + quality->walks[WALK_GUESSED]);
     set_count(facts, "processes", processes);
     set_count(facts, "threads", threads);
     set_count(facts, "throttles", quality->throttles);
@@ -184,9 +184,10 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%" PRIu64 " from %u thread%s in %u process%s", samples, threads,
                     threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
-    if (samples && (whole || !quality->unchecked_stacks)) /* rounded down, so that 100% means all */
-        g_string_append_printf(line, "; %.2f%% whole stacks",
-                               (double)(uint64_t)(1e4 * (double)whole / (double)samples) / 100);
+    if (samples &&
+        (proven || !quality->unchecked_stacks)) /* rounded down, so that 100% means all */
+        g_string_append_printf(line, "; %.2f%% proven stacks",
+                               (double)(uint64_t)(1e4 * (double)proven / (double)samples) / 100);
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
         set_count(facts, doubts[i].key, doubts[i].count);
         if (doubts[i].count)

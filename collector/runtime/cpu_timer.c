@@ -7,6 +7,11 @@
 /* The calling thread's tick-based clocks, in the kernel's encoding: ~tid << 3 | 4 | which. */
 enum { THREAD_USER_AND_SYSTEM_CLOCK = -4, THREAD_USER_CLOCK = -3 };
 
+enum {
+    SHORTEST_RUN = 10000, /* nanoseconds of CPU time after which the next tick fires the timer */
+    CATCH_UP_SAMPLES = 32,
+};
+
 static char signature; /* its address marks our timers' signals */
 
 static uint64_t system_time(void)
@@ -21,10 +26,16 @@ static int64_t unexplained_time(const struct cpu_timer *timer)
     return (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
 }
 
-static void judge_rhythm(struct cpu_timer *timer)
+static struct rusage own_usage(void)
 {
     struct rusage usage = {0};
     SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return usage;
+}
+
+static void judge_rhythm(struct cpu_timer *timer)
+{
+    const struct rusage usage = own_usage();
     const struct rhythm_reading start = timer->rhythm.start,
                                 now = {runtime_now(), sys_clock(CLOCK_THREAD_CPUTIME_ID),
                                        (uint64_t)usage.ru_nvcsw, (uint64_t)usage.ru_nivcsw,
@@ -48,7 +59,7 @@ int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_
                                    .sigev_signo = SAMPLE_SIGNAL,
                                    .sigev_value.sival_ptr = &signature,
                                    ._sigev_un._tid = tid};
-    const struct timespec every_tick = {.tv_nsec = NS_PER_MS / 2};
+    const struct timespec every_tick = {.tv_nsec = SHORTEST_RUN};
     const long result = SYS(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer->id);
     timer->is_running = result == 0;
     if (timer->is_running)
@@ -82,6 +93,26 @@ bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight, uint64_t next_per
     return true;
 }
 
+/* A busy scheduler can keep a thread from the ticks for long, wherever in its code it is. */
+static bool was_only_preempted(struct cpu_timer *timer)
+{
+    const struct rusage usage = own_usage();
+    const bool was = usage.ru_nivcsw - timer->preemptions > 2 * (usage.ru_nvcsw - timer->sleeps);
+    timer->sleeps = usage.ru_nvcsw;
+    timer->preemptions = usage.ru_nivcsw;
+    return was;
+}
+
+/* Each hit stands for a tick's length. If it took all the time since the last one, the code that
+ * follows a gap would get what ran unseen in the gap. So that is paid off little by little. */
+static int64_t fair_weight(struct cpu_timer *timer, int64_t unexplained, int64_t least)
+{
+    const int64_t due = (int64_t)(++timer->hits_since_sample * timer->rhythm.tick_length);
+    if (unexplained <= due + due / 8 || was_only_preempted(timer))
+        return unexplained;
+    return due < least ? 0 : due + (unexplained - due) / CATCH_UP_SAMPLES;
+}
+
 bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
                     struct sample *sample)
 {
@@ -97,10 +128,13 @@ bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
     if (rhythm_hit(&timer->rhythm, now, was_in_kernel && !fell_in_handler))
         judge_rhythm(timer);
 
-    if (!timer->is_alone)
-        rest = was_in_kernel && !fell_in_handler ? rest - rest % period : 0;
-    if (rest < period - period / 8) /* a period of whole ticks must not wait for one more */
+    if (!timer->is_alone && (!was_in_kernel || fell_in_handler))
         return false;
+    const int64_t least = period - period / 8; /* whole ticks must not wait for one more */
+    rest = fair_weight(timer, timer->is_alone ? rest : rest - rest % period, least);
+    if (rest < least)
+        return false;
+    timer->hits_since_sample = 0;
     timer->explained += rest;
     timer->system_weight += timer->is_alone ? 0 : (uint64_t)rest;
     *sample = (struct sample){.metric = was_in_kernel ? METRIC_SYSTEM : METRIC_USER,

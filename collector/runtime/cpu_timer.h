@@ -18,7 +18,9 @@ struct cpu_timer {
     int64_t explained; /* the reading of the thread's CPU clock that samples account for */
     uint64_t last_system_time;
     bool is_ahead; /* samples claim more than the clock has, as when a hypervisor steals time */
-    uint64_t system_weight; /* of its samples, beside the perf clock */
+    uint64_t hits_since_sample;
+    long sleeps, preemptions; /* at the last look */
+    uint64_t system_weight;   /* of its samples, beside the perf clock */
     uint64_t in_step; /* time that was sampled in step with the thread, for the caller to take */
     struct tick_rhythm rhythm;
 };

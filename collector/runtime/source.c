@@ -13,9 +13,11 @@ enum {
     WINDOW_SAMPLES = 4,     /* between two looks at an automatic period */
     LARGEST_PERIOD_STEP = 8,
     /* Samples that share a period. Since the period is random, any two of them still see
-     * independent points of a loop. Replacing an event costs far more than changing it. */
+     * independent points of a loop. Replacing an event costs far more than changing it, so it grows
+     * rarer: near the root of the samples so far, one unlucky draw stays within their noise. */
     SAMPLES_PER_DRAW = 8,
-    SAMPLES_PER_REOPENING = 64,
+    FEWEST_PER_REOPENING = 16,
+    MOST_PER_REOPENING = 128,
 };
 
 /* The header and one page of data, since all count against lockable memory; but one page holds
@@ -95,7 +97,8 @@ static bool reopen(struct source *source, uint64_t period)
         return false;
     SYS(SYS_munmap, old_ring, mapped_size(source));
     source->last = source->window_start = (struct counter_reading){0};
-    keep_descriptor(source, fd);
+    if (!source->settings->is_clock)
+        keep_descriptor(source, fd);
     SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     sys_close(fd);
     return true;
@@ -128,6 +131,7 @@ static uint64_t least_period(const struct source_settings *settings)
 static uint64_t draw_period(struct source *source)
 {
     source->samples_since_draw = 0;
+    source->draws++;
     return jitter_period(&source->seed, source->mean_period, least_period(source->settings),
                          source->settings->is_clock);
 }
@@ -180,14 +184,15 @@ int source_open(struct source *source, const struct source_settings *settings, p
     return 0;
 }
 
-/* A new thread needs a descriptor for its first period more than an old one does for its draws.
- * A hardware event keeps its own for source_back_off, and an automatic period for its changes. */
+/* The clock does without, so that by default a program sees no descriptor of ours. A new thread
+ * needs one for its first period more than an old one does for its draws. A hardware event keeps
+ * its own for source_back_off, and an automatic period for its changes. */
 static void close_descriptor_if_spare(struct source *source)
 {
     const uint32_t type = source->settings->attr.type;
     if (!source->first_period && !source->settings->target_interval &&
         (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT) &&
-        (source->mean_period == 1 || descriptors_are_scarce()))
+        (source->settings->is_clock || source->mean_period == 1 || descriptors_are_scarce()))
         close_descriptor(source);
 }
 
@@ -213,7 +218,9 @@ static void keep_out_of_step(struct source *source)
 {
     uint32_t due = source->mean_period < JITTER_SMALL_PERIOD ? 1 : SAMPLES_PER_DRAW;
     if (source->fd < 0)
-        due = SAMPLES_PER_REOPENING;
+        due = source->draws / 2 < MOST_PER_REOPENING - FEWEST_PER_REOPENING
+                  ? FEWEST_PER_REOPENING + source->draws / 2
+                  : MOST_PER_REOPENING;
     if (source->mean_period == 1 || ++source->samples_since_draw < due ||
         source->ring.header->data_tail != ring_head(&source->ring))
         return;

@@ -19,7 +19,7 @@ struct source {
     uint64_t id;
     uint64_t bias; /* of a watched variable's file */
     uint64_t mean_period, period, seed;
-    uint32_t samples_since_draw;
+    uint32_t draws, samples_since_draw;
     uint64_t first_period; /* non-zero until the first overflow */
     uint64_t first_due;    /* the thread's CPU time when the clock's first overflow is due */
     struct counter_reading last, window_start;

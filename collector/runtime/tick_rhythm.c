@@ -36,7 +36,7 @@ static bool is_far_above(double count, double bound, double variance)
            (count - bound) * (count - bound) > DEVIATIONS * DEVIATIONS * (variance + 1);
 }
 
-/* The timer skips a tick that comes within half a millisecond of CPU time, so hits may be few. */
+/* The bounds leave room for ticks that merge, and for time that a hypervisor steals. */
 static bool has_unfair_count(double hits, double fair, double ticks)
 {
     const double variance = fair < ticks ? fair * (1 - fair / ticks) : 0;

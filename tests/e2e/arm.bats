@@ -50,7 +50,7 @@ ended() {
 # shows_split METRIC TOLERANCE: in $output.
 shows_split() {
     assert_json ".functions | [named(\"heavy\", \"light\").exclusive.$1] | .[0] / add | near(0.75; $2)"
-    assert_json '.overview | .complete and .samples > 20 and .whole_stacks == .samples'
+    assert_json '.overview | .complete and .samples > 20 and .proven_stacks == .samples'
     assert_json ".functions | named(\"main\").inclusive.$1 >= named(\"work\").inclusive.$1,
         named(\"work\").inclusive.$1 + 1e-9 >= ([named(\"heavy\", \"light\").exclusive.$1] | add)"
 }
@@ -80,7 +80,7 @@ shows_split() {
 @test "the vDSO, which lies between the loader's segments, is an object of its own" {
     ended vdso 0
     run -0 analyzer -json -overview -objects vdso.er
-    assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
+    assert_json '.overview | .samples > 20 and .proven_stacks == .samples'
     assert_json '(.objects | named("[vdso]").exclusive.samples) > .overview.samples / 2'
 }
 

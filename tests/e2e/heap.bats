@@ -82,6 +82,23 @@ check_allocator() {
     assert_planted merged.er
 }
 
+@test "-H on is exact for the first allocations, and after them every report says that it estimates" {
+    compile heap/small_leak.c -fno-builtin
+    record_heap on ./small_leak 50
+    report
+    assert_heap leaky 50 2000 2000 _
+    assert_json '.overview.heap_is_exact, (has("estimated") | not)' report.json
+    record_heap on ./small_leak 200
+    report
+    assert_json '(.overview.heap_is_exact | not), .estimated["leak-bytes"],
+        (.functions | named("leaky").inclusive["leak-bytes"] >= 100 * 40)' report.json
+    local command
+    for command in -leaks -allocs -lines '-printmode csv -functions' '-export callgrind -' '-export svg -'; do
+        # shellcheck disable=SC2086 # the words of a command
+        assert_contains "$(analyzer $command run.er 2>&1)" estimate
+    done
+}
+
 @test "stacks are whole through frame pointers, and on the least of stacks" {
     compile heap/planted.c -O0 -fno-builtin -w
     record_heap 1 ./planted exact
@@ -184,7 +201,7 @@ check_allocator() {
     assert_json "$filter" report.json || { record_heap on ./planted shares && report; }
     assert_json "$filter" report.json
     assert_heap huge 750 150000000 0 _
-    assert_json '.overview.samples < 40000' report.json
+    assert_json '.overview.samples < 100000 + 40000' report.json
 }
 
 @test "each form of new counts once, and failures pass through" {

@@ -195,7 +195,7 @@ check_imbalance() {
         OMP_WAIT_POLICY=passive record -p hi ./tiny 10000
         assert_path 'main;tiny'
         report
-        assert_json '.overview | .whole_stacks >= 0.99 * .samples' report.json
+        assert_json '.overview | .proven_stacks >= 0.99 * .samples' report.json
     done
 }
 

@@ -65,13 +65,13 @@ finish() {
     target='' collector=''
 }
 
-# assert_sound SECONDS: whole stacks, and the total that the kernel told the program. The perf clock
-# also runs while a hypervisor has taken the processor away, so the upper margin is wide.
+# assert_sound SECONDS: proven stacks, and the total that the kernel told the program, which lacks
+# only its exit. Where that total is the perf clock's, stolen time is known in steps of 10 ms.
 assert_sound() {
     report
     # shellcheck disable=SC2016 # the variable is jq's
-    assert_json '.overview | .outside, .complete, .whole_stacks >= 0.99 * .samples,
-        (.totals.cpu / $kernel | . > 0.97 and . < 1.3)' report.json --argjson kernel "$1"
+    assert_json '.overview | .outside, .complete, .proven_stacks >= 0.99 * .samples,
+        (.totals.cpu | near($kernel; 0.03 * $kernel + 0.02))' report.json --argjson kernel "$1"
 }
 
 # assert_stack PATTERN: an extended regular expression that some folded stack matches.
@@ -219,14 +219,23 @@ build_go() {
     await is_ready 2
     proceed
     finish
-    analyzer -json -overview -threads run.er >report.json
-    # Each works for 8 periods, give or take one on each processor, and would have 16 if it were
-    # sampled twice. The first thread does other work. In 1,300 runs beside two others, up to 11
-    # threads had under 4 samples.
+    analyzer -json -overview -samples run.er >report.json
+    # Each works for 2 ms on one processor, where one event's samples are at least 225 us apart but
+    # for a late first one. That allows span / 225 us + 2, and one more from before it moved there:
+    # about 11, where two events give 14 to 18. At least 7 whole periods fit, less those that fall
+    # in the kernel or are lost.
     # shellcheck disable=SC2016 # the variable is jq's
-    assert_json '.overview.lost_samples as $lost | [.threads[1:][].exclusive.samples] |
-        (map(select(. >= 1)) | length) + $lost >= 296, (map(select(. >= 4)) | length) + $lost >= 270,
-        (map(select(. >= 14)) | length) <= 10' report.json
+    assert_json '.overview.lost_samples as $lost | [.samples | group_by(.thread)[1:][] | map(.time)] |
+        length + $lost >= 300, all(length <= (max - min) / 225e-6 + 3),
+        (map(length) | add) + $lost >= 300 * 7 / 2' report.json
+}
+
+@test "a child that outlives the program leaves the experiment marked incomplete" {
+    # shellcheck disable=SC2016 # the variable is the inner shell's
+    record --outside sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid; sleep 0.2'
+    target=$(<pid)
+    report
+    assert_json '.overview | (.complete | not), any(.warnings[]; contains("had not ended"))' report.json
 }
 
 @test "after -t or an interrupt, the process is as it was" {

@@ -10,11 +10,11 @@ report() {
     analyzer -json -overview -functions "${1:-run.er}" >report.json
 }
 
-# assert_burnt FUNCTION [EXPERIMENT]: it has the 0.1 s of CPU time that burn.h gives it. The margin
-# covers a 10 ms tick at either end, and a virtual machine's late timers.
+# assert_burnt FUNCTION [EXPERIMENT [TIMES]]: it has the 0.1 s of CPU time that burn.h gives it, so
+# many times. The margin covers a 10 ms tick at either end, and a virtual machine's late timers.
 assert_burnt() {
     report "${2:-}"
-    assert_json ".functions | named(\"$1\").inclusive.cpu > 0.05" report.json
+    assert_json ".functions | named(\"$1\").inclusive.cpu / ${3:-1} | near(0.1; 0.05)" report.json
 }
 
 # assert_unseen FUNCTION: in the last report.

@@ -3,11 +3,12 @@
 load helpers
 load recording
 
+# check_origin CASE [HOW_OFTEN_IT_WORKS]
 check_origin() {
     compile runtime/origins.c -lrt
     ./origins "$1" || skip "this machine cannot run the case bare"
     record -p hi ./origins "$1"
-    assert_burnt work
+    assert_burnt work run.er "${2:-1}"
     assert_json '.overview | .threads >= 2 and .complete' report.json
 }
 
@@ -24,7 +25,7 @@ check_origin() {
 }
 
 @test "asynchronous I/O's notification is sampled" {
-    check_origin aio
+    check_origin aio 2
 }
 
 @test "a key's destructor is sampled" {

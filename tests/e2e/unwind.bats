@@ -48,7 +48,7 @@ END
     compile unwind/split.c -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables
     collect -q ./split 200000000
     run -0 analyzer -json -overview -functions
-    assert_json '.overview | .samples > 20 and .whole_stacks == .samples'
+    assert_json '.overview | .samples > 20 and .proven_stacks == .samples'
     assert_json '.functions | named("main", "work").inclusive.samples >= named("heavy").inclusive.samples'
 }
 

@@ -58,7 +58,7 @@ start_deadlock() {
         [["awaited", "on_mutex", "1:1"], ["released", "hold_account", "1:2"]]' report.json
     assert_json '[.files[] | select(.kind == "pipe").exclusive | ."io-read", ."io-written",
         ."io-wait" > 0.19] == [5, 5, true]' report.json
-    assert_json '.overview | .unfinished_waits == 0 and .whole_stacks == .samples' report.json
+    assert_json '.overview | .unfinished_waits == 0 and .proven_stacks == .samples' report.json
     run analyzer -locks run.er
     assert_contains "$output" 'mutex account+8 (<planted>)'
     assert_contains "$output" '  released by thread 1:2 (planted) in '

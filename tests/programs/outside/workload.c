@@ -156,7 +156,11 @@ static void *join_crowd(void *unused)
 {
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_barrier_wait(&gate);
+    static cpu_set_t one;
     pthread_mutex_lock(&turn);
+    if (!CPU_COUNT(&one))
+        CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
     for (const long end = thread_ns() + CROWD_WORK_NS; thread_ns() < end;)
         for (volatile int i = 0; i < 20000; i++)
             continue;

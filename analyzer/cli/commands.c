@@ -78,6 +78,7 @@ const struct command commands[] = {
     SETTING("object_api", "OBJECT", show_only_entries, "keep only its entry points"),
     SETTING("object_show", "OBJECT", show_objects, "undo those; 'all' for every library"),
     SETTING("compare", "on|delta|ratio|off", set_compare, "experiments side by side"),
+    SETTING("drift", "on|off", set_drift, "put a change that all functions share down to the machine"),
     SETTING("skid", "on|off", set_skid, "charge time and cycles to the previous instruction"),
     SETTING("trust_skid", "on|off", set_trust_skid, "accept a correction that cannot be validated"),
     SETTING("comm_by", "functions|objects|tasks|lines|threads|recorded", set_comm_by, "the nodes of communication"),
@@ -142,10 +143,12 @@ void commands_print_help(FILE *out)
 {
     static const char *const headings[] = {
         "Reports", "Settings, which hold for the reports after them", "Actions", "Control"};
-    fputs("Usage: analyzer [-COMMAND [ARGUMENT]]... [EXPERIMENT]...\n\n"
+    fputs("Usage: analyzer [-COMMAND [ARGUMENT]]... [EXPERIMENT]...\n"
+          "       analyzer [-COMMAND [ARGUMENT]]... BEFORE... -vs AFTER...\n\n"
           "Without a report, it prints the overview and the top functions. Without an experiment, "
           "it reads\n"
-          "the newest test.N.er here. Several experiments are summed. See analyzer(1).\n",
+          "the newest test.N.er here. Several experiments are summed; -vs compares two groups of\n"
+          "repeated runs. See analyzer(1).\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         const struct command *command = &commands[i];

@@ -1,17 +1,20 @@
 /* analyzer: reads the command line, opens the experiments, and runs the commands in order. */
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
-#include "analyzer/reports/comparing.h"
+#include "analyzer/reports/gate.h"
 #include "common/files.h"
 
 #include <errno.h>
 
 enum { STATUS_UNREADABLE = 1, STATUS_BAD_USAGE = 2, STATUS_REGRESSION = 3 };
 
+#define VS_USAGE "-vs goes once, between two groups of experiments: BEFORE.er... -vs AFTER.er..."
+
 struct request {
     GArray *steps;
     GPtrArray *experiments;
-    bool is_answered; /* by the help or the version */
+    uint32_t runs_before; /* the experiments before -vs, or 0 */
+    bool is_answered;     /* by the help or the version */
 };
 
 static bool answer_directly(const char *name)
@@ -36,6 +39,12 @@ static bool parse(char *words[], struct request *request, GError **error)
         request->is_answered = answer_directly(name);
         if (!takes_commands || request->is_answered)
             continue;
+        if (g_ascii_strcasecmp(name, "vs") == 0) {
+            if (request->runs_before || !request->experiments->len)
+                return fail(error, FAILURE_USAGE, VS_USAGE);
+            request->runs_before = request->experiments->len;
+            continue;
+        }
         struct step step = {command_find(*name ? name : "script", error), {*name ? NULL : "-"}};
         if (!step.command)
             return false;
@@ -46,7 +55,8 @@ static bool parse(char *words[], struct request *request, GError **error)
                             step.command->name, step.command->argument);
         g_array_append_val(request->steps, step);
     }
-    return true;
+    return request->is_answered || !request->runs_before ||
+           request->runs_before < request->experiments->len || fail(error, FAILURE_USAGE, VS_USAGE);
 }
 
 static bool run_steps(struct session *session, const GArray *steps, GError **error)
@@ -54,7 +64,7 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
     for (guint i = 0; i < steps->len && !session->has_quit; i++)
         if (!session_run(session, &g_array_index(steps, struct step, i), error))
             return false;
-    if (session->has_acted && session->unused)
+    if (session->has_acted && session->unused && !session->checks_regression)
         say("warning: -%s had no effect; a setting goes before the reports that it is for",
             session->unused->name);
     return session->has_acted || report_default(session->analysis, NULL, error);
@@ -75,7 +85,7 @@ static bool run(char *words[], bool *has_regressed, GError **error)
 {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
     g_autoptr(GPtrArray) experiments = g_ptr_array_new_with_free_func(g_free);
-    struct request request = {steps, experiments, false};
+    struct request request = {steps, experiments, 0, false};
     if (!parse(words, &request, error))
         return false;
     if (request.is_answered)
@@ -93,11 +103,13 @@ static bool run(char *words[], bool *has_regressed, GError **error)
     if (!catalog)
         return false;
     struct session session = {.analysis = analysis_new(catalog)};
-    bool is_done = run_steps(&session, steps, error);
+    catalog->runs_before = request.runs_before;
+    bool is_done =
+        (!request.runs_before || analysis_set_comparison(session.analysis, COMPARE_DELTA, error)) &&
+        run_steps(&session, steps, error);
     is_done = set_outfile(session.analysis, "-", is_done ? error : NULL) && is_done;
     if (is_done && session.checks_regression)
-        *has_regressed =
-            comparison_report_regressions(session.analysis, session.allowed_regression);
+        is_done = gate_check(session.analysis, session.allowed_regression, has_regressed, error);
     analysis_free(session.analysis);
     return is_done;
 }

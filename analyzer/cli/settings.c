@@ -97,6 +97,14 @@ bool set_compare(struct analysis *analysis, const char *argument, GError **error
     return comparison >= 0 && analysis_set_comparison(analysis, (enum comparison)comparison, error);
 }
 
+bool set_drift(struct analysis *analysis, const char *argument, GError **error)
+{
+    const int is_on = choose("drift", argument, (const char *[]){"off", "on", NULL}, error);
+    if (is_on >= 0)
+        analysis->allows_drift = is_on;
+    return is_on >= 0;
+}
+
 static bool switch_policy(struct analysis *analysis, const char *command, const char *word,
                           bool *policy, GError **error)
 {

@@ -79,7 +79,8 @@ static json_t *list_marks(struct analysis *analysis, const struct metric *metric
 
 static void add_metrics(struct payload *payload, struct analysis *analysis)
 {
-    json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array();
+    json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array(),
+           *repeats = json_array();
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
         if (metric->kind == METRIC_RATIO)
@@ -96,13 +97,15 @@ static void add_metrics(struct payload *payload, struct analysis *analysis)
                                                      list_marks(analysis, metric)));
     }
     const struct catalog *catalog = analysis->catalog;
-    for (uint32_t side = 0; side < catalog->sides; side++)
-        json_array_append_new(
-            sides,
-            printable_json(((const struct experiment *)catalog->experiments->pdata[side])->path));
+    for (uint32_t side = 0; side < catalog->sides; side++) {
+        g_autofree char *name = catalog_side_name(catalog, side);
+        json_array_append_new(sides, printable_json(name));
+        json_array_append_new(repeats, json_integer(catalog_repeats(catalog, side)));
+    }
     set(payload, "metrics", metrics);
     set(payload, "ratios", ratios);
     set(payload, "sides", sides);
+    set(payload, "repeats", repeats);
     set(payload, "sideWidth", json_integer(catalog->side_width));
 }
 
@@ -138,6 +141,8 @@ static void add_timeline(struct payload *payload, const struct page_timeline *ti
     ADD("tallyNode", node);
     ADD("tallyLane", lane);
     ADD("tallyBin", bin);
+    ADD("tallyLength", length);
+    ADD("tallyIsPerBin", is_per_bin);
     ADD("tallyColumn", column);
     ADD("tallySamples", samples);
     ADD("tallyAmount", amount);

@@ -42,24 +42,20 @@ uint8_t *significant_functions(struct analysis *analysis, const struct metric *m
     comparison_mark(analysis, table);
     analysis->order.metric = sort_metric;
 
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    struct order order = analysis->order;
+    order.metric = metric;
+    uint8_t *marks = g_new0(uint8_t, analysis_view(analysis, false)->functions->len);
     for (guint i = 0; i < table->rows->len; i++) {
-        struct row *row = &g_array_index(table->rows, struct row, i);
-        g_hash_table_insert(by_name, (void *)row->cells[0].text, row);
-    }
-    const GPtrArray *functions = analysis_view(analysis, false)->functions;
-    uint8_t *marks = g_new0(uint8_t, functions->len);
-    for (guint i = 0; i < functions->len; i++) {
-        const struct row *row =
-            g_hash_table_lookup(by_name, ((const struct function *)functions->pdata[i])->name);
-        for (enum flavour flavour = EXCLUSIVE; row && flavour <= INCLUSIVE; flavour++) {
-            const uint64_t *before = row->values[flavour],
-                           *after = before + (size_t)side * analysis->catalog->side_width;
+        const struct row *row = &g_array_index(table->rows, struct row, i);
+        uint8_t *mark = &marks[((const struct function *)row->subject)->number];
+        for (enum flavour flavour = EXCLUSIVE; flavour <= INCLUSIVE; flavour++) {
             if (!(row->significant[flavour] >> side & 1))
                 continue;
-            marks[i] |= flavour == EXCLUSIVE ? EXCLUSIVE_DIFFERS : INCLUSIVE_DIFFERS;
-            marks[i] |= metric_amount(metric, after) > metric_amount(metric, before) ? HAS_RISEN
-                                                                                     : HAS_FALLEN;
+            *mark |= flavour == EXCLUSIVE ? EXCLUSIVE_DIFFERS : INCLUSIVE_DIFFERS;
+            *mark |= order_side_value(&order, row->values[flavour], side) >
+                             order_side_value(&order, row->values[flavour], 0)
+                         ? HAS_RISEN
+                         : HAS_FALLEN;
         }
     }
     return marks;

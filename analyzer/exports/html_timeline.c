@@ -53,10 +53,13 @@ static int compare_numbers(uint64_t a, uint64_t b)
 static int compare_tallies(const void *a, const void *b)
 {
     const struct tally *x = a, *y = b;
-    return x->node != y->node   ? compare_numbers(x->node, y->node)
-           : x->lane != y->lane ? compare_numbers(x->lane, y->lane)
-           : x->bin != y->bin   ? compare_numbers(x->bin, y->bin)
-                                : compare_numbers(x->column, y->column);
+    const uint32_t keys[][2] = {{x->node, y->node},     {x->lane, y->lane},
+                                {x->bin, y->bin},       {x->length, y->length},
+                                {x->column, y->column}, {x->is_per_bin, y->is_per_bin}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return compare_numbers(keys[i][0], keys[i][1]);
+    return 0;
 }
 
 static void merge_tallies(struct page_timeline *timeline)
@@ -75,12 +78,74 @@ static void merge_tallies(struct page_timeline *timeline)
     g_array_set_size(timeline->tallies, kept);
 }
 
+static void add_tally(struct page_timeline *timeline, struct tally tally, uint64_t bin,
+                      uint64_t length, uint64_t amount)
+{
+    tally.bin = (uint32_t)bin;
+    tally.length = (uint32_t)length;
+    tally.amount = amount;
+    tally.is_per_bin &= length > 1;
+    if (length && (amount || tally.samples))
+        g_array_append_val(timeline->tallies, tally);
+}
+
+/* Deals `rate` for each unit from `from` to `until` to bins that are `width` units wide. */
+static void spread(struct page_timeline *timeline, struct tally tally, uint64_t from,
+                   uint64_t until, uint64_t width, uint64_t rate)
+{
+    const uint64_t first_whole = (from + width - 1) / width, last = until / width;
+    tally.samples = 0;
+    tally.is_per_bin = true;
+    add_tally(timeline, tally, from / width, 1, rate * (MIN(first_whole * width, until) - from));
+    if (last < first_whole)
+        return;
+    add_tally(timeline, tally, first_whole, last - first_whole, rate * width);
+    add_tally(timeline, tally, last, 1, rate * (until - last * width));
+}
+
 static void widen_bins(struct page_timeline *timeline)
 {
     timeline->bin_nanoseconds *= 2;
     timeline->bin_count = (timeline->bin_count + 1) / 2;
-    for (guint i = 0; i < timeline->tallies->len; i++)
-        tally_at(timeline, i)->bin /= 2;
+    g_autoptr(GArray) narrow = g_steal_pointer(&timeline->tallies);
+    timeline->tallies = g_array_sized_new(false, false, sizeof(struct tally), narrow->len);
+    for (guint i = 0; i < narrow->len; i++) {
+        const struct tally tally = g_array_index(narrow, struct tally, i);
+        const uint32_t end = tally.bin + tally.length;
+        if (tally.is_per_bin)
+            spread(timeline, tally, tally.bin, end, 2, tally.amount);
+        else
+            add_tally(timeline, tally, tally.bin / 2, (end + 1) / 2 - tally.bin / 2, tally.amount);
+    }
+}
+
+/* Makes the bins reach that many nanoseconds into the run. */
+static void reach(struct page_timeline *timeline, uint64_t elapsed)
+{
+    while (elapsed / timeline->bin_nanoseconds >= MOST_BINS)
+        widen_bins(timeline);
+    timeline->bin_count =
+        MAX(timeline->bin_count, (uint32_t)(elapsed / timeline->bin_nanoseconds) + 1);
+}
+
+/* As -time has it: each part of a wait is where it was spent, and the wait counts wherever it has a
+ * part. What it spent before the run began is put at the start. */
+static void add_wait(struct page_timeline *timeline, struct tally tally,
+                     const struct observed_sample *sample)
+{
+    const uint64_t width = timeline->bin_nanoseconds, until = sample->wait_end,
+                   from = excess(until, sample->weight);
+    const uint64_t length = MAX((until + width - 1) / width - from / width, 1);
+    const uint32_t counter = tally.column - sample->column + sample->unfinished_column;
+    add_tally(timeline, tally, from / width, length, length > 1 ? 0 : sample->weight);
+    tally.samples = 0;
+    if (length > 1) {
+        spread(timeline, tally, from, until, width, 1);
+        add_tally(timeline, tally, 0, 1, sample->weight - (until - from));
+    }
+    tally.column = counter;
+    if (sample->unfinished_column != COLUMN_SAMPLES)
+        add_tally(timeline, tally, from / width, length, sample->count);
 }
 
 static uint32_t lane_of(struct page_timeline *timeline, const struct thread_totals *thread)
@@ -100,22 +165,22 @@ void page_timeline_observe(const struct observed_sample *sample, void *context)
     struct page_timeline *timeline = context;
     if (sample->image->process->experiment->tree) /* a merged sum has no time */
         return;
-    while (sample->elapsed / timeline->bin_nanoseconds >= MOST_BINS)
-        widen_bins(timeline);
+    reach(timeline, MAX(sample->elapsed, sample->wait_end));
     const uint32_t first_column = sample->image->process->first_column;
+    const uint64_t bin = sample->elapsed / timeline->bin_nanoseconds;
     struct tally tally = {.node = sample->node,
                           .lane = lane_of(timeline, sample->thread),
-                          .bin = (uint32_t)(sample->elapsed / timeline->bin_nanoseconds),
                           .column = first_column + sample->column,
-                          .samples = sample->count != 0,
-                          .amount = sample->weight};
-    timeline->bin_count = MAX(timeline->bin_count, tally.bin + 1);
+                          .samples = sample->count != 0};
     lane_at(timeline, tally.lane)->samples += sample->count != 0;
-    g_array_append_val(timeline->tallies, tally);
+    if (sample->wait_end)
+        add_wait(timeline, tally, sample);
+    else
+        add_tally(timeline, tally, bin, 1, sample->weight);
     if (sample->time_kind_column != COLUMN_SAMPLES) {
         tally.column = first_column + sample->time_kind_column;
         tally.samples = 0;
-        g_array_append_val(timeline->tallies, tally);
+        add_tally(timeline, tally, bin, 1, sample->weight);
     }
     if (timeline->tallies->len >= timeline->crowded) {
         merge_tallies(timeline);
@@ -136,13 +201,12 @@ static void add_untimed(struct page_timeline *timeline, const struct profile *pr
         memcpy(rest, tree_weights(tree, node), tree->width * sizeof *rest);
         for (; next < timed && tally_at(timeline, next)->node == node; next++) {
             const struct tally *tally = tally_at(timeline, next);
-            rest[tally->column] -= tally->amount;
+            rest[tally->column] -= tally->amount * (tally->is_per_bin ? tally->length : 1);
             rest[tally->column - tally->column % profile->catalog->side_width] -= tally->samples;
         }
         for (uint32_t column = 0; column < tree->width; column++)
-            if (rest[column])
-                g_array_append_val(timeline->tallies,
-                                   ((struct tally){node, NO_LANE, 0, column, 0, rest[column]}));
+            add_tally(timeline, (struct tally){.node = node, .lane = NO_LANE, .column = column}, 0,
+                      1, rest[column]);
     }
 }
 
@@ -229,6 +293,11 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct profile *
 json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
                              const uint32_t *node_of)
 {
+    for (guint i = 0; i < profile->catalog->processes->len && timeline->lanes->len; i++) {
+        const struct run *run =
+            ((const struct process *)profile->catalog->processes->pdata[i])->run;
+        reach(timeline, MAX(run->summary.elapsed, excess(run->last_heartbeat, run->start_time)));
+    }
     merge_tallies(timeline);
     add_untimed(timeline, profile);
     for (guint i = 0; i < timeline->tallies->len; i++)

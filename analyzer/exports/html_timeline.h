@@ -8,8 +8,11 @@
 
 #define NO_LANE UINT32_MAX /* for weight that has no thread or time, such as <Unsampled> */
 
+/* It covers `length` bins, which is 1 except for a wait. A selection gets its amount for each bin
+ * that they share if it is per bin, and else its amount and samples once if they share any. */
 struct tally {
-    uint32_t node, lane, bin, column;
+    uint32_t node, lane, bin, length, column;
+    uint32_t is_per_bin;
     uint64_t samples, amount;
 };
 

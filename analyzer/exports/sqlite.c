@@ -62,13 +62,16 @@ static void put_command(struct database *database, char *const words[])
 static void put_description(const struct writer *writer, struct analysis *analysis)
 {
     struct database *database = writer->database;
-    database_begin_table(database, "experiments",
-                         "\n  id INTEGER PRIMARY KEY, path TEXT, command TEXT");
+    database_begin_table(
+        database, "experiments",
+        "\n  id INTEGER PRIMARY KEY, path TEXT, command TEXT,"
+        "\n  side INTEGER /* of a comparison; its totals are sums over its experiments */");
     for (guint i = 0; i < writer->catalog->experiments->len; i++) {
         const struct experiment *experiment = writer->catalog->experiments->pdata[i];
         database_put_integer(database, i + 1);
         database_put_text(database, experiment->path);
         put_command(database, experiment->manifest.command);
+        database_put_integer(database, catalog_side_of(writer->catalog, i) + 1);
     }
     database_begin_table(database, "metrics", "\n  name TEXT, column_name TEXT, unit TEXT");
     for (guint i = 0; i < writer->metrics->len; i++) {

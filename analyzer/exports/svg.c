@@ -54,8 +54,8 @@ static struct box box_of(const struct order *order, struct path *path, uint64_t 
     return (struct box){path->function,
                         path,
                         start,
-                        first == last ? 0 : metric_amount(order->metric, first),
-                        metric_amount(order->metric, last),
+                        first == last ? 0 : metric_amount(order->metric, first) / order->runs[0],
+                        metric_amount(order->metric, last) / order->runs[1],
                         depth};
 }
 

@@ -1,8 +1,13 @@
 #include "analyzer/metrics/noise.h"
 
+#include "analyzer/metrics/quantile.h"
+
 #include <math.h>
 
-#define FALSE_ALARM_RATE 0.04 /* for a whole report */
+/* For a whole report, in both directions. The total decides most gates, so it has the most. */
+#define FALSE_ALARMS_OF_TOTAL 0.03
+#define FALSE_ALARMS_OF_PARTS 0.015
+#define USUAL_TIME_WEIGHT 1e6 /* nanoseconds, for a side that has no sample to tell */
 #define MOST_DRIFT 1.5        /* a factor; a larger change of everything is the program's own */
 #define LEAST_REFERENCE 0.1   /* the share of the samples from which a drift can be told */
 #define MOST_FOR_WAITS 100    /* samples, since waiting varies by a tenth between equal runs */
@@ -10,6 +15,7 @@
 
 enum { FEWEST_SAMPLES = 10, FEWEST_FOR_DISPERSION = 8 };
 
+/* Values are of a mean run, and samples of all. */
 struct pair {
     double value[2], samples[2];
 };
@@ -20,15 +26,14 @@ static struct pair pair_of(const struct noise *noise, const uint64_t *values)
     struct pair pair;
     for (size_t i = 0; i < 2; i++) {
         const uint64_t *side = values + i * noise->offset;
-        pair.value[i] = (double)metric_amount(noise->metric, side);
-        pair.samples[i] = noise->weights[i] > 0 ? fmin((double)side[COLUMN_SAMPLES],
-                                                       ceil(pair.value[i] / noise->weights[i]))
-                                                : 0;
+        const double sum = (double)metric_amount(noise->metric, side);
+        pair.value[i] = sum / noise->runs[i];
+        pair.samples[i] =
+            fmin((double)side[COLUMN_SAMPLES] + noise->stackless[i], ceil(sum / noise->weights[i]));
         if (noise->metric->is_exact) /* each byte or block is a sample */
-            pair.samples[i] = pair.value[i];
+            pair.samples[i] = sum;
         if (noise->metric->grain)
-            pair.samples[i] =
-                fmin(ceil(pair.value[i] / (double)noise->metric->grain), MOST_FOR_WAITS);
+            pair.samples[i] = fmin(ceil(sum / (double)noise->metric->grain), MOST_FOR_WAITS);
     }
     return pair;
 }
@@ -45,7 +50,7 @@ static void add_pair(struct pair *sum, struct pair pair, double sign)
 static double variance_of(struct pair pair, int side)
 {
     const int known = pair.samples[side] > 0 ? side : !side;
-    const double weight = pair.value[known] / pair.samples[known];
+    const double weight = pair.value[known] / fmax(pair.samples[known], 1);
     return weight * weight * fmax(pair.samples[side], 1);
 }
 
@@ -73,39 +78,66 @@ bool noise_can_test(const struct noise *noise, const uint64_t *values)
 {
     const struct pair pair = pair_of(noise, values);
     return noise->metric->kind != METRIC_RATIO &&
-           pair.samples[0] + pair.samples[1] >= FEWEST_SAMPLES;
-}
-
-static double exceeded_with_chance(double chance)
-{
-    double low = 0, high = 10;
-    while (high - low > 1e-3) {
-        const double middle = (low + high) / 2;
-        *(erfc(middle / M_SQRT2) / 2 > chance ? &low : &high) = middle;
-    }
-    return high;
+           pair.samples[0] + pair.samples[1] >= (noise->is_none ? 0 : FEWEST_SAMPLES);
 }
 
 /* The net difference must have the sign of the plain one, so its test is one-sided. */
-struct threshold noise_threshold(size_t tests)
+static struct threshold threshold_for(const struct noise *noise, double chance)
 {
-    const double chance = FALSE_ALARM_RATE / (double)MAX(tests, 1);
-    return (struct threshold){exceeded_with_chance(chance / 2), exceeded_with_chance(chance)};
+    const uint32_t freedom = noise->runs[0] + noise->runs[1] - 2;
+    return (struct threshold){exceeded_with_chance(chance / 2, freedom),
+                              exceeded_with_chance(chance, freedom)};
 }
 
-bool noise_is_exceeded(const struct noise *noise, const uint64_t *values,
-                       struct threshold threshold)
+struct thresholds noise_thresholds(const struct noise *noise, size_t tests)
 {
-    if (noise->is_none)
-        return metric_value(noise->metric, values) !=
-               metric_value(noise->metric, values + noise->offset);
-    if (!noise_can_test(noise, values))
-        return false;
+    return (struct thresholds){threshold_for(noise, FALSE_ALARMS_OF_TOTAL),
+                               threshold_for(noise, FALSE_ALARMS_OF_PARTS / (double)MAX(tests, 1))};
+}
+
+static bool is_total(const struct noise *noise, struct pair pair)
+{
+    return pair.value[0] >= noise->totals[0] && pair.value[1] >= noise->totals[1];
+}
+
+/* A few runs can agree by luck, but never more closely than sampling allows. The total is the
+ * kernel's, so sampling only decides a row's share of it. */
+static double variance_between_means(const struct noise *noise, struct pair pair,
+                                     double run_variance)
+{
+    const double mean = (pair.value[0] + pair.value[1]) / 2;
+    const double by_runs = (run_variance < 0 ? noise->run_scatter * mean * mean : run_variance) *
+                           (1.0 / noise->runs[0] + 1.0 / noise->runs[1]);
+    const double rest = 1 - 2 * mean / fmax(noise->totals[0] + noise->totals[1], 1);
+    const double by_sampling =
+        noise->is_none ? 0 : (variance_of(pair, 0) + variance_of(pair, 1)) * fmax(rest, 0);
+    return run_variance < 0 ? by_runs + by_sampling : fmax(by_runs, by_sampling);
+}
+
+struct verdict noise_judge(const struct noise *noise, const uint64_t *values, double run_variance,
+                           const struct thresholds *thresholds)
+{
     const struct pair pair = pair_of(noise, values);
+    const struct threshold threshold = is_total(noise, pair) ? thresholds->total : thresholds->part;
+    const double change = pair.value[1] - pair.value[0];
+    if (noise_has_repeats(noise)) {
+        const double error = sqrt(variance_between_means(noise, pair, run_variance)),
+                     net = pair.value[1] - pair.value[0] * noise->drift;
+        return (struct verdict){noise_can_test(noise, values) && change * net > 0 &&
+                                    fabs(change) > threshold.plain * error &&
+                                    fabs(net) > threshold.net * error,
+                                threshold.plain * error};
+    }
+    if (noise->is_none)
+        return (struct verdict){metric_value(noise->metric, values) !=
+                                    metric_value(noise->metric, values + noise->offset),
+                                0};
     const double plain = deviation(pair, 1, 0),
                  net = deviation(pair, noise->drift, noise->drift_variance);
-    return plain * net > 0 && fabs(plain) > threshold.plain &&
-           fabs(net) > threshold.net * noise->dispersion;
+    return (struct verdict){
+        noise_can_test(noise, values) && plain * net > 0 && fabs(plain) > threshold.plain &&
+            fabs(net) > threshold.net * (is_total(noise, pair) ? 1 : noise->dispersion),
+        0};
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -113,45 +145,74 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* A median, so that the few functions that really changed do not count. */
+static double median_of(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_doubles);
+    return numbers[count / 2];
+}
+
+/* Around the change that they share. By medians, so that the few that really changed do not count.
+ */
 static double dispersion_of(const struct noise *noise, const GPtrArray *rows)
 {
     if (rows->len < FEWEST_FOR_DISPERSION)
         return 1;
-    g_autofree double *sizes = g_new(double, rows->len);
+    g_autofree double *numbers = g_new(double, rows->len);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct pair pair = pair_of(noise, rows->pdata[i]);
+        numbers[i] = pair.value[1] / fmax(pair.value[0], 1);
+    }
+    const double shared = median_of(numbers, rows->len);
     for (guint i = 0; i < rows->len; i++)
-        sizes[i] = fabs(deviation(pair_of(noise, rows->pdata[i]), noise->drift, 0));
-    qsort(sizes, rows->len, sizeof *sizes, compare_doubles);
-    return fmax(sizes[rows->len / 2] / NORMAL_QUARTILE, 1);
+        numbers[i] = fabs(deviation(pair_of(noise, rows->pdata[i]), shared, 0));
+    return fmax(median_of(numbers, rows->len) / NORMAL_QUARTILE, 1);
 }
 
-struct noise noise_estimate(const struct metric *metric, size_t offset, const uint64_t *samples,
-                            const uint64_t *values, size_t stride, size_t count)
+static void weigh_side(struct noise *noise, size_t side, const uint64_t *samples,
+                       const uint64_t *values, size_t stride, size_t count)
 {
-    struct noise noise = {metric, offset, {0, 0}, 1, 0, 1, false};
+    double sampled = 0, stackless = 0;
+    for (const uint64_t *row = values; row < values + stride * count; row += stride)
+        *(row[COLUMN_SAMPLES] ? &sampled : &stackless) += (double)metric_amount(noise->metric, row);
+    const double taken = (double)metric_amount(noise->metric, samples);
+    noise->weights[side] = sampled > 0 && taken > 0             ? sampled / taken
+                           : noise->metric->kind == METRIC_TIME ? USUAL_TIME_WEIGHT
+                                                                : 1;
+    noise->stackless[side] = ceil(stackless / noise->weights[side]);
+    noise->totals[side] = (sampled + stackless) / noise->runs[side];
+}
+
+/* Each function is first judged against all the others. */
+static void estimate_drift(struct noise *noise, const GPtrArray *rows, struct pair total)
+{
+    struct pair unchanged = total;
+    const struct thresholds thresholds = noise_thresholds(noise, rows->len);
+    for (guint i = 0; i < rows->len; i++) {
+        struct pair others = total;
+        add_pair(&others, pair_of(noise, rows->pdata[i]), -1);
+        take_drift_from(noise, others, total);
+        if (noise_judge(noise, rows->pdata[i], -1, &thresholds).is_beyond_noise)
+            add_pair(&unchanged, pair_of(noise, rows->pdata[i]), -1);
+    }
+    take_drift_from(noise, unchanged, total);
+}
+
+void noise_estimate(struct noise *noise, const uint64_t *samples, const uint64_t *values,
+                    size_t stride, size_t count)
+{
+    noise->drift = noise->dispersion = 1;
+    noise->drift_variance = 0;
     for (size_t side = 0; side < 2; side++)
-        for (size_t i = 0; i < count; i++)
-            noise.weights[side] +=
-                (double)metric_amount(metric, values + i * stride + side * offset) /
-                (double)MAX(metric_amount(metric, samples + side * offset), 1);
+        weigh_side(noise, side, samples + side * noise->offset, values + side * noise->offset,
+                   stride, count);
     struct pair total = {0};
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     for (const uint64_t *row = values; row < values + stride * count; row += stride) {
-        add_pair(&total, pair_of(&noise, row), 1);
-        if (noise_can_test(&noise, row))
+        add_pair(&total, pair_of(noise, row), 1);
+        if (noise_can_test(noise, row))
             g_ptr_array_add(rows, (void *)row);
     }
-    /* Each function is first judged against all the others. */
-    struct pair unchanged = total;
-    const struct threshold threshold = noise_threshold(rows->len);
-    for (guint i = 0; i < rows->len; i++) {
-        struct pair others = total;
-        add_pair(&others, pair_of(&noise, rows->pdata[i]), -1);
-        take_drift_from(&noise, others, total);
-        if (noise_is_exceeded(&noise, rows->pdata[i], threshold))
-            add_pair(&unchanged, pair_of(&noise, rows->pdata[i]), -1);
-    }
-    take_drift_from(&noise, unchanged, total);
-    noise.dispersion = dispersion_of(&noise, rows);
-    return noise;
+    if (noise->allows_drift && !noise->is_none)
+        estimate_drift(noise, rows, total);
+    noise->dispersion = dispersion_of(noise, rows);
 }

@@ -62,13 +62,36 @@ static void put_flavour(const struct printer *printer, enum flavour flavour, siz
               printer->out);
 }
 
+static void put_interval(const struct printer *printer, enum flavour flavour, const struct row *row)
+{
+    const double change =
+        row && row->values[flavour] ? row_change(printer->order, row, flavour) : 0;
+    if (!row)
+        fprintf(printer->out, ",%s.low#2,%s.high#2", flavour_names[flavour],
+                flavour_names[flavour]);
+    else if (row->values[flavour])
+        fprintf(printer->out, ",%.15g,%.15g", change - row->margin[flavour],
+                change + row->margin[flavour]);
+    else
+        fputs(",,", printer->out);
+}
+
 /* The headings, without a row. */
-static void put_metrics(const struct printer *printer, unsigned flavours, const struct row *row)
+static void put_metrics(const struct printer *printer, const struct report_table *table,
+                        unsigned flavours, const struct row *row)
 {
     for (size_t side = 0; side < printer->order->sides; side++)
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
             if (flavours >> flavour & 1)
                 put_flavour(printer, flavour, side, row);
+    for (enum flavour flavour = 0; flavour < FLAVOURS && table->has_margins; flavour++)
+        if (flavours >> flavour & 1)
+            put_interval(printer, flavour, row);
+    for (size_t side = 1; side < printer->order->sides; side++)
+        if (table->drifts[side] > 0 && row)
+            fprintf(printer->out, ",%.15g", table->drifts[side]);
+        else if (table->drifts[side] > 0)
+            fprintf(printer->out, ",drift#%zu", side + 1);
     fputc('\n', printer->out);
 }
 
@@ -95,7 +118,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
     fputs(has_calls ? "function,relation," : "", printer->out);
     for (size_t i = 0; table->fields[i]; i++)
         fprintf(printer->out, i ? ",%s" : "%s", table->fields[i]);
-    put_metrics(printer, flavours, NULL);
+    put_metrics(printer, table, flavours, NULL);
     const struct row *subject = (const struct row *)table->rows->data;
     for (guint i = 0; i < table->rows->len; i++) {
         const struct row *row = &g_array_index(table->rows, struct row, i);
@@ -107,7 +130,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
             fputs(j ? "," : "", printer->out);
             csv_put_cell(printer->out, row->cells[j]);
         }
-        put_metrics(printer, flavours, row);
+        put_metrics(printer, table, flavours, row);
     }
 }
 

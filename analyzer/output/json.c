@@ -57,6 +57,19 @@ static void add_flavours(json_t *object, const struct printer *printer, const st
                              row->values[flavour] + side * printer->order->side_width));
 }
 
+static json_t *intervals_json(const struct order *order, const struct row *row)
+{
+    json_t *intervals = json_object();
+    for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++) {
+        const double change = row->values[flavour] ? row_change(order, row, flavour) : 0;
+        if (row->values[flavour])
+            json_object_set_new(
+                intervals, flavour_names[flavour],
+                json_pack("[ff]", change - row->margin[flavour], change + row->margin[flavour]));
+    }
+    return intervals;
+}
+
 static json_t *row_json(const struct printer *printer, const struct report_table *table,
                         const struct row *row)
 {
@@ -73,6 +86,10 @@ static json_t *row_json(const struct printer *printer, const struct report_table
                 json_object_set_new(significant, flavour_names[flavour],
                                     json_boolean(row->significant[flavour] >> side & 1));
         json_object_set_new(other, "significant", significant);
+        if (table->has_margins)
+            json_object_set_new(other, "interval", intervals_json(printer->order, row));
+        if (table->drifts[side] > 0)
+            json_object_set_new(other, "drift", json_real(table->drifts[side]));
         json_array_append_new(compared, other);
     }
     if (compared)

@@ -22,8 +22,8 @@ struct printer {
     const GArray *metrics;
     const GArray *choices; /* the columns of text; NULL for as many of the defaults as fit */
     const struct order *order;
-    const GPtrArray *experiments; /* to name the sides */
-    const uint64_t *total;        /* what percentages are of */
+    const struct catalog *catalog; /* to name the sides */
+    const uint64_t *total;         /* what percentages are of */
     GHashTable *keys; /* how often each has been printed since the last finish; or NULL */
 };
 

@@ -58,11 +58,17 @@ void table_add_remark(struct report_table *table, const char *label)
     table_add(table, (struct row){.kind = ROW_REMARK, .label = label});
 }
 
+double order_side_value(const struct order *order, const uint64_t *values, size_t side)
+{
+    const double value = metric_value(order->metric, values + side * order->side_width);
+    return order->metric->kind == METRIC_RATIO ? value : value / order->runs[side > 0];
+}
+
 double order_value(const struct order *order, const uint64_t *values)
 {
-    double most = metric_value(order->metric, values);
+    double most = order_side_value(order, values, 0);
     for (size_t side = 1; side < order->sides; side++)
-        most = fmax(most, metric_value(order->metric, values + side * order->side_width));
+        most = fmax(most, order_side_value(order, values, side));
     return most;
 }
 
@@ -73,8 +79,8 @@ static double sort_value(const struct order *order, const uint64_t *values)
         return order_value(order, values);
     double most = 0;
     for (size_t side = 1; side < order->sides; side++)
-        most = fmax(most, fabs(metric_value(order->metric, values + side * order->side_width) -
-                               metric_value(order->metric, values)));
+        most = fmax(
+            most, fabs(order_side_value(order, values, side) - order_side_value(order, values, 0)));
     return most;
 }
 

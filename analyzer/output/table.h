@@ -67,6 +67,10 @@ struct row {
     const void *subject;              /* for the report's own use */
     uint16_t
         significant[FLAVOURS]; /* a bit for each side that differs from the first beyond noise */
+    /* With repeated runs. The variances are as from repeats_variances, or NULL; a margin is half
+     * the interval around the change in the sort metric, in that metric's unit. */
+    const double *run_variances;
+    double margin[FLAVOURS];
 };
 
 enum layout {
@@ -92,6 +96,9 @@ typedef struct report_table {
     size_t limit;       /* the most rows to print; 0 for all */
     size_t hidden_rows; /* left out by the report itself */
     GPtrArray *owned;
+    bool is_by_run; /* each row belongs to one run, so there is no mean to take */
+    bool has_margins;
+    double drifts[MAX_COLUMNS / 2]; /* what each side's marks allow for; 0 without -drift on */
     const struct shown_field *shown_fields; /* if set, in place of the metrics; ends with {0} */
 } report_table;
 
@@ -121,10 +128,22 @@ struct order {
     bool is_by_label, is_reversed;
     enum comparison { COMPARE_OFF, COMPARE_ON, COMPARE_DELTA, COMPARE_RATIO } comparison;
     uint32_t sides, side_width;
+    uint32_t runs[2]; /* that the first side is the sum of, and each other */
 };
+
+/* The metric in a mean run of that side. */
+double order_side_value(const struct order *order, const uint64_t *values, size_t side);
 
 /* The metric; of compared experiments, the largest of theirs. */
 double order_value(const struct order *order, const uint64_t *values);
+
+/* Of the metric, from the first side to the second, in a row that holds means already. */
+static inline double row_change(const struct order *order, const struct row *row,
+                                enum flavour flavour)
+{
+    return metric_value(order->metric, row->values[flavour] + order->side_width) -
+           metric_value(order->metric, row->values[flavour]);
+}
 
 /* Sorts the rows from `first` on. Ties keep a fixed order. */
 void table_sort(struct report_table *table, size_t first, const struct order *order);

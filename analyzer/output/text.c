@@ -15,6 +15,7 @@ struct text_column {
     char *heading;
     const struct order *order;
     size_t side;
+    bool has_margins;
     int value_width, width;
 };
 
@@ -70,6 +71,20 @@ static void format_difference(const struct text_column *column, const struct row
         g_strlcpy(text, after > 0 ? "new" : "", NUMBER_SIZE);
 }
 
+static void append_margin(const struct text_column *column, const struct row *row,
+                          char text[NUMBER_SIZE])
+{
+    const struct metric *metric = column->choice.metric;
+    const double margin = row->margin[flavour_of(column, row)],
+                 before = metric_value(metric, row->values[flavour_of(column, row)]);
+    const size_t length = strlen(text);
+    if (column->order->comparison != COMPARE_RATIO)
+        g_snprintf(text + length, NUMBER_SIZE - length, " +-%.*f",
+                   metric->kind == METRIC_COUNT ? 0 : 3, margin);
+    else if (before > 0)
+        g_snprintf(text + length, NUMBER_SIZE - length, " +-%.3f", margin / before);
+}
+
 static void format_value(const struct text_column *column, const struct row *row, bool hides_zero,
                          char text[NUMBER_SIZE])
 {
@@ -92,6 +107,8 @@ static void format_value(const struct text_column *column, const struct row *row
     else
         g_snprintf(text, NUMBER_SIZE, metric->kind == METRIC_TIME ? "%.3f" : "%.2f",
                    metric_value(metric, values));
+    if (column->has_margins && values)
+        append_margin(column, row, text);
 }
 
 static int numbers_width(const struct text_column *column)
@@ -142,6 +159,7 @@ static void add_side(GArray *columns, const struct report_table *table, struct t
 
     if (!adapt(&column, table) || has_column(columns, &column))
         return;
+    column.has_margins = table->has_margins && has_marks(&column);
     g_autofree char *name = text_printable(choice.metric  ? choice.metric->name
                                            : column.shown ? column.shown->heading
                                                           : choice.field);
@@ -305,15 +323,21 @@ static void print_folded(const struct printer *printer, const struct report_tabl
     }
 }
 
-static void print_legend(const struct printer *printer)
+static void print_legend(const struct printer *printer, const struct report_table *table)
 {
     const uint32_t sides = printer->order->sides;
     for (uint32_t side = 0; side < sides && sides > 1; side++) {
-        g_autofree char *path =
-            text_printable(((const struct experiment *)printer->experiments->pdata[side])->path);
-        fprintf(printer->out, "#%u is %s; %s", side + 1, path,
+        g_autofree char *name = catalog_side_name(printer->catalog, side),
+                        *printable = text_printable(name);
+        fprintf(printer->out, "#%u is %s; %s", side + 1, printable,
                 side + 1 < sides ? "" : "! marks a difference from #1 beyond noise\n");
     }
+    if (table->has_margins)
+        fputs("+- gives the interval around each change, from how the runs differ\n", printer->out);
+    for (uint32_t side = 1; side < sides; side++)
+        if (table->drifts[side] > 0)
+            fprintf(printer->out, "The marks of #%u allow for a drift of %+.1f%% in everything\n",
+                    side + 1, 100 * (table->drifts[side] - 1));
 }
 
 static void print_table(struct printer *printer, const struct report_table *table)
@@ -327,7 +351,7 @@ static void print_table(struct printer *printer, const struct report_table *tabl
     g_autoptr(GArray) columns = choose_columns(printer, table, &has_dropped_metric);
     g_autofree char *title = text_printable(table->title);
     fprintf(printer->out, "%s\n", title);
-    print_legend(printer);
+    print_legend(printer, table);
     fputc('\n', printer->out);
     print_headings(printer, table, columns);
     for (guint i = 0; i < table->rows->len; i++)

@@ -13,13 +13,14 @@ struct analysis *analysis_new(struct catalog *catalog)
     analysis->catalog = catalog;
     analysis->metrics = metrics_of(catalog);
     analysis->order = (struct order){.metric = &g_array_index(analysis->metrics, struct metric, 0),
+                                     .runs = {1, 1},
                                      .sides = 1,
                                      .side_width = catalog->side_width};
     analysis->printer = (struct printer){.format = &text_format,
                                          .out = stdout,
                                          .metrics = analysis->metrics,
                                          .order = &analysis->order,
-                                         .experiments = catalog->experiments};
+                                         .catalog = catalog};
     analysis->warnings_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return analysis;
 }
@@ -33,6 +34,7 @@ void analysis_drop_views(struct analysis *analysis)
 static void drop_profile(struct analysis *analysis)
 {
     analysis_drop_views(analysis);
+    g_clear_pointer(&analysis->run_profiles, g_ptr_array_unref);
     g_clear_pointer(&analysis->profile, profile_free);
 }
 
@@ -122,6 +124,24 @@ const struct profile *analysis_profile(struct analysis *analysis)
     return analysis->profile ? analysis->profile : analysis_observe(analysis, NULL, NULL);
 }
 
+const struct profile *analysis_profile_of(struct analysis *analysis, guint experiment)
+{
+    const GPtrArray *experiments = analysis->catalog->experiments;
+    struct load_options options = load_options_of(analysis);
+    options.sites = &analysis_profile(analysis)->sites;
+    if (!analysis->run_profiles) {
+        __attribute__((cleanup(selection_clear))) struct selection selection = {0};
+        analysis_select(analysis, &selection);
+        options.selection = &selection;
+        analysis->run_profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+        for (guint i = 0; i < experiments->len; i++) {
+            options.experiment = experiments->pdata[i];
+            g_ptr_array_add(analysis->run_profiles, profile_load(analysis->catalog, &options));
+        }
+    }
+    return analysis->run_profiles->pdata[experiment];
+}
+
 const struct view *analysis_view(struct analysis *analysis, bool needs_lines)
 {
     const struct profile *profile = analysis_profile(analysis);
@@ -148,6 +168,8 @@ bool analysis_set_comparison(struct analysis *analysis, enum comparison comparis
         analysis_unload(analysis);
     analysis->order.comparison = comparison;
     analysis->order.sides = catalog->sides;
+    for (uint32_t side = 0; side < 2; side++)
+        analysis->order.runs[side] = catalog_repeats(catalog, side);
     return true;
 }
 
@@ -253,7 +275,7 @@ void analysis_print_table(struct analysis *analysis, struct report_table *table)
     if (table->layout != LAYOUT_FOLDED || analysis->order.metric->is_of_heap)
         tell_of_estimates(analysis, is_for_people);
     analysis->printer.choices = analysis->choices;
-    analysis->printer.total = analysis_profile(analysis)->total.value;
+    analysis->printer.total = comparison_take_means(analysis, table);
     analysis->printer.format->table(&analysis->printer, table);
 }
 

@@ -20,12 +20,14 @@ struct analysis {
     uint32_t jobs;
     GArray *choices; /* NULL for the default */
     struct order order;
+    bool allows_drift;
     bool has_limit;
     size_t limit;
     struct comm_settings communication;
 
     struct profile *basis; /* what the filters are judged against */
     struct profile *profile;
+    GPtrArray *run_profiles; /* of each experiment alone, or NULL */
     struct view *views[VIEW_MODES];
     GHashTable *warnings_shown;
     bool has_told_of_estimates;
@@ -38,6 +40,9 @@ void analysis_free(struct analysis *analysis);
 /* Loaded on first use. */
 const struct profile *analysis_profile(struct analysis *analysis);
 const struct view *analysis_view(struct analysis *analysis, bool needs_lines);
+
+/* Of that experiment alone, with the same sites, so that the same views serve it. */
+const struct profile *analysis_profile_of(struct analysis *analysis, guint experiment);
 
 /* Narrows `selection` by the filters in force. */
 void analysis_select(struct analysis *analysis, struct selection *selection);

@@ -215,7 +215,10 @@ bool blocking_describe(struct analysis *analysis, struct report_facts *facts)
         g_autofree char *key =
             side ? g_strdup_printf("thread_time#%u", side + 1) : g_strdup("thread_time");
         g_autofree char *suffix =
-            analysis->catalog->sides > 1 ? g_strdup_printf(" #%u", side + 1) : g_strdup("");
+            analysis->catalog->sides > 1
+                ? g_strdup_printf(" #%u%s", side + 1,
+                                  catalog_repeats(analysis->catalog, side) > 1 ? ", all runs" : "")
+                : g_strdup("");
         g_autofree char *finding = finding_of(&verdict);
         facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
         if (finding || has_wrappers(account)) {

@@ -1,26 +1,41 @@
 #include "analyzer/reports/comparing.h"
 
-#include "analyzer/reports/reports.h"
+#include "analyzer/reports/repeats.h"
+
+/* A watchpoint with a period of 1 sees each access, and nothing else decides how many there are. */
+static bool is_counted_exactly(const struct catalog *catalog, const struct metric *metric)
+{
+    bool is_exact = g_str_has_prefix(metric->name, "watch:");
+    for (guint i = 0; i < catalog->processes->len && is_exact; i++) {
+        const struct manifest *manifest =
+            ((const struct process *)catalog->processes->pdata[i])->run->manifest;
+        const uint32_t index = manifest_metric(manifest, metric->name);
+        is_exact = index < MAX_METRICS && manifest->metrics[index].period == 1;
+    }
+    return is_exact || catalog->is_exact;
+}
 
 struct noise comparison_noise(struct analysis *analysis, uint32_t side)
 {
     const struct view *view = analysis_view(analysis, false);
     const struct catalog *catalog = analysis->catalog;
-    if (catalog->is_exact)
-        return (struct noise){analysis->order.metric, (size_t)side * catalog->side_width,
-                              .is_none = true};
-    g_autofree uint64_t *values =
-        measure_groups(analysis_profile(analysis), view, NULL, view->functions->len);
+    const struct profile *profile = analysis_profile(analysis);
+    struct noise noise = {.metric = analysis->order.metric,
+                          .offset = (size_t)side * catalog->side_width,
+                          .runs = {catalog_repeats(catalog, 0), catalog_repeats(catalog, side)},
+                          .allows_drift = analysis->allows_drift,
+                          .is_none = is_counted_exactly(catalog, analysis->order.metric),
+                          .run_scatter = repeats_scatter(analysis)};
+    g_autofree uint64_t *values = measure_groups(profile, view, NULL, view->functions->len);
     /* Uneven weights scatter as much as fewer even ones would. */
-    const struct profile *profile = analysis->profile;
     struct amounts samples = profile->quality.samples;
     for (uint32_t i = 0; i < catalog->width; i++)
         if (profile->quality.squares.value[i])
             samples.value[i] =
                 (uint64_t)((unsigned __int128)profile->total.value[i] * profile->total.value[i] /
                            profile->quality.squares.value[i]);
-    return noise_estimate(analysis->order.metric, (size_t)side * catalog->side_width, samples.value,
-                          values, 2 * (size_t)catalog->width, view->functions->len);
+    noise_estimate(&noise, samples.value, values, 2 * (size_t)catalog->width, view->functions->len);
+    return noise;
 }
 
 static void mark_flavour(const struct noise *noise, struct report_table *table,
@@ -30,47 +45,57 @@ static void mark_flavour(const struct noise *noise, struct report_table *table,
     size_t tests = 0;
     for (guint i = 0; i < table->rows->len; i++)
         tests += rows[i].values[flavour] && noise_can_test(noise, rows[i].values[flavour]);
-    const struct threshold threshold = noise_threshold(tests);
-    for (guint i = 0; i < table->rows->len; i++)
-        if (rows[i].values[flavour] && noise_is_exceeded(noise, rows[i].values[flavour], threshold))
-            rows[i].significant[flavour] |= (uint16_t)(1U << side);
+    const struct thresholds thresholds = noise_thresholds(noise, tests);
+    for (struct row *row = rows; row < rows + table->rows->len; row++) {
+        if (!row->values[flavour])
+            continue;
+        /* The total's row shows one value as both. */
+        const enum flavour measured =
+            row->values[flavour] == row->values[INCLUSIVE] ? INCLUSIVE : flavour;
+        const struct verdict verdict = noise_judge(
+            noise, row->values[flavour],
+            row->run_variances && measured <= INCLUSIVE ? row->run_variances[measured] : -1,
+            &thresholds);
+        row->significant[flavour] |= (uint16_t)((unsigned)verdict.is_beyond_noise << side);
+        row->margin[flavour] = verdict.margin / (noise->metric->kind == METRIC_TIME ? 1e9 : 1);
+    }
 }
 
 void comparison_mark(struct analysis *analysis, struct report_table *table)
 {
-    for (uint32_t side = 1; side < analysis->catalog->sides; side++) {
-        if (analysis->order.metric->columns & (catalog_recorded_columns(analysis->catalog, 0) ^
-                                               catalog_recorded_columns(analysis->catalog, side)))
+    const struct catalog *catalog = analysis->catalog;
+    for (uint32_t side = 1; side < catalog->sides; side++) {
+        if ((table->is_by_run && catalog_has_repeats(catalog)) ||
+            analysis->order.metric->columns &
+                (catalog_recorded_columns(catalog, 0) ^ catalog_recorded_columns(catalog, side)))
             continue;
         const struct noise noise = comparison_noise(analysis, side);
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
             mark_flavour(&noise, table, flavour, side);
+        table->has_margins = noise_has_repeats(&noise) && noise.metric->kind != METRIC_RATIO;
+        table->drifts[side] = noise.allows_drift ? noise.drift : 0;
     }
 }
 
-bool comparison_report_regressions(struct analysis *analysis, double percent)
+static const uint64_t *means_of(const struct catalog *catalog, struct report_table *table,
+                                const uint64_t *sums)
+{
+    uint64_t *means = table_keep(table, g_memdup2(sums, catalog->width * sizeof *sums));
+    catalog_take_means(catalog, means);
+    return means;
+}
+
+const uint64_t *comparison_take_means(struct analysis *analysis, struct report_table *table)
 {
     const struct catalog *catalog = analysis->catalog;
-    const struct metric *metric = analysis->order.metric;
-    g_autoptr(report_table) table = function_table(analysis);
-    comparison_mark(analysis, table);
-    bool is_found = false;
-    for (uint32_t side = 1; side < catalog->sides; side++) {
-        for (guint i = 0; i < table->rows->len; i++) {
-            const struct row *row = &g_array_index(table->rows, struct row, i);
-            const double before = metric_value(metric, row->values[EXCLUSIVE]),
-                         after = metric_value(metric, row->values[EXCLUSIVE] +
-                                                          (size_t)side * catalog->side_width);
-            if (!(row->significant[EXCLUSIVE] >> side & 1) || after <= before * (1 + percent / 100))
-                continue;
-            g_autofree char *rise = before > 0
-                                        ? g_strdup_printf("up %.1f%%", 100 * (after / before - 1))
-                                        : g_strdup("new");
-            say("regression in %s: the %s of %s is %s, from %g to %g",
-                ((const struct experiment *)catalog->experiments->pdata[side])->path, metric->name,
-                row->label, rise, before, after);
-            is_found = true;
-        }
+    const uint64_t *total = analysis_profile(analysis)->total.value;
+    if (!catalog_has_repeats(catalog) || table->is_by_run)
+        return total;
+    for (guint i = 0; i < table->rows->len; i++) {
+        struct row *row = &g_array_index(table->rows, struct row, i);
+        for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
+            if (row->values[flavour])
+                row->values[flavour] = means_of(catalog, table, row->values[flavour]);
     }
-    return is_found;
+    return means_of(catalog, table, total);
 }

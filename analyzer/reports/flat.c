@@ -1,5 +1,6 @@
 /* Lists by function, load object, source line and instruction. */
 #include "analyzer/reports/grouping.h"
+#include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/unnamed.h"
 
@@ -133,9 +134,12 @@ static struct report_table *build(struct analysis *analysis, const struct flat_r
     struct report_table *table = table_new(report->key, analysis_title(analysis, report->title),
                                            report->fields, BOTH_FLAVOURS);
     const uint64_t *values = table_keep(table, g_steal_pointer(&groups->values));
+    const double *variances =
+        table_keep(table, repeats_variances(analysis, view, groups->group_of_frame,
+                                            groups->first_frames->len));
     for (guint i = 0; i < groups->first_frames->len; i++) {
         const struct frame *frame = groups->first_frames->pdata[i];
-        struct row row = {0};
+        struct row row = {.run_variances = variances ? variances + 2 * (size_t)i : NULL};
         row_set_measured(&row, values, i, groups->width);
         if (frame->function->number == SITE_TOTAL)
             row.values[EXCLUSIVE] = row.values[INCLUSIVE];

@@ -25,8 +25,9 @@ struct grouping *grouping_measure(const struct profile *profile, const struct vi
 {
     struct grouping *groups = g_new(struct grouping, 1);
     *groups = (struct grouping){g_hash_table_new_full(hash_key, equal_keys, g_free, NULL),
-                                g_ptr_array_new(), NULL, profile->tree->width};
-    g_autofree uint32_t *group_of_frame = g_new(uint32_t, view->frames->len);
+                                g_ptr_array_new(), NULL, profile->tree->width,
+                                g_new(uint32_t, view->frames->len)};
+    uint32_t *group_of_frame = groups->group_of_frame;
     for (guint i = 0; i < view->frames->len; i++) {
         struct group_key key = {0};
         group_of_frame[i] =
@@ -48,5 +49,6 @@ void grouping_free(struct grouping *groups)
     g_hash_table_unref(groups->numbers);
     g_ptr_array_unref(groups->first_frames);
     g_free(groups->values);
+    g_free(groups->group_of_frame);
     g_free(groups);
 }

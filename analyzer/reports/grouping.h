@@ -18,6 +18,7 @@ typedef struct grouping {
     GPtrArray *first_frames; /* of each group, in the view's order */
     uint64_t *values;        /* as from measure_groups, with one more group that is all zeros */
     size_t width;
+    uint32_t *group_of_frame;
 } grouping;
 
 struct grouping *grouping_measure(const struct profile *profile, const struct view *view,

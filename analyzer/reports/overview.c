@@ -231,9 +231,10 @@ static bool print_overview(struct analysis *analysis)
     g_autoptr(report_facts) facts = facts_new("overview");
     describe_experiments(facts, analysis->catalog);
     facts_set(facts, "complete", json_boolean(profile_is_complete(profile)));
+    struct amounts total = profile->total;
+    catalog_take_means(analysis->catalog, total.value);
     for (size_t side = 0; side < analysis->catalog->sides; side++)
-        describe_totals(facts, analysis,
-                        profile->total.value + side * analysis->catalog->side_width, side);
+        describe_totals(facts, analysis, total.value + side * analysis->catalog->side_width, side);
     describe_heap(analysis, facts);
     describe_stacks(facts, profile);
     describe_unfinished(analysis, facts);

@@ -166,6 +166,7 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
                  shown = limit ? MIN(limit, samples->len) : samples->len;
     g_autoptr(report_table) table =
         table_new("samples", g_strdup("Samples in order of time"), fields, EXCLUSIVE_ONLY);
+    table->is_by_run = true;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     table->hidden_rows = samples->len - shown;
     for (size_t i = 0; i < shown; i++) {

@@ -73,6 +73,7 @@ bool report_threads(struct analysis *analysis, const char *argument, GError **er
     static const char *const fields[] = {"name", "process",   "thread", "pid",
                                          "tid",  TIME_FIELDS, NULL};
     struct report_table *table = shares_new(analysis, "threads", "Threads", fields);
+    table->is_by_run = true;
     g_autoptr(report_table) times = table_new("thread_times", NULL, fields + NAME_CELLS, 0);
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     g_autoptr(GArray) timed = thread_times_of(analysis_profile(analysis));
@@ -166,6 +167,7 @@ bool report_processes(struct analysis *analysis, const char *argument, GError **
                                          "complete", "profiled", "reason", "rank",       NULL};
     const struct catalog *catalog = analysis->catalog;
     struct report_table *table = shares_new(analysis, "processes", "Processes", fields);
+    table->is_by_run = true;
     for (guint i = 0; i < catalog->processes->len; i++) {
         const struct amounts *amounts = &analysis_profile(analysis)->processes[i].amounts;
         if (!is_filtered_out(analysis, amounts))

@@ -244,11 +244,12 @@ static void warn_of_unlike_sides(struct warnings *warnings, const struct catalog
              lacking &= lacking - 1)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    catalog->columns[__builtin_ctz(lacking)].name);
+        g_autofree char *name = catalog_side_name(catalog, side);
         if (names->len)
             warn(warnings,
                  "%s did not record %s, so its zeros there mean nothing; to compare those, record "
                  "with the same options",
-                 ((const struct experiment *)catalog->experiments->pdata[side])->path, names->str);
+                 name, names->str);
     }
 }
 

@@ -348,7 +348,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
         lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=
             weight * (weight / lane->reader.count);
-    if (lane->is_wait && sample->flags & SAMPLE_IS_UNFINISHED)
+    const bool is_unfinished = lane->is_wait && sample->flags & SAMPLE_IS_UNFINISHED;
+    if (is_unfinished)
         keep_unfinished(loader, lane, weight, count);
     if (lane->time_kind_column)
         add_amount(loader, lane, lane->time_kind_column, weight);
@@ -360,9 +361,11 @@ static void count_sample(struct loader *loader, struct lane *lane)
     loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER ? count : 0;
     if (loader->options->observe)
         loader->options->observe(
-            &(struct observed_sample){image, sample, elapsed_at(image, sample->time), phase, column,
-                                      weight, lane->top.outcome, &lane->thread_totals, *lane->leaf,
-                                      lane->time_kind_column, count},
+            &(struct observed_sample){
+                image, sample, elapsed_at(image, sample->time), phase, column, weight,
+                lane->top.outcome, &lane->thread_totals, *lane->leaf, lane->time_kind_column, count,
+                lane->is_wait ? wait_selected_end(image, sample, loader->options->selection) : 0,
+                is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0},
             loader->options->context);
 }
 

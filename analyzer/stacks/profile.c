@@ -117,10 +117,13 @@ static void run_jobs(struct profile *profile, const struct load_options *options
     profile->jobs = count;
 }
 
-static void add_tasks(struct profile *profile, const GPtrArray *images, GArray *tasks)
+static void add_tasks(struct profile *profile, const GPtrArray *images,
+                      const struct experiment *only, GArray *tasks)
 {
     for (guint i = 0; i < images->len; i++) {
         const struct image *image = images->pdata[i];
+        if (only && image->process->experiment != only)
+            continue;
         for (guint j = 0; j < image->stream->blocks->len; j++) {
             const struct block_task task = {
                 image, g_array_index(image->stream->blocks, struct block_place, j), tasks->len};
@@ -152,9 +155,9 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct block_task));
     const GPtrArray *processes = options->part ? options->part : catalog->processes;
     if (!options->part)
-        add_tasks(profile, catalog->images, tasks);
+        add_tasks(profile, catalog->images, options->experiment, tasks);
     for (guint i = 0; options->part && i < processes->len; i++)
-        add_tasks(profile, ((const struct process *)processes->pdata[i])->images, tasks);
+        add_tasks(profile, ((const struct process *)processes->pdata[i])->images, NULL, tasks);
     run_jobs(profile, options, tasks);
 
     for (guint i = 0; i < processes->len; i++) {
@@ -163,7 +166,7 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
                    catalog->width);
     }
     if (!options->part)
-        add_unsampled(profile, options->selection);
+        add_unsampled(profile, options->selection, options->experiment);
     number_threads(profile);
     tree_seal(profile->tree);
     return profile;

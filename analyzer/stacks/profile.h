@@ -86,6 +86,10 @@ struct observed_sample {
     /* In a merged experiment this is a sum of so many samples, and its times mean nothing. It is
      * 0 for a further metric of an event that has been counted. */
     uint64_t count;
+    /* For a wait: when its weight ends, like `elapsed`; and if it is unfinished, the column that
+     * gets the count. Both are 0 otherwise. */
+    uint64_t wait_end;
+    uint32_t unfinished_column;
 };
 
 typedef void sample_observer(const struct observed_sample *sample, void *context);
@@ -99,6 +103,7 @@ struct load_options {
     bool skips_stacks;                 /* find the sites, but build no tree */
     bool skips_amounts;    /* with that: count nothing either, and take damaged blocks for sound */
     const GPtrArray *part; /* if set, only these processes are read, and nothing is balanced */
+    const struct experiment *experiment; /* if set, only this one is read */
     /* If set, sees every sample, in one thread and in the order recorded. */
     sample_observer *observe;
     void *context;

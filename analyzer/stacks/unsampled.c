@@ -136,7 +136,8 @@ static void balance_run(struct balance *balance, const GPtrArray *processes)
     }
 }
 
-void add_unsampled(struct profile *profile, const struct selection *selection)
+void add_unsampled(struct profile *profile, const struct selection *selection,
+                   const struct experiment *only)
 {
     if (selection_divides_processes(selection))
         return;
@@ -158,18 +159,18 @@ void add_unsampled(struct profile *profile, const struct selection *selection)
     }
     for (guint i = 0; i < catalog->experiments->len; i++) {
         const struct experiment *experiment = catalog->experiments->pdata[i];
-        for (guint j = 0; j < experiment->runs->len; j++) {
+        for (guint j = 0; j < experiment->runs->len && (!only || only == experiment); j++) {
             const struct run *run = experiment->runs->pdata[j];
             const GPtrArray *processes = g_hash_table_lookup(by_run, run);
             struct amounts unshared = {0};
-            balance_run(&(struct balance){.profile = profile,
-                                          .run = run,
-                                          .first_column = i % catalog->sides * catalog->side_width,
-                                          .is_whole = processes->len
-                                                          ? !g_hash_table_contains(divided, run)
-                                                          : !selection->processes,
-                                          .unshared = unshared.value},
-                        processes);
+            balance_run(
+                &(struct balance){.profile = profile,
+                                  .run = run,
+                                  .first_column = catalog_side_of(catalog, i) * catalog->side_width,
+                                  .is_whole = processes->len ? !g_hash_table_contains(divided, run)
+                                                             : !selection->processes,
+                                  .unshared = unshared.value},
+                processes);
             if (processes->len)
                 profile->processes[((const struct process *)processes->pdata[0])->index]
                     .rest_of_run = unshared;

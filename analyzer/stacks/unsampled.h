@@ -5,4 +5,5 @@
 #include "analyzer/stacks/profile.h"
 
 /* Call once, when the samples are loaded. Adds to the tree, the total and the processes. */
-void add_unsampled(struct profile *profile, const struct selection *selection);
+void add_unsampled(struct profile *profile, const struct selection *selection,
+                   const struct experiment *only);

@@ -283,6 +283,23 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     return view;
 }
 
+struct view *view_without(const struct view *whole, const bool *is_hidden)
+{
+    struct view *view = g_memdup2(whole, sizeof *whole);
+    g_ptr_array_ref(view->functions);
+    view->frames = g_array_new(false, false, sizeof(struct frame));
+    view->of_site = g_new0(struct frames_of_site, view->site_count);
+    for (uint32_t site = 0; site < view->site_count; site++) {
+        const struct frames_of_site all = whole->of_site[site];
+        view->of_site[site].first = view->frames->len;
+        for (uint32_t i = all.first; i < all.first + all.count; i++)
+            if (!is_hidden[view_frame(whole, i)->function->number])
+                g_array_append_vals(view->frames, view_frame(whole, i), 1);
+        view->of_site[site].count = view->frames->len - view->of_site[site].first;
+    }
+    return view;
+}
+
 void view_free(struct view *view)
 {
     if (!view)

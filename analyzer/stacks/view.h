@@ -44,6 +44,9 @@ struct view_options {
 };
 
 struct view *view_new(const struct sites *sites, struct view_options options);
+
+/* The same without the functions whose numbers are marked; their cost goes to their callers. */
+struct view *view_without(const struct view *whole, const bool *is_hidden);
 void view_free(struct view *view);
 
 static inline const struct frame *view_frame(const struct view *view, uint32_t index)

@@ -45,6 +45,16 @@ uint64_t wait_selected_length(const struct image *image, const struct sample *sa
     return until > from ? (uint64_t)(until - from) : 0;
 }
 
+uint64_t wait_selected_end(const struct image *image, const struct sample *sample,
+                           const struct selection *selection)
+{
+    const uint64_t end =
+        excess(sample->time +
+                   (sample->flags & SAMPLE_IS_UNFINISHED ? sample_whole_weight(image, sample) : 0),
+               image->process->run->start_time);
+    return selection->has_span ? MIN(end, selection->until) : end;
+}
+
 uint64_t wait_grain(const struct catalog *catalog, const char *metric)
 {
     uint64_t grain = 1000000;

@@ -29,6 +29,10 @@ uint64_t sample_whole_weight(const struct image *image, const struct sample *sam
 uint64_t wait_selected_length(const struct image *image, const struct sample *sample,
                               const struct selection *selection);
 
+/* Where that part ends, in nanoseconds since the start of the run. */
+uint64_t wait_selected_end(const struct image *image, const struct sample *sample,
+                           const struct selection *selection);
+
 /* One long wait is measured exactly, and a million short ones vary from run to run far more than
  * their sampling explains. So a comparison judges waits as a clock would have sampled them: once a
  * millisecond, or once a threshold if that is longer. Returns that period. */

@@ -244,26 +244,6 @@ void catalog_map_path(struct catalog *catalog, const char *old, const char *new)
     find_biases(catalog);
 }
 
-bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error)
-{
-    const uint32_t sides = is_compared ? catalog->experiments->len : 1;
-    if (sides > MAX_COLUMNS / MAX(catalog->side_width, 2))
-        return fail(error, FAILURE_USAGE,
-                    "at most %u experiments with these metrics can be compared; name fewer of them",
-                    MAX_COLUMNS / MAX(catalog->side_width, 2));
-    catalog->sides = sides;
-    catalog->width = sides * catalog->side_width;
-    for (uint32_t i = catalog->side_width; i < catalog->width; i++)
-        catalog->columns[i] = catalog->columns[i % catalog->side_width];
-    for (guint i = 0, side = 0; i < catalog->processes->len; i++) {
-        struct process *process = catalog->processes->pdata[i];
-        while (is_compared && catalog->experiments->pdata[side] != process->experiment)
-            side++;
-        process->first_column = side * catalog->side_width;
-    }
-    return true;
-}
-
 void catalog_close(struct catalog *catalog)
 {
     if (!catalog)
@@ -285,17 +265,4 @@ struct location_in_object image_locate(const struct image *image, uint64_t addre
         return (struct location_in_object){NULL, 0};
     const ptrdiff_t index = mapping - (const struct mapping *)image->stream->mappings->data;
     return (struct location_in_object){image->objects[index], address - image->biases[index]};
-}
-
-uint32_t catalog_recorded_columns(const struct catalog *catalog, guint experiment)
-{
-    const GPtrArray *parts =
-        ((const struct experiment *)catalog->experiments->pdata[experiment])->parts;
-    uint32_t columns = 0;
-    for (guint i = 0; i < parts->len; i++) {
-        const struct manifest *manifest = parts->pdata[i];
-        for (uint32_t j = 0; j < manifest->metric_count; j++)
-            columns |= 1U << catalog_column(catalog, manifest->metrics[j].name);
-    }
-    return columns & ~(1U << COLUMN_SAMPLES);
 }

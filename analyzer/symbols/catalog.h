@@ -43,6 +43,9 @@ struct catalog {
     struct column columns[MAX_COLUMNS];
     /* Each compared experiment has a side: a copy of all the columns. Otherwise there is one. */
     uint32_t width, sides, side_width;
+    /* Unless 0, there are two groups of repeated runs, and the first has so many. Each group is one
+     * side, whose columns hold the sum of its runs. */
+    uint32_t runs_before;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
     bool has_languages, has_foldings;
@@ -73,8 +76,30 @@ bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error
 /* The first side's column of that name, or COLUMN_SAMPLES if there is none. */
 uint32_t catalog_column(const struct catalog *catalog, const char *name);
 
-/* A bit for each column, within a side, that a stream of that experiment can have. */
-uint32_t catalog_recorded_columns(const struct catalog *catalog, guint experiment);
+/* The side of the experiment with that index. */
+uint32_t catalog_side_of(const struct catalog *catalog, guint experiment);
+
+static inline bool catalog_has_repeats(const struct catalog *catalog)
+{
+    return catalog->runs_before && catalog->sides > 1;
+}
+
+/* What to divide a side's columns by for their mean. */
+static inline uint32_t catalog_repeats(const struct catalog *catalog, uint32_t side)
+{
+    if (!catalog_has_repeats(catalog))
+        return 1;
+    return side ? catalog->experiments->len - catalog->runs_before : catalog->runs_before;
+}
+
+/* Divides each side's columns so, to the nearest whole number. */
+void catalog_take_means(const struct catalog *catalog, uint64_t *values);
+
+/* For people. The caller frees it. */
+char *catalog_side_name(const struct catalog *catalog, uint32_t side);
+
+/* A bit for each column, within a side, that all the experiments of that side have recorded. */
+uint32_t catalog_recorded_columns(const struct catalog *catalog, uint32_t side);
 
 /* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,

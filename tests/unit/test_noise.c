@@ -1,5 +1,6 @@
 /* The test of -compare, on simulated pairs of runs whose true change is known. */
 #include "analyzer/metrics/noise.h"
+#include "analyzer/metrics/quantile.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -19,12 +20,26 @@ struct scenario {
     uint64_t others; /* samples of another metric, in each function */
 };
 
+static double normal(GRand *random)
+{
+    return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
+}
+
 /* Poisson, by its normal approximation. */
 static uint64_t draw(GRand *random, double mean)
 {
-    const double normal =
-        sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
-    return (uint64_t)llround(fmax(mean + normal * sqrt(mean), 0));
+    return (uint64_t)llround(fmax(mean + normal(random) * sqrt(mean), 0));
+}
+
+static struct noise noise_between(uint32_t runs, bool allows_drift)
+{
+    return (struct noise){&time_metric, SIDE_WIDTH, {runs, runs}, .allows_drift = allows_drift};
+}
+
+static bool is_marked(const struct noise *noise, const uint64_t *values, size_t tests)
+{
+    const struct thresholds thresholds = noise_thresholds(noise, tests);
+    return noise_judge(noise, values, -1, &thresholds).is_beyond_noise;
 }
 
 struct verdicts {
@@ -48,23 +63,25 @@ static struct verdicts simulate(struct scenario scenario)
                 values[i][side] += scenario.others;
             }
         }
-        const struct noise noise =
-            noise_estimate(&time_metric, SIDE_WIDTH, samples, *values, WIDTH, scenario.functions);
-        const struct threshold threshold = noise_threshold(scenario.functions);
+        struct noise noise = noise_between(1, scenario.drift > 0);
+        noise_estimate(&noise, samples, *values, WIDTH, scenario.functions);
         bool is_any = false;
         for (size_t i = 1; i < scenario.functions; i++)
-            is_any |= noise_is_exceeded(&noise, values[i], threshold);
-        verdicts.first += noise_is_exceeded(&noise, values[0], threshold);
+            is_any |= is_marked(&noise, values[i], scenario.functions);
+        verdicts.first += is_marked(&noise, values[0], scenario.functions);
         verdicts.any_other += is_any;
     }
     return verdicts;
 }
 
-static void thresholds_are_the_normal_distributions(void **state)
+static void quantiles_are_those_of_the_published_tables(void **state)
 {
     (void)state;
-    assert_true(fabs(noise_threshold(2).plain - 2.326) < 0.002);
-    assert_true(fabs(noise_threshold(40).net - 3.090) < 0.002);
+    static const double tables[][3] = {{0.01, 0, 2.326},  {0.001, 0, 3.090}, {0.025, 1, 12.706},
+                                       {0.025, 2, 4.303}, {0.005, 5, 4.032}, {0.025, 8, 2.306}};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        assert_true(fabs(exceeded_with_chance(tables[i][0], (uint32_t)tables[i][1]) -
+                         tables[i][2]) < 0.002);
 }
 
 static void equal_runs_are_seldom_flagged_even_on_a_drifting_machine(void **state)
@@ -96,22 +113,77 @@ static void samples_of_another_metric_add_no_certainty(void **state)
     assert_in_range(verdicts.first + verdicts.any_other, 0, TRIALS / 20);
 }
 
-static void a_doubling_of_everything_is_no_drift(void **state)
+static void a_change_of_everything_is_drift_only_if_asked_and_never_a_doubling(void **state)
 {
     (void)state;
-    const uint64_t values[][WIDTH] = {{900, 900, 1800, 1800}, {800, 800, 1600, 1600}};
-    const struct noise noise =
-        noise_estimate(&time_metric, SIDE_WIDTH, (uint64_t[]){0, 1700, 0, 3400}, *values, WIDTH, 2);
-    assert_true(noise_is_exceeded(&noise, values[0], noise_threshold(2)));
+    for (uint64_t percent = 144; percent <= 200; percent += 56) {
+        for (int allows_drift = 0; allows_drift < 2; allows_drift++) {
+            uint64_t values[MOST_FUNCTIONS][WIDTH], samples[WIDTH] = {0};
+            for (size_t i = 0; i < MOST_FUNCTIONS; i++)
+                for (size_t column = 0; column < WIDTH; column++)
+                    samples[column] += values[i][column] =
+                        20 * (column < SIDE_WIDTH ? 100 : percent);
+            struct noise noise = noise_between(1, allows_drift);
+            noise_estimate(&noise, samples, *values, WIDTH, MOST_FUNCTIONS);
+            assert_int_equal(is_marked(&noise, values[0], MOST_FUNCTIONS),
+                             !allows_drift || percent == 200);
+        }
+    }
+}
+
+static void an_amount_without_samples_is_tested_too(void **state)
+{
+    (void)state;
+    const uint64_t values[][WIDTH] = {{10, 10000, 10, 10000}, {0, 300000, 0, 900000}};
+    struct noise noise = noise_between(1, false);
+    noise_estimate(&noise, (uint64_t[]){0, 10, 0, 10}, *values, WIDTH, 2);
+    assert_true(is_marked(&noise, values[1], 2));
+}
+
+/* How often five runs a side, which vary by 3%, have their total marked as risen. */
+static unsigned rises_among_repeats(double slowdown)
+{
+    enum { RUNS = 5, SAMPLES = 1000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    unsigned rises = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        uint64_t values[WIDTH] = {0};
+        double squares = 0;
+        for (size_t side = 0; side < WIDTH; side += SIDE_WIDTH) {
+            for (int run = 0; run < RUNS; run++) {
+                const uint64_t count =
+                    (uint64_t)(SAMPLES * (side ? slowdown : 1) * (1 + 0.03 * normal(random)));
+                values[side] += count;
+                values[side + 1] += PERIOD * count;
+                squares += pow((double)(PERIOD * count), 2);
+            }
+            squares -= pow((double)values[side + 1], 2) / RUNS;
+        }
+        struct noise noise = noise_between(RUNS, false);
+        noise_estimate(&noise, (uint64_t[]){0, values[0], 0, values[SIDE_WIDTH]}, values, WIDTH, 1);
+        const struct thresholds thresholds = noise_thresholds(&noise, 1);
+        rises += values[SIDE_WIDTH] > values[0] &&
+                 noise_judge(&noise, values, squares / (2 * RUNS - 2), &thresholds).is_beyond_noise;
+    }
+    return rises;
+}
+
+static void repeated_runs_tell_a_tenth_more_from_the_machines_noise(void **state)
+{
+    (void)state;
+    assert_in_range(rises_among_repeats(1), 1, TRIALS / 20);
+    assert_in_range(rises_among_repeats(1.1), TRIALS * 18 / 20, TRIALS);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(thresholds_are_the_normal_distributions),
+        cmocka_unit_test(quantiles_are_those_of_the_published_tables),
         cmocka_unit_test(equal_runs_are_seldom_flagged_even_on_a_drifting_machine),
         cmocka_unit_test(a_tenth_more_in_one_function_is_flagged_there_alone),
         cmocka_unit_test(samples_of_another_metric_add_no_certainty),
-        cmocka_unit_test(a_doubling_of_everything_is_no_drift)};
+        cmocka_unit_test(a_change_of_everything_is_drift_only_if_asked_and_never_a_doubling),
+        cmocka_unit_test(an_amount_without_samples_is_tested_too),
+        cmocka_unit_test(repeated_runs_tell_a_tenth_more_from_the_machines_noise)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,16 +10,22 @@
  */
 
 /**
+ * What a mean run of the side has of the tally, in the bins from `from` up to `until`.
  * @param {number} tally
  * @param {number} columns
  * @param {number} side
+ * @param {number} from
+ * @param {number} until
  */
-function tallyWeight(tally, columns, side) {
+function tallyWeight(tally, columns, side, from, until) {
   const column = profile.tallyColumn[tally] - side * profile.sideWidth;
-  if (column < 0 || column >= profile.sideWidth) return 0;
+  const first = profile.tallyBin[tally];
+  const bins = Math.min(first + profile.tallyLength[tally], until) - Math.max(first, from);
+  if (column < 0 || column >= profile.sideWidth || bins <= 0) return 0;
+  const amount = profile.tallyAmount[tally] * (profile.tallyIsPerBin[tally] ? bins : 1);
   return (
-    ((columns >>> column) & 1) * profile.tallyAmount[tally] +
-    (columns & 1) * profile.tallySamples[tally]
+    (((columns >>> column) & 1) * amount + (columns & 1) * profile.tallySamples[tally]) /
+    profile.repeats[side]
   );
 }
 
@@ -30,15 +36,14 @@ function tallyWeight(tally, columns, side) {
  * @param {Filter} filter
  */
 function ownWeights(columns, side, { span, lanes }) {
-  const { tallyNode, tallyLane, tallyBin } = profile;
+  const { tallyNode, tallyLane } = profile;
   const weights = new Float64Array(profile.nodeEnd.length);
   const isFiltered = span.length > 0 || lanes.length > 0;
   const [from = 0, until = Infinity] = span;
   const takesLane = profile.lanes.map((_, lane) => !lanes.length || lanes.includes(lane));
   for (let i = 0; i < tallyNode.length; i++) {
     const isTaken = tallyLane[i] === NONE ? !isFiltered : takesLane[tallyLane[i]];
-    if (isTaken && tallyBin[i] >= from && tallyBin[i] < until)
-      weights[tallyNode[i]] += tallyWeight(i, columns, side);
+    if (isTaken) weights[tallyNode[i]] += tallyWeight(i, columns, side, from, until);
   }
   return weights;
 }

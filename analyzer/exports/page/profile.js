@@ -21,6 +21,7 @@
  * @property {Metric[]} metrics
  * @property {Ratio[]} ratios
  * @property {string[]} sides The experiments compared, or just the first.
+ * @property {number[]} repeats The runs that each side is the sum of.
  * @property {number} sideWidth
  * @property {{name: string, detail: string}[]} lanes
  * @property {number} binSeconds
@@ -29,11 +30,11 @@
  * @property {?Communication} communication
  *
  * A place is a function and a line. A node is a place under a parent, and its descendants are the
- * nodes after it, up to its end. A tally is a weight at a node, in a lane and a bin of time;
- * tallies are in the order of their nodes.
+ * nodes after it, up to its end. A tally is a weight at a node, in a lane and some bins of
+ * time, as html_timeline.h says; tallies are in the order of their nodes.
  * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "nodeClimb" | "nodePlace" |
- *     "tallyNode" | "tallyLane" | "tallyBin" | "tallyColumn", Uint32Array> &
- *     Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
+ *     "tallyNode" | "tallyLane" | "tallyBin" | "tallyLength" | "tallyIsPerBin" | "tallyColumn",
+ *     Uint32Array> & Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
  * @typedef {Record<"nodeParent" | "nodeEnd" | "nodeFunction", Uint32Array>} Links
  * @typedef {Head & Arrays & Links} Profile
  */

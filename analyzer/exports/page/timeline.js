@@ -11,23 +11,28 @@ const laneHeight = () => (profile.lanes.length > 3 ? 17 : 28);
 /** @param {number} bin */
 const secondsAt = (bin) => Number((bin * profile.binSeconds).toFixed(3));
 
-/** For each tally, its weight and its place among the bars of all lanes. */
+/** The parts of tallies that fall in one bar: each one's node, weight and place among all bars. */
 const barsOfTallies = cached(
   () => [state.metric, state.side, binsPerBar()],
   () => {
-    const { tallyLane, tallyBin } = profile;
+    const { tallyNode, tallyLane, tallyBin, tallyLength } = profile;
     const { columns } = currentMetric();
-    const bins = binsPerBar();
+    const [bins, sides] = [binsPerBar(), currentSides()];
     const barsPerLane = Math.ceil(profile.binCount / bins);
-    const weights = new Float64Array(tallyLane.length);
-    const places = new Uint32Array(tallyLane.length);
-    for (const side of currentSides())
-      for (let i = 0; i < tallyLane.length; i++) {
-        if (tallyLane[i] === NONE) continue;
-        weights[i] += tallyWeight(i, columns, side);
-        places[i] = tallyLane[i] * barsPerLane + Math.floor(tallyBin[i] / bins);
+    const [nodes, weights, places] = /** @type {number[][]} */ ([[], [], []]);
+    for (let i = 0; i < tallyLane.length; i++) {
+      const end = tallyLane[i] === NONE ? 0 : tallyBin[i] + tallyLength[i];
+      for (let bar = Math.floor(tallyBin[i] / bins); bar * bins < end; bar++) {
+        let weight = 0;
+        for (const side of sides)
+          weight += tallyWeight(i, columns, side, bar * bins, (bar + 1) * bins);
+        if (!weight) break;
+        nodes.push(tallyNode[i]);
+        weights.push(weight);
+        places.push(tallyLane[i] * barsPerLane + bar);
       }
-    return { weights, places, barsPerLane };
+    }
+    return { nodes, weights, places, barsPerLane };
   },
 );
 
@@ -36,13 +41,13 @@ const barsOfTallies = cached(
  * @param {number} func
  */
 function laneBars(func) {
-  const { nodeEnd, tallyNode } = profile;
-  const { weights, places, barsPerLane } = barsOfTallies();
+  const { nodeEnd } = profile;
+  const { nodes, weights, places, barsPerLane } = barsOfTallies();
   const bars = new Float64Array(profile.lanes.length * barsPerLane);
   let i = 0;
   for (let node = nextNodeOf(func, 0); node >= 0; node = nextNodeOf(func, nodeEnd[node]))
-    for (const end = nodeEnd[node]; i < tallyNode.length && tallyNode[i] < end; i++)
-      if (tallyNode[i] >= node) bars[places[i]] += weights[i];
+    for (const end = nodeEnd[node]; i < nodes.length && nodes[i] < end; i++)
+      if (nodes[i] >= node) bars[places[i]] += weights[i];
   return profile.lanes.map((_, lane) =>
     bars.subarray(lane * barsPerLane, (lane + 1) * barsPerLane),
   );
@@ -185,6 +190,20 @@ function dragSpan(press) {
   };
 }
 
+/**
+ * The end that was typed stays; if it has passed the other, that one gives way.
+ * @param {boolean} isFrom
+ */
+function typeSpan(isFrom) {
+  const from = inputById("from").valueAsNumber / profile.binSeconds || 0;
+  const typed = inputById("until").valueAsNumber / profile.binSeconds;
+  const until = Number.isNaN(typed) ? Infinity : typed;
+  const hasPassed = from >= until;
+  change({
+    span: spanBetween(hasPassed && !isFrom ? 0 : from, hasPassed && isFrom ? Infinity : until),
+  });
+}
+
 /** @param {number} lane */
 function toggleLane(lane) {
   const others = state.lanes.filter((each) => each !== lane);
@@ -205,10 +224,6 @@ function setUpTimeline() {
   byId("lane-names").onkeydown = (event) => moveFocus(event, buttons);
   byId("lane-charts").onpointerdown = dragSpan;
   byId("everything").onclick = () => change({ span: [], lanes: [] });
-  byId("from").onchange = byId("until").onchange = () => {
-    const [from, until] = ["from", "until"].map(
-      (id) => inputById(id).valueAsNumber / profile.binSeconds,
-    );
-    change({ span: spanBetween(from || 0, Number.isNaN(until) ? Infinity : until) });
-  };
+  byId("from").onchange = () => typeSpan(true);
+  byId("until").onchange = () => typeSpan(false);
 }

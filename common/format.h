@@ -89,6 +89,10 @@ enum end_reason { END_EXIT, END_EXEC, END_RESUMED /* the exec failed */ };
 
 enum language { LANGUAGE_NONE, LANGUAGE_OPENMP, LANGUAGE_JAVA, LANGUAGES };
 
+/* A frame that is no address. The frames outside it were found by a guess that may well be wrong.
+ */
+enum { GUESS_MARK = 2 };
+
 enum walk_status { WALK_WHOLE, WALK_GUESSED, WALK_FAILED, WALK_TRUNCATED };
 
 /* A sample's first field. Optional fields follow the stack in the order of their bits. */

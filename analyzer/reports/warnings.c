@@ -202,12 +202,10 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              "<Stack-unwind-failed>; "
              "inclusive metrics of outer functions are too low",
              100 * (double)quality->walks[WALK_FAILED] / samples);
-    const struct experiment *first = profile->catalog->experiments->pdata[0];
-    if (json_object_get(first->manifest.details, "outside") &&
-        (double)quality->walks[WALK_GUESSED] > NOTABLE_GUESSED_SHARE * samples)
+    if ((double)quality->walks[WALK_GUESSED] > NOTABLE_GUESSED_SHARE * samples)
         warn(warnings,
-             "%.0f%% of the stacks are partly guessed: from outside, a deep one gets its outer "
-             "frames a few milliseconds late, when they may be another call's",
+             "%.0f%% of the stacks are partly guessed, in code without unwind tables or past the "
+             "end of a copied stack; callers may be missing, and inclusive metrics too low",
              100 * (double)quality->walks[WALK_GUESSED] / samples);
     if (quality->walks[WALK_TRUNCATED])
         warn(warnings,

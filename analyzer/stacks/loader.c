@@ -230,6 +230,28 @@ static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t 
     return kept;
 }
 
+static bool has_guess(const struct block_reader *reader)
+{
+    if ((reader->sample.flags & SAMPLE_WALK_MASK) == WALK_WHOLE)
+        return false;
+    for (uint32_t i = 0; i < reader->depth; i++)
+        if (reader->frames[i] == GUESS_MARK)
+            return true;
+    return false;
+}
+
+/* A stack that ends early is better than a false one. Returns the new number of sites. */
+static uint32_t drop_guessed_callers(uint32_t *sites, uint32_t count)
+{
+    for (uint32_t i = count; i-- > 0;) {
+        if (sites[i] == SITE_GUESSED_CALLER) {
+            memmove(sites, sites + i, (count - i) * sizeof *sites);
+            return count - i;
+        }
+    }
+    return count;
+}
+
 static uint64_t elapsed_at(const struct image *image, uint64_t time)
 {
     return time - MIN(time, image->process->run->start_time);
@@ -262,8 +284,8 @@ static uint32_t root_for(struct tree *tree, enum walk_status status)
                                            : tree_child(tree, TREE_ROOT, root_site(status));
 }
 
-/* The way from the part of its stack that the previous sample shared. Rules, foldings and marks
- * need all of it. */
+/* The way from the part of its stack that the previous sample shared. Rules, foldings, marks and
+ * guesses need all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
 {
     struct tree *tree = loader->profile->tree;
@@ -276,7 +298,8 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     lane->is_wait = loader->wait_columns >> lane->column & 1;
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
-    const uint32_t kept = !language && !has_foldings && !selection->marks &&
+    const bool drops_guesses = loader->options->mode == VIEW_USER && has_guess(reader);
+    const uint32_t kept = !language && !has_foldings && !drops_guesses && !selection->marks &&
                                   root_for(tree, lane->status) == lane->path[0]
                               ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
                               : 0;
@@ -288,13 +311,15 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     lane->sites[count++] = top.leaf;
     if (language)
         count = apply_rule(loader, lane, language, count);
+    if (loader->options->mode == VIEW_USER && (drops_guesses || language))
+        count = drop_guessed_callers(lane->sites, count);
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)
         count = fold_libraries(loader, lane->sites, count);
     if (!is_taken || loader->options->skips_stacks)
         count = 0;
     lane->path[0] = root_for(tree, lane->status);
-    lane->path_depth = is_taken ? top.callers : kept;
+    lane->path_depth = is_taken && !drops_guesses ? top.callers : kept;
     lane->leaf = is_taken ? lane->path + kept + count : NULL;
     return (struct descent){lane->path + kept, lane->sites, count};
 }

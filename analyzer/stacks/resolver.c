@@ -31,6 +31,8 @@ static __attribute__((noinline)) uint32_t resolve_new_caller(struct resolver *re
                                                              const struct image *image,
                                                              uint64_t frame, uint64_t time)
 {
+    if (frame == GUESS_MARK)
+        return SITE_GUESSED_CALLER;
     bool is_lasting;
     const struct location_in_object call = image_locate(image, frame - 1, time, &is_lasting);
     pthread_mutex_lock(resolver->mutex);

@@ -2,7 +2,7 @@
 
 const char *const special_site_names[SPECIAL_SITES] = {
     "<Total>",           "<Unsampled>", "<Profiler-overhead>", "<Stack-unwind-failed>",
-    "<Truncated-stack>", "<Unknown>",   "<Uncertain-caller>"};
+    "<Truncated-stack>", "<Unknown>",   "<Uncertain-caller>",  "<Guessed-caller>"};
 
 static guint hash_site(const void *key)
 {

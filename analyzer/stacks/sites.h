@@ -12,6 +12,7 @@ enum special_site {
     SITE_TRUNCATED,
     SITE_UNKNOWN,
     SITE_UNCERTAIN_CALLER,
+    SITE_GUESSED_CALLER,
     SPECIAL_SITES
 };
 

@@ -16,11 +16,13 @@
 #endif
 
 enum {
-    LARGEST_COPY = 32 << 10,
+    LARGEST_COPY = 64 << 10, /* a record of the kernel's holds no more */
+    USUAL_COPY = 32 << 10,
     SMALLEST_COPY = 8 << 10,
     SAMPLE_FIELDS_SIZE = 512,
     LARGEST_RING = 32 << 20,
-    /* How long we may be kept from a ring. With less room than the second, copies are smaller. */
+    /* How long we may be kept from a ring. A copy is larger than usual only with room for the
+       first, and smaller without room for the second. */
     WANTED_SLACK_MS = 250,
     LEAST_SLACK_MS = 30,
     ASSUMED_RATE = 10000, /* samples a second, with a period that is a number of events */
@@ -61,8 +63,10 @@ uint64_t probes_ring_size(const struct plan *made)
 /* A sample takes the whole size in the ring, however little of it the stack fills. */
 static uint32_t copy_size(const struct plan *made, const struct rings *rings)
 {
-    const uint64_t room = rings->size * 1000 / (samples_a_second(made) * LEAST_SLACK_MS);
-    return (uint32_t)(CLAMP(room, SMALLEST_COPY, LARGEST_COPY) - SAMPLE_FIELDS_SIZE) / 8 * 8;
+    const uint64_t room = rings->size * 1000 / samples_a_second(made);
+    const uint64_t size = MAX(CLAMP(room / LEAST_SLACK_MS, SMALLEST_COPY, USUAL_COPY),
+                              MIN(room / WANTED_SLACK_MS, LARGEST_COPY));
+    return (uint32_t)(size - SAMPLE_FIELDS_SIZE) / 8 * 8;
 }
 
 static bool is_accepted(struct perf_event_attr attr)

@@ -100,7 +100,6 @@ static void add_recorded_calls(struct building *stack, struct cursor branches)
 
 static const struct code_object *find_code(void *context, uint64_t address)
 {
-    static const struct code_object generated = {.end = UINT64_MAX};
     struct sample_scene *scene = context;
     const struct region *mapped = regions_find(&scene->process->regions, address);
     struct region *region =
@@ -111,7 +110,9 @@ static const struct code_object *find_code(void *context, uint64_t address)
     if (region->high && !file->code)
         file->code = code_file_new(file->elf);
     if (!region->high || !file->code)
-        return &generated;
+        return region->code =
+                   g_memdup2(&(struct code_object){.start = region->start, .end = region->end},
+                             sizeof *region->code);
     return region->code = code_file_place(file->code, region->bias, region->is_started);
 }
 

@@ -1,6 +1,7 @@
 #include "common/unwind/copy_walk.h"
 
 #include "common/unwind/copy_go.h"
+#include "common/unwind/copy_libunwind.h"
 
 struct copy_target {
     struct walk_target target; /* first, so that each converts to the other */
@@ -122,17 +123,22 @@ static bool is_still_there(const struct span *copied, struct later_memory *later
 }
 
 /* The thread has run on since the sample, but its outer frames change least. What is there now is
- * used only if it leads to an outermost frame without a guess. */
+ * used only if tables lead from it to an outermost frame. It may still be another call's. */
 static void complete_from_later_memory(struct copy_target *self, struct later_memory *later,
                                        const struct registers *registers, struct stack *stack)
 {
+    const uint32_t copied = stack->depth;
     self->later = later;
     walk_across_stacks(&self->target, *registers, stack);
     self->later = NULL;
-    if (stack->status == WALK_WHOLE)
-        stack->status = WALK_GUESSED;
-    else if (stack->depth < stack->capacity)
+    if (stack->status != WALK_WHOLE || stack->depth <= copied || stack->depth == stack->capacity) {
         walk_across_stacks(&self->target, *registers, stack);
+        return;
+    }
+    uint64_t *outer = stack->frames + copied;
+    memmove(outer + 1, outer, (stack->depth++ - copied) * sizeof *outer);
+    *outer = GUESS_MARK;
+    stack->status = WALK_GUESSED;
 }
 
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, struct stack *stack)
@@ -149,6 +155,7 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
     struct copy_target self = {.target = {.find_code = find_code,
                                           .confirm = confirm,
                                           .read = read_copy,
+                                          .second_reader = libunwind_step,
                                           .stack = {copy->bytes.at, registers.value[REGISTER_SP],
                                                     cursor_left(&copy->bytes)},
                                           .is_copy = true},

@@ -33,6 +33,6 @@ struct stack_copy {
 typedef const struct code_object *code_finder(void *context, uint64_t address);
 
 /* As walk_stack. A stack that goes on past its copy is WALK_TRUNCATED, unless the chain
- * completes it, or later memory does, which makes it WALK_GUESSED. */
+ * completes it, or later memory does, beyond a GUESS_MARK. */
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
                struct stack *stack);

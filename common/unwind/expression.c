@@ -36,7 +36,10 @@ enum {
     OP_SKIP = 0x2f,
     OP_LIT0 = 0x30,
     OP_LIT31 = 0x4f,
+    OP_REG0 = 0x50,
+    OP_REG31 = 0x6f,
     OP_BREG31 = 0x8f,
+    OP_REGX = 0x90,
     OP_BREGX = 0x92,
     OP_DEREF_SIZE = 0x94,
     OP_NOP = 0x96,
@@ -93,15 +96,20 @@ static void sink(struct evaluation *run, uint32_t depth)
     *place = top;
 }
 
-static uint64_t register_plus_offset(struct evaluation *run, uint64_t number)
+static uint64_t register_value(struct evaluation *run, uint64_t number)
 {
     const struct registers *registers = run->registers;
-    const uint64_t offset = (uint64_t)cursor_sleb(&run->code);
     if (number == REGISTER_COUNT) /* both architectures number the PC after the general registers */
-        return registers->pc + offset;
+        return registers->pc;
     return number < REGISTER_COUNT && registers->known & REGISTER_BIT(number)
-               ? registers->value[number] + offset
+               ? registers->value[number]
                : fail(run);
+}
+
+static uint64_t register_plus_offset(struct evaluation *run, uint64_t number)
+{
+    const uint64_t offset = (uint64_t)cursor_sleb(&run->code);
+    return register_value(run, number) + offset;
 }
 
 /* The operations come in pairs, unsigned and signed, for 1, 2, 4 and 8 bytes. */
@@ -189,6 +197,10 @@ static uint64_t compute(struct evaluation *run, uint32_t operation)
         return cursor_varint(&run->code);
     case OP_CONSTS:
         return (uint64_t)cursor_sleb(&run->code);
+    case OP_REG0 ... OP_REG31: /* DWARF forbids these here, but libgcc takes them */
+        return register_value(run, operation - OP_REG0);
+    case OP_REGX:
+        return register_value(run, cursor_varint(&run->code));
     case OP_BREG0 ... OP_BREG31:
         return register_plus_offset(run, operation - OP_BREG0);
     case OP_BREGX:

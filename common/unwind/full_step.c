@@ -22,11 +22,17 @@ static bool evaluate(const struct cell *cell, const uint64_t *cfa, struct walk_t
            target_read_word(target, *value, value);
 }
 
+/* Tables go on naming a register's slot after an epilogue has popped it, and a copy lacks that. */
+static bool is_popped(const struct cell *cell, uint64_t cfa, const struct registers *registers)
+{
+    return cell->mode == CELL_MEMORY && cell->base == BASE_CFA && cell->offset < 0 &&
+           registers->value[REGISTER_SP] - (cfa + (uint64_t)cell->offset) - 1 <
+               REGISTER_COUNT * sizeof(uint64_t);
+}
+
 bool full_step(struct walk_target *target, const struct code_object *object, uint64_t lookup,
                struct registers *registers)
 {
-    static const uint32_t numbers[] = {
-        [COLUMN_FP] = REGISTER_FP, [COLUMN_BASE] = REGISTER_BASE, [COLUMN_SP] = REGISTER_SP};
     struct frame_description description;
     struct row row;
     struct registers caller = {0};
@@ -36,11 +42,14 @@ bool full_step(struct walk_target *target, const struct code_object *object, uin
         !evaluate(&row.cfa, NULL, target, registers, &cfa) ||
         !evaluate(&row.cell[COLUMN_RETURN], &cfa, target, registers, &caller.pc))
         return false;
-    if (row.cell[COLUMN_SP].mode == CELL_UNDEFINED)
-        row.cell[COLUMN_SP] = (struct cell){.mode = CELL_VALUE, .base = BASE_CFA};
-    for (enum column column = COLUMN_FP; column <= COLUMN_SP; column++)
-        if (evaluate(&row.cell[column], &cfa, target, registers, &caller.value[numbers[column]]))
-            caller.known |= REGISTER_BIT(numbers[column]);
+    if (row.cell[REGISTER_SP].mode == CELL_UNDEFINED)
+        row.cell[REGISTER_SP] = (struct cell){.mode = CELL_VALUE, .base = BASE_CFA};
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        if (target->is_copy && is_popped(&row.cell[number], cfa, registers))
+            row.cell[number] = (struct cell){.mode = CELL_VALUE, .base = number};
+        if (evaluate(&row.cell[number], &cfa, target, registers, &caller.value[number]))
+            caller.known |= REGISTER_BIT(number);
+    }
     if (!(caller.known & REGISTER_BIT(REGISTER_SP)))
         return false;
     caller.pc = strip_signature(caller.pc);

@@ -1,5 +1,5 @@
-/* One step straight from the tables, for the frames that do not fit a compact rule. Safe in a
- * signal handler. */
+/* One step straight from the tables, with every general register: for the frames that do not fit a
+ * compact rule. Safe in a signal handler. */
 #pragma once
 
 #include "common/unwind/registers.h"

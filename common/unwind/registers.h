@@ -1,7 +1,8 @@
 /* The native architecture's general registers, in DWARF's numbering. Safe in a signal handler.
  *
- * A walk knows every register in the interrupted frame. Above it, it knows only those that
- * compilers base frames on: the stack pointer, the frame pointer and the realignment base. */
+ * A walk knows every register in the interrupted frame. Above it, it follows those that compilers
+ * base frames on: the stack pointer, the frame pointer and the realignment base. It goes back for
+ * the others when a frame needs them. */
 #pragma once
 
 #include <stdbool.h>

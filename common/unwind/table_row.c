@@ -31,24 +31,23 @@ enum {
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xc0,
 
-    MAX_REMEMBERED = 8,
+    /* In one run. The largest functions that compilers write take some thousands. */
+    MAX_OPERATIONS = 1 << 20,
 };
 
 struct machine {
     const struct frame_description *description;
-    struct row row, initial, remembered[MAX_REMEMBERED];
-    uint32_t remembered_count;
+    struct row *row;
+    const struct row *initial;
     uint64_t pc;
+    uint32_t operations;
 };
 
-static enum column column_of(const struct machine *machine, uint64_t number)
+static uint64_t column_of(const struct machine *machine, uint64_t number)
 {
     if (number == machine->description->return_column)
         return COLUMN_RETURN;
-    return number == REGISTER_FP     ? COLUMN_FP
-           : number == REGISTER_BASE ? COLUMN_BASE
-           : number == REGISTER_SP   ? COLUMN_SP
-                                     : COLUMN_IGNORED;
+    return number < REGISTER_COUNT ? number : COLUMN_IGNORED;
 }
 
 static struct cell register_cell(uint64_t number, int64_t offset)
@@ -80,8 +79,8 @@ static void set_expression(struct cell *cell, uint8_t mode, struct cursor *progr
 static bool run_register_operation(struct machine *machine, uint8_t operation, uint64_t number,
                                    struct cursor *program)
 {
-    const enum column column = column_of(machine, number);
-    struct cell *cell = &machine->row.cell[column];
+    const uint64_t column = column_of(machine, number);
+    struct cell *cell = &machine->row->cell[column];
     switch (operation) {
     case CFA_OFFSET_EXTENDED:
         *cell = frame_cell(machine, CELL_MEMORY, cursor_varint(program));
@@ -99,7 +98,7 @@ static bool run_register_operation(struct machine *machine, uint8_t operation, u
         *cell = frame_cell(machine, CELL_VALUE, (uint64_t)cursor_sleb(program));
         return true;
     case CFA_RESTORE_EXTENDED:
-        *cell = machine->initial.cell[column];
+        *cell = machine->initial->cell[column];
         return true;
     case CFA_UNDEFINED:
         cell->mode = CELL_UNDEFINED;
@@ -117,13 +116,13 @@ static bool run_register_operation(struct machine *machine, uint8_t operation, u
         set_expression(cell, CELL_COMPUTED_VALUE, program);
         return true;
     case CFA_DEFINE:
-        machine->row.cfa = register_cell(number, (int64_t)cursor_varint(program));
+        machine->row->cfa = register_cell(number, (int64_t)cursor_varint(program));
         return true;
     case CFA_DEFINE_SIGNED:
-        machine->row.cfa = register_cell(number, scaled(machine, (uint64_t)cursor_sleb(program)));
+        machine->row->cfa = register_cell(number, scaled(machine, (uint64_t)cursor_sleb(program)));
         return true;
     case CFA_DEFINE_REGISTER:
-        machine->row.cfa = register_cell(number, machine->row.cfa.offset);
+        machine->row->cfa = register_cell(number, machine->row->cfa.offset);
         return true;
     default:
         return false;
@@ -138,6 +137,8 @@ static bool advance(struct machine *machine, uint64_t distance)
 
 static bool run_operation(struct machine *machine, struct cursor *program)
 {
+    if (++machine->operations > MAX_OPERATIONS)
+        return false;
     const uint8_t operation = *program->at++;
     const uint8_t operand = operation & 0x3f;
     switch (operation < CFA_ADVANCE ? operation : operation - operand) {
@@ -153,24 +154,18 @@ static bool run_operation(struct machine *machine, struct cursor *program)
         return advance(machine, cursor_fixed(program, 2));
     case CFA_ADVANCE_4:
         return advance(machine, cursor_fixed(program, 4));
-    case CFA_REMEMBER_STATE:
-        if (machine->remembered_count == MAX_REMEMBERED)
-            return false;
-        machine->remembered[machine->remembered_count++] = machine->row;
+    case CFA_REMEMBER_STATE: /* see skip_if_restored */
         return true;
-    case CFA_RESTORE_STATE:
-        if (!machine->remembered_count)
-            return false;
-        machine->row = machine->remembered[--machine->remembered_count];
-        return true;
+    case CFA_RESTORE_STATE: /* with nothing remembered */
+        return false;
     case CFA_DEFINE_OFFSET:
-        machine->row.cfa.offset = (int64_t)cursor_varint(program);
+        machine->row->cfa.offset = (int64_t)cursor_varint(program);
         return true;
     case CFA_DEFINE_OFFSET_SIGNED:
-        machine->row.cfa.offset = scaled(machine, (uint64_t)cursor_sleb(program));
+        machine->row->cfa.offset = scaled(machine, (uint64_t)cursor_sleb(program));
         return true;
     case CFA_DEFINE_EXPRESSION: /* the offset stays, for a later change of register alone */
-        set_expression(&machine->row.cfa, CELL_COMPUTED_VALUE, program);
+        set_expression(&machine->row->cfa, CELL_COMPUTED_VALUE, program);
         return true;
     case CFA_ARGS_SIZE:
         cursor_varint(program);
@@ -183,30 +178,54 @@ static bool run_operation(struct machine *machine, struct cursor *program)
     }
 }
 
+/* What lies between remembering a state and restoring it changes only the address. So no state
+ * need be stored, however deep they nest: a stretch that ends by `pc` is passed over. */
+static void skip_if_restored(struct machine *machine, struct cursor *program, uint64_t pc)
+{
+    struct row discarded = *machine->row;
+    struct machine ahead = *machine;
+    ahead.row = &discarded;
+    struct cursor rest = *program;
+    for (uint32_t depth = 1; cursor_left(&rest) && ahead.pc <= pc;) {
+        depth += *rest.at == CFA_REMEMBER_STATE;
+        if (*rest.at != CFA_RESTORE_STATE) {
+            if (!run_operation(&ahead, &rest))
+                break;
+            continue;
+        }
+        rest.at++;
+        if (--depth == 0) {
+            machine->pc = ahead.pc;
+            *program = rest;
+            break;
+        }
+    }
+    machine->operations = ahead.operations;
+}
+
 static bool run(struct machine *machine, struct cursor program, uint64_t pc)
 {
-    while (cursor_left(&program) && machine->pc <= pc)
+    while (cursor_left(&program) && machine->pc <= pc) {
+        const bool remembers = *program.at == CFA_REMEMBER_STATE;
         if (!run_operation(machine, &program))
             return false;
+        if (remembers)
+            skip_if_restored(machine, &program, pc);
+    }
     return !program.failed;
 }
 
 bool table_row(const struct frame_description *description, uint64_t pc, struct row *row)
 {
-    struct machine machine; /* not cleared: `remembered` is large */
-    machine.description = description;
-    machine.remembered_count = 0;
-    machine.pc = description->start;
-    machine.initial = machine.row =
-        (struct row){.cfa.mode = CELL_UNTRACKED,
-                     .cell = {[COLUMN_RETURN] = register_cell(description->return_column, 0),
-                              [COLUMN_FP] = register_cell(REGISTER_FP, 0),
-                              [COLUMN_BASE] = register_cell(REGISTER_BASE, 0)}};
+    struct row initial = {.cfa.mode = CELL_UNTRACKED};
+    for (uint32_t number = 0; number < REGISTER_COUNT; number++)
+        if (number != REGISTER_SP && number != description->return_column)
+            initial.cell[number] = register_cell(number, 0);
+    initial.cell[COLUMN_RETURN] = register_cell(description->return_column, 0);
+    *row = initial;
+    struct machine machine = {description, row, &initial, description->start, 0};
     if (!run(&machine, description->common_program, pc))
         return false;
-    machine.initial = machine.row;
-    if (!run(&machine, description->program, pc))
-        return false;
-    *row = machine.row;
-    return true;
+    initial = *row;
+    return run(&machine, description->program, pc);
 }

@@ -1,11 +1,11 @@
-/* Runs a function's call-frame program, for the registers that a walk recovers. Safe in a signal
- * handler. */
+/* Runs a function's call-frame program, for the general registers. Safe in a signal handler. */
 #pragma once
 
 #include "common/eh_frame.h"
 #include "common/unwind/rule.h"
 
-enum column { COLUMN_RETURN, COLUMN_FP, COLUMN_BASE, COLUMN_SP, COLUMN_IGNORED, COLUMNS };
+/* A general register's column is its number. */
+enum { COLUMN_RETURN = REGISTER_COUNT, COLUMN_IGNORED, COLUMNS };
 
 enum cell_mode {
     CELL_UNDEFINED,

@@ -32,8 +32,6 @@ static bool narrow(const struct cell *cell, struct location *location)
 
 struct rule table_rule(const struct frame_description *description, uint64_t pc)
 {
-    if (description->is_signal_frame)
-        return (struct rule){.kind = RULE_SIGNAL};
     struct row row;
     if (!table_row(description, pc, &row))
         return (struct rule){.kind = RULE_COMPLEX};
@@ -41,8 +39,9 @@ struct rule table_rule(const struct frame_description *description, uint64_t pc)
     if (cell[COLUMN_RETURN].mode == CELL_UNDEFINED)
         return (struct rule){.kind = RULE_OUTERMOST};
     struct rule rule = {.kind = RULE_TABLE};
-    const bool fits = cell[COLUMN_SP].mode == CELL_UNDEFINED && narrow(&row.cfa, &rule.cfa) &&
-                      narrow(&cell[COLUMN_RETURN], &rule.return_address) &&
-                      narrow(&cell[COLUMN_FP], &rule.fp) && narrow(&cell[COLUMN_BASE], &rule.base);
+    const bool fits =
+        !description->is_signal_frame && cell[REGISTER_SP].mode == CELL_UNDEFINED &&
+        narrow(&row.cfa, &rule.cfa) && narrow(&cell[COLUMN_RETURN], &rule.return_address) &&
+        narrow(&cell[REGISTER_FP], &rule.fp) && narrow(&cell[REGISTER_BASE], &rule.base);
     return fits ? rule : (struct rule){.kind = RULE_COMPLEX};
 }

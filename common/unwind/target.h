@@ -39,6 +39,10 @@ enum generated_step { STEP_NOT_MINE, STEP_TAKEN, STEP_GUESSED, STEP_FAILED };
 typedef enum generated_step generated_stepper(struct walk_target *, struct registers *registers,
                                               bool was_interrupted, uint32_t index);
 
+/* As full_step. */
+typedef bool table_stepper(struct walk_target *, const struct code_object *, uint64_t lookup,
+                           struct registers *registers);
+
 struct walk_target {
     /* The object that holds code at `address`, or NULL. A guessed address deserves less effort. */
     const struct code_object *(*find_code)(struct walk_target *, uint64_t address, bool is_guess);
@@ -47,6 +51,7 @@ struct walk_target {
     /* Copies memory, or returns false. Never faults. */
     bool (*read)(struct walk_target *, uint64_t address, void *out, size_t size);
     generated_stepper *step_generated; /* may be NULL */
+    table_stepper *second_reader;      /* is asked before any guess; may be NULL */
     /* Memory known to be readable, which spares the calls to `read`. */
     struct span stack;
     /* Where makecontext makes a fiber's first function return to, or 0. */

@@ -5,15 +5,19 @@
 #include "common/unwind/full_step.h"
 #include "common/unwind/mended_rule.h"
 #include "common/unwind/rule_cache.h"
+#include "common/unwind/tableless.h"
 
 enum {
     ENTRY_CODE_SIZE = 112, /* the loader's entry code has no tables, and is shorter than this */
-    SCANNED_WORDS = 128,
-    MAX_GUESSED_FRAME_SIZE = 1 << 20,
     MAX_HIDDEN_FRAMES = 1024,
-    CALL_WINDOW = 16,
     MAX_LANDING_DEPTH = 4,
     MAX_PREFETCHED = 96,
+};
+
+/* A frame of which the walk has all the registers that can be had. */
+struct checkpoint {
+    struct registers registers;
+    bool was_interrupted;
 };
 
 struct walk {
@@ -24,6 +28,7 @@ struct walk {
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
     bool has_analysed;
+    struct checkpoint checkpoint; /* only tables lead from there to the current frame */
     /* What a second try does otherwise. */
     bool prefers_frame_pointer; /* the first failed after code analysis */
     bool seeks_landing;         /* the first failed near its leaf */
@@ -82,10 +87,12 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
         return own;
     struct frame_description description;
     const bool has_table = eh_frame_find(&object->index, &object->frames, lookup, &description);
+    /* The mark alone does not say that the kernel built the frame: OCaml's stubs have it too. */
+    if ((!has_table || description.is_signal_frame) &&
+        (is_signal_return(text, pc) || is_signal_return(text, pc - SIGNAL_RETURN_CALL)))
+        return (struct rule){.kind = RULE_SIGNAL};
     if (has_table)
         return mended_rule(&description, text, pc, pc != lookup);
-    if (is_signal_return(text, pc) || is_signal_return(text, pc - SIGNAL_RETURN_CALL))
-        return (struct rule){.kind = RULE_SIGNAL};
     if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
         return (struct rule){.kind = RULE_OUTERMOST};
     return code_rule(text, pc, pc != lookup);
@@ -130,95 +137,6 @@ static inline struct rule find_rule(struct walk *walk, uint64_t lookup)
     return cached ? *cached : fill_cache(walk, lookup);
 }
 
-/* Whether a function could have been told to return to `address`. */
-static bool is_return_address(struct walk *walk, uint64_t address, bool is_guess)
-{
-    struct walk_target *target = walk->target;
-    if (address == target->fiber_exit)
-        return address != 0;
-    const struct code_object *object = target->find_code(target, address - 1, is_guess);
-    if (!object)
-        return false;
-    const struct span *text = code_object_text(object, address - 1);
-    if (text && !object->can_vanish)
-        return follows_call(text, address) || is_signal_return(text, address);
-    if (!text && object->segment_count)
-        return false;
-    uint8_t bytes[CALL_WINDOW];
-    const uint64_t size =
-        address - object->start < sizeof bytes ? address - object->start : sizeof bytes;
-    return target->read(target, address - size, bytes, size) &&
-           follows_call(&(struct span){bytes, address - size, size}, address);
-}
-
-/* Applies a rule that may be wrong, if it leads somewhere plausible. */
-static bool try_rule(struct walk *walk, const struct rule *rule, bool is_guess)
-{
-    struct registers caller = *walk->registers;
-    if (!rule_apply(rule, walk->target, &caller) ||
-        caller.value[REGISTER_SP] - walk->registers->value[REGISTER_SP] > INT32_MAX ||
-        !is_return_address(walk, caller.pc, is_guess))
-        return false;
-    *walk->registers = caller;
-    return true;
-}
-
-static bool step_by_frame_pointer(struct walk *walk)
-{
-    const struct registers *registers = walk->registers;
-    const uint64_t fp = registers->value[REGISTER_FP];
-    const struct rule rule = {.cfa = location_at(LOCATION_VALUE, REGISTER_FP, 16),
-                              .return_address = location_at(LOCATION_MEMORY, REGISTER_FP, 8),
-                              .fp = location_at(LOCATION_MEMORY, REGISTER_FP, 0),
-                              .base = location_unchanged(REGISTER_BASE)};
-    if (fp % 8 || fp - registers->value[REGISTER_SP] >= MAX_GUESSED_FRAME_SIZE)
-        return false;
-    if (try_rule(walk, &rule, false))
-        return true;
-    /* Interpreters push return addresses of their own, which follow no call. */
-    struct registers caller = *registers;
-    if (!rule_apply(&rule, walk->target, &caller))
-        return false;
-    const struct code_object *object = walk->target->find_code(walk->target, caller.pc - 1, true);
-    if (!object || object->segment_count)
-        return false;
-    *walk->registers = caller;
-    return true;
-}
-
-static bool step_by_scanning(struct walk *walk)
-{
-    struct rule rule = {.cfa = location_unchanged(REGISTER_SP),
-                        .fp = location_unchanged(REGISTER_FP),
-                        .base = location_unchanged(REGISTER_BASE)};
-#if defined(__aarch64__)
-    rule.return_address = location_unchanged(REGISTER_LINK);
-    if (try_rule(walk, &rule, true))
-        return true;
-#endif
-    for (int64_t word = 0; word < SCANNED_WORDS; word++) {
-        rule.cfa = location_at(LOCATION_VALUE, REGISTER_SP, 8 * word + 8);
-        rule.return_address = location_at(LOCATION_MEMORY, BASE_CFA, -8);
-        if (try_rule(walk, &rule, true))
-            return true;
-    }
-    return false;
-}
-
-/* Generated code may change, so it is analysed from a copy, and only where it may have no frame. */
-static bool step_by_copied_code(struct walk *walk)
-{
-    enum { PAGE = 4096, COPIED = 512, BEFORE = 128 };
-    const uint64_t pc = walk->registers->pc, page = pc - pc % PAGE;
-    const uint64_t start = pc - page < BEFORE ? page : pc - BEFORE;
-    const uint64_t size = page + PAGE - start < COPIED ? page + PAGE - start : COPIED;
-    uint8_t bytes[COPIED];
-    if (!walk->was_interrupted || !walk->target->read(walk->target, start, bytes, size))
-        return false;
-    const struct rule rule = code_rule_without_calls(&(struct span){bytes, start, size}, pc);
-    return rule.kind == RULE_ANALYSED && try_rule(walk, &rule, true);
-}
-
 static bool step_through_signal(struct walk *walk)
 {
     struct saved_registers saved;
@@ -228,43 +146,6 @@ static bool step_through_signal(struct walk *walk)
         return false;
     registers_load(walk->registers, &saved);
     return true;
-}
-
-/* Everything but a rule from the tables. */
-static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule rule,
-                                                  uint64_t lookup, uint32_t index)
-{
-    const struct code_object *object = walk->object;
-    const enum generated_step step =
-        walk->target->step_generated && !(object && object->segment_count)
-            ? walk->target->step_generated(walk->target, walk->registers, walk->was_interrupted,
-                                           index)
-            : STEP_NOT_MINE;
-    walk->has_guessed |= step == STEP_GUESSED;
-    if (step != STEP_NOT_MINE)
-        return step != STEP_FAILED;
-    if (rule.kind == RULE_SIGNAL)
-        return step_through_signal(walk);
-    if (rule.kind == RULE_COMPLEX &&
-        (!object->can_vanish || walk->target->confirm(walk->target, object)) &&
-        full_step(walk->target, object, lookup, walk->registers))
-        return true;
-    if (walk->target->has_run_out)
-        return false;
-    /* A virtual machine's own stubs keep frame pointers, but no convention that analysis knows. */
-    if (walk->prefers_frame_pointer && step_by_frame_pointer(walk)) {
-        walk->has_guessed = true;
-        return true;
-    }
-    walk->has_analysed |= rule.kind == RULE_ANALYSED;
-    if (rule.kind == RULE_ANALYSED && try_rule(walk, &rule, true))
-        return true;
-    if (object && !object->segment_count && step_by_copied_code(walk))
-        return true;
-    if (walk->target->has_run_out)
-        return false;
-    walk->has_guessed = true;
-    return step_by_frame_pointer(walk) || (!walk->target->has_run_out && step_by_scanning(walk));
 }
 
 /* Tables go on naming a register's slot after an epilogue has popped it, and a copy lacks that. */
@@ -285,6 +166,157 @@ static void find_object(struct walk *walk, uint64_t address)
     walk->extent = segment ? *segment : (struct span){0};
     if (object && !object->segment_count)
         walk->extent = (struct span){NULL, object->start, object->end - object->start};
+}
+
+/* The rule of the frame at `lookup`, whose object it makes the current one. */
+static inline struct rule enter_frame(struct walk *walk, uint64_t lookup)
+{
+    if (!span_contains(&walk->extent, lookup))
+        find_object(walk, lookup);
+    struct rule rule = find_rule(walk, lookup);
+    if (walk->target->is_copy) {
+        walk->target->has_run_out = false;
+        rule.fp = unless_popped(rule.fp, REGISTER_FP, rule.cfa);
+        rule.base = unless_popped(rule.base, REGISTER_BASE, rule.cfa);
+    }
+    return rule;
+}
+
+static bool is_compact_table(const struct rule *rule)
+{
+    return rule->kind == RULE_TABLE || rule->kind == RULE_PLAIN || rule->kind == RULE_FORGED;
+}
+
+static bool is_same_frame(const struct registers *a, const struct registers *b)
+{
+    return a->pc == b->pc && a->value[REGISTER_SP] == b->value[REGISTER_SP];
+}
+
+static bool has_readable_tables(const struct walk *walk)
+{
+    const struct code_object *object = walk->object;
+    return object && object->segment_count &&
+           (!object->can_vanish || walk->target->confirm(walk->target, object));
+}
+
+/* A compact rule may have been mended, so it has the last word on the registers that it covers. */
+static bool step_with_all_registers(struct walk *walk, const struct rule *rule, uint64_t lookup)
+{
+    struct registers all = *walk->registers, few = all;
+    const bool has_all =
+        has_readable_tables(walk) && full_step(walk->target, walk->object, lookup, &all);
+    if (is_compact_table(rule) && rule_apply(rule, walk->target, &few)) {
+        all.known = has_all && is_same_frame(&all, &few) ? all.known | few.known : few.known;
+        all.pc = few.pc;
+        for (uint32_t number = 0; number < REGISTER_COUNT; number++)
+            all.value[number] = (few.known & REGISTER_BIT(number) ? &few : &all)->value[number];
+    } else if (!has_all) {
+        return false;
+    }
+    *walk->registers = all;
+    return true;
+}
+
+/* Walks again from the checkpoint to the current frame, for the registers that compact rules leave
+ * out. The caller then sets a new checkpoint, so no frame is walked more than twice. */
+static void recover_registers(struct walk *walk)
+{
+    struct registers registers = walk->checkpoint.registers;
+    struct walk again = {.target = walk->target, .registers = &registers};
+    bool was_interrupted = walk->checkpoint.was_interrupted;
+    for (uint32_t steps = 0; !is_same_frame(&registers, walk->registers); steps++) {
+        const uint64_t lookup = registers.pc - !was_interrupted;
+        const struct rule rule = enter_frame(&again, lookup);
+        if (steps == MAX_STACK_DEPTH || !step_with_all_registers(&again, &rule, lookup))
+            return;
+        was_interrupted = false;
+    }
+    *walk->registers = registers;
+}
+
+/* The caller of a frame that is marked as a signal's was interrupted, unless it made a call. */
+static bool has_interrupted_caller(const struct walk *walk, uint64_t lookup)
+{
+    struct frame_description function;
+    return eh_frame_find(&walk->object->index, &walk->object->frames, lookup, &function) &&
+           function.is_signal_frame && !is_return_address(walk->target, walk->registers->pc, false);
+}
+
+static bool step_by_second_reader(struct walk *walk, uint64_t lookup)
+{
+    struct walk_target *target = walk->target;
+    return target->second_reader && !target->has_run_out && has_readable_tables(walk) &&
+           target->second_reader(target, walk->object, lookup, walk->registers);
+}
+
+static bool scan_and_mark(struct walk *walk, struct stack *stack)
+{
+    if (walk->target->has_run_out || !step_by_scanning(walk->target, walk->registers))
+        return false;
+    walk->has_guessed = true;
+    if (stack->depth && stack->depth < stack->capacity)
+        stack->frames[stack->depth++] = GUESS_MARK;
+    return true;
+}
+
+static bool step_without_tables(struct walk *walk, const struct rule *rule, uint64_t lookup,
+                                struct stack *stack)
+{
+    struct walk_target *target = walk->target;
+    struct registers *registers = walk->registers;
+    /* A virtual machine's own stubs keep frame pointers, but no convention that analysis knows. */
+    if (walk->prefers_frame_pointer && step_by_frame_pointer(target, registers))
+        return walk->has_guessed = true;
+    walk->has_analysed |= rule->kind == RULE_ANALYSED;
+    if (rule->kind == RULE_ANALYSED && try_rule(target, registers, rule, true))
+        return true;
+    if (walk->object && !walk->object->segment_count && walk->was_interrupted &&
+        step_by_copied_code(target, registers))
+        return true;
+    if (step_by_second_reader(walk, lookup))
+        return true;
+    if (target->has_run_out)
+        return false;
+    walk->has_guessed = true;
+    return step_by_frame_pointer(target, registers) || scan_and_mark(walk, stack);
+}
+
+/* Everything but a compact rule that applies at once. */
+static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule rule,
+                                                  uint64_t lookup, struct stack *stack)
+{
+    struct walk_target *target = walk->target;
+    const enum generated_step step =
+        target->step_generated && !(walk->object && walk->object->segment_count)
+            ? target->step_generated(target, walk->registers, walk->was_interrupted,
+                                     stack->depth - 1)
+            : STEP_NOT_MINE;
+    bool has_stepped, was_interrupted = false, keeps_checkpoint = false;
+    if (step != STEP_NOT_MINE) {
+        walk->has_guessed |= step == STEP_GUESSED;
+        has_stepped = step != STEP_FAILED;
+    } else if (rule.kind == RULE_SIGNAL) {
+        has_stepped = was_interrupted = step_through_signal(walk);
+    } else if (!is_compact_table(&rule) && rule.kind != RULE_COMPLEX) {
+        has_stepped = step_without_tables(walk, &rule, lookup, stack);
+    } else if (target->has_run_out) {
+        return false;
+    } else if (step_with_all_registers(walk, &rule, lookup)) {
+        has_stepped = true;
+        was_interrupted = has_interrupted_caller(walk, lookup);
+        keeps_checkpoint = !was_interrupted;
+    } else {
+        recover_registers(walk);
+        has_stepped =
+            step_with_all_registers(walk, &rule, lookup) || step_by_second_reader(walk, lookup);
+        was_interrupted = has_stepped && has_interrupted_caller(walk, lookup);
+        /* The frame pointer would lead past this frame, since its tables are based on another. */
+        has_stepped = has_stepped || scan_and_mark(walk, stack);
+    }
+    walk->was_interrupted = was_interrupted;
+    if (!keeps_checkpoint)
+        walk->checkpoint = (struct checkpoint){*walk->registers, was_interrupted};
+    return has_stepped;
 }
 
 /* False if the register was saved outside `memory`. */
@@ -308,7 +340,8 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
         REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_BASE);
     struct registers *registers = walk->registers;
     const struct span memory = walk->target->stack, extent = walk->extent;
-    if (registers->known != needed || memory.size < sizeof(uint64_t) || walk->object->is_hidden)
+    if ((registers->known & needed) != needed || memory.size < sizeof(uint64_t) ||
+        walk->object->is_hidden)
         return;
     const uint64_t identity = walk->object->identity, fiber_exit = walk->target->fiber_exit;
     uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
@@ -336,20 +369,19 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
     registers->value[REGISTER_SP] = sp;
     registers->value[REGISTER_FP] = fp;
     registers->value[REGISTER_BASE] = base;
+    registers->known = needed;
 }
 
 /* To land an exception, libgcc overwrites its own return address with the handler's, while the
  * frames in between are still on the stack. The handler's rule then yields nonsense. */
-static bool step_past_landing(struct walk *walk, const struct rule *rule, uint32_t depth)
+static bool step_past_landing(struct walk *walk, const struct rule *rule, struct stack *stack)
 {
     struct registers caller = *walk->registers;
-    if (walk->was_interrupted || depth > MAX_LANDING_DEPTH ||
+    if (walk->was_interrupted || stack->depth > MAX_LANDING_DEPTH ||
         !rule_apply(rule, walk->target, &caller) || caller.pc == walk->target->fiber_exit ||
-        walk->target->find_code(walk->target, caller.pc - 1, false))
+        walk->target->find_code(walk->target, caller.pc - 1, false) || !scan_and_mark(walk, stack))
         return false;
-    if (!step_by_scanning(walk))
-        return false;
-    walk->has_guessed = true;
+    walk->checkpoint = (struct checkpoint){*walk->registers, false};
     return true;
 }
 
@@ -368,18 +400,10 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         const uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
         const bool ends_fiber = pc == target->fiber_exit;
         const uint64_t lookup = walk->was_interrupted || ends_fiber ? pc : pc - 1;
-        if (!span_contains(&walk->extent, lookup))
-            find_object(walk, lookup);
+        const struct rule rule = enter_frame(walk, lookup);
         const struct code_object *object = walk->object;
         if (!object && !walk->was_interrupted)
             return WALK_FAILED;
-
-        struct rule rule = find_rule(walk, lookup);
-        if (target->is_copy) {
-            target->has_run_out = false;
-            rule.fp = unless_popped(rule.fp, REGISTER_FP, rule.cfa);
-            rule.base = unless_popped(rule.base, REGISTER_BASE, rule.cfa);
-        }
         if (object && object->is_hidden)
             hidden_frames++;
         else
@@ -389,20 +413,19 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         if (rule.kind == RULE_SWITCH)
             return WALK_TRUNCATED;
 
-        const bool is_from_table =
-            rule.kind == RULE_TABLE || rule.kind == RULE_PLAIN || rule.kind == RULE_FORGED;
-        if (is_from_table && walk->seeks_landing && step_past_landing(walk, &rule, stack->depth))
+        const bool is_compact = is_compact_table(&rule);
+        if (is_compact && walk->seeks_landing && step_past_landing(walk, &rule, stack))
             continue;
-        if (!(is_from_table && apply(&rule, target, registers)) &&
-            !step_slowly(walk, rule, lookup, stack->depth - 1))
+        if (is_compact && apply(&rule, target, registers))
+            walk->was_interrupted = false;
+        else if (!step_slowly(walk, rule, lookup, stack))
             return target->has_run_out ? WALK_TRUNCATED : WALK_FAILED;
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
         if (!registers->pc)
-            return is_from_table && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
-        walk->was_interrupted = rule.kind == RULE_SIGNAL;
+            return is_compact && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
         if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
             return WALK_FAILED;
-        if (is_from_table && !walk->seeks_landing)
+        if (is_compact && !walk->seeks_landing)
             climb_plain_frames(walk, stack);
     }
     return WALK_FAILED;
@@ -417,8 +440,11 @@ void walk_prefetch(uint64_t pc, const struct stack *last)
 
 void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack)
 {
-    struct walk walk = {.target = target, .registers = registers, .was_interrupted = true};
     const struct registers start = *registers;
+    struct walk walk = {.target = target,
+                        .registers = registers,
+                        .was_interrupted = true,
+                        .checkpoint = {start, true}};
     stack->depth = 0;
     enum walk_status status = walk_frames(&walk, stack);
     const bool ended_near_leaf = !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH;
@@ -427,6 +453,7 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
         walk = (struct walk){.target = target,
                              .registers = registers,
                              .was_interrupted = true,
+                             .checkpoint = {start, true},
                              .prefers_frame_pointer = walk.has_analysed,
                              .seeks_landing = ended_near_leaf};
         stack->depth = 0;

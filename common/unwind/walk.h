@@ -1,8 +1,8 @@
 /* Walks one call stack. Never allocates, waits or faults; safe in a signal handler.
  *
  * Each frame is stepped by the first of these that applies: unwind tables, analysis of the code,
- * the frame pointer, a scan of the stack. The last two make the stack WALK_GUESSED. Code analysis
- * wants about 64 KiB of stack. */
+ * the frame pointer, a scan of the stack. The last two make the stack WALK_GUESSED, and a scan
+ * leaves a GUESS_MARK among the frames. Code analysis wants about 64 KiB of stack. */
 #pragma once
 
 #include "common/format.h"

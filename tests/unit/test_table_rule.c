@@ -1,8 +1,8 @@
 /* Our reader of unwind tables against libunwind's, on made-up registers and memory. */
+#include "common/unwind/copy_libunwind.h"
 #include "common/unwind/full_step.h"
 #include "common/unwind/table_row.h"
 #include "common/unwind/table_rule.h"
-#include "tests/unit/unwind_oracle.h"
 #include "tests/unit/unwind_process.h"
 
 #include <inttypes.h>
@@ -27,7 +27,16 @@ static bool moves_stack(const struct code_object *library, uint64_t pc)
     struct frame_description function;
     struct row row;
     return eh_frame_find(&library->index, &library->frames, pc, &function) &&
-           table_row(&function, pc, &row) && row.cell[COLUMN_SP].mode != CELL_UNDEFINED;
+           table_row(&function, pc, &row) && row.cell[REGISTER_SP].mode != CELL_UNDEFINED;
+}
+
+static bool covers(const struct registers *all, const struct registers *some)
+{
+    for (uint32_t i = 0; i < REGISTER_COUNT; i++)
+        if (some->known & REGISTER_BIT(i) &&
+            !(all->known & REGISTER_BIT(i) && all->value[i] == some->value[i]))
+            return false;
+    return all->pc == some->pc;
 }
 
 static bool agrees_at(const struct code_object *library, const struct rule *rule, uint64_t pc)
@@ -36,13 +45,14 @@ static bool agrees_at(const struct code_object *library, const struct rule *rule
     struct registers ours = {.known = UINT32_MAX, .pc = pc};
     for (uint64_t i = 0; i < REGISTER_COUNT; i++)
         ours.value[i] = (i + 1) << 24;
-    struct registers theirs = ours;
-    return (rule->kind == RULE_TABLE ? rule_apply(rule, &target, &ours)
-                                     : full_step(&target, library, pc, &ours)) &&
-           oracle_step(&target, library, pc, &theirs) && ours.pc == theirs.pc &&
-           (ours.value[REGISTER_SP] == theirs.value[REGISTER_SP] || moves_stack(library, pc)) &&
-           ours.value[REGISTER_FP] == theirs.value[REGISTER_FP] &&
-           ours.value[REGISTER_BASE] == theirs.value[REGISTER_BASE];
+    struct registers theirs = ours, compact = ours;
+    if (!full_step(&target, library, pc, &ours) || !libunwind_step(&target, library, pc, &theirs))
+        return false;
+    if (moves_stack(library, pc))
+        theirs.known &= ~REGISTER_BIT(REGISTER_SP);
+    return covers(&ours, &theirs) &&
+           (rule->kind != RULE_TABLE ||
+            (rule_apply(rule, &target, &compact) && covers(&ours, &compact)));
 }
 
 static bool is_same(const struct rule *a, const struct rule *b)
@@ -115,5 +125,5 @@ int main(void)
         {"agrees_on_libc", agrees_with_libunwind, NULL, NULL, "libc.so.6"},
         {"agrees_on_libcrypto", agrees_with_libunwind, NULL, NULL, "libcrypto.so.3"}
     };
-    return unwinder_init() && oracle_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+    return unwinder_init() ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
 }

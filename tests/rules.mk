@@ -57,6 +57,9 @@ obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_pro
 		$(UNWIND_SOURCES:%.c=obj/%.o) obj/common/eh_frame.o
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ -ldl
 
+obj/tests/e2e/against_libunwind: obj/tests/e2e/against_libunwind.o obj/parts/common.a
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS) -lunwind-ptrace -lunwind-$(ARCHITECTURE)
+
 obj/tests/bench/generate: obj/tests/bench/generate.o obj/parts/collect.a obj/parts/common.a
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COMMON_LIBS)
 

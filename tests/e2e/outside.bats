@@ -74,9 +74,9 @@ assert_sound() {
         (.totals.cpu | near($kernel; 0.03 * $kernel + 0.02))' report.json --argjson kernel "$1"
 }
 
-# assert_stack PATTERN: an extended regular expression that some folded stack matches.
+# assert_stack PATTERN [SETTING...]: an extended regular expression that some folded stack matches.
 assert_stack() {
-    analyzer -folded run.er >folded 2>/dev/null
+    analyzer "${@:2}" -folded run.er >folded 2>/dev/null
     grep -Eq "$1" folded || { cat folded && return 1; }
 }
 
@@ -166,12 +166,15 @@ build_go() {
     assert_json '.overview.processes == 1' report.json
 }
 
-@test "a stack that is deeper than its copy is completed, and counts as guessed" {
+@test "a stack that is deeper than its copy ends there, and its guessed rest is for experts" {
     require_live_memory
     { sleep 1 && echo; } | record ./static deep
     report
     assert_json '.overview | .guessed_stacks > 0.5 * .samples, any(.warnings[]; test("partly guessed"))' report.json
-    assert_stack '^_start;.*;main;run_case;deep;((descend;){100}){3}descend;at_the_bottom'
+    assert_stack '^<Guessed-caller>;(descend;)+at_the_bottom'
+    run ! grep '^_start.*at_the_bottom' folded
+    analyzer -viewmode expert -folded run.er | sed 's/<Guessed-caller>;//' >folded
+    grep -Eq '^_start;.*;main;run_case;deep;((descend;){100}){3}descend;at_the_bottom' folded
     run ! grep -E '^_start.*deep;(descend;){0,255}at_the_bottom' folded
 }
 
@@ -310,6 +313,6 @@ build_go() {
     CGO_ENABLED=1 build_go -buildmode=pie .
     record ./program
     local call='^runtime.goexit;runtime.main;main.main;main.goOuter;main._Cfunc_c_outer;runtime.cgocall'
-    assert_stack "$call;runtime.asmcgocall;.*c_outer;c_work"
+    assert_stack "$call;(<Guessed-caller>;)?runtime.asmcgocall;.*c_outer;c_work" -viewmode expert
     assert_stack "$call;runtime.systemstack_switch;runtime.cgocallback;.*main.goInner"
 }

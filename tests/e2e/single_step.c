@@ -2,18 +2,16 @@
  * checks the walk at each against a shadow stack. --deny-libc hides libc's unwind tables.
  *
  * Calls and returns are recognised by what they do to the registers, not by our decoder. */
+#include "tests/e2e/stopped_child.h"
 #include "tests/unit/unwind_process.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <err.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,25 +29,7 @@ static uint32_t shadow_depth;
 static bool read_child(struct walk_target *target, uint64_t address, void *out, size_t size)
 {
     (void)target;
-    return process_vm_readv(child, &(struct iovec){out, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
-}
-
-static struct registers child_registers(void)
-{
-    struct user_regs_struct r;
-    if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &(struct iovec){&r, sizeof r}))
-        err(2, "cannot read registers");
-#if defined(__x86_64__)
-    return (struct registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
-                               r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
-                              UINT16_MAX,
-                              r.rip};
-#else
-    struct registers registers = {.value[REGISTER_SP] = r.sp, .known = UINT32_MAX, .pc = r.pc};
-    memcpy(registers.value, r.regs, sizeof r.regs);
-    return registers;
-#endif
+    return child_read(child, address, out, size) == size;
 }
 
 /* Where a function that has just been entered will return to. */
@@ -158,9 +138,9 @@ static __attribute__((noinline)) struct registers start(void (*exercise)(void))
         errx(77, "ptrace is denied");
     struct registers before;
     do {
-        before = child_registers();
+        before = child_registers(child);
         step();
-    } while (child_registers().pc != (uint64_t)exercise);
+    } while (child_registers(child).pc != (uint64_t)exercise);
     return before;
 }
 
@@ -174,7 +154,7 @@ int main(int argc, char **argv)
         loaded_library("libc.so.6")->index.count = 0;
 
     static uint64_t outer_frames[2 * MAX_DEPTH], frames[2 * MAX_DEPTH];
-    struct registers before = start(exercise), now = child_registers();
+    struct registers before = start(exercise), now = child_registers(child);
     const struct stack outer = walk(before, outer_frames);
     uint64_t steps = 0, wrong = 0;
     for (track(&before, &now, false); shadow_depth; steps++) {
@@ -183,7 +163,7 @@ int main(int argc, char **argv)
             report(&stack);
         before = now;
         const bool was_signalled = step();
-        now = child_registers();
+        now = child_registers(child);
         track(&before, &now, was_signalled);
     }
     printf("%" PRIu64 " steps, %" PRIu64 " wrong\n", steps, wrong);

@@ -98,7 +98,8 @@ static void leaves_unknown_code_by_its_frame_pointer_before_scanning(void **stat
     walk_words(0x1000, (uint64_t)&words[8]);
     assert_int_equal(frames[1], chained);
     walk_words(0x1000, 0);
-    assert_int_equal(frames[1], stale);
+    assert_int_equal(frames[1], GUESS_MARK);
+    assert_int_equal(frames[2], stale);
 }
 
 static void never_calls_a_stack_of_junk_whole(void **state)

@@ -209,7 +209,8 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              100 * (double)quality->walks[WALK_GUESSED] / samples);
     if (quality->walks[WALK_TRUNCATED])
         warn(warnings,
-             "%" PRIu64 " stacks were too deep to keep whole, and hang under <Truncated-stack>",
+             "%" PRIu64 " stacks were too deep to keep whole, or go on in memory that was not "
+             "copied, and hang under <Truncated-stack>",
              quality->walks[WALK_TRUNCATED]);
     warn_of_unsampled_time(warnings, profile);
 }

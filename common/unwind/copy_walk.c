@@ -7,7 +7,8 @@ struct copy_target {
     struct walk_target target; /* first, so that each converts to the other */
     code_finder *find;
     void *context;
-    struct later_memory *later; /* NULL while only the copy may be read */
+    struct later_memory *later; /* may be NULL */
+    bool reads_later_stack;     /* and not just generated code, which is in no file */
 };
 
 enum { COMPARED_FRAMES = 2 };
@@ -60,16 +61,18 @@ static bool confirm(struct walk_target *target, const struct code_object *object
 
 static bool read_copy(struct walk_target *target, uint64_t address, void *out, size_t size)
 {
-    struct later_memory *later = ((const struct copy_target *)target)->later;
+    const struct copy_target *self = (const struct copy_target *)target;
     struct cursor rest = cursor_at(&target->stack, address);
     const struct cursor part = cursor_take(&rest, size);
     if (!part.failed) {
         memcpy(out, part.at, size);
         return true;
     }
-    if (later && later->read(later, address, out, size))
+    const bool is_code = find_code(target, address, true);
+    if (self->later && (is_code || self->reads_later_stack) &&
+        self->later->read(self->later, address, out, size))
         return true;
-    target->has_run_out |= !find_code(target, address, true); /* code is no part of a stack */
+    target->has_run_out |= !is_code;
     return false;
 }
 
@@ -124,13 +127,13 @@ static bool is_still_there(const struct span *copied, struct later_memory *later
 
 /* The thread has run on since the sample, but its outer frames change least. What is there now is
  * used only if tables lead from it to an outermost frame. It may still be another call's. */
-static void complete_from_later_memory(struct copy_target *self, struct later_memory *later,
-                                       const struct registers *registers, struct stack *stack)
+static void complete_from_later_memory(struct copy_target *self, const struct registers *registers,
+                                       struct stack *stack)
 {
     const uint32_t copied = stack->depth;
-    self->later = later;
+    self->reads_later_stack = true;
     walk_across_stacks(&self->target, *registers, stack);
-    self->later = NULL;
+    self->reads_later_stack = false;
     if (stack->status != WALK_WHOLE || stack->depth <= copied || stack->depth == stack->capacity) {
         walk_across_stacks(&self->target, *registers, stack);
         return;
@@ -160,12 +163,13 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
                                                     cursor_left(&copy->bytes)},
                                           .is_copy = true},
                                .find = find,
-                               .context = context};
+                               .context = context,
+                               .later = copy->later};
     const uint64_t last_sp = walk_across_stacks(&self.target, registers, stack);
     if (stack->status != WALK_TRUNCATED || stack->depth == stack->capacity)
         return;
     if (go_follow_chain(&self.target, copy->chain, stack))
         stack->status = stack->has_guessed ? WALK_GUESSED : WALK_WHOLE;
     else if (copy->later && is_still_there(&self.target.stack, copy->later, stack, last_sp))
-        complete_from_later_memory(&self, copy->later, &registers, stack);
+        complete_from_later_memory(&self, &registers, stack);
 }

@@ -24,7 +24,7 @@ struct stack_copy {
     uint64_t register_mask;  /* the event's sample_regs_user */
     struct cursor registers; /* a word for each bit of the mask */
     struct cursor bytes;     /* from the stack pointer up */
-    /* Optional, for a stack that goes on past its copy. */
+    /* Optional, for a stack that goes on past its copy, and for generated code. */
     struct cursor chain; /* the words of PERF_SAMPLE_CALLCHAIN after their number */
     struct later_memory *later;
 };

@@ -27,10 +27,10 @@ struct walk {
     struct span extent;               /* of the code in `object` around that frame */
     bool was_interrupted;             /* the PC is the next instruction, not a return address */
     bool has_guessed;
-    bool has_analysed;
+    bool has_analysed, has_scanned;
     struct checkpoint checkpoint; /* only tables lead from there to the current frame */
     /* What a second try does otherwise. */
-    bool prefers_frame_pointer; /* the first failed after code analysis */
+    bool prefers_frame_pointer; /* the first went astray after code analysis */
     bool seeks_landing;         /* the first failed near its leaf */
 };
 
@@ -253,7 +253,7 @@ static bool scan_and_mark(struct walk *walk, struct stack *stack)
 {
     if (walk->target->has_run_out || !step_by_scanning(walk->target, walk->registers))
         return false;
-    walk->has_guessed = true;
+    walk->has_guessed = walk->has_scanned = true;
     if (stack->depth && stack->depth < stack->capacity)
         stack->frames[stack->depth++] = GUESS_MARK;
     return true;
@@ -448,7 +448,11 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
     stack->depth = 0;
     enum walk_status status = walk_frames(&walk, stack);
     const bool ended_near_leaf = !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH;
-    if (status == WALK_FAILED && (walk.has_analysed || ended_near_leaf)) {
+    /* A wrong rule may also lead out of a copy, as if the stack were too deep. */
+    const bool went_astray =
+        status == WALK_FAILED || walk.has_scanned ||
+        (target->has_run_out && walk.has_analysed && (walk.has_guessed || ended_near_leaf));
+    if (went_astray && (walk.has_analysed || ended_near_leaf)) {
         *registers = start;
         walk = (struct walk){.target = target,
                              .registers = registers,

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from . import code_analysis, exact, fixed_costs, heap, large_profile, locks, openmp, page
-from . import perf_data, ranks, sampling_cost, scaling, waiting
+from . import perf_data, ranks, sampling_cost, scaling, waiting, walks
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -38,6 +38,7 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "stacks": scaling.stacks,
     "wide": scaling.wide,
     "analysis": code_analysis.analysis,
+    "walks": walks.walks,
 }
 
 

@@ -148,12 +148,21 @@ bool archive_store_bytes(const char *path, GBytes *bytes, GError **error)
         G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error);
 }
 
+static enum elf_worth worth_of(int fd)
+{
+    g_autoptr(elf_file) file = elf_file_adopt(fd);
+    return elf_file_worth(file);
+}
+
 bool archive_store_object(const char *experiment, const struct file_identity *file, int fd,
                           GError **error)
 {
     g_autofree char *key = archive_key(file);
     g_autofree char *name = *file->build_id ? g_strdup(key) : digest_of(fd);
     g_autofree char *path = archive_path(experiment, "objects", name);
+    if (*file->build_id &&
+        worth_of(archive_open_object(experiment, file)) >= worth_of(fcntl(fd, F_DUPFD_CLOEXEC, 0)))
+        return true;
     if (!store_checked(path, fd, file, error))
         return false;
     if (*file->build_id)

@@ -1,7 +1,8 @@
 /* The experiment's copies of the files that its reports need.
  *
- * A copy appears atomically and is never changed, so several processes may archive at once. A
- * file that differs from the recorded one is never copied or used. Callers free strings. */
+ * A copy appears atomically, so several processes may archive at once. It is replaced only by a
+ * better file with the same build ID, such as the one that it was stripped from. A file that
+ * differs from the recorded one is never copied or used. Callers free strings. */
 #pragma once
 
 #include "common/stream_index.h"

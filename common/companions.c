@@ -15,9 +15,10 @@ static void free_companion(void *element)
     g_free(companion);
 }
 
-void companions_init(struct companions *companions, const char *experiment, const char *object_path)
+void companions_init(struct companions *companions, const char *experiment, const char *object_path,
+                     const char *key)
 {
-    *companions = (struct companions){experiment, object_path, NULL,
+    *companions = (struct companions){experiment, object_path, key, NULL,
                                       g_ptr_array_new_with_free_func(free_companion)};
 }
 
@@ -97,8 +98,7 @@ static const char *read_link(const struct elf_file *file, const char *section, s
 }
 
 const struct elf_file *companions_debug_file(struct companions *companions,
-                                             const struct elf_file *object, const char *build_id,
-                                             const char *key)
+                                             const struct elf_file *object, const char *build_id)
 {
     g_autoptr(GPtrArray) paths = paths_by_build_id(build_id);
     g_autofree char *folder = g_path_get_dirname(companions->object_path);
@@ -114,7 +114,7 @@ const struct elf_file *companions_debug_file(struct companions *companions,
     }
     if (*build_id)
         return open_or_fetch(companions, build_id, paths, is_debug_file);
-    return name ? open_first(companions, key, paths, has_checksum, &checksum) : NULL;
+    return name ? open_first(companions, companions->key, paths, has_checksum, &checksum) : NULL;
 }
 
 const struct elf_file *companions_shared_dwarf(struct companions *companions,
@@ -150,6 +150,16 @@ const struct elf_file *companions_split_dwarf(struct companions *companions, con
     g_ptr_array_add(paths, g_path_is_absolute(name) ? g_strdup(name)
                                                     : g_build_filename(folder, name, NULL));
     g_ptr_array_add(paths, g_build_filename(beside, base, NULL));
+    return open_first(companions, archived, paths, belongs, &id);
+}
+
+const struct elf_file *companions_dwarf_package(struct companions *companions, uint64_t id,
+                                                companion_check *belongs)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *archived = g_strconcat(companions->key ? companions->key : "", ".dwp", NULL);
+    g_ptr_array_add(paths, g_strconcat(companions->object_path, ".dwp", NULL));
+    g_ptr_array_add(paths, g_strconcat(DEBUG_ROOT, companions->object_path, ".dwp", NULL));
     return open_first(companions, archived, paths, belongs, &id);
 }
 

@@ -115,38 +115,79 @@ struct span elf_file_segment_at(const struct elf_file *file, uint64_t address)
     return (struct span){0};
 }
 
+enum elf_worth elf_file_worth(const struct elf_file *file)
+{
+    if (!file)
+        return ELF_ABSENT;
+    const GElf_Ehdr *header = &file->header;
+    uint64_t end = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        end = segment.p_type == PT_LOAD && segment.p_filesz
+                  ? MAX(end, segment.p_offset + segment.p_filesz)
+                  : end;
+    return end > file->contents.size                 ? ELF_CUT_SHORT
+           : elf_file_has_dwarf(file)                ? ELF_WITH_DWARF
+           : elf_file_section(file, ".symtab", NULL) ? ELF_WITH_SYMBOLS
+                                                     : ELF_STRIPPED;
+}
+
 void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context)
 {
+    enum { VERSION_IS_HIDDEN = 0x8000 };
+    const struct symbol_unit none = {"", 0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) ||
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
         Elf_Data *data = elf_getdata(section, NULL);
-        const char *source = "";
+        const struct span listed = header.sh_type == SHT_DYNSYM
+                                       ? elf_file_section_span(file, ".gnu.version")
+                                       : (struct span){0};
+        struct cursor versions = cursor_over(listed.bytes, listed.size);
+        struct symbol_unit unit = none;
         GElf_Sym symbol;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
             const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+            if (cursor_fixed(&versions, 2) & VERSION_IS_HIDDEN)
+                symbol.st_info =
+                    (unsigned char)GELF_ST_INFO(STB_WEAK, GELF_ST_TYPE(symbol.st_info));
             if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-                source = name;
+                unit = *name ? (struct symbol_unit){name, (uint32_t)i} : none;
             else if (name && *name && symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
-                visit(&symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : "",
+                visit(&symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? unit : none,
                       context);
         }
     }
 }
 
-bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+static bool has_just_those_pages(const GElf_Phdr *segment, uint64_t offset, uint64_t size)
+{
+    for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4)
+        if (segment->p_offset / page * page == offset &&
+            (segment->p_offset + segment->p_filesz + page - 1) / page * page == offset + size)
+            return true;
+    return false;
+}
+
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size, unsigned rank,
                          uint64_t *shift)
 {
+    bool is_found = false;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-        *shift = segment.p_vaddr - segment.p_offset;
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-            (segment.p_offset - offset < size || offset - segment.p_offset < segment.p_filesz))
-            return true;
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
+            !(segment.p_offset - offset < size || offset - segment.p_offset < segment.p_filesz))
+            continue;
+        const bool is_exact = has_just_those_pages(&segment, offset, size);
+        if (is_exact || !is_found)
+            *shift = segment.p_vaddr - segment.p_offset;
+        is_found = true;
+        if (is_exact && !rank--)
+            break;
     }
-    return false;
+    return is_found;
 }
 
 size_t bytes_of_hex(const char *hex, uint8_t *bytes, size_t room)

@@ -36,13 +36,23 @@ struct span elf_file_section_span(const struct elf_file *file, const char *name)
 struct span elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
 /* What turns an offset into an address, for the code in that stretch of the file. False if it has
- * none. */
-bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+ * none. Where several segments have just those pages, `rank` chooses one in order of address. */
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size, unsigned rank,
                          uint64_t *shift);
 
-/* Visits the defined symbols of .symtab and .dynsym. `source` is the file that a local symbol came
- * from, or "". Strings last as long as the file is open. */
-typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, const char *source,
+/* Files with one build ID hold the same code, but may say more or less about it. */
+enum elf_worth { ELF_ABSENT, ELF_CUT_SHORT, ELF_STRIPPED, ELF_WITH_SYMBOLS, ELF_WITH_DWARF };
+enum elf_worth elf_file_worth(const struct elf_file *file); /* which may be NULL */
+
+/* The source file that a local symbol came from. For others, "" and 0. */
+struct symbol_unit {
+    const char *name;
+    uint32_t number; /* tells apart files of one name */
+};
+
+/* Visits the defined symbols of .symtab and .dynsym. One of an obsolete version counts as weak.
+ * Strings last as long as the file is open. */
+typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
                             void *context);
 void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context);
 

@@ -173,7 +173,7 @@ static struct comm_node *code_node(struct namer *namer, const struct frame *fram
     const struct source_file *file = function->declared.file;
     g_autofree char *which = qualifier(namer, function->name,
                                        file               ? file->name
-                                       : function->symbol ? function->symbol->source
+                                       : function->symbol ? function->symbol->unit.name
                                                           : NULL,
                                        function->object);
     if (grouping != GROUP_TASKS || !call)
@@ -273,7 +273,7 @@ static struct comm_node *global_node(struct namer *namer, const struct comm_part
         return part->objects[OBJECT_NONE];
     }
     g_autofree char *plain = global.name,
-                    *which = qualifier(namer, plain, symbol ? symbol->source : NULL,
+                    *which = qualifier(namer, plain, symbol ? symbol->unit.name : NULL,
                                        global.place.object),
                     *styled =
                         name_in_style(plain, symbol ? symbol->name : NULL, namer->analysis->names),

@@ -97,7 +97,7 @@ static void put_position(struct writer *writer, const struct frame *line,
     fputc('\n', writer->out);
     put_name(writer, "ob", &writer->objects, object_path(function));
     put_name(writer, "fl", &writer->files, home);
-    put_name(writer, "fn", &writer->functions, function->name);
+    put_name(writer, "fn", &writer->functions, function->export_name);
     if (strcmp(path_of_line(writer, line), home) != 0)
         put_name(writer, "fi", &writer->files, path_of_line(writer, line));
 }

@@ -125,7 +125,7 @@ static json_int_t function_index(struct firefox_tables *tables, const struct fra
     const json_int_t known = find_index(tables->of[FUNCTIONS].rows, function);
     if (known != NO_INDEX)
         return known;
-    json_t *name = string_index(tables, function->name);
+    json_t *name = string_index(tables, function->export_name);
     json_t *resource = json_integer(resource_index(tables, function->object));
     json_t *file = file_of(frame) ? string_index(tables, file_of(frame)->path) : json_null();
     return add_row(&tables->of[FUNCTIONS], function,

@@ -88,7 +88,7 @@ json_t *page_sources(const struct grouping *places, const struct order *order, G
         if (!file) {
             file = g_new(struct sampled_file, 1);
             *file = (struct sampled_file){.file = frame->place.file,
-                                          .object = frame->function->object,
+                                          .object = frame_file_owner(frame),
                                           .lines = g_array_new(false, false, sizeof(uint32_t))};
             g_ptr_array_add(files, file);
             g_hash_table_insert(known, (void *)frame->place.file, file);

@@ -103,7 +103,7 @@ static uint32_t function_id(struct writer *writer, const struct frame *frame)
     g_hash_table_insert(writer->functions, key, GUINT_TO_POINTER(id));
     g_autoptr(GString) entry = g_string_new(NULL);
     put_field(entry, FUNCTION_ID, id);
-    put_text(writer, entry, FUNCTION_NAME, function->name);
+    put_text(writer, entry, FUNCTION_NAME, function->export_name);
     /* pprof takes a name that equals its symbol for mangled, and cuts out what is in brackets. */
     const char *symbol = function->symbol ? function->symbol->name : NULL;
     if (symbol && strcmp(symbol, function->name) != 0)

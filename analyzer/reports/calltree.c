@@ -190,7 +190,11 @@ bool report_hotpath(struct analysis *analysis, const char *argument, GError **er
 void append_folded_frame(GString *stack, const struct function *function)
 {
     const size_t start = g_string_append(stack, stack->len ? ";" : "")->len;
-    g_strdelimit(g_string_append(stack, function->name)->str + start, ";", ':');
+    /* Namesakes differ in their callers. */
+    g_strdelimit(
+        g_string_append(stack, function->aliases ? function->export_name : function->name)->str +
+            start,
+        ";", ':');
 }
 
 bool report_folded(struct analysis *analysis, const char *argument, GError **error)

@@ -3,6 +3,7 @@
 #include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/unnamed.h"
+#include "analyzer/stacks/labels.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,8 @@ static bool by_function(const struct frame *frame, struct group_key *key, const 
     return true;
 }
 
-static const char *const function_fields[] = {"name", "object", "address", "size", NULL};
+static const char *const function_fields[] = {"name",      "object",  "address", "size",
+                                              "qualifier", "aliases", NULL};
 
 static void add_function(struct report_table *table, const struct frame *frame, struct row row)
 {
@@ -32,9 +34,12 @@ static void add_function(struct report_table *table, const struct frame *frame, 
     row.label = function->label;
     row.subject = function;
     row.cells =
-        (struct cell[]){text_cell(function->name), object_cell(function->object),
+        (struct cell[]){text_cell(function->name),
+                        object_cell(function->object),
                         symbol ? address_cell(symbol->start) : (struct cell){0},
-                        symbol ? number_cell(symbol->end - symbol->start) : (struct cell){0}};
+                        symbol ? number_cell(symbol->end - symbol->start) : (struct cell){0},
+                        text_cell(function->qualifier),
+                        text_cell(table_keep(table, function_aliases(function)))};
     table_add(table, row);
 }
 
@@ -152,7 +157,7 @@ static struct report_table *build(struct analysis *analysis, const struct flat_r
     return table;
 }
 
-/* In text, namesakes are told apart by their load object. */
+/* In text, namesakes in different load objects are told apart by those. */
 static void qualify_namesakes(struct report_table *table)
 {
     struct row *rows = (struct row *)table->rows->data;
@@ -216,6 +221,9 @@ static void add_function_in_full(struct report_table *table, const struct frame 
     if (function->declared.file)
         g_string_append_printf(label, ", from line %u in \"%s\"", function->declared.line,
                                function->declared.file->path);
+    g_autofree char *aliases = function_aliases(function);
+    if (aliases)
+        g_string_append_printf(label, "; the same code is %s", aliases);
     g_array_index(table->rows, struct row, table->rows->len - 1).label =
         table_format(table, "%s", label->str);
 }

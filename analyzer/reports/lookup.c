@@ -7,6 +7,8 @@ enum { MOST_CHOICES_LISTED = 8 };
 static bool is_exactly(const struct function *function, const char *name)
 {
     return strcmp(function->name, name) == 0 || strcmp(function->label, name) == 0 ||
+           (function->aliases &&
+            g_ptr_array_find_with_equal_func(function->aliases, name, g_str_equal, NULL)) ||
            (function->symbol && g_strcmp0(function->symbol->name, name) == 0);
 }
 
@@ -83,7 +85,8 @@ GPtrArray *find_functions(const struct view *view, const char *name, GError **er
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     for (size_t test = 0; test < G_N_ELEMENTS(tests) && !found->len; test++)
         for (guint i = 0; i < view->functions->len; i++)
-            if (tests[test](view->functions->pdata[i], name))
+            if (!((const struct function *)view->functions->pdata[i])->is_replaced &&
+                tests[test](view->functions->pdata[i], name))
                 g_ptr_array_add(found, view->functions->pdata[i]);
     if (!found->len)
         suggest(view, name, error);

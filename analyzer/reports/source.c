@@ -44,13 +44,21 @@ static void include_code(GArray *excerpts, const struct function *function)
     }
 }
 
+static void include_frame(GArray *excerpts, const struct frame *frame)
+{
+    if (frame->follows.file)
+        include(excerpts, frame->function->object, frame->follows, true);
+    else
+        include(excerpts, frame_file_owner(frame), frame->place, true);
+}
+
 static void excerpt_functions(GArray *excerpts, const struct view *view, const GPtrArray *functions)
 {
     for (guint i = 0; i < functions->len; i++) {
         const struct function *function = functions->pdata[i];
         for (guint j = 0; j < view->frames->len; j++)
             if (view_frame(view, j)->function == function)
-                include(excerpts, function->object, view_frame(view, j)->place, true);
+                include_frame(excerpts, view_frame(view, j));
         include(excerpts, function->object, function->declared, false);
         include_code(excerpts, function);
     }
@@ -60,11 +68,13 @@ static void excerpt_files(GArray *excerpts, const struct view *view, const char 
 {
     for (guint i = 0; i < view->frames->len; i++) {
         const struct frame *frame = view_frame(view, i);
-        const struct source_file *file = frame->place.file;
+        const struct source_file *file =
+            frame->follows.file ? frame->follows.file : frame->place.file;
+        struct load_object *object =
+            frame->follows.file ? frame->function->object : frame_file_owner(frame);
         if (file && (strcmp(file->name, name) == 0 || strcmp(file->path, name) == 0)) {
-            include(excerpts, frame->function->object, (struct source_place){file, 1}, true);
-            include(excerpts, frame->function->object,
-                    (struct source_place){file, UINT32_MAX - LINES_AFTER}, true);
+            include(excerpts, object, (struct source_place){file, 1}, true);
+            include(excerpts, object, (struct source_place){file, UINT32_MAX - LINES_AFTER}, true);
         }
     }
 }
@@ -101,33 +111,74 @@ static GArray *lines_to_show(const struct excerpt *excerpt, const struct groupin
     return lines;
 }
 
+/* `is_added` if only a later build has the line. */
+static void add_line(struct report_table *table, const struct grouping *groups,
+                     const struct source_text *text, struct source_place place, bool is_added)
+{
+    const struct source_file *file = place.file;
+    const char *words = text && place.line <= text->lines->len
+                            ? table_keep(table, g_strdup(text->lines->pdata[place.line - 1]))
+                            : NULL;
+    struct row row = {.label = table_format(table, "%5u%c %s", place.line, is_added ? '+' : '.',
+                                            listing_line(table, text, place.line)),
+                      .cells =
+                          (struct cell[]){text_cell(file->name), number_cell(place.line),
+                                          text_cell(words), flag_cell(text && text->has_changed),
+                                          text_cell(file->path), flag_cell(is_added)}};
+    row_set_measured(&row, groups->values,
+                     grouping_find(groups, (struct group_key){.owner = file, .number = place.line}),
+                     groups->width);
+    table_add(table, row);
+}
+
+static int in_listing_order(const void *a, const void *b)
+{
+    const struct frame *x = *(const struct frame *const *)a, *y = *(const struct frame *const *)b;
+    return x->follows.line != y->follows.line ? compare_lines(&x->follows.line, &y->follows.line)
+                                              : compare_lines(&x->place.line, &y->place.line);
+}
+
+/* A frame for each sampled line that a later build has added to the excerpt. */
+static GPtrArray *additions_to(const struct excerpt *excerpt, const struct grouping *groups)
+{
+    GPtrArray *additions = g_ptr_array_new();
+    for (guint i = 0; i < groups->first_frames->len; i++) {
+        const struct frame *frame = groups->first_frames->pdata[i];
+        if (frame->follows.file == excerpt->file && frame->follows.line >= excerpt->first &&
+            frame->follows.line <= excerpt->last)
+            g_ptr_array_add(additions, (void *)frame);
+    }
+    g_ptr_array_sort(additions, in_listing_order);
+    return additions;
+}
+
 static void add_excerpt(struct analysis *analysis, struct report_table *table,
                         const struct excerpt *excerpt, const struct grouping *groups)
 {
-    const struct source_file *file = excerpt->file;
-    g_autoptr(source_text) text = source_text_read(excerpt->object, file);
+    const struct source_file *file = excerpt->file, *later_file = NULL;
+    g_autoptr(source_text) text = source_text_read(excerpt->object, file), later_text = NULL;
     g_autoptr(GArray) lines = lines_to_show(excerpt, groups, text ? text->lines->len : 0);
+    g_autoptr(GPtrArray) additions = additions_to(excerpt, groups);
     listing_add_heading(table, table_format(table, "%s, in %s", file->path, excerpt->object->name));
     listing_add_caution(analysis, table, file, text);
-    for (guint i = 0; i < lines->len; i++) {
+    for (guint i = 0, next = 0; i < lines->len; i++) {
         const uint32_t line = g_array_index(lines, uint32_t, i);
-        const char *words = text && line <= text->lines->len
-                                ? table_keep(table, g_strdup(text->lines->pdata[line - 1]))
-                                : NULL;
-        struct row row = {
-            .label = table_format(table, "%5u. %s", line, listing_line(table, text, line)),
-            .cells = (struct cell[]){text_cell(file->name), number_cell(line), text_cell(words),
-                                     flag_cell(text && text->has_changed), text_cell(file->path)}};
-        row_set_measured(&row, groups->values,
-                         grouping_find(groups, (struct group_key){.owner = file, .number = line}),
-                         groups->width);
-        table_add(table, row);
+        add_line(table, groups, text, (struct source_place){file, line}, false);
+        for (const struct frame *added;
+             next < additions->len && (added = additions->pdata[next])->follows.line == line;
+             next++) {
+            if (added->place.file != later_file) {
+                source_text_free(later_text);
+                later_text = source_text_read(added->file_owner, later_file = added->place.file);
+            }
+            add_line(table, groups, later_text, added->place, true);
+        }
     }
 }
 
 bool report_source(struct analysis *analysis, const char *argument, GError **error)
 {
-    static const char *const fields[] = {"file", "line", "text", "changed", "path", NULL};
+    static const char *const fields[] = {"file", "line", "text", "changed", "path", "added", NULL};
     const struct view *view = analysis_view(analysis, true);
     g_autoptr(GArray) excerpts = g_array_new(false, false, sizeof(struct excerpt));
     excerpt_files(excerpts, view, argument);

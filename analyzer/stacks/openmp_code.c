@@ -165,7 +165,7 @@ static const struct symbol *local_callee(struct load_object *object, const struc
     if (!name || (target && !target->is_stub))
         return target;
     g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
-    return symbol_table_named(load_object_symbols(object), bare, "");
+    return symbol_table_named(load_object_symbols(object), bare, 0);
 }
 
 struct openmp_call openmp_call_at(struct sites *sites, const struct site *site)

@@ -80,7 +80,7 @@ static struct source_place construct_place(const struct site *body)
     const struct symbol *symbol = load_object_function(object, body->address);
     if (symbol->name && g_str_has_suffix(symbol->name, ".cold")) {
         g_autofree char *name = g_strndup(symbol->name, strlen(symbol->name) - strlen(".cold"));
-        const struct symbol *hot = symbol_table_named(object->symbols, name, symbol->source);
+        const struct symbol *hot = symbol_table_named(object->symbols, name, symbol->unit.number);
         symbol = hot ? hot : symbol;
     }
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));

@@ -1,5 +1,8 @@
 #include "analyzer/stacks/view.h"
 
+#include "analyzer/stacks/labels.h"
+#include "analyzer/stacks/matching.h"
+
 struct view_builder {
     struct view *view;
     bool folds;
@@ -7,7 +10,8 @@ struct view_builder {
     GArray *chain;              /* struct source_frame, of the site in hand */
     /* For the object in hand. */
     GHashTable *by_symbol, *by_key;
-    GHashTable *named; /* by view_function_named */
+    GHashTable *named;             /* by view_function_named */
+    struct load_object *generated; /* stands for the generated code of all processes */
 };
 
 static void free_function(void *element)
@@ -15,6 +19,9 @@ static void free_function(void *element)
     struct function *function = element;
     g_free(function->name);
     g_free(function->label);
+    g_free(function->export_name);
+    g_free(function->qualifier);
+    g_clear_pointer(&function->aliases, g_ptr_array_unref);
     g_free(function);
 }
 
@@ -25,32 +32,73 @@ static struct function *add_function(struct view *view, struct function function
     return view->functions->pdata[function.number];
 }
 
-/* Tells apart static functions of one name, and unites the copies of one in a header. */
-static char *source_key(const struct source_function *function)
+static struct function *function_named(struct view_builder *builder, struct load_object *object,
+                                       const char *name, struct source_place declared)
 {
-    const struct source_place *place = &function->declared;
-    return g_strdup_printf("source %s %u %s", function->name ? function->name : "", place->line,
-                           place->file ? place->file->name : "");
+    g_autofree char *key = g_strdup_printf("%p %s", (void *)object, name);
+    struct function *function = g_hash_table_lookup(builder->named, key);
+    if (!function) {
+        function = add_function(
+            builder->view,
+            (struct function){.name = g_strdup(name), .object = object, .declared = declared});
+        g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
+    }
+    return function;
 }
 
-/* The function that a clone or a cold part was made from; it may have no code of its own left. */
-static struct function *original_of(struct view_builder *builder, struct load_object *object,
-                                    const struct symbol *symbol)
+/* Tells apart static functions of one name, and unites the copies of one in a header, which units
+ * may reach by different paths. */
+static char *place_key(const char *kind, const char *name, struct source_place declared)
 {
-    g_autofree char *name = without_clone_suffix(symbol->name);
-    const struct symbol *original = strcmp(name, symbol->name) == 0
-                                        ? symbol
-                                        : symbol_table_named(object->symbols, name, symbol->source);
-    g_autofree char *key =
-        g_strconcat("symbol ", original ? original->source : symbol->source, " ", name, NULL);
+    g_autofree char *path = g_canonicalize_filename(declared.file ? declared.file->path : "", "/");
+    return g_strdup_printf("%s\n%s\n%u %s", kind, name, declared.line, path);
+}
+
+static char *source_key(const struct source_function *function)
+{
+    return place_key("source", function->name ? function->name : "", function->declared);
+}
+
+/* The function that a clone or a cold part was made from; it may have no code of its own left.
+ * Optimising at link time mixes the units, so only debug information is sure to tell. */
+static struct function *original_of(struct view_builder *builder, struct load_object *object,
+                                    const struct symbol *symbol, struct source_place declared)
+{
+    g_autofree char *name = without_clone_suffix(symbol->name),
+                    *own_name = with_private_suffix(symbol->name);
+    const struct symbol *original =
+        strcmp(own_name, symbol->name) == 0
+            ? symbol
+            : symbol_table_named(object->symbols, own_name, symbol->unit.number);
+    original = original ? original : symbol;
+    g_autofree char *unit = g_strconcat("unit ", original->unit.name, NULL);
+    g_autofree char *key = declared.file
+                               ? place_key(unit, name, declared)
+                               : g_strdup_printf("symbol %u %s", original->unit.number, own_name);
     struct function *function = g_hash_table_lookup(builder->by_key, key);
     if (!function) {
-        function =
-            add_function(builder->view, (struct function){.name = demangle(name),
-                                                          .object = object,
-                                                          .symbol = original ? original : symbol});
+        function = add_function(
+            builder->view,
+            (struct function){.name = demangle(name), .object = object, .symbol = original});
         g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
     }
+    return function;
+}
+
+/* Every process has its own copy, at an address of its own. */
+static struct function *generated_function(struct view_builder *builder, const struct site *site,
+                                           const struct symbol *symbol)
+{
+    builder->generated = builder->generated ? builder->generated : site->object;
+    g_autofree char *name = load_object_function_name(site->object, symbol);
+    struct function *function =
+        function_named(builder, builder->generated, name, (struct source_place){0});
+    function->symbol = function->symbol ? function->symbol : symbol;
+    g_autoptr(GPtrArray) rivals = g_ptr_array_new();
+    symbol_table_rivals(site->object->symbols, site->address, rivals);
+    for (guint i = 0; i < rivals->len; i++)
+        function_add_alias(function, rivals->pdata[i]);
+    builder->generated->has_rival_names |= rivals->len > 0;
     return function;
 }
 
@@ -58,13 +106,15 @@ static struct function *outer_function(struct view_builder *builder, const struc
                                        const struct source_function *source)
 {
     const struct symbol *symbol = load_object_function(site->object, site->address);
+    if (site->object->identity->kind == MAPPING_ANONYMOUS)
+        return generated_function(builder, site, symbol);
     const bool is_unnamed = !symbol->name && !site->object->file && !site->object->debug_file;
     const void *identity = is_unnamed ? (const void *)site->object : symbol;
     struct function *function = g_hash_table_lookup(builder->by_symbol, identity);
     if (function)
         return function;
     if (builder->view->mode == VIEW_USER && symbol->name)
-        function = original_of(builder, site->object, symbol);
+        function = original_of(builder, site->object, symbol, source->declared);
     else
         function = add_function(
             builder->view,
@@ -75,6 +125,8 @@ static struct function *outer_function(struct view_builder *builder, const struc
                               .symbol = symbol});
     if (!function->declared.file)
         function->declared = source->declared;
+    for (const char *const *alias = symbol->aliases; alias && *alias; alias++)
+        function_add_alias(function, *alias);
     g_hash_table_insert(builder->by_symbol, (void *)identity, function);
 
     /* Its inlined copies belong to it too, unless this is a clone that keeps its own name. */
@@ -129,7 +181,7 @@ static void add_frames(struct view_builder *builder, const struct site *site)
         const struct frame frame = {i ? inlined_function(builder, site->object, &chain[i].function)
                                       : outer_function(builder, site, &chain[i].function),
                                     chain[i].place.file ? chain[i].place : (struct source_place){0},
-                                    site, i + 1 == builder->chain->len};
+                                    site, .is_innermost = i + 1 == builder->chain->len};
         g_array_append_val(view->frames, frame);
     }
     view->of_site[site->number].count = builder->chain->len;
@@ -181,21 +233,14 @@ void view_show(struct view_builder *builder, const struct function *function,
     GArray *frames = builder->view->frames;
     if (builder->view->of_site[builder->derived->number].count++)
         g_array_index(frames, struct frame, frames->len - 1).is_innermost = false;
-    g_array_append_val(frames, ((struct frame){function, place, builder->derived, true}));
+    g_array_append_val(frames,
+                       ((struct frame){function, place, builder->derived, .is_innermost = true}));
 }
 
 const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
                                            const char *name, struct source_place declared)
 {
-    g_autofree char *key = g_strdup_printf("%p %s", (void *)object, name);
-    struct function *function = g_hash_table_lookup(builder->named, key);
-    if (!function) {
-        function = add_function(
-            builder->view,
-            (struct function){.name = g_strdup(name), .object = object, .declared = declared});
-        g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
-    }
-    return function;
+    return function_named(builder, object, name, declared);
 }
 
 static int compare_sites(const void *a, const void *b)
@@ -208,28 +253,6 @@ static int compare_sites(const void *a, const void *b)
     if (x->address != y->address)
         return x->address < y->address ? -1 : 1;
     return (int)x->role - (int)y->role;
-}
-
-/* Edits above a function move all its lines, so they are matched by their distance from its start.
- */
-static void match_builds(struct view *view)
-{
-    g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < view->frames->len; i++) {
-        struct frame *frame = &g_array_index(view->frames, struct frame, i);
-        const struct function *own = frame->function,
-                              *first = g_hash_table_lookup(firsts, own->name);
-        if (!first) {
-            g_hash_table_insert(firsts, own->name, (void *)own);
-            continue;
-        }
-        frame->function = first;
-        if (frame->place.line && first->declared.file && frame->place.file == own->declared.file &&
-            frame->place.line + first->declared.line > own->declared.line)
-            frame->place = (struct source_place){first->declared.file, frame->place.line +
-                                                                           first->declared.line -
-                                                                           own->declared.line};
-    }
 }
 
 struct view *view_new(const struct sites *sites, struct view_options options)
@@ -259,7 +282,8 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct view_builder builder = {view, options.folds, NULL, chain, by_symbol, by_key, named};
+    struct view_builder builder = {view,      options.folds, NULL,  chain,
+                                   by_symbol, by_key,        named, NULL};
     size_t first = SPECIAL_SITES;
     for (size_t end; first < count && !sorted[first]->show; first = end) {
         for (end = first;
@@ -275,11 +299,7 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     }
     if (options.matches_builds)
         match_builds(view);
-    for (guint i = 0; i < view->functions->len; i++) {
-        struct function *function = view->functions->pdata[i];
-        function->label = name_in_style(
-            function->name, function->symbol ? function->symbol->name : NULL, options.names);
-    }
+    label_functions(view, options.names);
     return view;
 }
 

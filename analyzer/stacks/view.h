@@ -12,9 +12,13 @@ struct function {
     uint32_t number; /* a special site's function has that site's number */
     char *name;
     char *label;                 /* the name as text reports show it */
+    char *export_name;           /* for tools that know a function by its name alone */
     struct load_object *object;  /* NULL for a special one */
     const struct symbol *symbol; /* NULL if it was seen only inlined */
     struct source_place declared;
+    char *qualifier;    /* what tells it from namesakes in its object; NULL if it has none */
+    GPtrArray *aliases; /* the names of others that its code may be; NULL if there are none */
+    bool is_replaced;   /* by its match in an earlier build */
 };
 
 struct frame {
@@ -22,7 +26,17 @@ struct frame {
     struct source_place place;
     const struct site *site;
     bool is_innermost; /* of its site's frames */
+    /* In a comparison, for a line that only a later build has: the object that has it, and the
+     * first build's line after which it belongs, if that is known. */
+    struct load_object *file_owner;
+    struct source_place follows;
 };
+
+/* The object whose sources have the frame's line. */
+static inline struct load_object *frame_file_owner(const struct frame *frame)
+{
+    return frame->file_owner ? frame->file_owner : frame->function->object;
+}
 
 struct view {
     enum view_mode mode;
@@ -40,7 +54,7 @@ struct view_options {
     enum name_style names;
     bool needs_lines;    /* without which the machine view reads no debug information */
     bool folds;          /* obeys each load object's `folding` */
-    bool matches_builds; /* makes one function of namesakes, with the first one's lines */
+    bool matches_builds; /* see matching.h */
 };
 
 struct view *view_new(const struct sites *sites, struct view_options options);

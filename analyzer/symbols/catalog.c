@@ -105,18 +105,42 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
     return process;
 }
 
-static struct load_object *object_of(struct catalog *catalog, GHashTable *known,
+/* What has been met while the experiments are opened. */
+struct known_files {
+    GHashTable *objects; /* by load_object_name_in_profile */
+    GHashTable *twins;   /* by build ID */
+};
+
+static void add_twin(const struct known_files *known, struct load_object *object, struct twin twin)
+{
+    GHashTable *twins = g_hash_table_lookup(known->twins, twin.identity->build_id);
+    if (!twins)
+        g_hash_table_insert(known->twins, twin.identity->build_id,
+                            twins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free));
+    object->twins = object->twins ? object->twins : g_hash_table_ref(twins);
+    g_hash_table_insert(twins,
+                        g_strdup_printf("%p %" PRIu64 " %s", (const void *)twin.experiment,
+                                        twin.identity->size, twin.identity->path),
+                        g_memdup2(&twin, sizeof twin));
+}
+
+static struct load_object *object_of(struct catalog *catalog, const struct known_files *known,
                                      const struct image *image, const struct mapping *mapping)
 {
     g_autofree char *key = load_object_name_in_profile(image->stream, &mapping->file);
-    struct load_object *object = g_hash_table_lookup(known, key);
+    struct load_object *object = g_hash_table_lookup(known->objects, key);
     if (!object) {
         object = load_object_new(image->process->experiment->path, image->stream, &mapping->file);
         object->index = catalog->objects->len;
         object->path_map = catalog->path_map;
         g_ptr_array_add(catalog->objects, object);
-        g_hash_table_insert(known, g_steal_pointer(&key), object);
+        g_hash_table_insert(known->objects, g_steal_pointer(&key), object);
+        object->directory =
+            json_string_value(json_object_get(image->process->run->manifest->details, "directory"));
     }
+    object->experiments |= UINT64_C(1) << (catalog->experiments->len - 1) % 64;
+    if (mapping->was_sampled && mapping->file.kind == MAPPING_ELF && *mapping->file.build_id)
+        add_twin(known, object, (struct twin){image->process->experiment->path, &mapping->file});
     /* Only an experiment that sampled it has archived it. */
     if (mapping->was_sampled && !object->was_sampled)
         object->experiment = object->companions.experiment = image->process->experiment->path;
@@ -124,7 +148,7 @@ static struct load_object *object_of(struct catalog *catalog, GHashTable *known,
     return object;
 }
 
-static void add_images(struct catalog *catalog, GHashTable *objects,
+static void add_images(struct catalog *catalog, const struct known_files *known,
                        const struct experiment *experiment)
 {
     g_autoptr(GHashTable) processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -139,7 +163,7 @@ static void add_images(struct catalog *catalog, GHashTable *objects,
                                 .biases = g_new(uint64_t, stream->mappings->len)};
         address_space_init(&image->space, stream->mappings);
         for (guint j = 0; j < stream->mappings->len; j++)
-            image->objects[j] = object_of(catalog, objects, image,
+            image->objects[j] = object_of(catalog, known, image,
                                           &g_array_index(stream->mappings, struct mapping, j));
         for (uint32_t j = 0; j < process->run->manifest->metric_count; j++)
             image->column_of[j] = catalog_column(catalog, process->run->manifest->metrics[j].name);
@@ -161,7 +185,7 @@ static void find_biases(const struct catalog *catalog)
             uint64_t shift;
             const bool is_placed =
                 file && elf_file_code_shift(file, mapping->start - mapping->bias,
-                                            mapping->end - mapping->start, &shift);
+                                            mapping->end - mapping->start, 0, &shift);
             image->biases[j] = mapping->bias - (is_placed ? shift : 0);
         }
     }
@@ -214,6 +238,8 @@ struct catalog *catalog_open_expecting(const char *const paths[], size_t count,
         .columns = {[COLUMN_SAMPLES] = {"samples", false}},
         .width = 1};
     g_autoptr(GHashTable) objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) twins =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
     for (size_t i = 0; i < count; i++) {
         struct experiment *experiment = is_perf_data(paths[i])
                                             ? perf_data_open(paths[i], path_map, error)
@@ -225,7 +251,7 @@ struct catalog *catalog_open_expecting(const char *const paths[], size_t count,
             catalog_close(catalog);
             return NULL;
         }
-        add_images(catalog, objects, experiment);
+        add_images(catalog, &(struct known_files){objects, twins}, experiment);
     }
     find_fatal_signals(catalog);
     find_biases(catalog);

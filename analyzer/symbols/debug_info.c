@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/dwarf_lines.h"
 #include "analyzer/symbols/dwarf_scopes.h"
+#include "analyzer/symbols/dwarf_sections.h"
 #include "analyzer/symbols/frame_memo.h"
 #include "analyzer/symbols/go_frames.h"
 #include "analyzer/symbols/ranges.h"
@@ -24,6 +25,7 @@ struct debug_info {
     const struct elf_file *elf;
     struct dwarf_file *file; /* NULL until it is needed */
     struct go_table *go;     /* answers for Go's own code; or NULL */
+    GArray *package;         /* the sections of its .dwp file, once one is found */
     char *memo_path;
     struct frame_memo memo;
     GArray *unit_ranges; /* values are offsets of roots */
@@ -83,8 +85,8 @@ static void list_units(struct debug_info *info)
         if (!root.die)
             break;
         const uint64_t offset = entry_offset(root);
-        entry_add_ranges(root, &(struct range_base){.address = entry_low_address(root)},
-                         info->unit_ranges, offset);
+        const struct range_base base = range_base_of(root, NULL);
+        entry_add_ranges(root, &base, info->unit_ranges, offset);
         g_hash_table_insert(info->split_ids, GSIZE_TO_POINTER(offset), GSIZE_TO_POINTER(id));
     }
     ranges_sort(info->unit_ranges);
@@ -139,6 +141,7 @@ void debug_info_close(struct debug_info *info)
     frame_memo_clear(&info->memo);
     g_free(info->memo_path);
     g_hash_table_unref(info->units);
+    g_clear_pointer(&info->package, g_array_unref);
     g_hash_table_unref(info->split_ids);
     for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
         g_hash_table_unref(info->line_tables[i]);
@@ -209,6 +212,28 @@ static bool holds_split_unit(const struct elf_file *candidate, const void *id)
     return holds;
 }
 
+static bool packs_split_unit(const struct elf_file *candidate, const void *id)
+{
+    g_autoptr(GArray) package = dwarf_sections_read(candidate);
+    g_autoptr(GArray) sections = dwarf_sections_of_unit(package, *(const uint64_t *)id);
+    return sections;
+}
+
+/* NULL if it is nowhere. */
+static struct dwarf_file *open_split_file(struct debug_info *info, uint64_t id, const char *folder,
+                                          const char *name)
+{
+    const struct elf_file *package =
+        info->package ? NULL : companions_dwarf_package(info->companions, id, packs_split_unit);
+    info->package = package ? dwarf_sections_read(package) : info->package;
+    GArray *sections = info->package ? dwarf_sections_of_unit(info->package, id) : NULL;
+    if (sections)
+        return dwarf_file_over(sections);
+    const struct elf_file *file =
+        companions_split_dwarf(info->companions, folder, name, id, holds_split_unit);
+    return file ? dwarf_file_open(file) : NULL;
+}
+
 static void open_split_half(struct debug_info *info, struct unit *unit, const char *name)
 {
     if (!info->has_listed_units)
@@ -216,18 +241,14 @@ static void open_split_half(struct debug_info *info, struct unit *unit, const ch
     const uint64_t id = GPOINTER_TO_SIZE(
         g_hash_table_lookup(info->split_ids, GSIZE_TO_POINTER(entry_offset(unit->root))));
     const char *folder = entry_string(unit->root, DW_AT_comp_dir);
-    const struct elf_file *file =
-        companions_split_dwarf(info->companions, folder ? folder : ".", name, id, holds_split_unit);
-    if (!file) {
+    unit->split_file = open_split_file(info, id, folder ? folder : ".", name);
+    if (!unit->split_file || !unit->split_file->debug) {
         info->lacks_a_file = true;
         report(info, "a split DWARF file is missing, or from another build", name);
         return;
     }
-    unit->split_file = dwarf_file_open(file);
     dwarf_set_tied_dbg(unit->split_file->debug, info->file->debug, NULL);
     unit->split_root = find_split_root(unit->split_file, id);
-    unit->base.skeleton = unit->root;
-    entry_number(unit->root, DW_AT_GNU_ranges_base, &unit->base.offset);
 }
 
 static struct unit *open_unit(struct debug_info *info, uint64_t offset)
@@ -238,11 +259,11 @@ static struct unit *open_unit(struct debug_info *info, uint64_t offset)
     unit = g_new0(struct unit, 1);
     unit->root = entry_at(info->file, offset);
     unit->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    unit->base.address = unit->root.die ? entry_low_address(unit->root) : 0;
     const char *split_name = entry_string(unit->root, DW_AT_dwo_name);
     split_name = split_name ? split_name : entry_string(unit->root, DW_AT_GNU_dwo_name);
     if (split_name)
         open_split_half(info, unit, split_name);
+    unit->base = range_base_of(unit->root, unit->split_root.die ? unit->split_file : NULL);
     unit->scopes = scopes_new(unit->split_root.die ? unit->split_root : unit->root, &unit->base);
     g_hash_table_insert(info->units, GSIZE_TO_POINTER(offset), unit);
     return unit;
@@ -303,7 +324,7 @@ static void read_frames(struct debug_info *info, uint64_t address, GArray *frame
     struct unit *unit = found ? open_unit(info, root) : NULL;
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(struct scope));
     if (unit && !scopes_find(unit->scopes, address, chain))
-        report(info, "this version of libdwarf cannot read some address ranges",
+        report(info, "some address ranges cannot be read",
                unit->split_file ? unit->split_file->failure : info->file->failure);
     g_array_set_size(frames, MAX(chain->len, 1));
     struct source_frame *frame = (struct source_frame *)frames->data;

@@ -1,6 +1,6 @@
 #include "analyzer/symbols/dwarf_access.h"
 
-#include "analyzer/symbols/ranges.h"
+#include "analyzer/symbols/dwarf_sections.h"
 
 #ifndef DW_LIBDWARF_VERSION_MAJOR
 #define dwarf_dealloc_ranges dwarf_ranges_dealloc
@@ -173,11 +173,24 @@ uint64_t entry_low_address(struct entry entry)
     return address;
 }
 
-/* Linkers leave the code that they discard at address 0 or 1. */
-static void add_kept(GArray *ranges, uint64_t start, uint64_t end, uint64_t value)
+struct range_base range_base_of(struct entry root, const struct dwarf_file *split)
 {
-    if (start > 1)
-        ranges_add(ranges, start, end, value);
+    enum { LISTS_HEADER_SIZE = 12 };
+    struct range_base base = {.address = root.die ? entry_low_address(root) : 0};
+    base.lists.section = split ? dwarf_sections_find(split->sections, ".debug_rnglists.dwo")
+                               : dwarf_sections_find(root.file->sections, ".debug_rnglists");
+    if (split) {
+        base.skeleton = root;
+        entry_number(root, DW_AT_GNU_ranges_base, &base.offset);
+        base.lists.table = LISTS_HEADER_SIZE;
+    } else {
+        entry_number(root, DW_AT_rnglists_base, &base.lists.table);
+    }
+    const struct span addresses = dwarf_sections_find(root.file->sections, ".debug_addr");
+    uint64_t first;
+    if (entry_number(root, DW_AT_addr_base, &first) && first < addresses.size)
+        base.lists.addresses = (struct span){addresses.bytes + first, 0, addresses.size - first};
+    return base;
 }
 
 static bool add_old_list(struct entry entry, uint64_t offset, uint64_t base, GArray *ranges,
@@ -194,42 +207,10 @@ static bool add_old_list(struct entry entry, uint64_t offset, uint64_t base, GAr
         if (list[i].dwr_type == DW_RANGES_ADDRESS_SELECTION)
             base = list[i].dwr_addr2;
         else if (list[i].dwr_type == DW_RANGES_ENTRY)
-            add_kept(ranges, base + list[i].dwr_addr1, base + list[i].dwr_addr2, value);
+            ranges_add_kept(ranges, base + list[i].dwr_addr1, base + list[i].dwr_addr2, value);
     }
     dwarf_dealloc_ranges(entry.file->debug, list, count);
     return true;
-}
-
-/* Offset pairs are added up here: libdwarf misses the base that a split unit has from its skeleton.
- */
-static bool add_list(struct dwarf_file *file, Dwarf_Attribute attribute, Dwarf_Half form,
-                     uint64_t place, uint64_t base, GArray *ranges, uint64_t value)
-{
-    Dwarf_Rnglists_Head head;
-    Dwarf_Unsigned count, offset;
-    Dwarf_Error error = NULL;
-    if (checked(dwarf_rnglists_get_rle_head(attribute, form, place, &head, &count, &offset, &error),
-                &error, file) != DW_DLV_OK)
-        return false;
-    bool is_whole = true;
-    for (Dwarf_Unsigned i = 0; i < count && is_whole; i++) {
-        unsigned size, kind = DW_RLE_end_of_list;
-        Dwarf_Unsigned first = 0, second = 0, start = 0, end = 0;
-        Dwarf_Bool lacks_address = false;
-        is_whole =
-            dwarf_get_rnglists_entry_fields_a(head, i, &size, &kind, &first, &second,
-                                              &lacks_address, &start, &end, NULL) == DW_DLV_OK;
-        if (kind == DW_RLE_offset_pair)
-            add_kept(ranges, base + first, base + second, value);
-        else if (kind != DW_RLE_end_of_list && lacks_address)
-            is_whole = false;
-        else if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx)
-            base = start;
-        else if (kind != DW_RLE_end_of_list)
-            add_kept(ranges, start, end, value);
-    }
-    dwarf_dealloc_rnglists_head(head);
-    return is_whole;
 }
 
 bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray *ranges,
@@ -241,7 +222,9 @@ bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray 
     if (list && !read_number(list, form, &place))
         return false;
     if (list && entry_version(entry) >= 5)
-        return add_list(entry.file, list, form, place, base->address, ranges, value);
+        return range_list_add(
+            &base->lists, form == DW_FORM_rnglistx ? range_list_offset(&base->lists, place) : place,
+            base->address, ranges, value);
     if (list)
         return add_old_list(base->skeleton.die ? base->skeleton : entry, base->offset + place,
                             base->address, ranges, value);
@@ -252,6 +235,6 @@ bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray 
     const int found = checked(dwarf_lowpc(entry.die, &low, &error), &error, entry.file);
     if (found == DW_DLV_OK && checked(dwarf_highpc_b(entry.die, &high, &form, &class, &error),
                                       &error, entry.file) == DW_DLV_OK)
-        add_kept(ranges, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high, value);
+        ranges_add_kept(ranges, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high, value);
     return found != DW_DLV_ERROR;
 }

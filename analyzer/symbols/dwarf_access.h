@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/symbols/dwarf_file.h"
+#include "analyzer/symbols/range_list.h"
 
 /* A debugging entry, and the file that it is in. */
 struct entry {
@@ -37,7 +38,11 @@ struct range_base {
     /* For a split unit of DWARF 4, the lists are in the skeleton's file, from this offset. */
     struct entry skeleton;
     uint64_t offset;
+    struct range_lists lists; /* for DWARF 5 */
 };
+
+/* For the unit with that root or, if `split` is not NULL, for its other half in that file. */
+struct range_base range_base_of(struct entry root, const struct dwarf_file *split);
 
 uint64_t entry_low_address(struct entry entry);
 

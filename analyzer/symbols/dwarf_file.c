@@ -85,8 +85,13 @@ static void remember_failure(Dwarf_Error error, Dwarf_Ptr file)
 
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
 {
+    return dwarf_file_over(dwarf_sections_read(elf));
+}
+
+struct dwarf_file *dwarf_file_over(GArray *sections)
+{
     struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-    file->sections = dwarf_sections_read(elf);
+    file->sections = sections;
     file->source = (dwarf_section_source){file->sections, &methods};
     for (guint i = 0; i < file->sections->len && !file->failure; i++) {
         const struct dwarf_section *section = section_at(file->sections, (section_number)i);

@@ -23,6 +23,7 @@ struct dwarf_file {
 
 /* Never NULL, but `debug` is if the file has no readable DWARF. `elf` must outlive it. */
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf);
+struct dwarf_file *dwarf_file_over(GArray *sections); /* which it takes over */
 void dwarf_file_close(struct dwarf_file *file);
 
 /* Also frees the error. */

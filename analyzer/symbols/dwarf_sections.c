@@ -15,8 +15,9 @@ enum {
 /* What follows ".debug_", if we use it. libdwarf would read all the location lists unasked. */
 static const char *wanted_kind(const char *name)
 {
-    static const char *const kinds[] = {"info", "abbrev",      "aranges", "line",   "line_str",
-                                        "str",  "str_offsets", "addr",    "ranges", "rnglists"};
+    static const char *const kinds[] = {"info",     "abbrev",   "aranges",     "line",
+                                        "line_str", "str",      "str_offsets", "addr",
+                                        "ranges",   "rnglists", "cu_index"};
     if (!g_str_has_prefix(name, ".debug_") && !g_str_has_prefix(name, ".zdebug_"))
         return NULL;
     const char *kind = strchr(name, '_') + 1;
@@ -101,6 +102,66 @@ GArray *dwarf_sections_read(const struct elf_file *file)
         count += compressed[count]->compression != 0;
     }
     run_in_parallel(expand, compressed, sizeof(struct dwarf_section *), count);
+    return sections;
+}
+
+/* What a column of a package's index is for. Versions 2 and 5 agree on all that we use. */
+static const char *const column_names[] = {[1] = ".debug_info.dwo",
+                                           [3] = ".debug_abbrev.dwo",
+                                           [4] = ".debug_line.dwo",
+                                           [6] = ".debug_str_offsets.dwo",
+                                           [8] = ".debug_rnglists.dwo"};
+
+static uint64_t index_word(struct cursor words, uint64_t number)
+{
+    cursor_take(&words, 4 * number);
+    return cursor_fixed(&words, 4);
+}
+
+/* From 1, or 0 if the unit is not there. */
+static uint64_t find_row(struct cursor *index, uint64_t slot_count, uint64_t id)
+{
+    struct cursor ids = cursor_take(index, 8 * slot_count),
+                  rows = cursor_take(index, 4 * slot_count);
+    while (cursor_left(&ids)) {
+        const uint64_t row = cursor_fixed(&rows, 4);
+        if (cursor_fixed(&ids, 8) == id && row)
+            return row;
+    }
+    return 0;
+}
+
+static void narrow(GArray *sections, const char *name, uint64_t offset, uint64_t size)
+{
+    for (guint i = 0; name && i < sections->len; i++) {
+        struct dwarf_section *section = &g_array_index(sections, struct dwarf_section, i);
+        struct cursor rest = cursor_at(&section->contents, offset);
+        const struct cursor part = cursor_take(&rest, size);
+        if (strcmp(section->name, name) == 0)
+            section->contents = (struct span){part.at, 0, cursor_left(&part)};
+    }
+}
+
+GArray *dwarf_sections_of_unit(const GArray *package, uint64_t id)
+{
+    const struct span listed = dwarf_sections_find(package, ".debug_cu_index");
+    struct cursor index = cursor_over(listed.bytes, listed.size);
+    cursor_take(&index, 4); /* the version */
+    const uint64_t columns = cursor_fixed(&index, 4), rows = cursor_fixed(&index, 4);
+    const uint64_t row = find_row(&index, cursor_fixed(&index, 4), id);
+    if (!row || row > rows || columns > MOST_SECTIONS)
+        return NULL;
+    GArray *sections = g_array_new(false, false, sizeof(struct dwarf_section));
+    for (guint i = 0; i < package->len; i++)
+        if (strcmp(g_array_index(package, struct dwarf_section, i).name, ".debug_cu_index") != 0)
+            g_array_append_val(sections, g_array_index(package, struct dwarf_section, i));
+    /* A row of headings, then one of offsets for each unit, then as many of sizes. */
+    for (uint64_t column = 0; column < columns; column++) {
+        const uint64_t kind = index_word(index, column);
+        narrow(sections, kind < G_N_ELEMENTS(column_names) ? column_names[kind] : NULL,
+               index_word(index, row * columns + column),
+               index_word(index, (rows + row) * columns + column));
+    }
     return sections;
 }
 

@@ -18,5 +18,9 @@ struct dwarf_section {
  * it. */
 GArray *dwarf_sections_read(const struct elf_file *file);
 
+/* One unit's parts of the sections of a .dwp file, which must outlive them. They are as its .dwo
+ * file had them. NULL if it has no such unit. */
+GArray *dwarf_sections_of_unit(const GArray *package, uint64_t id);
+
 /* Empty if there is none. */
 struct span dwarf_sections_find(const GArray *sections, const char *name);

@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 
 /* Raise it with any change to what debug_info_frames answers, or to the layout below. */
-#define READER_REVISION "1"
+#define READER_REVISION "2"
 
 /* The layout: a checksum of the rest; the reader; the problem; then each address, its number of
  * frames and their fields. A text is 0 for none, the number of an earlier one from 2 on, or 1 and a

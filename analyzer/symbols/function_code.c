@@ -136,7 +136,7 @@ static void mark_targets_of_relatives(struct load_object *object, const struct s
     if (symbol->name && g_str_has_suffix(symbol->name, ".cold")) {
         g_autofree char *hot = g_strndup(symbol->name, strlen(symbol->name) - strlen(".cold"));
         g_hash_table_add(relatives,
-                         (void *)symbol_table_named(object->symbols, hot, symbol->source));
+                         (void *)symbol_table_named(object->symbols, hot, symbol->unit.number));
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, relatives);

@@ -30,7 +30,7 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
         .identity = identity,
         .stream = stream,
         .code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)function_code_free)};
-    companions_init(&object->companions, experiment, identity->path);
+    companions_init(&object->companions, experiment, identity->path, object->key);
     if (identity->kind == MAPPING_ELF)
         object->companions.fetch = debug_server_debug_file;
     return object;
@@ -55,6 +55,7 @@ void load_object_free(struct load_object *object)
     load_object_close_files(object);
     g_hash_table_unref(object->code);
     companions_clear(&object->companions);
+    g_clear_pointer(&object->twins, g_hash_table_unref);
     g_clear_pointer(&object->source_folders, g_ptr_array_unref);
     g_free(object->name);
     g_free(object->key);
@@ -104,6 +105,36 @@ static struct elf_file *open_at(const struct file_identity *identity, char *path
     return elf_file_adopt(open_original(&moved));
 }
 
+/* Takes over `file`, which may be NULL. True if it is now the object's. */
+static bool offer_file(struct load_object *object, struct elf_file *file)
+{
+    const bool is_better = elf_file_worth(file) > elf_file_worth(object->file);
+    elf_file_close(is_better ? object->file : file);
+    if (is_better) {
+        object->file = file;
+        object->is_archived = false;
+    }
+    return is_better;
+}
+
+static bool lacks_whole_file(const struct load_object *object)
+{
+    return elf_file_worth(object->file) <= ELF_CUT_SHORT;
+}
+
+static void try_twins(struct load_object *object)
+{
+    GHashTableIter twins;
+    g_hash_table_iter_init(&twins, object->twins);
+    for (struct twin *twin; elf_file_worth(object->file) < ELF_WITH_DWARF &&
+                            g_hash_table_iter_next(&twins, NULL, (void **)&twin);) {
+        if (object->file && object->file->contents.size == twin->identity->size)
+            continue;
+        offer_file(object, elf_file_adopt(archive_open_object(twin->experiment, twin->identity)));
+        offer_file(object, elf_file_adopt(open_original(twin->identity)));
+    }
+}
+
 static void open_files(struct load_object *object)
 {
     const struct file_identity *identity = object->identity;
@@ -117,19 +148,24 @@ static void open_files(struct load_object *object)
     object->file = elf_file_adopt(archive_open_object(object->experiment, identity));
     object->is_archived = object->file;
     g_auto(GStrv) paths = path_map_apply(object->path_map, identity->path);
-    for (char **path = paths; *path && !object->file; path++) {
+    /* The last path is the recorded one. The user may know of a better file than the archive's. */
+    for (char **path = paths; *path && (lacks_whole_file(object) || path[1]); path++) {
         /* Where nothing identifies the file, only the user can vouch for one. */
-        object->file = !object->key && path[1] && identity->kind == MAPPING_ELF
-                           ? elf_file_open(*path)
-                           : open_at(identity, *path);
-        if (object->file && path[1])
+        struct elf_file *file = !object->key && path[1] && identity->kind == MAPPING_ELF
+                                    ? elf_file_open(*path)
+                                    : open_at(identity, *path);
+        if (offer_file(object, file) && path[1]) {
+            g_free(object->moved_path);
             object->companions.object_path = object->moved_path = g_strdup(*path);
+        }
     }
-    if (!object->file)
-        object->file = elf_file_adopt(open_spare_copy(identity));
+    if (object->twins)
+        try_twins(object);
+    if (lacks_whole_file(object))
+        offer_file(object, elf_file_adopt(open_spare_copy(identity)));
     if (object->key && !(object->file && elf_file_has_dwarf(object->file)))
-        object->debug_file = companions_debug_file(&object->companions, object->file,
-                                                   identity->build_id, object->key);
+        object->debug_file =
+            companions_debug_file(&object->companions, object->file, identity->build_id);
 }
 
 const struct elf_file *load_object_file(struct load_object *object)
@@ -190,6 +226,13 @@ char *load_object_problem(const struct load_object *object)
                 : "%s has no recorded build ID, and the file here may be another, so its code is "
                   "not shown; say where the recorded one is with -pathmap",
             identity->path);
+    if (elf_file_worth(object->file) == ELF_CUT_SHORT)
+        return g_strdup_printf("%s%s is cut short, so its code may lack names; put the recorded "
+                               "file back, or say where it is with -pathmap",
+                               object->is_archived ? "the archive's copy of " : "", identity->path);
+    if (object->has_rival_names)
+        return g_strdup("a perf map gives some sampled addresses to several functions, and does "
+                        "not say when; such a row has the last name, and the others after \"or\"");
     if (object->file && !object->key)
         return g_strdup_printf(
             "%s has no recorded build ID, so nothing shows that %s is the same file",

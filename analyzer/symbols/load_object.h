@@ -7,6 +7,12 @@
 #include "common/instruction.h"
 #include "common/stream_index.h"
 
+/* A recorded file with the same build ID, which may have been stripped less. */
+struct twin {
+    const char *experiment;
+    const struct file_identity *identity;
+};
+
 struct load_object {
     uint32_t index; /* among the profile's objects */
     char *name;     /* the file's base name */
@@ -15,6 +21,9 @@ struct load_object {
     const struct file_identity *identity;
     const struct stream_index *stream; /* the first that had it */
     const GPtrArray *path_map;
+    GHashTable *twins;     /* struct twin values, itself among them; or NULL */
+    const char *directory; /* that the recording began in, or NULL */
+    uint64_t experiments;  /* a bit for each that has it, by its number modulo 64 */
     bool was_sampled;
     /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
     enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;
@@ -24,6 +33,7 @@ struct load_object {
     char *moved_path;      /* where the path map found it, or NULL */
     struct elf_file *file; /* NULL if it is gone */
     GBytes *jit_map;
+    bool has_rival_names; /* some map has, for generated code that is shown as its */
     struct companions companions;
     const struct elf_file *debug_file;
     struct symbol_table *symbols;

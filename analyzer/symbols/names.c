@@ -1,7 +1,9 @@
 #include "analyzer/symbols/names.h"
 
 #include <glib.h>
+#include <setjmp.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
@@ -11,9 +13,88 @@
 #include <demangle.h>
 #endif
 
-static void append_part(const char *part, size_t length, void *name)
+/* A symbol can refer back to its own parts, so a short one may stand for gigabytes. */
+enum {
+    LONGEST_SYMBOL = 1 << 14, /* the demanglers' use of the stack grows with it */
+    LONGEST_NAME = 1 << 17,
+    MOST_D_REFERENCES = 20,
+};
+
+struct demangling {
+    GString *name;
+    jmp_buf too_long; /* the demanglers that call back hold nothing that must be freed */
+};
+
+static void append_part(const char *part, size_t length, void *context)
 {
-    g_string_append_len(name, part, (gssize)length);
+    struct demangling *demangling = context;
+    if (g_string_append_len(demangling->name, part, (gssize)length)->len > LONGEST_NAME)
+        longjmp(demangling->too_long, 1);
+}
+
+static bool demangle_rust_or_cplusplus(const char *symbol, GString *name)
+{
+    struct demangling demangling = {.name = name};
+    if (setjmp(demangling.too_long))
+        return false;
+    /* Rust first: its older symbols are valid C++ ones too. */
+    if (rust_demangle_callback(symbol, 0, append_part, &demangling))
+        return true;
+    g_string_truncate(name, 0);
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                      append_part, &demangling);
+}
+
+/* Each can double the name. A reference is Q and a distance in base 26, whose last digit is in
+ * lower case; one that leads to a digit means an identifier. */
+static unsigned count_d_type_references(const char *symbol)
+{
+    unsigned count = 0;
+    for (const char *at = symbol; (at = strchr(at, 'Q')); at++) {
+        const char *digit = at + 1;
+        ptrdiff_t distance = 0;
+        for (; g_ascii_isupper(*digit) && distance < LONGEST_SYMBOL; digit++)
+            distance = 26 * (distance + *digit - 'A');
+        distance += *digit - 'a';
+        count +=
+            g_ascii_islower(*digit) && distance <= at - symbol && !g_ascii_isdigit(at[-distance]);
+    }
+    return count;
+}
+
+/* D's demangler cannot be stopped. */
+static bool demangle_d(const char *symbol, GString *name)
+{
+    char *text =
+        g_str_has_prefix(symbol, "_D") && count_d_type_references(symbol) <= MOST_D_REFERENCES
+            ? dlang_demangle(symbol, 0)
+            : NULL;
+    const bool is_done = text && g_string_assign(name, text)->len <= LONGEST_NAME;
+    free(text);
+    return is_done;
+}
+
+/* "camlStdlib__List.map_12" is Stdlib.List.map_12. The number tells namesakes apart. */
+static bool demangle_ocaml(const char *symbol, GString *name)
+{
+    if (!g_str_has_prefix(symbol, "caml") || !g_ascii_isupper(symbol[strlen("caml")]) ||
+        !(strstr(symbol, "__") || strpbrk(symbol, ".$")))
+        return false;
+    g_string_truncate(name, 0);
+    for (const char *at = symbol + strlen("caml"); *at; at++) {
+        const bool is_escape = at[0] == '$' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]),
+                   is_separator = at[0] == '_' && at[1] == '_';
+        const int escaped =
+            is_escape ? g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]) : 0;
+        if (g_ascii_ispunct(escaped)) {
+            g_string_append_c(name, (char)escaped);
+            at += 2;
+        } else {
+            g_string_append_c(name, is_separator || *at == '$' ? '.' : *at);
+            at += is_separator;
+        }
+    }
+    return true;
 }
 
 char *demangle(const char *symbol)
@@ -22,10 +103,8 @@ char *demangle(const char *symbol)
     g_autofree char *bare = g_strndup(symbol, symbol[0] == '_' ? strcspn(symbol, "@")
                                                                : strlen(symbol) - strlen(suffix));
     GString *name = g_string_new(NULL);
-    /* Rust first: its older symbols are valid C++ ones too. */
-    if (!rust_demangle_callback(bare, 0, append_part, name) &&
-        !cplus_demangle_v3_callback(bare, DMGL_PARAMS | DMGL_ANSI, append_part,
-                                    g_string_truncate(name, 0)))
+    if (strlen(bare) > LONGEST_SYMBOL || !(demangle_rust_or_cplusplus(bare, name) ||
+                                           demangle_d(bare, name) || demangle_ocaml(bare, name)))
         g_string_assign(name, bare);
     return g_string_free(g_string_append(name, suffix), false);
 }
@@ -46,6 +125,17 @@ char *without_clone_suffix(const char *symbol)
                 return g_strndup(symbol, (size_t)(dot - symbol));
     }
     return g_strdup(symbol);
+}
+
+char *with_private_suffix(const char *symbol)
+{
+    static const char *const marks[] = {".lto_priv.", ".__uniq.", ".llvm."};
+    g_autofree char *plain = without_clone_suffix(symbol);
+    const char *end = symbol + strlen(plain);
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (g_str_has_prefix(end, marks[i]))
+            end += strlen(marks[i]) + strcspn(end + strlen(marks[i]), ".");
+    return g_strndup(symbol, (size_t)(end - symbol));
 }
 
 /* The length of what must not be taken for brackets at `at`: an operator's name, an arrow, or one

@@ -1,11 +1,15 @@
 /* From symbols to the names that programmers wrote. The caller frees each result. */
 #pragma once
 
-/* C++ and Rust; any other name comes back as it is. A symbol version is dropped. */
+/* C++, Rust, D and OCaml; any other name comes back as it is, and so does one that would be
+ * enormous. A symbol version is dropped. */
 char *demangle(const char *symbol);
 
 /* The symbol without the suffixes that mark a compiler's copy or part of a function. */
 char *without_clone_suffix(const char *symbol);
+
+/* The same, but with the suffix that sets a static function apart from its namesakes. */
+char *with_private_suffix(const char *symbol);
 
 enum name_style {
     NAMES_FITTED, /* a long name loses its template arguments and parameters, innermost first */

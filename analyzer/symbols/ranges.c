@@ -74,11 +74,21 @@ guint ranges_rank(const GArray *ranges, uint64_t address)
     return low;
 }
 
-const struct range *ranges_find(const GArray *ranges, uint64_t address)
+static const struct range *find_among_first(const GArray *ranges, guint count, uint64_t address)
 {
-    for (guint i = ranges_rank(ranges, address);
-         i-- && range_at(ranges, i)->furthest_end > address;)
+    for (guint i = count; i-- && range_at(ranges, i)->furthest_end > address;)
         if (range_at(ranges, i)->end > address)
             return range_at(ranges, i);
     return NULL;
+}
+
+const struct range *ranges_find(const GArray *ranges, uint64_t address)
+{
+    return find_among_first(ranges, ranges_rank(ranges, address), address);
+}
+
+const struct range *ranges_find_another(const GArray *ranges, uint64_t address,
+                                        const struct range *last)
+{
+    return find_among_first(ranges, (guint)(last - range_at(ranges, 0)), address);
 }

@@ -23,6 +23,10 @@ guint ranges_rank(const GArray *ranges, uint64_t address);
 /* Of those that hold `address`, the last to start; of those, the lowest value. Or NULL. */
 const struct range *ranges_find(const GArray *ranges, uint64_t address);
 
+/* The next that holds `address`, after the `last` that was found; or NULL. */
+const struct range *ranges_find_another(const GArray *ranges, uint64_t address,
+                                        const struct range *last);
+
 static inline const struct range *range_at(const GArray *ranges, guint index)
 {
     return &g_array_index(ranges, struct range, index);

@@ -25,29 +25,63 @@ static GBytes *read_archived(const struct load_object *object, const struct sour
     return bytes;
 }
 
-/* A relative path is from a build elsewhere, and would mean whatever is in the working directory.
- */
+/* A build that hides its folder leaves paths that start at the top of its project. That is above
+ * the object or, unless the object is the system's, where the recording began. */
+static GPtrArray *likely_folders(const struct load_object *object)
+{
+    const char *path = object->companions.object_path;
+    const bool is_installed = g_str_has_prefix(path, "/usr/lib") ||
+                              g_str_has_prefix(path, "/usr/bin/") || g_str_has_prefix(path, "/lib");
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    do {
+        g_ptr_array_add(folders, g_path_get_dirname(path));
+        path = folders->pdata[folders->len - 1];
+    } while (!is_installed && strrchr(path, '/') > path);
+    if (!is_installed && object->directory)
+        g_ptr_array_add(folders, g_strdup(object->directory));
+    return folders;
+}
+
+static bool fails_checksum(const struct source_file *file, GBytes *bytes)
+{
+    g_autofree char *md5 = file->md5 ? g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes) : NULL;
+    return md5 && strcmp(md5, file->md5) != 0;
+}
+
+/* The folder that ".." leads out of may have been a build's, and be gone. */
+static GBytes *read_in(const char *folder, const char *name, struct stat *status)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL),
+                    *direct = g_canonicalize_filename(path, NULL);
+    GBytes *bytes = read_file(path, status);
+    return bytes ? bytes : read_file(direct, status);
+}
+
+/* The first that is found, unless the compiler's checksum tells that a later one is right. */
 static GBytes *read_original(const struct load_object *object, const struct source_file *file,
                              bool *is_newer)
 {
-    g_autofree char *beside = g_path_get_dirname(object->companions.object_path);
-    const GPtrArray *folders = object->source_folders;
+    g_autoptr(GPtrArray) folders =
+        object->source_folders ? g_ptr_array_ref(object->source_folders) : likely_folders(object);
     g_auto(GStrv) paths = path_map_apply(object->path_map, file->path);
-    struct stat status;
-    GBytes *bytes = NULL;
-    for (char **next = paths; *next && !bytes; next++) {
+    GBytes *best = NULL;
+    bool is_settled = false;
+    for (char **next = paths; *next && !best; next++) {
         const bool is_relative = !g_path_is_absolute(*next);
-        for (guint i = 0; i < (is_relative && folders ? folders->len : 1) && !bytes; i++) {
-            g_autofree char *path = g_build_filename(!is_relative ? "/"
-                                                     : folders    ? folders->pdata[i]
-                                                                  : beside,
-                                                     *next, NULL);
-            bytes = read_file(path, &status);
+        for (guint i = 0; i < (is_relative ? folders->len : 1) && !is_settled; i++) {
+            struct stat status;
+            g_autoptr(GBytes) bytes =
+                read_in(is_relative ? folders->pdata[i] : "/", *next, &status);
+            is_settled = bytes && !fails_checksum(file, bytes);
+            if (!is_settled && (!bytes || best))
+                continue;
+            g_clear_pointer(&best, g_bytes_unref);
+            best = g_steal_pointer(&bytes);
+            *is_newer =
+                object->identity->modified && modified_time(&status) > object->identity->modified;
         }
     }
-    *is_newer =
-        bytes && object->identity->modified && modified_time(&status) > object->identity->modified;
-    return bytes;
+    return best;
 }
 
 /* Compilers end a line at LF, CR LF or CR. */
@@ -73,10 +107,9 @@ struct source_text *source_text_read(const struct load_object *object,
     bytes = bytes ? bytes : read_original(object, file, &is_newer);
     if (!bytes)
         return NULL;
-    g_autofree char *md5 = file->md5 ? g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes) : NULL;
     struct source_text *text = g_new(struct source_text, 1);
     text->lines = split_lines(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    text->has_changed = md5 ? strcmp(md5, file->md5) != 0 : is_newer;
+    text->has_changed = file->md5 ? fails_checksum(file, bytes) : is_newer;
     return text;
 }
 

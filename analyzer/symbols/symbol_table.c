@@ -1,5 +1,6 @@
 #include "analyzer/symbols/symbol_table.h"
 
+#include "analyzer/symbols/mini_debug_info.h"
 #include "analyzer/symbols/ranges.h"
 #include "analyzer/symbols/stubs.h"
 #include "common/eh_frame.h"
@@ -7,7 +8,10 @@
 
 struct symbol_table {
     const struct elf_file *file;
+    struct elf_file *embedded; /* or NULL */
+    bool is_map;
     GStringChunk *strings;
+    GPtrArray *alias_lists;
     GArray *symbols;                /* fixed once the table is read */
     GArray *functions, *variables;  /* ranges whose values index `symbols` */
     GArray *described;              /* ranges of the unwind tables, with their exception tables */
@@ -20,7 +24,7 @@ struct symbol_table {
 struct candidate {
     struct symbol symbol;
     uint8_t type;
-    bool is_local;
+    bool is_local, is_weak;
 };
 
 static guint hash_bounds(const void *symbol)
@@ -39,6 +43,7 @@ static struct symbol_table *table_new(void)
     struct symbol_table *table = g_new(struct symbol_table, 1);
     *table = (struct symbol_table){
         .strings = g_string_chunk_new(4096),
+        .alias_lists = g_ptr_array_new_with_free_func(g_free),
         .symbols = g_array_new(false, false, sizeof(struct symbol)),
         .functions = ranges_new(),
         .variables = ranges_new(),
@@ -53,7 +58,9 @@ void symbol_table_free(struct symbol_table *table)
 {
     if (!table)
         return;
+    elf_file_close(table->embedded);
     g_string_chunk_free(table->strings);
+    g_ptr_array_unref(table->alias_lists);
     g_array_unref(table->symbols);
     g_array_unref(table->functions);
     g_array_unref(table->variables);
@@ -81,19 +88,24 @@ static const struct symbol *find_in(const struct symbol_table *table, const GArr
                                     uint64_t address)
 {
     const struct range *range = ranges_find(ranges, address);
+    for (const struct range *other = range; table->is_map && other;
+         other = ranges_find_another(ranges, address, other))
+        range = other->value < range->value ? other : range;
     return range ? symbol_of(table, range) : NULL;
 }
 
-static void gather(const GElf_Sym *symbol, const char *name, const char *source, void *candidates)
+static void gather(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
+                   void *candidates)
 {
     const uint8_t type = GELF_ST_TYPE(symbol->st_info);
     const bool is_label = type == STT_NOTYPE && name[0] != '$' && name[0] != '.';
     const struct candidate candidate = {{.start = symbol->st_value,
                                          .end = symbol->st_value + symbol->st_size,
                                          .name = name,
-                                         .source = source},
+                                         .unit = unit},
                                         type == STT_GNU_IFUNC ? STT_FUNC : type,
-                                        GELF_ST_BIND(symbol->st_info) == STB_LOCAL};
+                                        GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
+                                        GELF_ST_BIND(symbol->st_info) == STB_WEAK};
     if (candidate.type == STT_FUNC || type == STT_OBJECT || is_label)
         g_array_append_val((GArray *)candidates, candidate);
 }
@@ -107,7 +119,7 @@ static void gather_go_functions(const struct elf_file *file, GArray *candidates)
             gather(&(GElf_Sym){.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC),
                                .st_value = function.start,
                                .st_size = function.end - function.start},
-                   function.name, "", candidates);
+                   function.name, (struct symbol_unit){"", 0}, candidates);
 }
 
 /* Among aliases, the one that programmers know comes first. */
@@ -141,8 +153,35 @@ static uint64_t end_of_label(const struct symbol_table *table, uint64_t start, u
                described ? described->end : next_start(table->described, start, section->end));
 }
 
+/* A library's own second names are weak, reserved or versioned. Templates are weak too. */
+static bool may_be_folded(const struct candidate *candidate, const struct candidate *best)
+{
+    const char *name = candidate->symbol.name;
+    const bool is_mangled = name[0] == '_' && name[1] && strchr("ZRD", name[1]);
+    return candidate->type == STT_FUNC && candidate->symbol.end == best->symbol.end &&
+           !strchr(name, '@') && strcmp(name, best->symbol.name) != 0 &&
+           (is_mangled || (name[0] != '_' && !candidate->is_weak));
+}
+
+static const char *const *list_aliases(struct symbol_table *table, const struct candidate *all,
+                                       const struct range *order, guint count,
+                                       const struct candidate *best)
+{
+    const char **list = NULL;
+    for (guint i = 0, listed = 0; i < count; i++) {
+        if (!may_be_folded(&all[order[i].value], best))
+            continue;
+        if (!list)
+            g_ptr_array_add(table->alias_lists, list = g_new0(const char *, count));
+        list[listed++] = all[order[i].value].symbol.name;
+    }
+    return list;
+}
+
 static void add_candidates(struct symbol_table *table, const GArray *candidates)
 {
+    /* Go's table and its symbols spell one name in two ways. */
+    const bool has_aliases = !table->file || !is_go_program(table->file);
     const struct candidate *all = (const struct candidate *)candidates->data;
     g_autoptr(GArray) order =
         g_array_sized_new(false, false, sizeof(struct range), candidates->len);
@@ -168,6 +207,8 @@ static void add_candidates(struct symbol_table *table, const GArray *candidates)
             symbol.end = end_of_label(
                 table, symbol.start, next < order->len ? range_at(order, next)->start : UINT64_MAX);
         covered = MAX(covered, symbol.end);
+        if (has_aliases && next - i > 1)
+            symbol.aliases = list_aliases(table, all, range_at(order, i), next - i, best);
         add_symbol(table, table->functions, symbol);
     }
     ranges_sort(table->functions);
@@ -230,6 +271,9 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
         elf_file_visit_symbols(debug_file, gather, candidates);
     if (file) {
         elf_file_visit_symbols(file, gather, candidates);
+        table->embedded = debug_file ? NULL : mini_debug_info_open(file);
+        if (table->embedded)
+            elf_file_visit_symbols(table->embedded, gather, candidates);
         gather_go_functions(file, candidates);
         read_unwind_tables(table, file);
         add_stub_tables(file, table->stub_tables);
@@ -242,6 +286,7 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
 struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
 {
     struct symbol_table *table = table_new();
+    table->is_map = true;
     g_autofree char *copy = g_strndup(size ? text : "", size);
     g_autoptr(GArray) listed = g_array_new(false, false, sizeof(struct symbol));
     char *rest = NULL;
@@ -250,11 +295,13 @@ struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
         const uint64_t start = g_ascii_strtoull(line, &name, 16);
         const uint64_t end = start + g_ascii_strtoull(name, &name, 16);
         if (g_ascii_isspace(*name) && *g_strstrip(name))
-            g_array_append_val(
-                listed, ((struct symbol){start, end, g_string_chunk_insert(table->strings, name),
-                                         "", false, false}));
+            g_array_append_val(listed, ((struct symbol){start,
+                                                        end,
+                                                        g_string_chunk_insert(table->strings, name),
+                                                        {"", 0},
+                                                        .aliases = NULL}));
     }
-    /* Lines have no times. Where code was replaced, the last one wins, as in perf. */
+    /* The lowest value wins. */
     for (guint i = listed->len; i--;)
         add_symbol(table, table->functions, g_array_index(listed, struct symbol, i));
     ranges_sort(table->functions);
@@ -283,9 +330,11 @@ static const struct symbol *stub_at(struct symbol_table *table, uint64_t address
         return NULL;
     const char *import = symbol_table_import(table, stub.slot);
     g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
-    return intern_unlisted(table, (struct symbol){stub.start, stub.end,
+    return intern_unlisted(table, (struct symbol){stub.start,
+                                                  stub.end,
                                                   g_string_chunk_insert_const(table->strings, name),
-                                                  "", true, false});
+                                                  {"", 0},
+                                                  .is_stub = true});
 }
 
 const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t address)
@@ -299,9 +348,8 @@ const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t 
     struct symbol symbol = {around ? around->start : previous_end(table->sections, address, 0),
                             around ? around->end : next_start(table->sections, address, UINT64_MAX),
                             NULL,
-                            "",
-                            false,
-                            !described};
+                            {"", 0},
+                            .is_gap = !described};
     symbol.start = previous_end(table->functions, address, symbol.start);
     symbol.end = next_start(table->functions, address, symbol.end);
     if (!described) {
@@ -316,8 +364,16 @@ const struct symbol *symbol_table_variable(const struct symbol_table *table, uin
     return find_in(table, table->variables, address);
 }
 
-const struct symbol *symbol_table_named(struct symbol_table *table, const char *name,
-                                        const char *source)
+void symbol_table_rivals(const struct symbol_table *table, uint64_t address, GPtrArray *names)
+{
+    const struct symbol *chosen = table->is_map ? find_in(table, table->functions, address) : NULL;
+    for (const struct range *other = chosen ? ranges_find(table->functions, address) : NULL; other;
+         other = ranges_find_another(table->functions, address, other))
+        if (strcmp(symbol_of(table, other)->name, chosen->name) != 0)
+            g_ptr_array_add(names, (char *)symbol_of(table, other)->name);
+}
+
+static const GSList *namesakes_of(struct symbol_table *table, const char *name)
 {
     if (!table->by_name) {
         table->by_name =
@@ -332,15 +388,26 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
                                     g_slist_prepend(NULL, symbol));
         }
     }
+    return g_hash_table_lookup(table->by_name, name);
+}
+
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *name, uint32_t unit)
+{
     const struct symbol *global = NULL;
-    for (const GSList *link = g_hash_table_lookup(table->by_name, name); link; link = link->next) {
+    for (const GSList *link = namesakes_of(table, name); link; link = link->next) {
         const struct symbol *symbol = link->data;
-        if (strcmp(symbol->source, source) == 0)
+        if (symbol->unit.number == unit)
             return symbol;
-        if (!*symbol->source)
+        if (!symbol->unit.number)
             global = symbol;
     }
     return global;
+}
+
+bool symbol_table_has_namesakes(struct symbol_table *table, const char *name)
+{
+    const GSList *first = namesakes_of(table, name);
+    return first && first->next;
 }
 
 const char *symbol_table_import(struct symbol_table *table, uint64_t slot)

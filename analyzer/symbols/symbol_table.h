@@ -9,10 +9,13 @@
 
 struct symbol {
     uint64_t start, end;
-    const char *name;   /* as stored; NULL if it has none */
-    const char *source; /* for a local symbol, the file it came from; else "" */
-    bool is_stub;       /* in a procedure linkage table */
-    bool is_gap;        /* its start need not be that of a function, or of an instruction */
+    const char *name; /* as stored; NULL if it has none */
+    struct symbol_unit unit;
+    bool is_stub; /* in a procedure linkage table */
+    bool is_gap;  /* its start need not be that of a function, or of an instruction */
+    /* NULL, or a list that ends in NULL: other functions that may have been folded into it, and
+     * repeats of its own name. */
+    const char *const *aliases;
 };
 
 struct symbol_table;
@@ -21,7 +24,8 @@ struct symbol_table;
 struct symbol_table *symbol_table_read(const struct elf_file *file,
                                        const struct elf_file *debug_file);
 
-/* From the lines "START SIZE NAME" that a JIT compiler writes for perf. */
+/* From the lines "START SIZE NAME" that a JIT compiler writes for perf. They have no times,
+ * so where they overlap, the later one counts. */
 struct symbol_table *symbol_table_parse_map(const char *text, size_t size);
 
 void symbol_table_free(struct symbol_table *table);
@@ -31,9 +35,14 @@ const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t 
 
 const struct symbol *symbol_table_variable(const struct symbol_table *table, uint64_t address);
 
-/* The function of that name that code from `source` would mean, or NULL. */
+/* Adds to `names` those of the other functions that are said to hold `address`. */
+void symbol_table_rivals(const struct symbol_table *table, uint64_t address, GPtrArray *names);
+
+/* The function of that name that code from the unit of that number would mean, or NULL. */
 const struct symbol *symbol_table_named(struct symbol_table *table, const char *name,
-                                        const char *source);
+                                        uint32_t unit);
+
+bool symbol_table_has_namesakes(struct symbol_table *table, const char *name);
 
 /* The name of what the loader puts in that slot of the global offset table, or NULL. */
 const char *symbol_table_import(struct symbol_table *table, uint64_t slot);

@@ -79,9 +79,10 @@ struct search {
     GArray *found;
 };
 
-static void try_symbol(const GElf_Sym *symbol, const char *name, const char *source, void *context)
+static void try_symbol(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
+                       void *context)
 {
-    (void)source;
+    (void)unit;
     const struct search *search = context;
     const unsigned type = GELF_ST_TYPE(symbol->st_info);
     const bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE,

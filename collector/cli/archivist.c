@@ -27,7 +27,7 @@ struct archivist {
     const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
-    GHashTable *files;    /* by archive key */
+    GHashTable *files;    /* by held_key */
     GHashTable *ended;    /* the numbers of streams that can bring no more news */
     GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
     GAsyncQueue *offered; /* struct held_file, from other threads */
@@ -35,6 +35,13 @@ struct archivist {
     bool wants_sources;
     bool needs_analyzer; /* for what only DWARF tells, or to say what is missing */
 };
+
+/* A stripped file has the build ID of its original, but not the size. NULL as for archive_key. */
+static char *held_key(const struct file_identity *identity)
+{
+    g_autofree char *key = archive_key(identity);
+    return key ? g_strdup_printf("%s %" G_GUINT64_FORMAT, key, identity->size) : NULL;
+}
 
 static void let_go(struct held_file *file)
 {
@@ -53,7 +60,7 @@ static void free_file(void *state)
 
 static void take_hold(struct archivist *archivist, const struct mapping *mapping)
 {
-    g_autofree char *key = archive_key(&mapping->file);
+    g_autofree char *key = held_key(&mapping->file);
     archivist->needs_analyzer |=
         !key && (mapping->was_sampled || mapping->file.kind == MAPPING_ANONYMOUS);
     if (!key)
@@ -108,7 +115,7 @@ static void read_stream(struct archivist *archivist, uint32_t number)
 static void take_offers(struct archivist *archivist)
 {
     for (struct held_file *file; (file = g_async_queue_try_pop(archivist->offered));) {
-        g_autofree char *key = archive_key(&file->identity);
+        g_autofree char *key = held_key(&file->identity);
         if (!key || g_hash_table_contains(archivist->files, key)) {
             free_file(file);
             continue;
@@ -137,11 +144,11 @@ static bool copy_companions(struct archivist *archivist, const struct held_file 
         return false;
     g_autofree char *key = archive_key(&file->identity);
     struct companions companions;
-    companions_init(&companions, archivist->run->experiment_path, file->identity.path);
+    companions_init(&companions, archivist->run->experiment_path, file->identity.path, key);
     const struct elf_file *debug =
         elf_file_has_dwarf(object)
             ? object
-            : companions_debug_file(&companions, object, file->identity.build_id, key);
+            : companions_debug_file(&companions, object, file->identity.build_id);
     const char *servers = g_getenv("DEBUGINFOD_URLS");
     archivist->needs_analyzer |= !debug && servers && *servers;
     /* Go's own table names the sources too. */
@@ -164,7 +171,7 @@ static bool copy_one(struct archivist *archivist)
     struct held_file *file = g_queue_pop_head(&archivist->wanted);
     if (!file)
         return false;
-    g_autofree char *key = archive_key(&file->identity);
+    g_autofree char *key = held_key(&file->identity);
     if (launch_claim(archivist->launch, key) &&
         (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
          !copy_companions(archivist, file)))

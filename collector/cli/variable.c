@@ -31,9 +31,10 @@ static bool is_local(const GElf_Sym *symbol)
     return GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
 }
 
-static void consider(const GElf_Sym *symbol, const char *name, const char *source, void *context)
+static void consider(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
+                     void *context)
 {
-    (void)source;
+    (void)unit;
     struct search *search = context;
     /* gcc numbers a function's static variables, as in count.0. */
     const char *rest = chars_after(name, search->name);

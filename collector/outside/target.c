@@ -2,6 +2,7 @@
 
 #include "collector/launch/sys.h"
 #include "common/files.h"
+#include "common/perf/moved_text.h"
 
 #include <unistd.h>
 
@@ -125,6 +126,17 @@ GArray *target_mappings(pid_t pid)
     return mappings;
 }
 
+static struct region region_of(const GArray *mappings, guint index, struct mapped_files *files)
+{
+    const struct target_mapping *mapping = &g_array_index(mappings, struct target_mapping, index);
+    const struct mapped_file file = {.path = mapping->path, .inode = mapping->inode};
+    return (struct region){.start = mapping->start,
+                           .end = mapping->end,
+                           .offset = mapping->offset,
+                           .file = mapped_files_intern(files, file),
+                           .is_executable = mapping->is_executable};
+}
+
 void target_describe(pid_t pid, struct tasks *tasks)
 {
     g_autoptr(GArray) threads = target_threads(pid);
@@ -141,14 +153,13 @@ void target_describe(pid_t pid, struct tasks *tasks)
     first->process->command = target_command((uint32_t)pid);
     g_autoptr(GArray) mappings = target_mappings(pid);
     for (guint i = 0; i < mappings->len; i++) {
-        const struct target_mapping *mapping = &g_array_index(mappings, struct target_mapping, i);
-        const struct mapped_file file = {.path = mapping->path, .inode = mapping->inode};
-        task_process_map(tasks, first->process,
-                         (struct region){.start = mapping->start,
-                                         .end = mapping->end,
-                                         .offset = mapping->offset,
-                                         .file = mapped_files_intern(&tasks->files, file),
-                                         .is_executable = mapping->is_executable});
+        struct region region = region_of(mappings, i, &tasks->files);
+        for (guint near = i ? i - 1 : 1;
+             region.is_executable && near <= i + 1 && near < mappings->len; near += 2) {
+            const struct region neighbour = region_of(mappings, near, &tasks->files);
+            restore_moved_text(&region, &neighbour, &tasks->files, (uint32_t)pid);
+        }
+        task_process_map(tasks, first->process, region);
     }
     task_thread_builder(tasks, first);
 }

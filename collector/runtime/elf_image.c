@@ -42,14 +42,33 @@ static void add_segment(const Elf64_Phdr *segment, struct elf_image *image)
         (struct span){(const uint8_t *)address, address, segment->p_filesz};
 }
 
+static bool read_headers(uint64_t address, Elf64_Ehdr *header,
+                         Elf64_Phdr segments[MAX_PROGRAM_HEADERS])
+{
+    return memory_read(address, header, sizeof *header) &&
+           chars_after((const char *)header->e_ident, ELFMAG) &&
+           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_phnum <= MAX_PROGRAM_HEADERS &&
+           memory_read(address + header->e_phoff, segments, header->e_phnum * sizeof *segments);
+}
+
+uint64_t elf_image_code_at(uint64_t header_address, uint64_t bias, uint64_t offset)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
+    if (!read_headers(header_address, &header, segments))
+        return 0;
+    for (const Elf64_Phdr *code = segments; code < segments + header.e_phnum; code++)
+        if (code->p_type == PT_LOAD && code->p_flags & PF_X &&
+            offset + runtime.page_size > code->p_offset && offset < code->p_offset + code->p_filesz)
+            return bias + code->p_vaddr + offset - code->p_offset;
+    return 0;
+}
+
 bool elf_image_read(uint64_t header_address, struct elf_image *image)
 {
     Elf64_Ehdr header;
     Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
-    if (!memory_read(header_address, &header, sizeof header) ||
-        !chars_after((const char *)header.e_ident, ELFMAG) ||
-        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phnum > MAX_PROGRAM_HEADERS ||
-        !memory_read(header_address + header.e_phoff, segments, header.e_phnum * sizeof *segments))
+    if (!read_headers(header_address, &header, segments))
         return false;
 
     *image = (struct elf_image){.code.start = header_address};

@@ -15,5 +15,8 @@ struct elf_image {
 /* False if no native executable or library starts at `header_address`. Never faults. */
 bool elf_image_read(uint64_t header_address, struct elf_image *image);
 
+/* Where the loaded file has the code at `offset`, or 0. Never faults. */
+uint64_t elf_image_code_at(uint64_t header_address, uint64_t bias, uint64_t offset);
+
 /* Finds the unwind tables. Never faults. */
 void elf_image_index(struct elf_image *image);

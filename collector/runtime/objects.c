@@ -217,13 +217,41 @@ static bool is_same_file(const struct object *object, const struct maps_line *li
            (!now.facts.modified || now.facts.modified == object->facts.modified);
 }
 
-static void describe_generated_code(const struct maps_line *line, uint64_t wanted)
+/* V8 maps a part of its own code again, near the code that it generates. False if it is not such.
+ */
+static bool describe_second_mapping(const struct maps_line *line)
+{
+    for (uint32_t i = 0; line->inode && i < table.count; i++) {
+        const struct object *first = &table.objects[i];
+        const uint64_t original =
+            first->is_live && first->mapped_inode == line->inode &&
+                    chars_equal(first->facts.path, line->path)
+                ? elf_image_code_at(first->code.start, first->facts.bias, line->offset)
+                : 0;
+        if (!original)
+            continue;
+        struct object second = *first;
+        code_object_move(&second.code, line->start - original);
+        second.facts.bias += line->start - original;
+        second.code.start = line->start;
+        second.code.end = line->end;
+        second.code.entry_point = second.device = second.inode = 0;
+        second.code.can_vanish = true;
+        second.is_live = second.was_sampled = false;
+        add(&second);
+        return true;
+    }
+    return false;
+}
+
+/* Code that the loader did not map. */
+static void describe_other_code(const struct maps_line *line, uint64_t wanted)
 {
     struct object *known = search(line->start);
-    if (known && !known->code.segment_count && known->code.start == line->start &&
-        known->code.end == line->end)
+    if (known && (!known->code.segment_count || known->mapped_inode == line->inode) &&
+        known->code.start == line->start && known->code.end == line->end)
         mark_present(known);
-    else if (wanted >= line->start && wanted < line->end)
+    else if (wanted >= line->start && wanted < line->end && !describe_second_mapping(line))
         add(&(struct object){.code = {.start = line->start, .end = line->end, .can_vanish = true},
                              .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
 }
@@ -267,7 +295,7 @@ static bool scan_line(const struct maps_line *line, void *context)
         line->start < scan->image.code.end)
         add_image(scan, line);
     else if (line->is_executable)
-        describe_generated_code(line, scan->wanted);
+        describe_other_code(line, scan->wanted);
     else if (!inode && scan->wanted >= line->start && scan->wanted < line->end)
         keep_generated_code(line, scan->wanted);
     return true;

@@ -109,11 +109,12 @@ static const struct code_object *find_code(void *context, uint64_t address)
     struct mapped_file *file = region->file;
     if (region->high && !file->code)
         file->code = code_file_new(file->elf);
-    if (!region->high || !file->code)
-        return region->code =
-                   g_memdup2(&(struct code_object){.start = region->start, .end = region->end},
-                             sizeof *region->code);
-    return region->code = code_file_place(file->code, region->bias, region->is_started);
+    region->code = region->high && file->code
+                       ? code_file_place(file->code, region->bias, region->is_started)
+                       : g_new0(struct code_object, 1);
+    region->code->start = region->start;
+    region->code->end = region->end;
+    return region->code;
 }
 
 static void add_walked_copy(struct building *stack, const struct stack_copy *copy)

@@ -2,6 +2,8 @@
 
 #include "common/files.h"
 
+#include <unistd.h>
+
 #define DELETED_SUFFIX " (deleted)"
 
 static void free_file(void *element)
@@ -62,7 +64,10 @@ const struct elf_file *mapped_file_elf(const struct mapped_files *files, struct 
     if (file->has_opened || file->kind == REGION_MEMORY || file->kind == REGION_STACK)
         return file->elf;
     file->has_opened = true;
-    g_autoptr(elf_file) elf = elf_file_adopt(files->open(files->context, file, pid));
+    const int fd = files->open(files->context, file, pid);
+    char magic[SELFMAG];
+    file->is_plain = pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) != 0;
+    g_autoptr(elf_file) elf = elf_file_adopt(fd);
     struct stat status;
     g_autofree char *recorded = hex_of(file->build_id, file->build_id_size);
     if (!elf || (*recorded && strcmp(recorded, elf->build_id) != 0) || fstat(elf->fd, &status))
@@ -71,4 +76,11 @@ const struct elf_file *mapped_file_elf(const struct mapped_files *files, struct 
     file->size = (uint64_t)status.st_size;
     file->modified = modified_time(&status);
     return file->elf = g_steal_pointer(&elf);
+}
+
+bool mapped_file_holds_generated_code(const struct mapped_file *file)
+{
+    return file->kind == REGION_MEMORY || file->kind == REGION_STACK ||
+           (!file->elf && !file->build_id_size &&
+            (file->is_plain || g_str_has_prefix(file->path, "/memfd:")));
 }

@@ -16,6 +16,7 @@ struct mapped_file {
     uint64_t anchor;      /* for the kernel: the address of the symbol that ends its path */
 
     bool has_opened;
+    bool is_plain; /* it is at hand, and no ELF file */
     struct elf_file *elf;
     uint64_t size, modified;
     struct code_file *code;
@@ -41,3 +42,7 @@ struct mapped_file *mapped_files_intern(struct mapped_files *files, struct mappe
 /* NULL unless it is an ELF file that is at hand. */
 const struct elf_file *mapped_file_elf(const struct mapped_files *files, struct mapped_file *file,
                                        uint32_t pid);
+
+/* If it is executable. A compiler may map a file twice, so that no page is writable as well. Call
+ * mapped_file_elf first. */
+bool mapped_file_holds_generated_code(const struct mapped_file *file);

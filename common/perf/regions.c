@@ -76,14 +76,49 @@ struct region *regions_search(const struct regions *regions, uint64_t address)
     return region && region->start <= address ? region : NULL;
 }
 
-void region_place(struct region *region, const struct mapped_files *files, uint32_t pid)
+/* How many lower regions map just the same pages of its file, as code. */
+static unsigned rank_of(const struct regions *regions, const struct region *region)
+{
+    unsigned rank = 0;
+    GTreeNode *node = first_after(regions, region->start);
+    for (int i = 0; i < MOST_SEGMENTS && (node = g_tree_node_previous(node)); i++) {
+        const struct region *other = g_tree_node_key(node);
+        rank += other->is_executable && other->file == region->file &&
+                other->offset == region->offset &&
+                other->end - other->start == region->end - region->start;
+    }
+    return rank;
+}
+
+static bool is_other_code(const struct region *other, const struct region *region)
+{
+    return other->is_executable && other->file != region->file && other->file->kind != REGION_VDSO;
+}
+
+/* The rest of a file is not around a second mapping of its code, as V8 makes one. */
+static void stop_at_other_code(const struct regions *regions, struct region *region)
+{
+    for (GTreeNode *node = first_after(regions, region->low); node; node = g_tree_node_next(node)) {
+        const struct region *other = g_tree_node_key(node);
+        if (other->start >= region->high)
+            break;
+        if (is_other_code(other, region) && other->start < region->start)
+            region->low = other->end;
+        else if (is_other_code(other, region))
+            region->high = other->start;
+    }
+}
+
+void region_place(const struct regions *regions, struct region *region,
+                  const struct mapped_files *files, uint32_t pid)
 {
     if (region->is_placed)
         return;
     region->is_placed = true;
     const struct elf_file *elf = mapped_file_elf(files, region->file, pid);
     uint64_t shift;
-    if (!elf || !elf_file_code_shift(elf, region->offset, region->end - region->start, &shift))
+    if (!elf || !elf_file_code_shift(elf, region->offset, region->end - region->start,
+                                     rank_of(regions, region), &shift))
         return;
     region->bias = region->start - region->offset - shift;
     region->low = region->start;
@@ -95,6 +130,7 @@ void region_place(struct region *region, const struct mapped_files *files, uint3
         region->low = MIN(region->low, region->bias + segment.p_vaddr);
         region->high = MAX(region->high, region->bias + segment.p_vaddr + segment.p_memsz);
     }
+    stop_at_other_code(regions, region);
 }
 
 struct region *regions_find_owner(struct regions *regions, uint64_t address,
@@ -107,7 +143,7 @@ struct region *regions_find_owner(struct regions *regions, uint64_t address,
     for (int i = 0; i < 2 * MOST_SEGMENTS && node; i++, node = g_tree_node_next(node)) {
         struct region *region = g_tree_node_key(node);
         if (region->is_executable)
-            region_place(region, files, pid);
+            region_place(regions, region, files, pid);
         if (region->is_executable && address >= region->low && address < region->high)
             return region;
     }

@@ -40,8 +40,9 @@ static inline struct region *regions_find(struct regions *regions, uint64_t addr
     return *recent;
 }
 
-/* Works out where its ELF file lies. */
-void region_place(struct region *region, const struct mapped_files *files, uint32_t pid);
+/* Works out where the ELF file of one of the regions lies. */
+void region_place(const struct regions *regions, struct region *region,
+                  const struct mapped_files *files, uint32_t pid);
 
 /* The code of the ELF file whose segments, its zeroed data too, reach over `address`; or NULL. */
 struct region *regions_find_owner(struct regions *regions, uint64_t address,

@@ -27,6 +27,7 @@ static void end_image(struct tasks *tasks, struct task_process *process, enum en
             end_fields(reason, process->living_threads ? tasks->now : process->exit_time, 0, 0));
     stream_builder_flush(&process->stream);
     regions_clear(&process->regions);
+    process->last_started = NULL;
     g_clear_pointer(&process->kernel_written, g_hash_table_unref);
     g_clear_pointer(&process->command, g_bytes_unref);
     process->stream = (struct stream_builder){.sink = tasks->sink};
@@ -187,7 +188,10 @@ void task_process_map(struct tasks *tasks, struct task_process *process, struct 
 {
     region.time = tasks->now;
     region.is_started = region.is_executable && process->started_files;
-    process->started_files -= region.is_started;
+    /* A file may have several segments of code. */
+    region.is_started |= region.is_executable && region.file == process->last_started;
+    process->started_files -= region.is_started && region.file != process->last_started;
+    process->last_started = region.is_started ? region.file : NULL;
     if (regions_add(&process->regions, region))
         process->remapped_at = tasks->now;
 }
@@ -241,7 +245,8 @@ static struct mapping_facts facts_of(const struct region *region)
     if (file->kind == REGION_KERNEL) {
         facts.kind = MAPPING_KERNEL;
         facts.file_size = file->anchor;
-    } else if (file->kind == REGION_MEMORY || file->kind == REGION_STACK) {
+    } else if (file->kind == REGION_MEMORY || file->kind == REGION_STACK ||
+               (region->is_executable && mapped_file_holds_generated_code(file))) {
         facts.kind = MAPPING_ANONYMOUS;
     } else if (!region->is_executable) {
         facts.kind = MAPPING_FILE;
@@ -269,7 +274,7 @@ void task_process_write(struct tasks *tasks, struct task_process *process, struc
         region->is_written = true;
     }
     if (region->is_executable)
-        region_place(region, &tasks->files, process->pid);
+        region_place(&process->regions, region, &tasks->files, process->pid);
     struct mapping_facts facts = facts_of(region);
     facts.id = ++process->mapping_count;
     stream_builder_add(&process->stream, mapping_fields(&facts));

@@ -19,7 +19,8 @@ struct task_process {
     /* Of its present image. */
     struct stream_builder stream; /* its number is 0 until it has begun */
     uint32_t thread_count, mapping_count;
-    uint32_t started_files;     /* how many more files it may have begun in */
+    uint32_t started_files; /* how many more files it may have begun in */
+    const struct mapped_file *last_started;
     uint64_t remapped_at;       /* when a written address last changed its meaning */
     GHashTable *kernel_written; /* the kernel's regions that its stream has */
 };

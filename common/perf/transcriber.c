@@ -1,5 +1,6 @@
 #include "common/perf/transcriber.h"
 
+#include "common/perf/moved_text.h"
 #include "common/perf/samples.h"
 
 enum { MMAP2_ID_SIZE = 24, LONGEST_RECORDED_ID = 20, KSYMBOL_UNREGISTER = 1 };
@@ -117,8 +118,9 @@ static void map_in_kernel(struct tasks *tasks, struct region region, struct mapp
         regions_add(&tasks->kernel, region);
 }
 
-static bool take_mapping(struct tasks *tasks, struct perf_record record)
+static bool take_mapping(struct transcriber *transcriber, struct perf_record record)
 {
+    struct tasks *tasks = &transcriber->tasks;
     const uint32_t pid = read_u32(&record.body), tid = read_u32(&record.body);
     struct region region = {.start = read_u64(&record.body),
                             .is_executable = !(record.misc & PERF_RECORD_MISC_MMAP_DATA)};
@@ -137,7 +139,9 @@ static bool take_mapping(struct tasks *tasks, struct perf_record record)
         map_in_kernel(tasks, region, file);
     } else if (mode < PERF_RECORD_MISC_HYPERVISOR && region.start < region.end) {
         region.file = mapped_files_intern(&tasks->files, file);
-        task_process_map(tasks, tasks_thread(tasks, pid, tid)->process, region);
+        struct task_process *process = tasks_thread(tasks, pid, tid)->process;
+        if (!is_moved_text(&process->regions, &region, &tasks->files, pid, transcriber->later))
+            task_process_map(tasks, process, region);
     }
     return true;
 }
@@ -166,7 +170,7 @@ static bool take_other_record(struct transcriber *transcriber, struct perf_recor
         return take_fork_or_exit(transcriber, record);
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return take_mapping(&transcriber->tasks, record);
+        return take_mapping(transcriber, record);
     case PERF_NEWER_RECORD_KSYMBOL:
         return take_kernel_symbol(&transcriber->tasks, record);
     case PERF_RECORD_LOST:

@@ -135,16 +135,7 @@ struct code_object *code_file_place(const struct code_file *code, uint64_t bias,
     /* Processes that have a file at the same place share its cached rules. */
     object->identity = mix64(mix64(object->identity + is_started) ^ bias);
     object->bias = bias;
-    object->start += bias;
-    object->end += bias;
-    for (uint32_t i = 0; i < object->segment_count; i++) {
-        struct span *segment = &object->segments[i];
-        segment->address += bias;
-        segment->size = MIN(segment->size, UINT64_MAX - segment->address);
-    }
-    object->index.address += bias;
-    object->index.frames_address += bias;
-    object->frames.address += bias;
+    code_object_move(object, bias);
     object->entry_point = is_started && object->entry_point ? object->entry_point + bias : 0;
     return object;
 }

@@ -78,6 +78,22 @@ static inline const struct span *code_object_text(const struct code_object *obje
                                                                                       : NULL;
 }
 
+/* The same bytes, seen that much higher. */
+static inline void code_object_move(struct code_object *object, uint64_t distance)
+{
+    object->start += distance;
+    object->end += distance;
+    for (uint32_t i = 0; i < object->segment_count; i++) {
+        struct span *segment = &object->segments[i];
+        segment->address += distance;
+        if (segment->size > UINT64_MAX - segment->address)
+            segment->size = UINT64_MAX - segment->address;
+    }
+    object->index.address += distance;
+    object->index.frames_address += distance;
+    object->frames.address += distance;
+}
+
 static inline bool target_read_word(struct walk_target *target, uint64_t address, uint64_t *word)
 {
     const uint64_t offset = address - target->stack.address;

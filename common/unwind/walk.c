@@ -163,9 +163,16 @@ static void find_object(struct walk *walk, uint64_t address)
     const struct code_object *object = walk->object =
         walk->target->find_code(walk->target, address, walk->has_guessed);
     const struct span *segment = object ? code_object_segment(object, address) : NULL;
-    walk->extent = segment ? *segment : (struct span){0};
-    if (object && !object->segment_count)
-        walk->extent = (struct span){NULL, object->start, object->end - object->start};
+    walk->extent = (struct span){0};
+    if (!object || (object->segment_count && !segment))
+        return;
+    /* A second mapping of a file's code may have only a part of the segment. */
+    const uint64_t start =
+        segment && segment->address > object->start ? segment->address : object->start;
+    const uint64_t end = segment && segment->address + segment->size < object->end
+                             ? segment->address + segment->size
+                             : object->end;
+    walk->extent = (struct span){NULL, start, end - start};
 }
 
 /* The rule of the frame at `lookup`, whose object it makes the current one. */

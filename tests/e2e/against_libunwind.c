@@ -44,7 +44,7 @@ static struct place new_place(uint64_t start, uint64_t end, uint64_t offset, con
         strcmp(path, "[vdso]") ? elf_file_open(path) : open_vdso(end - start);
     uint64_t shift;
     struct place place = {start, end, NULL, g_strdup(path)};
-    if (file && elf_file_code_shift(file, offset, end - start, &shift))
+    if (file && elf_file_code_shift(file, offset, end - start, 0, &shift))
         place.object = code_file_place(code_file_new(file), start - offset - shift, true);
     else
         place.object =

@@ -134,10 +134,10 @@ static bool is_same_place(struct source_place ours, char *theirs)
 
 static GHashTable *symbol_addresses;
 
-static void remember_symbol(const GElf_Sym *symbol, const char *name, const char *source,
+static void remember_symbol(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
                             void *context)
 {
-    (void)source, (void)context;
+    (void)unit, (void)context;
     g_hash_table_add(symbol_addresses, g_strdup_printf("%" PRIx64 " %s", symbol->st_value, name));
 }
 

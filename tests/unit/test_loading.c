@@ -43,9 +43,10 @@ struct label {
     uint64_t address;
 };
 
-static void match_label(const GElf_Sym *symbol, const char *name, const char *source, void *context)
+static void match_label(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
+                        void *context)
 {
-    (void)source;
+    (void)unit;
     struct label *label = context;
     if (strcmp(name, label->name) == 0)
         label->address = symbol->st_value;

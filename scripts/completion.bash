@@ -59,7 +59,7 @@ _stacktally_scan() {
 }
 
 _stacktally_analyzer() {
-    local -A arguments_of=([-version]='')
+    local -A arguments_of=([-version]='' [-vs]='')
     local awaited=() operand='' commands
     COMPREPLY=()
     _stacktally_read_help "$1"

@@ -155,12 +155,24 @@ static double *gains_from_inlining(const struct trial *trial)
     return gains;
 }
 
+/* Time without a sample comes in whole ticks, and from whatever the host does meanwhile. */
+static bool is_within_blur(const struct trial *trial, const struct row *row)
+{
+    const double least_share = 0.02, least_seconds = 0.02;
+    const double total =
+        mean_of(trial, values_of(trial, trial->values, SITE_TOTAL, INCLUSIVE), false);
+    return ((const struct function *)row->subject)->number == SITE_UNSAMPLED &&
+           trial->analysis->order.metric->kind == METRIC_TIME &&
+           rise_of(trial, row->values[EXCLUSIVE]) < least_share * total + least_seconds;
+}
+
 /* A function whose callee was inlined in it has more of its own, but no more in all. */
 static bool has_regressed(const struct trial *trial, const struct row *row, double inlining)
 {
     const double rise = rise_of(trial, row->values[EXCLUSIVE]),
                  real = fmin(rise, rise_of(trial, row->values[INCLUSIVE])) - inlining;
     return row->significant[EXCLUSIVE] >> trial->side & 1 && rise > 0 && real > rise / 2 &&
+           !is_within_blur(trial, row) &&
            real > (trial->factor - 1) * mean_of(trial, row->values[EXCLUSIVE], false);
 }
 

@@ -59,10 +59,31 @@ static char *source_key(const struct source_function *function)
     return place_key("source", function->name ? function->name : "", function->declared);
 }
 
-/* The function that a clone or a cold part was made from; it may have no code of its own left.
- * Optimising at link time mixes the units, so only debug information is sure to tell. */
+/* Link-time optimisation mixes the sources, and then cuts them into units of its own. */
+static uint32_t source_unit_of(const struct symbol *symbol)
+{
+    const char *name = symbol->unit.name;
+    return strcmp(name, "<artificial>") == 0 || strcmp(name, "ld-temp.o") == 0
+               ? 0
+               : symbol->unit.number;
+}
+
+static bool is_header(const struct source_file *file)
+{
+    return strstr(file->name, ".h");
+}
+
+/* One copy of a function may be described at its prototype, and another at its definition. */
+static bool are_different_sources(const struct source_file *a, const struct source_file *b)
+{
+    g_autofree char *x = a ? g_canonicalize_filename(a->path, "/") : NULL,
+                    *y = b ? g_canonicalize_filename(b->path, "/") : NULL;
+    return a && b && is_header(a) == is_header(b) && strcmp(x, y) != 0;
+}
+
+/* The function that a clone or a cold part was made from; it may have no code of its own left. */
 static struct function *original_of(struct view_builder *builder, struct load_object *object,
-                                    const struct symbol *symbol, struct source_place declared)
+                                    const struct symbol *symbol, const struct source_file *file)
 {
     g_autofree char *name = without_clone_suffix(symbol->name),
                     *own_name = with_private_suffix(symbol->name);
@@ -71,11 +92,14 @@ static struct function *original_of(struct view_builder *builder, struct load_ob
             ? symbol
             : symbol_table_named(object->symbols, own_name, symbol->unit.number);
     original = original ? original : symbol;
-    g_autofree char *unit = g_strconcat("unit ", original->unit.name, NULL);
-    g_autofree char *key = declared.file
-                               ? place_key(unit, name, declared)
-                               : g_strdup_printf("symbol %u %s", original->unit.number, own_name);
+    g_autofree char *key =
+        g_strdup_printf("symbol %u %s", source_unit_of(original), file ? name : own_name);
     struct function *function = g_hash_table_lookup(builder->by_key, key);
+    if (function && are_different_sources(function->declared.file, file)) {
+        g_autofree char *shared_key = key;
+        key = place_key(shared_key, name, (struct source_place){file, 0});
+        function = g_hash_table_lookup(builder->by_key, key);
+    }
     if (!function) {
         function = add_function(
             builder->view,
@@ -114,7 +138,7 @@ static struct function *outer_function(struct view_builder *builder, const struc
     if (function)
         return function;
     if (builder->view->mode == VIEW_USER && symbol->name)
-        function = original_of(builder, site->object, symbol, source->declared);
+        function = original_of(builder, site->object, symbol, source->declared.file);
     else
         function = add_function(
             builder->view,

@@ -132,7 +132,7 @@ bool libunwind_step(struct walk_target *target, const struct code_object *object
     pthread_once(&once, load);
     struct step step = {target, object, registers, lookup, 0, false};
     struct registers caller = {0};
-    unw_cursor_t cursor;
+    unw_cursor_t cursor = {0}; /* on aarch64, libunwind 1.6 reads a member that it never sets */
     if (!libunwind.space || libunwind.init_remote(&cursor, libunwind.space, &step) < 0 ||
         libunwind.step(&cursor) < 0 || !step.has_found_table ||
         libunwind.get_reg(&cursor, UNW_REG_IP, &caller.pc) < 0)

@@ -69,3 +69,92 @@ assert float(row["inclusive.cpu#2"]) > 2 * float(row["inclusive.cpu"]) and row["
     run -2 analyzer -compare on before.er{,,,,,,,,,,}
     assert_contains "$output" 'at most 10 experiments'
 }
+
+# Page faults are counted one by one, so these comparisons have no noise.
+# faulting FILE NAME [QUALIFIER]: adds a function that touches so many fresh pages.
+faulting() {
+    mkdir -p "$(dirname "$1")"
+    cat >>"$1" <<END
+void *mmap(void *, unsigned long, int, int, int, long); int madvise(void *, unsigned long, int);
+${3-} __attribute__((noinline)) void $2(long pages)
+{
+    volatile char *memory = mmap(0, (pages + 1) << 16, 3, 0x22, -1, 0);
+    madvise((void *)memory, (pages + 1) << 16, 15);
+    for (long i = 0; i < pages; i++)
+        memory[i << 16] = 1; /* in $2 */
+}
+END
+}
+
+count_faults() {
+    collect -q -p off -h page-faults,1 -O "$@"
+}
+
+enter_with_events() {
+    enter_test_folder
+    require_perf_events
+}
+
+@test "namesakes are matched by file, across builds too" {
+    enter_with_events
+    for part in x y; do
+        faulting $part.c helper static
+        echo "int $part(long pages) { helper(pages); return 0; }" >>$part.c
+    done
+    echo 'int x(long), y(long); int main(void) { return x(X) + y(Y); }' >main.c
+    compile main.c x.c y.c -DX=100 -DY=500 -o old
+    compile main.c y.c x.c -DX=500 -DY=100 -o new
+    count_faults old.er ./old
+    count_faults new.er ./new
+    run -3 --separate-stderr analyzer -json -functions -fail_on_regression 50 old.er new.er
+    assert_json '[.functions[] | select(.name == "helper") | [.qualifier, (., .compared[0]).exclusive."page-faults"]]
+        | sort == [["x.c", 100, 500], ["y.c", 500, 100]]'
+}
+
+@test "lines are matched by their text, and a new one is shown where it was added" {
+    enter_with_events
+    faulting program.c work
+    echo 'int main(void) { work(100); }' >>program.c
+    compile program.c
+    count_faults old.er ./program
+    sed -i '1s/^/\n\n/; /for (long i/i for (long j = 0; j < 50; j++)\nmemory[(j << 16) + 32768] = 2;' program.c
+    compile program.c
+    count_faults new.er ./program
+    rm program.c
+    run -0 --separate-stderr analyzer -compare on -json -source work old.er new.er
+    assert_json '[.source[] | [.line, .added, (.text | test("in work")), (., .compared[0]).exclusive."page-faults"]
+        | select(.[3] + .[4] > 9)] == [[9, true, false, 0, 50], [7, false, true, 100, 100]]'
+}
+
+@test "the gate fails on a uniform rise unless drift is allowed, and passes a rename" {
+    enter_with_events
+    for name in one two three four five six; do faulting program.c $name; done
+    echo 'int main(void) { one(N), two(N), three(N), four(N), five(N), six(N); }' >>program.c
+    compile program.c -DN=500 -fno-ipa-icf -o old
+    compile program.c -DN=700 -fno-ipa-icf -o slower
+    compile program.c -DN=500 -fno-ipa-icf -Dtwo=renamed -o renamed
+    compile program.c -DN=500 -fno-ipa-icf -s -o stripped
+    compile program.c -DN=500 -fno-ipa-icf -s -falign-functions=256 -o moved
+    for name in old slower renamed stripped moved; do count_faults $name.er ./$name; done
+    run -3 analyzer -fail_on_regression 10 old.er slower.er
+    run -0 analyzer -fail_on_regression 10 old.er renamed.er
+    run -0 analyzer -fail_on_regression 10 stripped.er moved.er
+    run -3 analyzer -fail_on_regression 10 old.er old.er -vs slower.er slower.er
+    run -0 --separate-stderr analyzer -json -functions old.er renamed.er -vs slower.er slower.er
+    assert_json '.functions | named("one") | .exclusive."page-faults" == 500, .compared[0].exclusive."page-faults" == 700,
+        .compared[0].interval != null'
+}
+
+@test "a gate that cannot compare fails with the reason" {
+    enter_with_events
+    count_faults counted.er true
+    run -1 analyzer -fail_on_regression 5 "$BATS_FILE_TMPDIR/before.er" counted.er
+    assert_contains "$output" 'no metric in common'
+    run -1 count_faults failed.er false
+    run -1 analyzer -fail_on_regression 5 counted.er failed.er
+    assert_contains "$output" 'the exit status differs'
+    run -1 analyzer -time 9000-9001 -fail_on_regression 5 counted.er counted.er
+    assert_contains "$output" 'has no samples'
+    run -2 analyzer -compare off -fail_on_regression 5 counted.er counted.er
+    assert_contains "$output" '-compare off has summed'
+}

@@ -109,13 +109,19 @@ agree_with_llvm() {
     done
 }
 
-@test "they agree through split DWARF, or what is unreadable is reported" {
-    require_tool g++ clang++ llvm-symbolizer
-    for variant in 'g++ 4' 'clang++ 5' 'g++ 5'; do
-        CXX=${variant% *} compile analyzer/templates.cc "-gdwarf-${variant#* }" -gsplit-dwarf -c -o templates.o
-        g++ templates.o -o templates
-        [[ $variant != 'g++ 5' ]] || export MAY_OMIT_CALLS=1
+@test "they agree through split DWARF, loose or in a package" {
+    require_tool g++ clang++ llvm-symbolizer llvm-dwp
+    for variant in 'g++ 5' 'g++ 4' 'clang++ 5'; do
+        local flags=("-gdwarf-${variant#* }" -gsplit-dwarf -c)
+        CXX=${variant% *} compile analyzer/shares.c "${flags[@]}" -Dmain=unused -o first.o
+        CXX=${variant% *} compile analyzer/templates.cc "${flags[@]}" -o templates.o
+        g++ first.o templates.o -o templates
         agree_with_llvm templates
+        [[ $variant != 'g++ 5' ]] || continue # llvm-dwp 14 cannot pack that
+        llvm-dwp first.dwo templates.dwo -o templates.dwp
+        rm ./*.dwo
+        agree_with_llvm templates
+        rm templates.dwp
     done
 }
 

@@ -8,7 +8,7 @@ INSTRUCTIONS_PER_ROUND=16
 
 setup_file() {
     local job=$BATS_FILE_TMPDIR/job arm=$BUILD/obj/arm status=0 tool
-    for tool in aarch64-linux-gnu-gcc qemu-system-aarch64 cpio apt-get; do
+    for tool in aarch64-linux-gnu-gcc clang qemu-system-aarch64 cpio apt-get; do
         command -v "$tool" >/dev/null || export UNAVAILABLE="$tool is not installed"
     done
     [[ -z ${UNAVAILABLE-} ]] || return 0
@@ -28,9 +28,7 @@ setup_file() {
     CC=aarch64-linux-gnu-gcc compile unwind/split.c -o split-bare -fomit-frame-pointer \
         -fno-asynchronous-unwind-tables -fno-unwind-tables
     "$PROGRAMS/unwind/build-shapes" gcc aarch64-linux-gnu-gcc
-    if command -v clang >/dev/null; then
-        "$PROGRAMS/unwind/build-shapes" clang clang --target=aarch64-linux-gnu
-    fi
+    "$PROGRAMS/unwind/build-shapes" clang clang --target=aarch64-linux-gnu
     # Stepping is slow here, so only some builds are kept.
     [[ -n ${ARM_ALL_SHAPES-} ]] || find . -maxdepth 1 -name '*.so' ! -name gcc-O2-bare.so ! -name clang-O2-tables.so -delete
     PMU_GUEST_TIMEOUT=500 "$SOURCE/scripts/pmu-guest" run "$arm/sysroot/" . ./guest-job

@@ -22,6 +22,16 @@ check() {
     check numbers,zooming,timeline,picture "$SHARES"
 }
 
+@test "a typed span has its part of each wait, to the end of a deadlocked run" {
+    compile waits/deadlock.c
+    collect -q -a off -s on -o run.er ./deadlock hang 3>&- &
+    until [[ -e stuck ]]; do kill -0 $! && sleep 0.02; done
+    sleep 1.5
+    kill $!
+    wait $! || :
+    check waits run.er
+}
+
 @test "beyond 256 threads, the idlest share a lane and no sample is lost" {
     local copies=()
     while ((${#copies[@]} < 140)); do copies+=("$SHARES"); done

@@ -135,7 +135,7 @@ build_go() {
     ! grep -q 'perf events are denied' messages || skip "only root has perf events here"
     ((status == 0))
     # shellcheck disable=SC2016 # the variable is jq's
-    assert_json '.overview | .whole_stacks >= 0.99 * .samples, .totals.cpu > 0.97 * $kernel' \
+    assert_json '.overview | .proven_stacks >= 0.99 * .samples, .totals.cpu > 0.97 * $kernel' \
         report.json --argjson kernel "$(<seconds)"
     (($(</proc/sys/kernel/perf_event_paranoid) < 2)) || grep -q perf_event_paranoid=1 messages
 }

@@ -59,16 +59,18 @@ assert_lingerer() {
     assert_json '.threads[] | select(.thread == 1) | .blocked > 0.58, .timing == "measured"' report.json
 }
 
+@test "a killed program that had no clock has no running time" {
+    require_perf_events
+    run -137 record -p off -h page-faults lifetimes linger 9
+    report_times
+    assert_json '.overview | .hints == [], (.thread_time | .elapsed > 0.7, .running == null)' report.json
+}
+
 @test "a killed program's threads are timed up to its death, which collect or its parent saw" {
     run -137 record lifetimes linger 9
     assert_lingerer estimated
     record bash -c 'lifetimes linger 15; true'
     assert_lingerer estimated
-    if can_open_event clock; then
-        run -137 record -p off -h page-faults lifetimes linger 9
-        report_times
-        assert_json '.overview | .hints == [], (.thread_time | .elapsed > 0.7, .running == null)' report.json
-    fi
     # Nobody sees this one end.
     mkfifo ready never
     record bash -c '{ echo >ready; read -rt 60 <>never; } & read -r <ready; echo $! >pid'

@@ -220,8 +220,10 @@ start_deadlock() {
     assert_json '[.files[] | select(.kind == "pipe")] | length == 1, .[0].exclusive."io-wait" > 0,
         .[0].compared[0].exclusive."io-wait" > 0'
     collect -q -a off -o plain.er sleep 0.01 2>/dev/null
-    run -0 analyzer -sort io-wait -fail_on_regression 5 -functions plain.er first.er
+    run -1 analyzer -sort io-wait -fail_on_regression 5 -functions plain.er first.er
     assert_contains "$output" 'plain.er did not record io-wait, io-read, io-written'
+    assert_contains "$output" 'cannot compare: not every experiment recorded the metric io-wait'
+    [[ $output != *[0-9]'!'* ]]
 }
 
 @test "a library that defines only the names for large files keeps their calls" {

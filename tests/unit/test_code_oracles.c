@@ -3,8 +3,7 @@
  *     test_code_oracles [FILE [TEST]]
  *
  * OBJDUMP names the disassembler for another architecture. ORACLE_FILE is an equivalent file for
- * llvm-symbolizer to read instead, which cannot follow dwz. With MAY_OMIT_CALLS, inlined calls may
- * be left out where that is reported, but those that are shown must still be right. */
+ * llvm-symbolizer to read instead, which cannot follow dwz. */
 #include "analyzer/symbols/function_code.h"
 #include "common/files.h"
 
@@ -173,9 +172,7 @@ static bool chain_agrees(uint64_t address, char ***lines, bool explains)
                           frame->place.line, (*lines)[0], (*lines)[1]);
     }
     *lines += **lines != NULL;
-    g_autofree char *problem = load_object_problem(object);
-    const bool is_excused = problem && frames->len == 1 && g_getenv("MAY_OMIT_CALLS");
-    return (agrees && !left) || is_excused;
+    return agrees && !left;
 }
 
 static GArray *choose_addresses(const char *path)

@@ -78,7 +78,8 @@ static void vendors_events_are_encoded(void **state)
 {
     (void)state;
 #if !defined(__x86_64__)
-    skip(); /* libpfm4 knows only its own architecture */
+    print_message("skipped: libpfm4 knows only its own architecture\n");
+    skip();
 #endif
     static const struct {
         const char *asked, *name;

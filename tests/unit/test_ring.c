@@ -206,8 +206,10 @@ static void the_kernels_own_ring_accounts_for_every_fault(void **state)
                                    .read_format = RING_READ_FORMAT,
                                    .exclude_kernel = 1};
     const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-    if (fd < 0)
-        skip(); /* perf events are denied here */
+    if (fd < 0) {
+        print_message("skipped: perf events are denied here\n");
+        skip();
+    }
     uint8_t *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -66,6 +66,7 @@ static void agrees_with_libunwind(void **state)
 {
     const struct code_object *library = loaded_library(*state);
     if (!library) {
+        print_message("skipped: %s is not installed\n", (const char *)*state);
         skip();
         return;
     }

@@ -127,7 +127,7 @@ class Stacktally(Tool):
 
     def census(self, folder: Path) -> Census:
         overview = analyzer_json(self.experiment(folder), "overview")
-        return Census(overview["samples"], overview["whole_stacks"])
+        return Census(overview["samples"], overview["proven_stacks"])
 
     def data_files(self, folder: Path) -> Iterator[Path]:
         return self.experiment(folder).glob("streams/*")

@@ -247,7 +247,6 @@ static void open_split_half(struct debug_info *info, struct unit *unit, const ch
         report(info, "a split DWARF file is missing, or from another build", name);
         return;
     }
-    dwarf_set_tied_dbg(unit->split_file->debug, info->file->debug, NULL);
     unit->split_root = find_split_root(unit->split_file, id);
 }
 

@@ -156,27 +156,30 @@ const char *entry_string(struct entry entry, Dwarf_Half name)
     return dwarf_formstring(attribute, &text, NULL) == DW_DLV_OK ? text : NULL;
 }
 
-/* libdwarf looks for a split unit's addresses in its skeleton only if it is given somewhere to put
- * an error, so calls that may need them cannot leave their errors to the handler. */
-static int checked(int result, const Dwarf_Error *error, struct dwarf_file *file)
+static bool is_address_index(Dwarf_Half form)
 {
-    if (result == DW_DLV_ERROR && *error)
-        dwarf_file_fail(file, *error);
-    return result;
+    return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
+           (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
 }
 
-uint64_t entry_low_address(struct entry entry)
+/* Indexes are looked up here: libdwarf finds the skeleton of only the first split unit. */
+static bool read_address(Dwarf_Attribute attribute, Dwarf_Half form, const struct range_base *base,
+                         uint64_t *address)
 {
-    Dwarf_Addr address = 0;
-    Dwarf_Error error = NULL;
-    checked(dwarf_lowpc(entry.die, &address, &error), &error, entry.file);
-    return address;
+    Dwarf_Unsigned value;
+    if (is_address_index(form))
+        return dwarf_get_debug_addr_index(attribute, &value, NULL) == DW_DLV_OK &&
+               range_lists_address(&base->lists, value, address);
+    if (dwarf_formaddr(attribute, &value, NULL) != DW_DLV_OK)
+        return false;
+    *address = value;
+    return true;
 }
 
 struct range_base range_base_of(struct entry root, const struct dwarf_file *split)
 {
     enum { LISTS_HEADER_SIZE = 12 };
-    struct range_base base = {.address = root.die ? entry_low_address(root) : 0};
+    struct range_base base = {0};
     base.lists.section = split ? dwarf_sections_find(split->sections, ".debug_rnglists.dwo")
                                : dwarf_sections_find(root.file->sections, ".debug_rnglists");
     if (split) {
@@ -188,8 +191,14 @@ struct range_base range_base_of(struct entry root, const struct dwarf_file *spli
     }
     const struct span addresses = dwarf_sections_find(root.file->sections, ".debug_addr");
     uint64_t first;
-    if (entry_number(root, DW_AT_addr_base, &first) && first < addresses.size)
+    if ((entry_number(root, DW_AT_addr_base, &first) ||
+         entry_number(root, DW_AT_GNU_addr_base, &first)) &&
+        first < addresses.size)
         base.lists.addresses = (struct span){addresses.bytes + first, 0, addresses.size - first};
+    Dwarf_Half form;
+    auto_attribute low = attribute_of(root, DW_AT_low_pc, &form);
+    if (low)
+        read_address(low, form, &base, &base.address);
     return base;
 }
 
@@ -229,12 +238,16 @@ bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray 
         return add_old_list(base->skeleton.die ? base->skeleton : entry, base->offset + place,
                             base->address, ranges, value);
 
-    Dwarf_Addr low, high;
-    enum Dwarf_Form_Class class;
-    Dwarf_Error error = NULL;
-    const int found = checked(dwarf_lowpc(entry.die, &low, &error), &error, entry.file);
-    if (found == DW_DLV_OK && checked(dwarf_highpc_b(entry.die, &high, &form, &class, &error),
-                                      &error, entry.file) == DW_DLV_OK)
-        ranges_add_kept(ranges, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high, value);
-    return found != DW_DLV_ERROR;
+    Dwarf_Half high_form;
+    auto_attribute low = attribute_of(entry, DW_AT_low_pc, &form);
+    auto_attribute high = attribute_of(entry, DW_AT_high_pc, &high_form);
+    if (!low || !high)
+        return true;
+    const bool is_size = high_form != DW_FORM_addr && !is_address_index(high_form);
+    uint64_t start, end;
+    if (!read_address(low, form, base, &start) ||
+        !(is_size ? read_number(high, high_form, &end) : read_address(high, high_form, base, &end)))
+        return false;
+    ranges_add_kept(ranges, start, is_size ? start + end : end, value);
+    return true;
 }

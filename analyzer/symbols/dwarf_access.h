@@ -38,13 +38,11 @@ struct range_base {
     /* For a split unit of DWARF 4, the lists are in the skeleton's file, from this offset. */
     struct entry skeleton;
     uint64_t offset;
-    struct range_lists lists; /* for DWARF 5 */
+    struct range_lists lists;
 };
 
 /* For the unit with that root or, if `split` is not NULL, for its other half in that file. */
 struct range_base range_base_of(struct entry root, const struct dwarf_file *split);
-
-uint64_t entry_low_address(struct entry entry);
 
 /* Adds the entry's code to `ranges`. False if it has ranges that could not be read. */
 bool entry_add_ranges(struct entry entry, const struct range_base *base, GArray *ranges,

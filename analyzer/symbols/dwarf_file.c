@@ -71,16 +71,13 @@ static const Dwarf_Obj_Access_Methods methods = {
     describe_section, byte_order, word_size, word_size, count_sections, load_section, NULL};
 #endif
 
-void dwarf_file_fail(struct dwarf_file *file, Dwarf_Error error)
+/* Also frees the error. */
+static void remember_failure(Dwarf_Error error, Dwarf_Ptr context)
 {
+    struct dwarf_file *file = context;
     if (!file->failure)
         file->failure = g_strdup(dwarf_errmsg(error));
     dwarf_dealloc_error(file->debug, error);
-}
-
-static void remember_failure(Dwarf_Error error, Dwarf_Ptr file)
-{
-    dwarf_file_fail(file, error);
 }
 
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
@@ -104,7 +101,7 @@ struct dwarf_file *dwarf_file_over(GArray *sections)
     const int result = dwarf_object_init_b(&file->source, remember_failure, file,
                                            DW_GROUPNUMBER_ANY, &debug, &error);
     if (result == DW_DLV_ERROR)
-        dwarf_file_fail(file, error);
+        remember_failure(error, file);
     file->debug = result == DW_DLV_OK ? debug : NULL;
     return file;
 }

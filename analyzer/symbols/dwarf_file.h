@@ -25,6 +25,3 @@ struct dwarf_file {
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf);
 struct dwarf_file *dwarf_file_over(GArray *sections); /* which it takes over */
 void dwarf_file_close(struct dwarf_file *file);
-
-/* Also frees the error. */
-void dwarf_file_fail(struct dwarf_file *file, Dwarf_Error error);

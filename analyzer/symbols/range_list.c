@@ -17,11 +17,17 @@ uint64_t range_list_offset(const struct range_lists *lists, uint64_t number)
     return table.failed ? UINT64_MAX : lists->table + offset;
 }
 
+bool range_lists_address(const struct range_lists *lists, uint64_t number, uint64_t *address)
+{
+    struct cursor word = cursor_at(&lists->addresses, 8 * number);
+    *address = cursor_fixed(&word, 8);
+    return !word.failed;
+}
+
 static uint64_t indexed_address(const struct range_lists *lists, struct cursor *list)
 {
-    struct cursor word = cursor_at(&lists->addresses, 8 * cursor_varint(list));
-    const uint64_t address = cursor_fixed(&word, 8);
-    if (word.failed)
+    uint64_t address;
+    if (!range_lists_address(lists, cursor_varint(list), &address))
         cursor_fail(list);
     return address;
 }

@@ -12,6 +12,9 @@ struct range_lists {
     struct span addresses; /* the unit's part of .debug_addr */
 };
 
+/* The address with that number in .debug_addr. False if there is none. */
+bool range_lists_address(const struct range_lists *lists, uint64_t number, uint64_t *address);
+
 /* The offset of the list with that number in the unit's table. */
 uint64_t range_list_offset(const struct range_lists *lists, uint64_t number);
 

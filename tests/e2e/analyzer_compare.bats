@@ -106,7 +106,7 @@ enter_with_events() {
     compile main.c y.c x.c -DX=500 -DY=100 -o new
     count_faults old.er ./old
     count_faults new.er ./new
-    run -3 --separate-stderr analyzer -json -functions -fail_on_regression 50 old.er new.er
+    run -3 --separate-stderr analyzer -json -fail_on_regression 50 -functions old.er new.er
     assert_json '[.functions[] | select(.name == "helper") | [.qualifier, (., .compared[0]).exclusive."page-faults"]]
         | sort == [["x.c", 100, 500], ["y.c", 500, 100]]'
 }
@@ -155,6 +155,6 @@ enter_with_events() {
     assert_contains "$output" 'the exit status differs'
     run -1 analyzer -time 9000-9001 -fail_on_regression 5 counted.er counted.er
     assert_contains "$output" 'has no samples'
-    run -2 analyzer -compare off -fail_on_regression 5 counted.er counted.er
+    run -2 analyzer -fail_on_regression 5 -compare off counted.er counted.er
     assert_contains "$output" '-compare off has summed'
 }

@@ -4,7 +4,7 @@ load helpers
 load recording
 
 teardown() {
-    [[ -z ${target-} ]] || kill -KILL "$target" 2>/dev/null || :
+    [[ -z ${target-} ]] || kill "$target" 2>/dev/null || :
 }
 
 # assert_heaviest PATTERN: the heaviest folded stack of run.er matches.

@@ -177,7 +177,9 @@ def timeline():
 
 
 def type_time(end, seconds):
-    browser.evaluate(f"{{ const field = document.getElementById('{end}'); field.focus(); field.select(); }}")
+    browser.evaluate(
+        f"{{ const field = document.getElementById('{end}'); field.focus(); field.select(); }}"
+    )
     browser.press(*str(seconds), "Enter")
 
 
@@ -189,12 +191,22 @@ def waits():
     for start, end in ((0.2, 0.4), (1, 1.4), (0.5, 0.7)):
         type_time("from", start)
         type_time("until", end)
-        span = [float(browser.evaluate(f"document.getElementById('{each}').value")) for each in ("from", "until")]
+        span = [
+            float(browser.evaluate(f"document.getElementById('{each}').value"))
+            for each in ("from", "until")
+        ]
         assert abs(span[0] - start) < 0.02 and abs(span[1] - end) < 0.02, span
         shown = {row[4]: number(row[2]) for row in cells("#functions-view")}
-        (expected,) = (row for row in report("-time", "{}-{}".format(*span), "-functions") if row["name"] == "forward")
+        (expected,) = (
+            row
+            for row in report("-time", "{}-{}".format(*span), "-functions")
+            if row["name"] == "forward"
+        )
         assert expected["inclusive"]["sync-wait"] > 0.1
-        assert abs(shown["forward"] - expected["inclusive"]["sync-wait"]) < 0.00051, (shown, expected)
+        assert abs(shown["forward"] - expected["inclusive"]["sync-wait"]) < 0.00051, (
+            shown,
+            expected,
+        )
 
 
 def crowd():

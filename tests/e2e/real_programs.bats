@@ -13,7 +13,7 @@ check() {
     kernel=$(tr ' ' '\n' <kernel | awk -F '[ms]' '{sum += 60 * $1 + $2} END {print sum}')
     run -0 --separate-stderr analyzer -json -overview -functions run.er
     jq -r --arg kernel "$kernel" '(.functions[] | select(.name == "<Unsampled>").exclusive.cpu) as $rest | .overview
-        | "# \(.proven_stacks) of \(.samples) stacks whole; \(.totals.cpu) s, \($rest) s unsampled; kernel \($kernel) s"' <<<"$output" >&3
+        | "# \(.proven_stacks) of \(.samples) stacks proven; \(.totals.cpu) s, \($rest) s unsampled; kernel \($kernel) s"' <<<"$output" >&3
     assert_json '.overview | .complete, .samples > 100, .proven_stacks >= 0.999 * .samples - 1,
         (.totals.cpu | near($kernel; 0.02 * $kernel + 0.01))' <(echo "$output") --argjson kernel "$kernel"
     # The total would agree even with no samples at all.

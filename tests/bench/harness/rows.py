@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, exact, fixed_costs, heap, large_profile, locks, openmp, page
-from . import perf_data, ranks, sampling_cost, scaling, waiting, walks
+from . import code_analysis, exact, fairness, fixed_costs, heap, large_profile, locks, openmp
+from . import page, perf_data, ranks, sampling_cost, scaling, waiting, walks
 from .figures import Verdict, note, print_verdicts
 from .place import Failure, Missing, remove_scratch
 
@@ -39,6 +39,8 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
     "wide": scaling.wide,
     "analysis": code_analysis.analysis,
     "walks": walks.walks,
+    "beats": fairness.beats,
+    "gate": fairness.gate,
 }
 
 

@@ -1,0 +1,90 @@
+"""Whether shares and verdicts are as often right as they should be.
+
+beats: a loop spends 30% of each beat in one function, and measures that share itself.
+gate: five runs against five, beside a busy process for each processor.
+"""
+
+import json
+import math
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from .figures import Series, Verdict, at_least, at_most, print_table, repeats
+from .place import ANALYZER, COLLECT, SOURCES, Failure, compiled, run, scratch
+
+BEATS = (100, 125, 250, 333, 500, 1000, 1234, 2000, 4000, 5000, 10000, 16667, 20000)
+RUNS_A_SIDE = 5
+
+
+def error_of(program: Path, options: list[str], beat: int) -> float:
+    """In standard errors of as many independent samples."""
+    own = float(
+        run([COLLECT, "-q", "-O", "beat.er", *options, program, "thread", str(beat), "1.5"]).output
+    )
+    rows = json.loads(run([ANALYZER, "-json", "-functions", "beat.er"]).output)["functions"]
+    parts = {row["name"]: row["inclusive"] for row in rows if row["name"] in ("first", "second")}
+    count = sum(part["samples"] for part in parts.values())
+    share = parts.get("first", {"cpu": 0})["cpu"] / sum(part["cpu"] for part in parts.values())
+    return float(share - own) / math.sqrt(own * (1 - own) / count)
+
+
+def beats() -> Iterator[Verdict]:
+    """shares in a periodic loop"""
+    program = scratch() / "beat"
+    run(["gcc", "-O2", "-pthread", SOURCES / "../programs/runtime/beat.c", "-o", program])
+    modes = {"preloaded": [], "from outside": ["--outside"]}
+    errors = {
+        mode: [error_of(program, options, beat) for beat in BEATS]
+        for mode, options in modes.items()
+    }
+    print_table(
+        ("beat in µs", *map(str, BEATS)),
+        [(mode, *(f"{each:+.1f}" for each in row)) for mode, row in errors.items()],
+    )
+    for mode, row in errors.items():
+        yield at_most(f"worst error, {mode}", Series([max(map(abs, row))]), 4, " standard errors")
+
+
+def record_side(name: str, command: list[str | Path]) -> list[str]:
+    paths = [f"{name}{number}.er" for number in range(RUNS_A_SIDE)]
+    for path in paths:
+        run([COLLECT, "-q", "-O", path, *command])
+    return paths
+
+
+def fails_gate(before: list[str], after: list[str]) -> bool:
+    command = [str(ANALYZER), "-fail_on_regression", "5", *before, "-vs", *after]
+    result = subprocess.run(command, cwd=scratch(), capture_output=True, text=True)
+    if result.returncode not in (0, 3):
+        raise Failure(result.stderr)
+    return result.returncode == 3
+
+
+def gate() -> Iterator[Verdict]:
+    """false and true alarms of -fail_on_regression 5"""
+    program = compiled("rounds")
+    load = [subprocess.Popen([program, "1000000000"]) for _ in os.sched_getaffinity(0)]
+    false_alarms, true_alarms = [], []
+    try:
+        for _ in repeats(20):
+            equal = record_side("equal", [program, "1000"])
+            before = record_side("before", [program, "1000"])
+            slower = record_side("slower", [program, "1100"])
+            false_alarms.append(fails_gate(before, equal))
+            true_alarms.append(fails_gate(before, slower))
+    finally:
+        for process in load:
+            process.kill()
+            process.wait()
+    trials = len(true_alarms)
+    yield at_most(
+        f"failures of equal programs, in {trials}", Series([sum(false_alarms)]), trials / 20, ""
+    )
+    yield at_least(
+        f"failures after 10% more of everything, in {trials}",
+        Series([sum(true_alarms)]),
+        0.9 * trials,
+        "",
+    )

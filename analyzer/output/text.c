@@ -330,7 +330,9 @@ static void print_legend(const struct printer *printer, const struct report_tabl
         g_autofree char *name = catalog_side_name(printer->catalog, side),
                         *printable = text_printable(name);
         fprintf(printer->out, "#%u is %s; %s", side + 1, printable,
-                side + 1 < sides ? "" : "! marks a difference from #1 beyond noise\n");
+                side + 1 < sides     ? ""
+                : table->is_untested ? "this report does not test for noise\n"
+                                     : "! marks a difference from #1 beyond noise\n");
     }
     if (table->has_margins)
         fputs("+- gives the interval around each change, from how the runs differ\n", printer->out);

@@ -1,4 +1,5 @@
 /* Each function between its callers and its callees. */
+#include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 
 enum { TEXT_LIMIT = 20 };
@@ -54,8 +55,35 @@ static void add_function(struct report_table *table, const struct function *func
     table_add(table, row);
 }
 
-static void add_neighbours(struct report_table *table, GArray *list, enum row_kind kind,
-                           const struct order *order)
+static const void *call_key(uint64_t subject, enum row_kind kind, uint32_t neighbour)
+{
+    return row_key(row_key(row_key(NULL, subject), kind), neighbour);
+}
+
+static void measure_run(const struct profile *run, struct keyed_rows *rows, const void *context)
+{
+    const struct view *view = context;
+    const size_t width = run->catalog->width;
+    g_autofree uint64_t *values = measure_groups(run, view, NULL, view->functions->len);
+    for (size_t i = 0; i < view->functions->len; i++)
+        for (enum flavour flavour = EXCLUSIVE; flavour <= INCLUSIVE; flavour++)
+            keyed_rows_add(rows, row_key(NULL, i), flavour, values + (2 * i + flavour) * width);
+    struct tree *calls = measure_calls(run, view);
+    for (uint32_t node = 1; node < calls->count; node++) {
+        const struct tree_node call = tree_node(calls, node);
+        if (call.parent == TREE_ROOT)
+            continue;
+        const uint32_t caller = tree_node(calls, call.parent).site;
+        keyed_rows_add(rows, call_key(call.site, ROW_CALLER, caller), ATTRIBUTED,
+                       tree_weights(calls, node));
+        keyed_rows_add(rows, call_key(caller, ROW_CALLEE, call.site), ATTRIBUTED,
+                       tree_weights(calls, node) + width);
+    }
+    tree_free(calls);
+}
+
+static void add_neighbours(struct report_table *table, uint64_t subject, GArray *list,
+                           enum row_kind kind, const struct order *order)
 {
     const size_t first = table->rows->len;
     if (list)
@@ -63,7 +91,9 @@ static void add_neighbours(struct report_table *table, GArray *list, enum row_ki
     for (guint i = 0; list && i < list->len; i++) {
         const struct neighbour *neighbour = &g_array_index(list, struct neighbour, i);
         add_function(table, neighbour->function,
-                     (struct row){.kind = kind, .values[ATTRIBUTED] = neighbour->attributed});
+                     (struct row){.kind = kind,
+                                  .values[ATTRIBUTED] = neighbour->attributed,
+                                  .subject = call_key(subject, kind, neighbour->function->number)});
     }
     table_sort(table, first, order);
 }
@@ -79,7 +109,7 @@ static struct report_table *list_subjects(struct analysis *analysis, const struc
         subjects, measure_groups(analysis_profile(analysis), view, NULL, view->functions->len));
     for (guint i = 0; i < functions->len; i++) {
         const struct function *function = functions->pdata[i];
-        struct row row = {0};
+        struct row row = {.subject = row_key(NULL, function->number)};
         row_set_measured(&row, values, function->number, width);
         if (function->number == SITE_TOTAL)
             row.values[EXCLUSIVE] = row.values[INCLUSIVE];
@@ -111,12 +141,13 @@ static bool print_calls(struct analysis *analysis, const char *key, const GPtrAr
         const struct row *subject = &g_array_index(subjects->rows, struct row, i);
         if (i)
             table_add_remark(table, "");
-        add_neighbours(table, neighbours.callers[subject->cells[2].number], ROW_CALLER,
-                       &analysis->order);
+        add_neighbours(table, subject->cells[2].number,
+                       neighbours.callers[subject->cells[2].number], ROW_CALLER, &analysis->order);
         table_add(table, *subject);
-        add_neighbours(table, neighbours.callees[subject->cells[2].number], ROW_CALLEE,
-                       &analysis->order);
+        add_neighbours(table, subject->cells[2].number,
+                       neighbours.callees[subject->cells[2].number], ROW_CALLEE, &analysis->order);
     }
+    repeats_measure_rows(analysis, table, measure_run, view);
     analysis_print_table(analysis, table);
     for (size_t i = 0; i < 2 * (size_t)view->functions->len; i++)
         g_clear_pointer(&lists[i], g_array_unref);

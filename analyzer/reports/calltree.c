@@ -1,6 +1,7 @@
 /* The call tree by function: drawn from either end, as its heaviest path, or as one line for each
  * stack. */
 #include "analyzer/metrics/paths.h"
+#include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 
 /* Unless the user sets a limit, text folds away branches below this share of the total. */
@@ -11,7 +12,8 @@ enum { DEEPEST_INDENT = 40 }; /* levels; below that, a number stands for them */
 struct step {
     struct path *path;
     uint32_t depth;
-    bool is_last; /* of its parent's children */
+    bool is_last, has_namesake; /* among its parent's children */
+    const void *key;
 };
 
 struct traversal {
@@ -47,7 +49,8 @@ static void traversal_init(struct traversal *traversal, struct analysis *analysi
         .width = analysis->catalog->width,
         .paths = paths_new(analysis_profile(analysis), analysis_view(analysis, false), direction),
         .pending = g_array_new(false, false, sizeof(struct step))};
-    g_array_append_val(traversal->pending, ((struct step){paths_root(traversal->paths), 0, true}));
+    g_array_append_val(traversal->pending, ((struct step){paths_root(traversal->paths), 0, true,
+                                                          false, row_key(NULL, 0)}));
 }
 
 static void traversal_clear(struct traversal *traversal)
@@ -66,6 +69,18 @@ static double weight_of(const struct order *order, const uint64_t *values)
     for (size_t side = 0; side < order->sides; side++)
         amount += metric_amount(order->metric, values + side * order->side_width);
     return (double)amount;
+}
+
+/* Those that are skipped have been freed, and are NULL. */
+static bool has_namesake(const struct function *function, const GPtrArray *paths)
+{
+    for (guint i = 0; function->qualifier && i < paths->len; i++) {
+        const struct path *other = paths->pdata[i];
+        if (other && other->function != function &&
+            strcmp(other->function->name, function->name) == 0)
+            return true;
+    }
+    return false;
 }
 
 /* Parents before children, and the heaviest child first. A step lasts until the next. */
@@ -88,11 +103,13 @@ static const struct step *traversal_next(struct traversal *traversal)
                 ? i + 1 == children->len
                 : weight_of(traversal->order, child->values + traversal->width) >=
                       traversal->least) {
-            const struct step step = {child, traversal->here.depth + 1, pending->len == first};
+            const struct step step = {child, traversal->here.depth + 1, pending->len == first,
+                                      has_namesake(child->function, children),
+                                      row_key(traversal->here.key, child->function->number)};
             g_array_append_val(pending, step);
         } else {
             traversal->skipped++;
-            path_free(child);
+            path_free(g_steal_pointer(&children->pdata[i]));
         }
     }
     return &traversal->here;
@@ -116,6 +133,36 @@ struct tree_report {
     enum direction direction;
     bool is_one_path;
 };
+
+struct tree_scene {
+    const struct view *view;
+    enum direction direction;
+};
+
+/* Unfolds only the paths that are shown. */
+static void measure_run(const struct profile *run, struct keyed_rows *rows, const void *context)
+{
+    const struct tree_scene *scene = context;
+    struct paths *paths = paths_new(run, scene->view, scene->direction);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct step));
+    g_array_append_val(pending, ((struct step){paths_root(paths), .key = row_key(NULL, 0)}));
+    while (pending->len) {
+        const struct step step = g_array_index(pending, struct step, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        g_autoptr(GPtrArray) children = g_ptr_array_new();
+        if (keyed_rows_add(rows, step.key, INCLUSIVE, step.path->values + run->catalog->width)) {
+            paths_unfold(paths, step.path, children);
+            keyed_rows_add(rows, step.key, EXCLUSIVE, step.path->values);
+        }
+        for (guint i = 0; i < children->len; i++) {
+            struct path *child = children->pdata[i];
+            g_array_append_val(
+                pending, ((struct step){child, .key = row_key(step.key, child->function->number)}));
+        }
+        path_free(step.path);
+    }
+    paths_free(paths);
+}
 
 static bool print_tree(struct analysis *analysis, struct tree_report report)
 {
@@ -143,7 +190,8 @@ static bool print_tree(struct analysis *analysis, struct tree_report report)
                                                                   : function->label,
                           .cells = (struct cell[]){text_cell(function->name),
                                                    object_cell(function->object),
-                                                   number_cell(step->depth)}};
+                                                   number_cell(step->depth)},
+                          .subject = step->key};
         row_set_measured(
             &row, table_keep(table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t))), 0,
             width);
@@ -152,6 +200,8 @@ static bool print_tree(struct analysis *analysis, struct tree_report report)
             row.values[EXCLUSIVE] = row.values[INCLUSIVE];
         table_add(table, row);
     }
+    repeats_measure_rows(analysis, table, measure_run,
+                         &(struct tree_scene){analysis_view(analysis, false), report.direction});
     if (traversal.skipped && !report.is_one_path)
         table_add_remark(table,
                          table_format(table, "... and %zu branches under %g%%; -limit 0 shows all",
@@ -187,14 +237,15 @@ bool report_hotpath(struct analysis *analysis, const char *argument, GError **er
                                        FROM_THE_ROOT, true});
 }
 
-void append_folded_frame(GString *stack, const struct function *function)
+static void append_folded_name(GString *stack, const char *name)
 {
     const size_t start = g_string_append(stack, stack->len ? ";" : "")->len;
-    /* Namesakes differ in their callers. */
-    g_strdelimit(
-        g_string_append(stack, function->aliases ? function->export_name : function->name)->str +
-            start,
-        ";", ':');
+    g_strdelimit(g_string_append(stack, name)->str + start, ";", ':');
+}
+
+void append_folded_frame(GString *stack, const struct function *function)
+{
+    append_folded_name(stack, function->aliases ? function->export_name : function->name);
 }
 
 bool report_folded(struct analysis *analysis, const char *argument, GError **error)
@@ -213,7 +264,10 @@ bool report_folded(struct analysis *analysis, const char *argument, GError **err
         if (!step->depth)
             continue;
         g_string_truncate(stack, g_array_index(lengths, size_t, step->depth - 1));
-        append_folded_frame(stack, step->path->function);
+        if (step->has_namesake)
+            append_folded_name(stack, step->path->function->export_name);
+        else
+            append_folded_frame(stack, step->path->function);
         g_array_index(lengths, size_t, step->depth) = stack->len;
         if (are_all_zero(step->path->values, width))
             continue;

@@ -52,13 +52,20 @@ static void mark_flavour(const struct noise *noise, struct report_table *table,
         /* The total's row shows one value as both. */
         const enum flavour measured =
             row->values[flavour] == row->values[INCLUSIVE] ? INCLUSIVE : flavour;
-        const struct verdict verdict = noise_judge(
-            noise, row->values[flavour],
-            row->run_variances && measured <= INCLUSIVE ? row->run_variances[measured] : -1,
-            &thresholds);
+        const struct verdict verdict =
+            noise_judge(noise, row->values[flavour],
+                        row->run_variances ? row->run_variances[measured] : -1, &thresholds);
         row->significant[flavour] |= (uint16_t)((unsigned)verdict.is_beyond_noise << side);
         row->margin[flavour] = verdict.margin / (noise->metric->kind == METRIC_TIME ? 1e9 : 1);
     }
+}
+
+static bool knows_run_variances(const struct report_table *table)
+{
+    for (guint i = 0; i < table->rows->len; i++)
+        if (g_array_index(table->rows, struct row, i).run_variances)
+            return true;
+    return false;
 }
 
 void comparison_mark(struct analysis *analysis, struct report_table *table)
@@ -70,6 +77,9 @@ void comparison_mark(struct analysis *analysis, struct report_table *table)
                 (catalog_recorded_columns(catalog, 0) ^ catalog_recorded_columns(catalog, side)))
             continue;
         const struct noise noise = comparison_noise(analysis, side);
+        table->is_untested = noise_has_repeats(&noise) && !knows_run_variances(table);
+        if (table->is_untested)
+            return;
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
             mark_flavour(&noise, table, flavour, side);
         table->has_margins = noise_has_repeats(&noise) && noise.metric->kind != METRIC_RATIO;

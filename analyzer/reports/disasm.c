@@ -125,7 +125,7 @@ static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t 
             source ? number_cell(source->counts.count) : none,
             source ? number_cell(source->counts.mispredicted) : none,
             source ? branch_miss_cell(&source->counts) : none}};
-    row_set_measured(&row, disassembly->groups->values, group, disassembly->groups->width);
+    row_set_group(&row, disassembly->groups, group);
     table_add(table, row);
 }
 
@@ -196,6 +196,7 @@ bool report_disasm(struct analysis *analysis, const char *argument, GError **err
 
     g_autoptr(grouping) groups =
         grouping_measure(analysis_profile(analysis), view, by_shown_instruction, symbols);
+    grouping_measure_runs(groups, analysis, view);
     g_autoptr(report_table) table = listing_new(
         "disasm", g_strconcat("Machine code of ", name, "; > marks a branch target", NULL), fields);
     g_autoptr(GHashTable) texts =

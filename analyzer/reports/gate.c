@@ -2,6 +2,7 @@
 
 #include "analyzer/reports/comparing.h"
 #include "analyzer/reports/repeats.h"
+#include "analyzer/reports/warnings.h"
 
 #include <math.h>
 
@@ -83,13 +84,17 @@ static bool check_samples(struct analysis *analysis, GError **error)
                                "more work",
                         ((const struct experiment *)catalog->experiments->pdata[i])->path);
     }
+    if (!profile_is_complete(analysis_profile(analysis)))
+        return fail(error, FAILURE_INPUT,
+                    CANNOT "an experiment is incomplete, as -overview explains; record it again, "
+                           "with -F off if a child must outlive the program");
     for (uint32_t side = 1; side < catalog->sides; side++) {
         const struct noise noise = comparison_noise(analysis, side);
-        if (noise.metric->kind == METRIC_TIME && !noise.metric->is_of_calls &&
+        if (!noise.metric->is_of_heap && !noise.metric->is_of_calls &&
             !noise_can_test(&noise, total))
             return fail(error, FAILURE_INPUT,
                         CANNOT "there are too few samples of %s; give the program more work, or "
-                               "record with -p hi",
+                               "record with a shorter period",
                         noise.metric->name);
     }
     return true;

@@ -1,5 +1,8 @@
 #include "analyzer/reports/grouping.h"
 
+#include "analyzer/reports/repeats.h"
+#include "analyzer/reports/reports.h"
+
 static guint hash_key(const void *element)
 {
     const struct group_key *key = element;
@@ -25,7 +28,10 @@ struct grouping *grouping_measure(const struct profile *profile, const struct vi
 {
     struct grouping *groups = g_new(struct grouping, 1);
     *groups = (struct grouping){g_hash_table_new_full(hash_key, equal_keys, g_free, NULL),
-                                g_ptr_array_new(), NULL, profile->tree->width,
+                                g_ptr_array_new(),
+                                NULL,
+                                NULL,
+                                profile->tree->width,
                                 g_new(uint32_t, view->frames->len)};
     uint32_t *group_of_frame = groups->group_of_frame;
     for (guint i = 0; i < view->frames->len; i++) {
@@ -49,6 +55,20 @@ void grouping_free(struct grouping *groups)
     g_hash_table_unref(groups->numbers);
     g_ptr_array_unref(groups->first_frames);
     g_free(groups->values);
+    g_free(groups->variances);
     g_free(groups->group_of_frame);
     g_free(groups);
+}
+
+void grouping_measure_runs(struct grouping *groups, struct analysis *analysis,
+                           const struct view *view)
+{
+    groups->variances =
+        repeats_variances(analysis, view, groups->group_of_frame, groups->first_frames->len + 1);
+}
+
+void row_set_group(struct row *row, const struct grouping *groups, uint32_t group)
+{
+    row_set_measured(row, groups->values, group, groups->width);
+    row->run_variances = groups->variances ? groups->variances + 2 * (size_t)group : NULL;
 }

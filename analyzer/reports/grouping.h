@@ -17,6 +17,7 @@ typedef struct grouping {
     GHashTable *numbers;
     GPtrArray *first_frames; /* of each group, in the view's order */
     uint64_t *values;        /* as from measure_groups, with one more group that is all zeros */
+    double *variances;       /* as from repeats_variances, once they are asked for */
     size_t width;
     uint32_t *group_of_frame;
 } grouping;
@@ -28,3 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(grouping, grouping_free)
 
 /* The group's number; for a key that no frame has, the one that is all zeros. */
 uint32_t grouping_find(const struct grouping *groups, struct group_key key);
+
+void grouping_measure_runs(struct grouping *groups, struct analysis *analysis,
+                           const struct view *view);
+
+/* The row points into `groups`. */
+void row_set_group(struct row *row, const struct grouping *groups, uint32_t group);

@@ -67,3 +67,50 @@ double repeats_scatter(struct analysis *analysis)
     const double mean = fmax((moments.mean[0] + moments.mean[1]) / 2, 1);
     return pooled_variance(&moments, catalog) / (mean * mean);
 }
+
+struct keyed_row {
+    double amounts[FLAVOURS]; /* in the run in hand */
+    struct moments moments[FLAVOURS];
+};
+
+struct keyed_rows {
+    const struct analysis *analysis;
+    guint run;
+    GHashTable *by_key;
+};
+
+bool keyed_rows_add(struct keyed_rows *rows, const void *key, enum flavour flavour,
+                    const uint64_t *values)
+{
+    struct keyed_row *row = g_hash_table_lookup(rows->by_key, key);
+    if (row)
+        row->amounts[flavour] += amount_in_run(rows->analysis, rows->run, values);
+    return row;
+}
+
+void repeats_measure_rows(struct analysis *analysis, struct report_table *table,
+                          run_measurer *measure, const void *context)
+{
+    const struct catalog *catalog = analysis->catalog;
+    if (!has_freedom(catalog))
+        return;
+    const size_t count = table->rows->len;
+    struct row *shown = (struct row *)table->rows->data;
+    g_autofree struct keyed_row *all = g_new0(struct keyed_row, count);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_insert(by_key, (void *)shown[i].subject, &all[i]);
+    for (guint run = 0; run < catalog->experiments->len; run++) {
+        measure(analysis_profile_of(analysis, run), &(struct keyed_rows){analysis, run, by_key},
+                context);
+        for (struct keyed_row *row = all; row < all + count; row++)
+            for (enum flavour flavour = 0; flavour < FLAVOURS; row->amounts[flavour++] = 0)
+                add_run(&row->moments[flavour], catalog, run, row->amounts[flavour]);
+    }
+    double *variances = table_keep(table, g_new(double, FLAVOURS *count));
+    for (size_t i = 0; i < count; i++) {
+        shown[i].run_variances = variances + FLAVOURS * i;
+        for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
+            variances[FLAVOURS * i + flavour] = pooled_variance(&all[i].moments[flavour], catalog);
+    }
+}

@@ -10,3 +10,19 @@ double *repeats_variances(struct analysis *analysis, const struct view *view,
 
 /* That variance of the total, over its mean squared; 0 without repeats. */
 double repeats_scatter(struct analysis *analysis);
+
+/* For a report whose rows are no groups of frames. Each row's `subject` is a key that is not NULL,
+ * and the measurer gives the values of those keys in one run. */
+struct keyed_rows;
+typedef void run_measurer(const struct profile *run, struct keyed_rows *rows, const void *context);
+void repeats_measure_rows(struct analysis *analysis, struct report_table *table,
+                          run_measurer *measure, const void *context);
+
+/* False if no row has that key. */
+bool keyed_rows_add(struct keyed_rows *rows, const void *key, enum flavour flavour,
+                    const uint64_t *values);
+
+static inline const void *row_key(const void *outer, uint64_t number)
+{
+    return GSIZE_TO_POINTER(mix64(GPOINTER_TO_SIZE(outer) + mix64(number + 1)) | 1);
+}

@@ -125,9 +125,8 @@ static void add_line(struct report_table *table, const struct grouping *groups,
                           (struct cell[]){text_cell(file->name), number_cell(place.line),
                                           text_cell(words), flag_cell(text && text->has_changed),
                                           text_cell(file->path), flag_cell(is_added)}};
-    row_set_measured(&row, groups->values,
-                     grouping_find(groups, (struct group_key){.owner = file, .number = place.line}),
-                     groups->width);
+    row_set_group(&row, groups,
+                  grouping_find(groups, (struct group_key){.owner = file, .number = place.line}));
     table_add(table, row);
 }
 
@@ -196,6 +195,7 @@ bool report_source(struct analysis *analysis, const char *argument, GError **err
 
     g_autoptr(grouping) groups =
         grouping_measure(analysis_profile(analysis), view, by_source_line, NULL);
+    grouping_measure_runs(groups, analysis, view);
     g_autoptr(report_table) table =
         listing_new("source", g_strconcat("Source of ", name, NULL), fields);
     for (guint i = 0; i < excerpts->len; i++)

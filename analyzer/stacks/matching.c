@@ -16,9 +16,8 @@ struct edit {
 
 struct matcher {
     GHashTable *edits;
-    /* By function: the one that it has become, and the experiments that this stands for. */
-    struct function **leaders;
-    uint64_t *experiments;
+    /* By function: the one that it has become, and the next of those that are one, in a ring. */
+    struct function **leaders, **next;
 };
 
 struct pairing {
@@ -127,16 +126,42 @@ static struct function *leader_of(const struct matcher *matcher, const struct fu
     return matcher->leaders[function->number];
 }
 
+static bool share_an_experiment(const struct function *a, const struct function *b)
+{
+    const GArray *x = a->object->experiments, *y = b->object->experiments;
+    for (guint i = 0, j = 0; i < x->len && j < y->len;) {
+        if (g_array_index(x, guint, i) == g_array_index(y, guint, j))
+            return true;
+        ++*(g_array_index(x, guint, i) < g_array_index(y, guint, j) ? &i : &j);
+    }
+    return a->object == b->object;
+}
+
 /* Two that one experiment has are never the same function. */
+static bool can_join(const struct matcher *matcher, const struct function *a,
+                     const struct function *b)
+{
+    const struct function *x = a, *y = b;
+    do {
+        do {
+            if (share_an_experiment(x, y))
+                return false;
+        } while ((y = matcher->next[y->number]) != b);
+    } while ((x = matcher->next[x->number]) != a);
+    return true;
+}
+
 static void join(struct matcher *matcher, const struct pairing *pairing)
 {
     struct function *a = leader_of(matcher, pairing->earlier),
                     *b = leader_of(matcher, pairing->later);
-    if (matcher->experiments[a->number] & matcher->experiments[b->number])
+    if (!can_join(matcher, a, b))
         return;
-    struct function *first = a->number < b->number ? a : b, *second = first == a ? b : a;
+    struct function *first = a->number < b->number ? a : b, *second = first == a ? b : a,
+                    *after_a = matcher->next[a->number];
+    matcher->next[a->number] = matcher->next[b->number];
+    matcher->next[b->number] = after_a;
     matcher->leaders[second->number] = first;
-    matcher->experiments[first->number] |= matcher->experiments[second->number];
     second->is_replaced = true;
 }
 
@@ -150,7 +175,7 @@ static void match_namesakes(struct matcher *matcher, const GPtrArray *namesakes)
         is_alone[i] = is_only_one(later, namesakes);
         for (guint j = 0; j < i; j++) {
             struct function *earlier = namesakes->pdata[j];
-            if (earlier->object->experiments & later->object->experiments)
+            if (share_an_experiment(earlier, later))
                 continue;
             const char *old = file_of(earlier), *new = file_of(later);
             const uint32_t shared = old && new ? shared_components(old, new) : 0;
@@ -211,13 +236,12 @@ void match_builds(struct view *view)
                                                           (GDestroyNotify)g_ptr_array_unref);
     g_autofree struct function **leaders =
         g_memdup2(view->functions->pdata, count * sizeof(struct function *));
-    g_autofree uint64_t *experiments = g_new0(uint64_t, count);
-    struct matcher matcher = {edits, leaders, experiments};
+    g_autofree struct function **next = g_memdup2(leaders, count * sizeof(struct function *));
+    struct matcher matcher = {edits, leaders, next};
     for (guint i = 0; i < count; i++) {
         struct function *function = leaders[i];
         if (!can_match(function))
             continue;
-        experiments[i] = function->object->experiments;
         if (!g_hash_table_contains(by_name, function->name))
             g_hash_table_insert(by_name, function->name, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(by_name, function->name), function);

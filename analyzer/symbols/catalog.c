@@ -138,7 +138,10 @@ static struct load_object *object_of(struct catalog *catalog, const struct known
         object->directory =
             json_string_value(json_object_get(image->process->run->manifest->details, "directory"));
     }
-    object->experiments |= UINT64_C(1) << (catalog->experiments->len - 1) % 64;
+    GArray *having = object->experiments;
+    const guint number = catalog->experiments->len - 1;
+    if (!having->len || g_array_index(having, guint, having->len - 1) != number)
+        g_array_append_val(having, number);
     if (mapping->was_sampled && mapping->file.kind == MAPPING_ELF && *mapping->file.build_id)
         add_twin(known, object, (struct twin){image->process->experiment->path, &mapping->file});
     /* Only an experiment that sampled it has archived it. */

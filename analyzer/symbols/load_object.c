@@ -29,6 +29,7 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
         .experiment = experiment,
         .identity = identity,
         .stream = stream,
+        .experiments = g_array_new(false, false, sizeof(guint)),
         .code = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)function_code_free)};
     companions_init(&object->companions, experiment, identity->path, object->key);
     if (identity->kind == MAPPING_ELF)
@@ -55,6 +56,7 @@ void load_object_free(struct load_object *object)
     load_object_close_files(object);
     g_hash_table_unref(object->code);
     companions_clear(&object->companions);
+    g_array_unref(object->experiments);
     g_clear_pointer(&object->twins, g_hash_table_unref);
     g_clear_pointer(&object->source_folders, g_ptr_array_unref);
     g_free(object->name);

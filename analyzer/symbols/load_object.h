@@ -23,7 +23,7 @@ struct load_object {
     const GPtrArray *path_map;
     GHashTable *twins;     /* struct twin values, itself among them; or NULL */
     const char *directory; /* that the recording began in, or NULL */
-    uint64_t experiments;  /* a bit for each that has it, by its number modulo 64 */
+    GArray *experiments;   /* the numbers of those that have it, as guint and in order */
     bool was_sampled;
     /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
     enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;

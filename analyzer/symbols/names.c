@@ -17,7 +17,7 @@
 enum {
     LONGEST_SYMBOL = 1 << 14, /* the demanglers' use of the stack grows with it */
     LONGEST_NAME = 1 << 17,
-    MOST_D_REFERENCES = 20,
+    D_EXPANSION_BITS = 26,
 };
 
 struct demangling {
@@ -32,6 +32,17 @@ static void append_part(const char *part, size_t length, void *context)
         longjmp(demangling->too_long, 1);
 }
 
+/* The demangler searches a pack expansion, "Dp", before it writes any of it. So the symbol is first
+ * tried with qualifiers in that place, which take as many letters and are written at once. */
+static void measure_packs(const char *symbol, struct demangling *demangling)
+{
+    char plain[LONGEST_SYMBOL + 1];
+    g_strlcpy(plain, symbol, sizeof plain);
+    for (char *at = plain; (at = strstr(at, "Dp"));)
+        at[0] = 'r', at[1] = 'V';
+    cplus_demangle_v3_callback(plain, DMGL_PARAMS | DMGL_NO_RECURSE_LIMIT, append_part, demangling);
+}
+
 static bool demangle_rust_or_cplusplus(const char *symbol, GString *name)
 {
     struct demangling demangling = {.name = name};
@@ -40,6 +51,8 @@ static bool demangle_rust_or_cplusplus(const char *symbol, GString *name)
     /* Rust first: its older symbols are valid C++ ones too. */
     if (rust_demangle_callback(symbol, 0, append_part, &demangling))
         return true;
+    if (strstr(symbol, "Dp"))
+        measure_packs(symbol, &demangling);
     g_string_truncate(name, 0);
     return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
                                       append_part, &demangling);
@@ -66,7 +79,8 @@ static unsigned count_d_type_references(const char *symbol)
 static bool demangle_d(const char *symbol, GString *name)
 {
     char *text =
-        g_str_has_prefix(symbol, "_D") && count_d_type_references(symbol) <= MOST_D_REFERENCES
+        g_str_has_prefix(symbol, "_D") &&
+                g_bit_storage(strlen(symbol)) + count_d_type_references(symbol) <= D_EXPANSION_BITS
             ? dlang_demangle(symbol, 0)
             : NULL;
     const bool is_done = text && g_string_assign(name, text)->len <= LONGEST_NAME;

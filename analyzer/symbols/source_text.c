@@ -3,6 +3,7 @@
 #include "analyzer/symbols/path_map.h"
 #include "common/archive.h"
 #include "common/files.h"
+#include "common/text.h"
 
 /* A copy has lost its time, so its name says whether it was newer than the object. */
 static char *archived_path(const struct load_object *object, const struct source_file *file,
@@ -30,8 +31,9 @@ static GBytes *read_archived(const struct load_object *object, const struct sour
 static GPtrArray *likely_folders(const struct load_object *object)
 {
     const char *path = object->companions.object_path;
-    const bool is_installed = g_str_has_prefix(path, "/usr/lib") ||
-                              g_str_has_prefix(path, "/usr/bin/") || g_str_has_prefix(path, "/lib");
+    static const char *const places[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib",
+                                         "/bin/",    "/sbin/",    NULL};
+    const bool is_installed = text_has_any_prefix(path, places);
     GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
     do {
         g_ptr_array_add(folders, g_path_get_dirname(path));

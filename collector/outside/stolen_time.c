@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-enum { FIELD_IDLE = 3, FIELD_IO_WAIT, FIELD_STEAL = 7, STEP = 10 * NS_PER_MS };
+enum { FIELD_IDLE = 3, FIELD_IO_WAIT, FIELD_STEAL = 7, STEP = 10 * NS_PER_MS, MOST_OVER_SHARE = 3 };
 
 struct machine_time machine_time_now(void)
 {
@@ -27,9 +27,11 @@ struct machine_time machine_time_now(void)
 
 uint64_t without_stolen_time(uint64_t counted, uint64_t known, struct machine_time span)
 {
-    /* The kernel's total is whole unless it lacks more than can have been stolen. */
-    if (known && known + span.stolen + STEP >= counted)
-        return known;
     const double share = span.stolen ? (double)span.stolen / (double)(span.busy + span.stolen) : 0;
-    return MAX(known, counted - MIN(span.stolen, (uint64_t)((double)counted * share)));
+    const uint64_t ours = MIN(span.stolen, (uint64_t)((double)counted * share));
+    /* The kernel's total lacks a child if it lacks more than can well have been stolen from us. */
+    if (known &&
+        known + MIN(span.stolen, MOST_OVER_SHARE * ours) + MIN(STEP, counted / 10) >= counted)
+        return known;
+    return MAX(known, counted - ours);
 }

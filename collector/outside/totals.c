@@ -53,12 +53,14 @@ static void settle_counter(const struct transcribed_event *counter, struct probe
  * recorded, and lacks children that nobody waited for. The perf clock has just the recorded ones,
  * and counts in the kernel even where it may not sample there. */
 static void settle_clock(const struct transcribed_event *clock, uint64_t counted, bool fits,
-                         bool lacks_children, struct machine_time span, struct run_summary *summary)
+                         bool had_children, bool is_attached, struct machine_time span,
+                         struct run_summary *summary)
 {
     const uint64_t known = fits ? summary->user_time + summary->system_time : 0;
-    const uint64_t total = without_stolen_time(counted, known, span);
+    const uint64_t total =
+        known && !had_children ? known : without_stolen_time(counted, known, span);
     if (total != known)
-        take_clock_total(clock, total, lacks_children, summary);
+        take_clock_total(clock, total, is_attached && had_children, summary);
     summary->inflated_time = clock->period_sum > total ? clock->period_sum : 0;
 }
 
@@ -74,8 +76,8 @@ void totals_settle(const struct probes *probes, const struct options *asked, boo
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
         if (source->is_clock)
-            settle_clock(&source->event, probes_total(probes, source).count, fits,
-                         asked->pid && had_children, span, summary);
+            settle_clock(&source->event, probes_total(probes, source).count, fits, had_children,
+                         asked->pid, span, summary);
         if (source->is_clock && !asked->follows_children)
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)

@@ -223,8 +223,11 @@ static bool describe_second_mapping(const struct maps_line *line)
 {
     for (uint32_t i = 0; line->inode && i < table.count; i++) {
         const struct object *first = &table.objects[i];
+        /* Its tables are read where the first has them, so we must be able to tell if that goes. */
+        const bool can_lend =
+            first->is_live && (!first->code.can_vanish || first->facts.build_id_size);
         const uint64_t original =
-            first->is_live && first->mapped_inode == line->inode &&
+            can_lend && first->mapped_inode == line->inode &&
                     chars_equal(first->facts.path, line->path)
                 ? elf_image_code_at(first->code.start, first->facts.bias, line->offset)
                 : 0;

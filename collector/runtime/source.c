@@ -3,6 +3,7 @@
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/runtime.h"
+#include "collector/runtime/thread.h"
 #include "common/jitter.h"
 
 #include <errno.h>
@@ -97,7 +98,7 @@ static bool reopen(struct source *source, uint64_t period)
         return false;
     SYS(SYS_munmap, old_ring, mapped_size(source));
     source->last = source->window_start = (struct counter_reading){0};
-    if (!source->settings->is_clock)
+    if (!source->settings->is_clock || process_has_had_threads())
         keep_descriptor(source, fd);
     SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     sys_close(fd);
@@ -184,7 +185,8 @@ int source_open(struct source *source, const struct source_settings *settings, p
     return 0;
 }
 
-/* The clock does without, so that by default a program sees no descriptor of ours. A new thread
+/* A lone thread's clock does without, so that the program sees no descriptor of ours. Reopening
+ * takes the lowest free number for a moment, which only another thread could notice. A new thread
  * needs one for its first period more than an old one does for its draws. A hardware event keeps
  * its own for source_back_off, and an automatic period for its changes. */
 static void close_descriptor_if_spare(struct source *source)
@@ -192,7 +194,8 @@ static void close_descriptor_if_spare(struct source *source)
     const uint32_t type = source->settings->attr.type;
     if (!source->first_period && !source->settings->target_interval &&
         (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT) &&
-        (source->settings->is_clock || source->mean_period == 1 || descriptors_are_scarce()))
+        ((source->settings->is_clock && !process_has_had_threads()) || source->mean_period == 1 ||
+         descriptors_are_scarce()))
         close_descriptor(source);
 }
 

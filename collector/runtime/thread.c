@@ -160,7 +160,8 @@ void thread_resume(struct thread *thread)
     thread->timer = (struct cpu_timer){0};
     thread->last_tick.weight = 0;
     if (control->clock_period && (control->has_timer || !clock)) {
-        const int error = cpu_timer_start(&thread->timer, thread->tid, control->clock_period,
+        const int error = cpu_timer_start(&thread->timer, thread->tid,
+                                          clock ? clock->period : control->clock_period,
                                           clock ? clock->first_period : 0, cpu_time, !clock);
         if (error && !clock)
             runtime_note(NOTE_THREAD_NOT_SAMPLED, error);
@@ -287,4 +288,9 @@ void thread_continue_in_child(void)
         thread_resume(current_thread);
         thread_times_begin(current_thread);
     }
+}
+
+bool process_has_had_threads(void)
+{
+    return thread_count > 1;
 }

@@ -98,3 +98,6 @@ bool threads_hold_in_stack(uint64_t address);
 
 /* Where makecontext makes a fiber's first function return to. */
 extern uint64_t fiber_exit;
+
+/* Whether a second thread has begun since the exec or the fork. */
+bool process_has_had_threads(void);

@@ -23,7 +23,8 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
 static struct {
     unw_addr_space_t space;
     __typeof__(unw_init_remote) *init_remote;
-    __typeof__(unw_step) *step;
+    __typeof__(unw_reg_states_iterate) *visit_rows;
+    __typeof__(unw_apply_reg_state) *apply_row;
     __typeof__(unw_get_reg) *get_reg;
     __typeof__(search_unwind_table) *search_table;
 } libunwind;
@@ -34,7 +35,7 @@ struct step {
     const struct registers *registers;
     uint64_t lookup;
     uint32_t reads;
-    bool has_found_table;
+    void *row; /* in force at `lookup`, in libunwind's own form */
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *procedure,
@@ -43,17 +44,14 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     struct step *step = argument;
     const struct code_object *object = step->object;
     if (!object->index.count || pc < object->start || pc >= object->end)
-        return -UNW_EINVAL;
+        return -UNW_ENOINFO;
     unw_dyn_info_t table = {.start_ip = object->start,
                             .end_ip = object->end,
                             .format = UNW_INFO_FORMAT_REMOTE_TABLE,
                             .u.rti = {.segbase = object->index.address,
                                       .table_data = INDEX_ADDRESS,
                                       .table_len = object->index.count}};
-    const int result = libunwind.search_table(space, pc, &table, procedure, need_unwind_info, step);
-    step->has_found_table |= result == 0;
-    /* After UNW_ENOINFO it would go on to guess. */
-    return result == -UNW_ENOINFO ? -UNW_EINVAL : result;
+    return libunwind.search_table(space, pc, &table, procedure, need_unwind_info, step);
 }
 
 static void release_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *argument)
@@ -118,11 +116,29 @@ static void load(void)
         return;
     }
     libunwind.init_remote = LATE_EXPANDED(library, unw_init_remote);
-    libunwind.step = LATE_EXPANDED(library, unw_step);
+    libunwind.visit_rows = LATE_EXPANDED(library, unw_reg_states_iterate);
+    libunwind.apply_row = LATE_EXPANDED(library, unw_apply_reg_state);
     libunwind.get_reg = LATE_EXPANDED(library, unw_get_reg);
     libunwind.search_table = LATE_EXPANDED(library, search_unwind_table);
     /* A new address space caches nothing, so it can serve every process. */
     libunwind.space = LATE_EXPANDED(library, unw_create_addr_space)(&accessors, 0);
+}
+
+static int keep_row(void *argument, void *row, size_t size, unw_word_t start, unw_word_t end)
+{
+    struct step *step = argument;
+    if (step->row || step->lookup < start || step->lookup >= end)
+        return 0;
+    step->row = g_memdup2(row, size);
+    return -UNW_ESTOPUNWIND;
+}
+
+/* Not by unw_step, which falls back on guesses without saying so. */
+static bool step_by_tables(struct step *step, unw_cursor_t *cursor)
+{
+    libunwind.visit_rows(cursor, keep_row, step);
+    g_autofree void *row = step->row;
+    return row && libunwind.apply_row(cursor, row) >= 0;
 }
 
 bool libunwind_step(struct walk_target *target, const struct code_object *object, uint64_t lookup,
@@ -130,12 +146,11 @@ bool libunwind_step(struct walk_target *target, const struct code_object *object
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    struct step step = {target, object, registers, lookup, 0, false};
+    struct step step = {target, object, registers, lookup, 0, NULL};
     struct registers caller = {0};
     unw_cursor_t cursor = {0}; /* on aarch64, libunwind 1.6 reads a member that it never sets */
     if (!libunwind.space || libunwind.init_remote(&cursor, libunwind.space, &step) < 0 ||
-        libunwind.step(&cursor) < 0 || !step.has_found_table ||
-        libunwind.get_reg(&cursor, UNW_REG_IP, &caller.pc) < 0)
+        !step_by_tables(&step, &cursor) || libunwind.get_reg(&cursor, UNW_REG_IP, &caller.pc) < 0)
         return false;
     for (int number = 0; number < REGISTER_COUNT; number++)
         if (CALLEE_SAVED & REGISTER_BIT(number) &&

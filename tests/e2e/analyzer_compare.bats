@@ -155,6 +155,30 @@ enter_with_events() {
     assert_contains "$output" 'the exit status differs'
     run -1 analyzer -time 9000-9001 -fail_on_regression 5 counted.er counted.er
     assert_contains "$output" 'has no samples'
+    faulting program.c work
+    echo 'int main(void) { work(3000); }' >>program.c
+    compile program.c
+    collect -q -p off -h page-faults,1000 -o sparse.er ./program
+    run -1 analyzer -fail_on_regression 5 sparse.er sparse.er
+    assert_contains "$output" 'too few samples'
+    count_faults killed.er sh -c 'sh -c "kill -9 \$\$"; true'
+    run -1 analyzer -fail_on_regression 5 counted.er killed.er
+    assert_contains "$output" 'is incomplete'
     run -2 analyzer -fail_on_regression 5 -compare off counted.er counted.er
     assert_contains "$output" '-compare off has summed'
+}
+
+@test "each report's interval comes from how its own row varies between runs" {
+    enter_with_events
+    faulting program.c one
+    faulting program.c two
+    echo 'int main(int n, char **v) { one(200 * n), two(1000 - 200 * n); }' >>program.c
+    compile program.c -fno-ipa-icf -fno-optimize-sibling-calls
+    count_faults a.er ./program
+    count_faults b.er ./program 2 3
+    count_faults c.er ./program 2 3 4
+    run -0 --separate-stderr analyzer -json -functions -csingle main -calltree -source one a.er b.er -vs b.er c.er
+    # The total is constant, and one() has a deviation of over 200 faults.
+    assert_json '(.functions, .calltree, .csingle[0].callees | named("one")), (.source[] | select(.text | test("in one")))
+        | .compared[0] | (.interval | .inclusive // .attributed | .[0] < -300 and .[1] > 900), all(.significant[]; not)'
 }

@@ -196,4 +196,6 @@ assert_shown_as() {
     assert_shown_as 'camlVector__$2b_7' Vector.+_7
     for digit in {0..9} {A..Z}; do doubling+="S_IS${digit}_S${digit}_E"; done
     assert_shown_as "_Z1f$doubling" "_Z1f$doubling"
+    doubling="_Z1fDp1PI$(printf 'S_I%.0s' {1..36})iiE$(printf 'S%s_E' {0..9} {A..Z})"
+    assert_shown_as "$doubling" "$doubling"
 }

@@ -51,6 +51,9 @@ static void stolen_time_is_no_part_of_a_total(void **state)
     assert_int_equal(without_stolen_time(500 * MS, 0, fifth_stolen), 400 * MS);
     /* The kernel's total lacks a child that nobody waited for. */
     assert_int_equal(without_stolen_time(500 * MS, 100 * MS, none), 500 * MS);
+    assert_int_equal(without_stolen_time(28 * MS, 20 * MS, none), 28 * MS);
+    const struct machine_time large = {UINT64_C(98000) * MS, UINT64_C(2000) * MS};
+    assert_int_equal(without_stolen_time(1000 * MS, 10 * MS, large), 980 * MS);
 
     const struct run_summary summary = {.user_time = 400 * MS, .inflated_time = 500 * MS};
     assert_int_equal(run_summary_without_stolen(&summary, MS), MS * 4 / 5);

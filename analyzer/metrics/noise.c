@@ -128,7 +128,8 @@ struct verdict noise_judge(const struct noise *noise, const uint64_t *values, do
                                     fabs(net) > threshold.net * error,
                                 threshold.plain * error};
     }
-    if (noise->is_none)
+    /* A part of an exactly recorded heap may move between functions from run to run. */
+    if (noise->is_none || (noise->metric->is_exact && is_total(noise, pair)))
         return (struct verdict){metric_value(noise->metric, values) !=
                                     metric_value(noise->metric, values + noise->offset),
                                 0};

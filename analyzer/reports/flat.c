@@ -157,8 +157,20 @@ static struct report_table *build(struct analysis *analysis, const struct flat_r
     return table;
 }
 
+static const char *object_name(const struct load_object *object)
+{
+    return object->name;
+}
+
+/* Two builds of a program have one name, and perhaps one path. */
+static const char *object_build(const struct load_object *object)
+{
+    return *object->identity->build_id ? object->identity->build_id : object->identity->path;
+}
+
 /* In text, namesakes in different load objects are told apart by those. */
-static void qualify_namesakes(struct report_table *table)
+static void qualify_namesakes(struct report_table *table, const char *format,
+                              const char *(*describe)(const struct load_object *))
 {
     struct row *rows = (struct row *)table->rows->data;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal),
@@ -166,9 +178,11 @@ static void qualify_namesakes(struct report_table *table)
     for (guint i = 0; i < table->rows->len; i++)
         if (!g_hash_table_add(seen, (char *)rows[i].label))
             g_hash_table_add(repeated, (char *)rows[i].label);
-    for (guint i = 0; i < table->rows->len; i++)
-        if (g_hash_table_contains(repeated, rows[i].label) && rows[i].cells[1].kind == CELL_TEXT)
-            rows[i].label = table_format(table, "%s (<%s>)", rows[i].label, rows[i].cells[1].text);
+    for (guint i = 0; i < table->rows->len; i++) {
+        const struct load_object *object = ((const struct function *)rows[i].subject)->object;
+        if (object && g_hash_table_contains(repeated, rows[i].label))
+            rows[i].label = table_format(table, format, rows[i].label, describe(object));
+    }
 }
 
 static const struct flat_report functions_report = {"functions", "Functions", function_fields,
@@ -177,7 +191,8 @@ static const struct flat_report functions_report = {"functions", "Functions", fu
 struct report_table *function_table(struct analysis *analysis)
 {
     struct report_table *table = build(analysis, &functions_report, NULL);
-    qualify_namesakes(table);
+    qualify_namesakes(table, "%s (<%s>)", object_name);
+    qualify_namesakes(table, "%s (build %s)", object_build);
     return table;
 }
 

@@ -30,8 +30,9 @@ static char *seen_at_ticks(const struct profile *profile)
     if (sum_over_sides(catalog, in_step, system) >
         MAX(NOTABLE_SHARE_OF_METRIC * all_system, NOTABLE_SHARE_OF_CPU * cpu))
         return g_strdup(
-            "the samples of system time are in step with the program, so it may be charged to the "
-            "wrong calls: they are taken at the kernel's tick, and the program keeps the same "
+            "the samples of system time are in step with the program, so it may be under "
+            "<Unsampled> or the wrong calls: they are taken at the kernel's tick, and the program "
+            "keeps the same "
             "rhythm; user time is right, and 'collect --outside' as root samples both at random");
     return NULL;
 }

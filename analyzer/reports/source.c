@@ -166,7 +166,7 @@ static void add_excerpt(struct analysis *analysis, struct report_table *table,
         for (const struct frame *added;
              next < additions->len && (added = additions->pdata[next])->follows.line == line;
              next++) {
-            if (added->place.file != later_file) {
+            if (!later_file || added->place.file != later_file) {
                 source_text_free(later_text);
                 later_text = source_text_read(added->file_owner, later_file = added->place.file);
             }

@@ -41,6 +41,12 @@ static void advise(struct report_facts *facts, const struct load_object *object,
     const char *id = object->identity->build_id;
     g_autofree char *package = package_of(object);
     g_autofree char *file = strlen(id) > 2 ? companions_path_by_build_id(id) : NULL;
+    if (elf_file_worth(object->file) >= ELF_WITH_SYMBOLS) {
+        facts_say(facts, "Unnamed",
+                  "%.0f%% is in functions of %s that its symbols leave out; build it with -g",
+                  100 * share, object->name);
+        return;
+    }
     facts_say(facts, "Unnamed", "%.0f%% is in functions of %s, which is stripped", 100 * share,
               object->name);
     if (package)

@@ -74,8 +74,9 @@ uint32_t java_marker_site(struct java_sites *sites, const struct rewriting *rewr
 static void show_method(struct view_builder *builder, const struct site *site)
 {
     const struct java_function *function = (const struct java_function *)site->detail;
-    show_named(builder, function->object, function->name,
-               (struct source_place){function->file, (uint32_t)site->address});
+    view_show(builder,
+              view_overload(builder, function->object, function->name, function->parameters),
+              (struct source_place){function->file, (uint32_t)site->address});
 }
 
 static uint32_t new_method_site(const struct rewriting *rewriting, struct java_word word)

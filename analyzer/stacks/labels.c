@@ -64,6 +64,8 @@ static char *describe(const struct function *function, enum way way)
 {
     const struct source_file *file = function->declared.file;
     const struct symbol *symbol = function->symbol;
+    if (function->parameters)
+        return g_strdup(function->parameters);
     if (file && way <= BY_PATH)
         return g_strdup(way == BY_PATH ? file->path : last_components(file->path, way + 1));
     if (file && (way == BY_LINE || !symbol))
@@ -87,8 +89,12 @@ static void qualify(struct function *const namesakes[], size_t count)
         }
         for (size_t i = 0; i < count; i++) {
             g_autofree char *text = describe(namesakes[i], way);
-            if (!namesakes[i]->qualifier && (way == BY_ADDRESS || g_hash_table_lookup(uses, text)))
+            if (namesakes[i]->qualifier)
+                continue;
+            if (g_hash_table_lookup(uses, text))
                 namesakes[i]->qualifier = g_steal_pointer(&text);
+            else if (way == BY_ADDRESS) /* such as the instances of a generic function in Rust */
+                namesakes[i]->qualifier = g_strdup_printf("%s #%zu", text, i + 1);
         }
     }
 }

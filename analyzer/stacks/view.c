@@ -33,14 +33,17 @@ static struct function *add_function(struct view *view, struct function function
 }
 
 static struct function *function_named(struct view_builder *builder, struct load_object *object,
-                                       const char *name, struct source_place declared)
+                                       const char *name, const char *parameters,
+                                       struct source_place declared)
 {
-    g_autofree char *key = g_strdup_printf("%p %s", (void *)object, name);
+    g_autofree char *key =
+        g_strdup_printf("%p %p %s", (void *)object, (const void *)parameters, name);
     struct function *function = g_hash_table_lookup(builder->named, key);
     if (!function) {
-        function = add_function(
-            builder->view,
-            (struct function){.name = g_strdup(name), .object = object, .declared = declared});
+        function = add_function(builder->view, (struct function){.name = g_strdup(name),
+                                                                 .object = object,
+                                                                 .declared = declared,
+                                                                 .parameters = parameters});
         g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
     }
     return function;
@@ -93,7 +96,9 @@ static struct function *original_of(struct view_builder *builder, struct load_ob
             : symbol_table_named(object->symbols, own_name, symbol->unit.number);
     original = original ? original : symbol;
     g_autofree char *key =
-        g_strdup_printf("symbol %u %s", source_unit_of(original), file ? name : own_name);
+        strcmp(original->name, name) == 0
+            ? g_strdup_printf("symbol %p", (const void *)original)
+            : g_strdup_printf("clone %u %s", source_unit_of(original), file ? name : own_name);
     struct function *function = g_hash_table_lookup(builder->by_key, key);
     if (function && are_different_sources(function->declared.file, file)) {
         g_autofree char *shared_key = key;
@@ -116,7 +121,7 @@ static struct function *generated_function(struct view_builder *builder, const s
     builder->generated = builder->generated ? builder->generated : site->object;
     g_autofree char *name = load_object_function_name(site->object, symbol);
     struct function *function =
-        function_named(builder, builder->generated, name, (struct source_place){0});
+        function_named(builder, builder->generated, name, NULL, (struct source_place){0});
     function->symbol = function->symbol ? function->symbol : symbol;
     g_autoptr(GPtrArray) rivals = g_ptr_array_new();
     symbol_table_rivals(site->object->symbols, site->address, rivals);
@@ -264,7 +269,13 @@ void view_show(struct view_builder *builder, const struct function *function,
 const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
                                            const char *name, struct source_place declared)
 {
-    return function_named(builder, object, name, declared);
+    return function_named(builder, object, name, NULL, declared);
+}
+
+const struct function *view_overload(struct view_builder *builder, struct load_object *object,
+                                     const char *name, const char *parameters)
+{
+    return function_named(builder, object, name, parameters, (struct source_place){0});
 }
 
 static int compare_sites(const void *a, const void *b)

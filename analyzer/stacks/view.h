@@ -16,9 +16,10 @@ struct function {
     struct load_object *object;  /* NULL for a special one */
     const struct symbol *symbol; /* NULL if it was seen only inlined */
     struct source_place declared;
-    char *qualifier;    /* what tells it from namesakes in its object; NULL if it has none */
-    GPtrArray *aliases; /* the names of others that its code may be; NULL if there are none */
-    bool is_replaced;   /* by its match in an earlier build */
+    const char *parameters; /* of a Java method, whose name lacks them; or NULL */
+    char *qualifier;        /* what tells it from namesakes in its object; NULL if it has none */
+    GPtrArray *aliases;     /* the names of others that its code may be; NULL if there are none */
+    bool is_replaced;       /* by its match in an earlier build */
 };
 
 struct frame {
@@ -80,3 +81,7 @@ void view_show(struct view_builder *builder, const struct function *function,
 /* The one function of that name and object, which may be NULL, that showers have asked for. */
 const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
                                            const char *name, struct source_place declared);
+
+/* The same for one of a name's overloads, which is known by the address of `parameters`. */
+const struct function *view_overload(struct view_builder *builder, struct load_object *object,
+                                     const char *name, const char *parameters);

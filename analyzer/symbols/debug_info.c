@@ -279,10 +279,42 @@ static const struct source_file *declared_file(struct debug_info *info, const st
     return line_table_place(lines_of(info, owner.file, entry_unit_offset(owner)), number, 0).file;
 }
 
+/* The class that a member function's `this` points to. */
+static struct entry class_of(struct entry function)
+{
+    struct entry entry = entry_follow(function, DW_AT_object_pointer);
+    for (int links = 0; entry.die && links < MAX_ORIGIN_LINKS; links++) {
+        const Dwarf_Half tag = entry_tag(entry);
+        if (tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type)
+            return entry;
+        struct entry next = entry_follow(entry, DW_AT_type);
+        entry_release(&entry);
+        entry = next;
+    }
+    entry_release(&entry);
+    return entry;
+}
+
+/* gcc gives a local class's member no mangled name, and a lambda no line either. */
+static void complete_member(struct debug_info *info, const struct unit *unit, struct entry class,
+                            struct source_function *function)
+{
+    const char *scope = entry_string(class, DW_AT_name);
+    uint64_t line;
+    if (scope && function->name) {
+        g_autofree char *name = g_strconcat(scope, "::", function->name, NULL);
+        function->name = g_intern_string(name);
+    }
+    if (!function->declared.line && entry_number(class, DW_AT_decl_line, &line))
+        function->declared =
+            (struct source_place){declared_file(info, unit, class), (uint32_t)line};
+}
+
 static struct source_function describe_function(struct debug_info *info, const struct unit *unit,
                                                 uint64_t offset)
 {
     struct source_function function = {0};
+    auto_entry class = {0};
     auto_entry entry = entry_at(unit->split_root.die ? unit->split_file : info->file, offset);
     for (int links = 0; entry.die && links < MAX_ORIGIN_LINKS; links++) {
         const char *mangled = entry_string(entry, DW_AT_linkage_name);
@@ -296,11 +328,15 @@ static struct source_function describe_function(struct debug_info *info, const s
             function.declared.line = (uint32_t)line;
         if (!function.declared.file)
             function.declared.file = declared_file(info, unit, entry);
+        if (!class.die && !function.is_mangled)
+            class = class_of(entry);
         struct entry next = entry_follow(entry, DW_AT_abstract_origin);
         next = next.die ? next : entry_follow(entry, DW_AT_specification);
         entry_release(&entry);
         entry = next;
     }
+    if (class.die && !function.is_mangled)
+        complete_member(info, unit, class, &function);
     return function;
 }
 

@@ -28,6 +28,7 @@ static void free_function(void *element)
 {
     struct java_function *function = element;
     g_free(function->name);
+    g_free(function->parameters);
     g_free(function);
 }
 
@@ -90,14 +91,47 @@ static struct java_class *read_class(struct java_names *names, struct cursor *fa
     return class;
 }
 
-/* Takes the name. */
+/* From a descriptor such as "(I[Ljava/lang/String;)V". */
+static char *parameters_of(const char *descriptor)
+{
+    static const char letters[] = "BCDFIJSZ", *const types[] = {"byte",  "char",   "double",
+                                                                "float", "int",    "long",
+                                                                "short", "boolean"};
+    GString *text = g_string_new(NULL);
+    for (const char *at = descriptor + (*descriptor == '('); *at && *at != ')'; at += *at != 0) {
+        size_t dimensions = strspn(at, "[");
+        at += dimensions;
+        g_string_append(text, text->len ? ", " : "");
+        if (*at && strchr(letters, *at)) {
+            g_string_append(text, types[strchr(letters, *at) - letters]);
+        } else if (*at) {
+            const size_t start = text->len;
+            while (*++at && *at != ';')
+                *at == '/' ? g_string_truncate(text, start) : g_string_append_c(text, *at);
+        }
+        while (dimensions--)
+            g_string_append(text, "[]");
+    }
+    return g_string_free(text->len ? text : g_string_assign(text, "no parameters"), false);
+}
+
+/* Takes the texts. One without parameters is from an old experiment, and joins the first overload.
+ */
 static const struct java_function *function_like(struct java_names *names,
                                                  struct java_function wanted)
 {
     g_autofree char *key = g_strdup_printf("%p %s", (const void *)wanted.file, wanted.name);
     struct java_function *function = g_hash_table_lookup(names->functions, key);
+    if (function && !function->parameters)
+        function->parameters = g_strdup(wanted.parameters);
+    if (function && wanted.parameters && strcmp(wanted.parameters, function->parameters) != 0) {
+        g_autofree char *shared_key = key;
+        key = g_strconcat(shared_key, " ", wanted.parameters, NULL);
+        function = g_hash_table_lookup(names->functions, key);
+    }
     if (function) {
         g_free(wanted.name);
+        g_free(wanted.parameters);
         return function;
     }
     wanted.object = names->object;
@@ -114,10 +148,16 @@ static struct java_method *read_method(struct java_names *names, GHashTable *cla
     g_autofree char *name = take_text(fact);
     if (!class || fact->failed)
         return NULL;
+    char *descriptor = strchr(name, '.');
+    if (descriptor)
+        *descriptor++ = 0;
     const struct java_method method = {
-        function_like(names, (struct java_function){.name = g_strjoin(".", class->name, name, NULL),
-                                                    .file = class->file,
-                                                    .is_glue = class->is_glue}),
+        function_like(
+            names,
+            (struct java_function){.name = g_strjoin(".", class->name, name, NULL),
+                                   .parameters = descriptor ? parameters_of(descriptor) : NULL,
+                                   .file = class->file,
+                                   .is_glue = class->is_glue}),
         *fact};
     return g_memdup2(&method, sizeof method);
 }

@@ -1,13 +1,15 @@
 /* The Java methods that the experiments name, as functions of one load object without code.
  *
- * Methods of one name and source file are one function, in whichever process they ran. Facts that
- * make no sense are passed over. Nothing changes after java_names_read, so threads may share it. */
+ * Methods of one name, parameters and source file are one function, in whichever process they ran.
+ * Facts that make no sense are passed over. Nothing changes after java_names_read, so threads may
+ * share it. */
 #pragma once
 
 #include "analyzer/symbols/catalog.h"
 
 struct java_function {
-    char *name; /* package.Class.method, or a stub's name */
+    char *name;       /* package.Class.method, or a stub's name */
+    char *parameters; /* such as "int, String[]"; NULL if they were not recorded */
     struct load_object *object;
     const struct source_file *file; /* NULL if unknown */
     bool is_glue; /* made by the JVM for a lambda or a method handle; in no source */

@@ -128,8 +128,11 @@ static int compare_aliases(const struct candidate *x, const struct candidate *y)
     const char *p = x->symbol.name, *q = y->symbol.name;
     const long preferences[] = {
         (x->symbol.end == x->symbol.start) - (y->symbol.end == y->symbol.start),
-        (x->type == STT_NOTYPE) - (y->type == STT_NOTYPE), x->is_local - y->is_local,
-        (long)strspn(p, "_") - (long)strspn(q, "_"), (long)strcspn(p, "@") - (long)strcspn(q, "@")};
+        (x->type == STT_NOTYPE) - (y->type == STT_NOTYPE),
+        !strstr(q, "[...]") - !strstr(p, "[...]"), /* Go's table leaves out type arguments */
+        x->is_local - y->is_local,
+        (long)strspn(p, "_") - (long)strspn(q, "_"),
+        (long)strcspn(p, "@") - (long)strcspn(q, "@")};
     for (size_t i = 0; i < G_N_ELEMENTS(preferences); i++)
         if (preferences[i])
             return preferences[i] < 0 ? -1 : 1;
@@ -158,8 +161,11 @@ static bool may_be_folded(const struct candidate *candidate, const struct candid
 {
     const char *name = candidate->symbol.name;
     const bool is_mangled = name[0] == '_' && name[1] && strchr("ZRD", name[1]);
-    return candidate->type == STT_FUNC && candidate->symbol.end == best->symbol.end &&
-           !strchr(name, '@') && strcmp(name, best->symbol.name) != 0 &&
+    const bool is_for_large_files =
+        g_str_has_suffix(name, "64") && strncmp(name, best->symbol.name, strlen(name) - 2) == 0;
+    return candidate->type == STT_FUNC && !is_for_large_files &&
+           candidate->symbol.end == best->symbol.end && !strchr(name, '@') &&
+           strcmp(name, best->symbol.name) != 0 &&
            (is_mangled || (name[0] != '_' && !candidate->is_weak));
 }
 

@@ -21,8 +21,8 @@ static bool is_recorded_exactly(void)
         return false;
     const uint32_t earlier = exact_count++;
     if (earlier < EXACT_ALLOCATIONS &&
-        (earlier % CLAIMED_AT_ONCE ||
-         (runtime.control->exact_allocations += CLAIMED_AT_ONCE) <= EXACT_ALLOCATIONS_OF_RUN))
+        (earlier % CLAIMED_AT_ONCE || atomic_fetch_add(&runtime.control->exact_allocations,
+                                                       CLAIMED_AT_ONCE) < EXACT_ALLOCATIONS_OF_RUN))
         return true;
     exact_count = EXACT_ALLOCATIONS + 1;
     runtime_note(NOTE_HEAP_SAMPLED, 0);

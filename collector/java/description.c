@@ -38,7 +38,9 @@ static void place_java_frames(struct weaving *weaving, uint32_t count)
 {
     while (count--) {
         const struct java_frame *frame = &weaving->trace.frames[--weaving->trace.depth];
-        const bool has_position = frame->bytecode_index >= 0 && frame->bytecode_index <= UINT16_MAX;
+        const bool has_position = frame->bytecode_index >= 0 &&
+                                  frame->bytecode_index <= UINT16_MAX &&
+                                  !methods_is_redefined(frame->method);
         add_word(weaving,
                  (struct java_word){JAVA_WORD_METHOD, methods_number_of_id(frame->method),
                                     has_position ? (uint32_t)frame->bytecode_index + 1 : 0});

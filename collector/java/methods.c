@@ -136,18 +136,24 @@ static uint8_t *put_lines(uint8_t *out, const uint8_t *end, const jvmtiLineNumbe
 
 static void learn_method(jvmtiEnv *jvmti, struct entry *class, jmethodID id, uint8_t *fact)
 {
-    char *name = NULL;
+    char *name = NULL, *descriptor = NULL;
     jint count = 0;
     jvmtiLineNumberEntry *rows = NULL;
-    (*jvmti)->GetMethodName(jvmti, id, &name, NULL, NULL);
+    (*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL);
     if ((*jvmti)->GetLineNumberTable(jvmti, id, &count, &rows))
         count = 0;
     const uint32_t number = facts_new_number();
     uint8_t *out = put_varint(put_varint(fact, JAVA_FACT_METHOD), number);
-    out = put_text(put_varint(out, class->number), name);
+    char text[MAX_FACT_TEXT];
+    struct chars whole = chars_in(text, sizeof text);
+    chars_add(&whole, name ? name : "");
+    chars_add(&whole, ".");
+    chars_add(&whole, descriptor ? descriptor : "");
+    out = put_text(put_varint(out, class->number), text);
     struct entry *entry =
         new_entry(number, fact, put_lines(out, fact + MAX_RECORD_TEXT_SIZE, rows, count));
     release(jvmti, name);
+    release(jvmti, descriptor);
     release(jvmti, rows);
     if (entry) {
         entry->class = class;
@@ -174,11 +180,23 @@ void methods_learn(jvmtiEnv *jvmti, jclass class)
     is_learning_methods = false;
 }
 
-static uint32_t number_of(enum key key, uint64_t value)
+static struct entry *find(enum key key, uint64_t value)
 {
     struct entry *entry = *bucket_of(key, value);
     while (entry && entry->key[key] != value)
         entry = entry->next[key];
+    return entry;
+}
+
+bool methods_is_redefined(jmethodID id)
+{
+    const struct entry *entry = find(BY_ID, (uintptr_t)id);
+    return entry && entry->key[BY_ADDRESS] != methods_address_of(id);
+}
+
+static uint32_t number_of(enum key key, uint64_t value)
+{
+    struct entry *entry = find(key, value);
     if (!entry)
         return 0;
     facts_write_once(&entry->class->written_in, entry->class->fact, entry->class->size);

@@ -20,6 +20,9 @@ void methods_learn(jvmtiEnv *jvmti, jclass class);
 uint32_t methods_number_of_id(jmethodID id);
 uint32_t methods_number_at(uint64_t address);
 
+/* Whether its code has been replaced since it was copied, so that its lines no longer hold. */
+bool methods_is_redefined(jmethodID id);
+
 /* The address of HotSpot's Method, or 0. */
 uint64_t methods_address_of(jmethodID id);
 

@@ -17,6 +17,9 @@
  * completed from live memory. */
 enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1, SWITCH_REPEATS = 5 };
 
+/* A turn reaches every thread, so where that takes long, turns are rarer. */
+enum { MEAN_TURN = 8 * NS_PER_MS, TURN_PER_COST = 200 };
+
 /* A flush costs a block for each thread, so they grow rarer as the run goes on. */
 enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
 
@@ -36,7 +39,7 @@ struct observer {
     atomic_bool must_stop;
     bool is_sampling, awaits_exec, had_children;
     uint32_t repeats_left; /* of the last switch */
-    uint64_t repeat_time;
+    uint64_t repeat_time, turn_time;
     uint64_t start_time, flush_time;
     struct machine_time machine_at_start;
 };
@@ -120,6 +123,19 @@ static void follow_window(struct observer *self, uint64_t now)
     repeat_switch(self, now);
 }
 
+/* Not before the exec, which starts the first event by itself. */
+static void take_turns(struct observer *self, uint64_t now)
+{
+    if (now < self->turn_time)
+        return;
+    const uint64_t before = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (self->is_sampling && !self->awaits_exec)
+        probes_take_turns(&self->probes);
+    const uint64_t mean =
+        MAX(MEAN_TURN, TURN_PER_COST * (sys_clock(CLOCK_THREAD_CPUTIME_ID) - before));
+    self->turn_time = now + (uint64_t)((double)mean * g_random_double_range(0.5, 1.5));
+}
+
 static void drain(struct observer *self, uint64_t now)
 {
     self->memory.now = now;
@@ -142,9 +158,11 @@ static void *work(void *state)
     while (!self->must_stop) {
         const uint64_t now = sys_clock(CLOCK_MONOTONIC);
         follow_window(self, now);
+        take_turns(self, now);
         drain(self, now);
-        rings_wait(&self->rings, self->stop_fd,
-                   self->memory.was_read ? HURRIED_ROUND_MS : ROUND_MS);
+        const uint64_t round =
+            (uint64_t)(self->memory.was_read ? HURRIED_ROUND_MS : ROUND_MS) * NS_PER_MS;
+        rings_wait(&self->rings, self->stop_fd, MIN(round, self->turn_time - now));
     }
     return NULL;
 }

@@ -42,12 +42,16 @@ static bool has_factor(uint64_t number)
     return false;
 }
 
+uint64_t prime_from(uint64_t number)
+{
+    while (has_factor(number))
+        number++;
+    return number;
+}
+
 uint64_t period_of_events(uint64_t asked, uint64_t seed)
 {
-    if (asked < LEAST_PRIME)
-        return 1;
-    uint64_t period = asked - asked / 5 + jitter_next(&seed) % (asked / 5 * 2 + 1);
-    while (has_factor(period))
-        period++;
-    return period;
+    return asked < LEAST_PRIME
+               ? 1
+               : prime_from(asked - asked / 5 + jitter_next(&seed) % (asked / 5 * 2 + 1));
 }

@@ -9,3 +9,6 @@ uint64_t period_of_time(uint64_t asked, uint64_t seed);
 
 /* A prime near `asked`. Where none is near, 1: every event is then sampled. */
 uint64_t period_of_events(uint64_t asked, uint64_t seed);
+
+/* The first that is not below `number`. */
+uint64_t prime_from(uint64_t number);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -27,14 +28,17 @@ enum {
     LEAST_SLACK_MS = 30,
     ASSUMED_RATE = 10000, /* samples a second, with a period that is a number of events */
     MOST_LISTINGS = 8,
+    TURNS = 2,
+    MOST_SECOND_PROBES = 4096,
 };
 
 struct probe {
     int fd;
     struct probe_source *source;
-    uint32_t slot;  /* one for each source and processor */
-    uint32_t order; /* of opening */
-    bool is_redundant;
+    struct probe *partner; /* that it takes turns with, or NULL */
+    uint32_t slot;         /* one for each source, processor and turn */
+    uint32_t order;        /* of opening */
+    bool is_second, is_redundant;
 };
 
 /* For each slot, the probe that has reported on one thread. */
@@ -98,19 +102,28 @@ static struct probe_source sampling_source(const struct plan *made,
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (settings->is_clock && probes_may_enter_kernel())
         attr.exclude_kernel = 0;
+    uint64_t second_period = 0;
     if (settings->target_interval) { /* we cannot reach each thread's period, so the kernel must */
         attr.freq = 1;
         attr.sample_freq = NS_PER_SECOND / settings->target_interval;
         attr.sample_type |= PERF_SAMPLE_PERIOD;
     } else {
-        attr.sample_period = (settings->is_clock ? period_of_time : period_of_events)(
-            attr.sample_period, g_random_int());
+        uint64_t (*const draw)(uint64_t, uint64_t) =
+            settings->is_clock ? period_of_time : period_of_events;
+        second_period = draw(attr.sample_period, g_random_int());
+        attr.sample_period = draw(attr.sample_period, g_random_int());
+        if (!settings->is_clock && second_period > 1 && second_period == attr.sample_period)
+            second_period = prime_from(second_period + 1);
     }
     return (struct probe_source){
         .event = {.attr = attr,
                   .metric = settings->metric,
                   .kernel_metric = settings->is_clock ? METRIC_SYSTEM : settings->metric,
                   .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT},
+        .first_period = attr.sample_period,
+        /* A hardware count is never so regular, and its total would lose the moments between turns.
+         */
+        .second_period = attr.type == PERF_TYPE_SOFTWARE && second_period > 1 ? second_period : 0,
         .is_clock = settings->is_clock,
         .shares_time = settings->shares_time};
 }
@@ -133,11 +146,10 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
             sampling_source(made, &made->sources[i], copy_size(made, rings));
         has_data_addresses |= (made->sources[i].attr.sample_type & PERF_SAMPLE_ADDR) != 0;
     }
-    /* A clock that never pauses can report the mappings too, and so halve the descriptors. */
-    if (!made->clock_period || asked->window_start || asked->toggle_signal)
-        probes->sources[probes->source_count++] = (struct probe_source){
-            .event = {.attr = rings_idle_event(), .metric = NO_METRIC, .kernel_metric = NO_METRIC},
-            .is_always_on = true};
+    probes->sources[probes->source_count++] = (struct probe_source){
+        .event = {.attr = rings_idle_event(), .metric = NO_METRIC, .kernel_metric = NO_METRIC},
+        .first_period = rings_idle_event().sample_period,
+        .is_always_on = true};
     struct perf_event_attr *last = &probes->sources[probes->source_count - 1].event.attr;
     last->mmap = last->mmap2 = last->comm = last->comm_exec = last->task = 1;
     last->mmap_data = has_data_addresses;
@@ -160,31 +172,61 @@ void probes_close(struct probes *probes)
     g_clear_pointer(&probes->reporters, g_hash_table_unref);
 }
 
+/* NULL, with errno set, if the kernel refuses. */
+static struct probe *open_probe(struct probes *probes, uint32_t index, pid_t tid,
+                                uint32_t ring_index, bool is_second)
+{
+    struct probe_source *source = &probes->sources[index];
+    const struct cpu_ring *ring = &probes->rings->all[ring_index];
+    struct perf_event_attr attr = source->event.attr;
+    attr.sample_period = is_second ? source->second_period : source->first_period;
+    attr.enable_on_exec = attr.enable_on_exec && !is_second;
+    const int fd = rings_open_event(attr, tid, ring->cpu);
+    uint64_t id = 0;
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id)) {
+        const int error = errno;
+        close_descriptor(&fd);
+        errno = error;
+        return NULL;
+    }
+    struct probe *probe = g_new(struct probe, 1);
+    *probe = (struct probe){.fd = fd,
+                            .source = source,
+                            .slot = (ring_index * probes->source_count + index) * TURNS + is_second,
+                            .order = g_hash_table_size(probes->by_id),
+                            .is_second = is_second};
+    g_hash_table_insert(probes->by_id, GSIZE_TO_POINTER(id), probe);
+    return probe;
+}
+
 /* Returns 0 or an error number. A hybrid CPU has a counter only on some of its processors. */
 static int open_source(struct probes *probes, uint32_t index, pid_t tid)
 {
-    struct probe_source *source = &probes->sources[index];
     uint32_t opened = 0;
     for (uint32_t i = 0; i < probes->rings->count; i++) {
-        const struct cpu_ring *ring = &probes->rings->all[i];
-        const int fd = rings_open_event(source->event.attr, tid, ring->cpu);
-        uint64_t id = 0;
-        if (fd < 0 && errno == ENOENT)
+        struct probe *first = open_probe(probes, index, tid, i, false);
+        if (!first && errno == ENOENT)
             continue;
-        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id)) {
-            const int error = errno;
-            close_descriptor(&fd);
-            return error;
-        }
-        const struct probe probe = {.fd = fd,
-                                    .source = source,
-                                    .slot = i * probes->source_count + index,
-                                    .order = g_hash_table_size(probes->by_id)};
-        g_hash_table_insert(probes->by_id, GSIZE_TO_POINTER(id), g_memdup2(&probe, sizeof probe));
+        if (!first || (first->source->second_period &&
+                       !(first->partner = open_probe(probes, index, tid, i, true))))
+            return errno;
+        if (first->partner)
+            first->partner->partner = first;
         opened++;
     }
     return opened ? 0 : ENOENT;
+}
+
+/* Descriptors, and the time of a turn, grow with both threads and processors. */
+static void forgo_turns_if_too_many(struct probes *probes, guint thread_count)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    const uint64_t each = (uint64_t)thread_count * probes->rings->count;
+    if (each > MOST_SECOND_PROBES || each * probes->source_count * TURNS > files.rlim_cur / 2)
+        for (uint32_t i = 0; i < probes->source_count; i++)
+            probes->sources[i].second_period = 0;
 }
 
 static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GError **error)
@@ -214,6 +256,8 @@ bool probes_attach(struct probes *probes, pid_t pid, GError **error)
     for (uint32_t listing = 0; listing < MOST_LISTINGS; listing++) {
         g_autoptr(GArray) threads = target_threads(pid);
         const guint before = g_hash_table_size(probed);
+        if (!listing)
+            forgo_turns_if_too_many(probes, threads->len);
         for (guint i = 0; i < threads->len; i++) {
             const pid_t tid = g_array_index(threads, pid_t, i);
             if (g_hash_table_add(probed, GINT_TO_POINTER(tid)) &&
@@ -229,13 +273,33 @@ bool probes_attach(struct probes *probes, pid_t pid, GError **error)
            fail(error, FAILURE_INPUT, "process %d has ended", pid);
 }
 
+static bool has_its_turn(const struct probes *probes, const struct probe *probe)
+{
+    return !probe->is_redundant && (!probe->partner || probe->is_second == probes->is_second_turn);
+}
+
 void probes_switch(const struct probes *probes, bool is_sampling)
 {
     GHashTableIter all;
     g_hash_table_iter_init(&all, probes->by_id);
     for (struct probe *probe; g_hash_table_iter_next(&all, NULL, (void **)&probe);) {
-        const bool is_on = (is_sampling || probe->source->is_always_on) && !probe->is_redundant;
+        const bool is_on =
+            (is_sampling || probe->source->is_always_on) && has_its_turn(probes, probe);
         ioctl(probe->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+/* In this order, so that nothing is counted twice. */
+void probes_take_turns(struct probes *probes)
+{
+    probes->is_second_turn = !probes->is_second_turn;
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, probes->by_id);
+    for (struct probe *probe; g_hash_table_iter_next(&all, NULL, (void **)&probe);) {
+        if (probe->partner && has_its_turn(probes, probe)) {
+            ioctl(probe->partner->fd, PERF_EVENT_IOC_DISABLE, 0);
+            ioctl(probe->fd, PERF_EVENT_IOC_ENABLE, 0);
+        }
     }
 }
 
@@ -246,7 +310,7 @@ static bool is_first_report(struct probes *probes, struct probe *probe, struct p
     void *const tid = GUINT_TO_POINTER(rings_task_of(record).tid);
     struct reporters *known = g_hash_table_lookup(probes->reporters, tid);
     if (!known || (known->has_exited && record.type != PERF_RECORD_EXIT)) { /* IDs are reused */
-        const size_t slots = (size_t)probes->rings->count * probes->source_count;
+        const size_t slots = (size_t)probes->rings->count * probes->source_count * TURNS;
         known = g_malloc0(sizeof *known + slots * sizeof(struct probe *));
         g_hash_table_insert(probes->reporters, tid, known);
     }
@@ -259,6 +323,10 @@ static bool is_first_report(struct probes *probes, struct probe *probe, struct p
     struct probe *newer = probe->order > (*first)->order ? probe : *first;
     newer->is_redundant = true;
     ioctl(newer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (newer->partner) {
+        newer->partner->is_redundant = true;
+        ioctl(newer->partner->fd, PERF_EVENT_IOC_DISABLE, 0);
+    }
     return false;
 }
 
@@ -268,10 +336,13 @@ struct transcribed_event *probes_event_of(struct probes *probes, struct perf_rec
     struct probe *probe = g_hash_table_lookup(probes->by_id, GSIZE_TO_POINTER(id));
     if (record.type == PERF_RECORD_LOST) /* which speaks for the whole ring */
         return &probes->sources[0].event;
-    return probe && !probe->is_redundant &&
-                   (!probes->reporters || is_first_report(probes, probe, record))
-               ? &probe->source->event
-               : NULL;
+    if (!probe || probe->is_redundant ||
+        (probes->reporters && !is_first_report(probes, probe, record)))
+        return NULL;
+    struct probe_source *source = probe->source;
+    source->event.attr.sample_period =
+        probe->is_second ? source->second_period : source->first_period;
+    return &source->event;
 }
 
 /* An event is enabled while its thread runs anywhere, and running only on its own processor. */

@@ -7,9 +7,13 @@
 #include "common/perf/transcriber.h"
 
 struct probe_source {
-    struct transcribed_event event;
+    struct transcribed_event event; /* its period is that of the last record */
+    uint64_t first_period;
     bool is_clock, shares_time;
-    bool is_always_on; /* it only reports mappings and threads */
+    /* An inherited event's period cannot be changed, and a fixed one can keep step with a loop. So
+     * two events take turns for random times, and each resumes at a random point of the loop. */
+    uint64_t second_period; /* 0 if one event does all */
+    bool is_always_on;      /* it only reports mappings and threads */
 };
 
 struct probes {
@@ -17,6 +21,7 @@ struct probes {
     struct probe_source sources[MAX_SOURCES + 1];
     uint32_t source_count;
     bool leaks_to_children; /* against -F off, which the kernel knows only since Linux 5.13 */
+    bool is_second_turn;
     GHashTable *by_id;
     GHashTable *reporters; /* by thread ID; NULL unless a thread may have been probed twice */
 };
@@ -37,6 +42,9 @@ void probes_close(struct probes *probes);
 bool probes_attach(struct probes *probes, pid_t pid, GError **error);
 
 void probes_switch(const struct probes *probes, bool is_sampling);
+
+/* Hands over to each source's other event. Only while sampling. */
+void probes_take_turns(struct probes *probes);
 
 /* The event that wrote the record; NULL if another probe reports the same. */
 struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record);

@@ -123,12 +123,15 @@ void rings_close(struct rings *rings)
     *rings = (struct rings){0};
 }
 
-void rings_wait(const struct rings *rings, int other_fd, int milliseconds)
+void rings_wait(const struct rings *rings, int other_fd, uint64_t nanoseconds)
 {
     struct pollfd watched[rings->count + 1];
     for (uint32_t i = 0; i <= rings->count; i++)
         watched[i] = (struct pollfd){i < rings->count ? rings->all[i].fd : other_fd, POLLIN, 0};
-    poll(watched, rings->count + 1, milliseconds);
+    ppoll(watched, rings->count + 1,
+          &(struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
+                             (long)(nanoseconds % NS_PER_SECOND)},
+          NULL);
 }
 
 static void gather(struct rings *rings, struct cpu_ring *ring, uint64_t limit)

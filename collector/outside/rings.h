@@ -38,7 +38,7 @@ bool rings_open(struct rings *rings, uint64_t wanted_size, GError **error);
 void rings_close(struct rings *rings);
 
 /* Until one is filling up, `other_fd` is readable or the time has passed. */
-void rings_wait(const struct rings *rings, int other_fd, int milliseconds);
+void rings_wait(const struct rings *rings, int other_fd, uint64_t nanoseconds);
 
 /* Hands over all that was written before the call, in order of time. */
 void rings_drain(struct rings *rings, record_taker *take, void *context);

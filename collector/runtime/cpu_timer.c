@@ -36,10 +36,13 @@ static struct rusage own_usage(void)
 static void judge_rhythm(struct cpu_timer *timer)
 {
     const struct rusage usage = own_usage();
+    const int64_t owed = unexplained_time(timer);
+    const uint64_t missed =
+        timer->is_alone ? 0 : timer->system_weight + (uint64_t)(owed > 0 ? owed : 0);
     const struct rhythm_reading start = timer->rhythm.start,
                                 now = {runtime_now(), sys_clock(CLOCK_THREAD_CPUTIME_ID),
                                        (uint64_t)usage.ru_nvcsw, (uint64_t)usage.ru_nivcsw,
-                                       timer->system_weight};
+                                       missed > start.system_time ? missed : start.system_time};
     if (rhythm_judge(&timer->rhythm, now))
         timer->in_step +=
             timer->is_alone ? now.cpu_time - start.cpu_time : now.system_time - start.system_time;
@@ -52,6 +55,7 @@ int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_
                                 .period = period,
                                 .explained = (int64_t)cpu_time -
                                              (first_period ? (int64_t)(period - first_period) : 0),
+                                .last_hit_cpu_time = (int64_t)cpu_time,
                                 .last_system_time = system_time()};
     rhythm_start(&timer->rhythm, runtime.control->tick_length,
                  (struct rhythm_reading){.time = runtime_now(), .cpu_time = cpu_time});
@@ -105,12 +109,16 @@ static bool was_only_preempted(struct cpu_timer *timer)
 
 /* Each hit stands for a tick's length. If it took all the time since the last one, the code that
  * follows a gap would get what ran unseen in the gap. So that is paid off little by little. */
-static int64_t fair_weight(struct cpu_timer *timer, int64_t unexplained, int64_t least)
+static int64_t fair_weight(struct cpu_timer *timer, int64_t unexplained, int64_t least, int64_t gap)
 {
-    const int64_t due = (int64_t)(++timer->hits_since_sample * timer->rhythm.tick_length);
-    if (unexplained <= due + due / 8 || was_only_preempted(timer))
+    int64_t due = (int64_t)(++timer->hits_since_sample * timer->rhythm.tick_length);
+    if (unexplained > due + due / 8 && was_only_preempted(timer))
+        due = timer->is_alone ? unexplained : gap > due ? gap : due;
+    if (unexplained <= due + due / 8)
         return unexplained;
-    return due < least ? 0 : due + (unexplained - due) / CATCH_UP_SAMPLES;
+    /* If the tick keeps missing the kernel, its rare hits say nothing of where the rest was. */
+    const int64_t extra = (unexplained - due) / CATCH_UP_SAMPLES;
+    return due < least ? 0 : due + (timer->is_alone || extra < due ? extra : due);
 }
 
 bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
@@ -120,6 +128,8 @@ bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
         return false;
     const int64_t period = (int64_t)timer->period;
     int64_t rest = unexplained_time(timer);
+    const int64_t gap = rest + timer->explained - timer->last_hit_cpu_time;
+    timer->last_hit_cpu_time += gap;
     timer->is_ahead = rest < -period;
     const uint64_t system_now = system_time();
     const bool was_in_kernel = (int64_t)(system_now - timer->last_system_time) > 0;
@@ -131,7 +141,7 @@ bool cpu_timer_tick(struct cpu_timer *timer, uint64_t now, bool fell_in_handler,
     if (!timer->is_alone && (!was_in_kernel || fell_in_handler))
         return false;
     const int64_t least = period - period / 8; /* whole ticks must not wait for one more */
-    rest = fair_weight(timer, timer->is_alone ? rest : rest - rest % period, least);
+    rest = fair_weight(timer, timer->is_alone ? rest : rest - rest % period, least, gap);
     if (rest < least)
         return false;
     timer->hits_since_sample = 0;

@@ -14,6 +14,7 @@
 struct cpu_timer {
     bool is_running, is_alone;
     int id;
+    int64_t last_hit_cpu_time;
     uint64_t period;   /* the perf clock's present one, if there is that clock */
     int64_t explained; /* the reading of the thread's CPU clock that samples account for */
     uint64_t last_system_time;

@@ -1,5 +1,7 @@
 #include "collector/runtime/tick_rhythm.h"
 
+#define LEAST_SYSTEM_SHARE 0.05
+
 enum {
     FIRST_SPAN = 256, /* ticks */
     LEAST_SLEEPS = 8,
@@ -64,6 +66,12 @@ static bool is_in_step(const struct tick_rhythm *rhythm, struct rhythm_reading n
     const double fair_in_kernel = (double)(now.system_time - start->system_time) / tick;
     if (now.system_time &&
         is_far_above(rhythm->kernel_hits, 2 * fair_in_kernel, rhythm->kernel_hits))
+        return true;
+    /* Or the tick keeps missing the kernel. A few percent may be out of any tick's reach. */
+    const double share = fair_in_kernel * tick / (double)(now.cpu_time - start->cpu_time + 1),
+                 expected = share * rhythm->hits;
+    if (share > LEAST_SYSTEM_SHARE && 3 * rhythm->kernel_hits < expected &&
+        is_far_above(expected, rhythm->kernel_hits, expected * (1 - share)))
         return true;
     /* The scheduler takes turns by the tick too, but wherever the thread happens to be. */
     const uint64_t sleeps = now.sleeps - start->sleeps;

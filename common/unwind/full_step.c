@@ -44,9 +44,9 @@ bool full_step(struct walk_target *target, const struct code_object *object, uin
         return false;
     if (row.cell[REGISTER_SP].mode == CELL_UNDEFINED)
         row.cell[REGISTER_SP] = (struct cell){.mode = CELL_VALUE, .base = BASE_CFA};
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint32_t number = 0; number < REGISTER_COUNT; number++) {
         if (target->is_copy && is_popped(&row.cell[number], cfa, registers))
-            row.cell[number] = (struct cell){.mode = CELL_VALUE, .base = number};
+            row.cell[number] = (struct cell){.mode = CELL_VALUE, .base = (uint8_t)number};
         if (evaluate(&row.cell[number], &cfa, target, registers, &caller.value[number]))
             caller.known |= REGISTER_BIT(number);
     }

@@ -10,7 +10,16 @@
 static struct rule mend(struct rule rule, const struct frame_description *function,
                         const struct span *text, uint64_t pc, bool is_return_address)
 {
+    enum { RETURN = 0xc3 };
     (void)function;
+    /* OCaml's tables do not follow its epilogues, but a return can only be to the top word. */
+    if (!is_return_address && rule.cfa.base == REGISTER_SP && rule.cfa.offset != CALL_PUSHES &&
+        text->bytes[pc - text->address] == RETURN)
+        return (struct rule){.kind = RULE_TABLE,
+                             .cfa = location_at(LOCATION_VALUE, REGISTER_SP, CALL_PUSHES),
+                             .return_address = location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES),
+                             .fp = location_unchanged(REGISTER_FP),
+                             .base = location_unchanged(REGISTER_BASE)};
     if (is_return_address || rule.fp.mode != LOCATION_MEMORY || rule.fp.base != REGISTER_FP ||
         rule.cfa.base == REGISTER_FP)
         return rule;

@@ -145,6 +145,16 @@ enter_with_events() {
         .compared[0].interval != null'
 }
 
+@test "the gate fails on a few more allocations, where each was recorded" {
+    enter_test_folder
+    echo 'void *malloc(unsigned long); int main(int n, char **v) { for (n *= 5; n--;) *(void *volatile *)v = malloc(9); }' >few.c
+    compile few.c
+    collect -q -H on -o ten.er ./few 2
+    collect -q -H on -o fifteen.er ./few 2 3
+    run -3 analyzer -sort alloc-count -fail_on_regression 5 ten.er fifteen.er
+    run -0 analyzer -sort alloc-count -fail_on_regression 0 ten.er ten.er
+}
+
 @test "a gate that cannot compare fails with the reason" {
     enter_with_events
     count_faults counted.er true

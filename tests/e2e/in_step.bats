@@ -53,6 +53,25 @@ tick() {
     assert_fair page-faults
 }
 
+# One of the two events nearly always has the loop's length, and alone would see one function.
+@test "from outside, a counter sees all of a loop that has the length of its period" {
+    require_perf_events
+    local round
+    for round in 1 2 3; do
+        record --outside -p off -h page-faults,5 ./beat faults 5 $((round / 3 + 2)) >own
+        report
+        assert_json '.functions | named("first", "second").inclusive.samples > 0' report.json
+    done
+}
+
+@test "system time that the tick keeps missing is not another function's, and gets a warning" {
+    require_perf_events
+    record ./beat half "$(tick)" 2 >own
+    report
+    assert_json '(.functions | named("second").inclusive.cpu < 0.8 * .[0].inclusive.cpu),
+        (.functions | named("first").inclusive.cpu > 0.2 * .[0].inclusive.cpu) or any(.overview.warnings[]; contains("in step"))' report.json
+}
+
 @test "a tick weighs the same after a gap, for the timer alone and for system time" {
     require_seccomp
     local beat=$(($(tick) * 108 / 100))

@@ -236,3 +236,18 @@ line_of() {
     [[ $output == "$(./finder)" ]]
     assert_contains "$output" 'relative to the caller: 1'
 }
+
+@test "overloads stay apart, and a redefined method is not given its old lines" {
+    require_java
+    local jdk=${JDKS[0]}/bin
+    sed 's/^class Work/\n\n&/; s/sink += step;/sink -= step + 1;/' "$PROGRAMS/java/Twice.java" >Twice.java
+    "$jdk/javac" -d edited Twice.java
+    "$jdk/javac" -d first "$PROGRAMS/java/Twice.java"
+    printf 'Premain-Class: Twice\nCan-Redefine-Classes: true\n' >manifest
+    "$jdk/jar" cfm twice.jar manifest -C first .
+    record "$jdk/java" -XX:-UsePerfData -javaagent:twice.jar Twice edited/Work.class
+    report
+    assert_json '[.functions[] | select(.name == "Work.spin").qualifier] | sort == ["String[], long", "int"]' report.json
+    run -0 --separate-stderr analyzer -json -focus redefined -lines run.er
+    assert_json '[.lines[] | select(.function == "Work.spin").line] == [null]'
+}

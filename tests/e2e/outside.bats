@@ -236,8 +236,8 @@ build_go() {
 @test "a child that outlives the program leaves the experiment marked incomplete" {
     # shellcheck disable=SC2016 # the variable is the inner shell's
     record --outside sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid; sleep 0.2'
-    target=$(<pid)
     report
+    kill "$(<pid)"
     assert_json '.overview | (.complete | not), any(.warnings[]; contains("had not ended"))' report.json
 }
 

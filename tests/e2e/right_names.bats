@@ -45,6 +45,39 @@ write_program() {
     grep -F 'helper (writer/util.c)' out.callgrind
 }
 
+@test "gcc's inlined lambdas and members of local classes stay apart" {
+    require_tool g++
+    cat >local.cc <<'END'
+#define SPIN(n) for (long i = n * 100000000L; i--;) __asm__ volatile("")
+namespace { struct X { void run(int n) { SPIN(n); } }; struct Y { void run(int n) { SPIN(2 * n); } }; }
+int main(int argc, char **)
+{
+    auto one = [&] { SPIN(3 * argc); };
+    auto two = [&] { SPIN(4 * argc); };
+    one(), two(), X().run(argc), Y().run(argc);
+}
+END
+    compile local.cc
+    record ./local
+    report
+    assert_json '.functions | named("X::run", "Y::run").exclusive.samples > 0,
+        (map(select(.name == "operator()").qualifier) | sort == ["local.cc:5", "local.cc:6"])' report.json
+}
+
+@test "the instances of a generic function in Go stay apart, stripped or not" {
+    require_perf_events
+    require_tool go
+    printf '%s\n' 'package main' '//go:noinline' \
+        'func sum[T int | float64](x T) (s T) { for i := 0; i < 2e8; i++ { s += x }; return }' \
+        'func main() { println(sum(1), sum(1.0)) }' >sum.go
+    for flags in -w -s; do
+        GOCACHE=$BATS_RUN_TMPDIR/go-cache go build -ldflags=$flags sum.go
+        record ./sum
+        report
+        assert_json '[.functions[] | select(.name | startswith("main.sum")) | [.name, .qualifier]] | length == 2, .[0] != .[1]' report.json
+    done
+}
+
 @test "folded functions show their aliases, and libc's own second names do not" {
     require_tool ld.gold
     write_spinner twins.c idle

@@ -39,6 +39,15 @@ check_generated_code() {
     assert_leaf_stacks '_start;.*;main;.*<Guessed-caller>;<Generated-code>' -viewmode expert
 }
 
+# compare_with_libunwind COMMAND...
+compare_with_libunwind() {
+    run --separate-stderr "$BUILD/obj/tests/e2e/against_libunwind" 100 "$@"
+    ((status != 77)) || skip "ptrace is denied here"
+    # shellcheck disable=SC2154 # run sets it
+    echo "$stderr"
+    assert_json '.differing == 0, .equal > 0.5 * .moments'
+}
+
 @test "tables may use any register, any depth of remembered states and the signal mark" {
     build_unusual
     for shape in in_r12 in_r15 by_expression nested_states marked_as_signal; do
@@ -74,15 +83,6 @@ check_generated_code() {
     require_perf_events
     build_unusual
     check_generated_code --outside
-}
-
-# compare_with_libunwind COMMAND...
-compare_with_libunwind() {
-    run --separate-stderr "$BUILD/obj/tests/e2e/against_libunwind" 100 "$@"
-    ((status != 77)) || skip "ptrace is denied here"
-    # shellcheck disable=SC2154 # run sets it
-    echo "$stderr"
-    assert_json '.differing == 0, .equal > 0.5 * .moments'
 }
 
 @test "proven stacks are libunwind's, in glibc's vector maths and in real programs" {

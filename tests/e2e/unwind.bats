@@ -26,6 +26,14 @@ step_through() {
     for library in *.so; do step_through "$library"; done
 }
 
+@test "the walk is right at a return that the tables have not caught up with" {
+    require_architecture x86_64
+    printf '%s\n' .globl\ exercise exercise: .cfi_startproc 'push %rax' '.cfi_adjust_cfa_offset 8' 'pop %rax' ret \
+        .cfi_endproc '.section .note.GNU-stack, "", @progbits' >late.s
+    gcc -shared late.s -o late.so
+    step_through late.so
+}
+
 @test "the stepper notices a wrong walk" {
     require_architecture x86_64
     cat >lying.s <<'END'

@@ -55,7 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         read_functions(object);
         g_autoptr(GArray) sections = dwarf_sections_read(object->file);
         g_array_unref(count_rows_in_default_file(dwarf_sections_find(sections, ".debug_line"), 0));
-        g_autoptr(GArray) unit = dwarf_sections_of_unit(sections, 0);
+        GArray *unit = dwarf_sections_of_unit(sections, 0);
+        g_clear_pointer(&unit, g_array_unref);
         companions_debug_file(&object->companions, object->file, "");
         companions_shared_dwarf(&object->companions, object->file, &needs_shared);
     }

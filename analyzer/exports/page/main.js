@@ -17,9 +17,11 @@ function showOverview() {
   byId("command").textContent = command;
   const [kind, extent] = profile.overview.find(([label]) => /^(Samples|Counted)$/.test(label)) ?? [];
   byId("brief").textContent = `${kind}: ${extent}`;
-  byId("facts").append(...definitions(profile.overview.filter(([label]) => label !== "Warning")));
+  byId("facts").append(...definitions(profile.overview.filter(([label]) => label !== "Warning" && label !== "Note")));
   for (const text of warnings)
     byId("warnings").append(element("li", {}, element("b", {}, "Warning: "), text));
+  for (const text of texts((label) => label === "Note"))
+    byId("warnings").append(element("li", {}, element("b", {}, "Note: "), text));
 }
 
 const renderMatches = cached(

@@ -1,6 +1,6 @@
 """Whether shares and verdicts are as often right as they should be.
 
-beats: a loop spends 30% of each beat in one function, and measures that share itself.
+beats: a loop spends a part of each beat in each of two functions, and measures their shares itself.
 gate: five runs against five, beside a busy process for each processor.
 """
 
@@ -18,10 +18,10 @@ BEATS = (100, 125, 250, 333, 500, 1000, 1234, 2000, 4000, 5000, 10000, 16667, 20
 RUNS_A_SIDE = 5
 
 
-def error_of(program: Path, options: list[str], beat: int) -> float:
+def error_of(program: Path, options: list[str], loop: str, beat: int) -> float:
     """In standard errors of as many independent samples."""
     own = float(
-        run([COLLECT, "-q", "-O", "beat.er", *options, program, "thread", str(beat), "1.5"]).output
+        run([COLLECT, "-q", "-O", "beat.er", *options, program, loop, str(beat), "1.5"]).output
     )
     rows = json.loads(run([ANALYZER, "-json", "-functions", "beat.er"]).output)["functions"]
     parts = {row["name"]: row["inclusive"] for row in rows if row["name"] in ("first", "second")}
@@ -34,17 +34,20 @@ def beats() -> Iterator[Verdict]:
     """shares in a periodic loop"""
     program = scratch() / "beat"
     run(["gcc", "-O2", "-pthread", SOURCES / "../programs/runtime/beat.c", "-o", program])
-    modes = {"preloaded": [], "from outside": ["--outside"]}
+    modes: dict[str, list[str]] = {"preloaded": [], "from outside": ["--outside"]}
     errors = {
-        mode: [error_of(program, options, beat) for beat in BEATS]
+        f"{mode}, {words}": [error_of(program, options, loop, beat) for beat in BEATS]
         for mode, options in modes.items()
+        for loop, words in (("thread", "busy"), ("sleep", "sleeping"))
     }
     print_table(
         ("beat in µs", *map(str, BEATS)),
         [(mode, *(f"{each:+.1f}" for each in row)) for mode, row in errors.items()],
     )
     for mode, row in errors.items():
-        yield at_most(f"worst error, {mode}", Series([max(map(abs, row))]), 4, " standard errors")
+        yield at_most(
+            f"worst error, {mode}", Series([max(max(row), -min(row))]), 4, " standard errors"
+        )
 
 
 def record_side(name: str, command: list[str | Path]) -> list[str]:

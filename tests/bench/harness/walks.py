@@ -5,7 +5,6 @@ walks: each program that is installed is stopped up to 500 times, and walked by 
 
 import json
 import subprocess
-from collections import Counter
 from collections.abc import Iterator
 
 from .figures import Series, Verdict, at_most, note, print_table
@@ -106,7 +105,9 @@ def walks() -> Iterator[Verdict]:
         if is_build:
             run(command)
         results[name] = compare(["./built"] if is_build else command)
-    total: Counter[str] = sum(map(Counter, results.values()), Counter())
+    total = {
+        key: sum(each[key] for each in results.values()) for key in (*COLUMNS, "our_us", "their_us")
+    }
     rows = {**results, f"all {len(results)}": total}
     print_table(("program", *COLUMNS), [(k, *(v[c] for c in COLUMNS)) for k, v in rows.items()])
     note(

@@ -5,6 +5,7 @@
  *   sleep     each for a quarter of the beat, and then it sleeps
  *   wander    the same, but each beat has a random length
  *   kernel    like sleep, but they are in system calls
+ *   half      like spin, but first() is in system calls, and starts a little after a round time
  *   faults    no clock: MICROSECONDS page faults make a beat, and first() takes one of them */
 #include <fcntl.h>
 #include <pthread.h>
@@ -38,7 +39,8 @@ static inline __attribute__((always_inline)) void work(int which, int64_t end)
     }
     const int64_t start = now(CLOCK_THREAD_CPUTIME_ID);
     while (now(CLOCK_MONOTONIC) < end)
-        if (zeros >= 0 && read(zeros, buffer, sizeof buffer) < 0)
+        if (zeros >= 0 && (which == 0 || strcmp(mode, "half")) &&
+            read(zeros, buffer, sizeof buffer) < 0)
             exit(1);
     spent[which] += now(CLOCK_THREAD_CPUTIME_ID) - start;
 }
@@ -55,7 +57,10 @@ __attribute__((noipa)) static void second(int64_t end)
 
 static void *keep_beat(void *spins)
 {
-    for (int64_t start = now(CLOCK_MONOTONIC), time = start; time < start + length;) {
+    const int64_t origin = strcmp(mode, "half")
+                               ? now(CLOCK_MONOTONIC)
+                               : (now(CLOCK_MONOTONIC) / beat + 1) * beat + beat / 8;
+    for (int64_t start = origin, time = start; time < start + length;) {
         first(time + (spins ? beat * 3 / 10 : beat / 4));
         second(time + (spins ? beat : beat / 2));
         time += strcmp(mode, "wander") ? beat : beat / 2 + random() % beat;
@@ -83,8 +88,8 @@ int main(int count, char **words)
         pthread_create(&thread, NULL, keep_beat, &thread);
         pthread_join(thread, NULL);
     } else {
-        zeros = strcmp(mode, "kernel") ? -1 : open("/dev/zero", O_RDONLY);
-        keep_beat(strcmp(mode, "spin") ? NULL : &thread);
+        zeros = strcmp(mode, "kernel") && strcmp(mode, "half") ? -1 : open("/dev/zero", O_RDONLY);
+        keep_beat(strcmp(mode, "spin") && strcmp(mode, "half") ? NULL : &thread);
     }
     printf("%.4f\n", (double)spent[0] / (double)(spent[0] + spent[1]));
     return 0;

@@ -6,6 +6,7 @@
 #include "collector/outside/probes.h"
 #include "collector/outside/target.h"
 #include "collector/outside/totals.h"
+#include "collector/outside/turns.h"
 #include "common/files.h"
 #include "common/folder_sink.h"
 
@@ -16,9 +17,6 @@
 /* Rounds are short enough to find a brief process still there, and shorter while stacks are being
  * completed from live memory. */
 enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1, SWITCH_REPEATS = 5 };
-
-/* A turn reaches every thread, so where that takes long, turns are rarer. */
-enum { MEAN_TURN = 8 * NS_PER_MS, TURN_PER_COST = 200 };
 
 /* A flush costs a block for each thread, so they grow rarer as the run goes on. */
 enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
@@ -39,7 +37,8 @@ struct observer {
     atomic_bool must_stop;
     bool is_sampling, awaits_exec, had_children;
     uint32_t repeats_left; /* of the last switch */
-    uint64_t repeat_time, turn_time;
+    uint64_t repeat_time;
+    struct turns turns;
     uint64_t start_time, flush_time;
     struct machine_time machine_at_start;
 };
@@ -91,6 +90,9 @@ static void take(const struct timed_record *timed, void *context)
         !g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(task.pid)))
         target_describe((pid_t)task.pid, tasks);
     self->had_children |= record.type != PERF_RECORD_LOST && task.pid != (uint32_t)self->pid;
+    if (record.type == PERF_RECORD_SAMPLE &&
+        event->metric != event->kernel_metric /* as only the clock has */)
+        turns_see_clock_sample(&self->turns, task.tid, timed->time, event->attr.sample_period);
     self->memory.tid = task.tid;
     transcriber_take(self->transcriber, event, timed->bytes, timed->time);
 }
@@ -126,14 +128,12 @@ static void follow_window(struct observer *self, uint64_t now)
 /* Not before the exec, which starts the first event by itself. */
 static void take_turns(struct observer *self, uint64_t now)
 {
-    if (now < self->turn_time)
+    if (now < self->turns.next_time)
         return;
     const uint64_t before = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     if (self->is_sampling && !self->awaits_exec)
         probes_take_turns(&self->probes);
-    const uint64_t mean =
-        MAX(MEAN_TURN, TURN_PER_COST * (sys_clock(CLOCK_THREAD_CPUTIME_ID) - before));
-    self->turn_time = now + (uint64_t)((double)mean * g_random_double_range(0.5, 1.5));
+    turns_plan(&self->turns, now, sys_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
 static void drain(struct observer *self, uint64_t now)
@@ -162,7 +162,7 @@ static void *work(void *state)
         drain(self, now);
         const uint64_t round =
             (uint64_t)(self->memory.was_read ? HURRIED_ROUND_MS : ROUND_MS) * NS_PER_MS;
-        rings_wait(&self->rings, self->stop_fd, MIN(round, self->turn_time - now));
+        rings_wait(&self->rings, self->stop_fd, MIN(round, self->turns.next_time - now));
     }
     return NULL;
 }

@@ -1,0 +1,37 @@
+#include "collector/outside/turns.h"
+
+#include "collector/launch/sys.h"
+
+#include <glib.h>
+
+#define SLEEPERS_GAP 1.25
+#define LONGEST_GAP 4.0 /* so that one long sleep makes no sleeper */
+
+/* A change reaches every thread, so where that takes long, turns are longer. */
+enum {
+    USUAL_TURN = 8 * NS_PER_MS,
+    USUAL_PER_COST = 200,
+    BRIEF_TURN = 3 * NS_PER_MS / 2,
+    BRIEF_PER_COST = 20,
+    BRIEF_SPELL = 100 * NS_PER_MS,
+    GAPS_AVERAGED = 16,
+};
+
+void turns_see_clock_sample(struct turns *turns, uint32_t tid, uint64_t time, uint64_t period)
+{
+    struct pace *pace = &turns->paces[tid % PACED_THREADS];
+    if (pace->tid != tid)
+        *pace = (struct pace){tid, time - period, 1};
+    pace->gap += (MIN((double)(time - pace->time) / (double)period, LONGEST_GAP) - pace->gap) /
+                 GAPS_AVERAGED;
+    pace->time = time;
+    if (pace->gap > SLEEPERS_GAP)
+        turns->brief_until = time + BRIEF_SPELL;
+}
+
+void turns_plan(struct turns *turns, uint64_t now, uint64_t cost)
+{
+    const uint64_t mean = now < turns->brief_until ? MAX(BRIEF_TURN, BRIEF_PER_COST * cost)
+                                                   : MAX(USUAL_TURN, USUAL_PER_COST * cost);
+    turns->next_time = now + (uint64_t)((double)mean * g_random_double_range(0.5, 1.5));
+}

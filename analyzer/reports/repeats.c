@@ -103,9 +103,12 @@ void repeats_measure_rows(struct analysis *analysis, struct report_table *table,
     for (guint run = 0; run < catalog->experiments->len; run++) {
         measure(analysis_profile_of(analysis, run), &(struct keyed_rows){analysis, run, by_key},
                 context);
-        for (struct keyed_row *row = all; row < all + count; row++)
-            for (enum flavour flavour = 0; flavour < FLAVOURS; row->amounts[flavour++] = 0)
+        for (struct keyed_row *row = all; row < all + count; row++) {
+            for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++) {
                 add_run(&row->moments[flavour], catalog, run, row->amounts[flavour]);
+                row->amounts[flavour] = 0;
+            }
+        }
     }
     double *variances = table_keep(table, g_new(double, FLAVOURS *count));
     for (size_t i = 0; i < count; i++) {

@@ -5,6 +5,18 @@
 #include "common/unwind/table_rule.h"
 
 #if defined(__x86_64__)
+static bool follows_pop(const struct span *text, uint64_t pc)
+{
+    enum { LONGEST_POP = 8 }; /* lea with a 32-bit offset */
+    struct effect effect;
+    for (uint32_t length = 1; length <= LONGEST_POP; length++)
+        if (effect_at(text, pc - length, &effect) && effect.length == length && effect.move_count &&
+            effect.moves[0].kind == MOVE_ADD && effect.moves[0].reg == REGISTER_SP &&
+            effect.moves[0].offset > 0)
+            return true;
+    return false;
+}
+
 /* After gcc has realigned a stack, its tables go on finding the saved frame pointer through the
  * frame pointer even when the epilogue has restored that. */
 static struct rule mend(struct rule rule, const struct frame_description *function,
@@ -12,9 +24,10 @@ static struct rule mend(struct rule rule, const struct frame_description *functi
 {
     enum { RETURN = 0xc3 };
     (void)function;
-    /* OCaml's tables do not follow its epilogues, but a return can only be to the top word. */
+    /* OCaml's tables do not follow its epilogues, but a return can only be to the top word.
+     * After a push or a store, though, the instruction is a jump, as in a retpoline. */
     if (!is_return_address && rule.cfa.base == REGISTER_SP && rule.cfa.offset != CALL_PUSHES &&
-        text->bytes[pc - text->address] == RETURN)
+        text->bytes[pc - text->address] == RETURN && follows_pop(text, pc))
         return (struct rule){.kind = RULE_TABLE,
                              .cfa = location_at(LOCATION_VALUE, REGISTER_SP, CALL_PUSHES),
                              .return_address = location_at(LOCATION_MEMORY, BASE_CFA, -CALL_PUSHES),

@@ -34,6 +34,15 @@ step_through() {
     step_through late.so
 }
 
+@test "a return that stands for a jump keeps its tables, as in a retpoline" {
+    require_architecture x86_64
+    printf '%s\n' .globl\ exercise exercise: .cfi_startproc 'lea 1f(%rip), %rax' 'push %rax' \
+        '.cfi_adjust_cfa_offset 8' ret '.cfi_adjust_cfa_offset -8' '.skip 32, 0x90' '1: ret' \
+        .cfi_endproc '.section .note.GNU-stack, "", @progbits' >jump.s
+    gcc -shared jump.s -o jump.so
+    step_through jump.so
+}
+
 @test "the stepper notices a wrong walk" {
     require_architecture x86_64
     cat >lying.s <<'END'

@@ -105,9 +105,8 @@ static char *parameters_of(const char *descriptor)
         if (*at && strchr(letters, *at)) {
             g_string_append(text, types[strchr(letters, *at) - letters]);
         } else if (*at) {
-            const size_t start = text->len;
             while (*++at && *at != ';')
-                *at == '/' ? g_string_truncate(text, start) : g_string_append_c(text, *at);
+                g_string_append_c(text, *at == '/' ? '.' : *at);
         }
         while (dimensions--)
             g_string_append(text, "[]");
@@ -239,6 +238,40 @@ static struct java_names *new_names(struct catalog *catalog, const struct image 
     return names;
 }
 
+static char *without_packages(const char *parameters)
+{
+    GString *text = g_string_new(NULL);
+    size_t start = 0;
+    for (const char *at = parameters; *at; at++) {
+        *at == '.' ? g_string_truncate(text, start) : g_string_append_c(text, *at);
+        start = *at == ' ' ? text->len : start;
+    }
+    return g_string_free(text, false);
+}
+
+/* Packages stay only where two overloads differ in nothing else. */
+static void shorten_parameters(struct java_names *names)
+{
+    g_autoptr(GHashTable) sole = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, names->functions);
+    for (struct java_function *function; g_hash_table_iter_next(&all, NULL, (void **)&function);) {
+        if (!function->parameters)
+            continue;
+        g_autofree char *brief = without_packages(function->parameters);
+        char *key =
+            g_strdup_printf("%p %s %s", (const void *)function->file, function->name, brief);
+        g_hash_table_insert(sole, key, g_hash_table_contains(sole, key) ? NULL : function);
+    }
+    g_hash_table_iter_init(&all, sole);
+    for (struct java_function *function; g_hash_table_iter_next(&all, NULL, (void **)&function);) {
+        if (!function)
+            continue;
+        g_autofree char *whole = function->parameters;
+        function->parameters = without_packages(whole);
+    }
+}
+
 struct java_names *java_names_read(struct catalog *catalog)
 {
     struct java_names *names = NULL;
@@ -252,6 +285,8 @@ struct java_names *java_names_read(struct catalog *catalog)
         g_ptr_array_add(names->methods, image->java_methods);
         read_facts(names, facts, image->java_methods);
     }
+    if (names)
+        shorten_parameters(names);
     return names;
 }
 

@@ -247,7 +247,8 @@ line_of() {
     "$jdk/jar" cfm twice.jar manifest -C first .
     record "$jdk/java" -XX:-UsePerfData -javaagent:twice.jar Twice edited/Work.class
     report
-    assert_json '[.functions[] | select(.name == "Work.spin").qualifier] | sort == ["String[], long", "int"]' report.json
+    assert_json '[.functions[] | select(.name == "Work.spin").qualifier] | sort ==
+        ["String[], long", "int", "java.sql.Date", "java.util.Date"]' report.json
     run -0 --separate-stderr analyzer -json -focus redefined -lines run.er
     assert_json '[.lines[] | select(.function == "Work.spin").line] == [null]'
 }

@@ -193,6 +193,7 @@ struct observer *observer_open(const struct options *asked, const struct plan *m
                               .outdated_files = g_ptr_array_new(),
                               .stop_fd = eventfd(0, EFD_CLOEXEC),
                               .is_sampling = !asked->window_start && !asked->starts_paused,
+                              .turns = {.clock_period = made->clock_period},
                               .start_time = sys_clock(CLOCK_MONOTONIC),
                               .machine_at_start = machine_time_now()};
     self->flush_time = self->start_time + (uint64_t)FIRST_FLUSH_MS * NS_PER_MS;

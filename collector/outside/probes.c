@@ -36,6 +36,7 @@ struct probe {
     int fd;
     struct probe_source *source;
     struct probe *partner; /* that it takes turns with, or NULL */
+    struct probe *counter; /* that counts for both on every processor, or NULL */
     uint32_t slot;         /* one for each source, processor and turn */
     uint32_t order;        /* of opening */
     bool is_second, is_redundant;
@@ -121,8 +122,7 @@ static struct probe_source sampling_source(const struct plan *made,
                   .kernel_metric = settings->is_clock ? METRIC_SYSTEM : settings->metric,
                   .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT},
         .first_period = attr.sample_period,
-        /* A hardware count is never so regular, and its total would lose the moments between turns.
-         */
+        /* A hardware count is never so regular, and its counters are too few. */
         .second_period = attr.type == PERF_TYPE_SOFTWARE && second_period > 1 ? second_period : 0,
         .is_clock = settings->is_clock,
         .shares_time = settings->shares_time};
@@ -172,44 +172,60 @@ void probes_close(struct probes *probes)
     g_clear_pointer(&probes->reporters, g_hash_table_unref);
 }
 
-/* NULL, with errno set, if the kernel refuses. */
-static struct probe *open_probe(struct probes *probes, uint32_t index, pid_t tid,
-                                uint32_t ring_index, bool is_second)
+/* NULL, with errno set, if the kernel refuses. Without a ring, it counts on every processor. */
+static struct probe *open_probe(struct probes *probes, struct perf_event_attr attr, pid_t tid,
+                                const struct cpu_ring *ring, struct probe made)
 {
-    struct probe_source *source = &probes->sources[index];
-    const struct cpu_ring *ring = &probes->rings->all[ring_index];
-    struct perf_event_attr attr = source->event.attr;
-    attr.sample_period = is_second ? source->second_period : source->first_period;
-    attr.enable_on_exec = attr.enable_on_exec && !is_second;
-    const int fd = rings_open_event(attr, tid, ring->cpu);
+    made.fd = rings_open_event(attr, tid, ring ? ring->cpu : -1);
     uint64_t id = 0;
-    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-        ioctl(fd, PERF_EVENT_IOC_ID, &id)) {
+    if (made.fd < 0 || (ring && ioctl(made.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) ||
+        ioctl(made.fd, PERF_EVENT_IOC_ID, &id)) {
         const int error = errno;
-        close_descriptor(&fd);
+        close_descriptor(&made.fd);
         errno = error;
         return NULL;
     }
-    struct probe *probe = g_new(struct probe, 1);
-    *probe = (struct probe){.fd = fd,
-                            .source = source,
-                            .slot = (ring_index * probes->source_count + index) * TURNS + is_second,
-                            .order = g_hash_table_size(probes->by_id),
-                            .is_second = is_second};
+    made.order = g_hash_table_size(probes->by_id);
+    struct probe *probe = g_memdup2(&made, sizeof made);
     g_hash_table_insert(probes->by_id, GSIZE_TO_POINTER(id), probe);
     return probe;
+}
+
+static struct probe *open_sampler(struct probes *probes, uint32_t index, pid_t tid,
+                                  uint32_t ring_index, struct probe *counter, bool is_second)
+{
+    struct probe_source *source = &probes->sources[index];
+    struct perf_event_attr attr = source->event.attr;
+    attr.sample_period = is_second ? source->second_period : source->first_period;
+    attr.enable_on_exec = attr.enable_on_exec && !is_second;
+    const uint32_t slot = (ring_index * probes->source_count + index) * TURNS + is_second;
+    return open_probe(
+        probes, attr, tid, &probes->rings->all[ring_index],
+        (struct probe){.source = source, .counter = counter, .slot = slot, .is_second = is_second});
+}
+
+/* Two events that take turns both miss the moment between, so a third keeps the total. */
+static struct probe *open_counter(struct probes *probes, struct probe_source *source, pid_t tid)
+{
+    struct perf_event_attr attr = source->event.attr;
+    attr.sample_period = attr.sample_type = 0;
+    return open_probe(probes, attr, tid, NULL, (struct probe){.source = source});
 }
 
 /* Returns 0 or an error number. A hybrid CPU has a counter only on some of its processors. */
 static int open_source(struct probes *probes, uint32_t index, pid_t tid)
 {
+    struct probe_source *source = &probes->sources[index];
+    struct probe *counter = NULL;
+    if (source->second_period && !(counter = open_counter(probes, source, tid)))
+        return errno;
     uint32_t opened = 0;
     for (uint32_t i = 0; i < probes->rings->count; i++) {
-        struct probe *first = open_probe(probes, index, tid, i, false);
+        struct probe *first = open_sampler(probes, index, tid, i, counter, false);
         if (!first && errno == ENOENT)
             continue;
-        if (!first || (first->source->second_period &&
-                       !(first->partner = open_probe(probes, index, tid, i, true))))
+        if (!first ||
+            (counter && !(first->partner = open_sampler(probes, index, tid, i, counter, true))))
             return errno;
         if (first->partner)
             first->partner->partner = first;
@@ -324,7 +340,7 @@ static bool is_first_report(struct probes *probes, struct probe *probe, struct p
     newer->is_redundant = true;
     ioctl(newer->fd, PERF_EVENT_IOC_DISABLE, 0);
     if (newer->partner) {
-        newer->partner->is_redundant = true;
+        newer->partner->is_redundant = newer->counter->is_redundant = true;
         ioctl(newer->partner->fd, PERF_EVENT_IOC_DISABLE, 0);
     }
     return false;
@@ -355,7 +371,7 @@ struct probe_total probes_total(const struct probes *probes, const struct probe_
         struct {
             uint64_t count, enabled, running;
         } reading;
-        if (probe->source != source || probe->is_redundant ||
+        if (probe->source != source || probe->is_redundant || probe->counter ||
             read(probe->fd, &reading, sizeof reading) != sizeof reading)
             continue;
         count += reading.count;

@@ -7,11 +7,13 @@
 #define SLEEPERS_GAP 1.25
 #define LONGEST_GAP 4.0 /* so that one long sleep makes no sleeper */
 
-/* A change reaches every thread, so where that takes long, turns are longer. */
+/* A turn holds a few samples. A change reaches every thread, so where that takes long, turns are
+ * longer. */
+#define USUAL_PERIODS 8.0
+#define BRIEF_PERIODS 1.5
 enum {
-    USUAL_TURN = 8 * NS_PER_MS,
+    LEAST_PERIOD = NS_PER_MS,
     USUAL_PER_COST = 200,
-    BRIEF_TURN = 3 * NS_PER_MS / 2,
     BRIEF_PER_COST = 20,
     BRIEF_SPELL = 100 * NS_PER_MS,
     GAPS_AVERAGED = 16,
@@ -31,7 +33,9 @@ void turns_see_clock_sample(struct turns *turns, uint32_t tid, uint64_t time, ui
 
 void turns_plan(struct turns *turns, uint64_t now, uint64_t cost)
 {
-    const uint64_t mean = now < turns->brief_until ? MAX(BRIEF_TURN, BRIEF_PER_COST * cost)
-                                                   : MAX(USUAL_TURN, USUAL_PER_COST * cost);
-    turns->next_time = now + (uint64_t)((double)mean * g_random_double_range(0.5, 1.5));
+    const double period = (double)MAX(turns->clock_period, LEAST_PERIOD);
+    const double mean = now < turns->brief_until
+                            ? MAX(BRIEF_PERIODS * period, BRIEF_PER_COST * (double)cost)
+                            : MAX(USUAL_PERIODS * period, USUAL_PER_COST * (double)cost);
+    turns->next_time = now + (uint64_t)(mean * g_random_double_range(0.5, 1.5));
 }

@@ -9,8 +9,9 @@
 
 enum { PACED_THREADS = 64 };
 
-/* Zero is a new one. */
+/* A new one is zero but for its period. */
 struct turns {
+    uint64_t clock_period; /* 0 without a clock */
     uint64_t next_time;
     uint64_t brief_until;
     struct pace {

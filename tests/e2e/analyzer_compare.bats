@@ -166,7 +166,7 @@ enter_with_events() {
     run -1 analyzer -time 9000-9001 -fail_on_regression 5 counted.er counted.er
     assert_contains "$output" 'has no samples'
     faulting program.c work
-    echo 'int main(void) { work(3000); }' >>program.c
+    echo 'int main(void) { work(1700); }' >>program.c
     compile program.c
     collect -q -p off -h page-faults,1000 -o sparse.er ./program
     run -1 analyzer -fail_on_regression 5 sparse.er sparse.er

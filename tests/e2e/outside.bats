@@ -190,6 +190,19 @@ build_go() {
     assert_json '.overview.totals["page-faults"] | near(20000; 2000)' report.json
 }
 
+@test "a counter's total is exact, though two events take turns at sampling it" {
+    compile runtime/pages.c -static
+    local pages totals=()
+    for pages in 1 200001; do
+        record -F off -p off -h minor-faults,1000 ./pages "$pages"
+        report
+        totals+=("$(jq '.overview.totals["minor-faults"]' report.json)")
+    done
+    echo "${totals[*]}"
+    # Where the stack and the heap begin within a page can each cost a fault or two.
+    ((totals[1] - totals[0] >= 200000 - 4 && totals[1] - totals[0] <= 200000 + 4))
+}
+
 @test "what cannot be done from outside is refused, with the reason" {
     local option
     for option in -s -i -H; do

@@ -12,11 +12,8 @@ $(RUNTIME:.so=-waits-heap.so): $(call runtime_objects,wrappers waits heap)
 # A sanitizer's allocator finds its caller by frame pointers.
 obj/runtime/collector/heap/%.o: RUNTIME_FLAGS += -fno-omit-frame-pointer
 
-$(filter-out %/libstacktally-heap.so,$(RUNTIME_VARIANTS)): \
-	RUNTIME_LDFLAGS += -Wl,--version-script=$(srcdir)/collector/waits/versions.map
-
 # The heap module edits the symbol table, which therefore must share no page with code.
 $(RUNTIME_VARIANTS): $(RUNTIME_SOURCES:%.c=obj/runtime/%.o)
 	@mkdir -p $(@D)
 	$(CC) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) $(RUNTIME_LDFLAGS) -Wl,-z,separate-code \
-		$^ -o $@ -pthread -ldl
+		$^ -o $@

@@ -2,10 +2,7 @@
 
 #include "collector/heap/operators.h"
 #include "collector/runtime/elf_image.h"
-
-#include <dlfcn.h>
-#include <errno.h>
-#include <link.h>
+#include "collector/runtime/loaded_symbols.h"
 
 static void free_at_first(void *block)
 {
@@ -18,22 +15,17 @@ struct allocator allocator = {.free = free_at_first};
 static void find_bounds(void)
 {
     static struct elf_image image;
-    Dl_info library;
-    if (dladdr(allocator.malloc, &library) &&
-        elf_image_read((uintptr_t)library.dli_fbase, &image)) {
+    const struct link_map *library = loaded_symbol(SCOPE_AFTER_OURS, "malloc", NULL).library;
+    if (library && elf_image_read(library->l_addr, &image)) {
         allocator.start = image.code.start;
         allocator.end = image.code.end;
     }
 }
 
-/* An executable that only takes malloc's address has an undefined symbol for it, with a value. */
 static bool has_other_malloc(void)
 {
-    Dl_info first, own;
-    const ElfW(Sym) *symbol = NULL;
-    return dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) &&
-           symbol && symbol->st_shndx != SHN_UNDEF && dladdr(free_at_first, &own) &&
-           first.dli_fbase != own.dli_fbase;
+    return loaded_symbol(SCOPE_ALL, "malloc", NULL).library !=
+           loaded_symbol(SCOPE_OURS, "malloc", NULL).library;
 }
 
 /* No later than our constructor, so there is only one thread. */
@@ -43,13 +35,11 @@ bool allocator_find(void)
     if (has_begun)
         return false;
     has_begun = true;
-    const int error = errno;
-#define FIND(name) allocator.name = dlsym(RTLD_NEXT, #name);
+#define FIND(name) allocator.name = symbol_after_ours(#name);
     ALLOCATOR_FUNCTIONS(FIND)
     find_bounds();
     allocator.is_behind_another = has_other_malloc();
     operators_find();
-    errno = error;
     return allocator.is_found = true;
 }
 

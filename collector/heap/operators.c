@@ -2,9 +2,8 @@
 
 #include "collector/heap/allocator.h"
 #include "collector/heap/sampling.h"
+#include "collector/runtime/loaded_symbols.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 // clang-format off
@@ -34,7 +33,7 @@ static const char *const names[OPERATORS] = {NEWS(OPERATOR_NAME) DELETES(OPERATO
 static inline void *forwarded(enum operator_index index)
 {
     if (__builtin_expect(!next[index].function, false))
-        next[index].function = dlsym(RTLD_NEXT, names[index]);
+        next[index].function = symbol_after_ours(names[index]);
     return next[index].function;
 }
 
@@ -91,22 +90,15 @@ static void withdraw(ElfW(Sym) *const symbols[], size_t count)
 
 void operators_find(void)
 {
-#define OPERATOR_WRAPPER(name) wrap##name,
-    static const void *const own[OPERATORS] = {NEWS(OPERATOR_WRAPPER) DELETES(OPERATOR_WRAPPER)};
     ElfW(Sym) * unneeded[OPERATORS];
     size_t count = 0;
     for (enum operator_index i = 0; i < OPERATORS; i++) {
-        /* A look-up that fails calls malloc, and the executable's may not be ready. */
-        void *function = allocator.is_behind_another ? NULL : dlsym(RTLD_NEXT, names[i]);
-        if (!function)
-            dlerror(); /* or the program would find our error there */
+        void *function = allocator.is_behind_another ? NULL : symbol_after_ours(names[i]);
         next[i].function = function;
         next[i].is_allocators = allocator_holds(function);
-        Dl_info library;
-        ElfW(Sym) *symbol = NULL;
-        if (!next[i].is_allocators && dladdr1(own[i], &library, (void **)&symbol, RTLD_DL_SYMENT) &&
-            symbol)
-            unneeded[count++] = symbol;
+        ElfW(Sym) *own = loaded_symbol(SCOPE_OURS, names[i], NULL).entry;
+        if (!next[i].is_allocators && own)
+            unneeded[count++] = own;
     }
     if (count)
         withdraw(unneeded, count);

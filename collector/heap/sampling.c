@@ -1,14 +1,13 @@
 #include "collector/heap/sampling.h"
 
 #include "collector/heap/allocator.h"
+#include "collector/runtime/loaded_symbols.h"
 #include "collector/runtime/modules.h"
 #include "collector/wrappers/recorder.h"
 
 THREAD_LOCAL struct heap_thread heap_thread;
 
-// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): from glibc 2.32 on
-extern char __libc_single_threaded __attribute__((weak));
-
+static const char *is_single_threaded;   /* libc's own flag, from glibc 2.32 on */
 static struct wrapper_settings settings; /* zero until the runtime has started */
 static _Atomic uint64_t allocated;       /* estimated, and only while the interval can grow */
 static atomic_uint exact_count;          /* of allocations; past the limit once they are sampled */
@@ -78,7 +77,7 @@ uint64_t heap_now(void)
 
 uint64_t heap_end_time(void)
 {
-    const bool is_alone = &__libc_single_threaded && __libc_single_threaded;
+    const bool is_alone = is_single_threaded && *is_single_threaded;
     return is_alone && heap_thread.last_time && !runtime.control->has_data_addresses
                ? ++heap_thread.last_time
                : heap_now();
@@ -130,6 +129,7 @@ void heap_release(const void *block)
 
 static void start(void)
 {
+    is_single_threaded = loaded_symbol(SCOPE_ALL, "__libc_single_threaded", NULL).address;
     if (allocator.is_behind_another)
         runtime_note(NOTE_OWN_ALLOCATOR, 0);
     settings = runtime.control->wrappers;

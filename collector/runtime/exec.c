@@ -1,5 +1,5 @@
-/* Intercepts exec and posix_spawn, to carry the runtime into the new image. libc's variants call
- * each other directly, so each needs its own interposer. All of this may run after vfork. */
+#include "collector/runtime/exec.h"
+
 #include "collector/launch/chars.h"
 #include "collector/launch/environment.h"
 #include "collector/launch/program.h"
@@ -15,6 +15,7 @@
 
 struct launch {
     enum { BY_EXECVE, BY_EXECVPE, BY_FEXECVE, BY_EXECVEAT, BY_SPAWN, BY_SPAWNP } way;
+    __typeof__(posix_spawn) *spawn;
     const char *name;
     char *const *arguments;
     int fd, flags;
@@ -22,6 +23,9 @@ struct launch {
     const posix_spawn_file_actions_t *file_actions;
     const posix_spawnattr_t *attributes;
 };
+
+static int wrap_execveat(int folder, const char *path, char *const arguments[],
+                         char *const environment[], int flags);
 
 static int call_next(const struct launch *launch, char *const environment[])
 {
@@ -33,12 +37,11 @@ static int call_next(const struct launch *launch, char *const environment[])
     case BY_FEXECVE:
         return NEXT(fexecve)(launch->fd, launch->arguments, environment);
     case BY_EXECVEAT:
-        return NEXT(execveat)(launch->fd, launch->name, launch->arguments, environment,
-                              launch->flags);
+        return NEXT_WRAPPED(execveat)(launch->fd, launch->name, launch->arguments, environment,
+                                      launch->flags);
     default:
-        return (launch->way == BY_SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
-            launch->child, launch->name, launch->file_actions, launch->attributes,
-            launch->arguments, environment);
+        return launch->spawn(launch->child, launch->name, launch->file_actions, launch->attributes,
+                             launch->arguments, environment);
     }
 }
 
@@ -148,14 +151,15 @@ EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
                environment);
 }
 
-EXPORTED int execveat(int folder, const char *path, char *const arguments[],
-                      char *const environment[], int flags)
+static int wrap_execveat(int folder, const char *path, char *const arguments[],
+                         char *const environment[], int flags)
 {
     return run(
         &(struct launch){
             .way = BY_EXECVEAT, .name = path, .arguments = arguments, .fd = folder, .flags = flags},
         environment);
 }
+EXPORT_SINCE(execveat, "GLIBC_2.34");
 
 static int run_list(bool searches, bool has_environment, const char *name, const char *first,
                     va_list rest)
@@ -187,20 +191,32 @@ DEFINE_LIST_EXEC(execl, false, false)
 DEFINE_LIST_EXEC(execlp, true, false)
 DEFINE_LIST_EXEC(execle, false, true)
 
-EXPORTED int posix_spawn(pid_t *child, const char *path,
-                         const posix_spawn_file_actions_t *file_actions,
-                         const posix_spawnattr_t *attributes, char *const arguments[],
-                         char *const environment[])
-{
-    return run(&(struct launch){BY_SPAWN, path, arguments, 0, 0, child, file_actions, attributes},
-               environment);
-}
+#define DEFINE_SPAWN(function, way, next)                                                        \
+    static int function(                                                                         \
+        pid_t *child, const char *name, const posix_spawn_file_actions_t *file_actions,          \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                            \
+        return run(                                                                              \
+            &(struct launch){way, next, name, arguments, 0, 0, child, file_actions, attributes}, \
+            environment);                                                                        \
+    }
+DEFINE_SPAWN(wrap_posix_spawn, BY_SPAWN, NEXT(posix_spawn))
+DEFINE_SPAWN(wrap_posix_spawnp, BY_SPAWNP, NEXT(posix_spawnp))
+DEFINE_SPAWN(wrap_pidfd_spawn, BY_SPAWN, next_function(NEXT_pidfd_spawn))
+DEFINE_SPAWN(wrap_pidfd_spawnp, BY_SPAWNP, next_function(NEXT_pidfd_spawnp))
+__typeof__(posix_spawn) exec_spawn __attribute__((alias("wrap_posix_spawn")));
+EXPORT_SINCE(pidfd_spawn, "GLIBC_2.39");
+EXPORT_SINCE(pidfd_spawnp, "GLIBC_2.39");
 
-EXPORTED int posix_spawnp(pid_t *child, const char *name,
-                          const posix_spawn_file_actions_t *file_actions,
-                          const posix_spawnattr_t *attributes, char *const arguments[],
-                          char *const environment[])
-{
-    return run(&(struct launch){BY_SPAWNP, name, arguments, 0, 0, child, file_actions, attributes},
-               environment);
-}
+#if defined(__x86_64__)
+/* The first versions run a file without "#!" through the shell. */
+DEFINE_SPAWN(first_posix_spawn, BY_SPAWN, NEXT_FIRST_VERSION(posix_spawn))
+DEFINE_SPAWN(first_posix_spawnp, BY_SPAWNP, NEXT_FIRST_VERSION(posix_spawnp))
+EXPORT_AS(posix_spawn, first_posix_spawn, first, "@" FIRST_GLIBC);
+EXPORT_AS(posix_spawnp, first_posix_spawnp, first, "@" FIRST_GLIBC);
+#define PRESENT_SPAWN "@@GLIBC_2.15"
+#else
+#define PRESENT_SPAWN "@@" FIRST_GLIBC
+#endif
+EXPORT_AS(posix_spawn, wrap_posix_spawn, present, PRESENT_SPAWN);
+EXPORT_AS(posix_spawnp, wrap_posix_spawnp, present, PRESENT_SPAWN);

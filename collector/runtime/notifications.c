@@ -5,7 +5,6 @@
 #include "collector/runtime/thread_creation.h"
 
 #include <aio.h>
-#include <dlfcn.h>
 #include <mqueue.h>
 #include <netdb.h>
 
@@ -55,58 +54,67 @@ static struct sigevent *substituted(const struct sigevent *event, struct sigeven
     return copy;
 }
 
-/* Before glibc 2.34 these are in libraries that may have come with a plugin, out of our sight. */
-#define NEXT_IN(library, name) \
-    (NEXT(name) ? NEXT(name) : (__typeof__(name) *)dlsym(dlopen(library, RTLD_NOW), #name))
-#define NEXT_REAL_TIME(name) NEXT_IN("librt.so.1", name)
-
-EXPORTED int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+static int wrap_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
 {
     struct sigevent copy;
-    return NEXT_REAL_TIME(timer_create)(clock, substituted(event, &copy), timer);
+    return NEXT(timer_create)(clock, substituted(event, &copy), timer);
 }
 
 EXPORTED int mq_notify(mqd_t queue, const struct sigevent *event)
 {
     struct sigevent copy;
-    return NEXT_REAL_TIME(mq_notify)(queue, substituted(event, &copy));
+    return NEXT(mq_notify)(queue, substituted(event, &copy));
 }
 
 EXPORTED int getaddrinfo_a(int mode, struct gaicb *requests[], int count, struct sigevent *event)
 {
     struct sigevent copy;
-    return NEXT_IN("libanl.so.1", getaddrinfo_a)(mode, requests, count, substituted(event, &copy));
+    return NEXT(getaddrinfo_a)(mode, requests, count, substituted(event, &copy));
 }
 
 /* glibc reads a request's event when it completes, so these change the request itself. */
 
 /* Another library may define only the plain names, or only those for large files. */
-#define WRAP_ASYNCHRONOUS_IO(suffix)                                                             \
-    EXPORTED int aio_read##suffix(struct aiocb##suffix *request)                                 \
-    {                                                                                            \
-        substitute(&request->aio_sigevent);                                                      \
-        return NEXT_REAL_TIME(aio_read##suffix)(request);                                        \
-    }                                                                                            \
-    EXPORTED int aio_write##suffix(struct aiocb##suffix *request)                                \
-    {                                                                                            \
-        substitute(&request->aio_sigevent);                                                      \
-        return NEXT_REAL_TIME(aio_write##suffix)(request);                                       \
-    }                                                                                            \
-    EXPORTED int aio_fsync##suffix(int operation, struct aiocb##suffix *request)                 \
-    {                                                                                            \
-        substitute(&request->aio_sigevent);                                                      \
-        return NEXT_REAL_TIME(aio_fsync##suffix)(operation, request);                            \
-    }                                                                                            \
-    EXPORTED int lio_listio##suffix(int mode, struct aiocb##suffix *const requests[], int count, \
-                                    struct sigevent *event)                                      \
-    {                                                                                            \
-        struct sigevent copy;                                                                    \
-        for (int i = 0; i < count; i++)                                                          \
-            if (requests[i] && requests[i]->aio_lio_opcode != LIO_NOP)                           \
-                substitute(&requests[i]->aio_sigevent);                                          \
-        return NEXT_REAL_TIME(lio_listio##suffix)(                                               \
-            mode, requests, count, substituted(mode == LIO_NOWAIT ? event : NULL, &copy));       \
+#define WRAP_ASYNCHRONOUS_IO(suffix)                                                            \
+    EXPORTED int aio_read##suffix(struct aiocb##suffix *request)                                \
+    {                                                                                           \
+        substitute(&request->aio_sigevent);                                                     \
+        return NEXT(aio_read##suffix)(request);                                                 \
+    }                                                                                           \
+    EXPORTED int aio_write##suffix(struct aiocb##suffix *request)                               \
+    {                                                                                           \
+        substitute(&request->aio_sigevent);                                                     \
+        return NEXT(aio_write##suffix)(request);                                                \
+    }                                                                                           \
+    EXPORTED int aio_fsync##suffix(int operation, struct aiocb##suffix *request)                \
+    {                                                                                           \
+        substitute(&request->aio_sigevent);                                                     \
+        return NEXT(aio_fsync##suffix)(operation, request);                                     \
+    }                                                                                           \
+    static int wrap_lio_listio##suffix(int mode, struct aiocb##suffix *const requests[],        \
+                                       int count, struct sigevent *event)                       \
+    {                                                                                           \
+        struct sigevent copy;                                                                   \
+        for (int i = 0; i < count; i++)                                                         \
+            if (requests[i] && requests[i]->aio_lio_opcode != LIO_NOP)                          \
+                substitute(&requests[i]->aio_sigevent);                                         \
+        return NEXT(lio_listio##suffix)(mode, requests, count,                                  \
+                                        substituted(mode == LIO_NOWAIT ? event : NULL, &copy)); \
     }
 
 WRAP_ASYNCHRONOUS_IO()
 WRAP_ASYNCHRONOUS_IO(64)
+
+/* On x86-64, the first versions have other types or meanings, and are left to libc. */
+#if defined(__x86_64__)
+EXPORT_SINCE(timer_create, "GLIBC_2.3.3");
+EXPORT_SINCE(lio_listio, "GLIBC_2.4");
+EXPORT_SINCE(lio_listio64, "GLIBC_2.4");
+#else
+EXPORT_SINCE(timer_create, FIRST_GLIBC);
+EXPORT_SINCE(lio_listio, FIRST_GLIBC);
+EXPORT_SINCE(lio_listio64, FIRST_GLIBC);
+#endif
+EXPORT_AS(timer_create, wrap_timer_create, present, "@@GLIBC_2.34");
+EXPORT_AS(lio_listio, wrap_lio_listio, present, "@@GLIBC_2.34");
+EXPORT_AS(lio_listio64, wrap_lio_listio64, present, "@@GLIBC_2.34");

@@ -53,7 +53,8 @@ struct scan {
     bool has_new_file;
 };
 
-extern const char __ehdr_start[], _end[]; // NOLINT: the linker's names for our own bounds
+// NOLINTNEXTLINE: the linker's names for our own bounds
+extern const char __ehdr_start[], _end[] __attribute__((visibility("hidden")));
 
 static bool is_runtime(uint64_t address)
 {
@@ -440,12 +441,14 @@ bool objects_find_file(uint64_t device, uint64_t inode, uint64_t *bias)
     return false;
 }
 
-EXPORTED int dlclose(void *library)
+void objects_begin_unload(void)
 {
     table.unloads_under_way++;
-    const int result = NEXT(dlclose)(library);
+}
+
+void objects_end_unload(void)
+{
     table.unloads++;
     if (table.unloads_under_way) /* a destructor may have forked */
         table.unloads_under_way--;
-    return result;
 }

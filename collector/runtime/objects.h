@@ -1,6 +1,6 @@
 /* The table of loaded files and regions of generated code, each recorded in the stream.
  *
- * dlopen is not intercepted, since it finds libraries relative to its caller. A new library is
+ * We do not see dlopen return, since it finds libraries relative to its caller. A new library is
  * discovered when a sample first meets it. One that may have been unloaded is checked after any
  * dlclose, before its memory is read, and from time to time. Look-ups take no lock. */
 #pragma once
@@ -23,6 +23,10 @@ void objects_init(bool permanent);
 
 /* Records the inherited objects in a child's new stream. */
 void objects_after_fork(void);
+
+/* Around dlclose. */
+void objects_begin_unload(void);
+void objects_end_unload(void);
 
 /* The rest need all signals blocked. */
 

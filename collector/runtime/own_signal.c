@@ -18,25 +18,41 @@ bool own_signal_claim(struct own_signal *own, bool is_ours)
            is_ours;
 }
 
-/* Programs linked before glibc 2.34 expect ESRCH for a thread that has ended, and newer ones expect
- * 0; both are valid, and the default version gives the latter. */
-EXPORTED int pthread_kill(pthread_t handle, int number)
+static int send_to(pthread_t handle, int number, __typeof__(pthread_kill) *send)
 {
     struct thread *thread =
         number == SAMPLE_SIGNAL && runtime_owns_process() ? threads_find(handle) : NULL;
     if (!thread || !thread->is_sampling)
-        return NEXT(pthread_kill)(handle, number);
+        return send(handle, number);
     const uint64_t mask = signals_block_all();
     thread->own_signal.senders++;
     thread->own_signal.is_owed = true;
-    const int error = NEXT(pthread_kill)(handle, number);
+    const int error = send(handle, number);
     thread->own_signal.senders--;
     signals_restore(mask);
     return error;
 }
 
+static int wrap_pthread_kill(pthread_t handle, int number)
+{
+    return send_to(handle, number, NEXT(pthread_kill));
+}
+EXPORT_AS(pthread_kill, wrap_pthread_kill, present, "@@GLIBC_2.34");
+
+/* It gives ESRCH for a thread that has ended, which programs wait for. */
+static int first_pthread_kill(pthread_t handle, int number)
+{
+    return send_to(handle, number, NEXT_FIRST_VERSION(pthread_kill));
+}
+EXPORT_AS(pthread_kill, first_pthread_kill, first, "@" FIRST_GLIBC);
+
+static int send_to_self(pthread_t self, int number)
+{
+    (void)self;
+    return NEXT(raise)(number);
+}
+
 EXPORTED int raise(int number)
 {
-    return number == SAMPLE_SIGNAL && runtime_owns_process() ? pthread_kill(pthread_self(), number)
-                                                             : NEXT(raise)(number);
+    return send_to(pthread_self(), number, send_to_self);
 }

@@ -10,17 +10,23 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/own_cost.h"
+#include "collector/runtime/shell.h"
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
 #include "collector/runtime/thread.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-/* Unlike atexit, this can register a handler that outlasts every library's destructors. */
-extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library); // NOLINT
+/* What atexit and its kin call. Their handlers outlast every library's destructors, and they link
+ * in nothing of libc's, which would lack our marks. */
+// NOLINTBEGIN
+extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library);
+extern int __cxa_at_quick_exit(void (*handler)(void), void *library);
+extern int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                             void *library);
+// NOLINTEND
 
 struct runtime runtime;
 
@@ -140,6 +146,7 @@ static bool begin_stream(uint32_t process)
 
 void runtime_after_fork(void)
 {
+    shell_after_fork();
     if (runtime.has_retired)
         return;
     const uint64_t mask = signals_block_all();
@@ -162,13 +169,14 @@ void runtime_after_fork(void)
 }
 
 /* fork without its handlers, for use in signal handlers. */
-EXPORTED pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
+static pid_t wrap__Fork(void)
 {
-    const pid_t child = NEXT(_Fork)();
+    const pid_t child = NEXT_WRAPPED(_Fork)();
     if (child == 0 && runtime.control)
         runtime_after_fork();
     return child;
 }
+EXPORT_SINCE(_Fork, "GLIBC_2.34");
 
 static struct control *map_control(const char *path)
 {
@@ -236,9 +244,9 @@ static void start(char *const arguments[], char **environment)
     decoder_init();
     threads_init();
     signal_actions_take_over();
-    pthread_atfork(thread_times_before_fork, NULL, runtime_after_fork);
+    __register_atfork(thread_times_before_fork, NULL, runtime_after_fork, NULL);
     ORIGINAL(__cxa_atexit)(at_exit, NULL, NULL);
-    at_quick_exit(runtime_before_exit);
+    __cxa_at_quick_exit(runtime_before_exit, NULL);
     MODULES_CALL(start);
     thread_begin_main(environment);
 }

@@ -1,6 +1,6 @@
-/* system and popen, rebuilt on our posix_spawn: libc's own start the shell out of our sight, with
- * an environment from which the runtime has been removed. Like the originals, not for signal
- * handlers. */
+#include "collector/runtime/shell.h"
+
+#include "collector/runtime/exec.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 
@@ -26,28 +26,21 @@ static struct pipeline *_Atomic pipelines;
 static struct sigaction saved_interrupt, saved_quit;
 static int waiting_threads;
 
-static void reset_mutex(void)
+void shell_after_fork(void)
 {
     mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
-static void register_fork_handler(void)
-{
-    pthread_atfork(NULL, NULL, reset_mutex);
-}
-
 static bool follows_children(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return runtime.control && runtime.control->follows_children && !runtime.has_retired &&
-           pthread_once(&once, register_fork_handler) == 0;
+    return runtime.control && runtime.control->follows_children && !runtime.has_retired;
 }
 
 static int spawn_shell(pid_t *child, const char *command, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes)
 {
     char *const arguments[] = {"sh", "-c", (char *)command, NULL};
-    return posix_spawn(child, _PATH_BSHELL, actions, attributes, arguments, environ);
+    return exec_spawn(child, _PATH_BSHELL, actions, attributes, arguments, environ);
 }
 
 static int wait_for(pid_t child)

@@ -70,6 +70,16 @@ static void try_resuming(void)
     thread_resume(current_thread);
 }
 
+/* Before glibc 2.32, a program without threads has no pthread_sigmask. */
+static int change_real_mask(int how, const sigset_t *set, sigset_t *old)
+{
+    static atomic_bool is_missing;
+    if (!is_missing && NEXT(pthread_sigmask))
+        return NEXT(pthread_sigmask)(how, set, old);
+    is_missing = true;
+    return NEXT(sigprocmask)(how, set, old) ? errno : 0;
+}
+
 static uint64_t apply(int how, uint64_t mask, uint64_t set)
 {
     return how == SIG_BLOCK ? mask | set : how == SIG_UNBLOCK ? mask & ~set : set;
@@ -81,7 +91,7 @@ int signal_mask_change(int how, const sigset_t *set, sigset_t *old)
     const uint64_t asked = set ? mask_of(set) : 0;
     if (!view.is_managed || (!view.blocks && !view.is_held && !(asked & SAMPLE_BIT)) ||
         (set && !is_valid))
-        return NEXT(pthread_sigmask)(how, set, old);
+        return change_real_mask(how, set, old);
 
     const uint64_t real = real_mask();
     const uint64_t before = real | (blocks_under(real) ? SAMPLE_BIT : 0);
@@ -98,7 +108,7 @@ int signal_mask_change(int how, const sigset_t *set, sigset_t *old)
         if (!view.is_held)
             *mask_word(&wanted) &= ~SAMPLE_BIT;
     }
-    const int error = NEXT(pthread_sigmask)(SIG_SETMASK, &wanted, NULL);
+    const int error = change_real_mask(SIG_SETMASK, &wanted, NULL);
     if (old)
         *mask_word(old) = before;
     try_resuming();

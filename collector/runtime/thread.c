@@ -24,6 +24,7 @@ uint64_t fiber_exit;
 static struct thread *_Atomic all_threads;
 static atomic_uint thread_count;
 static pthread_key_t exit_key;
+static bool has_exit_key;
 static THREAD_LOCAL uint32_t own_number; /* while the thread has no state */
 
 static struct thread *create_state(void)
@@ -56,8 +57,19 @@ static struct thread *take_state(void)
     return thread;
 }
 
+static void end_thread(void *state);
+
+/* Before glibc 2.34, keys come with the thread library, which a plugin may be the first to load. */
+static void watch_exits(void)
+{
+    __typeof__(pthread_key_create) *const create =
+        has_exit_key ? NULL : ORIGINAL(pthread_key_create);
+    has_exit_key = has_exit_key || (create && create(&exit_key, end_thread) == 0);
+}
+
 struct thread *thread_reserve(void)
 {
+    watch_exits();
     struct thread *thread = take_state();
     if (thread)
         thread->number = ++thread_count;
@@ -218,7 +230,8 @@ static void begin_with_stack(struct thread *thread, uint64_t top, uint64_t size)
     thread->own_signal.is_owed = false;
     thread->regions = (struct recent_regions){0};
     thread->handle = pthread_self();
-    pthread_setspecific(exit_key, thread);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
     current_thread = thread;
     signal_stack_install(thread);
     signal_mask_take_over(thread->inherits_block);
@@ -257,7 +270,6 @@ static uint64_t find_fiber_exit(void)
 
 void threads_init(void)
 {
-    ORIGINAL(pthread_key_create)(&exit_key, end_thread);
     fiber_exit = find_fiber_exit();
 }
 

@@ -2,6 +2,7 @@
  * order. As runtime/next.h, but only a runtime that has these wrappers pays for the look-ups. */
 #pragma once
 
+#include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 
 // clang-format off
@@ -54,16 +55,4 @@ bool real_is_libc(enum waiting_function function);
 /* Applies a wrapping macro to a function and to its namesake for large files. */
 #define BOTH(wrap, name, large_name, ...) wrap(name, __VA_ARGS__) wrap(large_name, __VA_ARGS__)
 
-/* Exports wrap_NAME as NAME of one symbol version, and not as the default. So a program that looks
- * for a function which its libc lacks does not find ours, and one that was linked with an earlier,
- * incompatible version keeps that. */
-#define EXPORT_VERSION(name, tag, version)                     \
-    EXPORTED __typeof__(wrap_##name) stacktally_##tag##_##name \
-        __attribute__((alias("wrap_" #name)));                 \
-    __asm__(".symver stacktally_" #tag "_" #name ", " #name "@" version)
-#define EXPORT_SINCE(name, version) EXPORT_VERSION(name, first, version)
-/* The thread functions got a second version when they moved into libc. */
-#define EXPORT_MOVED(name, version) \
-    EXPORT_SINCE(name, version);    \
-    EXPORT_VERSION(name, moved, "GLIBC_2.34")
 #define REAL_WRAPPED(name) ((__typeof__(wrap_##name) *)real_function(REAL_##name))

@@ -1,6 +1,7 @@
 /* analyzer: reads the command line, opens the experiments, and runs the commands in order. */
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
+#include "analyzer/exports/export.h"
 #include "analyzer/reports/gate.h"
 #include "common/files.h"
 
@@ -61,12 +62,18 @@ static bool parse(char *words[], struct request *request, GError **error)
 
 static bool run_steps(struct session *session, const GArray *steps, GError **error)
 {
+    for (guint i = 0; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+        if (step->command->steer == run_script)
+            session_protect_script(session, step->arguments[0]);
+    }
     for (guint i = 0; i < steps->len && !session->has_quit; i++)
         if (!session_run(session, &g_array_index(steps, struct step, i), error))
             return false;
     if (session->has_acted && session->unused && !session->checks_regression)
         say("warning: -%s had no effect; a setting goes before the reports that it is for",
             session->unused->name);
+    session->outfile.has_report |= !session->has_acted;
     return session->has_acted || report_default(session->analysis, NULL, error);
 }
 
@@ -81,6 +88,24 @@ static GPtrArray *path_map_in(const GArray *steps)
     return path_map;
 }
 
+/* The experiment may have been taken for an output's name. */
+static bool explain_no_experiment(const GArray *steps, GError **error)
+{
+    for (guint i = 0; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+        const struct command *command = step->command;
+        const bool exports = command->run_with_two == run_export;
+        g_autofree char *words =
+            g_strconcat("-", command->name, exports ? " " : NULL, step->arguments[0], NULL);
+        if ((exports || command->steer == set_outfile || command->steer == set_appendfile) &&
+            !protection_check((struct inputs){0}, words, step->arguments[exports], error))
+            return false;
+    }
+    return fail(error, FAILURE_INPUT,
+                "there is no test.N.er here, and no perf.data; name an experiment, or record "
+                "one with 'collect PROGRAM'");
+}
+
 static bool run(char *words[], bool *has_regressed, GError **error)
 {
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
@@ -93,9 +118,7 @@ static bool run(char *words[], bool *has_regressed, GError **error)
     if (!experiments->len)
         g_ptr_array_add(experiments, experiment_find_newest());
     if (!experiments->pdata[0])
-        return fail(error, FAILURE_INPUT,
-                    "there is no test.N.er here, and no perf.data; name an experiment, or record "
-                    "one with 'collect PROGRAM'");
+        return explain_no_experiment(steps, error);
     allow_many_files(); /* every sampled library stays open, and a large build has thousands */
     g_autoptr(GPtrArray) path_map = path_map_in(steps);
     struct catalog *catalog = catalog_open_expecting((const char *const *)experiments->pdata,
@@ -107,7 +130,7 @@ static bool run(char *words[], bool *has_regressed, GError **error)
     bool is_done =
         (!request.runs_before || analysis_set_comparison(session.analysis, COMPARE_DELTA, error)) &&
         run_steps(&session, steps, error);
-    is_done = set_outfile(session.analysis, "-", is_done ? error : NULL) && is_done;
+    is_done = outfile_end(&session, is_done, error) && is_done;
     if (is_done && session.checks_regression)
         is_done = gate_check(session.analysis, session.allowed_regression, has_regressed, error);
     analysis_free(session.analysis);

@@ -93,6 +93,16 @@ static char *read_command(void)
     return line;
 }
 
+/* So that the file can be read between two commands. */
+static void settle_output(struct session *session, bool has_succeeded)
+{
+    g_autoptr(GError) problem = NULL;
+    if (!analysis_prints_text(session->analysis))
+        printer_finish(&session->analysis->printer);
+    if (!outfile_settle(session, has_succeeded, &problem))
+        say("%s; reports go to standard output again", problem->message);
+}
+
 bool prompt_run(struct session *session, GError **error)
 {
     prompt.editor = late_library_open(EDIT_SONAME, "the prompt", error);
@@ -111,6 +121,7 @@ bool prompt_run(struct session *session, GError **error)
     EDITOR(read_history)(history);
     puts("Type a command without its dash, such as 'functions'; 'help' lists them, and Tab "
          "completes.");
+    settle_output(session, true);
     for (char *line; !session->has_quit && (line = read_command()); free(line)) {
         g_autoptr(GError) problem = NULL;
         if (*g_strstrip(line)) {
@@ -119,9 +130,7 @@ bool prompt_run(struct session *session, GError **error)
         }
         if (!session_run_line(session, line, &problem))
             say("%s", problem->message);
-        if (!analysis_prints_text(session->analysis))
-            printer_finish(&session->analysis->printer);
-        fflush(session->analysis->printer.out);
+        settle_output(session, !problem);
     }
     session->unused = NULL;
     return true;

@@ -15,6 +15,7 @@ bool session_run(struct session *session, const struct step *step, GError **erro
                       : command->kind == COMMAND_CONTROL ? session->unused
                                                          : NULL;
     session->has_acted |= command->kind == COMMAND_REPORT || command->kind == COMMAND_ACTION;
+    session->outfile.has_report |= command->kind == COMMAND_REPORT;
     return command->run            ? command->run(session->analysis, step->arguments[0], error)
            : command->run_with_two ? command->run_with_two(session->analysis, step->arguments[0],
                                                            step->arguments[1], error)
@@ -101,6 +102,13 @@ static bool run_lines(struct session *session, FILE *file, const char *path, GEr
     return true;
 }
 
+void session_protect_script(struct session *session, const char *path)
+{
+    struct stat status;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0)
+        g_array_append_val(session->analysis->scripts, status);
+}
+
 bool run_script(struct session *session, const char *path, GError **error)
 {
     const bool is_input = strcmp(path, "-") == 0;
@@ -112,6 +120,7 @@ bool run_script(struct session *session, const char *path, GError **error)
     FILE *file = is_input ? stdin : fopen(path, "re");
     if (!file)
         return fail(error, FAILURE_USAGE, "cannot read the script %s: %s", path, g_strerror(errno));
+    session_protect_script(session, path);
     session->script_depth++;
     const bool is_done = run_lines(session, file, is_input ? "standard input" : path, error);
     session->script_depth--;

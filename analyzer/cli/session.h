@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/cli/commands.h"
+#include "analyzer/cli/outfile.h"
 
 enum { MOST_ARGUMENTS = 2 };
 
@@ -13,6 +14,7 @@ struct step {
 
 struct session {
     struct analysis *analysis;
+    struct outfile outfile;
     bool has_acted;               /* there was more than settings */
     const struct command *unused; /* a setting that no report has followed */
     unsigned script_depth;
@@ -25,6 +27,9 @@ bool session_run(struct session *session, const struct step *step, GError **erro
 
 /* A command as a script has it: without the dash, and with the rest of the line as its argument. */
 bool session_run_line(struct session *session, const char *line, GError **error);
+
+/* Keeps any output from replacing the script, which may be "-". */
+void session_protect_script(struct session *session, const char *path);
 
 /* These are commands. A path of "-" is standard input, with a prompt if that is a terminal. */
 session_function run_script, run_help, run_quit, set_regression_limit;

@@ -1,7 +1,5 @@
 #include "analyzer/cli/settings.h"
 
-#include <errno.h>
-
 int choose(const char *command, const char *word, const char *const choices[], GError **error)
 {
     for (int i = 0; choices[i]; i++)
@@ -150,32 +148,6 @@ bool set_json(struct analysis *analysis, const char *argument, GError **error)
 {
     (void)argument;
     return set_printmode(analysis, "json", error);
-}
-
-static bool redirect(struct analysis *analysis, const char *path, const char *mode, GError **error)
-{
-    struct printer *printer = &analysis->printer;
-    printer_finish(printer);
-    FILE *former = printer->out;
-    fflush(former);
-    FILE *out = strcmp(path, "-") == 0    ? stdout
-                : strcmp(path, "--") == 0 ? stderr
-                                          : fopen(path, mode);
-    if (!out)
-        return fail(error, FAILURE_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
-    printer->out = out;
-    return former == stdout || former == stderr || !(ferror(former) | fclose(former)) ||
-           fail(error, FAILURE_INPUT, "cannot write the report: %s", g_strerror(errno));
-}
-
-bool set_outfile(struct analysis *analysis, const char *argument, GError **error)
-{
-    return redirect(analysis, argument, "we", error);
-}
-
-bool set_appendfile(struct analysis *analysis, const char *argument, GError **error)
-{
-    return redirect(analysis, argument, "ae", error);
 }
 
 #define FILTER(function, kind)                                                     \

@@ -3,9 +3,8 @@
 #include "analyzer/communication/commands.h"
 #include "analyzer/exports/html.h"
 #include "analyzer/exports/svg.h"
+#include "analyzer/output/destination.h"
 
-#include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct export_format {
@@ -63,69 +62,24 @@ static bool check_settings(const struct analysis *analysis, const struct export_
     return true;
 }
 
-static bool cannot_write(const char *path, GError **error)
-{
-    return fail(error, FAILURE_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
-}
-
-static bool write_stream(struct analysis *analysis, const struct export_format *format, FILE *out,
-                         const char *path, GError **error)
-{
-    if (format->is_binary && isatty(fileno(out)))
-        return fail(error, FAILURE_USAGE, "%s is not text; name a file, or redirect the output",
-                    format->name);
-    if (out == analysis->printer.out)
-        printer_finish(&analysis->printer);
-    return format->write(analysis, out, error) &&
-           (!(fflush(out) | ferror(out)) || cannot_write(path, error));
-}
-
-/* A pipe or a device, which must not be replaced. */
-static bool write_in_place(struct analysis *analysis, const struct export_format *format,
-                           const char *path, GError **error)
-{
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return cannot_write(path, error);
-    const bool is_written = write_stream(analysis, format, out, path, error);
-    fclose(out);
-    return is_written;
-}
-
-/* It is made in memory, so that an interrupt during the long part leaves nothing behind. */
-static bool replace_file(struct analysis *analysis, const struct export_format *format,
-                         const char *path, mode_t mode, GError **error)
-{
-    g_autofree char *target = realpath(path, NULL); /* a link stays one */
-    g_autofree char *folder = g_path_get_dirname(target ? target : path), *bytes = NULL;
-    size_t size = 0;
-    if (access(folder, W_OK) || (target && access(target, W_OK)))
-        return cannot_write(path, error);
-    FILE *out = open_memstream(&bytes, &size);
-    if (!out)
-        return cannot_write(path, error);
-    const bool is_made = write_stream(analysis, format, out, path, error);
-    fclose(out);
-    return is_made && g_file_set_contents_full(target ? target : path, bytes, (gssize)size,
-                                               G_FILE_SET_CONTENTS_CONSISTENT, (int)mode, error);
-}
-
 static bool write_export(struct analysis *analysis, const struct export_format *format,
                          const char *path, GError **error)
 {
-    struct stat file, output;
-    const bool exists = stat(path, &file) == 0;
-    if (strcmp(path, "-") == 0 || (exists && fstat(STDOUT_FILENO, &output) == 0 &&
-                                   file.st_dev == output.st_dev && file.st_ino == output.st_ino))
-        return write_stream(analysis, format, stdout, "standard output", error);
-    if (!*path || (exists && S_ISDIR(file.st_mode)))
-        return fail(error, FAILURE_USAGE,
-                    "'%s' is not a file; the order is -export %s FILE EXPERIMENT", path,
+    g_autofree char *command = g_strconcat("-export ", format->name, NULL);
+    if (!protection_check(analysis_inputs(analysis), command, path, error))
+        return false;
+    g_autoptr(destination) file = destination_open(path, false, error);
+    if (!file)
+        return false;
+    if (format->is_binary && isatty(fileno(file->out)))
+        return fail(error, FAILURE_USAGE, "%s is not text; name a file, or redirect the output",
                     format->name);
-    if (exists && !S_ISREG(file.st_mode))
-        return write_in_place(analysis, format, path, error);
-    return replace_file(analysis, format, path, exists ? file.st_mode & ACCESSPERMS : DEFFILEMODE,
-                        error);
+    if (file->out == analysis->printer.out)
+        printer_finish(&analysis->printer);
+    return format->write(analysis, file->out, error) &&
+           (!file->target ||
+            protection_check_fully(analysis_inputs(analysis), command, path, error)) &&
+           destination_save(file, error);
 }
 
 bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)

@@ -21,6 +21,7 @@ struct analysis *analysis_new(struct catalog *catalog)
                                          .metrics = analysis->metrics,
                                          .order = &analysis->order,
                                          .catalog = catalog};
+    analysis->scripts = g_array_new(false, false, sizeof(struct stat));
     analysis->warnings_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return analysis;
 }
@@ -53,6 +54,7 @@ void analysis_free(struct analysis *analysis)
     g_free(analysis->trace_where);
     g_hash_table_unref(analysis->warnings_shown);
     g_clear_pointer(&analysis->choices, g_array_unref);
+    g_array_unref(analysis->scripts);
     g_array_unref(analysis->metrics);
     catalog_close(analysis->catalog);
     g_free(analysis);

@@ -4,12 +4,14 @@
 #include "analyzer/communication/settings.h"
 #include "analyzer/metrics/measure.h"
 #include "analyzer/output/printer.h"
+#include "analyzer/output/protection.h"
 #include "analyzer/reports/filters.h"
 
 struct analysis {
     struct catalog *catalog;
     GArray *metrics;
     struct printer printer;
+    GArray *scripts; /* a struct stat of each that this run reads */
 
     enum view_mode view_mode;
     enum name_style names;
@@ -36,6 +38,11 @@ struct analysis {
 /* Takes over the catalog. */
 struct analysis *analysis_new(struct catalog *catalog);
 void analysis_free(struct analysis *analysis);
+
+static inline struct inputs analysis_inputs(const struct analysis *analysis)
+{
+    return (struct inputs){analysis->catalog, analysis->scripts};
+}
 
 /* Loaded on first use. */
 const struct profile *analysis_profile(struct analysis *analysis);

@@ -85,6 +85,8 @@ const struct command commands[] = {
     SETTING("comm_wrappers", "REGEX", set_comm_wrappers, "name heap blocks by the callers of these; or ''"),
     SETTING("printmode", "text|csv|json", set_printmode, "the format of reports"),
     SETTING("json", NULL, set_json, "the same as -printmode json"),
+    SETTING("arguments", "on|off", set_arguments, "whether exports hold command-line arguments; off by default"),
+    SETTING("sources", "on|off", set_sources, "whether exports hold source text; on by default"),
     {"outfile", "FILE", COMMAND_SETTING, "write reports there; - for standard output", .steer = set_outfile},
     {"appendfile", "FILE", COMMAND_SETTING, "... after what it holds", .steer = set_appendfile},
     {"pathmap", "OLD NEW", COMMAND_SETTING, "look for moved files there", .run_with_two = add_path_map},

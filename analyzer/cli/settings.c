@@ -95,23 +95,38 @@ bool set_compare(struct analysis *analysis, const char *argument, GError **error
     return comparison >= 0 && analysis_set_comparison(analysis, (enum comparison)comparison, error);
 }
 
+static bool read_switch(const char *command, const char *word, bool *is_on, GError **error)
+{
+    const int index = choose(command, word, (const char *[]){"off", "on", NULL}, error);
+    if (index >= 0)
+        *is_on = index;
+    return index >= 0;
+}
+
 bool set_drift(struct analysis *analysis, const char *argument, GError **error)
 {
-    const int is_on = choose("drift", argument, (const char *[]){"off", "on", NULL}, error);
-    if (is_on >= 0)
-        analysis->allows_drift = is_on;
-    return is_on >= 0;
+    return read_switch("drift", argument, &analysis->allows_drift, error);
+}
+
+bool set_arguments(struct analysis *analysis, const char *argument, GError **error)
+{
+    return read_switch("arguments", argument, &analysis->disclosure.allows_arguments, error);
+}
+
+bool set_sources(struct analysis *analysis, const char *argument, GError **error)
+{
+    return read_switch("sources", argument, &analysis->disclosure.allows_sources, error);
 }
 
 static bool switch_policy(struct analysis *analysis, const char *command, const char *word,
                           bool *policy, GError **error)
 {
-    const int is_on = choose(command, word, (const char *[]){"off", "on", NULL}, error);
-    if (is_on >= 0 && is_on != *policy) {
+    const bool was_on = *policy;
+    if (!read_switch(command, word, policy, error))
+        return false;
+    if (*policy != was_on)
         analysis_unload(analysis);
-        *policy = is_on;
-    }
-    return is_on >= 0;
+    return true;
 }
 
 bool set_skid(struct analysis *analysis, const char *argument, GError **error)

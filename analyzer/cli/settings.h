@@ -6,6 +6,7 @@
 command_function set_metrics, set_sort, set_limit, set_viewmode, set_skid, set_trust_skid;
 command_function set_printmode, set_json, set_jobs;
 command_function set_name_style, set_compare, set_drift;
+command_function set_arguments, set_sources;
 command_function select_processes, select_threads, select_time, select_phase, select_focus,
     select_ignored;
 command_function hide_objects, show_only_entries, show_objects;

@@ -7,7 +7,7 @@ char *describe_command(const struct analysis *analysis)
 {
     const GPtrArray *experiments = analysis->catalog->experiments;
     const struct experiment *first = experiments->pdata[0];
-    g_autofree char *command = text_command((const char *const *)first->manifest.command);
+    g_autofree char *command = disclosed_command(analysis, first->manifest.command);
     g_autofree char *summed =
         g_strdup_printf("%s (the first of %u experiments)", command, experiments->len);
     return text_printable(experiments->len > 1 ? summed : command);

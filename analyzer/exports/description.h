@@ -4,7 +4,7 @@
 
 #include "analyzer/reports/analysis.h"
 
-/* The first experiment's command. */
+/* The first experiment's command, as far as it is disclosed. */
 char *describe_command(const struct analysis *analysis);
 
 /* Those of analysis_warnings. */

@@ -4,6 +4,7 @@
 #include "analyzer/exports/html.h"
 #include "analyzer/exports/svg.h"
 #include "analyzer/output/destination.h"
+#include "analyzer/trace/walk.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct export_format {
     bool is_binary;
     bool compares;    /* keeps the experiments of -compare apart */
     bool takes_ratio; /* as the sort metric, since it weighs nothing by that */
+    bool holds_trace;
 };
 
 static const struct export_format formats[] = {
@@ -21,7 +23,8 @@ static const struct export_format formats[] = {
     {"pprof", export_pprof, .is_binary = true},
     {"callgrind", export_callgrind, .is_binary = false},
     {"firefox", export_firefox, .is_binary = false},
-    {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true},
+    {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true,
+     .holds_trace = true},
     {"dot", export_graph, .is_binary = false},
     {"callgraph", export_dot, .is_binary = false},
 };
@@ -76,10 +79,29 @@ static bool write_export(struct analysis *analysis, const struct export_format *
                     format->name);
     if (file->out == analysis->printer.out)
         printer_finish(&analysis->printer);
-    return format->write(analysis, file->out, error) &&
+    analysis->disclosure.is_exporting = true;
+    analysis->disclosure.quoted_files = 0;
+    const bool is_written = format->write(analysis, file->out, error);
+    analysis->disclosure.is_exporting = false;
+    return is_written &&
            (!file->target ||
             protection_check_fully(analysis_inputs(analysis), command, path, error)) &&
            destination_save(file, error);
+}
+
+static void tell_of_contents(const struct analysis *analysis, const struct export_format *format,
+                             const char *path)
+{
+    const char *name = strcmp(path, "-") == 0 ? "the export" : path;
+    const unsigned files = analysis->disclosure.quoted_files;
+    if (files)
+        say("%s holds source text from %u file%s; to leave that out, put -sources off before "
+            "-export",
+            name, files, files == 1 ? "" : "s");
+    if (format->holds_trace && trace_count(analysis->catalog))
+        say("%s holds the values that the traced code read and wrote, which may include its "
+            "arguments; -trace_select narrows them",
+            name);
 }
 
 bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)
@@ -90,5 +112,6 @@ bool run_export(struct analysis *analysis, const char *name, const char *path, G
         return false;
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     analysis_warn_of_all(analysis, warnings);
+    tell_of_contents(analysis, format, path);
     return true;
 }

@@ -4,7 +4,8 @@
 
 #include "analyzer/reports/reports.h"
 
-/* What it writes reaches the file only if it succeeds. Its caller checks `out` for errors. */
+/* What it writes reaches the file only if it succeeds. Its caller checks `out` for errors. It takes
+ * commands and threads' names through reports/disclosure.h. */
 typedef bool exporter(struct analysis *analysis, FILE *out, GError **error);
 
 exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_dot;

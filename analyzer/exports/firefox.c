@@ -152,16 +152,19 @@ static void put_thread(struct writer *writer, json_t *thread)
     json_dumpf(thread, writer->out, JSON_STYLE);
 }
 
-static void put_track(struct writer *writer, const struct track *track)
+static void put_track(struct writer *writer, const struct analysis *analysis,
+                      const struct track *track)
 {
     const struct stream_index *stream = process_last_stream(track->thread->process);
     if (writer->process != track->thread->process)
         writer->pid = unique_id(writer->pids, stream->pid);
     writer->process = track->thread->process;
-    g_autofree char *program = g_path_get_basename(stream->command[0] ? stream->command[0] : "?");
+    g_auto(GStrv) command = disclosed_words(analysis, stream->command);
+    g_autofree char *program = g_path_get_basename(command[0] ? command[0] : "?"),
+                    *name = disclosed_thread_name(analysis, track->thread);
     g_autoptr(json_t) thread =
-        make_thread(program, track->thread->name, writer->pid,
-                    unique_id(writer->tids, track->thread->tid), track->thread->tid == stream->pid);
+        make_thread(program, name, writer->pid, unique_id(writer->tids, track->thread->tid),
+                    track->thread->tid == stream->pid);
     struct firefox_tables *tables = firefox_tables_new(writer->loaded, thread);
     for (size_t i = 0, phase_start = 0; i < track->count; i++) {
         const struct timed_sample *sample = &track->samples[i];
@@ -215,7 +218,7 @@ bool export_firefox(struct analysis *analysis, FILE *out, GError **error)
     json_dumpf(head, out, JSON_STYLE | JSON_EMBED);
     fputs(",\"threads\":[", out);
     for (guint i = 0; i < loaded->tracks->len; i++)
-        put_track(&writer, &g_array_index(loaded->tracks, struct track, i));
+        put_track(&writer, analysis, &g_array_index(loaded->tracks, struct track, i));
     put_untimed(&writer);
     fputs("]}\n", out);
     return true;

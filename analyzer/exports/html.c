@@ -110,7 +110,7 @@ static void add_metrics(struct payload *payload, struct analysis *analysis)
 }
 
 static void add_stacks(struct payload *payload, const struct page_stacks *stacks,
-                       const struct view *view, const struct order *order)
+                       const struct view *view, struct analysis *analysis)
 {
     g_autoptr(GArray) functions = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) files = g_array_new(false, true, sizeof(uint32_t));
@@ -121,7 +121,8 @@ static void add_stacks(struct payload *payload, const struct page_stacks *stacks
         g_array_append_val(lines, frame->place.line);
     }
     set(payload, "functions", list_functions(view));
-    set(payload, "files", page_sources(stacks->places, order, files));
+    set(payload, "files",
+        page_sources(stacks->places, &analysis->order, &analysis->disclosure, files));
     set(payload, "prunedBelow", json_integer((json_int_t)stacks->pruned_below));
     g_array_append_val(functions, view->functions->len);
     g_array_append_val(files, (uint32_t){UINT32_MAX});
@@ -163,9 +164,9 @@ static GString *gather(struct analysis *analysis)
     g_autoptr(json_t) head = json_object();
     struct payload payload = {head, json_array(), g_string_new(NULL)};
     set(&payload, "layout", payload.layout);
-    set(&payload, "lanes", page_timeline_finish(&timeline, profile, stacks.node_of));
+    set(&payload, "lanes", page_timeline_finish(&timeline, analysis, stacks.node_of));
     add_timeline(&payload, &timeline);
-    add_stacks(&payload, &stacks, view, &analysis->order);
+    add_stacks(&payload, &stacks, view, analysis);
     add_metrics(&payload, analysis);
     set(&payload, "overview", overview_lines(analysis));
     set(&payload, "communication", page_communication(analysis));

@@ -61,13 +61,17 @@ static json_t *excerpt(const struct source_text *text, const GArray *sampled, in
     return lines;
 }
 
-static json_t *describe_file(const struct sampled_file *sampled, int64_t *room)
+static json_t *describe_file(const struct sampled_file *sampled, struct disclosure *disclosure,
+                             int64_t *room)
 {
-    g_autoptr(source_text) text =
-        *room > 0 && sampled->object ? source_text_read(sampled->object, sampled->file) : NULL;
+    g_autoptr(source_text) text = disclosure->allows_sources && *room > 0 && sampled->object
+                                      ? source_text_read(sampled->object, sampled->file)
+                                      : NULL;
     json_t *lines = text ? excerpt(text, sampled->lines, room) : json_object();
+    disclosure->quoted_files += json_object_size(lines) > 0;
     const char *caution =
-        *room <= 0 ? "Text is left out to keep the page small; analyzer -source shows it."
+        !disclosure->allows_sources ? "This page was written with -sources off, so it has no text."
+        : *room <= 0 ? "Text is left out to keep the page small; analyzer -source shows it."
         : !text ? "This file is neither in the archive nor at that path; -pathmap says where it is."
         : text->has_changed ? "This file has changed since the build, so its lines may not match."
                             : NULL;
@@ -75,7 +79,8 @@ static json_t *describe_file(const struct sampled_file *sampled, int64_t *room)
     return json_pack("{s:s, s:s?, s:o}", "path", path, "caution", caution, "lines", lines);
 }
 
-json_t *page_sources(const struct grouping *places, const struct order *order, GArray *file_numbers)
+json_t *page_sources(const struct grouping *places, const struct order *order,
+                     struct disclosure *disclosure, GArray *file_numbers)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
@@ -102,7 +107,7 @@ json_t *page_sources(const struct grouping *places, const struct order *order, G
     g_ptr_array_sort(files, heaviest_first);
     for (guint i = 0; i < files->len; i++) {
         ((struct sampled_file *)files->pdata[i])->number = i;
-        json_array_append_new(list, describe_file(files->pdata[i], &room));
+        json_array_append_new(list, describe_file(files->pdata[i], disclosure, &room));
     }
     for (guint i = 0; i < places->first_frames->len; i++) {
         const struct frame *frame = places->first_frames->pdata[i];

@@ -248,10 +248,12 @@ static uint32_t shrink_to_fit(struct page_timeline *timeline)
     }
 }
 
-static json_t *describe_thread(const struct thread_totals *thread, const struct catalog *catalog)
+static json_t *describe_thread(const struct thread_totals *thread, const struct analysis *analysis)
 {
+    const struct catalog *catalog = analysis->catalog;
     const struct process *process = thread->process;
-    g_autofree char *name = text_printable(thread->name);
+    g_autofree char *disclosed = disclosed_thread_name(analysis, thread),
+                    *name = text_printable(disclosed);
     g_autofree char *side =
         catalog->sides > 1
             ? g_strdup_printf("#%u ", process->first_column / catalog->side_width + 1)
@@ -264,19 +266,19 @@ static json_t *describe_thread(const struct thread_totals *thread, const struct 
 }
 
 /* In the order of -threads, which the tallies then follow. */
-static json_t *list_lanes(struct page_timeline *timeline, const struct profile *profile,
+static json_t *list_lanes(struct page_timeline *timeline, const struct analysis *analysis,
                           uint32_t own)
 {
     json_t *list = json_array();
     uint32_t position_of_rank[MOST_LANES + 1] = {0};
-    g_autoptr(GPtrArray) threads = profile_threads(profile);
+    g_autoptr(GPtrArray) threads = profile_threads(analysis->profile);
     for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *known =
             g_hash_table_lookup(timeline->threads, threads->pdata[i]);
         if (!known || lane_at(timeline, known->number)->rank >= own)
             continue;
         position_of_rank[lane_at(timeline, known->number)->rank] = (uint32_t)json_array_size(list);
-        json_array_append_new(list, describe_thread(threads->pdata[i], profile->catalog));
+        json_array_append_new(list, describe_thread(threads->pdata[i], analysis));
     }
     position_of_rank[own] = (uint32_t)json_array_size(list);
     if (timeline->lanes->len > own)
@@ -290,9 +292,10 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct profile *
     return list;
 }
 
-json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
+json_t *page_timeline_finish(struct page_timeline *timeline, const struct analysis *analysis,
                              const uint32_t *node_of)
 {
+    const struct profile *profile = analysis->profile;
     for (guint i = 0; i < profile->catalog->processes->len && timeline->lanes->len; i++) {
         const struct run *run =
             ((const struct process *)profile->catalog->processes->pdata[i])->run;
@@ -303,5 +306,5 @@ json_t *page_timeline_finish(struct page_timeline *timeline, const struct profil
     for (guint i = 0; i < timeline->tallies->len; i++)
         tally_at(timeline, i)->node = node_of[tally_at(timeline, i)->node];
     rank_lanes(timeline);
-    return list_lanes(timeline, profile, shrink_to_fit(timeline));
+    return list_lanes(timeline, analysis, shrink_to_fit(timeline));
 }

@@ -2,7 +2,7 @@
  * the idlest threads share a lane until there are few enough sums for a page. No weight is lost. */
 #pragma once
 
-#include "analyzer/stacks/profile.h"
+#include "analyzer/reports/analysis.h"
 
 #include <jansson.h>
 
@@ -33,5 +33,5 @@ sample_observer page_timeline_observe;
 
 /* Adds the weight that no sample had, renumbers the nodes and sorts by them. Returns a list of
  * the lanes. */
-json_t *page_timeline_finish(struct page_timeline *timeline, const struct profile *profile,
+json_t *page_timeline_finish(struct page_timeline *timeline, const struct analysis *analysis,
                              const uint32_t *node_of);

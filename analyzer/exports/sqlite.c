@@ -4,12 +4,12 @@
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/timeline.h"
 #include "analyzer/exports/tracergrind.h"
-#include "common/text.h"
 
 #define SIDE_COLUMN "\n  side INTEGER /* 1; under -compare, the experiment */"
 
 struct writer {
     struct database *database;
+    const struct analysis *analysis;
     const struct catalog *catalog;
     const GArray *metrics;
 };
@@ -53,10 +53,10 @@ static void put_place(struct database *database, struct source_place place)
     put_if_known(database, place.line, place.line);
 }
 
-static void put_command(struct database *database, char *const words[])
+static void put_command(const struct writer *writer, char *const words[])
 {
-    g_autofree char *command = text_command((const char *const *)words);
-    database_put_text(database, command);
+    g_autofree char *command = disclosed_command(writer->analysis, words);
+    database_put_text(writer->database, command);
 }
 
 static void put_description(const struct writer *writer, struct analysis *analysis)
@@ -70,7 +70,7 @@ static void put_description(const struct writer *writer, struct analysis *analys
         const struct experiment *experiment = writer->catalog->experiments->pdata[i];
         database_put_integer(database, i + 1);
         database_put_text(database, experiment->path);
-        put_command(database, experiment->manifest.command);
+        put_command(writer, experiment->manifest.command);
         database_put_integer(database, catalog_side_of(writer->catalog, i) + 1);
     }
     database_begin_table(database, "metrics", "\n  name TEXT, column_name TEXT, unit TEXT");
@@ -102,12 +102,13 @@ static void put_processes(const struct writer *writer)
         database_put_integer(database, experiment + 1);
         database_put_integer(database, stream->pid);
         database_put_integer(database, stream->parent_pid);
-        put_command(database, stream->command);
+        put_command(writer, stream->command);
     }
 }
 
-static void put_threads(struct database *database, const GArray *tracks)
+static void put_threads(const struct writer *writer, const GArray *tracks)
 {
+    struct database *database = writer->database;
     database_begin_table(database, "threads",
                          "\n  id INTEGER PRIMARY KEY, process INTEGER REFERENCES processes,"
                          "\n  number INTEGER /* as for -thread_select */, tid INTEGER, name TEXT");
@@ -117,7 +118,8 @@ static void put_threads(struct database *database, const GArray *tracks)
         database_put_integer(database, thread->process->index + 1);
         database_put_integer(database, thread->number);
         database_put_integer(database, thread->tid);
-        database_put_text(database, thread->name);
+        g_autofree char *name = disclosed_thread_name(writer->analysis, thread);
+        database_put_text(database, name);
     }
 }
 
@@ -243,10 +245,10 @@ bool export_sqlite(struct analysis *analysis, FILE *out, GError **error)
         return false;
     g_autoptr(timeline) loaded = timeline_load(analysis);
     g_autoptr(GArray) metrics = describe_metrics(analysis);
-    const struct writer writer = {database, analysis->catalog, metrics};
+    const struct writer writer = {database, analysis, analysis->catalog, metrics};
     put_description(&writer, analysis);
     put_processes(&writer);
-    put_threads(database, loaded->tracks);
+    put_threads(&writer, loaded->tracks);
     put_code(&writer, loaded->view);
     put_stacks(database, loaded->stacks);
     put_samples(&writer, loaded);

@@ -146,11 +146,12 @@ static void survey_entry(const struct trace_entry *entry, void *context)
     }
 }
 
-static void put_images(struct database *database, const GArray *images)
+static void put_images(const struct analysis *analysis, struct database *database,
+                       const GArray *images)
 {
     const struct traced *all = (const struct traced *)images->data;
     database_begin_table(database, "info", "\n  key TEXT PRIMARY KEY, value TEXT");
-    g_auto(GStrv) facts = images->len ? trace_heading(all->image, all->machine) : NULL;
+    g_auto(GStrv) facts = images->len ? trace_heading(analysis, all->image, all->machine) : NULL;
     for (char **word = facts; word && *word; word++)
         database_put_text(database, *word);
     database_begin_table(database, "lib", "\n  name TEXT, base TEXT, end TEXT");
@@ -169,7 +170,8 @@ static void put_images(struct database *database, const GArray *images)
                          "\n  first_bbl_id INTEGER, last_bbl_id INTEGER");
     for (guint i = 0; i < images->len; i++) {
         database_put_integer(database, all[i].image->process->index + 1);
-        database_put_text(database, all[i].image->stream->command[0]);
+        g_auto(GStrv) command = disclosed_words(analysis, all[i].image->stream->command);
+        database_put_text(database, command[0]);
         database_put_integer(database, all[i].first_block);
         database_put_integer(database, all[i].last_block);
     }
@@ -232,7 +234,7 @@ void tracergrind_put_tables(struct analysis *analysis, struct database *database
                &(struct trace_visitor){.begin = survey_image,
                                        .visit = survey_entry,
                                        .context = &(struct survey){0, images, lives, life_of}});
-    put_images(database, images);
+    put_images(analysis, database, images);
     put_lives(database, lives);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         database_begin_table(database, tables[i].name, tables[i].columns);

@@ -21,6 +21,7 @@ struct analysis *analysis_new(struct catalog *catalog)
                                          .metrics = analysis->metrics,
                                          .order = &analysis->order,
                                          .catalog = catalog};
+    analysis->disclosure.allows_sources = true;
     analysis->scripts = g_array_new(false, false, sizeof(struct stat));
     analysis->warnings_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return analysis;

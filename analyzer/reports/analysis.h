@@ -5,6 +5,7 @@
 #include "analyzer/metrics/measure.h"
 #include "analyzer/output/printer.h"
 #include "analyzer/output/protection.h"
+#include "analyzer/reports/disclosure.h"
 #include "analyzer/reports/filters.h"
 
 struct analysis {
@@ -26,6 +27,7 @@ struct analysis {
     bool has_limit;
     size_t limit;
     struct comm_settings communication;
+    struct disclosure disclosure;
 
     struct profile *basis; /* what the filters are judged against */
     struct profile *profile;

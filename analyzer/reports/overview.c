@@ -75,10 +75,10 @@ static void describe_perf_events(struct report_facts *facts, const struct manife
     }
 }
 
-static void describe_part(struct report_facts *facts, const struct experiment *experiment,
-                          const struct manifest *manifest)
+static void describe_part(struct report_facts *facts, const struct analysis *analysis,
+                          const struct experiment *experiment, const struct manifest *manifest)
 {
-    g_autofree char *command = text_command((const char *const *)manifest->command);
+    g_autofree char *command = disclosed_command(analysis, manifest->command);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s on %s (%s)",
                     manifest_is_perfs(manifest) && !json_object_get(manifest->details, "started")
@@ -100,12 +100,14 @@ static void describe_part(struct report_facts *facts, const struct experiment *e
 }
 
 /* Programs get the first experiment's facts; -header has each one's. */
-static void describe_experiments(struct report_facts *facts, const struct catalog *catalog)
+static void describe_experiments(struct report_facts *facts, const struct analysis *analysis)
 {
+    const struct catalog *catalog = analysis->catalog;
     const struct manifest *first =
         &((const struct experiment *)catalog->experiments->pdata[0])->manifest;
     json_t *words = json_array();
-    for (char **word = first->command; *word; word++)
+    g_auto(GStrv) command = disclosed_words(analysis, first->command);
+    for (char **word = command; *word; word++)
         json_array_append_new(words, text_json(*word));
     facts_set(facts, "command", words);
     facts_set(facts, "host", text_json(detail(first, "host")));
@@ -117,7 +119,7 @@ static void describe_experiments(struct report_facts *facts, const struct catalo
         const struct experiment *experiment = catalog->experiments->pdata[i];
         const GPtrArray *parts = experiment->parts;
         for (guint j = 0; j < MIN(parts->len, MOST_PARTS_SHOWN); j++)
-            describe_part(facts, experiment, parts->pdata[j]);
+            describe_part(facts, analysis, experiment, parts->pdata[j]);
         if (experiment->tree)
             facts_say(facts, "Merged",
                       "from %u recording%s, without the samples' times and data addresses",
@@ -229,7 +231,7 @@ static bool print_overview(struct analysis *analysis)
     const struct profile *profile = analysis_profile(analysis);
     analysis_view(analysis, false); /* finds out which files are missing */
     g_autoptr(report_facts) facts = facts_new("overview");
-    describe_experiments(facts, analysis->catalog);
+    describe_experiments(facts, analysis);
     facts_set(facts, "complete", json_boolean(profile_is_complete(profile)));
     struct amounts total = profile->total;
     catalog_take_means(analysis->catalog, total.value);

@@ -141,7 +141,7 @@ static void put_heading(const struct image *image, enum trace_machine machine, v
 {
     struct trace_output *output = context;
     output->image = image;
-    g_auto(GStrv) facts = trace_heading(image, machine);
+    g_auto(GStrv) facts = trace_heading(output->analysis, image, machine);
     g_autoptr(GString) lines = g_string_new(NULL);
     for (char **fact = facts; *fact; fact += 2) {
         g_autofree char *value = text_printable(fact[1]);

@@ -259,9 +259,10 @@ bool trace_is_available(const struct analysis *analysis, GError **error)
     return true;
 }
 
-GStrv trace_heading(const struct image *image, enum trace_machine machine)
+GStrv trace_heading(const struct analysis *analysis, const struct image *image,
+                    enum trace_machine machine)
 {
-    char **command = image->stream->command;
+    g_auto(GStrv) command = disclosed_words(analysis, image->stream->command);
     g_autofree char *arguments = g_strjoinv(" ", command + (*command != NULL));
     return g_strdupv((char *[]){"TRACERGRIND_VERSION", "1.4", "ARCH",
                                 (char *)trace_machine_name(machine), "PROGRAM",

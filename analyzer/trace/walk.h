@@ -26,7 +26,8 @@ bool trace_is_available(const struct analysis *analysis, GError **error);
 void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor);
 
 /* The facts that head a trace in TracerGrind: keys and values in turn. The caller frees them. */
-GStrv trace_heading(const struct image *image, enum trace_machine machine);
+GStrv trace_heading(const struct analysis *analysis, const struct image *image,
+                    enum trace_machine machine);
 
 /* A library or program as TracerGrind lists it: with where its .text section was. */
 struct trace_library {

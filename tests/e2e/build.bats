@@ -115,6 +115,7 @@ completions() {
     [[ $(completions analyzer -limit 5 -viewmode '') == 'expert machine user' ]]
     [[ $(completions analyzer -name m) == mangled ]]
     [[ $(completions analyzer -export pp) == pprof ]]
+    [[ $(completions analyzer -arguments of) == off && $(completions analyzer -sources of) == off ]]
     [[ $(completions analyzer -export pprof '') == '<default>' ]]
     [[ $(completions analyzer -sort -c) == '' ]]
     [[ $(completions analyzer -functions '') == '<default>' ]]

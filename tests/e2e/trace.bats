@@ -161,7 +161,10 @@ END
     require_tool sqlite3
     assemble known
     collect -q --trace ./known one two
-    analyzer -export sqlite known.db
+    run -0 analyzer -export sqlite shared.db
+    assert_contains "$output" 'shared.db holds the values that the traced code read and wrote'
+    [[ $(sqlite3 shared.db .dump) != *'one two'* ]]
+    analyzer -arguments on -export sqlite known.db
     diff <(grep '^\[[IM]' "$PROGRAMS/trace/known.txt") <(sqlite3 known.db "
         SELECT line FROM (
             SELECT rowid AS id, 0 AS turn, printf('[I] %s: %s', substr(ip, 3), dis) AS line FROM ins

@@ -5,12 +5,14 @@
 char *note_text(enum note note, int error)
 {
     static const char *const texts[NOTE_KINDS][2] = {
-        [NOTE_THREAD_ON_TIMER] = {"some threads got no perf event",
-                                  "they were sampled by the timer, at most once a kernel tick; a "
-                                  "higher 'ulimit -l' or 'ulimit -n' allows more events"},
-        [NOTE_EVENT_NOT_OPENED] = {"some threads could not open a counter",
-                                   "their events are missing; a higher 'ulimit -l' or 'ulimit -n' "
-                                   "allows more counters"},
+        [NOTE_THREAD_ON_TIMER] =
+            {"some threads got no perf event",
+             "they were sampled by the timer, at most once a kernel tick; a "
+             "higher 'ulimit -l', 'ulimit -n' or vm.max_map_count allows more events"},
+        [NOTE_EVENT_NOT_OPENED] =
+            {"some threads could not open a counter",
+             "their events are missing; a higher 'ulimit -l', 'ulimit -n' or vm.max_map_count "
+             "allows more counters"},
         [NOTE_THREAD_NOT_SAMPLED] =
             {"some threads could not be sampled",
              "their time is under <Unsampled>; check 'ulimit -i' and 'ulimit -v'"},
@@ -25,7 +27,7 @@ char *note_text(enum note note, int error)
         [NOTE_NO_DECODER] =
             {"Zydis could not be loaded",
              "stacks through code without unwind tables may be broken; install Zydis"},
-        [NOTE_SIGNAL_HELD] = {"the program kept a SIGURG of its own pending",
+        [NOTE_SIGNAL_HELD] = {"the program kept pending a signal of its own that we sample with",
                               "threads that blocked it were not sampled meanwhile"},
         [NOTE_PERIOD_RAISED] =
             {"a period was so short that the profiler itself kept overflowing it",

@@ -15,7 +15,9 @@ enum { STATUS_SIGNAL_BASE = 128 };
 
 void child_prepare(struct child *child)
 {
-    *child = (struct child){0};
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    *child = (struct child){.adopts_orphans = getpid() == 1 || is_subreaper};
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &child->mask);
@@ -37,6 +39,8 @@ static _Noreturn void become_program(const struct child *child, int connection, 
     char word = 0;
     if (recv(connection, &word, 1, 0) != 1)
         _exit(1);
+    if (child->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigaction(SIGCHLD, &child->on_child_signal, NULL);
     sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execve(path, arguments, environment);
@@ -152,6 +156,16 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
+/* Those that were started from outside the namespace, or by whoever then ran us. */
+static void reap_other_children(const struct child *child)
+{
+    for (siginfo_t ended = {0};
+         waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid &&
+         ended.si_pid != child->pid && ended.si_pid != child->sentinel.pid;
+         ended.si_pid = 0)
+        waitpid(ended.si_pid, NULL, 0);
+}
+
 void child_wait(const struct child *child, struct control *control, struct run_summary *summary)
 {
     sigset_t all;
@@ -160,6 +174,7 @@ void child_wait(const struct child *child, struct control *control, struct run_s
     int status = 0;
     for (;;) {
         siginfo_t info;
+        reap_other_children(child);
         const pid_t changed = wait4(child->pid, &status, WNOHANG | WUNTRACED, &usage);
         if (changed && !WIFSTOPPED(status))
             break;

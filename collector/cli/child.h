@@ -11,6 +11,7 @@ struct child {
     struct sentinel sentinel;
     int connection;      /* on which it waits for the word to exec */
     bool has_no_runtime; /* so only we can toggle recording */
+    bool adopts_orphans; /* as it would in our place, such as at the head of a container */
     uint64_t start_time;
     /* As we inherited them, for the program. */
     sigset_t mask;

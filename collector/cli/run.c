@@ -15,6 +15,15 @@ static char *unique_name(void)
     return g_strdup_printf("%.48s-%d-%08x", host, getpid(), g_random_int());
 }
 
+static uint64_t most_mappings(void)
+{
+    const uint64_t usual = 65530;
+    g_autofree char *text = NULL;
+    return g_file_get_contents("/proc/sys/vm/max_map_count", &text, NULL, NULL)
+               ? g_ascii_strtoull(text, NULL, 10)
+               : usual;
+}
+
 static bool fill_control(struct control *control, const struct options *asked,
                          const struct plan *made)
 {
@@ -24,6 +33,7 @@ static bool fill_control(struct control *control, const struct options *asked,
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     control->tick_length = (uint64_t)tick.tv_nsec;
+    control->most_mappings = most_mappings();
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
     control->has_java_stacks = asked->has_java_stacks;

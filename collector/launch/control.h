@@ -16,9 +16,12 @@
 /* Not a real-time signal, so it cannot pile up; and ignored by default, so one that is left pending
  * across an exec or a reset of handlers harms nothing. */
 #define SAMPLE_SIGNAL SIGURG
+/* For a process that has a use of its own for that one. The kernel never sends it, but it is fatal
+ * by default, so it is only the second choice. */
+#define SPARE_SIGNAL SIGSTKFLT
 
 enum {
-    CONTROL_REVISION = 6,
+    CONTROL_REVISION = 7,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     RUN_NAME_SIZE = 96,
@@ -56,6 +59,7 @@ struct control {
     int32_t toggle_signal;
     atomic_bool is_paused;
     _Atomic uint64_t last_toggle_time;
+    uint64_t most_mappings; /* that the kernel allows a process */
     struct wrapper_settings wrappers;
     struct source_settings sources[MAX_SOURCES];
 

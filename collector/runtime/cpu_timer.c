@@ -1,8 +1,8 @@
 #include "collector/runtime/cpu_timer.h"
 
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
-
-#include <sys/resource.h>
+#include "collector/runtime/signal_masks.h"
 
 /* The calling thread's tick-based clocks, in the kernel's encoding: ~tid << 3 | 4 | which. */
 enum { THREAD_USER_AND_SYSTEM_CLOCK = -4, THREAD_USER_CLOCK = -3 };
@@ -26,16 +26,9 @@ static int64_t unexplained_time(const struct cpu_timer *timer)
     return (int64_t)sys_clock(CLOCK_THREAD_CPUTIME_ID) - timer->explained;
 }
 
-static struct rusage own_usage(void)
-{
-    struct rusage usage = {0};
-    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
-    return usage;
-}
-
 static void judge_rhythm(struct cpu_timer *timer)
 {
-    const struct rusage usage = own_usage();
+    const struct rusage usage = usage_without_passing_threads();
     const int64_t owed = unexplained_time(timer);
     const uint64_t missed =
         timer->is_alone ? 0 : timer->system_weight + (uint64_t)(owed > 0 ? owed : 0);
@@ -60,7 +53,7 @@ int cpu_timer_start(struct cpu_timer *timer, pid_t tid, uint64_t period, uint64_
     rhythm_start(&timer->rhythm, runtime.control->tick_length,
                  (struct rhythm_reading){.time = runtime_now(), .cpu_time = cpu_time});
     const struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                                   .sigev_signo = SAMPLE_SIGNAL,
+                                   .sigev_signo = signal_mask_sampling_signal(),
                                    .sigev_value.sival_ptr = &signature,
                                    ._sigev_un._tid = tid};
     const struct timespec every_tick = {.tv_nsec = SHORTEST_RUN};
@@ -100,7 +93,7 @@ bool cpu_timer_admit(struct cpu_timer *timer, uint64_t weight, uint64_t next_per
 /* A busy scheduler can keep a thread from the ticks for long, wherever in its code it is. */
 static bool was_only_preempted(struct cpu_timer *timer)
 {
-    const struct rusage usage = own_usage();
+    const struct rusage usage = usage_without_passing_threads();
     const bool was = usage.ru_nivcsw - timer->preemptions > 2 * (usage.ru_nvcsw - timer->sleeps);
     timer->sleeps = usage.ru_nvcsw;
     timer->preemptions = usage.ru_nivcsw;

@@ -2,6 +2,8 @@
 
 #include "collector/runtime/runtime.h"
 
+#include <errno.h>
+
 static language_describer *_Atomic describers[LANGUAGES];
 
 void languages_record(enum language language, const void *bytes, size_t size)
@@ -20,7 +22,12 @@ bool languages_describe(struct thread *thread, const ucontext_t *context,
                         struct walk_target *target, struct language_stack *stack)
 {
     for (enum language language = LANGUAGES - 1; language != LANGUAGE_NONE; language--) {
-        if (describers[language] && describers[language](thread, context, target, stack)) {
+        if (!describers[language])
+            continue;
+        const int error = errno; /* it may call into a virtual machine */
+        const bool has_stack = describers[language](thread, context, target, stack);
+        errno = error;
+        if (has_stack) {
             stack->language = language;
             return true;
         }

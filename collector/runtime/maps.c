@@ -2,7 +2,7 @@
 
 #include "collector/launch/chars.h"
 #include "collector/launch/sys.h"
-#include "collector/runtime/spare_room.h"
+#include "collector/runtime/passing_thread.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -78,7 +78,7 @@ static void try_reading(void *state)
 int maps_visit(bool (*visit)(const struct maps_line *line, void *context), void *context)
 {
     struct reading reading = {visit, context, 0};
-    try_reading(&reading);
+    with_unseen_descriptors(try_reading, &reading);
     if (reading.error == EMFILE)
         with_spare_descriptor(try_reading, &reading);
     return reading.error;

@@ -1,5 +1,6 @@
 #include "collector/runtime/own_cost.h"
 
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/sampler.h"
 
 #include <sys/resource.h>
@@ -38,7 +39,8 @@ void own_cost_end(struct thread *thread)
     const struct control *control = runtime.control;
     const struct cost now = cost_so_far();
     if (control->clock_period) /* nearly all of it is in system calls and faults */
-        sampler_tally(thread, TALLY_OVERHEAD, METRIC_SYSTEM, excess(now.cpu_time, begun.cpu_time));
+        sampler_tally(thread, TALLY_OVERHEAD, METRIC_SYSTEM,
+                      excess(now.cpu_time, begun.cpu_time) + passing_threads_take_time());
     for (uint32_t i = 0; i < control->source_count; i++)
         if (counts_minor_faults(&control->sources[i].attr))
             sampler_tally(thread, TALLY_OVERHEAD, control->sources[i].metric,

@@ -4,7 +4,8 @@
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/thread.h"
 
-bool own_signal_claim(struct own_signal *own, bool is_ours)
+/* Whether the debt falls to this signal of ours. The program's own settles it too. */
+static bool claim(struct own_signal *own, bool is_ours)
 {
     if (!own->is_owed || !runtime_owns_process())
         return false;
@@ -16,6 +17,19 @@ bool own_signal_claim(struct own_signal *own, bool is_ours)
     /* If one is pending, it may be the program's, and the next call settles the matter. */
     return !(pending & signal_bit(SAMPLE_SIGNAL)) && atomic_exchange(&own->is_owed, false) &&
            is_ours;
+}
+
+bool own_signal_is_due(siginfo_t *info, bool is_ours)
+{
+    struct thread *thread = current_thread;
+    if (!thread || info->si_signo != SAMPLE_SIGNAL || !(is_ours || info->si_code == SI_TKILL) ||
+        !claim(&thread->own_signal, is_ours))
+        return !is_ours;
+    *info = (siginfo_t){.si_signo = SAMPLE_SIGNAL,
+                        .si_code = SI_TKILL,
+                        .si_pid = (pid_t)runtime.pid,
+                        .si_uid = (uid_t)SYS(SYS_getuid)};
+    return true;
 }
 
 static int send_to(pthread_t handle, int number, __typeof__(pthread_kill) *send)

@@ -2,6 +2,7 @@
  * we sample with. The kernel keeps one pending signal of a number, so ours could swallow it. */
 #pragma once
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -11,6 +12,6 @@ struct own_signal {
     atomic_bool is_owed;
 };
 
-/* In the handler: whether the program is due a signal that was merged into this one of ours. Call
- * it for the program's own too, which settles the debt. */
-bool own_signal_claim(struct own_signal *own, bool is_ours);
+/* For a signal that this thread has taken: whether the program is due it. One of ours is, if the
+ * program's was merged into it, and `info` is then made the program's. */
+bool own_signal_is_due(siginfo_t *info, bool is_ours);

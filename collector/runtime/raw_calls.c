@@ -74,6 +74,8 @@ static void before_confinement(bool is_strict, bool is_filter, long filter_addre
 
 static void before_prctl(long option, long mode, long filter_address)
 {
+    if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV) /* the vDSO's clock would fault */
+        runtime.has_no_counter_access = true;
     if (option == PR_SET_SECCOMP)
         before_confinement(mode == SECCOMP_MODE_STRICT, mode == SECCOMP_MODE_FILTER,
                            filter_address);

@@ -10,6 +10,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/own_cost.h"
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/shell.h"
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
@@ -38,7 +39,8 @@ static atomic_uint noted;
 uint64_t runtime_now(void)
 {
     struct timespec now;
-    if (!runtime.read_clock || runtime.read_clock(CLOCK_MONOTONIC, &now))
+    if (!runtime.read_clock || runtime.has_no_counter_access ||
+        runtime.read_clock(CLOCK_MONOTONIC, &now))
         return sys_clock(CLOCK_MONOTONIC);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
@@ -153,6 +155,7 @@ void runtime_after_fork(void)
     own_cost_begin();
     *runtime.is_recording = false;
     decoder_after_fork();
+    passing_threads_after_fork();
     threads_after_fork();
     MODULES_CALL(after_fork);
     for (size_t i = 0; i < COUNT_OF(runtime.writer.copies); i++)

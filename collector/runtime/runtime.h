@@ -19,6 +19,7 @@ struct runtime {
     size_t page_size;
     atomic_bool is_paused; /* by the program */
     bool has_retired;
+    atomic_bool has_no_counter_access;               /* by PR_SET_TSC */
     int (*read_clock)(clockid_t, struct timespec *); /* through the vDSO, or NULL */
     struct stream stream;
     struct process_writer writer;

@@ -372,8 +372,9 @@ bool sampler_run_on_own_stack(const struct thread *thread, void (*function)(void
 {
     uint8_t *const bottom = thread->signal_stack.ss_sp;
     const uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom;
-    if (room >= SIGNAL_STACK_SIZE) /* we are on a stack of the program's, so ours is idle */
-        call_on_stack(argument, function, bottom + SIGNAL_STACK_SIZE);
+    if (room >=
+        thread->signal_stack.ss_size) /* we are on a stack of the program's, so ours is idle */
+        call_on_stack(argument, function, bottom + thread->signal_stack.ss_size);
     else if (room >= HANDLER_STACK_SIZE)
         function(argument);
     return room >= HANDLER_STACK_SIZE;

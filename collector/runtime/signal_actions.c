@@ -3,6 +3,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
+#include "collector/runtime/signal_stacks.h"
 
 #include <errno.h>
 
@@ -21,13 +22,14 @@ static struct shared_signal {
     int number; /* 0 if unused */
     struct kernel_action program;
     bool interrupts; /* by siginterrupt */
-} shared[2];
+} shared[3];
 
 static struct lock lock;
 static atomic_long lock_owner; /* the process: a lock inherited across a fork is stale */
 
-/* Signals whose handlers asked to block the sampling signal. */
-static _Atomic uint64_t blocking_handlers;
+/* For each signal, those of ours that its handler asked to block, and does not. */
+static _Atomic uint64_t opened_bits[NSIG];
+static _Atomic uint64_t bits_to_open; /* none until we have started */
 
 #if defined(__x86_64__)
 /* Unwinders know a signal frame by these very instructions, and look one byte before them. */
@@ -73,30 +75,28 @@ static void run_program_handler(struct shared_signal *signal, siginfo_t *info, u
     if (is_handler(action.handler) && action.flags & SA_RESETHAND)
         signal->program.handler = SIG_DFL;
     lock_release(&lock);
+    if (action.handler == SIG_DFL && signal->number == SPARE_SIGNAL) { /* fatal, once we return */
+        set_kernel_action(SPARE_SIGNAL, action);
+        SYS(SYS_rt_tgsigqueueinfo, runtime_getpid(), SYS(SYS_gettid), SPARE_SIGNAL, info);
+    }
     if (!is_handler(action.handler))
         return;
     const uint64_t own = action.flags & SA_NODEFER ? 0 : signal_bit(signal->number);
-    signals_restore(*mask_word(&context->uc_sigmask) | action.mask | own);
+    signals_restore(*mask_word(&context->uc_sigmask) | (action.mask & ~bits_to_open) | own);
     ((void (*)(int, siginfo_t *, void *))action.handler)(signal->number, info, context);
 }
 
 static void on_sample_signal(int number, siginfo_t *info, void *context)
 {
-    const bool is_ours = sampler_sent(info);
-    struct thread *thread = current_thread;
-    if (is_ours || runtime_owns_process())
+    const bool is_sampling_signal = number == signal_mask_sampling_signal();
+    const bool is_ours = is_sampling_signal && sampler_sent(info);
+    if (is_ours || (is_sampling_signal && runtime_owns_process()))
         sampler_handle(info, context);
-    const bool was_sent = thread && (is_ours || info->si_code == SI_TKILL) &&
-                          own_signal_claim(&thread->own_signal, is_ours);
-    if (is_ours && !was_sent)
-        return;
-    if (is_ours) /* the kernel merged the program's signal into ours */
-        *info = (siginfo_t){.si_signo = number,
-                            .si_code = SI_TKILL,
-                            .si_pid = (pid_t)runtime.pid,
-                            .si_uid = (uid_t)SYS(SYS_getuid)};
-    if (!signal_mask_hold(info, context))
-        run_program_handler(&shared[0], info, context);
+    const bool is_due = own_signal_is_due(info, is_ours);
+    const bool is_held = is_due && signal_mask_hold(info, context);
+    signal_mask_follow_yield(context);
+    if (is_due && !is_held)
+        run_program_handler(shared_of(number), info, context);
 }
 
 static void on_toggle_signal(int number, siginfo_t *info, void *context)
@@ -114,15 +114,18 @@ static void install_ours(const struct shared_signal *signal)
         !is_handler(signal->program.handler) || signal->program.flags & SA_RESTART;
     set_kernel_action(
         signal->number,
-        (struct kernel_action){.handler = signal->number == SAMPLE_SIGNAL ? on_sample_signal
-                                                                          : on_toggle_signal,
+        (struct kernel_action){.handler = signal_bit(signal->number) & OUR_SIGNAL_BITS
+                                              ? on_sample_signal
+                                              : on_toggle_signal,
                                .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
                                .mask = UINT64_MAX});
 }
 
 void signal_actions_take_over(void)
 {
-    const int numbers[COUNT_OF(shared)] = {SAMPLE_SIGNAL, runtime.control->toggle_signal};
+    const int numbers[COUNT_OF(shared)] = {SAMPLE_SIGNAL, SPARE_SIGNAL,
+                                           runtime.control->toggle_signal};
+    bits_to_open = OUR_SIGNAL_BITS;
     for (size_t i = 0; i < COUNT_OF(shared) && numbers[i]; i++) {
         SYS(SYS_rt_sigaction, numbers[i], NULL, &shared[i].program, sizeof(uint64_t));
         shared[i].number = numbers[i];
@@ -152,9 +155,18 @@ void signal_actions_after_exec(void)
             install_ours(&shared[i]);
 }
 
-bool signal_actions_program_handles(void)
+void signal_actions_after_yield(void)
 {
-    return is_handler(shared[0].program.handler);
+    const uint64_t bit = signal_bit(SAMPLE_SIGNAL);
+    bits_to_open &= ~bit;
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action action = {0};
+        if (!(atomic_fetch_and(&opened_bits[number], ~bit) & bit) ||
+            SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask))
+            continue;
+        action.mask |= bit;
+        SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+    }
 }
 
 static int change_shared_action(struct shared_signal *signal, const struct sigaction *action,
@@ -168,6 +180,8 @@ static int change_shared_action(struct shared_signal *signal, const struct sigac
         action ? (struct kernel_action){action->sa_handler, (unsigned)action->sa_flags, NULL,
                                         mask_of(&action->sa_mask) & ~unblockable}
                : (struct kernel_action){0};
+    if (signal->number == SAMPLE_SIGNAL && is_handler(wanted.handler))
+        signal_mask_yield();
     struct kernel_action previous = signal->program;
     if (owns_process) {
         const uint64_t mask = signals_block_all();
@@ -194,23 +208,23 @@ static int change_action(int number, const struct sigaction *action, struct siga
     struct shared_signal *signal = shared_of(number);
     if (signal)
         return change_shared_action(signal, action, old);
-    if (!shared[0].number || number < 1 || number > 64)
+    if (!bits_to_open || number < 1 || number >= NSIG)
         return NEXT(sigaction)(number, action, old);
 
-    const uint64_t sample_bit = signal_bit(SAMPLE_SIGNAL), bit = signal_bit(number);
-    const bool was_blocking = blocking_handlers & bit;
-    const bool is_blocking =
-        action && mask_of(&action->sa_mask) & sample_bit && !signal_actions_program_handles();
+    if (action && action->sa_flags & SA_ONSTACK && is_handler(action->sa_handler))
+        signal_stacks_expect_program();
+    const uint64_t was_opened = opened_bits[number];
+    const uint64_t bits = action ? mask_of(&action->sa_mask) & bits_to_open : 0;
     struct sigaction opened;
-    if (is_blocking) {
+    if (bits) {
         opened = *action;
-        *mask_word(&opened.sa_mask) &= ~sample_bit;
+        *mask_word(&opened.sa_mask) &= ~bits;
     }
-    const int result = NEXT(sigaction)(number, is_blocking ? &opened : action, old);
-    if (result == 0 && old && was_blocking)
-        *mask_word(&old->sa_mask) |= sample_bit;
-    if (result == 0 && action && is_blocking != was_blocking && runtime_getpid() == runtime.pid)
-        blocking_handlers ^= bit;
+    const int result = NEXT(sigaction)(number, bits ? &opened : action, old);
+    if (result == 0 && old)
+        *mask_word(&old->sa_mask) |= was_opened;
+    if (result == 0 && action && bits != was_opened && runtime_getpid() == runtime.pid)
+        opened_bits[number] = bits;
     return result;
 }
 
@@ -231,8 +245,9 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 
 static sighandler_t forget_blocking(int number, sighandler_t old)
 {
-    if (old != SIG_ERR && blocking_handlers & signal_bit(number) && runtime_getpid() == runtime.pid)
-        blocking_handlers &= ~signal_bit(number);
+    if (old != SIG_ERR && number > 0 && number < NSIG && opened_bits[number] &&
+        runtime_getpid() == runtime.pid)
+        opened_bits[number] = 0;
     return old;
 }
 

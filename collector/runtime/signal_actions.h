@@ -1,4 +1,4 @@
-/* Keeps our handler on the sampling signal, and on the signal of -y, while the program sees and
+/* Keeps our handler on our two signals, and on the signal of -y, while the program sees and
  * gets its own actions for them. No handler of the program's holds the sampling signal off. */
 #pragma once
 
@@ -12,5 +12,5 @@ void signal_actions_take_over(void);
 void signal_actions_before_exec(void);
 void signal_actions_after_exec(void);
 
-/* Whether the program has a handler of its own for the sampling signal. */
-bool signal_actions_program_handles(void);
+/* Lets handlers block SAMPLE_SIGNAL again, where they asked to. */
+void signal_actions_after_yield(void);

@@ -1,19 +1,24 @@
 #include "collector/runtime/signal_masks.h"
 
 #include "collector/runtime/next.h"
-#include "collector/runtime/thread.h"
+#include "collector/runtime/sampler.h"
+#include "collector/runtime/signal_actions.h"
 
 #include <errno.h>
+#include <sys/signalfd.h>
 
 #define SAMPLE_BIT signal_bit(SAMPLE_SIGNAL)
+#define SPARE_BIT signal_bit(SPARE_SIGNAL)
+
+static atomic_bool process_has_yielded;
 
 static THREAD_LOCAL struct {
-    bool is_managed;
-    bool blocks;
+    bool is_managed, has_yielded;
+    uint64_t blocks; /* of our two signals */
     /* The real mask when `blocks` was set. siglongjmp and a handler's return restore a mask unseen;
-     * if any of these has been unblocked since, so has the sampling signal. */
+     * if any of these has been unblocked since, so have ours. */
     uint64_t blocked_with;
-    bool is_held;   /* really blocked, with a signal of the program's pending */
+    bool is_held;   /* SPARE_SIGNAL is really blocked, with one of the program's pending */
     long unmanaged; /* a vfork child that has set a mask of its own, which the kernel now has */
 } view;
 
@@ -24,49 +29,122 @@ static uint64_t real_mask(void)
     return mask;
 }
 
-static bool blocks_under(uint64_t real)
+static uint64_t hidden_under(uint64_t real)
 {
     return view.blocks && (real & view.blocked_with) == view.blocked_with &&
-           (!view.unmanaged || view.unmanaged != runtime_getpid());
+                   (!view.unmanaged || view.unmanaged != runtime_getpid())
+               ? view.blocks
+               : 0;
 }
 
-bool signal_mask_program_blocks(void)
+uint64_t signal_mask_hidden(void)
 {
-    return view.blocks && blocks_under(real_mask());
+    return view.blocks ? hidden_under(real_mask()) : 0;
+}
+
+int signal_mask_sampling_signal(void)
+{
+    return view.has_yielded ? SPARE_SIGNAL : SAMPLE_SIGNAL;
+}
+
+static uint64_t kept_open(void)
+{
+    return (view.has_yielded ? 0 : SAMPLE_BIT) | (view.is_held ? 0 : SPARE_BIT);
 }
 
 static uint64_t only_blockable(uint64_t mask)
 {
     /* Also glibc's own two, which it never lets a program block. */
-    return mask & ~(SAMPLE_BIT | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(32) |
+    return mask & ~(OUR_SIGNAL_BITS | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(32) |
                     signal_bit(33));
 }
 
-static void unblock_sample_signal(void)
-{
-    const uint64_t bit = SAMPLE_BIT;
-    SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
-}
-
-void signal_mask_take_over(bool is_blocked)
+void signal_mask_take_over(uint64_t blocked)
 {
     const uint64_t real = real_mask();
     view.is_managed = true;
-    view.blocks = is_blocked || real & SAMPLE_BIT;
+    view.has_yielded = process_has_yielded;
+    view.blocks = (blocked | real) & OUR_SIGNAL_BITS;
     view.blocked_with = only_blockable(real);
-    if (real & SAMPLE_BIT)
-        unblock_sample_signal();
+    const uint64_t wanted = (real | view.blocks) & ~kept_open();
+    view.blocks &= kept_open();
+    if (wanted != real)
+        signals_restore(wanted);
+}
+
+static void put_back(const siginfo_t *info)
+{
+    const long tid = SYS(SYS_gettid);
+    if (info->si_code == SI_TKILL)
+        SYS(SYS_rt_tgsigqueueinfo, runtime_getpid(), tid, info->si_signo, info);
+    else /* goes to the whole process; only by its own ID may a thread keep the sender's details */
+        SYS(SYS_rt_sigqueueinfo, tid, info->si_signo, info);
+}
+
+/* One can be pending for the thread, and one for the process. Needs all signals blocked. */
+static void discard_our_pending(int number)
+{
+    const uint64_t bit = signal_bit(number);
+    siginfo_t taken[2] = {0};
+    size_t count = 0;
+    while (count < COUNT_OF(taken) &&
+           SYS(SYS_rt_sigtimedwait, &bit, &taken[count], &(struct timespec){0}, sizeof bit) > 0)
+        count++;
+    for (size_t i = 0; i < count; i++)
+        if (own_signal_is_due(&taken[i], sampler_sent(&taken[i])))
+            put_back(&taken[i]);
+}
+
+/* `argument` is the mask that the thread will go on with. Needs all signals blocked. */
+static void yield_in_thread(void *argument)
+{
+    unsigned long *resumed_mask = argument;
+    struct thread *thread = current_thread;
+    const bool was_sampling = thread && thread->is_sampling;
+    thread_suspend(thread);
+    discard_our_pending(SAMPLE_SIGNAL);
+    view.has_yielded = true;
+    *resumed_mask |= hidden_under(*resumed_mask) & SAMPLE_BIT;
+    if (was_sampling)
+        thread_resume(thread);
+}
+
+static void follow_yield(unsigned long *resumed_mask)
+{
+    if (!process_has_yielded || view.has_yielded || !runtime_owns_process())
+        return;
+    if (current_thread)
+        sampler_run_on_own_stack(current_thread, yield_in_thread, resumed_mask);
+    else
+        yield_in_thread(resumed_mask);
+}
+
+void signal_mask_follow_yield(ucontext_t *context)
+{
+    follow_yield(mask_word(&context->uc_sigmask));
+}
+
+void signal_mask_yield(void)
+{
+    if (view.has_yielded || !runtime_owns_process())
+        return;
+    unsigned long mask = signals_block_all();
+    if (!atomic_exchange(&process_has_yielded, true))
+        signal_actions_after_yield();
+    follow_yield(&mask);
+    signals_restore(mask);
 }
 
 /* Ends a hold, once the program's signal has been taken. */
 static void try_resuming(void)
 {
+    const uint64_t bit = SPARE_BIT;
     uint64_t pending = 0;
-    if (!view.is_held || SYS(SYS_rt_sigpending, &pending, sizeof pending) || pending & SAMPLE_BIT ||
+    if (!view.is_held || SYS(SYS_rt_sigpending, &pending, sizeof pending) || pending & bit ||
         runtime_getpid() != runtime.pid)
         return;
     view.is_held = false;
-    unblock_sample_signal();
+    SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &bit, NULL, sizeof bit);
     thread_resume(current_thread);
 }
 
@@ -85,29 +163,37 @@ static uint64_t apply(int how, uint64_t mask, uint64_t set)
     return how == SIG_BLOCK ? mask | set : how == SIG_UNBLOCK ? mask & ~set : set;
 }
 
+/* Returns the mask for the kernel. */
+static uint64_t note_mask(uint64_t real, uint64_t wanted)
+{
+    /* The kernel blocked these for a handler, and will unblock them on return. */
+    const uint64_t for_handler = real & wanted & kept_open();
+    const uint64_t hidden = kept_open() & ~for_handler;
+    /* A yielded signal stays noted, as a mask that was saved before may yet be restored. */
+    view.blocks = wanted & (view.blocks | hidden | (view.is_held ? SPARE_BIT : 0));
+    if (!for_handler)
+        view.blocked_with = only_blockable(wanted);
+    return wanted & ~hidden;
+}
+
 int signal_mask_change(int how, const sigset_t *set, sigset_t *old)
 {
     const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-    const uint64_t asked = set ? mask_of(set) : 0;
-    if (!view.is_managed || (!view.blocks && !view.is_held && !(asked & SAMPLE_BIT)) ||
+    const uint64_t asked = set ? mask_of(set) & OUR_SIGNAL_BITS : 0;
+    if (asked == SAMPLE_BIT && how != SIG_UNBLOCK) /* by its name, and not along with all others */
+        signal_mask_yield();
+    if (!view.is_managed || (!view.blocks && !view.is_held && !(asked & kept_open())) ||
         (set && !is_valid))
         return change_real_mask(how, set, old);
 
     const uint64_t real = real_mask();
-    const uint64_t before = real | (blocks_under(real) ? SAMPLE_BIT : 0);
-    const uint64_t after = set ? apply(how, before, asked) : before;
+    const uint64_t before = real | hidden_under(real);
+    const uint64_t after = set ? apply(how, before, mask_of(set)) : before;
     const long pid = runtime_getpid();
     sigset_t wanted = {0};
-    *mask_word(&wanted) = after;
-    if (pid != runtime.pid) {
+    *mask_word(&wanted) = pid == runtime.pid ? note_mask(real, after) : after;
+    if (pid != runtime.pid)
         view.unmanaged = pid;
-    } else if (!(real & SAMPLE_BIT) || view.is_held || !(after & SAMPLE_BIT)) {
-        /* Otherwise the kernel blocked it for a handler, and will unblock it on return. */
-        view.blocks = after & SAMPLE_BIT;
-        view.blocked_with = only_blockable(after);
-        if (!view.is_held)
-            *mask_word(&wanted) &= ~SAMPLE_BIT;
-    }
     const int error = change_real_mask(SIG_SETMASK, &wanted, NULL);
     if (old)
         *mask_word(old) = before;
@@ -118,32 +204,35 @@ int signal_mask_change(int how, const sigset_t *set, sigset_t *old)
 bool signal_mask_hold(siginfo_t *info, ucontext_t *context)
 {
     unsigned long *resumed_mask = mask_word(&context->uc_sigmask);
+    const uint64_t bit = signal_bit(info->si_signo);
     /* If it is really blocked there, only a wait with a mask of its own can have let it in. */
-    if (*resumed_mask & SAMPLE_BIT || !blocks_under(*resumed_mask))
+    if (*resumed_mask & bit || !(hidden_under(*resumed_mask) & bit))
         return false;
-    const long pid = runtime_getpid(), tid = SYS(SYS_gettid);
-    if (pid == runtime.pid) {
+    if (info->si_signo == SAMPLE_SIGNAL) {
+        signal_mask_yield();
+    } else if (runtime_getpid() == runtime.pid) {
         view.is_held = true;
-        thread_suspend(current_thread);
-        runtime_note(NOTE_SIGNAL_HELD, 0);
-        /* One of ours may have come meanwhile, and would take the place of the program's. */
-        const uint64_t bit = SAMPLE_BIT;
-        while (SYS(SYS_rt_sigtimedwait, &bit, NULL, &(struct timespec){0}, sizeof bit) > 0)
-            continue;
+        if (view.has_yielded) {
+            thread_suspend(current_thread);
+            runtime_note(NOTE_SIGNAL_HELD, 0);
+            discard_our_pending(SPARE_SIGNAL); /* or it would take the place of the program's */
+        }
     }
-    *resumed_mask |= SAMPLE_BIT;
-    if (info->si_code == SI_TKILL)
-        SYS(SYS_rt_tgsigqueueinfo, pid, tid, SAMPLE_SIGNAL, info);
-    else /* goes to the whole process; only by its own ID may a thread keep the sender's details */
-        SYS(SYS_rt_sigqueueinfo, tid, SAMPLE_SIGNAL, info);
+    *resumed_mask |= bit;
+    put_back(info);
     return true;
 }
 
 uint64_t signal_mask_reveal(void)
 {
-    const uint64_t real = real_mask();
-    if (blocks_under(real))
-        signals_restore(real | SAMPLE_BIT);
+    const uint64_t real = real_mask(), hidden = hidden_under(real);
+    if (view.has_yielded &&
+        real & SPARE_BIT) { /* blocked behind our back; one of ours would kill */
+        signals_block_all();
+        discard_our_pending(SPARE_SIGNAL);
+    }
+    if (hidden || real & SPARE_BIT)
+        signals_restore(real | hidden);
     return real;
 }
 
@@ -202,11 +291,19 @@ EXPORTED int sigrelse(int number)
 
 EXPORTED int sigsuspend(const sigset_t *set)
 {
-    const bool blocks = view.blocks;
-    view.blocks = false; /* for the wait, the kernel has the program's whole mask */
+    const uint64_t blocks = view.blocks;
+    view.blocks = 0; /* for the wait, the kernel has the program's whole mask */
     const int result = NEXT(sigsuspend)(set);
     view.blocks = blocks;
     try_resuming();
+    return result;
+}
+
+EXPORTED int signalfd(int fd, const sigset_t *set, int flags)
+{
+    const int result = NEXT(signalfd)(fd, set, flags);
+    if (result >= 0 && mask_of(set) & SAMPLE_BIT)
+        signal_mask_yield();
     return result;
 }
 

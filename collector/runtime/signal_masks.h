@@ -1,8 +1,11 @@
-/* Keeps the sampling signal unblocked, while the program sees the mask that it asked for.
+/* Keeps our two signals unblocked, while the program sees the mask that it asked for. One that
+ * comes from elsewhere while the program has it blocked is put back, and really blocked.
  *
- * If a signal of that number from elsewhere arrives while the program has it blocked, it is put
- * back and really blocked, and that thread's sampling waits until the program has taken it. */
+ * At the first sign that the program uses SAMPLE_SIGNAL, we yield it: each thread then samples with
+ * SPARE_SIGNAL, and the kernel gets the program's own mask for the first. */
 #pragma once
+
+#include "collector/launch/control.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -24,14 +27,25 @@ static inline uint64_t mask_of(const sigset_t *set)
     return set->__val[0];
 }
 
-/* At a thread's start. `is_blocked` is its creator's view. */
-void signal_mask_take_over(bool is_blocked);
+#define OUR_SIGNAL_BITS (signal_bit(SAMPLE_SIGNAL) | signal_bit(SPARE_SIGNAL))
+
+/* At a thread's start. `blocked` is signal_mask_hidden of its creator. */
+void signal_mask_take_over(uint64_t blocked);
 
 /* pthread_sigmask as the program sees it. */
 int signal_mask_change(int how, const sigset_t *set, sigset_t *old);
 
-/* Whether the program believes that it blocks the sampling signal in this thread. */
-bool signal_mask_program_blocks(void);
+/* Those of our signals that the program believes it blocks in this thread. */
+uint64_t signal_mask_hidden(void);
+
+/* The signal that this thread samples with. */
+int signal_mask_sampling_signal(void);
+
+/* Yields SAMPLE_SIGNAL: in this thread at once, and in the others at their next signal. */
+void signal_mask_yield(void);
+
+/* In the handler: yields in this thread too, if another has. */
+void signal_mask_follow_yield(ucontext_t *context);
 
 /* In the handler, for a signal that is not ours: true if it has been put back as pending. */
 bool signal_mask_hold(siginfo_t *info, ucontext_t *context);

@@ -5,7 +5,15 @@
 
 #include "collector/runtime/thread.h"
 
-void signal_stack_install(const struct thread *thread);
+void signal_stack_install(struct thread *thread);
+
+/* The program has a handler with SA_ONSTACK. Until it installs a stack of its own, that handler
+ * runs on ours, so this thread and new ones get one as large as their ordinary stack. */
+void signal_stacks_expect_program(void);
+
+/* Runs the function, with the caller's signal mask, where it has that many bytes of stack: on ours,
+ * unless the present one is known to have them. */
+void signal_stack_lend(size_t needed, void (*function)(void *), void *argument);
 
 /* False if the thread is ending on that very stack. */
 bool signal_stack_remove(const struct thread *thread);

@@ -1,8 +1,11 @@
 #include "collector/runtime/source.h"
 
 #include "collector/runtime/descriptors.h"
+#include "collector/runtime/mapping_budget.h"
 #include "collector/runtime/objects.h"
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
+#include "collector/runtime/signal_masks.h"
 #include "collector/runtime/thread.h"
 #include "common/jitter.h"
 
@@ -55,7 +58,7 @@ static int route_signal(int fd, pid_t tid)
 {
     const struct f_owner_ex owner = {F_OWNER_TID, tid};
     long result = SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-    result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+    result = result ? result : SYS(SYS_fcntl, fd, F_SETSIG, signal_mask_sampling_signal());
     result = result ? result : SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
     return (int)-result;
 }
@@ -68,7 +71,7 @@ static int open_event(const struct source *source, uint64_t period, struct ring 
     attr.sample_period = period;
     if (attr.type == PERF_TYPE_BREAKPOINT)
         attr.bp_addr += source->bias;
-    const int fd = (int)SYS(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    const int fd = (int)SYS(SYS_perf_event_open, &attr, source->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return fd;
     const size_t page = runtime.page_size;
@@ -89,26 +92,46 @@ static void keep_descriptor(struct source *source, int fd)
     source->fd = descriptor_keep(fd);
 }
 
-/* Without its descriptor, an event's period can be changed only by replacing the event. */
-static bool reopen(struct source *source, uint64_t period)
+struct opening {
+    struct source *source;
+    uint64_t period;
+    int error;
+};
+
+static void open_running(void *state)
 {
+    struct opening *opening = state;
+    struct source *source = opening->source;
     void *const old_ring = source->ring.header;
-    const int fd = open_event(source, period, &source->ring);
+    const int fd = open_event(source, opening->period, &source->ring);
+    opening->error = fd < 0 ? -fd : 0;
     if (fd < 0)
-        return false;
-    SYS(SYS_munmap, old_ring, mapped_size(source));
+        return;
+    if (old_ring)
+        SYS(SYS_munmap, old_ring, mapped_size(source));
     source->last = source->window_start = (struct counter_reading){0};
-    if (!source->settings->is_clock || process_has_had_threads())
+    if (!source->settings->is_clock)
         keep_descriptor(source, fd);
     SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     sys_close(fd);
-    return true;
+}
+
+/* Without its descriptor, an event's period can be changed only by replacing the event. Returns 0
+ * or an error number. */
+static int reopen(struct source *source, uint64_t period)
+{
+    struct opening opening = {source, period, 0};
+    if (source->settings->is_clock)
+        with_unseen_descriptors(open_running, &opening);
+    else
+        open_running(&opening);
+    return opening.error;
 }
 
 static bool set_period(struct source *source, uint64_t period)
 {
     if (!has_descriptor(source))
-        return reopen(source, period);
+        return !reopen(source, period);
     /* A running software counter would overflow at its very next event. */
     const bool must_stop = !source->settings->is_clock;
     if (must_stop)
@@ -146,19 +169,44 @@ static bool change_period(struct source *source)
     return true;
 }
 
-static void choose_first_period(struct source *source)
+static uint64_t draw_first_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
     const uint64_t least = settings->is_clock ? SHORTEST_CLOCK : settings->least_period;
-    uint64_t first = jitter_next(&source->seed) % source->period + 1;
-    if (first < least || settings->target_interval)
-        first = least;
+    const uint64_t first = jitter_next(&source->seed) % source->period + 1;
+    return first < least || settings->target_interval ? least : first;
+}
+
+static void choose_first_period(struct source *source)
+{
+    uint64_t first = draw_first_period(source);
     if (first >= source->period || SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_PERIOD, &first))
         return;
-    if (settings->target_interval) /* a rare event must not wait out a common one's period */
+    if (source->settings
+            ->target_interval) /* a rare event must not wait out a common one's period */
         source->mean_period = source->period = first;
     else
         source->first_period = first;
+}
+
+/* Returns 0 or an error number. */
+static int open_first(struct source *source)
+{
+    if (source->settings->is_clock && threads_are_several()) {
+        const uint64_t first = draw_first_period(source);
+        source->first_period = first < source->period ? first : 0;
+        return reopen(source, source->first_period ? first : source->period);
+    }
+    const int fd = open_event(source, source->period, &source->ring);
+    if (fd < 0)
+        return -fd;
+    keep_descriptor(source, fd);
+    if (source->fd >= 0)
+        choose_first_period(source);
+    else
+        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
+    sys_close(fd);
+    return 0;
 }
 
 int source_open(struct source *source, const struct source_settings *settings, pid_t tid,
@@ -173,20 +221,13 @@ int source_open(struct source *source, const struct source_settings *settings, p
     if (settings->attr.type == PERF_TYPE_BREAKPOINT &&
         !objects_find_file(settings->watched_device, settings->watched_inode, &source->bias))
         return 0; /* this process has no such variable */
-    const int fd = open_event(source, source->period, &source->ring);
-    if (fd < 0)
-        return -fd;
-    keep_descriptor(source, fd);
-    if (source->fd >= 0)
-        choose_first_period(source);
-    else
-        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
-    sys_close(fd);
-    return 0;
+    const int error = mapping_budget_take() ? open_first(source) : ENOMEM;
+    if (error)
+        mapping_budget_return();
+    return error;
 }
 
-/* A lone thread's clock does without, so that the program sees no descriptor of ours. Reopening
- * takes the lowest free number for a moment, which only another thread could notice. A new thread
+/* A clock does without, so that the program sees no descriptor of ours. A new thread's counter
  * needs one for its first period more than an old one does for its draws. A hardware event keeps
  * its own for source_back_off, and an automatic period for its changes. */
 static void close_descriptor_if_spare(struct source *source)
@@ -194,8 +235,7 @@ static void close_descriptor_if_spare(struct source *source)
     const uint32_t type = source->settings->attr.type;
     if (!source->first_period && !source->settings->target_interval &&
         (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT) &&
-        ((source->settings->is_clock && !process_has_had_threads()) || source->mean_period == 1 ||
-         descriptors_are_scarce()))
+        (source->settings->is_clock || source->mean_period == 1 || descriptors_are_scarce()))
         close_descriptor(source);
 }
 
@@ -377,12 +417,15 @@ uint64_t source_close(struct source *source)
     forget_descriptor(source);
     SYS(SYS_munmap, source->ring.header, mapped_size(source));
     source->ring.header = NULL;
+    mapping_budget_return();
     return reading.count - source->last.count;
 }
 
 void source_forget(struct source *source)
 {
-    if (source->ring.header)
+    if (source->ring.header) {
         close_descriptor(source);
+        mapping_budget_return();
+    }
     source->ring.header = NULL;
 }

@@ -36,7 +36,8 @@ struct source_event {
     struct branch branches[RING_MOST_BRANCHES]; /* what the sample points to */
 };
 
-/* Opens it for the calling thread, `tid`, stopped. Returns 0 or an error number. */
+/* Opens it for the calling thread, `tid`; stopped, if a descriptor is kept. Returns 0 or an error
+ * number. */
 int source_open(struct source *source, const struct source_settings *settings, pid_t tid,
                 uint64_t random);
 

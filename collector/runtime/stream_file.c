@@ -2,8 +2,8 @@
 
 #include "collector/launch/chars.h"
 #include "collector/runtime/descriptors.h"
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
-#include "collector/runtime/spare_room.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -6,6 +6,7 @@
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/signal_stacks.h"
+#include "collector/runtime/slabs.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
@@ -22,38 +23,54 @@ THREAD_LOCAL struct thread *current_thread;
 uint64_t fiber_exit;
 
 static struct thread *_Atomic all_threads;
-static atomic_uint thread_count;
+/* A stack of states. The bits above an address count its changes, so that a thread which was slow
+ * to take the top one cannot mistake it for unchanged. */
+#define FREE_LIST_CHANGE (UINT64_C(1) << 48)
+static _Atomic uint64_t free_states;
+static atomic_uint thread_count, taken_count;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static THREAD_LOCAL uint32_t own_number; /* while the thread has no state */
 
 static struct thread *create_state(void)
 {
-    const size_t guard = runtime.page_size;
-    uint8_t *base = sys_map(guard + SIGNAL_STACK_SIZE + sizeof(struct thread),
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    static struct slabs slabs;
+    uint8_t *base = slabs_take(&slabs, SIGNAL_STACK_SIZE + sizeof(struct thread), true);
     if (!base)
         return NULL;
-    SYS(SYS_mprotect, base, guard, PROT_NONE);
-    struct thread *thread = (struct thread *)(base + guard + SIGNAL_STACK_SIZE);
-    thread->signal_stack = (stack_t){.ss_sp = base + guard, .ss_size = SIGNAL_STACK_SIZE};
+    struct thread *thread = (struct thread *)(base + SIGNAL_STACK_SIZE);
+    thread->signal_stack = (stack_t){.ss_sp = base, .ss_size = SIGNAL_STACK_SIZE};
     thread->writer.stream = &runtime.stream;
     thread->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
-    thread->is_taken = true;
     thread->next = all_threads;
     while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread))
         continue;
     return thread;
 }
 
+static struct thread *state_in(uint64_t top)
+{
+    return (struct thread *)(uintptr_t)(top % FREE_LIST_CHANGE);
+}
+
+static uint64_t top_after(uint64_t top, const struct thread *first)
+{
+    return top - top % FREE_LIST_CHANGE + FREE_LIST_CHANGE + (uintptr_t)first;
+}
+
 static struct thread *take_state(void)
 {
-    struct thread *thread = all_threads;
-    while (thread && (thread->is_taken || atomic_exchange(&thread->is_taken, true)))
-        thread = thread->next;
-    thread = thread ? thread : create_state();
-    if (!thread)
+    uint64_t top = free_states;
+    while (state_in(top) && !atomic_compare_exchange_weak(&free_states, &top,
+                                                          top_after(top, state_in(top)->next_free)))
+        continue;
+    struct thread *thread = state_in(top) ? state_in(top) : create_state();
+    if (!thread) {
         runtime_note(NOTE_THREAD_NOT_SAMPLED, ENOMEM);
+        return NULL;
+    }
+    thread->is_taken = true;
+    taken_count++;
     return thread;
 }
 
@@ -102,6 +119,11 @@ void thread_release(struct thread *thread)
     thread_times_forget(&thread->times);
     thread->stack_low = thread->stack_high = 0;
     thread->is_taken = false;
+    taken_count--;
+    uint64_t top = free_states;
+    do
+        thread->next_free = state_in(top);
+    while (!atomic_compare_exchange_weak(&free_states, &top, top_after(top, thread)));
 }
 
 struct thread *threads_find(pthread_t handle)
@@ -234,7 +256,7 @@ static void begin_with_stack(struct thread *thread, uint64_t top, uint64_t size)
         pthread_setspecific(exit_key, thread);
     current_thread = thread;
     signal_stack_install(thread);
-    signal_mask_take_over(thread->inherits_block);
+    signal_mask_take_over(thread->inherited_blocks);
     thread_resume(thread);
     thread_times_begin(thread);
 }
@@ -275,6 +297,7 @@ void threads_init(void)
 
 void threads_after_fork(void)
 {
+    free_states = 0;
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
         for (uint32_t i = 0; thread->is_taken && i < runtime.control->source_count; i++)
             source_forget(&thread->sources[i]);
@@ -290,6 +313,7 @@ void threads_after_fork(void)
         thread_times_forget(&thread->times);
     }
     thread_count = own_number = 1;
+    taken_count = current_thread != NULL;
 }
 
 void thread_continue_in_child(void)
@@ -302,7 +326,7 @@ void thread_continue_in_child(void)
     }
 }
 
-bool process_has_had_threads(void)
+bool threads_are_several(void)
 {
-    return thread_count > 1;
+    return taken_count > 1;
 }

@@ -1,6 +1,6 @@
 /* What the runtime keeps for each thread, and the start and end of its sampling.
  *
- * A state is one mapping, with the thread's signal stack below it. States are never unmapped: the
+ * A state has the thread's signal stack below it. States are never unmapped: the
  * next thread reuses one, with its half-filled block. */
 #pragma once
 
@@ -21,6 +21,7 @@ enum { SIGNAL_STACK_SIZE = 512 * 1024 };
 
 struct thread {
     struct thread *next; /* in the list of all states */
+    struct thread *_Atomic next_free;
     atomic_bool is_taken;
     _Atomic pthread_t handle;
     uint32_t number;
@@ -33,7 +34,7 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
-    bool inherits_block;
+    uint64_t inherited_blocks;
 
     bool is_sampling;
     struct cpu_timer timer;
@@ -99,5 +100,5 @@ bool threads_hold_in_stack(uint64_t address);
 /* Where makecontext makes a fiber's first function return to. */
 extern uint64_t fiber_exit;
 
-/* Whether a second thread has begun since the exec or the fork. */
-bool process_has_had_threads(void);
+/* Whether more than one thread is alive, or about to be. */
+bool threads_are_several(void);

@@ -29,7 +29,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument, size_t s
         thread->routine = routine;
         thread->argument = argument;
         thread->stack_size = stack_size;
-        thread->inherits_block = signal_mask_program_blocks();
+        thread->inherited_blocks = signal_mask_hidden();
     }
     return thread;
 }

@@ -1,10 +1,9 @@
 #include "collector/runtime/thread_times.h"
 
 #include "collector/launch/chars.h"
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/thread.h"
 #include "common/thread_times_format.h"
-
-#include <sys/resource.h>
 
 /* What a killed thread ran since its last reading is a small share of its life. */
 enum { SHORTEST_INTERVAL = 25 * NS_PER_MS, INTERVALS_IN_A_LIFE = 32 };
@@ -26,33 +25,43 @@ static void write_reading(uint32_t number, enum reading_occasion occasion, struc
                                             reading.running, reading.queued}});
 }
 
+struct query {
+    uint32_t tid; /* or 0 for the process's first thread, whose folder is much cheaper to reach */
+    struct reading *reading;
+};
+
 /* The file holds time on a CPU, time on a run queue, and turns. A kernel that does not count them
  * gives no file, or zeros. */
-static void read_queued_time(const char *path, struct reading *reading)
+static void read_queued_time(void *state)
 {
-    char text[80] = "";
-    const int fd = sys_open(path, O_RDONLY);
+    const struct query *query = state;
+    char space[64], text[80] = "";
+    struct chars path = chars_in(space, sizeof space);
+    chars_add(&path, query->tid ? "/proc/self/task/" : "/proc/self");
+    if (query->tid)
+        chars_add_number(&path, query->tid);
+    chars_add(&path, "/schedstat");
+    const int fd = sys_open(space, O_RDONLY);
     if (fd >= 0)
         SYS(SYS_read, fd, text, sizeof text - 1);
     sys_close(fd);
     const char *at = text;
     chars_number(&at, 10);
-    reading->queued = chars_number(&at, 10);
-    reading->flags |= chars_number(&at, 10) ? READING_HAS_QUEUED_TIME : 0;
+    query->reading->queued = chars_number(&at, 10);
+    query->reading->flags |= chars_number(&at, 10) ? READING_HAS_QUEUED_TIME : 0;
 }
 
-/* How often the calling thread has given up its CPU, or -1. */
+/* How often the calling thread has given up its CPU. */
 static long count_sleeps(void)
 {
-    struct rusage usage = {0};
-    return SYS(SYS_getrusage, RUSAGE_THREAD, &usage) ? -1 : usage.ru_nvcsw;
+    return usage_without_passing_threads().ru_nvcsw;
 }
 
-/* The process's own folder is its first thread's, and much cheaper to reach. */
 static void read_own_queued_time(const struct thread *thread, struct reading *reading)
 {
-    read_queued_time(thread->number == 1 ? "/proc/self/schedstat" : "/proc/thread-self/schedstat",
-                     reading);
+    with_unseen_descriptors(
+        read_queued_time,
+        &(struct query){thread->number == 1 ? 0 : (uint32_t)thread->tid, reading});
 }
 
 /* The file costs as much as a third of starting a thread, so two kinds do without it. One that
@@ -63,8 +72,7 @@ static struct reading read_own(const struct thread *thread, bool is_exec)
 {
     const struct thread_times *times = &thread->times;
     const long sleeps = count_sleeps();
-    struct reading reading = {
-        .flags = sleeps >= 0 && sleeps == times->first_sleeps ? READING_NEVER_SLEPT : 0};
+    struct reading reading = {.flags = sleeps == times->first_sleeps ? READING_NEVER_SLEPT : 0};
     const bool is_brief = runtime_now() - times->birth < BRIEF_LIFE;
     if (is_exec || (!reading.flags && !is_brief)) {
         read_own_queued_time(thread, &reading);
@@ -130,13 +138,8 @@ void thread_times_end(struct thread *thread)
 /* The thread may end meanwhile, and then its clock reads 0. */
 static void end_other(uint32_t number, uint32_t tid)
 {
-    char space[64];
-    struct chars path = chars_in(space, sizeof space);
-    chars_add(&path, "/proc/self/task/");
-    chars_add_number(&path, tid);
-    chars_add(&path, "/schedstat");
     struct reading reading = {0};
-    read_queued_time(space, &reading);
+    read_queued_time(&(struct query){tid, &reading});
     reading.running = sys_clock((clockid_t)(~tid << 3 | 6)); /* the kernel's name for its clock */
     reading.time = runtime_now();
     if (reading.running)

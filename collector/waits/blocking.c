@@ -1,8 +1,7 @@
 #include "collector/waits/blocking.h"
 
+#include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
-
-#include <sys/resource.h>
 
 enum {
     READING_LIFETIME = 50000,
@@ -13,10 +12,7 @@ static THREAD_LOCAL struct reading latest;
 
 static uint64_t voluntary_switches(void)
 {
-    struct rusage usage;
-    usage.ru_nvcsw = 0;
-    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
-    return (uint64_t)usage.ru_nvcsw;
+    return (uint64_t)usage_without_passing_threads().ru_nvcsw;
 }
 
 static struct reading take_reading(uint64_t switches)

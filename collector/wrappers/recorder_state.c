@@ -3,15 +3,14 @@
 #include "collector/runtime/memory.h"
 #include "collector/runtime/modules.h"
 #include "collector/runtime/sampler.h"
-
-#include <errno.h>
+#include "collector/runtime/slabs.h"
 
 struct recorder *recorder_of(struct thread *thread)
 {
     if (thread->recorder)
         return thread->recorder;
-    struct recorder *recorder =
-        sys_map(sizeof *recorder, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    static struct slabs slabs;
+    struct recorder *recorder = slabs_take(&slabs, sizeof *recorder, false);
     if (recorder) {
         recorder->writer = &recorder->first_writer;
         recorder->writer->stream = &runtime.stream;
@@ -126,11 +125,9 @@ struct job {
 static void run_job(void *argument)
 {
     const struct job *job = argument;
-    const int error = errno; /* a language's describer calls into its virtual machine */
     if (job->thread != current_thread)
         thread_update_name(job->thread);
     job->function(job->thread, job->argument);
-    errno = error;
 }
 
 void recorder_run_blocked(void (*function)(struct thread *, void *), void *argument)

@@ -11,6 +11,8 @@ enum {
     USUAL_MAX_BLOCK_SIZE = 32768,
     UNITS_PER_WRITE = 16,
     RETRY_WAIT = 256,
+    MOST_LONE_BLOCKS = 1024,
+    SMALLEST_WINDOW = 16 << 20,
 };
 
 bool chain_has_room(const struct chain *chain, size_t size)
@@ -51,6 +53,35 @@ static int write_empty_block(int fd, uint64_t offset, const struct block_header 
     return 0;
 }
 
+/* The one that will hold the file's next `size` bytes, or NULL. Each is as large as the file. */
+static const struct stream_window *window_for(struct stream *stream, int fd, uint32_t size)
+{
+    const uint32_t count = stream->window_count;
+    const struct stream_window *last = count ? &stream->windows[count - 1] : NULL;
+    if (last && stream->size + size <= last->offset + last->size)
+        return last;
+    struct stream_window next = {.offset = stream->size - stream->size % stream->page_size};
+    next.size = next.offset + SMALLEST_WINDOW;
+    if (count == MOST_WINDOWS || !(next.start = sys_map(next.size, MAP_SHARED, fd, next.offset)))
+        return NULL;
+    stream->windows[count] = next;
+    stream->window_count++;
+    return &stream->windows[count];
+}
+
+/* The block at the end of the file. NULL on failure. */
+static void *map_block(struct stream *stream, int fd, uint32_t size)
+{
+    const struct stream_window *window =
+        stream->lone_blocks >= MOST_LONE_BLOCKS ? window_for(stream, fd, size) : NULL;
+    if (window)
+        return window->start + (stream->size - window->offset);
+    const uint64_t lead = stream->size % stream->page_size;
+    uint8_t *pages = sys_map(lead + size, MAP_SHARED, fd, stream->size - lead);
+    stream->lone_blocks += pages != NULL;
+    return pages ? pages + lead : NULL;
+}
+
 /* Returns 0 or an error number. */
 static int add_block(struct stream *stream, enum block_kind kind, uint32_t size,
                      struct block_header **block)
@@ -66,11 +97,9 @@ static int add_block(struct stream *stream, enum block_kind kind, uint32_t size,
     struct block_header header = {BLOCK_MAGIC, kind, size, (uint32_t)(stream->size / BLOCK_UNIT),
                                   0};
     header.commit = (uint64_t)block_checksum_start(&header) << 32;
-    const uint64_t lead = stream->size % stream->page_size;
     int error = write_empty_block(fd, stream->size, &header);
-    uint8_t *pages = error ? NULL : sys_map(lead + size, MAP_SHARED, fd, stream->size - lead);
-    if (pages) {
-        *block = (struct block_header *)(pages + lead);
+    *block = error ? NULL : map_block(stream, fd, size);
+    if (*block) {
         stream->size += size;
     } else {
         error = error ? error : ENOMEM;
@@ -80,11 +109,25 @@ static int add_block(struct stream *stream, enum block_kind kind, uint32_t size,
     return error;
 }
 
-static void unmap_block(struct block_header *block, const struct stream *stream)
+static bool is_in_window(const struct stream *stream, const void *block)
 {
+    for (uint32_t i = 0; i < stream->window_count; i++)
+        if ((uintptr_t)block - (uintptr_t)stream->windows[i].start < stream->windows[i].size)
+            return true;
+    return false;
+}
+
+static void unmap_block(struct block_header *block, struct stream *stream)
+{
+    if (!block)
+        return;
     const uintptr_t lead = (uintptr_t)block % stream->page_size;
-    if (block)
+    if (is_in_window(stream, block)) { /* the file keeps what was written */
+        SYS(SYS_madvise, (uintptr_t)block - lead, lead + block->size, MADV_DONTNEED);
+    } else {
         SYS(SYS_munmap, (uintptr_t)block - lead, lead + block->size);
+        stream->lone_blocks -= stream->lone_blocks > 0; /* it may be from before a fork */
+    }
 }
 
 struct growth {
@@ -159,7 +202,7 @@ void chain_detach(const struct chain *chain, const struct stream *stream)
         chain->block->size = size;
 }
 
-void chain_release(struct chain *chain, const struct stream *stream)
+void chain_release(struct chain *chain, struct stream *stream)
 {
     unmap_block(chain->block, stream);
     *chain = (struct chain){0};

@@ -8,6 +8,14 @@
 #include "collector/writer/lock.h"
 #include "common/format.h"
 
+enum { MOST_WINDOWS = 32 };
+
+/* A large part of the file, mapped for good. */
+struct stream_window {
+    uint8_t *start;
+    uint64_t offset, size;
+};
+
 struct stream {
     /* A writable descriptor of the file, or a negative error; asked for at every growth, since the
      * program may close any descriptor. */
@@ -20,6 +28,9 @@ struct stream {
     uint64_t size;
     int error;           /* why the file last failed to grow */
     uint32_t retry_wait; /* requests to refuse before trying again */
+    /* The kernel limits a process's mappings, so past some number of them blocks share windows. */
+    atomic_uint lone_blocks, window_count;
+    struct stream_window windows[MOST_WINDOWS];
 };
 
 /* A succession of blocks with one writer. Zero is a valid, empty chain. */
@@ -45,4 +56,4 @@ void chain_roll_back(struct chain *chain, uint64_t commit);
 void chain_detach(const struct chain *chain, const struct stream *stream);
 
 /* Unmaps the current block and empties the chain. */
-void chain_release(struct chain *chain, const struct stream *stream);
+void chain_release(struct chain *chain, struct stream *stream);

@@ -18,8 +18,8 @@ static void free_companion(void *element)
 void companions_init(struct companions *companions, const char *experiment, const char *object_path,
                      const char *key)
 {
-    *companions = (struct companions){experiment, object_path, key, NULL,
-                                      g_ptr_array_new_with_free_func(free_companion)};
+    *companions = (struct companions){
+        experiment, object_path, key, "", NULL, g_ptr_array_new_with_free_func(free_companion)};
 }
 
 void companions_clear(struct companions *companions)
@@ -34,7 +34,9 @@ static const struct elf_file *open_first(struct companions *companions, const ch
 {
     g_autofree char *archived = archive_path(companions->experiment, "debug", name);
     for (guint i = 0; i <= paths->len; i++) {
-        g_autoptr(elf_file) file = elf_file_open(i ? paths->pdata[i - 1] : archived);
+        g_autofree char *path =
+            i ? g_strconcat(companions->root, paths->pdata[i - 1], NULL) : g_strdup(archived);
+        g_autoptr(elf_file) file = elf_file_open(path);
         if (!file || !belongs(file, expected))
             continue;
         struct companion *companion = g_new(struct companion, 1);

@@ -15,6 +15,7 @@ struct companions {
     const char *experiment;
     const char *object_path;              /* as recorded */
     const char *key;                      /* its archive key, or NULL */
+    const char *root;                     /* what to put before each path outside the archive */
     char *(*fetch)(const char *build_id); /* the last resort, which gives a path; or NULL */
     GPtrArray *opened; /* struct companion; owns the files that these functions return */
 };

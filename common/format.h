@@ -11,6 +11,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "streams are written i
 
 #define FORMAT_NAME "stacktally-experiment"
 #define MANIFEST_FILE "manifest.json"
+#define TREE_FILE "tree"
 #define STREAMS_FOLDER "streams"
 #define STREAM_SUFFIX ".stream"
 #define RUNS_FOLDER "runs"
@@ -162,6 +163,10 @@ enum note {
     NOTE_STACKS_CUT,
     NOTE_UNKNOWN_INSTRUCTION,
     NOTE_TRACE_FULL,
+    NOTE_OUTSIDE_LACKS_METRICS,
+    NOTE_OUTSIDE_LACKS_SYSTEM,
+    NOTE_RAW_THREAD,
+    NOTE_WATCH_IN_TURNS,
     NOTE_HEAP_SAMPLED, /* no trouble: the process has gone past its exactly recorded allocations */
     NOTE_KINDS
 };
@@ -174,6 +179,12 @@ enum obstacle {
     OBSTACLE_FOREIGN,
     OBSTACLE_OTHER_LIBC,
     OBSTACLE_RUNTIME_UNREADABLE,
+    OBSTACLE_UNREADABLE,
+    /* Nothing could be preloaded, and these kept it from being sampled from outside. */
+    OBSTACLE_NO_COLLECT,
+    OBSTACLE_NO_PERF_EVENTS,
+    OBSTACLE_ATTACH_REFUSED,
+    OBSTACLE_TOO_BRIEF,
     OBSTACLE_KINDS
 };
 

@@ -1,6 +1,8 @@
 #include "common/notes.h"
 
+#include <errno.h>
 #include <glib.h>
+#include <stdbool.h>
 
 char *note_text(enum note note, int error)
 {
@@ -62,11 +64,32 @@ char *note_text(enum note note, int error)
              "or SVE"},
         [NOTE_TRACE_FULL] = {"the trace stopped at its size limit, though the metrics are whole",
                              "record a part with --trace=WHERE, or raise --trace-limit"},
+        [NOTE_OUTSIDE_LACKS_METRICS] = {"some programs could only be sampled from outside, as "
+                                        "static, musl and Go programs are",
+                                        "-s, -i, -H and watched variables leave them out"},
+        [NOTE_OUTSIDE_LACKS_SYSTEM] =
+            {"some programs were sampled from outside, and their system time is under <Unsampled>",
+             "sampling it there takes root or kernel.perf_event_paranoid=1"},
+        [NOTE_RAW_THREAD] =
+            {"a program made threads with clone, and not through libc's thread functions",
+             "their time is under <Unsampled>; 'collect --outside' samples them too"},
+        [NOTE_WATCH_IN_TURNS] =
+            {"a watched variable is accessed so often that trapping each access would take too "
+             "long",
+             "from then on it was watched in turns, and its counts are estimates"},
     };
     if (!texts[note][0])
         return NULL;
-    return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), texts[note][1])
-                 : g_strdup_printf("%s: %s", texts[note][0], texts[note][1]);
+    const bool is_out_of_reach =
+        (note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE) &&
+        (error == EACCES || error == ENOENT || error == EROFS || error == ESTALE);
+    const char *advice = is_out_of_reach
+                             ? "the experiment was out of their reach, and collect had ended or "
+                               "was in another network namespace; keep the program in the "
+                               "foreground, or start collect as its user and in its namespaces"
+                             : texts[note][1];
+    return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), advice)
+                 : g_strdup_printf("%s: %s", texts[note][0], advice);
 }
 
 const char *obstacle_text(uint64_t obstacle)
@@ -86,6 +109,20 @@ const char *obstacle_text(uint64_t obstacle)
         return "its user or root directory has no access to Stacktally's runtime or the "
                "experiment; "
                "start collect as that user";
+    case OBSTACLE_UNREADABLE:
+        return "its file cannot be read, so the kernel shields it from profilers; make it readable";
+    case OBSTACLE_NO_COLLECT:
+        return "it needed sampling from outside when collect was out of reach; keep it in the "
+               "foreground, and in collect's network namespace";
+    case OBSTACLE_NO_PERF_EVENTS:
+        return "it needed sampling from outside where perf events are denied; 'collect -h' says "
+               "how to allow them";
+    case OBSTACLE_ATTACH_REFUSED:
+        return "it needed sampling from outside and the kernel refused; run collect as its user or "
+               "as root, and check 'ulimit -l' and 'ulimit -Hn'";
+    case OBSTACLE_TOO_BRIEF:
+        return "it ended before it could be sampled from outside; 'collect --outside' samples it "
+               "from its start";
     default:
         return "the runtime could not be preloaded into it";
     }

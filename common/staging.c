@@ -52,7 +52,7 @@ char *staging_begin(const char *name)
     /* Not mkdtemp, whose names depend on little but the time, which hosts share. */
     g_autofree char *unique = g_uuid_string_random();
     g_autofree char *staged = g_strconcat(parent, "/.partial-", unique, NULL);
-    if (mkdir(staged, 0777))
+    if (mkdir(staged, EXPERIMENT_MODE))
         return NULL;
     if (experiment_make_folders(staged))
         return g_steal_pointer(&staged);

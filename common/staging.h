@@ -4,6 +4,9 @@
 
 #include "common/error.h"
 
+/* Its owner's alone, since it holds arguments and copies of files that may be private. */
+enum { EXPERIMENT_MODE = 0700 };
+
 /* A copy of the name without trailing slashes. The caller frees it. */
 char *experiment_name_trimmed(const char *name);
 

@@ -4,8 +4,6 @@
 
 #include "common/stream_index.h"
 
-#define TREE_FILE "tree"
-
 struct shared_node {
     uint64_t offset;
     uint32_t object, parent, depth;

@@ -1,5 +1,6 @@
 #include "collector/cli/archivist.h"
 
+#include "collector/cli/held_file.h"
 #include "collector/cli/installation.h"
 #include "collector/launch/sys.h"
 #include "common/archive.h"
@@ -16,18 +17,13 @@
 
 enum { SPARE_DESCRIPTORS = 32, MOST_HELD = 16384 };
 
-struct held_file {
-    struct file_identity identity;
-    int fd; /* -1 once it is copied or given up */
-    bool is_wanted;
-};
-
 struct archivist {
     const struct run *run;
     const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
-    GHashTable *files;    /* by held_key */
+    GHashTable
+        *files; /* by held_key; spares, which no stream has named, by held_key_without_path */
     GHashTable *ended;    /* the numbers of streams that can bring no more news */
     GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
     GAsyncQueue *offered; /* struct held_file, from other threads */
@@ -36,26 +32,24 @@ struct archivist {
     bool needs_analyzer; /* for what only DWARF tells, or to say what is missing */
 };
 
-/* A stripped file has the build ID of its original, but not the size. NULL as for archive_key. */
-static char *held_key(const struct file_identity *identity)
+static void make_idle(struct archivist *archivist, struct held_file *file)
 {
-    g_autofree char *key = archive_key(identity);
-    return key ? g_strdup_printf("%s %" G_GUINT64_FORMAT, key, identity->size) : NULL;
+    g_queue_push_tail(&archivist->idle, file);
+    if (archivist->idle.length > archivist->most_idle)
+        held_file_let_go(g_queue_pop_head(&archivist->idle));
 }
 
-static void let_go(struct held_file *file)
+static void open_held(struct archivist *archivist, struct held_file *file)
 {
-    close_descriptor(&file->fd);
-    file->fd = -1;
-}
-
-static void free_file(void *state)
-{
-    struct held_file *file = state;
-    let_go(file);
-    g_free(file->identity.path);
-    g_free(file->identity.build_id);
-    g_free(file);
+    g_autofree char *key = held_key_without_path(&file->identity);
+    struct held_file *spare = g_hash_table_lookup(archivist->files, key);
+    if (spare && spare->fd >= 0 &&
+        (!file->identity.size || file->identity.size == spare->identity.size))
+        held_file_open_from(file, spare);
+    else
+        file->fd = open_original(&file->identity);
+    if (file->fd >= 0)
+        make_idle(archivist, file);
 }
 
 static void take_hold(struct archivist *archivist, const struct mapping *mapping)
@@ -67,25 +61,50 @@ static void take_hold(struct archivist *archivist, const struct mapping *mapping
         return;
     struct held_file *file = g_hash_table_lookup(archivist->files, key);
     if (!file) {
-        file = g_new(struct held_file, 1);
-        *file = (struct held_file){mapping->file, -1, false};
-        file->identity.path = g_strdup(mapping->file.path);
-        file->identity.build_id = g_strdup(mapping->file.build_id);
+        file = held_file_new(&mapping->file);
         g_hash_table_insert(archivist->files, g_steal_pointer(&key), file);
     }
-    if (file->fd < 0 && !file->is_wanted) {
-        file->fd = open_original(&mapping->file);
-        if (file->fd >= 0)
-            g_queue_push_tail(&archivist->idle, file);
-    }
+    if (file->fd < 0 && !file->is_wanted)
+        open_held(archivist, file);
     if (mapping->was_sampled && file->fd >= 0 && !file->is_wanted) {
         file->is_wanted = true;
         g_queue_remove(&archivist->idle, file);
         g_queue_push_tail(&archivist->wanted, file);
     }
     archivist->needs_analyzer |= mapping->was_sampled && !file->is_wanted;
-    if (archivist->idle.length > archivist->most_idle)
-        let_go(g_queue_pop_head(&archivist->idle));
+}
+
+static void take_spare(struct archivist *archivist, struct held_file *file)
+{
+    char *key = held_key_without_path(&file->identity);
+    struct held_file *former = g_hash_table_lookup(archivist->files, key);
+    if (former) {
+        g_queue_remove(&archivist->idle, former);
+        if (!file->foreign)
+            file->foreign = g_steal_pointer(&former->foreign);
+    }
+    g_hash_table_replace(archivist->files, key, file);
+    make_idle(archivist, file);
+}
+
+static void take_sampled(struct archivist *archivist, struct held_file *file)
+{
+    g_autofree char *key = held_key(&file->identity);
+    struct held_file *former = key ? g_hash_table_lookup(archivist->files, key) : NULL;
+    if (!key || (former && former->is_wanted)) {
+        held_file_free(file);
+        return;
+    }
+    if (former)
+        g_queue_remove(&archivist->idle, former);
+    g_hash_table_replace(archivist->files, g_steal_pointer(&key), file);
+    g_queue_push_tail(&archivist->wanted, file);
+}
+
+static void take_offers(struct archivist *archivist)
+{
+    for (struct held_file *file; (file = g_async_queue_try_pop(archivist->offered));)
+        (file->is_wanted ? take_sampled : take_spare)(archivist, file);
 }
 
 /* The names are in this host's /tmp, and the rank that runs the analyzer may be on another. */
@@ -104,25 +123,13 @@ static void read_stream(struct archivist *archivist, uint32_t number)
         return;
     g_autofree char *path = run_stream_path(archivist->run, number);
     g_autoptr(stream_index) index = stream_index_read(path, NULL);
+    take_offers(archivist); /* which may be of the files that it names */
     for (guint i = 0; index && i < index->mappings->len; i++)
         take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
     if (index && archivist->launch && archivist->must_stop)
         copy_jit_map(archivist->run->experiment_path, index);
     if (index && index->has_ended && index->end_reason == END_EXIT)
         g_hash_table_add(archivist->ended, GUINT_TO_POINTER(number));
-}
-
-static void take_offers(struct archivist *archivist)
-{
-    for (struct held_file *file; (file = g_async_queue_try_pop(archivist->offered));) {
-        g_autofree char *key = held_key(&file->identity);
-        if (!key || g_hash_table_contains(archivist->files, key)) {
-            free_file(file);
-            continue;
-        }
-        g_hash_table_insert(archivist->files, g_steal_pointer(&key), file);
-        g_queue_push_tail(&archivist->wanted, file);
-    }
 }
 
 static void read_news(struct archivist *archivist)
@@ -174,9 +181,10 @@ static bool copy_one(struct archivist *archivist)
     g_autofree char *key = held_key(&file->identity);
     if (launch_claim(archivist->launch, key) &&
         (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
+         (file->foreign && !companions_archive(file->foreign, NULL)) ||
          !copy_companions(archivist, file)))
         archivist->needs_analyzer = true;
-    let_go(file);
+    held_file_let_go(file);
     return true;
 }
 
@@ -205,7 +213,7 @@ struct archivist *archivist_start(const struct run *watched, const struct launch
         .run = watched,
         .launch = joined,
         .wants_sources = wants_sources,
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, held_file_free),
         .ended = g_hash_table_new(NULL, NULL),
         .offered = g_async_queue_new(),
         .most_idle = (MAX(limit.rlim_cur, SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS) / 2};
@@ -220,22 +228,25 @@ static void wake(const struct archivist *archivist)
     SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
 }
 
-void archivist_offer(struct archivist *archivist, const char *path, int fd)
+static void hand_over(struct archivist *archivist, const char *path, int fd, pid_t pid,
+                      bool is_wanted)
 {
-    g_autoptr(elf_file) object = elf_file_adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    struct stat status;
-    if (!object || fstat(fd, &status))
+    struct held_file *file = held_file_from(archivist->run->experiment_path, path, fd, pid);
+    if (!file)
         return;
-    struct held_file *file = g_new(struct held_file, 1);
-    *file = (struct held_file){{.kind = MAPPING_ELF,
-                                .path = g_strdup(path),
-                                .build_id = g_strdup(object->build_id),
-                                .size = (uint64_t)status.st_size,
-                                .modified = modified_time(&status)},
-                               fcntl(fd, F_DUPFD_CLOEXEC, 0),
-                               true};
+    file->is_wanted = is_wanted;
     g_async_queue_push(archivist->offered, file);
     wake(archivist);
+}
+
+void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid)
+{
+    hand_over(archivist, path, fd, pid, true);
+}
+
+void archivist_keep(struct archivist *archivist, const char *path, int fd, pid_t pid)
+{
+    hand_over(archivist, path, fd, pid, false);
 }
 
 /* Unlike us, the analyzer can be stopped with Ctrl-C. */
@@ -283,7 +294,8 @@ void archivist_finish(struct archivist *archivist)
     g_async_queue_unref(archivist->offered);
     g_hash_table_unref(archivist->files);
     g_hash_table_unref(archivist->ended);
-    if (archivist->needs_analyzer && !archivist->launch)
-        archivist_run_analyzer(archivist->run->experiment_path);
+    g_autofree char *experiment = run_find_experiment(archivist->run);
+    if (archivist->needs_analyzer && !archivist->launch && experiment)
+        archivist_run_analyzer(experiment);
     g_free(archivist);
 }

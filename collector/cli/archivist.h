@@ -12,9 +12,12 @@ struct archivist;
 struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
                                   bool wants_sources);
 
-/* For a sampled file that may not be at `path` for us. Any thread may call it; `fd` stays the
- * caller's. */
-void archivist_offer(struct archivist *archivist, const char *path, int fd);
+/* For a sampled file that may not be at `path` for us, but is for process `pid`, unless that is 0.
+ * Any thread may call it; `fd` stays the caller's. */
+void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid);
+
+/* The same for a file that is to be copied only if a stream says that it was sampled. */
+void archivist_keep(struct archivist *archivist, const char *path, int fd, pid_t pid);
 
 /* Copies what is left, runs the analyzer if that is needed and we are no rank, and frees the
  * archivist. Failures are warnings. Accepts NULL. */

@@ -1,92 +1,180 @@
 #include "collector/cli/broker.h"
 
+#include "collector/cli/process.h"
+#include "collector/launch/requests.h"
+#include "collector/outside/choice.h"
+#include "collector/outside/observer.h"
+#include "collector/outside/originals.h"
+#include "collector/outside/target.h"
 #include "common/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct broker {
+    const struct options *asked;
+    const struct plan *plan;
     const struct run *run;
-    int listener;
+    struct archivist *archivist;
+    struct observer *observer; /* from the first request for one */
+    int socket;
+    atomic_bool is_closing;
     GThread *thread;
 };
 
-struct broker *broker_open(const struct run *served)
+/* Has the kernel clear the word if this thread dies. A robust mutex would do so too, but it keeps
+ * pointers beside the word, where a process with fewer rights could change them. */
+static void begin_life(atomic_uint *life)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path + 1, served->name, sizeof address.sun_path - 1);
-    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (listener < 0 || bind(listener, (const struct sockaddr *)&address, sizeof address) ||
-        listen(listener, SOMAXCONN)) {
-        close_descriptor(&listener);
+    static struct robust_list_head head;
+    static struct robust_list entry = {&head.list};
+    head = (struct robust_list_head){{&entry}, (long)((uintptr_t)life - (uintptr_t)&entry), NULL};
+    syscall(SYS_set_robust_list, &head, sizeof head);
+    *life = (unsigned)gettid();
+}
+
+struct broker *broker_open(const struct options *asked, const struct plan *made,
+                           const struct run *served)
+{
+    const struct sockaddr_un address = request_address(served->control_path);
+    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
+        bind(fd, (const struct sockaddr *)&address, sizeof address)) {
+        close_descriptor(&fd);
         return NULL;
     }
-    return g_memdup2(&(struct broker){served, listener, NULL}, sizeof(struct broker));
+    begin_life(&served->control->broker_life);
+    return g_memdup2(&(struct broker){asked, made, served, .socket = fd}, sizeof(struct broker));
 }
 
-static void send_descriptor(int connection, int fd)
+static bool answer(int socket, uint32_t word, int fd)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof fd)];
-    } rights = {.space = {0}};
-    rights.header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(rights.space + CMSG_LEN(0), &fd, sizeof fd);
-    const struct msghdr message = {.msg_iov = &(struct iovec){"", 1},
-                                   .msg_iovlen = 1,
-                                   .msg_control = &rights,
-                                   .msg_controllen = sizeof rights};
-    sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return parcel_send(socket, NULL, &(struct parcel){&word, sizeof word, {fd, -1}, 0},
+                       MSG_DONTWAIT);
 }
 
-static void answer(const struct run *served, int connection)
+static void lend_stream(const struct run *served, uint32_t number, int socket)
 {
-    const struct control *control = served->control;
-    const struct timeval patience = {.tv_usec = 500000};
-    struct broker_request request;
-    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    if (recv(connection, &request, sizeof request, 0) != sizeof request ||
-        (request.secret[0] ^ control->broker_secret[0]) |
-            (request.secret[1] ^ control->broker_secret[1]) ||
-        !request.stream || request.stream > control->stream_count)
-        return;
-    g_autofree char *path = run_stream_path(served, request.stream);
-    auto_close const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        send_descriptor(connection, fd);
+    g_autofree char *path = run_stream_path(served, number);
+    auto_close const int fd = number && number <= served->control->stream_count
+                                  ? open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)
+                                  : -1;
+    answer(socket, 0, fd);
 }
 
+static enum obstacle start_observer(struct broker *broker)
+{
+    if (broker->observer)
+        return OBSTACLE_NONE;
+    if (!outside_is_allowed())
+        return OBSTACLE_NO_PERF_EVENTS;
+    broker->observer = observer_open(broker->asked, broker->plan, broker->run, 0, NULL);
+    if (!broker->observer)
+        return OBSTACLE_ATTACH_REFUSED;
+    observer_start(broker->observer, broker->archivist);
+    return OBSTACLE_NONE;
+}
+
+static void observe_exec(struct broker *broker, pid_t pid, uint32_t process, int socket)
+{
+    enum obstacle refusal = start_observer(broker);
+    refusal = refusal ? refusal : observer_await_exec(broker->observer, pid, process);
+    if (!answer(socket, refusal, -1) && !refusal) /* it has given up, and may preload instead */
+        observer_forget_exec(broker->observer, pid);
+}
+
+static enum obstacle observe_child(struct broker *broker, pid_t parent, uint32_t number, int pidfd)
+{
+    const enum obstacle refusal = start_observer(broker);
+    const pid_t child =
+        pidfd >= 0 ? process_of_pidfd(pidfd) : target_child_known_as(parent, (pid_t)number);
+    struct target_state state;
+    if (refusal || !target_state(child, &state) || state.parent != parent)
+        return refusal ? refusal : OBSTACLE_TOO_BRIEF;
+    return observer_take_running(broker->observer, child);
+}
+
+static void serve_one(struct broker *broker, const struct request *request,
+                      const struct parcel *parcel)
+{
+    const int socket = parcel->fds[0];
+    switch (request->kind) {
+    case REQUEST_CONTROL:
+        answer(socket, 0, broker->run->control_fd);
+        break;
+    case REQUEST_STREAM:
+        lend_stream(broker->run, request->number, socket);
+        break;
+    case REQUEST_PREPARE:
+        answer(socket, start_observer(broker), -1);
+        break;
+    case REQUEST_OBSERVE_EXEC:
+        observe_exec(broker, parcel->sender, request->number, socket);
+        break;
+    case REQUEST_OBSERVE_CHILD:
+        answer(socket, observe_child(broker, parcel->sender, request->number, parcel->fds[1]), -1);
+        break;
+    case REQUEST_FORGET_EXEC:
+        if (broker->observer)
+            observer_forget_exec(broker->observer, parcel->sender);
+        break;
+    case REQUEST_HOLD_MAPPED:
+        if (broker->archivist)
+            originals_keep_all(parcel->sender, broker->archivist);
+        break;
+    case REQUEST_HOLD_FILE:
+        if (broker->archivist)
+            archivist_keep(broker->archivist, "", parcel->fds[0], 0);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Closing an asker's socket is an answer too. What has queued up by the end is still served. */
 static void *serve(void *state)
 {
-    const struct broker *broker = state;
-    for (;;) {
-        auto_close const int connection = accept4(broker->listener, NULL, NULL, SOCK_CLOEXEC);
-        if (connection >= 0)
-            answer(broker->run, connection);
-        else if (errno != EINTR && errno != ECONNABORTED)
-            break;
+    struct broker *broker = state;
+    const uint64_t *secret = broker->run->secret;
+    originals_survive_truncation();
+    for (long size = 1; size > 0 || size == -EINTR || (size == 0 && !broker->is_closing);) {
+        struct request request;
+        struct parcel parcel = {.bytes = &request, .size = sizeof request};
+        size = parcel_receive(broker->socket, &parcel, 0);
+        if (size == sizeof request && parcel.sender &&
+            !((request.secret[0] ^ secret[0]) | (request.secret[1] ^ secret[1])))
+            serve_one(broker, &request, &parcel);
+        close_descriptor(&parcel.fds[0]);
+        close_descriptor(&parcel.fds[1]);
     }
-    shutdown(broker->listener, SHUT_RDWR); /* so that nobody waits for an answer */
     return NULL;
 }
 
-void broker_start(struct broker *broker)
+void broker_start(struct broker *broker, struct archivist *archivist)
 {
-    if (broker)
-        broker->thread = g_thread_try_new("broker", serve, broker, NULL);
+    if (!broker)
+        return;
+    broker->archivist = archivist;
+    broker->thread = g_thread_try_new("broker", serve, broker, NULL);
+    if (!broker->thread) /* so that nobody waits for an answer */
+        shutdown(broker->socket, SHUT_RD);
 }
 
 void broker_close(struct broker *broker)
 {
     if (!broker)
         return;
-    shutdown(broker->listener, SHUT_RDWR);
+    broker->run->control->broker_life = 0;
+    broker->is_closing = true;
+    shutdown(broker->socket, SHUT_RD);
     if (broker->thread)
         g_thread_join(broker->thread);
-    close(broker->listener);
+    if (broker->observer)
+        observer_finish(broker->observer, NULL);
+    observer_free(broker->observer);
+    close(broker->socket);
     g_free(broker);
 }

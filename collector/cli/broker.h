@@ -1,14 +1,20 @@
-/* Lends a stream's descriptor to a process of the run that has dropped its privileges or changed
- * its root. The process proves that it belongs to the run with a secret from the control page. */
+/* Answers the requests of a run's processes: lends files to those that have lost access to the
+ * experiment, takes hold of files that only they can reach, and has programs sampled from outside.
+ */
 #pragma once
 
+#include "collector/cli/archivist.h"
 #include "collector/cli/run.h"
 
 struct broker;
 
-/* Requests queue from now on. NULL if there is no socket to be had; the run then goes without. */
-struct broker *broker_open(const struct run *served);
+/* Requests queue from now on. NULL if there is no socket to be had; the run then goes without. The
+ * arguments must outlive it. */
+struct broker *broker_open(const struct options *asked, const struct plan *made,
+                           const struct run *served);
 
-/* Answers in a thread of its own. Both accept NULL. */
-void broker_start(struct broker *broker);
+/* Answers in a thread of its own. `archivist` may be NULL. Accepts a NULL broker. */
+void broker_start(struct broker *broker, struct archivist *archivist);
+
+/* Completes the streams of what was sampled from outside, too. Accepts NULL. */
 void broker_close(struct broker *broker);

@@ -1,5 +1,6 @@
 #include "collector/cli/experiment.h"
 
+#include "collector/cli/replacement.h"
 #include "common/manifest.h"
 #include "common/staging.h"
 
@@ -21,7 +22,7 @@ static bool create_numbered(struct experiment *made, GError **error)
     for (unsigned number = 1;; number++) {
         g_free(made->name);
         made->name = g_strdup_printf("test.%u.er", number);
-        if (mkdir(made->name, 0777) == 0)
+        if (mkdir(made->name, EXPERIMENT_MODE) == 0)
             return true;
         if (errno != EEXIST)
             return experiment_cannot_create(made->name, error);
@@ -56,6 +57,11 @@ bool experiment_may_take(const char *name, bool may_replace, GError **error)
         return fail(error, FAILURE_USAGE,
                     "the experiment %s already exists; choose another name, or replace it with -O",
                     name);
+    if (exists && experiment_is_in_use(name))
+        return fail(
+            error, FAILURE_USAGE,
+            "another collect is still recording into %s; wait for it, or choose another name",
+            name);
     return experiment_name_check(name, error);
 }
 
@@ -65,7 +71,7 @@ static bool create_named(struct experiment *made, bool may_replace, GError **err
     if (!experiment_may_take(name, may_replace, error) ||
         (may_replace && access(name, F_OK) == 0 && !move_aside(made, error)))
         return false;
-    return mkdir(name, 0777) == 0 || experiment_cannot_create(name, error);
+    return mkdir(name, EXPERIMENT_MODE) == 0 || experiment_cannot_create(name, error);
 }
 
 bool experiment_create(const char *name, bool may_replace, struct experiment *made, GError **error)
@@ -89,8 +95,18 @@ bool experiment_create(const char *name, bool may_replace, struct experiment *ma
 void experiment_keep(struct experiment *made)
 {
     made->is_kept = true;
-    if (made->replaced)
+    if (made->replaced && replacement_empty(made->replaced, made->name))
         remove_tree(made->replaced);
+}
+
+void experiment_follow(struct experiment *made, const char *path)
+{
+    if (strcmp(path, made->path) == 0)
+        return;
+    g_free(made->name);
+    g_free(made->path);
+    made->name = g_strdup(path);
+    made->path = g_strdup(path);
 }
 
 void experiment_clear(struct experiment *made)

@@ -22,6 +22,9 @@ bool experiment_cannot_create(const char *name, GError **error);
 /* The program has started: removes the experiment that this one replaces. */
 void experiment_keep(struct experiment *made);
 
+/* Takes note that it is at `path` by now. */
+void experiment_follow(struct experiment *made, const char *path);
+
 /* Unless it was kept, removes the experiment and puts back the one that it replaced. */
 void experiment_clear(struct experiment *made);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(experiment, experiment_clear)

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "collector/cli/options.h"
-
-#define TRANSIENT_RUNTIME_PREFIX "/proc/"
+#include "collector/launch/places.h"
 
 /* The caller frees each result. */
 

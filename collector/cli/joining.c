@@ -1,6 +1,7 @@
 #include "collector/cli/joining.h"
 
 #include "collector/cli/description.h"
+#include "collector/cli/replacement.h"
 #include "common/files.h"
 #include "common/staging.h"
 
@@ -75,16 +76,6 @@ static enum admission try_founding(const struct applicant *applicant, const char
                                                             : cannot_create(name, error);
 }
 
-static void remove_all_but_manifest(const char *folder)
-{
-    g_autoptr(GPtrArray) names = list_folder(folder, "");
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
-        if (strcmp(names->pdata[i], MANIFEST_FILE) != 0)
-            remove_tree(path);
-    }
-}
-
 static enum admission try_replacing(const struct applicant *applicant, const char *name,
                                     GError **error)
 {
@@ -97,7 +88,7 @@ static enum admission try_replacing(const struct applicant *applicant, const cha
     }
     const enum admission admission = try_founding(applicant, name, error);
     if (admission != TROUBLE)
-        remove_all_but_manifest(aside);
+        replacement_empty(aside, name);
     else if (rename(aside, name))
         say("warning: the former %s is now %s: %s", name, aside, g_strerror(errno));
     return admission;
@@ -197,5 +188,6 @@ bool experiment_join(struct launch *joined, const struct options *asked, const s
 void experiment_forget_replaced(const struct launch *joined, const struct experiment *closed)
 {
     g_autofree char *aside = replaced_path(joined, closed->path);
-    remove_tree(aside);
+    if (replacement_empty(aside, closed->name))
+        remove_tree(aside);
 }

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Returns 0, or an exit status once it has said why. */
 static int find_program(const char *name, char path[PATH_MAX])
@@ -38,16 +39,16 @@ static int find_program(const char *name, char path[PATH_MAX])
 /* Sets `outside` where the runtime cannot go. Returns 0, or an exit status once it has said why. */
 static int choose_way(const struct machine *machine, const char *path, struct options *asked)
 {
-    const enum obstacle obstacle = program_obstacle(path);
-    if (obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN) {
-        say("%s cannot be profiled: %s", asked->command[0], obstacle_text(obstacle));
+    const struct program_facts facts = program_examine(path, asked->command, environ);
+    if (obstacle_is_final(facts.obstacle)) {
+        say("%s cannot be profiled: %s", asked->command[0], obstacle_text(facts.obstacle));
         return STATUS_FAILED;
     }
     const int failure = exact_is_asked(asked) ? exact_start_failure(path) : 0;
     if (failure)
         return report_start_failure(asked->command[0], failure);
     if (!asked->outside && !exact_is_asked(asked))
-        asked->outside = outside_reason(machine, path, obstacle);
+        asked->outside = outside_reason(machine, facts);
     return 0;
 }
 

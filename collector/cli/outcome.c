@@ -69,6 +69,12 @@ static void warn_of_no_samples(bool began_paused, bool could_see_waits)
         could_see_waits && !began_paused ? ". If it mostly waits, try -s on -i on" : "");
 }
 
+static bool lacks_streams(const struct review *review)
+{
+    return review->notes[NOTE_NO_STREAM] || review->notes[NOTE_CANNOT_WRITE] ||
+           review->notes[NOTE_RAW_THREAD];
+}
+
 bool outcome_review(const struct options *asked, const struct run *ended,
                     const struct launch *joined, struct run_summary *summary)
 {
@@ -108,7 +114,8 @@ bool outcome_review(const struct options *asked, const struct run *ended,
             : exact_is_asked(asked) ? "Valgrind could not start the program"
                                     : "the program ended before the runtime started in it, or its "
                                       "loader ignored LD_PRELOAD");
-    else if (!review.samples && !joined)
+    else if (!review.samples && !joined && !g_hash_table_size(unprofiled) &&
+             !lacks_streams(&review))
         warn_of_no_samples(control->is_paused || control->record_from,
                            !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));
     return review.streams;

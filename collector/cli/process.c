@@ -5,12 +5,33 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* The rest of the status file from that field's value on, or "". */
-static char *status_field(pid_t pid, const char *label)
+/* The rest of the file from that field's value on, or "". */
+static char *field_in(const char *path, const char *label)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
+    g_autofree char *text = NULL;
     const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
     return g_strdup(field ? field + strlen(label) : "");
+}
+
+static char *status_field(pid_t pid, const char *label)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    return field_in(path, label);
+}
+
+pid_t process_of_pidfd(int fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd),
+                    *number = field_in(path, "\nPid:\t");
+    return (pid_t)g_ascii_strtoll(number, NULL, 10);
+}
+
+pid_t process_inner_id(pid_t pid)
+{
+    g_autofree char *numbers = status_field(pid, "\nNStgid:");
+    numbers[strcspn(numbers, "\n")] = '\0';
+    const char *last = strrchr(numbers, '\t');
+    return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : pid;
 }
 
 pid_t process_of_thread(pid_t tid)

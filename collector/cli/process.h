@@ -8,6 +8,12 @@
 /* 0 if there is no such thread. */
 pid_t process_of_thread(pid_t tid);
 
+/* Not above 0 if the process has been waited for. */
+pid_t process_of_pidfd(int fd);
+
+/* The ID that it has in its own PID namespace. */
+pid_t process_inner_id(pid_t pid);
+
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
 

@@ -80,9 +80,9 @@ static void await_child(const struct recording *recording, const struct child *c
     heartbeat_stop(heartbeat);
 }
 
-/* Either of `child` and `outsider` may be NULL. */
+/* Any of `child`, `outsider` and `broker` may be NULL. Closes the broker. */
 static void attend(const struct recording *recording, const struct child *child,
-                   struct observer *outsider, struct run_summary *summary)
+                   struct observer *outsider, struct broker *broker, struct run_summary *summary)
 {
     const struct options *asked = recording->asked;
     const struct run *current = recording->run;
@@ -93,6 +93,7 @@ static void attend(const struct recording *recording, const struct child *child,
             : archivist_start(current, recording->launch, asked->archive == ARCHIVE_ON);
     if (outsider)
         observer_start(outsider, archivist);
+    broker_start(broker, archivist);
     experiment_keep(recording->folder);
     if (child) {
         await_child(recording, child, summary);
@@ -104,9 +105,15 @@ static void attend(const struct recording *recording, const struct child *child,
     }
     if (outsider)
         observer_finish(outsider, summary);
-    if (g_str_has_prefix(current->control->runtime_path, TRANSIENT_RUNTIME_PREFIX))
-        current->control->runtime_path[0] =
-            '\0'; /* a daemon must not preload our successor's file */
+    broker_close(broker);
+    g_autofree char *place = run_find_experiment(current);
+    if (!place) {
+        archivist_finish(archivist);
+        launch_warn(recording->launch, "NOTHING WAS KEPT: %s was removed while the program ran",
+                    recording->folder->name);
+        return;
+    }
+    experiment_follow(recording->folder, place);
     if (exact_is_asked(asked))
         exact_review(asked, current, recording->launch);
     const bool has_streams = outcome_review(asked, current, recording->launch, summary);
@@ -122,21 +129,21 @@ static void attend(const struct recording *recording, const struct child *child,
 }
 
 /* Each of the next three returns 0 once it has recorded, or an exit status once it has said why. */
-static int run_from_inside(const struct recording *recording, struct child *child,
-                           const char *runtime_path, const char *path, struct run_summary *summary)
+static int run_from_inside(const struct recording *recording, const struct plan *made,
+                           struct child *child, const char *runtime_path, const char *path,
+                           struct run_summary *summary)
 {
     const struct options *asked = recording->asked;
     g_autofree char **environment = run_environment(recording->run);
     g_auto(GStrv) tool_command =
         exact_is_asked(asked) ? exact_command(asked, recording->run, path) : NULL;
-    struct broker *broker = broker_open(recording->run);
+    struct broker *broker = broker_open(asked, made, recording->run);
     const int failure = tool_command ? child_start(child, runtime_path, tool_command, environ)
                                      : child_start(child, path, asked->command, environment);
-    if (!failure) {
-        broker_start(broker);
-        attend(recording, child, NULL, summary);
-    }
-    broker_close(broker);
+    if (failure)
+        broker_close(broker);
+    else
+        attend(recording, child, NULL, broker, summary);
     return failure ? report_start_failure(asked->command[0], failure) : 0;
 }
 
@@ -158,8 +165,20 @@ static int run_observed(const struct recording *recording, const struct plan *ma
     failure = child_release(child);
     if (failure)
         return report_start_failure(command[0], failure);
-    attend(recording, child, outsider, summary);
+    attend(recording, child, outsider, NULL, summary);
     return 0;
+}
+
+static void warn_of_children(pid_t pid)
+{
+    g_autoptr(GArray) children = target_children(pid);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < children->len; i++)
+        g_string_append_printf(list, " %d", g_array_index(children, pid_t, i));
+    if (children->len)
+        say("warning: children that ran before collect attached are not recorded, and each needs "
+            "its own -P:%s",
+            list->str);
 }
 
 static int attach(const struct recording *recording, const struct plan *made,
@@ -170,12 +189,9 @@ static int attach(const struct recording *recording, const struct plan *made,
         observer_open(recording->asked, made, recording->run, recording->asked->pid, &error);
     if (!outsider)
         return report_error(error);
-    g_autofree char *children = target_children(recording->asked->pid);
-    if (*children && recording->asked->follows_children)
-        say("warning: children that ran before collect attached are not recorded, and each needs "
-            "its own -P: %s",
-            children);
-    attend(recording, NULL, outsider, summary);
+    if (recording->asked->follows_children)
+        warn_of_children(recording->asked->pid);
+    attend(recording, NULL, outsider, NULL, summary);
     return 0;
 }
 
@@ -213,10 +229,10 @@ int record_program(const struct options *asked, const struct machine *machine, c
     if (!prepare(&recording, &made, runtime_path, &error))
         return report_error(error);
 
-    const int failure = asked->pid ? attach(&recording, &made, summary)
-                        : asked->outside
-                            ? run_observed(&recording, &made, &child, path, summary)
-                            : run_from_inside(&recording, &child, runtime_path, path, summary);
+    const int failure =
+        asked->pid       ? attach(&recording, &made, summary)
+        : asked->outside ? run_observed(&recording, &made, &child, path, summary)
+                         : run_from_inside(&recording, &made, &child, runtime_path, path, summary);
     if (failure)
         summary->exit_status = failure;
     if (failure && joined)

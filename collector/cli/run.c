@@ -1,5 +1,6 @@
 #include "collector/cli/run.h"
 
+#include "collector/cli/replacement.h"
 #include "collector/launch/environment.h"
 #include "collector/launch/sys.h"
 #include "common/files.h"
@@ -24,7 +25,7 @@ static uint64_t most_mappings(void)
                : usual;
 }
 
-static bool fill_control(struct control *control, const struct options *asked,
+static void fill_control(struct control *control, const struct options *asked,
                          const struct plan *made)
 {
     const uint64_t now = sys_clock(CLOCK_MONOTONIC);
@@ -47,30 +48,32 @@ static bool fill_control(struct control *control, const struct options *asked,
     control->record_until = asked->window_end ? now + asked->window_end : UINT64_MAX;
     control->toggle_signal = asked->toggle_signal;
     control->is_paused = asked->starts_paused;
-    return getentropy(control->broker_secret, sizeof control->broker_secret) == 0;
+    control->files = file_view_now();
 }
 
 bool run_create(const struct options *asked, const struct plan *made, const char *experiment_path,
                 const char *runtime_path, struct run *created, GError **error)
 {
-    *created = (struct run){.experiment_path = experiment_path, .name = unique_name()};
+    const int folder = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    *created = (struct run){.experiment_path = g_strdup_printf("/proc/self/fd/%d", folder),
+                            .name = unique_name(),
+                            .runtime_path = runtime_path,
+                            .folder_fd = folder};
     created->control_path =
-        g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, ".control", NULL);
-    g_autofree char *streams = g_build_filename(experiment_path, STREAMS_FOLDER, NULL);
+        g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);
     /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
-    auto_close const int fd =
+    const int fd = created->control_fd =
         open(created->control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    const int problem = fd < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct control));
-    struct control *control = problem ? NULL : sys_map(sizeof *control, MAP_SHARED, fd, 0);
-    created->control = control;
-    if (!control || !fill_control(control, asked, made))
+    const int problem =
+        fd < 0 || folder < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct control));
+    created->control = problem ? NULL : sys_map(sizeof(struct control), MAP_SHARED, fd, 0);
+    if (!created->control || getentropy(created->secret, sizeof created->secret))
         return fail(error, FAILURE_INPUT,
                     "cannot write to the experiment %s: %s; check its disk and 'ulimit -f', or "
                     "name another place with -o",
                     experiment_path, problem ? g_strerror(problem) : "its files cannot be mapped");
-    g_strlcpy(control->run_name, created->name, sizeof control->run_name);
-    g_strlcpy(control->streams_folder, streams, sizeof control->streams_folder);
-    g_strlcpy(control->runtime_path, runtime_path, sizeof control->runtime_path);
+    fill_control(created->control, asked, made);
+    experiment_mark_in_use(fd);
     return true;
 }
 
@@ -78,6 +81,11 @@ void run_clear(struct run *created)
 {
     if (created->control)
         munmap(created->control, sizeof *created->control);
+    if (created->name) {
+        close_descriptor(&created->folder_fd);
+        close_descriptor(&created->control_fd);
+    }
+    g_free(created->experiment_path);
     g_free(created->name);
     g_free(created->control_path);
     *created = (struct run){0};
@@ -85,14 +93,25 @@ void run_clear(struct run *created)
 
 char **run_environment(const struct run *created)
 {
-    const struct handover handover = {.control_path = created->control_path};
-    const size_t size = environment_space(environ, created->control->runtime_path, &handover);
-    return environment_inject(g_malloc(size), size, environ, created->control->runtime_path,
-                              &handover);
+    const struct handover handover = {created->runtime_path, created->control_path,
+                                      strlen(created->runtime_path),
+                                      .secret = {created->secret[0], created->secret[1]}};
+    const size_t size = environment_space(environ, &handover);
+    return environment_inject(g_malloc(size), size, environ, &handover);
 }
 
 char *run_stream_path(const struct run *created, uint32_t number)
 {
     return g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u" STREAM_SUFFIX, created->experiment_path,
                            created->name, number);
+}
+
+/* The control page, rather than the folder: a removal takes that last, or leaves it if we have just
+ * written there. */
+char *run_find_experiment(const struct run *created)
+{
+    g_autofree char *path = g_file_read_link(created->experiment_path, NULL);
+    g_autofree char *control =
+        g_strconcat(path ? path : "", "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);
+    return access(control, F_OK) == 0 ? g_steal_pointer(&path) : NULL;
 }

@@ -5,9 +5,12 @@
 #include "collector/cli/plan.h"
 
 typedef struct run {
-    const char *experiment_path;
+    char *experiment_path; /* for this process alone; it stays good if the experiment is renamed */
     char *name, *control_path;
+    const char *runtime_path;
+    uint64_t secret[2];
     struct control *control;
+    int folder_fd, control_fd;
 } run;
 
 /* -t counts from this call. Call run_clear whatever the result. */
@@ -21,3 +24,6 @@ char **run_environment(const struct run *created);
 
 /* Streams are numbered from 1. The caller frees the path. */
 char *run_stream_path(const struct run *created, uint32_t number);
+
+/* The experiment's absolute path by now, or NULL if it has been removed. The caller frees it. */
+char *run_find_experiment(const struct run *created);

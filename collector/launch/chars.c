@@ -64,3 +64,10 @@ void chars_add_number(struct chars *chars, uint64_t number)
     while (number /= 10);
     chars_add_part(chars, digits + first, sizeof digits - first);
 }
+
+bool chars_has(const char *text, char wanted)
+{
+    while (*text && *text != wanted)
+        text++;
+    return *text;
+}

@@ -31,3 +31,5 @@ uint64_t chars_number(const char **text, unsigned base);
 void chars_add_part(struct chars *chars, const char *text, size_t length);
 void chars_add(struct chars *chars, const char *text);
 void chars_add_number(struct chars *chars, uint64_t number);
+
+bool chars_has(const char *text, char wanted);

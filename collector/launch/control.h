@@ -1,9 +1,11 @@
 /* The page that collect shares with every process of one run: settings in, news and trouble out.
  *
  * It is a file in the experiment, so that processes which outlive collect still find it. It is no
- * part of the format: only a runtime of the same build reads it. */
+ * part of the format: only a runtime of the same build reads it. A process that has dropped its
+ * privileges can still write to it, so it holds no path and no secret. */
 #pragma once
 
+#include "collector/launch/places.h"
 #include "collector/launch/wrappers.h"
 #include "common/format.h"
 
@@ -24,7 +26,6 @@ enum {
     CONTROL_REVISION = 7,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
-    RUN_NAME_SIZE = 96,
     METRIC_USER = 0, /* these two exist whenever the clock is sampled */
     METRIC_SYSTEM = 1,
 };
@@ -63,10 +64,8 @@ struct control {
     struct wrapper_settings wrappers;
     struct source_settings sources[MAX_SOURCES];
 
-    char run_name[RUN_NAME_SIZE];
-    char streams_folder[PATH_MAX];
-    char runtime_path[PATH_MAX];
-    uint64_t broker_secret[2];
+    struct file_view files;  /* collect's */
+    atomic_uint broker_life; /* has a bit of FUTEX_TID_MASK while collect answers requests */
 
     atomic_uint stream_count;
     /* A process marks the slot of its stream and sets the futex when it has mapped something. */
@@ -89,10 +88,3 @@ static inline void control_toggle(struct control *control, uint64_t now, bool is
     if (is_own_signal || (now > last && now - last > same_signal_window))
         control->is_paused = !control->is_paused;
 }
-
-/* A process that has lost access to the experiment asks collect for a descriptor. The socket is
- * abstract and named after the run. */
-struct broker_request {
-    uint64_t secret[2];
-    uint32_t stream;
-};

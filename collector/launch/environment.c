@@ -14,7 +14,7 @@
 /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
 #define SANITIZER_ENTRY "ASAN_OPTIONS=verify_asan_link_order=0:"
 
-enum { ADDED = 4, FIXED_TEXT_SIZE = 160 };
+enum { ADDED = 4, FIXED_TEXT_SIZE = 208 };
 
 static size_t count_of(char *const environment[])
 {
@@ -49,14 +49,14 @@ bool environment_is_injected(char *const environment[])
     const size_t count = count_of(environment);
     return count >= ADDED && chars_equal(environment[count - 1], END_ENTRY) &&
            value_in(environment[count - 2], RUN_VARIABLE) &&
+           value_in(environment[count - 3], "LD_PRELOAD") &&
            chars_after(environment[0], SANITIZER_ENTRY);
 }
 
-size_t environment_space(char *const original[], const char *runtime_path,
-                         const struct handover *handover)
+size_t environment_space(char *const original[], const struct handover *handover)
 {
     return (count_of(original) + ADDED + 1) * sizeof(char *) + FIXED_TEXT_SIZE +
-           chars_length(runtime_path) + chars_length(handover->control_path) +
+           handover->runtime_length + chars_length(handover->control_path) +
            chars_length(value_or_empty(original, "LD_PRELOAD")) +
            chars_length(value_or_empty(original, "ASAN_OPTIONS"));
 }
@@ -68,7 +68,7 @@ static char *next_entry(struct chars *text)
 }
 
 char **environment_inject(void *space, size_t size, char *const original[],
-                          const char *runtime_path, const struct handover *handover)
+                          const struct handover *handover)
 {
     const size_t count = count_of(original), pointers_size = (count + ADDED + 1) * sizeof(char *);
     char **entries = space;
@@ -82,16 +82,18 @@ char **environment_inject(void *space, size_t size, char *const original[],
 
     entries[count + 1] = next_entry(&text);
     chars_add(&text, "LD_PRELOAD=");
-    chars_add(&text, runtime_path);
+    chars_add_part(&text, handover->runtime_path, handover->runtime_length);
     chars_add(&text, ":");
     chars_add(&text, value_or_empty(original, "LD_PRELOAD"));
 
     entries[count + 2] = next_entry(&text);
     chars_add(&text, RUN_VARIABLE "=");
-    chars_add_number(&text, handover->pid);
-    chars_add(&text, ",");
-    chars_add_number(&text, handover->process);
-    chars_add(&text, ",");
+    const uint64_t numbers[] = {handover->secret[0], handover->secret[1], handover->pid,
+                                handover->process};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        chars_add_number(&text, numbers[i]);
+        chars_add(&text, ",");
+    }
     chars_add(&text, handover->control_path);
 
     entries[count + 3] = END_ENTRY;
@@ -104,10 +106,20 @@ bool environment_restore(char **environment, struct handover *handover)
     if (!environment_is_injected(environment))
         return false;
     const size_t count = count_of(environment) - ADDED;
-    const char *run = value_in(environment[count + 2], RUN_VARIABLE);
+    char *const secret = (char *)value_in(environment[count + 2], RUN_VARIABLE);
+    const char *run = secret;
+    handover->secret[0] = chars_number(&run, 10);
+    handover->secret[1] = chars_number(&run, 10);
+    for (char *digit = secret; digit < run; digit++)
+        *digit = '0';
     handover->pid = chars_number(&run, 10);
     handover->process = chars_number(&run, 10);
     handover->control_path = run;
+    const char *preloaded = value_in(environment[count + 1], "LD_PRELOAD");
+    handover->runtime_path = preloaded;
+    while (*preloaded && *preloaded != ':')
+        preloaded++;
+    handover->runtime_length = (size_t)(preloaded - handover->runtime_path);
 
     for (size_t i = 0; i < count; i++)
         environment[i] = environment[i + 1];

@@ -1,6 +1,7 @@
 #include "collector/launch/program.h"
 
 #include "collector/launch/chars.h"
+#include "collector/launch/environment.h"
 #include "collector/launch/sys.h"
 
 #include <elf.h>
@@ -30,9 +31,8 @@ static int check_executable(const char *path, struct stat *status)
 int program_find(const char *name, const char *search_path, char *path, size_t capacity)
 {
     const char *folder = search_path ? search_path : "/bin:/usr/bin";
-    for (const char *letter = name; *letter; letter++)
-        if (*letter == '/')
-            folder = "";
+    if (chars_has(name, '/'))
+        folder = "";
     for (int error = ENOENT;; folder++) {
         size_t length = 0;
         while (folder[length] && folder[length] != ':')
@@ -90,6 +90,38 @@ static enum obstacle elf_obstacle(int fd, const char *path, const Elf64_Ehdr *he
     return is_glibc_loader(path) ? OBSTACLE_NONE : OBSTACLE_STATIC;
 }
 
+/* The names of the sections are near the end of the file, in a table that is seldom longer. */
+static bool has_go_sections(int fd, const Elf64_Ehdr *header)
+{
+    Elf64_Shdr table = {0};
+    char names[1024] = "";
+    SYS(SYS_pread64, fd, &table, sizeof table, header->e_shoff + header->e_shstrndx * sizeof table);
+    const long size =
+        table.sh_type != SHT_STRTAB
+            ? 0
+            : SYS(SYS_pread64, fd, names,
+                  table.sh_size < sizeof names ? table.sh_size : sizeof names - 1, table.sh_offset);
+    for (const char *name = names; name < names + size; name += chars_length(name) + 1)
+        if (chars_equal(name, ".go.buildinfo") || chars_equal(name, ".gopclntab"))
+            return true;
+    return false;
+}
+
+/* The program that the loader is told to run, or NULL. */
+static const char *operand_of_loader(char *const arguments[])
+{
+    for (size_t i = 1; arguments && arguments[0] && arguments[i]; i++) {
+        const char *option = chars_after(arguments[i], "--");
+        if (!option)
+            return arguments[i];
+        if (chars_after(option, "list") || chars_after(option, "ver") ||
+            chars_equal(option, "help"))
+            break;
+        i += !chars_equal(option, "inhibit-cache") && arguments[i + 1]; /* the rest take a value */
+    }
+    return NULL;
+}
+
 static void copy_interpreter(const char *line, char interpreter[FIRST_LINE_SIZE])
 {
     while (*line == ' ' || *line == '\t')
@@ -99,26 +131,46 @@ static void copy_interpreter(const char *line, char interpreter[FIRST_LINE_SIZE]
     *interpreter = '\0';
 }
 
-enum obstacle program_obstacle(const char *path)
+static struct program_facts examine_file(const char *path)
 {
     char interpreter[FIRST_LINE_SIZE];
-    for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
-        struct stat status = {0};
-        if (check_executable(path, &status))
-            break;
+    struct program_facts facts = {0};
+    struct stat status = {0};
+    for (int depth = 0; depth < MAX_INTERPRETERS && !check_executable(path, &status); depth++) {
         union {
             Elf64_Ehdr header;
             char line[FIRST_LINE_SIZE];
         } start = {.line = ""};
         const int fd = sys_open(path, O_RDONLY);
         SYS(SYS_read, fd, start.line, sizeof start.line - 1);
-        const enum obstacle obstacle =
-            chars_after(start.line, ELFMAG) ? elf_obstacle(fd, path, &start.header) : OBSTACLE_NONE;
+        if (chars_after(start.line, ELFMAG)) {
+            facts.obstacle = elf_obstacle(fd, path, &start.header);
+            facts.is_go = facts.obstacle != OBSTACLE_FOREIGN && has_go_sections(fd, &start.header);
+        }
         sys_close(fd);
-        if (!chars_after(start.line, "#!"))
-            return gains_privileges(path, &status) ? OBSTACLE_PRIVILEGED : obstacle;
+        if (!chars_after(start.line, "#!")) {
+            facts.obstacle = gains_privileges(path, &status) ? OBSTACLE_PRIVILEGED
+                             : fd == -EACCES                 ? OBSTACLE_UNREADABLE
+                                                             : facts.obstacle;
+            break;
+        }
         copy_interpreter(start.line + 2, interpreter);
         path = interpreter;
     }
-    return OBSTACLE_NONE;
+    return facts;
+}
+
+struct program_facts program_examine(const char *path, char *const arguments[],
+                                     char *const environment[])
+{
+    struct program_facts facts = examine_file(path);
+    const bool is_loader = !facts.obstacle && arguments && is_glibc_loader(path);
+    const char *operand = is_loader ? operand_of_loader(arguments) : NULL;
+    const struct program_facts loaded = operand ? examine_file(operand) : facts;
+    if (loaded.obstacle == OBSTACLE_STATIC || loaded.is_go)
+        facts = loaded;
+    facts.is_not_run =
+        (is_loader && !operand) ||
+        (!facts.obstacle && environment_value(environment, "LD_TRACE_LOADED_OBJECTS"));
+    return facts;
 }

@@ -38,7 +38,7 @@ static bool check(pid_t pid, GError **error)
                     "or has cleared PR_SET_DUMPABLE; run collect as root, or with CAP_SYS_PTRACE",
                     pid);
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", living);
-    return program_obstacle(program) != OBSTACLE_FOREIGN ||
+    return program_examine(program, NULL, NULL).obstacle != OBSTACLE_FOREIGN ||
            fail(error, FAILURE_INPUT, "process %d cannot be profiled: %s", pid,
                 obstacle_text(OBSTACLE_FOREIGN));
 }

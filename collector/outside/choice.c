@@ -1,7 +1,6 @@
 #include "collector/outside/choice.h"
 
 #include "collector/outside/probes.h"
-#include "common/go_table.h"
 
 static int clock_error(const struct machine *machine)
 {
@@ -9,15 +8,21 @@ static int clock_error(const struct machine *machine)
     return machine->try_event(&clock);
 }
 
-const char *outside_reason(const struct machine *machine, const char *path, enum obstacle obstacle)
+bool outside_is_allowed(void)
 {
-    g_autoptr(elf_file) file = elf_file_open(path);
-    /* Without perf events, the runtime's timer still finds a dynamic one's hot functions. */
-    if (file && is_go_program(file) && (obstacle || !clock_error(machine)))
-        return "it is a Go program";
-    return obstacle == OBSTACLE_STATIC       ? "it is statically linked"
-           : obstacle == OBSTACLE_OTHER_LIBC ? "it does not use glibc's loader"
-                                             : NULL;
+    return probes_may_open(machine_clock_event(INTERVAL_ON));
+}
+
+const char *outside_reason(const struct machine *machine, struct program_facts facts)
+{
+    /* Without perf events, the runtime's timer still finds a dynamic Go program's hot functions. */
+    if (!facts.obstacle && (facts.is_go || facts.is_not_run) && clock_error(machine))
+        return NULL;
+    return facts.is_not_run ? "the loader would list our runtime among its libraries"
+           : facts.is_go    ? "it is a Go program"
+           : facts.obstacle == OBSTACLE_STATIC     ? "it is statically linked"
+           : facts.obstacle == OBSTACLE_OTHER_LIBC ? "it does not use glibc's loader"
+                                                   : NULL;
 }
 
 static const char *option_needing_runtime(const struct options *asked)

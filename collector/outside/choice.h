@@ -2,9 +2,12 @@
 #pragma once
 
 #include "collector/cli/plan.h"
+#include "collector/launch/program.h"
 
-/* Why the program at `path`, which has that obstacle, is to be sampled from outside; or NULL. */
-const char *outside_reason(const struct machine *machine, const char *path, enum obstacle obstacle);
+bool outside_is_allowed(void);
+
+/* Why such a program is to be sampled from outside, or NULL. */
+const char *outside_reason(const struct machine *machine, struct program_facts facts);
 
 /* In place of plan_make, for options whose `outside` is set. */
 bool outside_plan(const struct options *asked, const struct machine *machine, struct plan *made,

@@ -3,7 +3,7 @@
 #include "collector/launch/sys.h"
 #include "collector/outside/live_memory.h"
 #include "collector/outside/originals.h"
-#include "collector/outside/probes.h"
+#include "collector/outside/subject.h"
 #include "collector/outside/target.h"
 #include "collector/outside/totals.h"
 #include "collector/outside/turns.h"
@@ -16,17 +16,22 @@
 
 /* Rounds are short enough to find a brief process still there, and shorter while stacks are being
  * completed from live memory. */
-enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1, SWITCH_REPEATS = 5 };
+enum { ROUND_MS = 10, HURRIED_ROUND_MS = 1 };
 
 /* A flush costs a block for each thread, so they grow rarer as the run goes on. */
 enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
 
+enum { EXEC_GLANCE_US = 50, MOST_EXEC_GLANCES = 2000 };
+
 struct observer {
     const struct options *asked;
+    const struct plan *plan;
     struct control *control;
-    pid_t pid;
     struct rings rings;
-    struct probes probes;
+    GMutex lock; /* over the subjects and the transcriber, once our thread runs */
+    GPtrArray *subjects;
+    struct subject *whole_run; /* the only subject, where the run has no runtime at all */
+    struct subject *recent;
     struct folder_sink folder;
     struct transcriber *transcriber;
     struct live_memory memory;
@@ -35,9 +40,6 @@ struct observer {
     GThread *thread;
     int stop_fd;
     atomic_bool must_stop;
-    bool is_sampling, awaits_exec, had_children;
-    uint32_t repeats_left; /* of the last switch */
-    uint64_t repeat_time;
     struct turns turns;
     uint64_t start_time, flush_time;
     struct machine_time machine_at_start;
@@ -59,12 +61,49 @@ static bool is_between_programs(const struct transcribed_event *event, struct pe
            !cursor_left(&sample.copy.bytes);
 }
 
-static bool is_followed(const struct observer *self, struct perf_record record, uint32_t pid)
+static bool is_followed(const struct observer *self, const struct subject *subject,
+                        struct perf_record record, uint32_t pid)
 {
     if (record.type == PERF_RECORD_FORK) /* it is about the child */
         pid = (uint32_t)cursor_fixed(&record.body, sizeof pid);
-    return self->asked->follows_children || pid == (uint32_t)self->pid ||
-           record.type == PERF_RECORD_LOST;
+    return self->asked->follows_children || pid == (uint32_t)subject->pid;
+}
+
+static struct subject *writer_of(struct observer *self, struct perf_record record)
+{
+    if (self->recent && probes_wrote(&self->recent->probes, record))
+        return self->recent;
+    for (guint i = self->subjects->len; i--;) {
+        struct subject *subject = self->subjects->pdata[i];
+        if (probes_wrote(&subject->probes, record))
+            return self->recent = subject;
+    }
+    return NULL;
+}
+
+/* So that it is not taken for an earlier process with its ID. */
+static struct task_process *introduce(struct tasks *tasks, pid_t pid, pid_t parent)
+{
+    tasks_fork(tasks,
+               (struct task_ids){(uint32_t)pid, (uint32_t)parent, (uint32_t)pid, (uint32_t)parent},
+               true);
+    return tasks_thread(tasks, (uint32_t)pid, (uint32_t)pid)->process;
+}
+
+/* False if that is all there is to the record. */
+static bool see_exec(struct observer *self, struct subject *subject, struct perf_record record,
+                     struct record_task task)
+{
+    struct tasks *tasks = &self->transcriber->tasks;
+    if (subject->awaits_exec && subject == self->whole_run) { /* its stream lacks only the name */
+        task_thread_rename(tasks_thread(tasks, task.pid, task.tid),
+                           (const char *)record.body.at + sizeof task);
+        return false;
+    }
+    if (subject->awaits_exec)
+        introduce(tasks, subject->pid, subject->parent)->number = subject->process;
+    originals_retire(&tasks->files, self->outdated_files);
+    return true;
 }
 
 static void take(const struct timed_record *timed, void *context)
@@ -72,24 +111,29 @@ static void take(const struct timed_record *timed, void *context)
     struct observer *self = context;
     struct tasks *tasks = &self->transcriber->tasks;
     struct perf_record record = perf_record_at(timed->bytes);
-    struct transcribed_event *event = probes_event_of(&self->probes, record);
-    const struct record_task task = rings_task_of(record);
-    if (!event || !is_followed(self, record, task.pid) || is_between_programs(event, record))
+    if (record.type == PERF_RECORD_LOST) { /* which speaks for the whole ring */
+        transcriber_take(self->transcriber, &(struct transcribed_event){.attr = rings_idle_event()},
+                         timed->bytes, timed->time);
         return;
-    if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC) {
-        if (self->awaits_exec) { /* its stream has begun already, and lacks only the name */
-            self->awaits_exec = false;
-            task_thread_rename(tasks_thread(tasks, task.pid, task.tid),
-                               (const char *)record.body.at + sizeof task);
-            return;
-        }
-        originals_retire(&tasks->files, self->outdated_files);
     }
+    struct subject *subject = writer_of(self, record);
+    struct transcribed_event *event = subject ? probes_event_of(&subject->probes, record) : NULL;
+    const struct record_task task = rings_task_of(record);
+    if (!event || !is_followed(self, subject, record, task.pid) ||
+        is_between_programs(event, record))
+        return;
+    const bool is_exec =
+        record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
+    const bool goes_on = !is_exec || see_exec(self, subject, record, task);
+    subject->awaits_exec = false;
+    subject->last_seen = task;
+    subject->had_children |= task.pid != (uint32_t)subject->pid;
+    if (!goes_on)
+        return;
     /* It was born while we attached, or the news of that was lost. */
     if (record.type == PERF_RECORD_SAMPLE &&
         !g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(task.pid)))
         target_describe((pid_t)task.pid, tasks);
-    self->had_children |= record.type != PERF_RECORD_LOST && task.pid != (uint32_t)self->pid;
     if (record.type == PERF_RECORD_SAMPLE &&
         event->metric != event->kernel_metric /* as only the clock has */)
         turns_see_clock_sample(&self->turns, task.tid, timed->time, event->attr.sample_period);
@@ -97,32 +141,10 @@ static void take(const struct timed_record *timed, void *context)
     transcriber_take(self->transcriber, event, timed->bytes, timed->time);
 }
 
-/* A thread that is being created during a switch inherits the old state, and passes it on. */
-static void switch_sampling(struct observer *self, bool is_sampling, uint64_t now)
-{
-    probes_switch(&self->probes, self->is_sampling = is_sampling);
-    self->repeats_left = SWITCH_REPEATS;
-    self->repeat_time = now + (uint64_t)ROUND_MS * NS_PER_MS / 2;
-}
-
-/* At growing intervals, since the creator may have been kept from running. */
-static void repeat_switch(struct observer *self, uint64_t now)
-{
-    if (!self->repeats_left || now < self->repeat_time)
-        return;
-    probes_switch(&self->probes, self->is_sampling);
-    self->repeat_time =
-        now + ((uint64_t)ROUND_MS * NS_PER_MS << (SWITCH_REPEATS - self->repeats_left--));
-}
-
-static void follow_window(struct observer *self, uint64_t now)
+static bool is_due(const struct observer *self, uint64_t now)
 {
     const struct control *control = self->control;
-    const bool is_due =
-        !control->is_paused && now >= control->record_from && now < control->record_until;
-    if (is_due != self->is_sampling)
-        switch_sampling(self, is_due, now);
-    repeat_switch(self, now);
+    return !control->is_paused && now >= control->record_from && now < control->record_until;
 }
 
 /* Not before the exec, which starts the first event by itself. */
@@ -131,8 +153,11 @@ static void take_turns(struct observer *self, uint64_t now)
     if (now < self->turns.next_time)
         return;
     const uint64_t before = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-    if (self->is_sampling && !self->awaits_exec)
-        probes_take_turns(&self->probes);
+    for (guint i = 0; i < self->subjects->len; i++) {
+        struct subject *subject = self->subjects->pdata[i];
+        if (subject->is_sampling && !subject->awaits_exec)
+            probes_take_turns(&subject->probes);
+    }
     turns_plan(&self->turns, now, sys_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
@@ -149,6 +174,33 @@ static void drain(struct observer *self, uint64_t now)
                     (uint64_t)RAREST_FLUSH_MS * NS_PER_MS);
 }
 
+static void drop_subject(struct observer *self, guint index)
+{
+    const struct subject *subject = self->subjects->pdata[index];
+    struct tasks *tasks = &self->transcriber->tasks;
+    const struct record_task last = subject->last_seen;
+    if (last.pid)
+        totals_settle_part(&subject->probes, self->asked,
+                           machine_time_since(self->machine_at_start),
+                           task_thread_builder(tasks, tasks_thread(tasks, last.pid, last.tid)));
+    self->recent = NULL;
+    g_ptr_array_remove_index_fast(self->subjects, index);
+}
+
+static void do_round(struct observer *self, uint64_t now)
+{
+    for (guint i = 0; i < self->subjects->len; i++) {
+        struct subject *subject = self->subjects->pdata[i];
+        subject->has_ended = subject != self->whole_run && probes_have_ended(&subject->probes);
+        subject_follow_window(subject, is_due(self, now), now);
+    }
+    take_turns(self, now);
+    drain(self, now);
+    for (guint i = self->subjects->len; i--;)
+        if (((struct subject *)self->subjects->pdata[i])->has_ended)
+            drop_subject(self, i);
+}
+
 static void *work(void *state)
 {
     struct observer *self = state;
@@ -156,12 +208,12 @@ static void *work(void *state)
     /* If allowed. With a fair share among hundreds of busy threads, we would fall behind. */
     setpriority(PRIO_PROCESS, (id_t)SYS(SYS_gettid), PRIO_MIN);
     while (!self->must_stop) {
+        g_mutex_lock(&self->lock);
         const uint64_t now = sys_clock(CLOCK_MONOTONIC);
-        follow_window(self, now);
-        take_turns(self, now);
-        drain(self, now);
+        do_round(self, now);
         const uint64_t round =
             (uint64_t)(self->memory.was_read ? HURRIED_ROUND_MS : ROUND_MS) * NS_PER_MS;
+        g_mutex_unlock(&self->lock);
         rings_wait(&self->rings, self->stop_fd, MIN(round, self->turns.next_time - now));
     }
     return NULL;
@@ -171,7 +223,8 @@ static void *work(void *state)
 static void describe_child(struct observer *self)
 {
     struct tasks *tasks = &self->transcriber->tasks;
-    struct task_thread *first = tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid);
+    const uint32_t pid = (uint32_t)self->whole_run->pid;
+    struct task_thread *first = tasks_thread(tasks, pid, pid);
     GByteArray *command = g_byte_array_new();
     for (char **word = self->asked->command; *word; word++)
         g_byte_array_append(command, (const uint8_t *)*word, (guint)strlen(*word) + 1);
@@ -179,7 +232,6 @@ static void describe_child(struct observer *self)
     first->process->parent_pid = (uint32_t)getpid();
     first->process->started_files = 2; /* the program and its loader */
     task_thread_builder(tasks, first);
-    self->awaits_exec = true;
 }
 
 struct observer *observer_open(const struct options *asked, const struct plan *made,
@@ -188,11 +240,11 @@ struct observer *observer_open(const struct options *asked, const struct plan *m
     g_autoptr(observer) self = g_new(struct observer, 1);
     *self = (struct observer){.asked = asked,
                               .control = recorded->control,
-                              .pid = pid,
+                              .plan = made,
+                              .subjects = g_ptr_array_new_with_free_func(subject_free),
                               .folder = folder_sink_for(recorded->experiment_path, recorded->name),
                               .outdated_files = g_ptr_array_new(),
                               .stop_fd = eventfd(0, EFD_CLOEXEC),
-                              .is_sampling = !asked->window_start && !asked->starts_paused,
                               .turns = {.clock_period = made->clock_period},
                               .start_time = sys_clock(CLOCK_MONOTONIC),
                               .machine_at_start = machine_time_now()};
@@ -200,8 +252,17 @@ struct observer *observer_open(const struct options *asked, const struct plan *m
     live_memory_init(&self->memory);
     if (!rings_open(&self->rings, probes_ring_size(made), error))
         return NULL;
-    probes_init(&self->probes, asked, made, &self->rings);
-    return probes_attach(&self->probes, pid, error) ? g_steal_pointer(&self) : NULL;
+    if (!pid)
+        return g_steal_pointer(&self);
+    const enum probes_start start = asked->pid ? START_AT_SWITCH
+                                    : asked->window_start || asked->starts_paused
+                                        ? START_PAUSED_AT_EXEC
+                                        : START_AT_EXEC;
+    self->whole_run = subject_open(asked, made, &self->rings, pid, start, error);
+    if (!self->whole_run)
+        return NULL;
+    g_ptr_array_add(self->subjects, self->whole_run);
+    return g_steal_pointer(&self);
 }
 
 void observer_start(struct observer *self, struct archivist *archivist)
@@ -213,16 +274,119 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;
     self->transcriber->tasks.now = self->start_time;
+    self->transcriber->tasks.stream_count = &self->control->stream_count;
     if (self->asked->pid) {
         /* In this order, so that a mapping is in /proc or in a ring, if not in both. */
-        switch_sampling(self, self->is_sampling, sys_clock(CLOCK_MONOTONIC));
-        target_describe(self->pid, &self->transcriber->tasks);
-    } else {
+        subject_switch(self->whole_run, is_due(self, self->start_time), sys_clock(CLOCK_MONOTONIC));
+        target_describe(self->asked->pid, &self->transcriber->tasks);
+    } else if (self->whole_run) {
         describe_child(self);
     }
     self->thread = g_thread_try_new("observer", work, self, NULL);
     if (!self->thread)
         say("warning: cannot start a thread, so most samples will be lost; check 'ulimit -u'");
+}
+
+/* What the other processes of the run have, and these lack. */
+static void note_differences(const struct observer *self, const struct subject *subject)
+{
+    const struct options *asked = self->asked;
+    if (asked->has_lock_waits || asked->has_io_waits || asked->heap_interval ||
+        subject->probes.source_count <= self->plan->source_count)
+        self->control->notes[NOTE_OUTSIDE_LACKS_METRICS] = 1;
+    for (uint32_t i = 0; i < subject->probes.source_count; i++)
+        if (subject->probes.sources[i].is_clock &&
+            subject->probes.sources[i].event.attr.exclude_kernel)
+            self->control->notes[NOTE_OUTSIDE_LACKS_SYSTEM] = 1;
+}
+
+enum obstacle observer_await_exec(struct observer *self, pid_t pid, uint32_t process)
+{
+    const bool is_sampling = is_due(self, sys_clock(CLOCK_MONOTONIC));
+    struct subject *subject =
+        subject_open(self->asked, self->plan, &self->rings, pid,
+                     is_sampling ? START_AT_EXEC : START_PAUSED_AT_EXEC, NULL);
+    if (!subject)
+        return OBSTACLE_ATTACH_REFUSED;
+    subject->process = process;
+    note_differences(self, subject);
+    g_mutex_lock(&self->lock);
+    g_ptr_array_add(self->subjects, subject);
+    g_mutex_unlock(&self->lock);
+    return OBSTACLE_NONE;
+}
+
+void observer_forget_exec(struct observer *self, pid_t pid)
+{
+    g_mutex_lock(&self->lock);
+    for (guint i = self->subjects->len; i--;) {
+        const struct subject *subject = self->subjects->pdata[i];
+        if (subject->pid == pid && subject->awaits_exec)
+            drop_subject(self, i);
+    }
+    g_mutex_unlock(&self->lock);
+}
+
+/* A parent goes on before the kernel has loaded its child's program, whose arguments come last. */
+static bool await_loading(pid_t pid)
+{
+    struct target_state state;
+    for (int glances = 0; target_state(pid, &state) && !state.has_ended; glances++) {
+        g_autoptr(GBytes) command = target_command((uint32_t)pid);
+        if (command || glances == MOST_EXEC_GLANCES)
+            return true;
+        g_usleep(EXEC_GLANCE_US);
+    }
+    return false;
+}
+
+/* Of pid_t: the subject, and the descendants that it had before its probes could be inherited. */
+static GArray *probe_family(const struct observer *self, struct subject *subject)
+{
+    GArray *family = g_array_append_val(g_array_new(false, false, sizeof(pid_t)), subject->pid);
+    for (guint i = 0; i < family->len && self->asked->follows_children; i++) {
+        if (i)
+            probes_attach(&subject->probes, g_array_index(family, pid_t, i), NULL);
+        g_autoptr(GArray) children = target_children(g_array_index(family, pid_t, i));
+        g_array_append_vals(family, children->data, children->len);
+    }
+    return family;
+}
+
+enum obstacle observer_take_running(struct observer *self, pid_t pid)
+{
+    struct subject *subject =
+        await_loading(pid)
+            ? subject_open(self->asked, self->plan, &self->rings, pid, START_AT_SWITCH, NULL)
+            : NULL;
+    if (!subject)
+        return target_living_thread(pid) ? OBSTACLE_ATTACH_REFUSED : OBSTACLE_TOO_BRIEF;
+    g_autoptr(GArray) family = probe_family(self, subject);
+    note_differences(self, subject);
+    const uint64_t now = sys_clock(CLOCK_MONOTONIC);
+    subject_switch(subject, is_due(self, now), now);
+    g_mutex_lock(&self->lock);
+    struct tasks *tasks = &self->transcriber->tasks;
+    tasks->now = MAX(tasks->now, self->memory.now); /* no record that is waiting is older */
+    for (guint i = 0; i < family->len; i++) {
+        const pid_t member = g_array_index(family, pid_t, i);
+        introduce(tasks, member, 0);
+        target_describe(member, tasks);
+    }
+    g_ptr_array_add(self->subjects, subject);
+    g_mutex_unlock(&self->lock);
+    return OBSTACLE_NONE;
+}
+
+static void settle_whole_run(struct observer *self, struct run_summary *summary)
+{
+    const struct subject *subject = self->whole_run;
+    struct tasks *tasks = &self->transcriber->tasks;
+    const uint32_t pid = (uint32_t)subject->pid;
+    totals_settle(&subject->probes, self->asked, subject->had_children,
+                  machine_time_since(self->machine_at_start),
+                  task_thread_builder(tasks, tasks_thread(tasks, pid, pid)), summary);
+    g_ptr_array_set_size(self->subjects, 0);
 }
 
 void observer_finish(struct observer *self, struct run_summary *summary)
@@ -231,19 +395,16 @@ void observer_finish(struct observer *self, struct run_summary *summary)
     eventfd_write(self->stop_fd, 1);
     if (self->thread)
         g_thread_join(self->thread);
-    probes_switch(&self->probes, false);
+    for (guint i = 0; i < self->subjects->len; i++)
+        probes_switch(&((struct subject *)self->subjects->pdata[i])->probes, false);
     originals_survive_truncation();
     drain(self, sys_clock(CLOCK_MONOTONIC));
+    if (self->whole_run)
+        settle_whole_run(self, summary);
+    while (self->subjects->len)
+        drop_subject(self, 0);
     struct tasks *tasks = &self->transcriber->tasks;
-    const struct machine_time now = machine_time_now(), start = self->machine_at_start;
-    totals_settle(
-        &self->probes, self->asked, self->had_children,
-        (struct machine_time){excess(now.busy, start.busy), excess(now.stolen, start.stolen)},
-        task_thread_builder(tasks, tasks_thread(tasks, (uint32_t)self->pid, (uint32_t)self->pid)),
-        summary);
-    probes_close(&self->probes);
-    self->control->lost_samples = transcriber_lost(self->transcriber);
-    self->control->stream_count = tasks->stream_count;
+    self->control->lost_samples += transcriber_lost(self->transcriber);
     originals_give_back(&tasks->files, self->outdated_files);
     g_clear_pointer(&self->transcriber, transcriber_finish);
     if (self->folder.error)
@@ -254,7 +415,8 @@ void observer_free(struct observer *self)
 {
     if (!self)
         return;
-    probes_close(&self->probes);
+    g_ptr_array_unref(self->subjects);
+    g_mutex_clear(&self->lock);
     rings_close(&self->rings);
     live_memory_clear(&self->memory);
     g_ptr_array_unref(self->outdated_files);

@@ -41,6 +41,21 @@ static int open_by_mapping(const struct mapped_file *file, pid_t tid)
     return fd;
 }
 
+/* A file in memory stays open, since that is how it was loaded. */
+static int open_by_descriptor(const struct mapped_file *file, pid_t tid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", tid);
+    g_autoptr(GPtrArray) names = list_folder(folder, "");
+    int fd = -1;
+    for (guint i = 0; i < names->len && fd < 0; i++) {
+        g_autofree char *link = g_build_filename(folder, names->pdata[i], NULL),
+                        *path = g_file_read_link(link, NULL);
+        if (path && g_str_has_prefix(path, file->path))
+            fd = open_if(file->inode, "%s", link);
+    }
+    return fd;
+}
+
 static int open_file(const struct mapped_file *file, pid_t pid)
 {
     const pid_t tid = target_living_thread(pid);
@@ -49,6 +64,8 @@ static int open_file(const struct mapped_file *file, pid_t pid)
         fd = open_by_mapping(file, tid);
     if (fd < 0)
         fd = open_if(file->inode, "/proc/%d/exe", tid);
+    if (fd < 0)
+        fd = open_by_descriptor(file, tid);
     return fd < 0 ? open_if(file->inode, "%s", file->path) : fd;
 }
 
@@ -58,8 +75,26 @@ int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *
         return copy_own_vdso();
     const int fd = file->inode ? open_file(file, pid) : -1;
     if (fd >= 0 && archivist)
-        archivist_offer(archivist, file->path, fd);
+        archivist_offer(archivist, file->path, fd, target_living_thread(pid));
     return fd;
+}
+
+void originals_keep_all(pid_t pid, struct archivist *archivist)
+{
+    g_autoptr(GArray) mappings = target_mappings(pid);
+    struct mapped_files files;
+    mapped_files_init(&files, NULL, NULL);
+    for (guint i = 0; i < mappings->len; i++) {
+        const struct target_mapping *mapping = &g_array_index(mappings, struct target_mapping, i);
+        if (!mapping->is_executable || !mapping->inode)
+            continue;
+        const struct mapped_file *file = mapped_files_intern(
+            &files, (struct mapped_file){.path = mapping->path, .inode = mapping->inode});
+        auto_close const int fd = file->kind == REGION_FILE ? open_file(file, pid) : -1;
+        if (fd >= 0)
+            archivist_keep(archivist, file->path, fd, target_living_thread(pid));
+    }
+    mapped_files_clear(&files);
 }
 
 void originals_retire(struct mapped_files *files, GPtrArray *outdated)

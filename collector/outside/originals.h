@@ -8,6 +8,9 @@
 /* Returns a descriptor or -1. The file goes to the archivist too, unless that is NULL. */
 int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *archivist);
 
+/* Has the archivist keep every file that the process may run code from. */
+void originals_keep_all(pid_t pid, struct archivist *archivist);
+
 /* Makes files that have been rewritten in place count as new ones when they are next mapped.
  * `outdated` keeps the old ones for the processes that have them; give it back at the end. */
 void originals_retire(struct mapped_files *files, GPtrArray *outdated);

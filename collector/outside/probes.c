@@ -6,6 +6,7 @@
 #include "common/files.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ enum {
     ASSUMED_RATE = 10000, /* samples a second, with a period that is a number of events */
     MOST_LISTINGS = 8,
     TURNS = 2,
+    TIMES_READ = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     MOST_SECOND_PROBES = 4096,
 };
 
@@ -74,7 +76,7 @@ static uint32_t copy_size(const struct plan *made, const struct rings *rings)
     return (uint32_t)(size - SAMPLE_FIELDS_SIZE) / 8 * 8;
 }
 
-static bool is_accepted(struct perf_event_attr attr)
+bool probes_may_open(struct perf_event_attr attr)
 {
     auto_close const int fd = rings_open_event(attr, 0, -1);
     return fd >= 0;
@@ -84,7 +86,7 @@ bool probes_may_enter_kernel(void)
 {
     struct perf_event_attr attr = machine_clock_event(INTERVAL_ON);
     attr.exclude_kernel = 0;
-    return is_accepted(attr);
+    return probes_may_open(attr);
 }
 
 static struct probe_source sampling_source(const struct plan *made,
@@ -100,7 +102,7 @@ static struct probe_source sampling_source(const struct plan *made,
     attr.wakeup_events = 0;
     attr.sample_regs_user = USER_REGISTERS;
     attr.sample_stack_user = copied;
-    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.read_format = TIMES_READ;
     if (settings->is_clock && probes_may_enter_kernel())
         attr.exclude_kernel = 0;
     uint64_t second_period = 0;
@@ -136,12 +138,15 @@ static void close_probe(void *element)
 }
 
 void probes_init(struct probes *probes, const struct options *asked, const struct plan *made,
-                 const struct rings *rings)
+                 const struct rings *rings, enum probes_start start)
 {
     *probes = (struct probes){.rings = rings,
+                              .witnesses = g_array_new(false, false, sizeof(struct pollfd)),
                               .by_id = g_hash_table_new_full(NULL, NULL, NULL, close_probe)};
     bool has_data_addresses = false;
     for (uint32_t i = 0; i < made->source_count; i++) {
+        if (made->sources[i].attr.type == PERF_TYPE_BREAKPOINT && !asked->outside)
+            continue; /* its address is for the runtime to find */
         probes->sources[probes->source_count++] =
             sampling_source(made, &made->sources[i], copy_size(made, rings));
         has_data_addresses |= (made->sources[i].attr.sample_type & PERF_SAMPLE_ADDR) != 0;
@@ -152,17 +157,18 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
         .is_always_on = true};
     struct perf_event_attr *last = &probes->sources[probes->source_count - 1].event.attr;
     last->mmap = last->mmap2 = last->comm = last->comm_exec = last->task = 1;
+    last->read_format = TIMES_READ;
     last->mmap_data = has_data_addresses;
 
     struct perf_event_attr threads_only = rings_idle_event();
     threads_only.inherit = threads_only.inherit_thread = 1;
-    probes->leaks_to_children = !asked->follows_children && !is_accepted(threads_only);
+    probes->leaks_to_children = !asked->follows_children && !probes_may_open(threads_only);
     for (uint32_t i = 0; i < probes->source_count; i++) {
         struct probe_source *source = &probes->sources[i];
         source->event.attr.inherit = 1;
         source->event.attr.inherit_thread = !asked->follows_children && !probes->leaks_to_children;
         source->event.attr.enable_on_exec =
-            !asked->pid && (source->is_always_on || !(asked->window_start || asked->starts_paused));
+            start == START_AT_EXEC || (start == START_PAUSED_AT_EXEC && source->is_always_on);
     }
 }
 
@@ -170,6 +176,7 @@ void probes_close(struct probes *probes)
 {
     g_clear_pointer(&probes->by_id, g_hash_table_unref);
     g_clear_pointer(&probes->reporters, g_hash_table_unref);
+    g_clear_pointer(&probes->witnesses, g_array_unref);
 }
 
 /* NULL, with errno set, if the kernel refuses. Without a ring, it counts on every processor. */
@@ -229,6 +236,8 @@ static int open_source(struct probes *probes, uint32_t index, pid_t tid)
             return errno;
         if (first->partner)
             first->partner->partner = first;
+        if (source->is_always_on && !opened)
+            g_array_append_vals(probes->witnesses, &(struct pollfd){.fd = first->fd}, 1);
         opened++;
     }
     return opened ? 0 : ENOENT;
@@ -268,11 +277,12 @@ static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GE
 bool probes_attach(struct probes *probes, pid_t pid, GError **error)
 {
     allow_many_files();
+    const bool is_first = !g_hash_table_size(probes->by_id);
     g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
     for (uint32_t listing = 0; listing < MOST_LISTINGS; listing++) {
         g_autoptr(GArray) threads = target_threads(pid);
         const guint before = g_hash_table_size(probed);
-        if (!listing)
+        if (!listing && is_first)
             forgo_turns_if_too_many(probes, threads->len);
         for (guint i = 0; i < threads->len; i++) {
             const pid_t tid = g_array_index(threads, pid_t, i);
@@ -282,11 +292,20 @@ bool probes_attach(struct probes *probes, pid_t pid, GError **error)
         }
         if (g_hash_table_size(probed) == before)
             break;
-        if (listing && !probes->reporters)
+        if ((listing || !is_first) && !probes->reporters)
             probes->reporters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     }
     return g_hash_table_size(probes->by_id) ||
            fail(error, FAILURE_INPUT, "process %d has ended", pid);
+}
+
+/* An event hangs up once its thread, and all that inherited it, have ended. */
+bool probes_have_ended(const struct probes *probes)
+{
+    GArray *left = probes->witnesses;
+    while (left->len && poll(&g_array_index(left, struct pollfd, left->len - 1), 1, 0) == 1)
+        g_array_set_size(left, left->len - 1);
+    return !left->len;
 }
 
 static bool has_its_turn(const struct probes *probes, const struct probe *probe)
@@ -346,12 +365,16 @@ static bool is_first_report(struct probes *probes, struct probe *probe, struct p
     return false;
 }
 
+bool probes_wrote(const struct probes *probes, struct perf_record record)
+{
+    return g_hash_table_contains(
+        probes->by_id, GSIZE_TO_POINTER(perf_record_id(&probes->sources[0].event.attr, record)));
+}
+
 struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record)
 {
     const uint64_t id = perf_record_id(&probes->sources[0].event.attr, record);
     struct probe *probe = g_hash_table_lookup(probes->by_id, GSIZE_TO_POINTER(id));
-    if (record.type == PERF_RECORD_LOST) /* which speaks for the whole ring */
-        return &probes->sources[0].event;
     if (!probe || probe->is_redundant ||
         (probes->reporters && !is_first_report(probes, probe, record)))
         return NULL;
@@ -379,6 +402,6 @@ struct probe_total probes_total(const struct probes *probes, const struct probe_
         running += reading.running;
     }
     const bool may_share = source->event.attr.type != PERF_TYPE_SOFTWARE && !source->shares_time;
-    return (struct probe_total){count,
+    return (struct probe_total){count, running,
                                 may_share && enabled ? (double)running / (double)enabled : 1};
 }

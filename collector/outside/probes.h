@@ -23,35 +23,45 @@ struct probes {
     bool leaks_to_children; /* against -F off, which the kernel knows only since Linux 5.13 */
     bool is_second_turn;
     GHashTable *by_id;
+    GArray
+        *witnesses; /* struct pollfd: one event of each first thread that may have a living heir */
     GHashTable *reporters; /* by thread ID; NULL unless a thread may have been probed twice */
 };
 
+enum probes_start { START_AT_EXEC, START_PAUSED_AT_EXEC, START_AT_SWITCH };
+
 /* What each ring should hold for the plan. */
 uint64_t probes_ring_size(const struct plan *made);
+
+bool probes_may_open(struct perf_event_attr attr);
 
 /* Whether the clock may be sampled in the kernel too. */
 bool probes_may_enter_kernel(void);
 
 /* `rings` must outlive them. Zero needs no probes_init before probes_close. */
 void probes_init(struct probes *probes, const struct options *asked, const struct plan *made,
-                 const struct rings *rings);
+                 const struct rings *rings, enum probes_start start);
 void probes_close(struct probes *probes);
 
-/* On every thread of the process. With -P they wait for probes_switch. Otherwise they start at its
- * exec, but do not sample if the run begins paused. */
+/* On every thread of the process. It may be called again, for a descendant. */
 bool probes_attach(struct probes *probes, pid_t pid, GError **error);
+
+/* Whether all the threads that they were ever on have ended. */
+bool probes_have_ended(const struct probes *probes);
 
 void probes_switch(const struct probes *probes, bool is_sampling);
 
 /* Hands over to each source's other event. Only while sampling. */
 void probes_take_turns(struct probes *probes);
 
+bool probes_wrote(const struct probes *probes, struct perf_record record);
+
 /* The event that wrote the record; NULL if another probe reports the same. */
 struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record);
 
 /* What the source has counted while it was on, in all threads, ended ones too. */
 struct probe_total {
-    uint64_t count;
+    uint64_t count, running_time;
     double running_share; /* below 1 if it had to share a hardware counter */
 };
 struct probe_total probes_total(const struct probes *probes, const struct probe_source *source);

@@ -1,6 +1,7 @@
 #include "collector/outside/stolen_time.h"
 
 #include "collector/launch/sys.h"
+#include "common/bytes.h"
 
 #include <glib.h>
 #include <unistd.h>
@@ -23,6 +24,12 @@ struct machine_time machine_time_now(void)
             time.busy += amount;
     }
     return time;
+}
+
+struct machine_time machine_time_since(struct machine_time start)
+{
+    const struct machine_time now = machine_time_now();
+    return (struct machine_time){excess(now.busy, start.busy), excess(now.stolen, start.stolen)};
 }
 
 uint64_t without_stolen_time(uint64_t counted, uint64_t known, struct machine_time span)

@@ -1,5 +1,6 @@
 #include "collector/outside/target.h"
 
+#include "collector/cli/process.h"
 #include "collector/launch/sys.h"
 #include "common/files.h"
 #include "common/perf/moved_text.h"
@@ -59,17 +60,29 @@ static bool has_memory(pid_t tid)
     return sizes && number_of(sizes);
 }
 
-char *target_children(pid_t pid)
+GArray *target_children(pid_t pid)
 {
     g_autoptr(GArray) threads = target_threads(pid);
-    GString *all = g_string_new(NULL);
+    GArray *all = g_array_new(false, false, sizeof(pid_t));
     for (guint i = 0; i < threads->len; i++) {
         g_autofree char *name =
             g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
         g_autofree char *children = read_entry(pid, name, NULL);
-        g_string_append(all, children ? children : "");
+        for (char *at = children; at && g_ascii_isdigit(*at); at += *at == ' ')
+            g_array_append_vals(all, &(pid_t){(pid_t)g_ascii_strtoll(at, &at, 10)}, 1);
     }
-    return g_strchomp(g_string_free(all, false));
+    return all;
+}
+
+pid_t target_child_known_as(pid_t parent, pid_t number)
+{
+    if (process_inner_id(parent) == parent)
+        return number;
+    g_autoptr(GArray) children = target_children(parent);
+    for (guint i = children->len; i--;)
+        if (process_inner_id(g_array_index(children, pid_t, i)) == number)
+            return g_array_index(children, pid_t, i);
+    return 0;
 }
 
 pid_t target_living_thread(pid_t pid)

@@ -20,8 +20,11 @@ bool target_state(pid_t pid, struct target_state *state);
 /* Of pid_t. */
 GArray *target_threads(pid_t pid);
 
-/* The IDs of its children, between spaces; empty if it has none, or the kernel does not tell. */
-char *target_children(pid_t pid);
+/* Of pid_t; empty too if the kernel does not tell. */
+GArray *target_children(pid_t pid);
+
+/* Our ID for the child that has `number` in its parent's PID namespace, or 0. */
+pid_t target_child_known_as(pid_t parent, pid_t number);
 
 /* One of its threads that still has its memory, which the first need not; or 0. */
 pid_t target_living_thread(pid_t pid);

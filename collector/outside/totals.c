@@ -64,12 +64,16 @@ static void settle_clock(const struct transcribed_event *clock, uint64_t counted
     summary->inflated_time = clock->period_sum > total ? clock->period_sum : 0;
 }
 
+static bool has_window(const struct options *asked)
+{
+    return asked->window_start || asked->toggle_signal || (asked->window_end && !asked->pid);
+}
+
 void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
                    struct machine_time span, struct thread_builder *first,
                    struct run_summary *summary)
 {
-    const bool has_paused =
-        asked->window_start || asked->toggle_signal || (asked->window_end && !asked->pid);
+    const bool has_paused = has_window(asked);
     const bool fits = !has_paused && (asked->pid ? !had_children : asked->follows_children);
     if (has_paused)
         summary->minor_faults = summary->major_faults = 0;
@@ -82,5 +86,25 @@ void totals_settle(const struct probes *probes, const struct options *asked, boo
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)
             settle_counter(&source->event, probes_total(probes, source), first);
+    }
+}
+
+void totals_settle_part(const struct probes *probes, const struct options *asked,
+                        struct machine_time span, struct thread_builder *last)
+{
+    const uint64_t whole =
+        probes_total(probes, &probes->sources[probes->source_count - 1]).running_time;
+    for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
+        const struct probe_source *source = &probes->sources[i];
+        const struct probe_total total = probes_total(probes, source);
+        if (source->is_clock && has_window(asked))
+            thread_builder_tally(last, TALLY_PAUSED, METRIC_USER,
+                                 without_stolen_time(excess(whole, total.count), 0, span));
+        if (source->is_clock && !asked->follows_children)
+            add_unsampled(
+                last, METRIC_USER,
+                excess(without_stolen_time(total.count, 0, span), source->event.period_sum));
+        if (!source->is_clock && !source->is_always_on)
+            settle_counter(&source->event, total, last);
     }
 }

@@ -13,3 +13,7 @@ void totals_rescale(struct run_summary *summary, uint64_t cpu_time);
 void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
                    struct machine_time span, struct thread_builder *first,
                    struct run_summary *summary);
+
+/* The same for probes that were on only a part of the run, whose summary therefore stands. */
+void totals_settle_part(const struct probes *probes, const struct options *asked,
+                        struct machine_time span, struct thread_builder *last);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/stat.h>
 
 enum { MOST_KEPT = 960, SHARE_OF_LIMIT = 16 };
 
@@ -39,4 +40,17 @@ bool descriptors_are_scarce(void)
 void descriptor_forget(void)
 {
     kept_count--;
+}
+
+struct kept_file kept_file_of(int fd)
+{
+    struct stat status = {0};
+    const bool is_open = fd >= 0 && SYS(SYS_fstat, fd, &status) == 0;
+    return (struct kept_file){is_open ? fd : -1, status.st_dev, status.st_ino};
+}
+
+bool kept_file_is_intact(const struct kept_file *kept)
+{
+    const struct kept_file now = kept_file_of(kept->fd);
+    return now.fd >= 0 && now.device == kept->device && now.inode == kept->inode;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Call at start and in a forked child, when none is held. */
 void descriptors_init(void);
@@ -15,3 +16,12 @@ bool descriptors_are_scarce(void);
 
 /* Returns a kept descriptor's share of the budget. The holder closes it, if it is still ours. */
 void descriptor_forget(void);
+
+/* A descriptor, and what it must still refer to. */
+struct kept_file {
+    int fd;
+    uint64_t device, inode;
+};
+
+struct kept_file kept_file_of(int fd);
+bool kept_file_is_intact(const struct kept_file *kept);

@@ -3,6 +3,7 @@
 #include "collector/launch/chars.h"
 #include "collector/runtime/budget.h"
 #include "collector/runtime/elf_image.h"
+#include "collector/runtime/loaded_files.h"
 #include "collector/runtime/maps.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
@@ -148,8 +149,7 @@ static void add(const struct object *object)
 static void identify_file(struct object *object)
 {
     struct stat status = {0};
-    if (SYS(SYS_newfstatat, AT_FDCWD, object->facts.path, &status, 0) ||
-        status.st_ino != object->mapped_inode)
+    if (!loaded_files_status(object->facts.path, object->mapped_inode, &status))
         return;
     object->device = status.st_dev;
     object->inode = status.st_ino;
@@ -322,7 +322,7 @@ static void rescan(uint64_t wanted, bool permanent)
     if (error)
         runtime_note(NOTE_NO_MAPS, error);
     if (scan.has_new_file)
-        runtime_announce();
+        loaded_files_announce();
 }
 
 void objects_init(bool permanent)

@@ -37,9 +37,9 @@ static bool run(bool starts_empty, void (*function)(void *), void *argument)
     return has_run;
 }
 
-void with_spare_descriptor(void (*function)(void *), void *argument)
+bool with_spare_descriptor(void (*function)(void *), void *argument)
 {
-    run(false, function, argument);
+    return run(false, function, argument);
 }
 
 void with_unseen_descriptors(void (*function)(void *), void *argument)

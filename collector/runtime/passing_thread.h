@@ -9,9 +9,9 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
-/* The thread has a copy of the descriptor table, with one number freed. If no thread can be made,
- * nothing is run. Needs all signals blocked. */
-void with_spare_descriptor(void (*function)(void *), void *argument);
+/* The thread has a copy of the descriptor table, with one number freed. False if no thread can be
+ * made. Needs all signals blocked. */
+bool with_spare_descriptor(void (*function)(void *), void *argument);
 
 /* For a function that closes what it opens, and uses no other descriptor. It is called directly
  * where no other thread could notice, or none can be made. */

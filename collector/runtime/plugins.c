@@ -1,6 +1,7 @@
 /* Intercepts the loader's calls. dlopen and dlsym search relative to their return address, so
  * passing them on has to be a tail call. */
 #include "collector/launch/chars.h"
+#include "collector/runtime/loaded_files.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/runtime.h"
@@ -13,6 +14,7 @@
 
 EXPORTED void *dlopen(const char *name, int flags)
 {
+    loaded_files_expect(name);
     return NEXT(dlopen) ? NEXT(dlopen)(name, flags) : NULL;
 }
 

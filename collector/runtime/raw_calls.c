@@ -1,5 +1,6 @@
 /* Watches prctl and syscall, through which a program confines itself or goes around libc's
  * wrappers. */
+#include "collector/runtime/clones.h"
 #include "collector/runtime/filter.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/modules.h"
@@ -8,6 +9,7 @@
 #include "common/bytes.h"
 
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -81,6 +83,22 @@ static void before_prctl(long option, long mode, long filter_address)
                            filter_address);
 }
 
+/* A child with a stack of its own would not return to us. */
+static bool is_followed_clone(long number, const long word[])
+{
+    enum { NUMBER_OF_CLONE3 = 435, FIELD_FLAGS = 0, FIELD_STACK = 5 }; /* older headers lack it */
+    uint64_t fields[FIELD_STACK + 1];
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return clones_prepare(0);
+#endif
+    if (number == SYS_clone)
+        return clones_prepare((uint64_t)word[0]) && !word[1];
+    return number == NUMBER_OF_CLONE3 && runtime_is_recording() &&
+           memory_read((uint64_t)word[0], fields, sizeof fields) &&
+           clones_prepare(fields[FIELD_FLAGS]) && !fields[FIELD_STACK];
+}
+
 /* Like libc's own, these two read every argument that there could be. */
 
 EXPORTED int prctl(int option, ...)
@@ -113,11 +131,20 @@ EXPORTED long syscall(long number, ...)
         break;
     case SYS_execve:
         return execve((const char *)word[0], (char *const *)word[1], (char *const *)word[2]);
+    case SYS_unshare:
+        return unshare((int)word[0]);
+    case SYS_setns:
+        return setns((int)word[0], (int)word[1]);
     case SYS_exit_group:
         runtime_before_exit();
         break;
     default:
         break;
     }
-    return NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
+    if (!is_followed_clone(number, word))
+        return NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
+    const long child = NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
+    if (child == 0)
+        clones_begin_child();
+    return child;
 }

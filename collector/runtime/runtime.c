@@ -4,6 +4,7 @@
 #include "collector/launch/environment.h"
 #include "collector/launch/rank.h"
 #include "collector/runtime/bare_library.h"
+#include "collector/runtime/collect_link.h"
 #include "collector/runtime/decoder.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/modules.h"
@@ -183,7 +184,8 @@ EXPORT_SINCE(_Fork, "GLIBC_2.34");
 
 static struct control *map_control(const char *path)
 {
-    const int fd = sys_open(path, O_RDWR);
+    int fd = sys_open(path, O_RDWR);
+    fd = fd < 0 ? collect_lend(REQUEST_CONTROL, 0) : fd;
     struct control *control = NULL;
     if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
         control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
@@ -227,6 +229,9 @@ static void start(char *const arguments[], char **environment)
     /* A copy, since programs overwrite their environment to change their title. */
     struct chars path = chars_in(runtime.control_path, sizeof runtime.control_path);
     chars_add(&path, handover.control_path);
+    path = chars_in(runtime.runtime_path, sizeof runtime.runtime_path);
+    chars_add_part(&path, handover.runtime_path, handover.runtime_length);
+    __builtin_memcpy(runtime.secret, handover.secret, sizeof runtime.secret);
     runtime.page_size = getauxval(AT_PAGESZ);
     runtime.is_recording = sys_map(runtime.page_size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     runtime.control = runtime.is_recording ? map_control(runtime.control_path) : NULL;

@@ -23,7 +23,8 @@ struct runtime {
     int (*read_clock)(clockid_t, struct timespec *); /* through the vDSO, or NULL */
     struct stream stream;
     struct process_writer writer;
-    char control_path[PATH_MAX];
+    uint64_t secret[2];
+    char runtime_path[PATH_MAX], control_path[PATH_MAX];
 };
 
 extern struct runtime runtime;

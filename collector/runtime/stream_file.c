@@ -1,124 +1,84 @@
 #include "collector/runtime/stream_file.h"
 
-#include "collector/launch/chars.h"
+#include "collector/runtime/collect_link.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
 
 #include <errno.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/time.h>
-#include <sys/un.h>
+#include <unistd.h>
 
 static char path[PATH_MAX];
-static int kept_fd = -1;
+static struct kept_file kept = {.fd = -1};
 static atomic_bool should_hold;
 static bool is_in_spare_room; /* under the stream's lock */
-static uint64_t device, inode;
 
 static bool is_stream(int fd)
 {
-    struct stat status = {0};
-    return fd >= 0 && SYS(SYS_fstat, fd, &status) == 0 && status.st_dev == device &&
-           status.st_ino == inode;
+    return kept_file_is_intact(&(struct kept_file){fd, kept.device, kept.inode});
 }
 
-static int receive_descriptor(int connection)
+static int borrow_after(int failure)
 {
-    union {
-        struct cmsghdr header;
-        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
-    } rights = {.words = {0}};
-    char byte;
-    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof rights};
-    if (SYS(SYS_recvmsg, connection, &message, MSG_CMSG_CLOEXEC) != 1 ||
-        rights.header.cmsg_type != SCM_RIGHTS)
-        return -1;
-    return rights.words[CMSG_LEN(0) / sizeof(int)];
-}
-
-static int ask_collect(void)
-{
-    const struct control *control = runtime.control;
-    const struct broker_request request = {{control->broker_secret[0], control->broker_secret[1]},
-                                           runtime.stream_number};
-    const struct timeval patience = {.tv_sec = 1};
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct chars name = chars_in(address.sun_path + 1, sizeof address.sun_path - 1);
-    chars_add(&name, control->run_name);
-
-    const int connection = (int)SYS(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    SYS(SYS_setsockopt, connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    SYS(SYS_setsockopt, connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    const bool has_asked = SYS(SYS_connect, connection, &address, sizeof address) == 0 &&
-                           SYS(SYS_sendto, connection, &request, sizeof request, MSG_NOSIGNAL) > 0;
-    const int fd = has_asked ? receive_descriptor(connection) : -1;
-    sys_close(connection);
-    return fd;
-}
-
-static int open_anew(int flags)
-{
-    const int fd = sys_open(path, O_RDWR | flags);
-    const int lent = fd == -EACCES || fd == -ENOENT || fd == -EROFS ? ask_collect() : -1;
+    const int lent = failure == -EACCES || failure == -ENOENT || failure == -EROFS ||
+                             failure == -ENOTDIR || failure == -ESTALE
+                         ? collect_lend(REQUEST_STREAM, runtime.stream_number)
+                         : -1;
     if (lent < 0)
-        return fd;
+        return failure;
     should_hold = true;
     return lent;
 }
 
 void stream_file_forget(void)
 {
-    if (is_stream(kept_fd))
-        sys_close(kept_fd);
-    kept_fd = -1;
+    if (is_stream(kept.fd))
+        sys_close(kept.fd);
+    kept.fd = -1;
     should_hold = false;
 }
 
 int stream_file_create(void)
 {
     struct chars name = chars_in(path, sizeof path);
-    chars_add(&name, runtime.control->streams_folder);
-    chars_add(&name, "/");
-    chars_add(&name, runtime.control->run_name);
-    chars_add(&name, ".");
-    chars_add_number(&name, runtime.stream_number);
-    chars_add(&name, STREAM_SUFFIX);
-    const int fd = name.overflowed ? -ENAMETOOLONG : open_anew(O_CREAT | O_EXCL);
+    place_add_stream(&name, runtime.control_path, runtime.stream_number);
+    /* Without our control page, it is another experiment that has taken the name. */
+    int fd = name.overflowed ? -ENAMETOOLONG
+                             : (int)SYS(SYS_faccessat, AT_FDCWD, runtime.control_path, F_OK);
+    fd = fd < 0 ? fd : sys_open(path, O_RDWR | O_CREAT | O_EXCL);
+    fd = fd < 0 ? borrow_after(fd) : fd;
     if (fd < 0)
         return -fd;
-    struct stat status = {0};
-    SYS(SYS_fstat, fd, &status);
-    device = status.st_dev;
-    inode = status.st_ino;
+    kept = kept_file_of(fd);
+    kept.fd = -1;
     stream_file_close(fd);
     return 0;
 }
 
 int stream_file_open(void)
 {
-    if (is_stream(kept_fd))
-        return kept_fd;
-    const int fd = open_anew(0);
+    if (is_stream(kept.fd))
+        return kept.fd;
+    int fd = sys_open(path, O_RDWR);
+    if (fd >= 0 && is_stream(fd))
+        return fd;
+    sys_close(fd);
+    fd = borrow_after(fd < 0 ? fd : -ESTALE);
     if (fd < 0 || is_stream(fd))
         return fd;
-    sys_close(fd); /* the experiment has been replaced */
+    sys_close(fd); /* it has been removed, and made anew */
     return -ESTALE;
 }
 
 void stream_file_close(int fd)
 {
-    if (fd == kept_fd)
+    if (fd == kept.fd)
         return;
     /* A vfork child's descriptors are its own. */
     if (should_hold && !is_in_spare_room && runtime.pid == SYS(SYS_getpid)) {
-        if (kept_fd >= 0)
+        if (kept.fd >= 0)
             descriptor_forget();
-        kept_fd = descriptor_keep(fd);
+        kept.fd = descriptor_keep(fd);
     }
     sys_close(fd);
 }

@@ -328,5 +328,5 @@ void thread_continue_in_child(void)
 
 bool threads_are_several(void)
 {
-    return taken_count > 1;
+    return taken_count > 1 && runtime_getpid() == runtime.pid;
 }

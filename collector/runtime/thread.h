@@ -100,5 +100,5 @@ bool threads_hold_in_stack(uint64_t address);
 /* Where makecontext makes a fiber's first function return to. */
 extern uint64_t fiber_exit;
 
-/* Whether more than one thread is alive, or about to be. */
+/* Whether more than one thread is alive, or about to be. False in a vfork child. */
 bool threads_are_several(void);

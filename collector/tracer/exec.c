@@ -29,7 +29,7 @@ static enum obstacle obstacle_of(const char *path)
 {
     if (!may_access(tracer_option("control"), W_OK) || !may_access(OWN_FILE, X_OK))
         return OBSTACLE_RUNTIME_UNREADABLE;
-    const enum obstacle obstacle = program_obstacle(path);
+    const enum obstacle obstacle = program_examine(path, NULL, NULL).obstacle;
     return obstacle == OBSTACLE_STATIC || obstacle == OBSTACLE_OTHER_LIBC ? OBSTACLE_NONE
                                                                           : obstacle;
 }

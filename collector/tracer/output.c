@@ -206,14 +206,15 @@ static size_t describe_command(char command[MAX_COMMAND_SIZE])
     return size;
 }
 
+static const char *own_control_path;
+
 static void begin_stream(uint32_t process)
 {
     char path[PATH_MAX], command[MAX_COMMAND_SIZE];
     stream_number = ++control->stream_count;
     process_number = process ? process : stream_number;
-    VG_(snprintf)
-    (path, sizeof path, "%s/%s.%u" STREAM_SUFFIX, control->streams_folder, control->run_name,
-     stream_number);
+    struct chars name = chars_in(path, sizeof path);
+    place_add_stream(&name, own_control_path, stream_number);
     stream_fd = open_hidden(path, O_RDWR | O_CREAT | O_EXCL);
     stream = (struct stream){.open = open_stream, .close = leave_open, .page_size = VKI_PAGE_SIZE};
     writer.stream = &stream;
@@ -238,9 +239,9 @@ void output_start(const char *control_path, uint32_t process)
         return;
     }
     char path[PATH_MAX];
-    VG_(snprintf)
-    (path, sizeof path, "%s/../" RUNS_FOLDER "/%s" TRACER_LOG_SUFFIX, control->streams_folder,
-     control->run_name);
+    struct chars name = chars_in(path, sizeof path);
+    place_add_run_file(&name, control_path, TRACER_LOG_SUFFIX);
+    own_control_path = control_path;
     const int log = open_hidden(path, O_WRONLY | O_CREAT | O_APPEND);
     if (log >= 0)
         VG_(log_output_sink).fd = log;

@@ -3,7 +3,7 @@
 TRACER = $(if $(VALGRIND_LIBS),lib/stacktally/tracer)
 TRACER_SOURCES = $(call sources,collector/tracer/*.c) \
 	$(addprefix collector/,writer/stream.c writer/process_writer.c launch/chars.c launch/program.c \
-		launch/rank.c launch/environment.c) \
+		launch/rank.c launch/environment.c launch/places.c) \
 	$(addprefix common/,eh_frame.c process_encoder.c sample_encoder.c where.c)
 TRACER_FLAGS = -O2 -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing \
 	-U_FORTIFY_SOURCE $(if $(filter aarch64,$(ARCHITECTURE)),-mno-outline-atomics)

@@ -53,6 +53,7 @@ void tasks_init(struct tasks *tasks, struct block_sink *sink, mapped_file_opener
 {
     *tasks =
         (struct tasks){.sink = sink, .now = UNTIMED, .processes = g_hash_table_new(NULL, NULL)};
+    tasks->stream_count = &tasks->own_count;
     mapped_files_init(&tasks->files, open, context);
 }
 
@@ -206,7 +207,7 @@ static void begin_stream(struct tasks *tasks, struct task_process *process,
     size_t size = strlen(command) + 1;
     if (process->command)
         command = g_bytes_get_data(process->command, &size);
-    process->stream.number = ++tasks->stream_count;
+    process->stream.number = ++*tasks->stream_count;
     process->number = process->number ? process->number : process->stream.number;
     stream_builder_add(
         &process->stream,

@@ -7,6 +7,8 @@
 #include "common/perf/regions.h"
 #include "common/stream_builder.h"
 
+#include <stdatomic.h>
+
 struct task_process {
     uint32_t pid, parent_pid;
     uint32_t number; /* in the run; 0 until it has a stream */
@@ -44,7 +46,7 @@ struct tasks {
     GHashTable *processes; /* by process ID */
     GQueue exited;
     struct task_thread *recent[RECENT_THREADS]; /* by the low bits of their IDs */
-    uint32_t stream_count;
+    atomic_uint own_count, *stream_count; /* the caller may point it at a count that others share */
 };
 
 void tasks_init(struct tasks *tasks, struct block_sink *sink, mapped_file_opener *open,

@@ -9,13 +9,18 @@
 
 #include <cmocka.h>
 
-static const struct handover given = {"/a folder, with commas/run.control", UINT64_MAX, 7};
+static const struct handover given = {"/lib/runtime.so",
+                                      "/a folder, with commas/run.control",
+                                      sizeof "/lib/runtime.so" - 1,
+                                      {UINT64_MAX, UINT64_MAX - 1},
+                                      UINT64_MAX,
+                                      7};
 
 static void check_round_trip(char *const original[], const char *preload)
 {
-    const size_t size = environment_space(original, "/lib/runtime.so", &given);
+    const size_t size = environment_space(original, &given);
     void *space = malloc(size);
-    char **environment = environment_inject(space, size, original, "/lib/runtime.so", &given);
+    char **environment = environment_inject(space, size, original, &given);
     size_t count = 0;
     const char *last_preload = "";
     for (; environment[count]; count++)
@@ -27,6 +32,10 @@ static void check_round_trip(char *const original[], const char *preload)
     assert_true(environment_restore(environment, &taken));
     assert_string_equal(taken.control_path, given.control_path);
     assert_true(taken.pid == given.pid && taken.process == given.process);
+    assert_memory_equal(taken.secret, given.secret, sizeof given.secret);
+    assert_null(memmem(space, size, "18446744073709551614", 20));
+    assert_int_equal(taken.runtime_length, given.runtime_length);
+    assert_memory_equal(taken.runtime_path, given.runtime_path, given.runtime_length);
     size_t at = 0;
     for (; original && original[at]; at++)
         assert_ptr_equal(environment[at], original[at]);

@@ -1,0 +1,13 @@
+/* What -O must spare: an experiment that is still being written, and the files that a user has put
+ * into one. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Holds for as long as the control page's descriptor is open. */
+void experiment_mark_in_use(int control_fd);
+bool experiment_is_in_use(const char *experiment);
+
+/* Removes our own files from `former`, all but its manifest, and moves any others to the same
+ * places in `successor`. False, after a warning, if some had to stay. */
+bool replacement_empty(const char *former, const char *successor);

@@ -1,0 +1,44 @@
+#include "collector/launch/places.h"
+
+#include "collector/launch/sys.h"
+#include "common/format.h"
+
+#include <sys/stat.h>
+
+static const char *name_in(const char *path)
+{
+    const char *name = path + chars_length(path);
+    while (name > path && name[-1] != '/')
+        name--;
+    return name;
+}
+
+void place_add_run_file(struct chars *text, const char *control_path, const char *suffix)
+{
+    const size_t length = chars_length(control_path), ending = sizeof CONTROL_SUFFIX - 1;
+    chars_add_part(text, control_path, length > ending ? length - ending : 0);
+    chars_add(text, suffix);
+}
+
+void place_add_run_name(struct chars *text, const char *control_path)
+{
+    place_add_run_file(text, name_in(control_path), "");
+}
+
+void place_add_stream(struct chars *text, const char *control_path, uint32_t number)
+{
+    chars_add_part(text, control_path, (size_t)(name_in(control_path) - control_path));
+    chars_add(text, "../" STREAMS_FOLDER "/");
+    place_add_run_name(text, control_path);
+    chars_add(text, ".");
+    chars_add_number(text, number);
+    chars_add(text, STREAM_SUFFIX);
+}
+
+struct file_view file_view_now(void)
+{
+    struct stat mounts = {0}, root = {0};
+    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/mnt", &mounts, 0);
+    SYS(SYS_newfstatat, AT_FDCWD, "/", &root, 0);
+    return (struct file_view){mounts.st_ino, root.st_dev, root.st_ino};
+}

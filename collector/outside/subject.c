@@ -1,0 +1,51 @@
+#include "collector/outside/subject.h"
+
+#include "collector/launch/sys.h"
+#include "collector/outside/target.h"
+
+enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS };
+
+struct subject *subject_open(const struct options *asked, const struct plan *made,
+                             const struct rings *rings, pid_t pid, enum probes_start start,
+                             GError **error)
+{
+    struct target_state state = {0};
+    target_state(pid, &state);
+    struct subject *subject = g_new(struct subject, 1);
+    *subject = (struct subject){.pid = pid,
+                                .parent = state.parent,
+                                .awaits_exec = start != START_AT_SWITCH,
+                                .is_sampling = start == START_AT_EXEC};
+    probes_init(&subject->probes, asked, made, rings, start);
+    if (!probes_attach(&subject->probes, pid, error))
+        g_clear_pointer(&subject, subject_free);
+    return subject;
+}
+
+void subject_free(void *subject)
+{
+    probes_close(&((struct subject *)subject)->probes);
+    g_free(subject);
+}
+
+/* A thread that is being created during a switch inherits the old state, and passes it on. */
+void subject_switch(struct subject *subject, bool is_sampling, uint64_t now)
+{
+    probes_switch(&subject->probes, subject->is_sampling = is_sampling);
+    subject->repeats_left = SWITCH_REPEATS;
+    subject->repeat_time = now + FIRST_REPEAT;
+}
+
+/* A switch is repeated at growing intervals, since the creator may have been kept from running. */
+void subject_follow_window(struct subject *subject, bool is_due, uint64_t now)
+{
+    if (subject->awaits_exec)
+        return;
+    if (is_due != subject->is_sampling)
+        subject_switch(subject, is_due, now);
+    if (!subject->repeats_left || now < subject->repeat_time)
+        return;
+    probes_switch(&subject->probes, subject->is_sampling);
+    subject->repeat_time =
+        now + ((uint64_t)FIRST_REPEAT << (1 + SWITCH_REPEATS - subject->repeats_left--));
+}

@@ -16,6 +16,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "streams are written i
 #define STREAM_SUFFIX ".stream"
 #define RUNS_FOLDER "runs"
 #define ARCHIVE_FOLDER "archive"
+#define WATCH_PREFIX "watch:" /* begins the name of a watched variable's metric */
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 enum {

@@ -76,7 +76,8 @@ char *note_text(enum note note, int error)
         [NOTE_WATCH_IN_TURNS] =
             {"a watched variable is accessed so often that trapping each access would take too "
              "long",
-             "from then on it was watched in turns, and its counts are estimates"},
+             "from then on it was watched in turns, and its counts are estimates, which are too "
+             "low where no loop counter showed the pace; --strict counts every access"},
     };
     if (!texts[note][0])
         return NULL;

@@ -189,12 +189,13 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              quality->throttles);
     for (uint32_t i = 0; i < profile->catalog->width; i++) {
         const uint64_t estimated = quality->scaled.value[i] - quality->counted.value[i];
+        const char *name = profile->catalog->columns[i].name;
+        const bool is_watch = g_str_has_prefix(name, WATCH_PREFIX);
         if (quality->scaled.value[i])
-            warn(warnings,
-                 "%s was multiplexed: %.0f%% of its total is estimated by scaling; count fewer "
-                 "events at once",
-                 profile->catalog->columns[i].name,
-                 100.0 * (double)estimated / (double)MAX(profile->total.value[i], 1));
+            warn(warnings, "%s was %s: %.0f%% of its total is estimated by scaling%s", name,
+                 is_watch ? "watched in turns" : "multiplexed",
+                 100.0 * (double)estimated / (double)MAX(profile->total.value[i], 1),
+                 is_watch ? "" : "; count fewer events at once");
     }
     if ((double)quality->walks[WALK_FAILED] > NOTABLE_SHARE * samples)
         warn(warnings,

@@ -30,7 +30,7 @@ const char options_help[] =
     "                        PERIOD is a count, on, hi, lo or auto\n"
     "  -h                    alone: list what this machine can count\n"
     "  -b                    record branch stacks with each counter sample\n"
-    "  --strict              fail rather than substitute an event\n"
+    "  --strict              never substitute an event, or watch in turns\n"
     "  -s on|N               record waits for locks; sample those under N microseconds (on: 100)\n"
     "  -i on|N               the same for I/O and sleep\n"
     "  -H on|N               record the heap, sampled every N bytes (on: 64k to 512k; 1: all)\n"

@@ -12,6 +12,7 @@
 enum {
     WATCHPOINTS = 4,
     WIDEST_WATCHPOINT = 8,
+    LONGEST_WATCH_PERIOD = 10000, /* only a sample shows what the traps are costing */
     HIGHEST_PRECISION = 3,
     PMU_TYPE_SHIFT = 32, /* where a generic event's config names a core type */
 };
@@ -258,7 +259,7 @@ static bool add_watch(struct planner *planner, const struct event_request *reque
         return false;
 
     struct draft draft = {.precision = PRECISION_NEXT};
-    const uint64_t period = MAX(request->period, 1);
+    const uint64_t period = CLAMP(request->period, 1, LONGEST_WATCH_PERIOD);
     uint64_t covered = 0;
     for (; covered < watched.size && planner->watchpoints_used < WATCHPOINTS;
          planner->watchpoints_used++) {

@@ -6,8 +6,6 @@
 #include "collector/launch/control.h"
 #include "common/manifest.h"
 
-#define WATCH_PREFIX "watch:"
-
 typedef struct plan {
     uint64_t clock_period; /* nanoseconds, or 0 */
     bool has_timer;

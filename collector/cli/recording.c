@@ -9,9 +9,9 @@
 #include "collector/cli/experiment.h"
 #include "collector/cli/installation.h"
 #include "collector/cli/joining.h"
+#include "collector/cli/limit_watch.h"
 #include "collector/cli/outcome.h"
 #include "collector/cli/process.h"
-#include "collector/cli/trace_watch.h"
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
 #include "collector/outside/observer.h"
@@ -73,10 +73,12 @@ static void await_child(const struct recording *recording, const struct child *c
     struct heartbeat *heartbeat = asked->has_lock_waits || asked->has_io_waits
                                       ? heartbeat_start(current->experiment_path, current->name)
                                       : NULL;
-    struct trace_watch *watch =
-        asked->trace ? trace_watch_start(current, recording->launch, asked->trace_limit) : NULL;
+    struct limit_watch *watch =
+        asked->trace || current->control->trap_cost
+            ? limit_watch_start(current, recording->launch, asked->trace_limit)
+            : NULL;
     child_wait(child, current->control, summary);
-    trace_watch_stop(watch);
+    limit_watch_stop(watch);
     heartbeat_stop(heartbeat);
 }
 

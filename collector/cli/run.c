@@ -1,6 +1,7 @@
 #include "collector/cli/run.h"
 
 #include "collector/cli/replacement.h"
+#include "collector/cli/trap_cost.h"
 #include "collector/launch/environment.h"
 #include "collector/launch/sys.h"
 #include "common/files.h"
@@ -48,6 +49,7 @@ static void fill_control(struct control *control, const struct options *asked,
     control->record_until = asked->window_end ? now + asked->window_end : UINT64_MAX;
     control->toggle_signal = asked->toggle_signal;
     control->is_paused = asked->starts_paused;
+    control->trap_cost = asked->is_strict ? 0 : trap_cost_measure(made);
     control->files = file_view_now();
 }
 

@@ -30,6 +30,7 @@ enum {
     METRIC_SYSTEM = 1,
 };
 
+enum { LIMIT_NONE, LIMIT_OF_TRACE, LIMIT_OF_WATCH, LIMIT_NEVER };
 enum { NEWS_NONE, NEWS_POSTED, NEWS_AWAITED };
 
 /* One perf event that each thread opens. A metric may have several. */
@@ -60,6 +61,7 @@ struct control {
     int32_t toggle_signal;
     atomic_bool is_paused;
     _Atomic uint64_t last_toggle_time;
+    uint64_t trap_cost;     /* of a watched access, in nanoseconds; 0 to watch without rests */
     uint64_t most_mappings; /* that the kernel allows a process */
     struct wrapper_settings wrappers;
     struct source_settings sources[MAX_SOURCES];
@@ -71,9 +73,8 @@ struct control {
     /* A process marks the slot of its stream and sets the futex when it has mapped something. */
     atomic_uint news_futex;
     atomic_bool has_news[NEWS_SLOTS];
-    /* What the processes have asked to add to their traces; the futex is set at the limit. */
-    _Atomic uint64_t trace_bytes;
-    atomic_uint trace_futex;
+    _Atomic uint64_t trace_bytes; /* that the processes have asked to add to their traces */
+    atomic_uint limit_futex;      /* set when a trace is full, or watchpoints begin to take turns */
     _Atomic uint64_t exact_allocations; /* that processes have claimed */
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;

@@ -37,8 +37,14 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
     sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-/* SYS(SYS_close, fd): up to six arguments. */
-#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* SYS(SYS_close, fd): up to six arguments. Each use adds its number to a section, from which the
+ * runtime knows what a seccomp filter must allow it. */
+#define SYS_LISTED(number, ...)                                                                    \
+    (({                                                                                            \
+         static const uint16_t listed __attribute__((section("own_system_calls"), used)) = number; \
+     }),                                                                                           \
+     SYS_PADDED(number, __VA_ARGS__))
+#define SYS(...) SYS_LISTED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline int sys_open(const char *path, int flags)
 {

@@ -7,6 +7,8 @@
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size);
 void *memset(void *to, int byte, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+int memcmp(const void *one, const void *other, size_t size);
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
 typedef uint8_t __attribute__((vector_size(16), may_alias, aligned(1))) any_vector;
@@ -33,4 +35,21 @@ HIDDEN void *memset(void *to, int byte, size_t size)
     for (; done < size; done++)
         ((char *)to)[done] = (char)byte;
     return to;
+}
+
+HIDDEN void *memmove(void *to, const void *from, size_t size)
+{
+    for (size_t done = 0; done < size; done++) {
+        const size_t at = (uintptr_t)to < (uintptr_t)from ? done : size - 1 - done;
+        ((char *)to)[at] = ((const char *)from)[at];
+    }
+    return to;
+}
+
+HIDDEN int memcmp(const void *one, const void *other, size_t size)
+{
+    int difference = 0;
+    for (size_t at = 0; at < size && !difference; at++)
+        difference = ((const uint8_t *)one)[at] - ((const uint8_t *)other)[at];
+    return difference;
 }

@@ -19,16 +19,17 @@ static void trap(void)
     __builtin_trap();
 }
 
-/* Decoding calls nothing else. Zycore's functions, whose names start with Zyan, serve the
- * formatter. */
+/* Decoding calls nothing but what a compiler may bring in by itself. Zycore's functions, whose
+ * names start with Zyan, serve the formatter. */
 static void *import(const char *name)
 {
     static const struct {
         const char *name;
         void *function;
-    } imports[] = {{"memcpy", memcpy},        {"__memcpy_chk", memcpy}, {"memset", memset},
-                   {"__memset_chk", memset},  {"strlen", chars_length}, {"__assert_fail", trap},
-                   {"__stack_chk_fail", trap}};
+    } imports[] = {{"memcpy", memcpy},         {"__memcpy_chk", memcpy}, {"memset", memset},
+                   {"__memset_chk", memset},   {"strlen", chars_length}, {"__assert_fail", trap},
+                   {"__stack_chk_fail", trap}, {"memmove", memmove},     {"__memmove_chk", memmove},
+                   {"memcmp", memcmp},         {"bcmp", memcmp}};
     for (size_t i = 0; i < COUNT_OF(imports); i++)
         if (chars_equal(name, imports[i].name))
             return imports[i].function;

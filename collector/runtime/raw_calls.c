@@ -3,7 +3,6 @@
 #include "collector/runtime/clones.h"
 #include "collector/runtime/filter.h"
 #include "collector/runtime/memory.h"
-#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 #include "common/bytes.h"
@@ -14,37 +13,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* All that the runtime may call, also when it starts in a new image, which inherits the filter. */
-static const uint16_t our_calls[] = {SYS_clock_gettime,   SYS_clone,
-                                     SYS_close,           SYS_exit,
-                                     SYS_connect,         SYS_faccessat,
-                                     SYS_fcntl,           SYS_fstat,
-                                     SYS_ftruncate,       SYS_futex,
-                                     SYS_getegid,         SYS_geteuid,
-                                     SYS_getgid,          SYS_getpid,
-                                     SYS_getppid,         SYS_gettid,
-                                     SYS_getuid,          SYS_getxattr,
-                                     SYS_ioctl,           SYS_lseek,
-                                     SYS_madvise,         SYS_mmap,
-                                     SYS_mprotect,        SYS_munmap,
-                                     SYS_newfstatat,      SYS_openat,
-                                     SYS_perf_event_open, SYS_pipe2,
-                                     SYS_prctl,           SYS_pread64,
-                                     SYS_prlimit64,       SYS_process_vm_readv,
-                                     SYS_pwritev,         SYS_read,
-                                     SYS_recvmsg,         SYS_rt_sigaction,
-                                     SYS_rt_sigpending,   SYS_rt_sigprocmask,
-                                     SYS_rt_sigqueueinfo, SYS_rt_sigreturn,
-                                     SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo,
-                                     SYS_sched_yield,     SYS_sendto,
-                                     SYS_setsockopt,      SYS_sigaltstack,
-                                     SYS_socket,          SYS_statfs,
-                                     SYS_timer_create,    SYS_timer_delete,
-                                     SYS_timer_settime,   SYS_getrusage};
-
-/* And what the wrappers of -s and -i add. */
-static const uint16_t wait_calls[] = {SYS_getpeername, SYS_getsockname, SYS_getsockopt,
-                                      SYS_readlinkat};
+/* All that SYS may call, also when the runtime starts in a new image, which inherits the filter. */
+extern const uint16_t first_own_call[] __asm__("__start_own_system_calls")
+    __attribute__((visibility("hidden")));
+extern const uint16_t own_calls_end[] __asm__("__stop_own_system_calls")
+    __attribute__((visibility("hidden")));
 
 static bool endangers_us(uint64_t filter_address)
 {
@@ -58,13 +31,10 @@ static bool endangers_us(uint64_t filter_address)
     if (!filter.len ||
         !memory_read((uintptr_t)(filter.filter + filter.len - 1), &rule, sizeof rule))
         return false;
-    for (size_t i = 0; i < COUNT_OF(our_calls); i++)
-        if (filter_may_punish(filter.filter, filter.len, our_calls[i]))
+    for (const uint16_t *call = first_own_call; call < own_calls_end; call++)
+        if (filter_may_punish(filter.filter, filter.len, *call))
             return true;
-    for (size_t i = 0; &waits_module && i < COUNT_OF(wait_calls); i++)
-        if (filter_may_punish(filter.filter, filter.len, wait_calls[i]))
-            return true;
-    return false;
+    return filter_may_punish(filter.filter, filter.len, SYS_rt_sigreturn);
 }
 
 static void before_confinement(bool is_strict, bool is_filter, long filter_address)

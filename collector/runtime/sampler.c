@@ -258,6 +258,7 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
         sample->flags |= is_mid_instruction(visit->context, &settings->attr, sample->data_address)
                              ? SAMPLE_MID_INSTRUCTION
                              : 0;
+        watch_turns_weigh(&thread->watch_turns, visit->context, sample);
     }
     thread->fruitless_signals = 0;
     record(visit, sample);
@@ -359,6 +360,7 @@ static void handle(void *argument)
         drain(&visit, i, ring_head(&thread->sources[i].ring), true);
     if (visit.self_caused)
         break_feedback(&visit);
+    watch_turns_take(thread, visit.now);
     thread->last_signal_pc = visit.pc;
     thread->last_signal_time = visit.now;
 }

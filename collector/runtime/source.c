@@ -421,6 +421,18 @@ uint64_t source_close(struct source *source)
     return reading.count - source->last.count;
 }
 
+int source_resume(struct source *source, uint64_t mean_period)
+{
+    source->mean_period = mean_period;
+    source->first_period = 0;
+    source->period = source->settings->is_clock ? mean_period : draw_period(source);
+    const int error = mapping_budget_take() ? reopen(source, source->period) : ENOMEM;
+    if (error)
+        mapping_budget_return();
+    close_descriptor_if_spare(source);
+    return error;
+}
+
 void source_forget(struct source *source)
 {
     if (source->ring.header) {

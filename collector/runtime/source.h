@@ -53,5 +53,8 @@ bool source_back_off(struct source *source);
 /* Returns what was counted since the last sample, where no random first period stands for it. */
 uint64_t source_close(struct source *source);
 
+/* Opens a closed one again, running, with a new mean period. Returns 0 or an error number. */
+int source_resume(struct source *source, uint64_t mean_period);
+
 /* In a forked child, which inherits the descriptor but not the ring. */
 void source_forget(struct source *source);

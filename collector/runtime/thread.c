@@ -220,6 +220,7 @@ void thread_suspend(struct thread *thread)
         const uint64_t rest = source_close(&thread->sources[i]);
         sampler_tally(thread, TALLY_UNSAMPLED, runtime.control->sources[i].metric, rest);
     }
+    watch_turns_reset(&thread->watch_turns, false);
     sampler_finish(thread);
     thread_update_name(thread);
     own_cost_end(thread);
@@ -301,6 +302,7 @@ void threads_after_fork(void)
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
         for (uint32_t i = 0; thread->is_taken && i < runtime.control->source_count; i++)
             source_forget(&thread->sources[i]);
+        watch_turns_reset(&thread->watch_turns, true);
         /* Another thread may have been between two blocks, so only our own is surely mapped. */
         if (thread == current_thread)
             chain_release(&thread->writer.chain, &runtime.stream);

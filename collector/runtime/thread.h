@@ -12,6 +12,7 @@
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/source.h"
 #include "collector/runtime/thread_times.h"
+#include "collector/runtime/watch_turns.h"
 #include "collector/writer/sample_writer.h"
 #include "common/unwind/walk.h"
 
@@ -55,6 +56,7 @@ struct thread {
     struct java_frame *java_frames;
     struct recorder *recorder; /* the wrappers', likewise */
     struct source sources[MAX_SOURCES];
+    struct watch_turns watch_turns;
 
     /* Large, and touched only at their start. */
     struct sample_writer writer;

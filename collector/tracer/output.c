@@ -157,8 +157,8 @@ bool output_claim_trace(size_t size, uint64_t limit)
 {
     if (atomic_fetch_add(&control->trace_bytes, size) + size <= limit)
         return true;
-    control->trace_futex = 1;
-    SYS(SYS_futex, &control->trace_futex, FUTEX_WAKE, 1);
+    control->limit_futex = LIMIT_OF_TRACE;
+    SYS(SYS_futex, &control->limit_futex, FUTEX_WAKE, 1);
     return false;
 }
 

@@ -66,8 +66,9 @@ static struct name socket_name(int fd, enum file_kind kind, size_t size)
 static struct name read_address(int fd, enum file_kind kind)
 {
     socklen_t size = sizeof room.address;
-    const long call = kind == FILE_PEER ? SYS_getpeername : SYS_getsockname;
-    const bool has_address = SYS(call, fd, &room.address, &size) == 0 &&
+    const bool is_peer = kind == FILE_PEER;
+    const bool has_address = (is_peer ? SYS(SYS_getpeername, fd, &room.address, &size)
+                                      : SYS(SYS_getsockname, fd, &room.address, &size)) == 0 &&
                              size > sizeof(sa_family_t) && size <= sizeof room.address;
     return has_address ? socket_name(fd, kind, size) : (struct name){0};
 }

@@ -14,11 +14,13 @@ static void start(void)
     const bool locks = settings->has_lock_waits;
     real_resolve_all();
     /* A race detector learns nothing about the order of locks from a try. And before glibc 2.30,
-     * which brought the clock functions, a try on a read-write lock can strand its other users. */
+     * which brought the clock functions, a try on a read-write lock can strand its other users.
+     * Before 2.34, a program without the thread library has no try at all. */
     waits_on =
         (struct wait_switches){.locks = locks,
                                .io = settings->has_io_waits,
-                               .tries_mutexes = locks && real_is_libc(REAL_pthread_mutex_lock),
+                               .tries_mutexes = locks && real_is_libc(REAL_pthread_mutex_lock) &&
+                                                real_functions[REAL_pthread_mutex_trylock],
                                .tries_rwlocks = locks && real_is_libc(REAL_pthread_rwlock_wrlock) &&
                                                 real_functions[REAL_pthread_rwlock_clockwrlock]};
     underneath_install();

@@ -1,0 +1,47 @@
+#include "collector/cli/limit_watch.h"
+
+#include "collector/launch/sys.h"
+
+#include <linux/futex.h>
+
+struct limit_watch {
+    struct control *control;
+    const struct launch *launch;
+    uint64_t limit;
+    GThread *thread;
+};
+
+static void *watch_for_limit(void *state)
+{
+    const struct limit_watch *watch = state;
+    while (!watch->control->limit_futex)
+        SYS(SYS_futex, &watch->control->limit_futex, FUTEX_WAIT, 0);
+    g_autofree char *size = g_format_size_full(watch->limit, G_FORMAT_SIZE_IEC_UNITS);
+    if (watch->control->trace_bytes > watch->limit)
+        launch_warn(watch->launch,
+                    "the trace is full at %s; the program goes on, and is only counted", size);
+    if (watch->control->limit_futex == LIMIT_OF_WATCH)
+        launch_warn(watch->launch, "each watched access traps, which slows this program more than "
+                                   "threefold; watching in turns from now on");
+    return NULL;
+}
+
+struct limit_watch *limit_watch_start(const struct run *watched, const struct launch *joined,
+                                      uint64_t limit)
+{
+    struct limit_watch *watch = g_new(struct limit_watch, 1);
+    *watch = (struct limit_watch){watched->control, joined, limit, NULL};
+    watch->thread = g_thread_try_new("limit watch", watch_for_limit, watch, NULL);
+    return watch;
+}
+
+void limit_watch_stop(struct limit_watch *watch)
+{
+    if (watch && watch->thread) {
+        atomic_compare_exchange_strong(&watch->control->limit_futex, &(unsigned){LIMIT_NONE},
+                                       LIMIT_NEVER);
+        SYS(SYS_futex, &watch->control->limit_futex, FUTEX_WAKE, 1);
+        g_thread_join(watch->thread);
+    }
+    g_free(watch);
+}

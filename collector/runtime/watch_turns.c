@@ -1,0 +1,151 @@
+#include "collector/runtime/watch_turns.h"
+
+#include "collector/runtime/memory.h"
+#include "collector/runtime/thread.h"
+
+#include <linux/futex.h>
+
+enum {
+    ALLOWANCE = NS_PER_SECOND / 3,
+    WATCHED_PER_RESTED = 3,
+    PARTS_OF_NANOSECOND = 256, /* only the ratio of a sample's two times counts */
+    SHORTEST_REST = NS_PER_MS,
+    LONGEST_HANDLING = 100000, /* any more, and the thread was preempted */
+    PERIOD_IN_TURNS = 2 * PACE_LEAST_STEP,
+    TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
+    TRAP_COST_PRECISION = 8, /* the program's own time is lost in its error below this part */
+    STACK_WORDS = 24,
+    STACK_WORDS_BELOW = 8,
+};
+_Static_assert(REGISTER_COUNT + 1 + STACK_WORDS <= PACE_WORDS, "a sight holds all that is read");
+
+static const struct source_settings alarm_settings = {
+    .attr = {.size = sizeof(struct perf_event_attr),
+             .type = PERF_TYPE_SOFTWARE,
+             .config = PERF_COUNT_SW_TASK_CLOCK,
+             .wakeup_events = 1,
+             .disabled = 1,
+             .exclude_kernel = 1,
+             .exclude_hv = 1},
+    .is_clock = true};
+
+static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
+{
+    if (turns->accesses - turns->pace.sights[PACE_SIGHTS - 1].accesses < PACE_LEAST_STEP)
+        return;
+    struct registers registers;
+    registers_from_context(&registers, context);
+    struct pace_sight sight = {.accesses = turns->accesses};
+    const size_t word = sizeof *sight.words;
+    __builtin_memcpy(sight.words, registers.value, sizeof registers.value);
+    memory_read(variable / word * word, &sight.words[REGISTER_COUNT], word);
+    memory_read(registers.value[REGISTER_SP] - STACK_WORDS_BELOW * word,
+                &sight.words[REGISTER_COUNT + 1], STACK_WORDS * word);
+    pace_see(&turns->pace, &sight, turns->gap);
+    turns->gap = 0;
+}
+
+static void announce(void)
+{
+    runtime_note(NOTE_WATCH_IN_TURNS, 0);
+    if (!atomic_exchange(&runtime.control->limit_futex, LIMIT_OF_WATCH))
+        SYS(SYS_futex, &runtime.control->limit_futex, FUTEX_WAKE, 1);
+}
+
+/* Where no loop tells its pace, the accesses are taken to be as far apart as they can well be. */
+static uint64_t own_time(const struct watch_turns *turns, uint64_t accesses, uint64_t elapsed)
+{
+    const double rate = turns->pace.rate;
+    const uint64_t trapped = accesses * runtime.control->trap_cost, left = excess(elapsed, trapped);
+    if (rate > 0)
+        return (uint64_t)((double)accesses * PARTS_OF_NANOSECOND / rate);
+    return PARTS_OF_NANOSECOND *
+           (left > trapped / TRAP_COST_PRECISION ? left : trapped / TRAP_COST_PRECISION);
+}
+
+void watch_turns_weigh(struct watch_turns *turns, const ucontext_t *context, struct sample *sample)
+{
+    const uint64_t trap_cost = runtime.control->trap_cost;
+    if (!trap_cost || turns->cannot_rest)
+        return;
+    const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID), elapsed = now - turns->last_time;
+    turns->last_time = now;
+    turns->accesses += sample->weight;
+    turns->has_trapped = true;
+    turns->overdraft =
+        excess(turns->overdraft + (sample->weight + TRAPS_PER_SIGNAL) * trap_cost, elapsed / 3 * 2);
+    if (turns->overdraft < ALLOWANCE / 2)
+        return;
+    look(turns, context, sample->data_address);
+    if (turns->overdraft <= ALLOWANCE)
+        return;
+    const uint64_t due = elapsed / WATCHED_PER_RESTED,
+                   rest = due < 2 * SHORTEST_REST ? due : 2 * SHORTEST_REST;
+    turns->overdraft = ALLOWANCE;
+    turns->rest_due += (int64_t)rest;
+    sample->flags |= SAMPLE_MULTIPLEXED;
+    sample->time_running = own_time(turns, sample->weight, elapsed);
+    sample->time_enabled = sample->time_running + rest * PARTS_OF_NANOSECOND;
+    announce();
+}
+
+static void begin_rest(struct thread *thread)
+{
+    struct watch_turns *turns = &thread->watch_turns;
+    turns->alarm = (struct source){.settings = &alarm_settings, .fd = -1, .tid = thread->tid};
+    turns->cannot_rest = source_resume(&turns->alarm, (uint64_t)turns->rest_due);
+    for (uint32_t i = 0; i < runtime.control->source_count && !turns->cannot_rest; i++) {
+        struct source *source = &thread->sources[i];
+        if (source->ring.header && source->settings->attr.type == PERF_TYPE_BREAKPOINT) {
+            turns->resting |= 1U << i;
+            source_close(source);
+        }
+    }
+    turns->rest_start = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void end_rest(struct thread *thread, uint64_t handled)
+{
+    struct watch_turns *turns = &thread->watch_turns;
+    const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID),
+                   gap = excess(now - turns->rest_start, handled);
+    turns->gap += gap;
+    turns->rest_due -= (int64_t)gap;
+    turns->last_time += gap;
+    source_close(&turns->alarm);
+    for (uint32_t i = 0; i < runtime.control->source_count; i++) {
+        struct source *source = &thread->sources[i];
+        const int error =
+            turns->resting >> i & 1
+                ? source_resume(source, source->mean_period < PERIOD_IN_TURNS ? source->mean_period
+                                                                              : PERIOD_IN_TURNS)
+                : 0;
+        if (error)
+            runtime_note(NOTE_EVENT_NOT_OPENED, error);
+    }
+    turns->resting = 0;
+}
+
+void watch_turns_take(struct thread *thread, uint64_t signal_time)
+{
+    struct watch_turns *turns = &thread->watch_turns;
+    if (turns->resting && ring_head(&turns->alarm.ring))
+        end_rest(thread, excess(runtime_now(), signal_time));
+    if (!turns->has_trapped)
+        return;
+    turns->has_trapped = false;
+    const uint64_t handled = excess(runtime_now(), signal_time);
+    turns->overdraft += handled < LONGEST_HANDLING ? handled : LONGEST_HANDLING;
+    if (turns->rest_due >= SHORTEST_REST && !turns->resting && pace_is_ready(&turns->pace))
+        begin_rest(thread);
+}
+
+void watch_turns_reset(struct watch_turns *turns, bool is_after_fork)
+{
+    if (is_after_fork)
+        source_forget(&turns->alarm);
+    else
+        source_close(&turns->alarm);
+    if (turns->accesses)
+        *turns = (struct watch_turns){0};
+}

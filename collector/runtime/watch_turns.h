@@ -1,0 +1,33 @@
+/* Bounds what watchpoints cost a thread. Each access traps, whatever the period.
+ *
+ * Once traps have taken over two thirds of a thread's time for a second or so, its watchpoints rest
+ * for a quarter of the time, a millisecond or two at once. The samples before a rest are scaled up
+ * to stand for it. Accesses that are further apart are again all counted. */
+#pragma once
+
+#include "collector/runtime/pace.h"
+#include "collector/runtime/source.h"
+
+#include <ucontext.h>
+
+struct thread;
+
+/* Zero is a new one. Times are the thread's CPU time. */
+struct watch_turns {
+    uint64_t overdraft; /* what traps have taken beyond their share */
+    int64_t rest_due;   /* that samples stand for, and that has not been taken */
+    bool has_trapped, cannot_rest;
+    uint64_t accesses, last_time, rest_start, gap;
+    uint32_t resting; /* a bit for each source */
+    struct source alarm;
+    struct pace pace;
+};
+
+/* Takes a watchpoint's sample before it is recorded, and may scale it. */
+void watch_turns_weigh(struct watch_turns *turns, const ucontext_t *context, struct sample *sample);
+
+/* At the end of each signal: begins or ends a rest, if one is due. */
+void watch_turns_take(struct thread *thread, uint64_t signal_time);
+
+/* When the thread's sources are closed, or forgotten after a fork. */
+void watch_turns_reset(struct watch_turns *turns, bool is_after_fork);

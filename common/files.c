@@ -46,15 +46,25 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-GPtrArray *list_folder(const char *folder, const char *suffix)
+static GPtrArray *list_names(const char *folder, const char *suffix, bool takes_hidden)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (name[0] != '.' && g_str_has_suffix(name, suffix))
+        if ((takes_hidden || name[0] != '.') && g_str_has_suffix(name, suffix))
             g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     return names;
+}
+
+GPtrArray *list_folder(const char *folder, const char *suffix)
+{
+    return list_names(folder, suffix, false);
+}
+
+GPtrArray *list_whole_folder(const char *folder)
+{
+    return list_names(folder, "", true);
 }
 
 GBytes *read_file(const char *path, struct stat *status)

@@ -22,6 +22,9 @@ uint64_t modified_time(const struct stat *status);
 /* The names in a folder that end in `suffix`, sorted. Empty if there is no such folder. */
 GPtrArray *list_folder(const char *folder, const char *suffix);
 
+/* All its names, also those that start with a dot, which list_folder leaves out. */
+GPtrArray *list_whole_folder(const char *folder);
+
 /* The contents of a regular file of at most 1 GiB, or NULL. `status` may be NULL. */
 GBytes *read_file(const char *path, struct stat *status);
 

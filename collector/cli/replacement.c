@@ -52,7 +52,7 @@ static bool empty_folder(const char *former, const char *successor, size_t place
     if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
         return true;
     g_autoptr(GRegex) own = g_regex_new(layout[place].own_names, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GPtrArray) names = list_folder(folder, "");
+    g_autoptr(GPtrArray) names = list_whole_folder(folder);
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autofree char *from = g_build_filename(folder, name, NULL),

@@ -55,8 +55,8 @@ static jint create_as_found(JavaVM **vm, void **env, void *arguments)
 void *creation_find(void *library)
 {
     creator *create = (creator *)NEXT(dlsym)(library, JVM_CREATOR), *first = NULL;
-    if (create == JNI_CreateJavaVM) /* without a JVM, the program must not find one */
-        create = symbol_after_ours(JVM_CREATOR);
+    if (create == JNI_CreateJavaVM) /* without a JVM, the program must get an error */
+        create = (creator *)NEXT(dlsym)(RTLD_NEXT, JVM_CREATOR);
     if (!create || !is_wanted())
         return (void *)create;
     atomic_compare_exchange_strong(&found_creator, &first, create);

@@ -193,3 +193,38 @@ refuses() {
     assert_contains "$output" page-faults
     can_open_event cycles || assert_contains "$output" 'samples CPU time instead'
 }
+
+@test "-O keeps a user's own files, wherever they are in the experiment" {
+    record true 2>/dev/null
+    old=$(ls run.er/streams)
+    mkdir run.er/pages
+    own=(notes.txt .hidden pages/old.html streams/list.txt runs/notes.txt archive/prog.tar)
+    for file in "${own[@]}"; do echo "$file" >"run.er/$file"; done
+    run -0 record true
+    assert_contains "$output" '6 of your own files'
+    for file in "${own[@]}"; do [[ $(<"run.er/$file") == "$file" ]]; done
+    [[ ! -e run.er/streams/$old && $(ls -A) != *replaced* ]]
+}
+
+@test "-O refuses an experiment that is still being written" {
+    run -0 collect -o run.er sh -c 'collect -O run.er true; echo "status $?"'
+    assert_contains "$output" 'still recording into run.er'
+    assert_contains "$output" 'status 125'
+    record true 2>/dev/null
+}
+
+@test "an experiment is its owner's alone, merged ones too" {
+    umask 022
+    collect -q true 2>/dev/null
+    record true 2>/dev/null
+    analyzer -merge both.er run.er test.1.er
+    [[ $(stat -c %a test.1.er run.er both.er | sort -u) == 700 ]]
+}
+
+@test "the last line follows an experiment that is renamed, and a newcomer to its name stays clean" {
+    compile runtime/burn.c
+    run -0 collect -o run.er sh -c 'mv run.er moved.er; mkdir -p run.er/streams run.er/runs; ./burn'
+    [[ ${lines[-1]} == *'/moved.er has '*' samples; view it with: '*/moved.er ]]
+    assert_burnt work moved.er
+    [[ -z $(find run.er -type f) ]]
+}

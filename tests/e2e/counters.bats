@@ -124,3 +124,14 @@ assert_charged() {
     run -0 --separate-stderr analyzer -json -objects run.er
     assert_json '[.objects[].name | select(test("lzma|unwind|Zydis|stacktally"))] == []'
 }
+
+# Watched throughout, it would take minutes. A rest's length is known to some 50 us in 1000, and the
+# first two of at least 60 rests are scaled before any pace is known.
+@test "a variable that is written all the time is watched in turns, and its count is estimated" {
+    require_watchpoints
+    compile runtime/hot_variable.c
+    run -0 timeout 120 collect -q -o run.er -h watch:counter,10000 ./hot_variable
+    assert_contains "${lines[0]}" 'watching in turns from now on'
+    report
+    assert_json '.functions | named("count_up").exclusive["watch:counter"] / 2e8 | near(1; 0.25)' report.json
+}

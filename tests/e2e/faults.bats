@@ -53,7 +53,7 @@ assert_survived() {
 @test "removing the experiment does not disturb the program" {
     run -0 collect -o run.er sh -c 'rm -rf run.er; ./lifecycle much'
     assert_contains "$output" $'ok\n'
-    assert_contains "$output" 'NOTHING WAS RECORDED'
+    assert_contains "${lines[-1]}" 'run.er was removed while the program ran'
 }
 
 @test "collect outlasts a reader of its messages" {

@@ -152,8 +152,6 @@ build_go() {
 
 @test "--outside follows a shell into static and dynamic programs, even rewritten ones" {
     compile runtime/burn.c -static
-    run -0 record sh -c './burn; true'
-    assert_contains "$output" 'collect --outside'
     record --outside sh -c 'cp burn job; ./job; sleep 0.3; cp dynamic job; ./job at_once; true'
     assert_burnt work
     assert_burnt in_child

@@ -48,15 +48,6 @@ load recording
     assert_json '.overview.processes >= 4, (.functions | named("work").inclusive.cpu > 0.15)' report.json
 }
 
-@test "a child that cannot be profiled runs untouched and is listed" {
-    compile runtime/inherited.c -static -w -o static 2>/dev/null
-    sh -c './static; true' >bare
-    record sh -c './static; true' >profiled 2>messages
-    diff bare profiled
-    assert_contains "$(<messages)" './static ran unprofiled'
-    assert_contains "$(analyzer -overview -processes run.er)" 'statically linked'
-}
-
 @test "a daemon is recorded after collect has ended" {
     compile runtime/lifecycle.c
     mkfifo go

@@ -66,6 +66,44 @@ static void reads(void)
     CHECK(read(fd, &info, sizeof info) == sizeof info && info.ssi_pid == (unsigned)getpid());
 }
 
+/* As PostgreSQL's processes wake each other. */
+static void works_after_reading(void)
+{
+    struct signalfd_siginfo info;
+    sigprocmask(SIG_BLOCK, &urgent, NULL);
+    const int fd = signalfd(-1, &urgent, 0);
+    for (int i = 0; i < 1000; i++)
+        CHECK(kill(getpid(), SIGURG) == 0 && read(fd, &info, sizeof info) == sizeof info &&
+              info.ssi_code == SI_USER);
+    work();
+    CHECK(poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) == 0);
+}
+
+static void works_while_pending(void)
+{
+    sigset_t seen;
+    signal(SIGURG, count_call);
+    sigprocmask(SIG_BLOCK, &urgent, NULL);
+    raise(SIGURG);
+    work();
+    CHECK(calls == 0 && sigpending(&seen) == 0 && sigismember(&seen, SIGURG));
+    sigprocmask(SIG_UNBLOCK, &urgent, NULL);
+    CHECK(calls == 1);
+}
+
+static void count_spare_call(int number)
+{
+    calls += 100;
+}
+
+static void uses_spare_signal_too(void)
+{
+    signal(SIGURG, count_call);
+    CHECK(signal(SIGSTKFLT, count_spare_call) == SIG_DFL);
+    work();
+    CHECK(calls == 0 && raise(SIGSTKFLT) == 0 && raise(SIGURG) == 0 && calls == 101);
+}
+
 static void work_in_handler(int number)
 {
     work();
@@ -85,6 +123,9 @@ int main(int count, char **arguments)
                                              {"blocked", blocks},
                                              {"sigwait", waits},
                                              {"signalfd", reads},
+                                             {"after-signalfd", works_after_reading},
+                                             {"pending", works_while_pending},
+                                             {"both", uses_spare_signal_too},
                                              {"in-handler", works_in_handler}};
     sigemptyset(&urgent);
     sigaddset(&urgent, SIGURG);

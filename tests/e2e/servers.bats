@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Real servers, on sockets in a folder. Installing them starts them, so scripts/install-deps does not.
+load helpers
+load recording
+
+setup() {
+    require_perf_events
+    PATH=$PATH:/usr/sbin:$(printf '%s:' /usr/lib/postgresql/*/bin)
+    folder=$(mktemp -d /tmp/servers.XXXXXX)
+    cd "$folder" || return
+    as_user=()
+    if ((EUID == 0)); then
+        as_user=(runuser -u nobody --)
+        chown nobody .
+        cp -r "$BUILD/bin" "$BUILD/lib" . # where that user can read them
+        PATH=$folder/bin:$PATH
+    fi
+}
+
+teardown() {
+    [[ ! -s ${folder-}/pid ]] || kill "$(head -n 1 "$folder/pid")" 2>/dev/null || :
+    wait
+    rm -rf "${folder-}"
+}
+
+# serve SOCKET COMMAND...
+serve() {
+    collect -q -s on -i on -o run.er "${as_user[@]}" "${@:2}" >log 2>&1 3>&- &
+    for _ in {1..600}; do
+        [[ -S $1 && -s pid ]] && return
+        sleep 0.1
+    done
+    return 1
+}
+
+# stop SIGNAL FUNCTION
+stop() {
+    kill "-$1" "$(head -n 1 pid)"
+    wait $!
+    rm -f pid
+    report
+    assert_json '.overview | .complete, .proven_stacks >= 0.99 * .samples' report.json
+    # shellcheck disable=SC2016 # this variable is jq's
+    assert_json '.overview.totals.cpu as $all | [.functions[] | select(.name == "<Unsampled>").exclusive.cpu] | (add // 0) < 0.05 * $all' report.json
+    assert_json ".functions | named(\"$2\").inclusive.cpu > 0" report.json
+}
+
+@test "PostgreSQL serves pgbench" {
+    require_tool postgres pgbench
+    "${as_user[@]}" initdb -D data -A trust -N >/dev/null
+    serve .s.PGSQL.5432 postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c external_pid_file="$PWD/pid"
+    until pg_isready -q -h "$PWD"; do sleep 0.1; done
+    "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
+    run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 2500 postgres
+    assert_contains "$output" 'processed: 10000/10000'
+    stop INT PostgresMain
+}
+
+@test "nginx serves files" {
+    require_tool nginx curl
+    {
+        echo "daemon off; worker_processes 2; pid $PWD/pid; events {} http { access_log off;"
+        printf '%s_temp_path temporary;\n' client_body proxy fastcgi uwsgi scgi
+        echo "server { listen unix:$PWD/socket; root $PWD; } }"
+    } >nginx.conf
+    echo served >page
+    serve socket nginx -e stderr -p "$PWD" -c nginx.conf
+    (($(curl -s --noproxy '*' --unix-socket socket 'http://localhost/page?[1-40000]' | grep -c served) == 40000))
+    stop QUIT ngx_http_core_run_phases
+}
+
+@test "redis serves, and saves in a child" {
+    require_tool redis-server redis-benchmark
+    serve socket redis-server --port 0 --unixsocket socket --pidfile pid
+    redis-benchmark -s socket -q -n 200000 -t incr >/dev/null
+    [[ $(redis-cli -s socket get counter:__rand_int__) == 200000 ]]
+    redis-cli -s socket bgsave
+    until [[ $(redis-cli -s socket info persistence) == *rdb_bgsave_in_progress:0* ]]; do sleep 0.1; done
+    [[ -s dump.rdb ]]
+    stop TERM processCommand
+}

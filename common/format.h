@@ -164,11 +164,11 @@ enum note {
     NOTE_STACKS_CUT,
     NOTE_UNKNOWN_INSTRUCTION,
     NOTE_TRACE_FULL,
+    NOTE_HEAP_SAMPLED, /* no trouble: the process has gone past its exactly recorded allocations */
     NOTE_OUTSIDE_LACKS_METRICS,
     NOTE_OUTSIDE_LACKS_SYSTEM,
     NOTE_RAW_THREAD,
     NOTE_WATCH_IN_TURNS,
-    NOTE_HEAP_SAMPLED, /* no trouble: the process has gone past its exactly recorded allocations */
     NOTE_KINDS
 };
 

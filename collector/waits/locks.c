@@ -110,10 +110,13 @@ EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
     return result;
 }
 
+/* The kernel numbers a thread's clock ~tid << 3. */
 static pid_t id_of(pthread_t handle)
 {
-    const struct thread *thread = waits_on.locks && handle ? threads_find(handle) : NULL;
-    return thread ? thread->tid : 0;
+    clockid_t clock = 0;
+    return waits_on.locks && handle && REAL(pthread_getcpuclockid)(handle, &clock) == 0
+               ? ~(clock >> 3)
+               : 0;
 }
 
 #define JOIN(function, arguments)                                   \

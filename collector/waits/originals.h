@@ -15,7 +15,7 @@
     X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) \
     X(sem_wait) X(sem_trywait) X(sem_timedwait) X(sem_clockwait) X(pthread_testcancel) \
     X(pthread_barrier_wait) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
-    X(thrd_join) \
+    X(thrd_join) X(pthread_getcpuclockid) \
     X(read) X(__read_chk) X(readv) X(pread) X(__pread_chk) X(preadv) X(preadv2) X(recv) \
     X(__recv_chk) X(recvfrom) X(__recvfrom_chk) X(recvmsg) X(recvmmsg) X(eventfd_read) X(write) \
     X(writev) X(pwrite) X(pwritev) X(pwritev2) X(send) X(sendto) X(sendmsg) X(sendmmsg) \

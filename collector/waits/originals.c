@@ -6,7 +6,9 @@ void *_Atomic real_functions[WAITING_FUNCTION_COUNT];
 
 void *real_resolve(enum waiting_function function)
 {
-    return real_functions[function] = symbol_after_ours(names[function]);
+    void *const found = symbol_after_ours(names[function]);
+    real_functions[function] = found;
+    return found;
 }
 
 void real_resolve_all(void)

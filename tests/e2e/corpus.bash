@@ -62,6 +62,7 @@ check_corpus() {
         least=100000
         [[ $# == 0 || $file != */short_threads.c ]] || least=0
         run --separate-stderr timeout -k 5 120 "$@" collect -q -a off -p hi "${options[@]}" -O run.er ./case
+        # shellcheck disable=SC2154 # run sets them
         echo "${file##*/}: status $status, output $output"
         [[ $status == "${expected:-0}" && $output == ok ]] &&
             check_stack "$(header stack "$file")" "$least" || failures+=("${file##*/}")

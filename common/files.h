@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+/* What the kernel puts after the path of an open file that has none any more. */
+#define DELETED_SUFFIX " (deleted)"
+
 void close_descriptor(const int *fd);
 #define auto_close __attribute__((cleanup(close_descriptor)))
 

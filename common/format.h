@@ -180,7 +180,6 @@ enum obstacle {
     OBSTACLE_FOREIGN,
     OBSTACLE_OTHER_LIBC,
     OBSTACLE_RUNTIME_UNREADABLE,
-    OBSTACLE_UNREADABLE,
     /* Nothing could be preloaded, and these kept it from being sampled from outside. */
     OBSTACLE_NO_COLLECT,
     OBSTACLE_NO_PERF_EVENTS,

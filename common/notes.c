@@ -110,8 +110,6 @@ const char *obstacle_text(uint64_t obstacle)
         return "its user or root directory has no access to Stacktally's runtime or the "
                "experiment; "
                "start collect as that user";
-    case OBSTACLE_UNREADABLE:
-        return "its file cannot be read, so the kernel shields it from profilers; make it readable";
     case OBSTACLE_NO_COLLECT:
         return "it needed sampling from outside when collect was out of reach; keep it in the "
                "foreground, and in collect's network namespace";

@@ -23,7 +23,7 @@ struct archivist {
     GThread *thread;
     atomic_bool must_stop;
     GHashTable
-        *files; /* by held_key; spares, which no stream has named, by held_key_without_path */
+        *files; /* by held_key; spares, which no stream has named, by held_key_without_folder */
     GHashTable *ended;    /* the numbers of streams that can bring no more news */
     GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
     GAsyncQueue *offered; /* struct held_file, from other threads */
@@ -41,13 +41,14 @@ static void make_idle(struct archivist *archivist, struct held_file *file)
 
 static void open_held(struct archivist *archivist, struct held_file *file)
 {
-    g_autofree char *key = held_key_without_path(&file->identity);
+    g_autofree char *key = held_key_without_folder(&file->identity);
     struct held_file *spare = g_hash_table_lookup(archivist->files, key);
-    if (spare && spare->fd >= 0 &&
-        (!file->identity.size || file->identity.size == spare->identity.size))
-        held_file_open_from(file, spare);
-    else
+    const bool has_spare = spare && spare->fd >= 0 &&
+                           (!file->identity.size || file->identity.size == spare->identity.size);
+    if (!has_spare || !(*file->identity.build_id || spare->foreign))
         file->fd = open_original(&file->identity);
+    if (has_spare && file->fd < 0)
+        held_file_open_from(file, spare);
     if (file->fd >= 0)
         make_idle(archivist, file);
 }
@@ -76,7 +77,7 @@ static void take_hold(struct archivist *archivist, const struct mapping *mapping
 
 static void take_spare(struct archivist *archivist, struct held_file *file)
 {
-    char *key = held_key_without_path(&file->identity);
+    char *key = held_key_without_folder(&file->identity);
     struct held_file *former = g_hash_table_lookup(archivist->files, key);
     if (former) {
         g_queue_remove(&archivist->idle, former);

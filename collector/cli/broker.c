@@ -7,6 +7,7 @@
 #include "collector/outside/originals.h"
 #include "collector/outside/target.h"
 #include "common/files.h"
+#include "common/stream_index.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -56,12 +57,32 @@ static bool answer(int socket, uint32_t word, int fd)
                        MSG_DONTWAIT);
 }
 
-static void lend_stream(const struct run *served, uint32_t number, int socket)
+/* Opened anew, so that our mark of use does not go along. */
+static void lend_control(const struct run *served, int socket)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", served->control_fd);
+    auto_close const int fd = open(link, O_RDWR | O_CLOEXEC);
+    answer(socket, 0, fd);
+}
+
+/* A child writes to its parent's stream between vfork and exec. */
+static bool may_have_stream(pid_t asker, const char *path)
+{
+    g_autoptr(stream_index) index = stream_index_read(path, NULL);
+    struct target_state state = {0};
+    if (!index || !index->has_start || index->pid == (uint64_t)process_inner_id(asker))
+        return true;
+    return target_state(asker, &state) && index->pid == (uint64_t)process_inner_id(state.parent) &&
+           process_user(asker) == process_user(state.parent);
+}
+
+static void lend_stream(const struct run *served, pid_t asker, uint32_t number, int socket)
 {
     g_autofree char *path = run_stream_path(served, number);
-    auto_close const int fd = number && number <= served->control->stream_count
-                                  ? open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)
-                                  : -1;
+    auto_close const int fd =
+        number && number <= served->control->stream_count && may_have_stream(asker, path)
+            ? open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)
+            : -1;
     answer(socket, 0, fd);
 }
 
@@ -97,16 +118,24 @@ static enum obstacle observe_child(struct broker *broker, pid_t parent, uint32_t
     return observer_take_running(broker->observer, child);
 }
 
+static void keep_file(struct archivist *archivist, int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd),
+                    *path = g_file_read_link(link, NULL);
+    if (path)
+        archivist_keep(archivist, path, fd, 0);
+}
+
 static void serve_one(struct broker *broker, const struct request *request,
                       const struct parcel *parcel)
 {
     const int socket = parcel->fds[0];
     switch (request->kind) {
     case REQUEST_CONTROL:
-        answer(socket, 0, broker->run->control_fd);
+        lend_control(broker->run, socket);
         break;
     case REQUEST_STREAM:
-        lend_stream(broker->run, request->number, socket);
+        lend_stream(broker->run, parcel->sender, request->number, socket);
         break;
     case REQUEST_PREPARE:
         answer(socket, start_observer(broker), -1);
@@ -127,7 +156,7 @@ static void serve_one(struct broker *broker, const struct request *request,
         break;
     case REQUEST_HOLD_FILE:
         if (broker->archivist)
-            archivist_keep(broker->archivist, "", parcel->fds[0], 0);
+            keep_file(broker->archivist, parcel->fds[0]);
         break;
     default:
         break;

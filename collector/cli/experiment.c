@@ -85,8 +85,11 @@ bool experiment_create(const char *name, bool may_replace, struct experiment *ma
         rmdir(made->name);
         return false;
     }
-    if (experiment_make_folders(made->path))
+    if (experiment_make_folders(made->path)) {
+        made->must_spare_replaced =
+            made->replaced && !replacement_carry(made->replaced, made->name, false);
         return true;
+    }
     if (errno == EEXIST) /* ranks have put their experiment in the place of our empty folder */
         g_clear_pointer(&made->path, g_free);
     return experiment_cannot_create(made->name, error);
@@ -95,7 +98,7 @@ bool experiment_create(const char *name, bool may_replace, struct experiment *ma
 void experiment_keep(struct experiment *made)
 {
     made->is_kept = true;
-    if (made->replaced && replacement_empty(made->replaced, made->name))
+    if (made->replaced && !made->must_spare_replaced)
         remove_tree(made->replaced);
 }
 
@@ -111,7 +114,8 @@ void experiment_follow(struct experiment *made, const char *path)
 
 void experiment_clear(struct experiment *made)
 {
-    if (!made->is_kept && made->path)
+    if (!made->is_kept && made->path &&
+        (!made->replaced || replacement_carry(made->path, made->replaced, true)))
         remove_tree(made->path);
     if (!made->is_kept && made->replaced && rename(made->replaced, made->name))
         say("warning: the former %s is now %s: %s", made->name, made->replaced, g_strerror(errno));

@@ -7,6 +7,7 @@ typedef struct experiment {
     char *name;     /* as the user would type it */
     char *path;     /* absolute; NULL until the folder exists */
     char *replaced; /* where the experiment that had this name waits to be removed, or NULL */
+    bool must_spare_replaced; /* since it has files of the user's left */
     bool is_kept;
 } experiment;
 

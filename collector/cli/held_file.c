@@ -95,9 +95,13 @@ char *held_key(const struct file_identity *identity)
     return key ? g_strdup_printf("%s %" PRIu64, key, identity->size) : NULL;
 }
 
-char *held_key_without_path(const struct file_identity *identity)
+char *held_key_without_folder(const struct file_identity *identity)
 {
-    return *identity->build_id
-               ? g_strconcat("any ", identity->build_id, NULL)
-               : g_strdup_printf("any %" PRIu64 " %" PRIu64, identity->size, identity->modified);
+    if (*identity->build_id)
+        return g_strconcat("any ", identity->build_id, NULL);
+    g_autofree char *name = g_path_get_basename(identity->path);
+    if (g_str_has_suffix(name, DELETED_SUFFIX))
+        name[strlen(name) - strlen(DELETED_SUFFIX)] = '\0';
+    return g_strdup_printf("any %" PRIu64 " %" PRIu64 " %s", identity->size, identity->modified,
+                           name);
 }

@@ -30,5 +30,5 @@ void held_file_free(void *file);
 /* Tells a file from all others. NULL as for archive_key. The caller frees both keys. */
 char *held_key(const struct file_identity *identity);
 
-/* The same for all the names of one file. */
-char *held_key_without_path(const struct file_identity *identity);
+/* The same under any root. */
+char *held_key_without_folder(const struct file_identity *identity);

@@ -76,6 +76,16 @@ static enum admission try_founding(const struct applicant *applicant, const char
                                                             : cannot_create(name, error);
 }
 
+static void remove_all_but_manifest(const char *folder)
+{
+    g_autoptr(GPtrArray) names = list_folder(folder, "");
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (strcmp(names->pdata[i], MANIFEST_FILE) != 0)
+            remove_tree(path);
+    }
+}
+
 static enum admission try_replacing(const struct applicant *applicant, const char *name,
                                     GError **error)
 {
@@ -87,9 +97,9 @@ static enum admission try_replacing(const struct applicant *applicant, const cha
         return TRY_AGAIN;
     }
     const enum admission admission = try_founding(applicant, name, error);
-    if (admission != TROUBLE)
-        replacement_empty(aside, name);
-    else if (rename(aside, name))
+    if (admission != TROUBLE && replacement_carry(aside, name, false))
+        remove_all_but_manifest(aside);
+    if (admission == TROUBLE && rename(aside, name))
         say("warning: the former %s is now %s: %s", name, aside, g_strerror(errno));
     return admission;
 }
@@ -188,6 +198,6 @@ bool experiment_join(struct launch *joined, const struct options *asked, const s
 void experiment_forget_replaced(const struct launch *joined, const struct experiment *closed)
 {
     g_autofree char *aside = replaced_path(joined, closed->path);
-    if (replacement_empty(aside, closed->name))
+    if (replacement_carry(aside, closed->name, true))
         remove_tree(aside);
 }

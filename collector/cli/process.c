@@ -40,6 +40,12 @@ pid_t process_of_thread(pid_t tid)
     return (pid_t)g_ascii_strtoll(group, NULL, 10);
 }
 
+uid_t process_user(pid_t pid)
+{
+    g_autofree char *users = status_field(pid, "\nUid:\t");
+    return (uid_t)g_ascii_strtoull(users, NULL, 10);
+}
+
 bool process_is_stopped(pid_t pid)
 {
     g_autofree char *state = status_field(pid, "\nState:\t");

@@ -14,6 +14,7 @@ pid_t process_of_pidfd(int fd);
 /* The ID that it has in its own PID namespace. */
 pid_t process_inner_id(pid_t pid);
 
+uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
 

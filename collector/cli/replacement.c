@@ -4,7 +4,6 @@
 #include "collector/launch/places.h"
 #include "common/files.h"
 #include "common/format.h"
-#include "common/staging.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,16 +14,15 @@
     "^([\\w-]+-[0-9]+-[0-9a-f]{8}|[0-9]+)\\.([0-9]+\\.\\w+|json|rank|clock|control|log)(\\.\\w{6}" \
     ")?$"
 
-/* The folders that a user may have written to, with the names of ours in each; the outermost last.
- */
+/* The folders that a user may have written to, with the names of ours in each. */
 static const struct {
     const char *folder, *own_names;
 } layout[] = {
     {STREAMS_FOLDER, RUN_FILE},
     {RUNS_FOLDER, RUN_FILE},
     {ARCHIVE_FOLDER, "^(aliases|debug|frames|kernel|maps|objects|sources)$"},
-    {".",
-     "^(" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE "|\\" LAUNCH_FOLDER ")$"},
+    {".", "^(" MANIFEST_FILE "|" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE
+          "|\\" LAUNCH_FOLDER ")$"},
 };
 
 void experiment_mark_in_use(int control_fd)
@@ -45,8 +43,16 @@ bool experiment_is_in_use(const char *experiment)
     return false;
 }
 
-/* A link is not followed, since what it leads to is not ours to remove. */
-static bool empty_folder(const char *former, const char *successor, size_t place, GPtrArray *moved)
+/* rename would replace a file, and NFS has no flag against that. */
+static bool move_to_free_place(const char *from, const char *to)
+{
+    struct stat status;
+    errno = EEXIST;
+    return lstat(to, &status) != 0 && rename(from, to) == 0;
+}
+
+/* A link is not followed, since what it leads to is not ours to move. */
+static bool carry_folder(const char *former, const char *successor, size_t place, GPtrArray *moved)
 {
     g_autofree char *folder = g_build_filename(former, layout[place].folder, NULL);
     if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
@@ -57,29 +63,26 @@ static bool empty_folder(const char *former, const char *successor, size_t place
         const char *name = names->pdata[i];
         g_autofree char *from = g_build_filename(folder, name, NULL),
                         *to = g_build_filename(successor, layout[place].folder, name, NULL);
-        if (place == G_N_ELEMENTS(layout) - 1 && strcmp(name, MANIFEST_FILE) == 0)
-            continue;
         if (g_regex_match(own, name, 0, NULL))
-            remove_tree(from);
-        else if (rename(from, to) == 0)
-            g_ptr_array_add(moved, g_strdup(name));
-        else
+            continue;
+        if (!move_to_free_place(from, to))
             return false;
+        g_ptr_array_add(moved, g_strdup(name));
     }
     return true;
 }
 
-bool replacement_empty(const char *former, const char *successor)
+bool replacement_carry(const char *former, const char *successor, bool is_quiet)
 {
     g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(g_free);
     for (size_t place = 0; place < G_N_ELEMENTS(layout); place++) {
-        if (!empty_folder(former, successor, place, moved)) {
-            say("warning: files of yours from the former %s are now in %s: %s", successor, former,
-                g_strerror(errno));
+        if (!carry_folder(former, successor, place, moved)) {
+            say("warning: files of yours could not move to %s, and are in %s: %s", successor,
+                former, g_strerror(errno));
             return false;
         }
     }
-    if (moved->len)
+    if (moved->len && !is_quiet)
         say("%s still has %u of your own files from before, such as %s", successor, moved->len,
             (const char *)moved->pdata[0]);
     return true;

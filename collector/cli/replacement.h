@@ -8,6 +8,6 @@
 void experiment_mark_in_use(int control_fd);
 bool experiment_is_in_use(const char *experiment);
 
-/* Removes our own files from `former`, all but its manifest, and moves any others to the same
- * places in `successor`. False, after a warning, if some had to stay. */
-bool replacement_empty(const char *former, const char *successor);
+/* Moves all but our own files to the same places in `successor`, and says so. False, after a
+ * warning, if some had to stay. */
+bool replacement_carry(const char *former, const char *successor, bool is_quiet);

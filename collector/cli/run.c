@@ -108,12 +108,10 @@ char *run_stream_path(const struct run *created, uint32_t number)
                            created->name, number);
 }
 
-/* The control page, rather than the folder: a removal takes that last, or leaves it if we have just
- * written there. */
+/* A removal takes the folder last, or leaves it if we have just written there. */
 char *run_find_experiment(const struct run *created)
 {
-    g_autofree char *path = g_file_read_link(created->experiment_path, NULL);
-    g_autofree char *control =
-        g_strconcat(path ? path : "", "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);
-    return access(control, F_OK) == 0 ? g_steal_pointer(&path) : NULL;
+    return faccessat(created->folder_fd, MANIFEST_FILE, F_OK, 0) == 0
+               ? g_file_read_link(created->experiment_path, NULL)
+               : NULL;
 }

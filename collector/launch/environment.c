@@ -111,7 +111,7 @@ bool environment_restore(char **environment, struct handover *handover)
     handover->secret[0] = chars_number(&run, 10);
     handover->secret[1] = chars_number(&run, 10);
     for (char *digit = secret; digit < run; digit++)
-        *digit = '0';
+        *digit = *digit == ',' ? ',' : '0';
     handover->pid = chars_number(&run, 10);
     handover->process = chars_number(&run, 10);
     handover->control_path = run;

@@ -196,7 +196,7 @@ static int run_chosen_way(const struct attempt *attempt)
         return call_as_program(launch, attempt->environment, attempt->replaces_us);
     }
     /* Without perf events, the runtime's timer still finds a Go program's hot functions. */
-    if (!obstacle && !(target.facts.is_go && runtime.control->source_count && collect_is_running()))
+    if (!obstacle && !(target.facts.is_go && runtime.source_count && collect_is_running()))
         return run_preloaded(attempt);
     return is_exec(launch) ? exec_observed(attempt, &target) : spawn_observed(attempt, &target);
 }

@@ -41,8 +41,8 @@ void own_cost_end(struct thread *thread)
     if (control->clock_period) /* nearly all of it is in system calls and faults */
         sampler_tally(thread, TALLY_OVERHEAD, METRIC_SYSTEM,
                       excess(now.cpu_time, begun.cpu_time) + passing_threads_take_time());
-    for (uint32_t i = 0; i < control->source_count; i++)
-        if (counts_minor_faults(&control->sources[i].attr))
-            sampler_tally(thread, TALLY_OVERHEAD, control->sources[i].metric,
+    for (uint32_t i = 0; i < runtime.source_count; i++)
+        if (counts_minor_faults(&runtime.sources[i].attr))
+            sampler_tally(thread, TALLY_OVERHEAD, runtime.sources[i].metric,
                           excess(now.faults, begun.faults));
 }

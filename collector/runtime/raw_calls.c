@@ -5,6 +5,7 @@
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
+#include "collector/runtime/signal_actions.h"
 #include "common/bytes.h"
 
 #include <linux/seccomp.h>
@@ -101,6 +102,11 @@ EXPORTED long syscall(long number, ...)
         break;
     case SYS_execve:
         return execve((const char *)word[0], (char *const *)word[1], (char *const *)word[2]);
+    case SYS_rt_sigaction:
+        if (word[3] == sizeof(uint64_t) &&
+            signal_actions_take_raw((int)word[0], (const void *)word[1], (void *)word[2]))
+            return 0;
+        break;
     case SYS_unshare:
         return unshare((int)word[0]);
     case SYS_setns:

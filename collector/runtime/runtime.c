@@ -193,6 +193,15 @@ static struct control *map_control(const char *path)
     return control && control->revision == CONTROL_REVISION ? control : NULL;
 }
 
+static void copy_sources(const struct control *control)
+{
+    for (uint32_t i = 0; i < control->source_count && i < MAX_SOURCES; i++) {
+        runtime.sources[i] = control->sources[i];
+        runtime.sources[i].metric %= MAX_METRICS;
+        runtime.source_count = i + 1;
+    }
+}
+
 static void keep_command(char *const arguments[])
 {
     for (size_t i = 0; arguments && arguments[i]; i++) {
@@ -239,6 +248,7 @@ static void start(char *const arguments[], char **environment)
         return;
     SYS(SYS_madvise, runtime.is_recording, runtime.page_size, MADV_WIPEONFORK);
 
+    copy_sources(runtime.control);
     find_clock();
     keep_command(arguments);
     rank = rank_in(environment);

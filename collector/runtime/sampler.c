@@ -258,7 +258,7 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
         sample->flags |= is_mid_instruction(visit->context, &settings->attr, sample->data_address)
                              ? SAMPLE_MID_INSTRUCTION
                              : 0;
-        watch_turns_weigh(&thread->watch_turns, visit->context, sample);
+        watch_turns_weigh(&thread->watch_turns, index, visit->context, sample);
     }
     thread->fruitless_signals = 0;
     record(visit, sample);
@@ -325,7 +325,7 @@ static void break_feedback(struct visit *visit)
         return;
     thread->fruitless_signals = 0;
     runtime_note(NOTE_PERIOD_RAISED, 0);
-    for (uint32_t i = 0; i < runtime.control->source_count; i++)
+    for (uint32_t i = 0; i < runtime.source_count; i++)
         if (visit->self_caused >> i & 1 && !source_back_off(&thread->sources[i]))
             source_close(&thread->sources[i]);
 }
@@ -339,7 +339,7 @@ static void handle(void *argument)
 {
     const struct signal *signal = argument;
     struct thread *thread = current_thread;
-    const uint32_t count = runtime.control->source_count;
+    const uint32_t count = runtime.source_count;
     /* Before anything else: what arrives from here on is of our own making. */
     uint64_t heads[MAX_SOURCES];
     for (uint32_t i = 0; i < count; i++)

@@ -1,5 +1,6 @@
 #include "collector/runtime/signal_actions.h"
 
+#include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
 #include "collector/runtime/signal_masks.h"
@@ -226,6 +227,23 @@ static int change_action(int number, const struct sigaction *action, struct siga
     if (result == 0 && action && bits != was_opened && runtime_getpid() == runtime.pid)
         opened_bits[number] = bits;
     return result;
+}
+
+bool signal_actions_take_raw(int number, const void *action, void *old)
+{
+    struct shared_signal *signal = shared_of(number);
+    struct kernel_action raw = {0};
+    if (!signal || runtime.has_retired ||
+        (action && !memory_read((uintptr_t)action, &raw, sizeof raw)))
+        return false;
+    struct sigaction wanted = {.sa_handler = raw.handler, .sa_flags = (int)raw.flags}, former;
+    *mask_word(&wanted.sa_mask) = raw.mask;
+    if (change_shared_action(signal, action ? &wanted : NULL, &former))
+        return false;
+    if (old)
+        *(struct kernel_action *)old = (struct kernel_action){
+            former.sa_handler, (unsigned)former.sa_flags, NULL, mask_of(&former.sa_mask)};
+    return true;
 }
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)

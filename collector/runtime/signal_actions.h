@@ -14,3 +14,6 @@ void signal_actions_after_exec(void);
 
 /* Lets handlers block SAMPLE_SIGNAL again, where they asked to. */
 void signal_actions_after_yield(void);
+
+/* Stands in for the system call rt_sigaction. False if that is to be made after all. */
+bool signal_actions_take_raw(int number, const void *action, void *old);

@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-enum { USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 1024 };
+enum { USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 1024, MOST_ENLARGED = 256 };
 
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
@@ -22,15 +22,16 @@ static stack_t real_stack(void)
     return stack;
 }
 
-/* Bare, such a handler would have had the thread's own stack. Address space that is limited is left
- * to the program. */
+/* Bare, such a handler would have had the thread's own stack. Mappings are limited, and address
+ * space may be, so those are left to the program first. */
 static void enlarge(struct thread *thread)
 {
     const size_t page = runtime.page_size;
     const size_t size = (thread->stack_high - thread->stack_low) / page * page;
+    static atomic_uint enlarged_count;
     struct rlimit space = {0};
     if (size <= thread->signal_stack.ss_size || SYS(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) ||
-        space.rlim_cur != RLIM_INFINITY)
+        space.rlim_cur != RLIM_INFINITY || ++enlarged_count > MOST_ENLARGED)
         return;
     uint8_t *base =
         sys_map(page + size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);

@@ -421,9 +421,24 @@ uint64_t source_close(struct source *source)
     return reading.count - source->last.count;
 }
 
+void source_pause(struct source *source)
+{
+    if (has_descriptor(source))
+        SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_DISABLE, 0);
+    else
+        source_close(source);
+}
+
 int source_resume(struct source *source, uint64_t mean_period)
 {
+    const bool has_new_mean = source->mean_period != mean_period;
     source->mean_period = mean_period;
+    if (source->ring.header && has_descriptor(source)) {
+        if (has_new_mean && !source->first_period)
+            change_period(source);
+        return (int)-SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    source_close(source);
     source->first_period = 0;
     source->period = source->settings->is_clock ? mean_period : draw_period(source);
     const int error = mapping_budget_take() ? reopen(source, source->period) : ENOMEM;

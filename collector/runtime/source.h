@@ -53,7 +53,10 @@ bool source_back_off(struct source *source);
 /* Returns what was counted since the last sample, where no random first period stands for it. */
 uint64_t source_close(struct source *source);
 
-/* Opens a closed one again, running, with a new mean period. Returns 0 or an error number. */
+/* Stops it, and keeps what it has counted towards its next sample where that can be done. */
+void source_pause(struct source *source);
+
+/* Runs a paused or closed one again, with a new mean period. Returns 0 or an error number. */
 int source_resume(struct source *source, uint64_t mean_period);
 
 /* In a forked child, which inherits the descriptor but not the ring. */

@@ -165,10 +165,9 @@ void thread_update_name(struct thread *thread)
 /* Returns the perf clock, if this thread has one. */
 static const struct source *open_sources(struct thread *thread)
 {
-    const struct control *control = runtime.control;
     const struct source *clock = NULL;
-    for (uint32_t i = 0; i < control->source_count; i++) {
-        const struct source_settings *settings = &control->sources[i];
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
+        const struct source_settings *settings = &runtime.sources[i];
         const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
         const int error = source_open(&thread->sources[i], settings, thread->tid, random);
         if (error)
@@ -201,7 +200,7 @@ void thread_resume(struct thread *thread)
             runtime_note(NOTE_THREAD_NOT_SAMPLED, error);
     }
     const uint64_t start_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-    for (uint32_t i = 0; i < control->source_count; i++)
+    for (uint32_t i = 0; i < runtime.source_count; i++)
         source_start(&thread->sources[i], start_time);
     thread->is_sampling = true;
     MODULES_CALL(thread_begin, thread);
@@ -216,9 +215,9 @@ void thread_suspend(struct thread *thread)
     own_cost_begin();
     MODULES_CALL(thread_end, thread, thread->exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS);
     thread->is_sampling = false;
-    for (uint32_t i = 0; i < runtime.control->source_count; i++) {
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
         const uint64_t rest = source_close(&thread->sources[i]);
-        sampler_tally(thread, TALLY_UNSAMPLED, runtime.control->sources[i].metric, rest);
+        sampler_tally(thread, TALLY_UNSAMPLED, runtime.sources[i].metric, rest);
     }
     watch_turns_reset(&thread->watch_turns, false);
     sampler_finish(thread);
@@ -300,7 +299,7 @@ void threads_after_fork(void)
 {
     free_states = 0;
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
-        for (uint32_t i = 0; thread->is_taken && i < runtime.control->source_count; i++)
+        for (uint32_t i = 0; thread->is_taken && i < runtime.source_count; i++)
             source_forget(&thread->sources[i]);
         watch_turns_reset(&thread->watch_turns, true);
         /* Another thread may have been between two blocks, so only our own is surely mapped. */

@@ -14,6 +14,9 @@ enum {
     PERIOD_IN_TURNS = 2 * PACE_LEAST_STEP,
     TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
     TRAP_COST_PRECISION = 8, /* the program's own time is lost in its error below this part */
+    RARE_PART = 1000,        /* of the leader's accesses, below which a watchpoint never rests */
+    HALF_LIFE = 1 << 16,     /* accesses */
+    SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     STACK_WORDS = 24,
     STACK_WORDS_BELOW = 8,
 };
@@ -53,40 +56,77 @@ static void announce(void)
 }
 
 /* Where no loop tells its pace, the accesses are taken to be as far apart as they can well be. */
-static uint64_t own_time(const struct watch_turns *turns, uint64_t accesses, uint64_t elapsed)
+static uint64_t own_time(const struct watch_turns *turns, uint64_t accesses, uint64_t trapped,
+                         uint64_t elapsed)
 {
-    const double rate = turns->pace.rate;
-    const uint64_t trapped = accesses * runtime.control->trap_cost, left = excess(elapsed, trapped);
-    if (rate > 0)
-        return (uint64_t)((double)accesses * PARTS_OF_NANOSECOND / rate);
-    return PARTS_OF_NANOSECOND *
-           (left > trapped / TRAP_COST_PRECISION ? left : trapped / TRAP_COST_PRECISION);
+    const uint64_t left = excess(elapsed, trapped), least = trapped / TRAP_COST_PRECISION;
+    if (turns->pace.rate > 0)
+        return (uint64_t)((double)accesses * PARTS_OF_NANOSECOND / turns->pace.rate);
+    return PARTS_OF_NANOSECOND * (left > least ? left : least);
 }
 
-void watch_turns_weigh(struct watch_turns *turns, const ucontext_t *context, struct sample *sample)
+static bool is_busy(const struct watch_turns *turns, uint32_t source)
+{
+    return turns->recent[source] * RARE_PART > turns->recent[turns->leader];
+}
+
+static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t seen)
+{
+    turns->recent[source] += seen;
+    if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
+        turns->leader = source;
+        turns->pace = (struct pace){0};
+    }
+    turns->seen_of_late += seen;
+    for (uint32_t i = 0; turns->seen_of_late > HALF_LIFE && i < runtime.source_count; i++)
+        turns->recent[i] /= 2;
+    turns->seen_of_late = turns->seen_of_late > HALF_LIFE ? 0 : turns->seen_of_late;
+}
+
+/* Settles the account since the leader's last sample, and sets the scale until its next. */
+static void lead(struct watch_turns *turns, const ucontext_t *context, const struct sample *sample,
+                 uint64_t now)
+{
+    const uint64_t elapsed = excess(now, turns->last_time), trapped = turns->trapped;
+    turns->last_time = now;
+    turns->trapped = turns->scaled_until = 0;
+    turns->accesses += sample->weight;
+    turns->overdraft = excess(turns->overdraft + trapped, elapsed / 3 * 2);
+    if (turns->overdraft < ALLOWANCE / 2)
+        return;
+    look(turns, context, sample->data_address);
+    if (turns->overdraft <= ALLOWANCE - (trapped < SLACK_LIMIT ? trapped : SLACK_LIMIT))
+        return;
+    const uint64_t due = elapsed / WATCHED_PER_RESTED,
+                   rest = due < 2 * SHORTEST_REST ? due : 2 * SHORTEST_REST;
+    turns->overdraft = turns->overdraft < ALLOWANCE ? turns->overdraft : ALLOWANCE;
+    turns->rest_due += (int64_t)rest;
+    turns->watched = own_time(turns, sample->weight, trapped, elapsed);
+    turns->whole = turns->watched + rest * PARTS_OF_NANOSECOND;
+    turns->scaled_until = now + 2 * elapsed;
+    announce();
+}
+
+void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+                       struct sample *sample)
 {
     const uint64_t trap_cost = runtime.control->trap_cost;
     if (!trap_cost || turns->cannot_rest)
         return;
-    const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID), elapsed = now - turns->last_time;
-    turns->last_time = now;
-    turns->accesses += sample->weight;
+    count_recent(turns, source, sample->weight);
+    if (!is_busy(turns, source) || (turns->resting && !(turns->resting >> source & 1)))
+        return;
+    const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     turns->has_trapped = true;
-    turns->overdraft =
-        excess(turns->overdraft + (sample->weight + TRAPS_PER_SIGNAL) * trap_cost, elapsed / 3 * 2);
-    if (turns->overdraft < ALLOWANCE / 2)
+    turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * trap_cost;
+    if (source == turns->leader)
+        lead(turns, context, sample, now);
+    if (now >= turns->scaled_until || !turns->watched)
         return;
-    look(turns, context, sample->data_address);
-    if (turns->overdraft <= ALLOWANCE)
-        return;
-    const uint64_t due = elapsed / WATCHED_PER_RESTED,
-                   rest = due < 2 * SHORTEST_REST ? due : 2 * SHORTEST_REST;
-    turns->overdraft = ALLOWANCE;
-    turns->rest_due += (int64_t)rest;
     sample->flags |= SAMPLE_MULTIPLEXED;
-    sample->time_running = own_time(turns, sample->weight, elapsed);
-    sample->time_enabled = sample->time_running + rest * PARTS_OF_NANOSECOND;
-    announce();
+    sample->time_running = turns->watched;
+    sample->time_enabled = turns->whole;
+    turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
 }
 
 static void begin_rest(struct thread *thread)
@@ -94,11 +134,10 @@ static void begin_rest(struct thread *thread)
     struct watch_turns *turns = &thread->watch_turns;
     turns->alarm = (struct source){.settings = &alarm_settings, .fd = -1, .tid = thread->tid};
     turns->cannot_rest = source_resume(&turns->alarm, (uint64_t)turns->rest_due);
-    for (uint32_t i = 0; i < runtime.control->source_count && !turns->cannot_rest; i++) {
-        struct source *source = &thread->sources[i];
-        if (source->ring.header && source->settings->attr.type == PERF_TYPE_BREAKPOINT) {
+    for (uint32_t i = 0; i < runtime.source_count && !turns->cannot_rest; i++) {
+        if (thread->sources[i].ring.header && is_busy(turns, i)) {
             turns->resting |= 1U << i;
-            source_close(source);
+            source_pause(&thread->sources[i]);
         }
     }
     turns->rest_start = sys_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -111,19 +150,19 @@ static void end_rest(struct thread *thread, uint64_t handled)
                    gap = excess(now - turns->rest_start, handled);
     turns->gap += gap;
     turns->rest_due -= (int64_t)gap;
-    turns->last_time += gap;
     source_close(&turns->alarm);
-    for (uint32_t i = 0; i < runtime.control->source_count; i++) {
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
         struct source *source = &thread->sources[i];
-        const int error =
-            turns->resting >> i & 1
-                ? source_resume(source, source->mean_period < PERIOD_IN_TURNS ? source->mean_period
-                                                                              : PERIOD_IN_TURNS)
-                : 0;
+        const uint64_t period =
+            source->mean_period < PERIOD_IN_TURNS ? source->mean_period : PERIOD_IN_TURNS;
+        const int error = turns->resting >> i & 1 ? source_resume(source, period) : 0;
         if (error)
             runtime_note(NOTE_EVENT_NOT_OPENED, error);
     }
     turns->resting = 0;
+    const uint64_t away = sys_clock(CLOCK_THREAD_CPUTIME_ID) - turns->rest_start;
+    turns->last_time += away;
+    turns->scaled_until += away;
 }
 
 void watch_turns_take(struct thread *thread, uint64_t signal_time)
@@ -146,6 +185,6 @@ void watch_turns_reset(struct watch_turns *turns, bool is_after_fork)
         source_forget(&turns->alarm);
     else
         source_close(&turns->alarm);
-    if (turns->accesses)
+    if (turns->recent[turns->leader] || turns->accesses)
         *turns = (struct watch_turns){0};
 }

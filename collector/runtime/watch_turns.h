@@ -1,8 +1,8 @@
 /* Bounds what watchpoints cost a thread. Each access traps, whatever the period.
  *
- * Once traps have taken over two thirds of a thread's time for a second or so, its watchpoints rest
- * for a quarter of the time, a millisecond or two at once. The samples before a rest are scaled up
- * to stand for it. Accesses that are further apart are again all counted. */
+ * Once traps have taken over two thirds of a thread's time for a second or so, its busy watchpoints
+ * rest for a quarter of the time, a millisecond or two at once. The samples before a rest are
+ * scaled up to stand for it. Accesses that are further apart are again all counted. */
 #pragma once
 
 #include "collector/runtime/pace.h"
@@ -17,14 +17,20 @@ struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
     bool has_trapped, cannot_rest;
-    uint64_t accesses, last_time, rest_start, gap;
+    uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
+    uint32_t leader; /* the busiest source, whose samples set the scale for all that rest */
+    uint64_t accesses, last_time;          /* the leader's */
+    uint64_t trapped;                      /* since then */
+    uint64_t watched, whole, scaled_until; /* the scale is whole / watched */
+    uint64_t rest_start, gap;
     uint32_t resting; /* a bit for each source */
     struct source alarm;
     struct pace pace;
 };
 
 /* Takes a watchpoint's sample before it is recorded, and may scale it. */
-void watch_turns_weigh(struct watch_turns *turns, const ucontext_t *context, struct sample *sample);
+void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+                       struct sample *sample);
 
 /* At the end of each signal: begins or ends a rest, if one is due. */
 void watch_turns_take(struct thread *thread, uint64_t signal_time);

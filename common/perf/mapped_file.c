@@ -4,8 +4,6 @@
 
 #include <unistd.h>
 
-#define DELETED_SUFFIX " (deleted)"
-
 static void free_file(void *element)
 {
     struct mapped_file *file = element;

@@ -204,6 +204,10 @@ refuses() {
     assert_contains "$output" '6 of your own files'
     for file in "${own[@]}"; do [[ $(<"run.er/$file") == "$file" ]]; done
     [[ ! -e run.er/streams/$old && $(ls -A) != *replaced* ]]
+    record sh -c 'echo newer >>run.er/notes.txt' 2>/dev/null
+    printf '#!/nonexistent\n' >unrunnable && chmod +x unrunnable
+    run -126 record ./unrunnable
+    [[ $(<run.er/notes.txt) == $'notes.txt\nnewer' ]]
 }
 
 @test "-O refuses an experiment that is still being written" {

@@ -65,3 +65,14 @@ require_namespaces() {
     unshare --map-root-user --pid --fork --mount-proc collect -q -o run.er ./unnoticed orphan
     assert_burnt work
 }
+
+@test "plugins with the same size and time, and no build ID, are told apart" {
+    compile runtime/vanishing.c
+    for name in one two; do
+        compile runtime/burn.c -shared -fPIC -Wl,--build-id=none -Dmain="${name}_main" -Dwork="${name}_work" -Wl,--defsym=work="${name}_work" -o "$name.so"
+    done
+    touch -r one.so two.so
+    record sh -c './vanishing library ./one.so & ./vanishing library ./two.so; wait'
+    report
+    assert_json '[.functions[] | select(.exclusive.cpu > 0.03) | .name, .aliases[]?] | index("one_work") and index("two_work")' report.json
+}

@@ -130,8 +130,8 @@ assert_charged() {
 @test "a variable that is written all the time is watched in turns, and its count is estimated" {
     require_watchpoints
     compile runtime/hot_variable.c
-    run -0 timeout 120 collect -q -o run.er -h watch:counter,10000 ./hot_variable
+    run -0 timeout 120 collect -q -o run.er -h watch:counter,10000 -h watch:tenth,1000 -h watch:seldom ./hot_variable
     assert_contains "${lines[0]}" 'watching in turns from now on'
     report
-    assert_json '.functions | named("count_up").exclusive["watch:counter"] / 2e8 | near(1; 0.25)' report.json
+    assert_json '.functions | named("count_up").exclusive | (.["watch:counter"] / 2e8, .["watch:tenth"] / 2e7 | near(1; 0.25)), .["watch:seldom"] == 1000' report.json
 }

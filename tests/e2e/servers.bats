@@ -8,7 +8,7 @@ setup() {
     PATH=$PATH:/usr/sbin:$(printf '%s:' /usr/lib/postgresql/*/bin)
     folder=$(mktemp -d /tmp/servers.XXXXXX)
     cd "$folder" || return
-    as_user=()
+    as_user=() as_owner=()
     if ((EUID == 0)); then
         as_user=(runuser -u nobody --)
         chown nobody .
@@ -25,7 +25,7 @@ teardown() {
 
 # serve SOCKET COMMAND...
 serve() {
-    collect -q -s on -i on -o run.er "${as_user[@]}" "${@:2}" >log 2>&1 3>&- &
+    "${as_owner[@]}" collect -q -s on -i on -o run.er "${as_user[@]:${#as_owner[@]}}" "${@:2}" >log 2>&1 3>&- &
     for _ in {1..600}; do
         [[ -S $1 && -s pid ]] && return
         sleep 0.1
@@ -71,6 +71,7 @@ stop() {
 
 @test "redis serves, and saves in a child" {
     require_tool redis-server redis-benchmark
+    as_owner=("${as_user[@]}") # so that root's run tries an ordinary user's collect too
     serve socket redis-server --port 0 --unixsocket socket --pidfile pid
     redis-benchmark -s socket -q -n 200000 -t incr >/dev/null
     [[ $(redis-cli -s socket get counter:__rand_int__) == 200000 ]]

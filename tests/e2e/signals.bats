@@ -38,7 +38,7 @@ supervise() {
 
 @test "a program sees only its own SIGURG, however it takes it" {
     compile runtime/own_signals.c
-    for way in handler blocked sigwait signalfd after-signalfd pending both in-handler; do
+    for way in handler blocked sigwait signalfd after-signalfd pending both reset in-handler; do
         echo "$way"
         ./own_signals "$way"
         record -a off -p hi ./own_signals "$way"

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 DEFINE_BURNER(work)
@@ -104,6 +105,16 @@ static void uses_spare_signal_too(void)
     CHECK(calls == 0 && raise(SIGSTKFLT) == 0 && raise(SIGURG) == 0 && calls == 101);
 }
 
+static void resets_by_number(void)
+{
+    const unsigned long by_default[4] = {0};
+    signal(SIGURG, count_call);
+    for (int number = 1; number < 32; number++)
+        syscall(SYS_rt_sigaction, number, by_default, NULL, 8);
+    work();
+    CHECK(raise(SIGURG) == 0 && calls == 0);
+}
+
 static void work_in_handler(int number)
 {
     work();
@@ -126,6 +137,7 @@ int main(int count, char **arguments)
                                              {"after-signalfd", works_after_reading},
                                              {"pending", works_while_pending},
                                              {"both", uses_spare_signal_too},
+                                             {"reset", resets_by_number},
                                              {"in-handler", works_in_handler}};
     sigemptyset(&urgent);
     sigaddset(&urgent, SIGURG);

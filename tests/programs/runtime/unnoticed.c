@@ -179,8 +179,10 @@ static void keeps_threads(void)
     pthread_t *threads = calloc(count, sizeof *threads);
     pthread_attr_t small;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 256 << 10);
+    pthread_attr_setstacksize(&small, 1 << 20);
     pthread_barrier_init(&all_alive, NULL, count + 1);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK},
+              NULL);
     long start = 0;
     for (int i = 0; i < count; i++) {
         start = i % tenth ? start : thread_ms();

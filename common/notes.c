@@ -74,17 +74,20 @@ char *note_text(enum note note, int error)
             {"a program made threads with clone, and not through libc's thread functions",
              "their time is under <Unsampled>; 'collect --outside' samples them too"},
         [NOTE_WATCH_IN_TURNS] =
-            {"a watched variable is accessed so often that trapping each access would take too "
-             "long",
-             "from then on it was watched in turns, and its counts are estimates, which are too "
-             "low where no loop counter showed the pace; --strict counts every access"},
+            {"a watched variable is accessed so often that it was watched in turns",
+             "its counts are estimates; --strict counts every access, however long that takes"},
+        [NOTE_WATCH_WITHOUT_PACE] =
+            {"nothing in the program showed how many accesses were missed between those turns",
+             "the counts are only lower bounds, and may be hundreds of times too low"},
     };
     if (!texts[note][0])
         return NULL;
     const bool is_out_of_reach =
         (note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE) &&
         (error == EACCES || error == ENOENT || error == EROFS || error == ESTALE);
-    const char *advice = is_out_of_reach
+    const char *advice = error == EMFILE && (note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE)
+                             ? "raise 'ulimit -n'"
+                         : is_out_of_reach
                              ? "the experiment was out of their reach, and collect had ended or "
                                "was in another network namespace; keep the program in the "
                                "foreground, or start collect as its user and in its namespaces"
@@ -111,8 +114,13 @@ const char *obstacle_text(uint64_t obstacle)
                "experiment; "
                "start collect as that user";
     case OBSTACLE_NO_COLLECT:
-        return "it needed sampling from outside when collect was out of reach; keep it in the "
-               "foreground, and in collect's network namespace";
+        return "it needed sampling from outside when collect had ended; keep it in the foreground";
+    case OBSTACLE_NO_ANSWER:
+        return "it needed sampling from outside, and collect was stopped or in another network "
+               "namespace; start collect inside that, or give --outside";
+    case OBSTACLE_NO_DESCRIPTORS:
+        return "it needed sampling from outside when collect had no descriptors to spare; raise "
+               "'ulimit -Hn', or give --outside";
     case OBSTACLE_NO_PERF_EVENTS:
         return "it needed sampling from outside where perf events are denied; 'collect -h' says "
                "how to allow them";

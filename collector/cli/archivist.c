@@ -273,15 +273,22 @@ void archivist_run_analyzer(const char *experiment_path)
     posix_spawnattr_destroy(&attributes);
 }
 
+void archivist_stop(struct archivist *archivist)
+{
+    if (!archivist)
+        return;
+    archivist->must_stop = true;
+    wake(archivist);
+    if (archivist->thread)
+        g_thread_join(g_steal_pointer(&archivist->thread));
+}
+
 void archivist_finish(struct archivist *archivist)
 {
     if (!archivist)
         return;
     struct control *control = archivist->run->control;
-    archivist->must_stop = true;
-    wake(archivist);
-    if (archivist->thread)
-        g_thread_join(archivist->thread);
+    archivist_stop(archivist);
     take_offers(archivist);
     /* All of them: a forked child announces nothing, and a killed process may not have got to it.
      */

@@ -19,6 +19,9 @@ void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_
 /* The same for a file that is to be copied only if a stream says that it was sampled. */
 void archivist_keep(struct archivist *archivist, const char *path, int fd, pid_t pid);
 
+/* Ends its thread; what is offered later waits for archivist_finish. Accepts NULL. */
+void archivist_stop(struct archivist *archivist);
+
 /* Copies what is left, runs the analyzer if that is needed and we are no rank, and frees the
  * archivist. Failures are warnings. Accepts NULL. */
 void archivist_finish(struct archivist *archivist);

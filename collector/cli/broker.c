@@ -12,8 +12,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum { MOST_SERVED_AT_END = 1024, SURVIVORS_GLANCE_MS = 500 };
 
 struct broker {
     const struct options *asked;
@@ -21,7 +25,8 @@ struct broker {
     const struct run *run;
     struct archivist *archivist;
     struct observer *observer; /* from the first request for one */
-    int socket;
+    int socket, stop_fd;
+    bool has_lent;
     atomic_bool is_closing;
     GThread *thread;
 };
@@ -48,7 +53,9 @@ struct broker *broker_open(const struct options *asked, const struct plan *made,
         return NULL;
     }
     begin_life(&served->control->broker_life);
-    return g_memdup2(&(struct broker){asked, made, served, .socket = fd}, sizeof(struct broker));
+    return g_memdup2(
+        &(struct broker){asked, made, served, .socket = fd, .stop_fd = eventfd(0, EFD_CLOEXEC)},
+        sizeof(struct broker));
 }
 
 static bool answer(int socket, uint32_t word, int fd)
@@ -88,6 +95,10 @@ static void lend_stream(const struct run *served, pid_t asker, uint32_t number, 
 
 static enum obstacle start_observer(struct broker *broker)
 {
+    if (broker->run->control->has_collect_ended)
+        return OBSTACLE_NO_COLLECT;
+    if (!process_has_spare_descriptors())
+        return OBSTACLE_NO_DESCRIPTORS;
     if (broker->observer)
         return OBSTACLE_NONE;
     if (!outside_is_allowed())
@@ -135,6 +146,7 @@ static void serve_one(struct broker *broker, const struct request *request,
         lend_control(broker->run, socket);
         break;
     case REQUEST_STREAM:
+        broker->has_lent = true;
         lend_stream(broker->run, parcel->sender, request->number, socket);
         break;
     case REQUEST_PREPARE:
@@ -163,23 +175,54 @@ static void serve_one(struct broker *broker, const struct request *request,
     }
 }
 
-/* Closing an asker's socket is an answer too. What has queued up by the end is still served. */
+/* Closing an asker's socket is an answer too. */
+static void serve_next(struct broker *broker)
+{
+    const uint64_t *secret = broker->run->secret;
+    struct request request;
+    struct parcel parcel = {.bytes = &request, .size = sizeof request};
+    const long size = parcel_receive(broker->socket, &parcel, 0);
+    if (size == sizeof request && parcel.sender &&
+        !((request.secret[0] ^ secret[0]) | (request.secret[1] ^ secret[1])))
+        serve_one(broker, &request, &parcel);
+    close_descriptor(&parcel.fds[0]);
+    close_descriptor(&parcel.fds[1]);
+}
+
+static bool await_request(const struct broker *broker, int other_fd, int milliseconds)
+{
+    struct pollfd watched[] = {{broker->socket, POLLIN, 0}, {other_fd, POLLIN, 0}};
+    return poll(watched, G_N_ELEMENTS(watched), milliseconds) > 0 && watched[0].revents;
+}
+
+/* What has queued up by the end is still served, unless more keeps coming. */
 static void *serve(void *state)
 {
     struct broker *broker = state;
-    const uint64_t *secret = broker->run->secret;
     originals_survive_truncation();
-    for (long size = 1; size > 0 || size == -EINTR || (size == 0 && !broker->is_closing);) {
-        struct request request;
-        struct parcel parcel = {.bytes = &request, .size = sizeof request};
-        size = parcel_receive(broker->socket, &parcel, 0);
-        if (size == sizeof request && parcel.sender &&
-            !((request.secret[0] ^ secret[0]) | (request.secret[1] ^ secret[1])))
-            serve_one(broker, &request, &parcel);
-        close_descriptor(&parcel.fds[0]);
-        close_descriptor(&parcel.fds[1]);
+    for (int left = MOST_SERVED_AT_END; left; left -= broker->is_closing) {
+        if (await_request(broker, broker->stop_fd, -1))
+            serve_next(broker);
+        else if (broker->is_closing)
+            break;
     }
     return NULL;
+}
+
+/* A daemon that has no access to the experiment needs a stream for each child that it makes. */
+static _Noreturn void serve_survivors(struct broker *broker)
+{
+    const struct run *served = broker->run;
+    process_become_helper((const int[]){broker->socket, served->folder_fd, served->control_fd, -1});
+    begin_life(&served->control->broker_life);
+    broker->archivist = NULL;
+    for (;;) {
+        g_autofree char *place = run_find_experiment(served);
+        if (await_request(broker, -1, place ? SURVIVORS_GLANCE_MS : 0) && place)
+            serve_next(broker);
+        else if (!place || !run_has_survivors(served))
+            _exit(0);
+    }
 }
 
 void broker_start(struct broker *broker, struct archivist *archivist)
@@ -192,18 +235,26 @@ void broker_start(struct broker *broker, struct archivist *archivist)
         shutdown(broker->socket, SHUT_RD);
 }
 
-void broker_close(struct broker *broker)
+bool broker_close(struct broker *broker)
 {
     if (!broker)
-        return;
-    broker->run->control->broker_life = 0;
+        return false;
+    struct control *control = broker->run->control;
     broker->is_closing = true;
-    shutdown(broker->socket, SHUT_RD);
+    eventfd_write(broker->stop_fd, 1);
     if (broker->thread)
         g_thread_join(broker->thread);
+    control->has_collect_ended = true;
     if (broker->observer)
         observer_finish(broker->observer, NULL);
-    observer_free(broker->observer);
+    g_clear_pointer(&broker->observer, observer_free);
+    const bool has_survivors = broker->thread && run_has_survivors(broker->run);
+    const pid_t successor = has_survivors && (geteuid() == 0 || broker->has_lent) ? fork() : -1;
+    if (successor == 0)
+        serve_survivors(broker);
+    control->broker_life = (unsigned)MAX(successor, 0);
     close(broker->socket);
+    close_descriptor(&broker->stop_fd);
     g_free(broker);
+    return has_survivors;
 }

@@ -16,5 +16,7 @@ struct broker *broker_open(const struct options *asked, const struct plan *made,
 /* Answers in a thread of its own. `archivist` may be NULL. Accepts a NULL broker. */
 void broker_start(struct broker *broker, struct archivist *archivist);
 
-/* Completes the streams of what was sampled from outside, too. Accepts NULL. */
-void broker_close(struct broker *broker);
+/* Completes the streams of what was sampled from outside, too. Returns whether processes of the run
+ * live on; a forked helper may then lend them files until they end, so no other thread may be
+ * running. Accepts NULL. */
+bool broker_close(struct broker *broker);

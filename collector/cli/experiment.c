@@ -44,6 +44,12 @@ static bool move_aside(struct experiment *made, GError **error)
     return true;
 }
 
+static bool holds_working_folder(const char *name)
+{
+    g_autofree char *path = realpath(name, NULL), *here = realpath(".", NULL);
+    return path && here && g_str_has_prefix(here, path) && strchr("/", here[strlen(path)]);
+}
+
 bool experiment_may_take(const char *name, bool may_replace, GError **error)
 {
     struct stat status;
@@ -56,6 +62,10 @@ bool experiment_may_take(const char *name, bool may_replace, GError **error)
     if (exists && !may_replace)
         return fail(error, FAILURE_USAGE,
                     "the experiment %s already exists; choose another name, or replace it with -O",
+                    name);
+    if (exists && holds_working_folder(name))
+        return fail(error, FAILURE_USAGE,
+                    "the current folder is in %s, which -O would remove; run collect from another",
                     name);
     if (exists && experiment_is_in_use(name))
         return fail(

@@ -12,11 +12,16 @@
 
 enum { MOST_PROGRAMS_NAMED = 5 };
 
+struct unprofiled {
+    uint64_t obstacle;
+    uint32_t times;
+};
+
 struct review {
     const struct launch *launch;
     uint64_t samples, streams;
     uint64_t notes[NOTE_KINDS];
-    GHashTable *unprofiled; /* paths */
+    GHashTable *unprofiled; /* struct unprofiled, by path */
 };
 
 static uint64_t count_samples(const struct stream_index *index, bool is_shared)
@@ -48,11 +53,32 @@ static void review_stream(const char *path, struct review *review)
         review->notes[note] = MAX(review->notes[note], index->notes[note]);
     for (guint i = 0; i < index->unprofiled->len; i++) {
         const struct remark *program = &g_array_index(index->unprofiled, struct remark, i);
-        if (g_hash_table_add(review->unprofiled, g_strdup(program->text)) &&
-            g_hash_table_size(review->unprofiled) <= MOST_PROGRAMS_NAMED)
-            launch_warn(review->launch, "%s ran unprofiled: %s", program->text,
-                        obstacle_text(program->number));
+        struct unprofiled *known = g_hash_table_lookup(review->unprofiled, program->text);
+        if (!known)
+            g_hash_table_insert(review->unprofiled, g_strdup(program->text),
+                                known = g_new0(struct unprofiled, 1));
+        *known = (struct unprofiled){program->number, known->times + 1};
     }
+}
+
+static void warn_of_unprofiled(const struct review *review)
+{
+    g_autoptr(GList) paths =
+        g_list_sort(g_hash_table_get_keys(review->unprofiled), (GCompareFunc)strcmp);
+    guint named = 0;
+    for (const GList *path = paths; path && named < MOST_PROGRAMS_NAMED;
+         path = path->next, named++) {
+        const struct unprofiled *program = g_hash_table_lookup(review->unprofiled, path->data);
+        g_autofree char *times = program->times > 1 && !review->launch
+                                     ? g_strdup_printf(" %u times", program->times)
+                                     : g_strdup("");
+        launch_warn(review->launch, "%s ran unprofiled%s: %s", (const char *)path->data, times,
+                    obstacle_text(program->obstacle));
+    }
+    if (g_hash_table_size(review->unprofiled) > named)
+        launch_warn(review->launch,
+                    "%u programs in all ran unprofiled; 'analyzer -overview' lists them",
+                    g_hash_table_size(review->unprofiled));
 }
 
 static void warn_of_lost(uint64_t lost_samples)
@@ -76,10 +102,11 @@ static bool lacks_streams(const struct review *review)
 }
 
 bool outcome_review(const struct options *asked, const struct run *ended,
-                    const struct launch *joined, struct run_summary *summary)
+                    const struct launch *joined, bool has_survivors, struct run_summary *summary)
 {
     const struct control *control = ended->control;
-    g_autoptr(GHashTable) unprofiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) unprofiled =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     struct review review = {.launch = joined, .unprofiled = unprofiled};
     g_autoptr(GError) error = NULL;
     summary->lost_samples = control->lost_samples;
@@ -96,9 +123,7 @@ bool outcome_review(const struct options *asked, const struct run *ended,
     if (joined)
         run_summary_write(summary, ended->experiment_path, ended->name, NULL);
 
-    if (g_hash_table_size(unprofiled) > MOST_PROGRAMS_NAMED)
-        launch_warn(joined, "%u programs in all ran unprofiled; 'analyzer -overview' lists them",
-                    g_hash_table_size(unprofiled));
+    warn_of_unprofiled(&review);
     for (enum note note = 0; note < NOTE_KINDS; note++) {
         g_autofree char *text =
             review.notes[note] ? note_text(note, (int)(review.notes[note] - 1)) : NULL;
@@ -114,7 +139,7 @@ bool outcome_review(const struct options *asked, const struct run *ended,
             : exact_is_asked(asked) ? "Valgrind could not start the program"
                                     : "the program ended before the runtime started in it, or its "
                                       "loader ignored LD_PRELOAD");
-    else if (!review.samples && !joined && !g_hash_table_size(unprofiled) &&
+    else if (!review.samples && !joined && !has_survivors && !g_hash_table_size(unprofiled) &&
              !lacks_streams(&review))
         warn_of_no_samples(control->is_paused || control->record_from,
                            !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));

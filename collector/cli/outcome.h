@@ -9,7 +9,7 @@
  * warning for each kind of trouble, once in a launch; `joined` is NULL unless we are a rank. False
  * if no process recorded anything. */
 bool outcome_review(const struct options *asked, const struct run *ended,
-                    const struct launch *joined, struct run_summary *summary);
+                    const struct launch *joined, bool has_survivors, struct run_summary *summary);
 
 /* The closing line: the experiment, the sample count with `origin` after it, and the command to
  * view it. */

@@ -2,7 +2,11 @@
 
 #include "common/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The rest of the file from that field's value on, or "". */
@@ -58,14 +62,49 @@ bool process_catches(pid_t pid, int signal_number)
     return g_ascii_strtoull(mask, NULL, 16) >> (signal_number - 1) & 1;
 }
 
-void process_close_descriptors(int first, int kept, bool only_inherited)
+static bool is_among(int fd, const int kept[])
+{
+    while (*kept >= 0 && *kept != fd)
+        kept++;
+    return *kept >= 0;
+}
+
+static void close_descriptors(int first, const int kept[], bool only_inherited)
 {
     g_autoptr(GPtrArray) names = list_folder("/proc/self/fd", "");
     for (guint i = 0; i < names->len; i++) {
         const int fd = (int)g_ascii_strtoll(names->pdata[i], NULL, 10);
-        if (fd >= first && fd != kept && (!only_inherited || fcntl(fd, F_GETFD) == 0))
+        if (fd >= first && !is_among(fd, kept) && (!only_inherited || fcntl(fd, F_GETFD) == 0))
             close(fd);
     }
+}
+
+void process_hide(const int kept[])
+{
+    prctl(PR_SET_NAME, "stacktally");
+    memset(program_invocation_name, ' ', strlen(program_invocation_name));
+    close_descriptors(0, kept, false);
+}
+
+void process_become_helper(const int kept[])
+{
+    process_hide(kept);
+    process_reserve_standard_streams();
+    setsid();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    g_chdir("/");
+}
+
+bool process_has_spare_descriptors(void)
+{
+    enum { RESERVE = 64 };
+    struct rlimit files = {0};
+    allow_many_files();
+    getrlimit(RLIMIT_NOFILE, &files);
+    auto_close const int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    return lowest_free >= 0 && (uint64_t)lowest_free + RESERVE < files.rlim_cur;
 }
 
 void process_reserve_standard_streams(void)
@@ -84,5 +123,5 @@ void process_release_inherited(void)
         dup2(nothing, STDIN_FILENO);
         dup2(nothing, STDOUT_FILENO);
     }
-    process_close_descriptors(STDERR_FILENO + 1, -1, true);
+    close_descriptors(STDERR_FILENO + 1, (const int[]){-1}, true);
 }

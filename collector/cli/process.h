@@ -18,8 +18,15 @@ uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
 
-/* Closes descriptors from `first` up, except `kept`. Those that we inherited lack close-on-exec. */
-void process_close_descriptors(int first, int kept, bool only_inherited);
+/* For a forked child: closes all descriptors but `kept`, which ends with -1, and takes another
+ * name, so that whoever signals collect by name does not reach it. */
+void process_hide(const int kept[]);
+
+/* The same for one that outlives us: it leaves our session and folder, and can be signalled. */
+void process_become_helper(const int kept[]);
+
+/* Whether more can be opened and still leave some for writing the experiment. */
+bool process_has_spare_descriptors(void);
 
 /* Fills any closed standard stream, for us alone, so that no file of ours takes its number. */
 void process_reserve_standard_streams(void);

@@ -107,7 +107,8 @@ static void attend(const struct recording *recording, const struct child *child,
     }
     if (outsider)
         observer_finish(outsider, summary);
-    broker_close(broker);
+    archivist_stop(archivist);
+    const bool has_survivors = broker_close(broker);
     g_autofree char *place = run_find_experiment(current);
     if (!place) {
         archivist_finish(archivist);
@@ -118,16 +119,20 @@ static void attend(const struct recording *recording, const struct child *child,
     experiment_follow(recording->folder, place);
     if (exact_is_asked(asked))
         exact_review(asked, current, recording->launch);
-    const bool has_streams = outcome_review(asked, current, recording->launch, summary);
+    const bool has_streams =
+        outcome_review(asked, current, recording->launch, has_survivors, summary);
     archivist_finish(archivist);
     if (asked->is_quiet || recording->launch)
         return;
+    if (has_survivors)
+        say("the program has left processes running, which go on recording; when they have ended, "
+            "'analyzer -archive' saves their files");
     if (exact_is_asked(asked) && has_streams)
         outcome_announce_contents(recording->folder->name,
                                   asked->trace ? "exact counts and a trace (see -trace)"
                                                : "exact counts and communication (see -comm)");
     else
-        outcome_announce(recording->folder->name, summary->samples, "");
+        outcome_announce(recording->folder->name, summary->samples, has_survivors ? " so far" : "");
 }
 
 /* Each of the next three returns 0 once it has recorded, or an exit status once it has said why. */

@@ -7,12 +7,13 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/file.h>
 
 /* A merged experiment numbers its runs. */
 #define RUN_FILE                                                                                   \
     "^([\\w-]+-[0-9]+-[0-9a-f]{8}|[0-9]+)\\.([0-9]+\\.\\w+|json|rank|clock|control|log)(\\.\\w{6}" \
     ")?$"
+
+#define ARCHIVED_FILE "^([0-9a-f]{8,}(\\.dw[op])?|.*\\.stream|\\.partial-\\w{6})$"
 
 /* The folders that a user may have written to, with the names of ours in each. */
 static const struct {
@@ -20,15 +21,17 @@ static const struct {
 } layout[] = {
     {STREAMS_FOLDER, RUN_FILE},
     {RUNS_FOLDER, RUN_FILE},
+    {ARCHIVE_FOLDER "/aliases", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/debug", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/frames", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/kernel", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/maps", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/objects", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/sources", ARCHIVED_FILE},
     {ARCHIVE_FOLDER, "^(aliases|debug|frames|kernel|maps|objects|sources)$"},
     {".", "^(" MANIFEST_FILE "|" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE
           "|\\" LAUNCH_FOLDER ")$"},
 };
-
-void experiment_mark_in_use(int control_fd)
-{
-    flock(control_fd, LOCK_EX | LOCK_NB);
-}
 
 bool experiment_is_in_use(const char *experiment)
 {
@@ -37,7 +40,7 @@ bool experiment_is_in_use(const char *experiment)
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(runs, names->pdata[i], NULL);
         auto_close const int fd = open_regular(path, NULL);
-        if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK)
+        if (fd >= 0 && presence_is_marked(fd, PRESENCE_OF_COLLECT))
             return true;
     }
     return false;
@@ -47,6 +50,8 @@ bool experiment_is_in_use(const char *experiment)
 static bool move_to_free_place(const char *from, const char *to)
 {
     struct stat status;
+    g_autofree char *folder = g_path_get_dirname(to);
+    g_mkdir_with_parents(folder, 0777);
     errno = EEXIST;
     return lstat(to, &status) != 0 && rename(from, to) == 0;
 }

@@ -4,8 +4,6 @@
 
 #include <stdbool.h>
 
-/* Holds for as long as the control page's descriptor is open. */
-void experiment_mark_in_use(int control_fd);
 bool experiment_is_in_use(const char *experiment);
 
 /* Moves all but our own files to the same places in `successor`, and says so. False, after a

@@ -1,6 +1,6 @@
 #include "collector/cli/run.h"
 
-#include "collector/cli/replacement.h"
+#include "collector/cli/exact.h"
 #include "collector/cli/trap_cost.h"
 #include "collector/launch/environment.h"
 #include "collector/launch/sys.h"
@@ -50,6 +50,7 @@ static void fill_control(struct control *control, const struct options *asked,
     control->toggle_signal = asked->toggle_signal;
     control->is_paused = asked->starts_paused;
     control->trap_cost = asked->is_strict ? 0 : trap_cost_measure(made);
+    control->starts_under_way = !asked->outside && !exact_is_asked(asked);
     control->files = file_view_now();
 }
 
@@ -75,7 +76,7 @@ bool run_create(const struct options *asked, const struct plan *made, const char
                     "name another place with -o",
                     experiment_path, problem ? g_strerror(problem) : "its files cannot be mapped");
     fill_control(created->control, asked, made);
-    experiment_mark_in_use(fd);
+    presence_mark(fd, PRESENCE_OF_COLLECT, true);
     return true;
 }
 
@@ -84,6 +85,7 @@ void run_clear(struct run *created)
     if (created->control)
         munmap(created->control, sizeof *created->control);
     if (created->name) {
+        presence_mark(created->control_fd, PRESENCE_OF_COLLECT, false); /* the broker may go on */
         close_descriptor(&created->folder_fd);
         close_descriptor(&created->control_fd);
     }
@@ -114,4 +116,13 @@ char *run_find_experiment(const struct run *created)
     return faccessat(created->folder_fd, MANIFEST_FILE, F_OK, 0) == 0
                ? g_file_read_link(created->experiment_path, NULL)
                : NULL;
+}
+
+bool run_has_survivors(const struct run *created)
+{
+    enum { GLANCE_US = 1000, MOST_GLANCES = 100 }; /* a start that fails is never counted off */
+    for (int glances = 0; created->control->starts_under_way > 0 && glances < MOST_GLANCES;
+         glances++)
+        g_usleep(GLANCE_US);
+    return presence_is_marked(created->control_fd, PRESENCE_OF_RUNTIME);
 }

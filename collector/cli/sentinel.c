@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,9 +24,7 @@ static bool take_pending(int number, pid_t parent)
 static _Noreturn void stand_guard(int connection, pid_t parent, pid_t program)
 {
     /* Whoever signals collect by name must not seem to have signalled the group. */
-    prctl(PR_SET_NAME, "stacktally");
-    memset(program_invocation_name, ' ', strlen(program_invocation_name));
-    process_close_descriptors(0, connection, false);
+    process_hide((const int[]){connection, -1});
     for (bool is_waiting = false;;) {
         uint8_t request = 0;
         if (poll(&(struct pollfd){connection, POLLIN, 0}, 1, is_waiting ? GLANCE_MS : -1) <= 0) {

@@ -66,8 +66,10 @@ struct control {
     struct wrapper_settings wrappers;
     struct source_settings sources[MAX_SOURCES];
 
-    struct file_view files;  /* collect's */
-    atomic_uint broker_life; /* has a bit of FUTEX_TID_MASK while collect answers requests */
+    struct file_view files;        /* collect's */
+    atomic_uint broker_life;       /* has a bit of FUTEX_TID_MASK while collect answers requests */
+    atomic_bool has_collect_ended; /* though the broker may still lend files */
+    atomic_int starts_under_way;   /* of programs whose runtime has yet to mark its presence */
 
     atomic_uint stream_count;
     /* A process marks the slot of its stream and sets the futex when it has mapped something. */

@@ -42,3 +42,16 @@ struct file_view file_view_now(void)
     SYS(SYS_newfstatat, AT_FDCWD, "/", &root, 0);
     return (struct file_view){mounts.st_ino, root.st_dev, root.st_ino};
 }
+
+void presence_mark(int control_fd, enum presence whose, bool is_present)
+{
+    const struct flock lock = {
+        .l_type = is_present ? F_RDLCK : F_UNLCK, .l_start = whose, .l_len = 1};
+    SYS(SYS_fcntl, control_fd, F_OFD_SETLK, &lock);
+}
+
+bool presence_is_marked(int control_fd, enum presence whose)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = whose, .l_len = 1};
+    return SYS(SYS_fcntl, control_fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}

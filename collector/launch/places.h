@@ -21,3 +21,12 @@ struct file_view {
 };
 
 struct file_view file_view_now(void);
+
+/* Marks on the control page's file. One lasts while the file is open or mapped through that
+ * descriptor. */
+enum presence { PRESENCE_OF_COLLECT, PRESENCE_OF_RUNTIME };
+
+void presence_mark(int control_fd, enum presence whose, bool is_present);
+
+/* Through any other descriptor. */
+bool presence_is_marked(int control_fd, enum presence whose);

@@ -183,6 +183,12 @@ static void drop_subject(struct observer *self, guint index)
         totals_settle_part(&subject->probes, self->asked,
                            machine_time_since(self->machine_at_start),
                            task_thread_builder(tasks, tasks_thread(tasks, last.pid, last.tid)));
+    /* One that was already on its way out when we attached has not told of its exit. */
+    for (guint i = 0; subject->has_ended && subject->family && i < subject->family->len; i++) {
+        const uint32_t pid = (uint32_t)g_array_index(subject->family, pid_t, i);
+        if (g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(pid)))
+            tasks_exit(tasks, pid, pid);
+    }
     self->recent = NULL;
     g_ptr_array_remove_index_fast(self->subjects, index);
 }
@@ -361,7 +367,7 @@ enum obstacle observer_take_running(struct observer *self, pid_t pid)
             : NULL;
     if (!subject)
         return target_living_thread(pid) ? OBSTACLE_ATTACH_REFUSED : OBSTACLE_TOO_BRIEF;
-    g_autoptr(GArray) family = probe_family(self, subject);
+    const GArray *family = subject->family = probe_family(self, subject);
     note_differences(self, subject);
     const uint64_t now = sys_clock(CLOCK_MONOTONIC);
     subject_switch(subject, is_due(self, now), now);
@@ -401,8 +407,11 @@ void observer_finish(struct observer *self, struct run_summary *summary)
     drain(self, sys_clock(CLOCK_MONOTONIC));
     if (self->whole_run)
         settle_whole_run(self, summary);
-    while (self->subjects->len)
+    while (self->subjects->len) {
+        struct subject *subject = self->subjects->pdata[0];
+        subject->has_ended = probes_have_ended(&subject->probes);
         drop_subject(self, 0);
+    }
     struct tasks *tasks = &self->transcriber->tasks;
     self->control->lost_samples += transcriber_lost(self->transcriber);
     originals_give_back(&tasks->files, self->outdated_files);

@@ -24,7 +24,9 @@ struct subject *subject_open(const struct options *asked, const struct plan *mad
 
 void subject_free(void *subject)
 {
-    probes_close(&((struct subject *)subject)->probes);
+    struct subject *self = subject;
+    probes_close(&self->probes);
+    g_clear_pointer(&self->family, g_array_unref);
     g_free(subject);
 }
 

@@ -8,6 +8,7 @@ struct subject {
     uint32_t process; /* its number in the run, if it has one from before its exec */
     bool awaits_exec, is_sampling, had_children, has_ended;
     struct record_task last_seen;
+    GArray *family; /* of pid_t: those that ran already when it was probed; or NULL */
     struct probes probes;
     uint32_t repeats_left; /* of the last switch */
     uint64_t repeat_time;

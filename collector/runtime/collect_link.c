@@ -73,12 +73,13 @@ int collect_lend(enum request_kind kind, uint32_t number)
 
 enum obstacle collect_ask(enum request_kind kind, uint32_t number, int fd)
 {
-    struct exchange exchange = {kind, number, OBSTACLE_NO_COLLECT, fd, -1};
+    struct exchange exchange = {kind, number, OBSTACLE_NO_ANSWER, fd, -1};
     const uint64_t mask = signals_block_all();
     if (fd == 0 || !threads_are_several() || !with_spare_descriptor(make_exchange, &exchange))
         make_exchange(&exchange);
     signals_restore(mask);
-    return exchange.answer;
+    return exchange.answer == OBSTACLE_NO_ANSWER && !collect_is_running() ? OBSTACLE_NO_COLLECT
+                                                                          : exchange.answer;
 }
 
 void collect_give_file(int fd)

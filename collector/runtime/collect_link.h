@@ -7,7 +7,7 @@
 /* A descriptor of the control page or of a stream, or -1. */
 int collect_lend(enum request_kind kind, uint32_t number);
 
-/* `fd` goes along, unless it is -1. Returns the answer, or OBSTACLE_NO_COLLECT. */
+/* `fd` goes along, unless it is -1. Returns the answer, or why none came. */
 enum obstacle collect_ask(enum request_kind kind, uint32_t number, int fd);
 
 /* Sends REQUEST_HOLD_FILE. */

@@ -116,7 +116,7 @@ static void find_target(const struct launch *launch, struct target *target)
 static bool can_runtime_work(void)
 {
     const bool is_lent = chars_after(runtime.runtime_path, TRANSIENT_RUNTIME_PREFIX);
-    return (!is_lent || collect_is_running()) &&
+    return (!is_lent || (collect_is_running() && !runtime.control->has_collect_ended)) &&
            !SYS(SYS_faccessat, AT_FDCWD, runtime.runtime_path, R_OK) &&
            !SYS(SYS_faccessat, AT_FDCWD, "/proc/self", F_OK) &&
            (!SYS(SYS_faccessat, AT_FDCWD, runtime.control_path, R_OK | W_OK) ||
@@ -138,14 +138,17 @@ static void list_unprofiled(const struct target *target, enum obstacle obstacle)
         write_unprofiled(&runtime.writer, obstacle, target->path);
 }
 
+/* On the stack, since after vfork nothing else is freed. */
 static int run_preloaded(const struct attempt *attempt)
 {
-    char
-        *space[attempt->space_needed / sizeof(char *) + 1]; /* after vfork, nothing else is freed */
-    return call_as_program(
+    char *space[attempt->space_needed / sizeof(char *) + 1];
+    runtime.control->starts_under_way++;
+    const int result = call_as_program(
         attempt->launch,
         environment_inject(space, attempt->space_needed, attempt->environment, &attempt->handover),
         attempt->replaces_us);
+    runtime.control->starts_under_way -= result != 0;
+    return result;
 }
 
 static int exec_observed(const struct attempt *attempt, const struct target *target)

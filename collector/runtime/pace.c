@@ -47,7 +47,10 @@ static double measure(const struct pace_sight before[PACE_SIGHTS], const struct 
         if (missed > seen * SLOPE_TOLERANCE && missed < FASTEST_RATE * (double)gap)
             rates[word] = missed / (double)gap;
     }
-    return median_of_positive(rates, PACE_WORDS);
+    const bool is_counter = slope(&before[0], &before[1], PACE_VARIABLE) ==
+                            slope(&before[1], &before[2], PACE_VARIABLE);
+    return is_counter && rates[PACE_VARIABLE] > 0 ? rates[PACE_VARIABLE]
+                                                  : median_of_positive(rates, PACE_WORDS);
 }
 
 void pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap)

@@ -8,7 +8,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { PACE_WORDS = 64, PACE_SIGHTS = 3, PACE_LEAST_STEP = 200 /* accesses between two sights */ };
+enum {
+    PACE_WORDS = 64,
+    PACE_VARIABLE = PACE_WORDS - 1 /* which alone counts if it grows quite evenly */,
+    PACE_SIGHTS = 3,
+    PACE_LEAST_STEP = 200 /* accesses between two sights */
+};
 
 struct pace_sight {
     uint64_t accesses; /* that have been seen so far */

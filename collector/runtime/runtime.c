@@ -189,6 +189,7 @@ static struct control *map_control(const char *path)
     struct control *control = NULL;
     if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
         control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
+    presence_mark(fd, PRESENCE_OF_RUNTIME, true);
     sys_close(fd);
     return control && control->revision == CONTROL_REVISION ? control : NULL;
 }
@@ -248,6 +249,7 @@ static void start(char *const arguments[], char **environment)
         return;
     SYS(SYS_madvise, runtime.is_recording, runtime.page_size, MADV_WIPEONFORK);
 
+    runtime.control->starts_under_way--;
     copy_sources(runtime.control);
     find_clock();
     keep_command(arguments);

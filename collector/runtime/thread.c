@@ -166,9 +166,14 @@ void thread_update_name(struct thread *thread)
 static const struct source *open_sources(struct thread *thread)
 {
     const struct source *clock = NULL;
+    const bool is_unwatched = watch_turns_skip(thread);
     for (uint32_t i = 0; i < runtime.source_count; i++) {
         const struct source_settings *settings = &runtime.sources[i];
         const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
+        if (is_unwatched && settings->attr.type == PERF_TYPE_BREAKPOINT) {
+            thread->sources[i] = (struct source){.settings = settings, .fd = -1};
+            continue;
+        }
         const int error = source_open(&thread->sources[i], settings, thread->tid, random);
         if (error)
             runtime_note(settings->is_clock ? NOTE_THREAD_ON_TIMER : NOTE_EVENT_NOT_OPENED, error);
@@ -219,7 +224,7 @@ void thread_suspend(struct thread *thread)
         const uint64_t rest = source_close(&thread->sources[i]);
         sampler_tally(thread, TALLY_UNSAMPLED, runtime.sources[i].metric, rest);
     }
-    watch_turns_reset(&thread->watch_turns, false);
+    watch_turns_end(thread);
     sampler_finish(thread);
     thread_update_name(thread);
     own_cost_end(thread);
@@ -301,7 +306,7 @@ void threads_after_fork(void)
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
         for (uint32_t i = 0; thread->is_taken && i < runtime.source_count; i++)
             source_forget(&thread->sources[i]);
-        watch_turns_reset(&thread->watch_turns, true);
+        watch_turns_after_fork(thread);
         /* Another thread may have been between two blocks, so only our own is surely mapped. */
         if (thread == current_thread)
             chain_release(&thread->writer.chain, &runtime.stream);

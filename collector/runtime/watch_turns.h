@@ -2,7 +2,10 @@
  *
  * Once traps have taken over two thirds of a thread's time for a second or so, its busy watchpoints
  * rest for a quarter of the time, a millisecond or two at once. The samples before a rest are
- * scaled up to stand for it. Accesses that are further apart are again all counted. */
+ * scaled up to stand for it. Accesses that are further apart are again all counted.
+ *
+ * Brief threads that are slowed as much take turns with each other: one is watched, and stands for
+ * those that were skipped before it. */
 #pragma once
 
 #include "collector/runtime/pace.h"
@@ -16,14 +19,16 @@ struct thread;
 struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
-    bool has_trapped, cannot_rest;
+    bool has_trapped, cannot_rest, is_skipped;
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
     uint32_t leader; /* the busiest source, whose samples set the scale for all that rest */
     uint64_t accesses, last_time;          /* the leader's */
     uint64_t trapped;                      /* since then */
     uint64_t watched, whole, scaled_until; /* the scale is whole / watched */
     uint64_t rest_start, gap;
-    uint32_t resting; /* a bit for each source */
+    uint64_t rested, rested_blind; /* the second without a pace */
+    uint64_t stands_for;           /* so many skipped threads, besides itself */
+    uint32_t resting;              /* a bit for each source */
     struct source alarm;
     struct pace pace;
 };
@@ -35,5 +40,9 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
 /* At the end of each signal: begins or ends a rest, if one is due. */
 void watch_turns_take(struct thread *thread, uint64_t signal_time);
 
-/* When the thread's sources are closed, or forgotten after a fork. */
-void watch_turns_reset(struct watch_turns *turns, bool is_after_fork);
+/* Before a thread's sources are opened: whether it is to have no watchpoints. */
+bool watch_turns_skip(struct thread *thread);
+
+/* When they are closed, and when they are forgotten. */
+void watch_turns_end(struct thread *thread);
+void watch_turns_after_fork(struct thread *thread);

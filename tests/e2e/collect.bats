@@ -197,8 +197,8 @@ refuses() {
 @test "-O keeps a user's own files, wherever they are in the experiment" {
     record true 2>/dev/null
     old=$(ls run.er/streams)
-    mkdir run.er/pages
-    own=(notes.txt .hidden pages/old.html streams/list.txt runs/notes.txt archive/prog.tar)
+    mkdir -p run.er/pages run.er/archive/objects
+    own=(notes.txt .hidden pages/old.html streams/list.txt runs/notes.txt archive/objects/prog.tar)
     for file in "${own[@]}"; do echo "$file" >"run.er/$file"; done
     run -0 record true
     assert_contains "$output" '6 of your own files'
@@ -214,6 +214,8 @@ refuses() {
     run -0 collect -o run.er sh -c 'collect -O run.er true; echo "status $?"'
     assert_contains "$output" 'still recording into run.er'
     assert_contains "$output" 'status 125'
+    run -125 env -C run.er collect -O ../run.er true
+    assert_contains "$output" 'the current folder is in'
     record true 2>/dev/null
 }
 

@@ -135,3 +135,21 @@ assert_whole_stack() {
         [[ $(stat -c %a run.er) == 700 ]]
     done
 }
+
+@test "a static child that nobody waits for is not taken for time spent blocked" {
+    require_perf_events
+    compile runtime/burn.c -static
+    record sh -c '( (./burn; ./burn; ./burn) & ) | cat'
+    assert_burnt work run.er 3
+    [[ $(analyzer run.er) != *'was blocked'* ]]
+}
+
+@test "static children that are spawned and end at once leave the experiment complete" {
+    require_perf_events
+    echo 'int main(void) { return 0; }' >brief.c
+    compile brief.c -static
+    printf 'all: %s\n%%.job:\n\t@./brief\n' "$(echo {1..400}.job)" >Makefile
+    record make 2>/dev/null
+    report
+    assert_json '.overview.complete' report.json
+}

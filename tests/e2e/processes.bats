@@ -132,3 +132,14 @@ check_sanitizers() {
     run -0 --separate-stderr analyzer -json -overview -processes kill.er
     assert_json '(.overview.complete | not), [.processes[] | select(.complete == false).name] == ["sh"]'
 }
+
+@test "the children of a daemon that has dropped its privileges are recorded after collect has ended" {
+    require_root
+    compile runtime/unnoticed.c
+    mkfifo go done
+    collect -o run.er ./unnoticed late-child 2>messages 3>&- 7<>go 8<>done
+    assert_contains "$(<messages)" 'go on recording'
+    [[ $(<messages) != *'too little'* ]]
+    timeout 60 sh -c 'exec 8<done; echo >go; cat <&8'
+    assert_burnt work
+}

@@ -1,5 +1,7 @@
 /* Writes `counter` 200 million times with nothing between, `tenth` a tenth as often, and `seldom`
- * 1000 times. */
+ * 1000 times. With an argument, each of 400 threads writes `counter` 10,000 times. */
+#include <pthread.h>
+
 volatile long counter, tenth, seldom;
 
 __attribute__((noinline)) void count_up(void)
@@ -13,8 +15,20 @@ __attribute__((noinline)) void count_up(void)
     }
 }
 
-int main(void)
+static void *count_briefly(void *unused)
 {
-    count_up();
+    for (int i = 0; i < 10000; i++)
+        counter = i;
+    return unused;
+}
+
+int main(int count, char **arguments)
+{
+    pthread_t thread;
+    for (int i = 0; count > 1 && i < 400; i++)
+        if (pthread_create(&thread, NULL, count_briefly, NULL) || pthread_join(thread, NULL))
+            return 1;
+    if (count == 1)
+        count_up();
     return 0;
 }

@@ -146,6 +146,14 @@ static void inherits_orphan(void)
     CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 5);
 }
 
+/* Waits for a byte on descriptor 7. */
+static void forks_late_in_daemon(void)
+{
+    CHECK(setuid(65534) == 0);
+    if (fork() == 0 && read(7, &(char){0}, 1) == 1)
+        clones();
+}
+
 static void forbids_one_call(void)
 {
     const unsigned call = strcmp(words[0], "socketpair") == 0    ? SYS_socketpair
@@ -199,13 +207,19 @@ static void keeps_threads(void)
 
 int main(int count, char **arguments)
 {
-    static const struct test_case cases[] = {
-        {"lowest", reopens_lowest_descriptor}, {"on-stack", handles_on_stack},
-        {"small-stack", execs_on_small_stack}, {"clone", clones},
-        {"sys-clone", clones_by_number},       {"clone-vm", shares_memory_with_clone},
-        {"no-tsc", forbids_cycle_counter},     {"spawn-in", spawns_in_folder},
-        {"failed-exec", survives_failed_exec}, {"orphan", inherits_orphan},
-        {"forbid", forbids_one_call},          {"threads", keeps_threads}};
+    static const struct test_case cases[] = {{"lowest", reopens_lowest_descriptor},
+                                             {"on-stack", handles_on_stack},
+                                             {"small-stack", execs_on_small_stack},
+                                             {"clone", clones},
+                                             {"sys-clone", clones_by_number},
+                                             {"clone-vm", shares_memory_with_clone},
+                                             {"no-tsc", forbids_cycle_counter},
+                                             {"spawn-in", spawns_in_folder},
+                                             {"failed-exec", survives_failed_exec},
+                                             {"late-child", forks_late_in_daemon},
+                                             {"orphan", inherits_orphan},
+                                             {"forbid", forbids_one_call},
+                                             {"threads", keeps_threads}};
     words = arguments + 2;
     return run_case(cases, COUNT_OF(cases), count > 1 ? arguments[1] : NULL);
 }

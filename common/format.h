@@ -188,6 +188,7 @@ enum obstacle {
     OBSTACLE_TOO_BRIEF,
     OBSTACLE_NO_ANSWER,
     OBSTACLE_NO_DESCRIPTORS,
+    OBSTACLE_UNREADABLE, /* which rules out both ways */
     OBSTACLE_KINDS
 };
 

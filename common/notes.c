@@ -113,6 +113,9 @@ const char *obstacle_text(uint64_t obstacle)
         return "its user or root directory has no access to Stacktally's runtime or the "
                "experiment; "
                "start collect as that user";
+    case OBSTACLE_UNREADABLE:
+        return "its file cannot be read, so nothing tells how to sample it or names its functions; "
+               "make it readable";
     case OBSTACLE_NO_COLLECT:
         return "it needed sampling from outside when collect had ended; keep it in the foreground";
     case OBSTACLE_NO_ANSWER:

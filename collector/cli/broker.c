@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_SERVED_AT_END = 1024, SURVIVORS_GLANCE_MS = 500 };
+enum { MOST_SERVED_AT_END = 1024, SURVIVORS_GLANCE_MS = 500, MOST_START_GLANCES = 100 };
 
 struct broker {
     const struct options *asked;
@@ -209,6 +209,22 @@ static void *serve(void *state)
     return NULL;
 }
 
+/* Whether any process still has the runtime in it. One that is starting may need an answer first,
+ * and one whose start has failed is never counted off. */
+static bool has_survivors(struct broker *broker)
+{
+    const struct run *served = broker->run;
+    for (int glances = 0; glances < MOST_START_GLANCES; glances++) {
+        if (presence_is_marked(served->control_fd, PRESENCE_OF_RUNTIME))
+            return true;
+        if (served->control->starts_under_way <= 0)
+            break;
+        if (await_request(broker, -1, 1))
+            serve_next(broker);
+    }
+    return presence_is_marked(served->control_fd, PRESENCE_OF_RUNTIME);
+}
+
 /* A daemon that has no access to the experiment needs a stream for each child that it makes. */
 static _Noreturn void serve_survivors(struct broker *broker)
 {
@@ -220,7 +236,7 @@ static _Noreturn void serve_survivors(struct broker *broker)
         g_autofree char *place = run_find_experiment(served);
         if (await_request(broker, -1, place ? SURVIVORS_GLANCE_MS : 0) && place)
             serve_next(broker);
-        else if (!place || !run_has_survivors(served))
+        else if (!place || !has_survivors(broker))
             _exit(0);
     }
 }
@@ -248,13 +264,13 @@ bool broker_close(struct broker *broker)
     if (broker->observer)
         observer_finish(broker->observer, NULL);
     g_clear_pointer(&broker->observer, observer_free);
-    const bool has_survivors = broker->thread && run_has_survivors(broker->run);
-    const pid_t successor = has_survivors && (geteuid() == 0 || broker->has_lent) ? fork() : -1;
+    const bool goes_on = broker->thread && control->follows_children && has_survivors(broker);
+    const pid_t successor = goes_on && (geteuid() == 0 || broker->has_lent) ? fork() : -1;
     if (successor == 0)
         serve_survivors(broker);
     control->broker_life = (unsigned)MAX(successor, 0);
     close(broker->socket);
     close_descriptor(&broker->stop_fd);
     g_free(broker);
-    return has_survivors;
+    return goes_on;
 }

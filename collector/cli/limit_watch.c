@@ -23,6 +23,10 @@ static void *watch_for_limit(void *state)
     if (watch->control->limit_futex == LIMIT_OF_WATCH)
         launch_warn(watch->launch, "each watched access traps, which slows this program more than "
                                    "threefold; watching in turns from now on");
+    if (watch->control->limit_futex == LIMIT_OF_BRIEF_WATCH)
+        launch_warn(watch->launch, "each watched access traps, which slows this program more than "
+                                   "threefold, and its threads are too brief to be watched in "
+                                   "turns; if that takes too long, give it less work");
     return NULL;
 }
 

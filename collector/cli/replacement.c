@@ -60,7 +60,8 @@ static bool move_to_free_place(const char *from, const char *to)
 static bool carry_folder(const char *former, const char *successor, size_t place, GPtrArray *moved)
 {
     g_autofree char *folder = g_build_filename(former, layout[place].folder, NULL);
-    if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK) || g_file_test(parent, G_FILE_TEST_IS_SYMLINK))
         return true;
     g_autoptr(GRegex) own = g_regex_new(layout[place].own_names, G_REGEX_RAW, 0, NULL);
     g_autoptr(GPtrArray) names = list_whole_folder(folder);

@@ -117,12 +117,3 @@ char *run_find_experiment(const struct run *created)
                ? g_file_read_link(created->experiment_path, NULL)
                : NULL;
 }
-
-bool run_has_survivors(const struct run *created)
-{
-    enum { GLANCE_US = 1000, MOST_GLANCES = 100 }; /* a start that fails is never counted off */
-    for (int glances = 0; created->control->starts_under_way > 0 && glances < MOST_GLANCES;
-         glances++)
-        g_usleep(GLANCE_US);
-    return presence_is_marked(created->control_fd, PRESENCE_OF_RUNTIME);
-}

@@ -27,6 +27,3 @@ char *run_stream_path(const struct run *created, uint32_t number);
 
 /* The experiment's absolute path by now, or NULL if it has been removed. The caller frees it. */
 char *run_find_experiment(const struct run *created);
-
-/* Whether any process still has the runtime in it, as a daemon does when the program has ended. */
-bool run_has_survivors(const struct run *created);

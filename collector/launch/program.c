@@ -149,7 +149,9 @@ static struct program_facts examine_file(const char *path)
         }
         sys_close(fd);
         if (!chars_after(start.line, "#!")) {
-            facts.obstacle = gains_privileges(path, &status) ? OBSTACLE_PRIVILEGED : facts.obstacle;
+            facts.obstacle = gains_privileges(path, &status) ? OBSTACLE_PRIVILEGED
+                             : fd == -EACCES                 ? OBSTACLE_UNREADABLE
+                                                             : facts.obstacle;
             break;
         }
         copy_interpreter(start.line + 2, interpreter);

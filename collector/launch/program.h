@@ -23,5 +23,6 @@ struct program_facts program_examine(const char *path, char *const arguments[],
 /* Whether it also rules out sampling from outside. */
 static inline bool obstacle_is_final(enum obstacle obstacle)
 {
-    return obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN;
+    return obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN ||
+           obstacle == OBSTACLE_UNREADABLE;
 }

@@ -236,6 +236,8 @@ bool signal_actions_take_raw(int number, const void *action, void *old)
     if (!signal || runtime.has_retired ||
         (action && !memory_read((uintptr_t)action, &raw, sizeof raw)))
         return false;
+    if (old && SYS(SYS_rt_sigaction, number, NULL, old, sizeof raw.mask)) /* it cannot be written */
+        return false;
     struct sigaction wanted = {.sa_handler = raw.handler, .sa_flags = (int)raw.flags}, former;
     *mask_word(&wanted.sa_mask) = raw.mask;
     if (change_shared_action(signal, action ? &wanted : NULL, &former))

@@ -166,14 +166,9 @@ void thread_update_name(struct thread *thread)
 static const struct source *open_sources(struct thread *thread)
 {
     const struct source *clock = NULL;
-    const bool is_unwatched = watch_turns_skip(thread);
     for (uint32_t i = 0; i < runtime.source_count; i++) {
         const struct source_settings *settings = &runtime.sources[i];
         const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
-        if (is_unwatched && settings->attr.type == PERF_TYPE_BREAKPOINT) {
-            thread->sources[i] = (struct source){.settings = settings, .fd = -1};
-            continue;
-        }
         const int error = source_open(&thread->sources[i], settings, thread->tid, random);
         if (error)
             runtime_note(settings->is_clock ? NOTE_THREAD_ON_TIMER : NOTE_EVENT_NOT_OPENED, error);

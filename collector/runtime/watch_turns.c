@@ -19,8 +19,6 @@ enum {
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
     BLIND_PART = 8,
-    BRIEF_PER_STRIDE =
-        8, /* so the threads that are skipped last, and never counted, are an eighth at most */
     STACK_WORDS = 24,
     STACK_WORDS_BELOW = 8,
 };
@@ -52,10 +50,10 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
     turns->gap = 0;
 }
 
-static void announce(void)
+static void tell_collect(unsigned limit)
 {
-    runtime_note(NOTE_WATCH_IN_TURNS, 0);
-    if (!atomic_exchange(&runtime.control->limit_futex, LIMIT_OF_WATCH))
+    if (atomic_compare_exchange_strong(&runtime.control->limit_futex, &(unsigned){LIMIT_NONE},
+                                       limit))
         SYS(SYS_futex, &runtime.control->limit_futex, FUTEX_WAKE, 1);
 }
 
@@ -112,7 +110,8 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     turns->rested_blind += turns->pace.rate > 0 ? 0 : rest;
     if (turns->rested_blind > FIRST_RESTS + turns->rested / BLIND_PART)
         runtime_note(NOTE_WATCH_WITHOUT_PACE, 0);
-    announce();
+    runtime_note(NOTE_WATCH_IN_TURNS, 0);
+    tell_collect(LIMIT_OF_WATCH);
 }
 
 void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
@@ -121,11 +120,6 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
     const uint64_t trap_cost = runtime.control->trap_cost;
     if (!trap_cost || turns->cannot_rest)
         return;
-    if (turns->stands_for) {
-        sample->flags |= SAMPLE_MULTIPLEXED;
-        sample->time_running = 1;
-        sample->time_enabled = turns->stands_for + 1;
-    }
     count_recent(turns, source, sample->weight);
     if (!is_busy(turns, source) || (turns->resting && !(turns->resting >> source & 1)))
         return;
@@ -138,7 +132,7 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
         return;
     sample->flags |= SAMPLE_MULTIPLEXED;
     sample->time_running = turns->watched;
-    sample->time_enabled = turns->whole * (turns->stands_for + 1);
+    sample->time_enabled = turns->whole;
     turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
 }
 
@@ -192,45 +186,15 @@ void watch_turns_take(struct thread *thread, uint64_t signal_time)
         begin_rest(thread);
 }
 
-/* The latest run of threads that had one routine, and ended too soon for turns of their own.
- * Threads race here, which can only blur the choice of the next to watch. */
-static struct {
-    void *_Atomic routine;
-    _Atomic uint64_t overdraft, count, skipped;
-} brief;
-
-bool watch_turns_skip(struct thread *thread)
-{
-    if (!runtime.control->trap_cost || thread->number == 1 || thread->routine != brief.routine ||
-        brief.overdraft <= ALLOWANCE)
-        return false;
-    announce();
-    if (brief.skipped < brief.count++ / BRIEF_PER_STRIDE) {
-        brief.skipped++;
-        return thread->watch_turns.is_skipped = true;
-    }
-    thread->watch_turns.stands_for = atomic_exchange(&brief.skipped, 0);
-    return false;
-}
-
-static void judge_brief(const struct thread *thread)
-{
-    const struct watch_turns *turns = &thread->watch_turns;
-    const bool was_slowed =
-        turns->overdraft > excess(sys_clock(CLOCK_THREAD_CPUTIME_ID), turns->last_time) &&
-        !turns->rested;
-    if (was_slowed && atomic_exchange(&brief.routine, thread->routine) == thread->routine)
-        brief.overdraft += turns->overdraft;
-    else if (thread->routine == brief.routine)
-        brief.overdraft = brief.count = 0;
-}
-
 void watch_turns_end(struct thread *thread)
 {
     if (!runtime.control->trap_cost)
         return;
-    if (!thread->watch_turns.is_skipped)
-        judge_brief(thread);
+    const struct watch_turns *turns = &thread->watch_turns;
+    const uint64_t since = excess(sys_clock(CLOCK_THREAD_CPUTIME_ID), turns->last_time);
+    if (!turns->rested && turns->overdraft > since &&
+        (runtime.control->brief_overdraft += turns->overdraft - since) > 2 * (uint64_t)ALLOWANCE)
+        tell_collect(LIMIT_OF_BRIEF_WATCH);
     source_close(&thread->watch_turns.alarm);
     thread->watch_turns = (struct watch_turns){0};
 }
@@ -241,5 +205,4 @@ void watch_turns_after_fork(struct thread *thread)
         return;
     source_forget(&thread->watch_turns.alarm);
     thread->watch_turns = (struct watch_turns){0};
-    brief.overdraft = brief.count = brief.skipped = 0;
 }

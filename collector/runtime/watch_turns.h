@@ -4,8 +4,8 @@
  * rest for a quarter of the time, a millisecond or two at once. The samples before a rest are
  * scaled up to stand for it. Accesses that are further apart are again all counted.
  *
- * Brief threads that are slowed as much take turns with each other: one is watched, and stands for
- * those that were skipped before it. */
+ * Threads that end sooner are watched throughout, since nothing would tell what an unwatched one
+ * did. collect is only told that they are slow. */
 #pragma once
 
 #include "collector/runtime/pace.h"
@@ -19,7 +19,7 @@ struct thread;
 struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
-    bool has_trapped, cannot_rest, is_skipped;
+    bool has_trapped, cannot_rest;
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
     uint32_t leader; /* the busiest source, whose samples set the scale for all that rest */
     uint64_t accesses, last_time;          /* the leader's */
@@ -27,7 +27,6 @@ struct watch_turns {
     uint64_t watched, whole, scaled_until; /* the scale is whole / watched */
     uint64_t rest_start, gap;
     uint64_t rested, rested_blind; /* the second without a pace */
-    uint64_t stands_for;           /* so many skipped threads, besides itself */
     uint32_t resting;              /* a bit for each source */
     struct source alarm;
     struct pace pace;
@@ -40,9 +39,6 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
 /* At the end of each signal: begins or ends a rest, if one is due. */
 void watch_turns_take(struct thread *thread, uint64_t signal_time);
 
-/* Before a thread's sources are opened: whether it is to have no watchpoints. */
-bool watch_turns_skip(struct thread *thread);
-
-/* When they are closed, and when they are forgotten. */
+/* When a thread's sources are closed, and when they are forgotten. */
 void watch_turns_end(struct thread *thread);
 void watch_turns_after_fork(struct thread *thread);

@@ -136,12 +136,12 @@ assert_charged() {
     assert_json '.functions | named("count_up").exclusive | (.["watch:counter"] / 2e8, .["watch:tenth"] / 2e7 | near(1; 0.25)), .["watch:seldom"] == 1000' report.json
 }
 
-# The last eighth of the threads may be skipped, and each watched one is exact to a period.
-@test "brief threads that write a variable all the time take turns with each other" {
+# Each thread's count is exact to a period, and those errors are independent.
+@test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints
     compile runtime/hot_variable.c
     run -0 record -h watch:counter,100 ./hot_variable in-threads
-    assert_contains "$output" 'watching in turns'
+    assert_contains "$output" 'too brief to be watched in turns'
     report
-    assert_json '.overview | .samples < 0.7 * 4e4, (.totals["watch:counter"] / 4e6 | . > 0.86 and . < 1.02)' report.json
+    assert_json '.overview.totals["watch:counter"] / 4e6 | near(1; 0.02)' report.json
 }

@@ -153,3 +153,26 @@ assert_whole_stack() {
     report
     assert_json '.overview.complete' report.json
 }
+
+@test "another user's child that is just starting when the program ends is recorded" {
+    require_root
+    require_perf_events
+    compile runtime/burn.c
+    folder=$(mktemp -d /tmp/launchers.XXXXXX) # so that the runtime is within that user's reach
+    cp -r burn "$BUILD/bin" "$BUILD/lib" "$folder" && chmod -R a+rX "$folder"
+    for _ in 1 2 3 4; do
+        "$folder/bin/collect" -q -O run.er setpriv --reuid 65534 sh -c "$folder/burn &" | cat
+        assert_burnt work
+    done
+    rm -r "$folder"
+}
+
+@test "a program that cannot be read runs untouched, and is listed" {
+    ((EUID != 0)) || skip 'root can read any file'
+    compile runtime/inherited.c -static -w -o static 2>/dev/null
+    chmod 111 static
+    sh -c './static; true' >bare
+    record sh -c './static; true' >profiled 2>messages
+    diff bare profiled
+    assert_contains "$(<messages)" 'cannot be read'
+}

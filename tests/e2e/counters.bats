@@ -140,8 +140,8 @@ assert_charged() {
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints
     compile runtime/hot_variable.c
-    run -0 record -h watch:counter,100 ./hot_variable in-threads
-    assert_contains "$output" 'too brief to be watched in turns'
+    threads=$(record -h watch:counter,100 ./hot_variable in-threads 2>messages)
+    assert_contains "$(<messages)" 'too brief to be watched in turns'
     report
-    assert_json '.overview.totals["watch:counter"] / 4e6 | near(1; 0.02)' report.json
+    assert_json ".overview.totals[\"watch:counter\"] / $threads / 1e4 | near(1; 0.02)" report.json
 }

@@ -1,6 +1,9 @@
 /* Writes `counter` 200 million times with nothing between, `tenth` a tenth as often, and `seldom`
- * 1000 times. With an argument, each of 400 threads writes `counter` 10,000 times. */
+ * 1000 times. With an argument, threads write `counter` 10,000 times each for 5 s, and it prints
+ * how many there were. */
 #include <pthread.h>
+#include <stdio.h>
+#include <time.h>
 
 volatile long counter, tenth, seldom;
 
@@ -25,10 +28,13 @@ static void *count_briefly(void *unused)
 int main(int count, char **arguments)
 {
     pthread_t thread;
-    for (int i = 0; count > 1 && i < 400; i++)
+    int made = 0;
+    for (; count > 1 && clock() < 5 * CLOCKS_PER_SEC; made++)
         if (pthread_create(&thread, NULL, count_briefly, NULL) || pthread_join(thread, NULL))
             return 1;
     if (count == 1)
         count_up();
+    else
+        printf("%d\n", made);
     return 0;
 }

@@ -143,6 +143,7 @@ static void serve_one(struct broker *broker, const struct request *request,
     const int socket = parcel->fds[0];
     switch (request->kind) {
     case REQUEST_CONTROL:
+        broker->has_lent = true;
         lend_control(broker->run, socket);
         break;
     case REQUEST_STREAM:

@@ -11,22 +11,30 @@ struct limit_watch {
     GThread *thread;
 };
 
+#define SLOWED "each watched access traps, which slows this program more than threefold"
+
+static void announce(const struct limit_watch *watch, unsigned limits)
+{
+    g_autofree char *size = g_format_size_full(watch->limit, G_FORMAT_SIZE_IEC_UNITS);
+    if (limits & LIMIT_OF_TRACE)
+        launch_warn(watch->launch,
+                    "the trace is full at %s; the program goes on, and is only counted", size);
+    if (limits & LIMIT_OF_WATCH)
+        launch_warn(watch->launch, SLOWED "; watching in turns from now on");
+    if (limits & LIMIT_OF_BRIEF_WATCH)
+        launch_warn(watch->launch, SLOWED ", and its threads are too brief to be watched in turns; "
+                                          "if that takes too long, give it less work");
+}
+
 static void *watch_for_limit(void *state)
 {
     const struct limit_watch *watch = state;
-    while (!watch->control->limit_futex)
-        SYS(SYS_futex, &watch->control->limit_futex, FUTEX_WAIT, 0);
-    g_autofree char *size = g_format_size_full(watch->limit, G_FORMAT_SIZE_IEC_UNITS);
-    if (watch->control->trace_bytes > watch->limit)
-        launch_warn(watch->launch,
-                    "the trace is full at %s; the program goes on, and is only counted", size);
-    if (watch->control->limit_futex == LIMIT_OF_WATCH)
-        launch_warn(watch->launch, "each watched access traps, which slows this program more than "
-                                   "threefold; watching in turns from now on");
-    if (watch->control->limit_futex == LIMIT_OF_BRIEF_WATCH)
-        launch_warn(watch->launch, "each watched access traps, which slows this program more than "
-                                   "threefold, and its threads are too brief to be watched in "
-                                   "turns; if that takes too long, give it less work");
+    for (unsigned known = 0; !(known & LIMIT_OF_RUN);) {
+        SYS(SYS_futex, &watch->control->limit_futex, FUTEX_WAIT, known);
+        const unsigned reached = watch->control->limit_futex;
+        announce(watch, reached & ~known);
+        known = reached;
+    }
     return NULL;
 }
 
@@ -42,8 +50,7 @@ struct limit_watch *limit_watch_start(const struct run *watched, const struct la
 void limit_watch_stop(struct limit_watch *watch)
 {
     if (watch && watch->thread) {
-        atomic_compare_exchange_strong(&watch->control->limit_futex, &(unsigned){LIMIT_NONE},
-                                       LIMIT_NEVER);
+        watch->control->limit_futex |= LIMIT_OF_RUN;
         SYS(SYS_futex, &watch->control->limit_futex, FUTEX_WAKE, 1);
         g_thread_join(watch->thread);
     }

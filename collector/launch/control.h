@@ -30,7 +30,7 @@ enum {
     METRIC_SYSTEM = 1,
 };
 
-enum { LIMIT_NONE, LIMIT_OF_TRACE, LIMIT_OF_WATCH, LIMIT_OF_BRIEF_WATCH, LIMIT_NEVER };
+enum { LIMIT_OF_TRACE = 1, LIMIT_OF_WATCH = 2, LIMIT_OF_BRIEF_WATCH = 4, LIMIT_OF_RUN = 8 };
 enum { NEWS_NONE, NEWS_POSTED, NEWS_AWAITED };
 
 /* One perf event that each thread opens. A metric may have several. */
@@ -78,7 +78,7 @@ struct control {
     _Atomic uint64_t trace_bytes; /* that the processes have asked to add to their traces */
     _Atomic uint64_t
         brief_overdraft;     /* what traps took, beyond their share, of threads that had no turns */
-    atomic_uint limit_futex; /* set when a trace is full, or watchpoints begin to take turns */
+    atomic_uint limit_futex; /* a bit for each limit that has been reached */
     _Atomic uint64_t exact_allocations; /* that processes have claimed */
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;

@@ -8,6 +8,7 @@
 #include "collector/runtime/signal_actions.h"
 #include "common/bytes.h"
 
+#include <errno.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -70,6 +71,16 @@ static bool is_followed_clone(long number, const long word[])
            clones_prepare(fields[FIELD_FLAGS]) && !fields[FIELD_STACK];
 }
 
+static long change_action(const long word[])
+{
+    int error = 0;
+    if (word[3] != sizeof(uint64_t) ||
+        !signal_actions_take_raw((int)word[0], (const void *)word[1], (void *)word[2], &error))
+        return NEXT(syscall)(SYS_rt_sigaction, word[0], word[1], word[2], word[3]);
+    errno = error ? error : errno;
+    return error ? -1 : 0;
+}
+
 /* Like libc's own, these two read every argument that there could be. */
 
 EXPORTED int prctl(int option, ...)
@@ -103,10 +114,7 @@ EXPORTED long syscall(long number, ...)
     case SYS_execve:
         return execve((const char *)word[0], (char *const *)word[1], (char *const *)word[2]);
     case SYS_rt_sigaction:
-        if (word[3] == sizeof(uint64_t) &&
-            signal_actions_take_raw((int)word[0], (const void *)word[1], (void *)word[2]))
-            return 0;
-        break;
+        return change_action(word);
     case SYS_unshare:
         return unshare((int)word[0]);
     case SYS_setns:

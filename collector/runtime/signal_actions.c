@@ -229,20 +229,20 @@ static int change_action(int number, const struct sigaction *action, struct siga
     return result;
 }
 
-bool signal_actions_take_raw(int number, const void *action, void *old)
+bool signal_actions_take_raw(int number, const void *action, void *old, int *error)
 {
     struct shared_signal *signal = shared_of(number);
     struct kernel_action raw = {0};
     if (!signal || runtime.has_retired ||
         (action && !memory_read((uintptr_t)action, &raw, sizeof raw)))
         return false;
-    if (old && SYS(SYS_rt_sigaction, number, NULL, old, sizeof raw.mask)) /* it cannot be written */
-        return false;
+    /* This tries whether `old` can be written. The kernel sets the action either way. */
+    *error = (int)-SYS(SYS_rt_sigaction, number, NULL, old, sizeof raw.mask);
     struct sigaction wanted = {.sa_handler = raw.handler, .sa_flags = (int)raw.flags}, former;
     *mask_word(&wanted.sa_mask) = raw.mask;
     if (change_shared_action(signal, action ? &wanted : NULL, &former))
         return false;
-    if (old)
+    if (old && !*error)
         *(struct kernel_action *)old = (struct kernel_action){
             former.sa_handler, (unsigned)former.sa_flags, NULL, mask_of(&former.sa_mask)};
     return true;

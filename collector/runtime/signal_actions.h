@@ -16,4 +16,4 @@ void signal_actions_after_exec(void);
 void signal_actions_after_yield(void);
 
 /* Stands in for the system call rt_sigaction. False if that is to be made after all. */
-bool signal_actions_take_raw(int number, const void *action, void *old);
+bool signal_actions_take_raw(int number, const void *action, void *old, int *error);

@@ -19,6 +19,7 @@ enum {
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
     BLIND_PART = 8,
+    NOTABLE_PART = 16, /* of a brief thread's life, as an overdraft */
     STACK_WORDS = 24,
     STACK_WORDS_BELOW = 8,
 };
@@ -52,8 +53,7 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
 
 static void tell_collect(unsigned limit)
 {
-    if (atomic_compare_exchange_strong(&runtime.control->limit_futex, &(unsigned){LIMIT_NONE},
-                                       limit))
+    if (!(atomic_fetch_or(&runtime.control->limit_futex, limit) & limit))
         SYS(SYS_futex, &runtime.control->limit_futex, FUTEX_WAKE, 1);
 }
 
@@ -191,9 +191,10 @@ void watch_turns_end(struct thread *thread)
     if (!runtime.control->trap_cost)
         return;
     const struct watch_turns *turns = &thread->watch_turns;
-    const uint64_t since = excess(sys_clock(CLOCK_THREAD_CPUTIME_ID), turns->last_time);
-    if (!turns->rested && turns->overdraft > since &&
-        (runtime.control->brief_overdraft += turns->overdraft - since) > 2 * (uint64_t)ALLOWANCE)
+    const uint64_t life = sys_clock(CLOCK_THREAD_CPUTIME_ID),
+                   left = excess(turns->overdraft, excess(life, turns->last_time));
+    if (!turns->rested && left > life / NOTABLE_PART &&
+        atomic_fetch_add(&runtime.control->brief_overdraft, left) > ALLOWANCE)
         tell_collect(LIMIT_OF_BRIEF_WATCH);
     source_close(&thread->watch_turns.alarm);
     thread->watch_turns = (struct watch_turns){0};

@@ -157,7 +157,7 @@ bool output_claim_trace(size_t size, uint64_t limit)
 {
     if (atomic_fetch_add(&control->trace_bytes, size) + size <= limit)
         return true;
-    control->limit_futex = LIMIT_OF_TRACE;
+    control->limit_futex |= LIMIT_OF_TRACE;
     SYS(SYS_futex, &control->limit_futex, FUTEX_WAKE, 1);
     return false;
 }

@@ -234,3 +234,11 @@ refuses() {
     assert_burnt work moved.er
     [[ -z $(find run.er -type f) ]]
 }
+
+@test "-O takes nothing from a folder that the archive is a link to" {
+    record true 2>/dev/null
+    rm -r run.er/archive
+    mkdir -p shared/objects && echo mine >shared/objects/mine.txt && ln -s ../shared run.er/archive
+    record true 2>/dev/null
+    [[ $(<shared/objects/mine.txt) == mine ]]
+}

@@ -3,6 +3,10 @@
 load helpers
 load recording
 
+teardown() {
+    rm -rf "${public_folder-}"
+}
+
 # assert_whole_stack CALLER FUNCTION: in run.er, the function has its time, and all of it under that caller.
 assert_whole_stack() {
     assert_burnt "$2"
@@ -157,22 +161,24 @@ assert_whole_stack() {
 @test "another user's child that is just starting when the program ends is recorded" {
     require_root
     require_perf_events
+    enter_public_folder
     compile runtime/burn.c
-    folder=$(mktemp -d /tmp/launchers.XXXXXX) # so that the runtime is within that user's reach
-    cp -r burn "$BUILD/bin" "$BUILD/lib" "$folder" && chmod -R a+rX "$folder"
     for _ in 1 2 3 4; do
-        "$folder/bin/collect" -q -O run.er setpriv --reuid 65534 sh -c "$folder/burn &" | cat
+        record setpriv --reuid 65534 sh -c './burn &' | cat
         assert_burnt work
     done
-    rm -r "$folder"
 }
 
-@test "a program that cannot be read runs untouched, and is listed" {
-    ((EUID != 0)) || skip 'root can read any file'
+@test "a program that cannot be read is refused, or as a child runs untouched and is listed" {
+    enter_public_folder
     compile runtime/inherited.c -static -w -o static 2>/dev/null
     chmod 111 static
-    sh -c './static; true' >bare
-    record sh -c './static; true' >profiled 2>messages
+    as_user=()
+    ((EUID != 0)) || as_user=(setpriv --reuid 65534)
+    "${as_user[@]}" sh -c './static; true' >bare
+    "${as_user[@]}" collect sh -c './static; true' >profiled 2>messages
     diff bare profiled
     assert_contains "$(<messages)" 'cannot be read'
+    run -125 "${as_user[@]}" collect ./static
+    assert_contains "$output" 'cannot be read'
 }

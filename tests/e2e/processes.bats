@@ -136,10 +136,10 @@ check_sanitizers() {
 @test "the children of a daemon that has dropped its privileges are recorded after collect has ended" {
     require_root
     compile runtime/unnoticed.c
-    mkfifo go done
-    collect -o run.er ./unnoticed late-child 2>messages 3>&- 7<>go 8<>done
+    mkfifo go ended
+    collect -o run.er ./unnoticed late-child 2>messages 3>&- 7<>go 8<>ended
     assert_contains "$(<messages)" 'go on recording'
     [[ $(<messages) != *'too little'* ]]
-    timeout 60 sh -c 'exec 8<done; echo >go; cat <&8'
+    timeout 60 sh -c 'exec 8<ended; echo >go; cat <&8'
     assert_burnt work
 }

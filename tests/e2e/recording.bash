@@ -31,3 +31,12 @@ require_seccomp() {
     compile runtime/deny_perf.c
     ./deny_perf true || skip "seccomp filters are not available here"
 }
+
+# Enters a folder that any user can write, with a copy of the build. teardown must remove $public_folder.
+enter_public_folder() {
+    public_folder=$(mktemp -d /tmp/stacktally-test.XXXXXX)
+    cd "$public_folder" || return
+    cp -r "$BUILD/bin" "$BUILD/lib" .
+    chmod -R a+rX . && chmod a+w .
+    PATH=$public_folder/bin:$PATH
+}

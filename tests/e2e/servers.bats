@@ -6,21 +6,15 @@ load recording
 setup() {
     require_perf_events
     PATH=$PATH:/usr/sbin:$(printf '%s:' /usr/lib/postgresql/*/bin)
-    folder=$(mktemp -d /tmp/servers.XXXXXX)
-    cd "$folder" || return
+    enter_public_folder
     as_user=() as_owner=()
-    if ((EUID == 0)); then
-        as_user=(runuser -u nobody --)
-        chown nobody .
-        cp -r "$BUILD/bin" "$BUILD/lib" . # where that user can read them
-        PATH=$folder/bin:$PATH
-    fi
+    ((EUID != 0)) || as_user=(runuser -u nobody --)
 }
 
 teardown() {
-    [[ ! -s ${folder-}/pid ]] || kill "$(head -n 1 "$folder/pid")" 2>/dev/null || :
+    [[ ! -s ${public_folder-}/pid ]] || kill "$(head -n 1 "${public_folder-}/pid")" 2>/dev/null || :
     wait
-    rm -rf "${folder-}"
+    rm -rf "${public_folder-}"
 }
 
 # serve SOCKET COMMAND...

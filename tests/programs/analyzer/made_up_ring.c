@@ -25,17 +25,16 @@ static struct ring *add_source(void)
     stack_t stack = {0};
     SYS(SYS_sigaltstack, NULL, &stack);
     struct thread *thread = (struct thread *)((char *)stack.ss_sp + stack.ss_size);
-    struct control *control =
-        ((struct runtime *)((char *)thread->writer.stream - offsetof(struct runtime, stream)))
-            ->control;
+    struct runtime *state =
+        (struct runtime *)((char *)thread->writer.stream - offsetof(struct runtime, stream));
     const size_t page = (size_t)getpagesize();
     uint8_t *pages = sys_map(page + RING_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct source *source = &thread->sources[control->source_count];
+    struct source *source = &thread->sources[state->source_count];
     *source =
         (struct source){.settings = &settings,
                         .ring = {(void *)pages, pages + page, RING_SIZE, settings.attr.sample_type},
                         .fd = -1};
-    __atomic_add_fetch(&control->source_count, 1, __ATOMIC_SEQ_CST);
+    __atomic_add_fetch(&state->source_count, 1, __ATOMIC_SEQ_CST);
     return &source->ring;
 }
 

@@ -111,7 +111,7 @@ static void resets_by_number(void)
     signal(SIGURG, count_call);
     for (int number = 1; number < 32; number++)
         syscall(SYS_rt_sigaction, number, by_default, NULL, 8);
-    CHECK(syscall(SYS_rt_sigaction, SIGURG, NULL, 1L, 8) == -1 && errno == EFAULT);
+    CHECK(syscall(SYS_rt_sigaction, SIGSTKFLT, by_default, 1L, 8) == -1 && errno == EFAULT);
     work();
     CHECK(raise(SIGURG) == 0 && calls == 0);
 }

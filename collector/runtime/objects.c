@@ -166,6 +166,21 @@ static void note_jvm(const char *path)
             runtime_note(NOTE_BUILT_WITHOUT_JAVA, 0);
 }
 
+/* The kernel maps the loader, and leaves the gap between its code and its data free for the vDSO or
+ * a library. */
+static uint64_t end_before_gap(const struct code_object *code)
+{
+    for (uint32_t i = 1; i < code->segment_count; i++) {
+        const struct span *last = &code->segments[i - 1];
+        const uint64_t end = (last->address + last->size + runtime.page_size - 1) /
+                             runtime.page_size * runtime.page_size;
+        if (!(code->executable_segments >> i) &&
+            code->segments[i].address >= end + runtime.page_size)
+            return end;
+    }
+    return code->end;
+}
+
 static void add_image(struct scan *scan, const struct maps_line *line)
 {
     struct elf_image *image = &scan->image;
@@ -178,10 +193,8 @@ static void add_image(struct scan *scan, const struct maps_line *line)
                             .build_id_address = image->build_id_address,
                             .mapped_inode = line->inode};
     __builtin_memcpy(object.facts.build_id, image->build_id, image->build_id_size);
-    /* On aarch64 the vDSO can lie between the loader's code and its data. */
-    const uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
-    if (vdso > object.code.start && vdso < object.code.end)
-        object.code.end = vdso;
+    if (image->bias == _r_debug.r_ldbase)
+        object.code.end = end_before_gap(&object.code);
     object.code.can_vanish = !scan->permanent;
     object.code.is_hidden = is_runtime(line->start);
     if (image->code.start == getauxval(AT_BASE) || image->entry_point == getauxval(AT_ENTRY))

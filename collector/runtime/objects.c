@@ -167,7 +167,7 @@ static void note_jvm(const char *path)
 }
 
 /* The kernel maps the loader, and leaves the gap between its code and its data free for the vDSO or
- * a library. */
+ * a library. Such a loader's own variables then go unnamed. */
 static uint64_t end_before_gap(const struct code_object *code)
 {
     for (uint32_t i = 1; i < code->segment_count; i++) {

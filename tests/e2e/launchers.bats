@@ -163,6 +163,7 @@ assert_whole_stack() {
     require_perf_events
     enter_public_folder
     compile runtime/burn.c
+    chmod a+rx burn
     for _ in 1 2 3 4; do
         record setpriv --reuid 65534 sh -c './burn &' | cat
         assert_burnt work

@@ -32,11 +32,12 @@ require_seccomp() {
     ./deny_perf true || skip "seccomp filters are not available here"
 }
 
-# Enters a folder that any user can write, with a copy of the build. teardown must remove $public_folder.
+# Enters a folder that root shares with user 65534, with a copy of the build. teardown must remove $public_folder.
 enter_public_folder() {
     public_folder=$(mktemp -d /tmp/stacktally-test.XXXXXX)
     cd "$public_folder" || return
     cp -r "$BUILD/bin" "$BUILD/lib" .
-    chmod -R a+rX . && chmod a+w .
+    chmod -R a+rX bin lib
+    ((EUID != 0)) || chown 65534 .
     PATH=$public_folder/bin:$PATH
 }

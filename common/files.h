@@ -16,6 +16,11 @@ void close_descriptor(const int *fd);
 /* Opens for reading without blocking. -1, with errno set, unless it is a regular file. */
 int open_regular(const char *path, struct stat *status);
 
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Raises this process's limit on descriptors as far as it may. */
 void allow_many_files(void);
 

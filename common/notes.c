@@ -2,7 +2,18 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdbool.h>
+
+/* `usual` is about disk space, which is not always the cause. */
+static const char *advice_on_writing(int error, const char *usual)
+{
+    if (error == EMFILE)
+        return "raise 'ulimit -n'";
+    if (error == EACCES || error == ENOENT || error == EROFS || error == ESTALE)
+        return "the experiment was out of their reach, and collect had ended or was in another "
+               "network namespace; keep the program in the foreground, or start collect as its "
+               "user and in its namespaces";
+    return usual;
+}
 
 char *note_text(enum note note, int error)
 {
@@ -82,15 +93,8 @@ char *note_text(enum note note, int error)
     };
     if (!texts[note][0])
         return NULL;
-    const bool is_out_of_reach =
-        (note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE) &&
-        (error == EACCES || error == ENOENT || error == EROFS || error == ESTALE);
-    const char *advice = error == EMFILE && (note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE)
-                             ? "raise 'ulimit -n'"
-                         : is_out_of_reach
-                             ? "the experiment was out of their reach, and collect had ended or "
-                               "was in another network namespace; keep the program in the "
-                               "foreground, or start collect as its user and in its namespaces"
+    const char *advice = note == NOTE_NO_STREAM || note == NOTE_CANNOT_WRITE
+                             ? advice_on_writing(error, texts[note][1])
                              : texts[note][1];
     return error ? g_strdup_printf("%s (%s): %s", texts[note][0], g_strerror(error), advice)
                  : g_strdup_printf("%s: %s", texts[note][0], advice);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/files.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -31,8 +32,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(destination, destination_close)
 /* The absolute path, without links, that writing to `path` would reach, whether or not the file
  * exists. NULL, with errno set, if its folder does not. The caller frees it. */
 char *destination_target(const char *path);
-
-static inline bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}

@@ -22,8 +22,8 @@ struct archivist {
     const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
-    GHashTable
-        *files; /* by held_key; spares, which no stream has named, by held_key_without_folder */
+    /* by held_key; spares, which no stream has named, by held_key_without_folder */
+    GHashTable *files;
     GHashTable *ended;    /* the numbers of streams that can bring no more news */
     GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
     GAsyncQueue *offered; /* struct held_file, from other threads */

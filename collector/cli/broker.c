@@ -182,7 +182,7 @@ static void serve_next(struct broker *broker)
     const uint64_t *secret = broker->run->secret;
     struct request request;
     struct parcel parcel = {.bytes = &request, .size = sizeof request};
-    const long size = parcel_receive(broker->socket, &parcel, 0);
+    const long size = parcel_receive(broker->socket, &parcel);
     if (size == sizeof request && parcel.sender &&
         !((request.secret[0] ^ secret[0]) | (request.secret[1] ^ secret[1])))
         serve_one(broker, &request, &parcel);

@@ -22,8 +22,7 @@ static bool shares_our_files(pid_t pid)
         g_autofree char *its = g_strdup_printf("/proc/%d/%s", pid, parts[i]),
                         *ours = g_strconcat("/proc/self/", parts[i], NULL);
         struct stat one, other;
-        if (!stat(its, &one) && !stat(ours, &other) &&
-            (one.st_ino != other.st_ino || one.st_dev != other.st_dev))
+        if (!stat(its, &one) && !stat(ours, &other) && !is_same_file(&one, &other))
             return false;
     }
     return true;

@@ -71,3 +71,11 @@ bool chars_has(const char *text, char wanted)
         text++;
     return *text;
 }
+
+const char *chars_base_name(const char *path)
+{
+    const char *name = path + chars_length(path);
+    while (name > path && name[-1] != '/')
+        name--;
+    return name;
+}

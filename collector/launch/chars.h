@@ -33,3 +33,6 @@ void chars_add(struct chars *chars, const char *text);
 void chars_add_number(struct chars *chars, uint64_t number);
 
 bool chars_has(const char *text, char wanted);
+
+/* What follows the last slash. */
+const char *chars_base_name(const char *path);

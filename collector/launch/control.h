@@ -76,14 +76,19 @@ struct control {
     atomic_uint news_futex;
     atomic_bool has_news[NEWS_SLOTS];
     _Atomic uint64_t trace_bytes; /* that the processes have asked to add to their traces */
-    _Atomic uint64_t
-        brief_overdraft;     /* what traps took, beyond their share, of threads that had no turns */
-    atomic_uint limit_futex; /* a bit for each limit that has been reached */
+    /* what traps took, beyond their share, of threads that had no turns */
+    _Atomic uint64_t brief_overdraft;
+    atomic_uint limit_futex;            /* a bit for each limit that has been reached */
     _Atomic uint64_t exact_allocations; /* that processes have claimed */
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
 };
+
+static inline bool control_is_paused(const struct control *control, uint64_t now)
+{
+    return control->is_paused || now < control->record_from || now >= control->record_until;
+}
 
 /* A signal to a process group reaches collect and every process, and must count once. */
 static inline void control_toggle(struct control *control, uint64_t now, bool is_own_signal)

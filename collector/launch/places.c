@@ -5,14 +5,6 @@
 
 #include <sys/stat.h>
 
-static const char *name_in(const char *path)
-{
-    const char *name = path + chars_length(path);
-    while (name > path && name[-1] != '/')
-        name--;
-    return name;
-}
-
 void place_add_run_file(struct chars *text, const char *control_path, const char *suffix)
 {
     const size_t length = chars_length(control_path), ending = sizeof CONTROL_SUFFIX - 1;
@@ -22,12 +14,12 @@ void place_add_run_file(struct chars *text, const char *control_path, const char
 
 void place_add_run_name(struct chars *text, const char *control_path)
 {
-    place_add_run_file(text, name_in(control_path), "");
+    place_add_run_file(text, chars_base_name(control_path), "");
 }
 
 void place_add_stream(struct chars *text, const char *control_path, uint32_t number)
 {
-    chars_add_part(text, control_path, (size_t)(name_in(control_path) - control_path));
+    chars_add_part(text, control_path, (size_t)(chars_base_name(control_path) - control_path));
     chars_add(text, "../" STREAMS_FOLDER "/");
     place_add_run_name(text, control_path);
     chars_add(text, ".");

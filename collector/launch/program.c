@@ -66,10 +66,7 @@ static bool gains_privileges(const char *path, const struct stat *status)
 
 static bool is_glibc_loader(const char *path)
 {
-    const char *name = path;
-    for (; *path; path++)
-        if (*path == '/')
-            name = path + 1;
+    const char *name = chars_base_name(path);
     return chars_after(name, "ld-linux") || chars_after(name, "ld-2.") ||
            chars_equal(name, "ld.so");
 }

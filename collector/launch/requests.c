@@ -51,7 +51,7 @@ static void take_attachment(const char *start, const struct cmsghdr *header, str
     }
 }
 
-long parcel_receive(int socket, struct parcel *parcel, int flags)
+long parcel_receive(int socket, struct parcel *parcel)
 {
     union attachments attached = {.space = {0}};
     struct msghdr message = {.msg_iov = &(struct iovec){parcel->bytes, parcel->size},
@@ -60,7 +60,7 @@ long parcel_receive(int socket, struct parcel *parcel, int flags)
                              .msg_controllen = sizeof attached};
     parcel->fds[0] = parcel->fds[1] = -1;
     parcel->sender = 0;
-    const long size = SYS(SYS_recvmsg, socket, &message, flags | MSG_CMSG_CLOEXEC);
+    const long size = SYS(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
     struct cmsghdr header;
     for (size_t at = 0; size >= 0 && at + sizeof header <= message.msg_controllen;
          at += CMSG_ALIGN(header.cmsg_len)) {

@@ -46,4 +46,4 @@ bool parcel_send(int socket, const struct sockaddr_un *address, const struct par
                  int flags);
 
 /* Returns the size that came, or a negative error. The caller closes `fds` whatever that is. */
-long parcel_receive(int socket, struct parcel *parcel, int flags);
+long parcel_receive(int socket, struct parcel *parcel);

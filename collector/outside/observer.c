@@ -143,8 +143,7 @@ static void take(const struct timed_record *timed, void *context)
 
 static bool is_due(const struct observer *self, uint64_t now)
 {
-    const struct control *control = self->control;
-    return !control->is_paused && now >= control->record_from && now < control->record_until;
+    return !control_is_paused(self->control, now);
 }
 
 /* Not before the exec, which starts the first event by itself. */

@@ -56,9 +56,8 @@ static int open_by_descriptor(const struct mapped_file *file, pid_t tid)
     return fd;
 }
 
-static int open_file(const struct mapped_file *file, pid_t pid)
+static int open_file(const struct mapped_file *file, pid_t tid)
 {
-    const pid_t tid = target_living_thread(pid);
     int fd = open_if(file->inode, "/proc/%d/root%s", tid, file->path);
     if (fd < 0)
         fd = open_by_mapping(file, tid);
@@ -73,9 +72,12 @@ int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *
 {
     if (file->kind == REGION_VDSO)
         return copy_own_vdso();
-    const int fd = file->inode ? open_file(file, pid) : -1;
+    if (!file->inode)
+        return -1;
+    const pid_t tid = target_living_thread(pid);
+    const int fd = open_file(file, tid);
     if (fd >= 0 && archivist)
-        archivist_offer(archivist, file->path, fd, target_living_thread(pid));
+        archivist_offer(archivist, file->path, fd, tid);
     return fd;
 }
 
@@ -90,9 +92,10 @@ void originals_keep_all(pid_t pid, struct archivist *archivist)
             continue;
         const struct mapped_file *file = mapped_files_intern(
             &files, (struct mapped_file){.path = mapping->path, .inode = mapping->inode});
-        auto_close const int fd = file->kind == REGION_FILE ? open_file(file, pid) : -1;
+        const pid_t tid = target_living_thread(pid);
+        auto_close const int fd = file->kind == REGION_FILE ? open_file(file, tid) : -1;
         if (fd >= 0)
-            archivist_keep(archivist, file->path, fd, target_living_thread(pid));
+            archivist_keep(archivist, file->path, fd, tid);
     }
     mapped_files_clear(&files);
 }

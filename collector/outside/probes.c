@@ -145,7 +145,7 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
                               .by_id = g_hash_table_new_full(NULL, NULL, NULL, close_probe)};
     bool has_data_addresses = false;
     for (uint32_t i = 0; i < made->source_count; i++) {
-        if (made->sources[i].attr.type == PERF_TYPE_BREAKPOINT && !asked->outside)
+        if (made->sources[i].attr.type == PERF_TYPE_BREAKPOINT)
             continue; /* its address is for the runtime to find */
         probes->sources[probes->source_count++] =
             sampling_source(made, &made->sources[i], copy_size(made, rings));

@@ -23,8 +23,8 @@ struct probes {
     bool leaks_to_children; /* against -F off, which the kernel knows only since Linux 5.13 */
     bool is_second_turn;
     GHashTable *by_id;
-    GArray
-        *witnesses; /* struct pollfd: one event of each first thread that may have a living heir */
+    /* struct pollfd: one event of each first thread that may have a living heir */
+    GArray *witnesses;
     GHashTable *reporters; /* by thread ID; NULL unless a thread may have been probed twice */
 };
 

@@ -58,7 +58,7 @@ static void make_exchange(void *state)
     sys_close(ends[1]);
     limit_wait(ends[0], SO_RCVTIMEO);
     struct parcel answer = {&exchange->answer, sizeof exchange->answer, {-1, -1}, 0};
-    while (is_sent && parcel_receive(ends[0], &answer, 0) == -EINTR) /* we were stopped */
+    while (is_sent && parcel_receive(ends[0], &answer) == -EINTR) /* we were stopped */
         continue;
     exchange->lent_fd = answer.fds[0];
     sys_close(ends[0]);

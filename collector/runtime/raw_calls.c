@@ -21,6 +21,15 @@ extern const uint16_t first_own_call[] __asm__("__start_own_system_calls")
 extern const uint16_t own_calls_end[] __asm__("__stop_own_system_calls")
     __attribute__((visibility("hidden")));
 
+/* The list has a number once for each place that uses it. */
+static bool is_first_mention(const uint16_t *call)
+{
+    const uint16_t *earlier = first_own_call;
+    while (*earlier != *call)
+        earlier++;
+    return earlier == call;
+}
+
 static bool endangers_us(uint64_t filter_address)
 {
     struct sock_fprog filter;
@@ -34,7 +43,7 @@ static bool endangers_us(uint64_t filter_address)
         !memory_read((uintptr_t)(filter.filter + filter.len - 1), &rule, sizeof rule))
         return false;
     for (const uint16_t *call = first_own_call; call < own_calls_end; call++)
-        if (filter_may_punish(filter.filter, filter.len, *call))
+        if (is_first_mention(call) && filter_may_punish(filter.filter, filter.len, *call))
             return true;
     return filter_may_punish(filter.filter, filter.len, SYS_rt_sigreturn);
 }
@@ -125,7 +134,7 @@ EXPORTED long syscall(long number, ...)
     default:
         break;
     }
-    if (!is_followed_clone(number, word))
+    if (!is_followed_clone(number, word)) /* a tail call, since a clone may change stacks */
         return NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
     const long child = NEXT(syscall)(number, word[0], word[1], word[2], word[3], word[4], word[5]);
     if (child == 0)

@@ -58,9 +58,7 @@ uint64_t runtime_now(void);
 /* By the program, by a signal, or by -t. */
 static inline bool runtime_is_paused(uint64_t now)
 {
-    const struct control *control = runtime.control;
-    return runtime.is_paused || control->is_paused || now < control->record_from ||
-           now >= control->record_until;
+    return runtime.is_paused || control_is_paused(runtime.control, now);
 }
 
 /* Records trouble, once per kind and process. */

@@ -80,9 +80,11 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
         turns->pace = (struct pace){0};
     }
     turns->seen_of_late += seen;
-    for (uint32_t i = 0; turns->seen_of_late > HALF_LIFE && i < runtime.source_count; i++)
+    if (turns->seen_of_late <= HALF_LIFE)
+        return;
+    for (uint32_t i = 0; i < runtime.source_count; i++)
         turns->recent[i] /= 2;
-    turns->seen_of_late = turns->seen_of_late > HALF_LIFE ? 0 : turns->seen_of_late;
+    turns->seen_of_late = 0;
 }
 
 /* Settles the account since the leader's last sample, and sets the scale until its next. */

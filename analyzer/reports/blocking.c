@@ -153,7 +153,7 @@ static void judge_run(void *key, void *value, void *context)
 }
 
 /* Such as those that were sampled from outside, which the kernel's totals lack if nobody waited. */
-static bool has_untimed_work(const struct analysis *analysis, const GArray *threads)
+static bool has_untimed_work(const struct analysis *analysis, const GArray *threads, uint32_t side)
 {
     g_autoptr(GHashTable) timed = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < threads->len; i++)
@@ -163,7 +163,8 @@ static bool has_untimed_work(const struct analysis *analysis, const GArray *thre
     for (guint i = 0; i < analysis->catalog->processes->len; i++) {
         const struct process *process = analysis->catalog->processes->pdata[i];
         const uint32_t column = process_column(process, "user");
-        if (column != COLUMN_SAMPLES && !g_hash_table_contains(timed, process))
+        if (process->first_column == side * analysis->catalog->side_width &&
+            column != COLUMN_SAMPLES && !g_hash_table_contains(timed, process))
             work += (double)analysis->profile->processes[process->index].amounts.value[column];
     }
     return work > ENDING_WORK;
@@ -171,7 +172,7 @@ static bool has_untimed_work(const struct analysis *analysis, const GArray *thre
 
 static struct verdict judge(struct analysis *analysis, const GArray *threads, uint32_t side)
 {
-    struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, threads)};
+    struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, threads, side)};
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
     analysis_select(analysis, &selection);
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -23,7 +23,7 @@
 #define SPARE_SIGNAL SIGSTKFLT
 
 enum {
-    CONTROL_REVISION = 7,
+    CONTROL_REVISION = 8,
     MAX_SOURCES = 24,
     NEWS_SLOTS = 1024,
     METRIC_USER = 0, /* these two exist whenever the clock is sampled */

@@ -43,7 +43,8 @@ int program_find(const char *name, const char *search_path, char *path, size_t c
         chars_add(&candidate, name);
         struct stat status = {0};
         const int found = candidate.overflowed || !*name ? ENOENT : check_executable(path, &status);
-        if (found != ENOENT)
+        /* A folder of the search path that is closed to us says nothing of the program. */
+        if (found != ENOENT && (status.st_mode || chars_has(name, '/')))
             error = found;
         folder += length;
         if (!found || !*folder)

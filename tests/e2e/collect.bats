@@ -8,6 +8,10 @@ setup() {
     compile runtime/burn.c
 }
 
+teardown() {
+    rm -rf "${public_folder-}"
+}
+
 # refuses STATUS MESSAGE ARGUMENT...: with one line, and with nothing run or left behind.
 refuses() {
     local before
@@ -88,6 +92,17 @@ refuses() {
     require_perf_events # or a warning comes first
     refuses 126 'interpreter' ./orphan
     refuses 126 'format' ./junk
+}
+
+@test "a folder in PATH that cannot be searched does not make a missing program unexecutable" {
+    enter_public_folder
+    mkdir -m 0 closed
+    as_user=()
+    ((EUID != 0)) || as_user=(setpriv --reuid 65534)
+    PATH=$PWD/closed:$PATH run -127 "${as_user[@]}" collect absent
+    assert_contains "$output" 'not found in PATH'
+    mkdir here && cd here && chmod 0 . # an empty entry is this folder
+    PATH=:$PATH run -127 "${as_user[@]}" collect absent
 }
 
 @test "a program of another architecture is refused before it runs" {

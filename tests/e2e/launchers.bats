@@ -183,3 +183,12 @@ assert_whole_stack() {
     run -125 "${as_user[@]}" collect ./static
     assert_contains "$output" 'cannot be read'
 }
+
+@test "in a comparison, one side's static child does not silence the other's hint" {
+    require_perf_events
+    compile runtime/burn.c -static
+    collect -q -o asleep.er sleep 1 2>/dev/null
+    record sh -c './burn; true'
+    assert_contains "$(analyzer -overview asleep.er)" 'was blocked'
+    assert_contains "$(analyzer -compare on -overview asleep.er run.er)" 'was blocked'
+}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# Real servers, on sockets in a folder. Installing them starts them, so scripts/install-deps does not.
+# Real servers, on sockets in a folder. Installing them starts them, so that takes
+# scripts/install-deps --servers.
 load helpers
 load recording
 

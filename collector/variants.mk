@@ -1,13 +1,17 @@
-# Included by Makefile.in. The runtime with the wrappers of -s and -i, of -H, and of all three.
-# collect preloads the one that its options need, so no other run has these functions interposed.
+# Included by Makefile.in. The runtime with the wrappers of -s and -i, of -H, and of hardware
+# counters. collect preloads the one that a run needs, so no other has these functions interposed.
 runtime_objects = $(patsubst %.c,obj/runtime/%.o,$(call sources,$(1:%=collector/%/*.c)))
-RUNTIME_VARIANTS = $(foreach name,waits heap waits-heap,$(RUNTIME:.so=-$(name).so))
+RUNTIME_VARIANTS = \
+	$(foreach name,waits heap waits-heap restarts restarts-heap,$(RUNTIME:.so=-$(name).so))
+WAITS_OBJECTS = $(filter-out %/restarts/versioned.o,$(call runtime_objects,waits restarts))
 
 all: $(RUNTIME_VARIANTS)
 
-$(RUNTIME:.so=-waits.so): $(call runtime_objects,wrappers waits)
+$(RUNTIME:.so=-waits.so): $(call runtime_objects,wrappers) $(WAITS_OBJECTS)
 $(RUNTIME:.so=-heap.so): $(call runtime_objects,wrappers heap)
-$(RUNTIME:.so=-waits-heap.so): $(call runtime_objects,wrappers waits heap)
+$(RUNTIME:.so=-waits-heap.so): $(call runtime_objects,wrappers heap) $(WAITS_OBJECTS)
+$(RUNTIME:.so=-restarts.so): $(call runtime_objects,restarts)
+$(RUNTIME:.so=-restarts-heap.so): $(call runtime_objects,wrappers heap restarts)
 
 # A sanitizer's allocator finds its caller by frame pointers.
 obj/runtime/collector/heap/%.o: RUNTIME_FLAGS += -fno-omit-frame-pointer

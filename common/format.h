@@ -4,6 +4,7 @@
  * without a new version, since readers skip what they do not know. Safe in a signal handler. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -136,9 +137,16 @@ enum tally_kind {
     TALLY_PAUSED,       /* happened while recording was paused */
     TALLY_LOST_RECORDS, /* a number of records that the kernel dropped */
     TALLY_THROTTLES,    /* a number of times that the kernel stopped the event */
-    TALLY_IN_STEP, /* of what samples have, the part that a tick in step with the thread took */
+    TALLY_IN_STEP,   /* of what samples have, the part that a tick in step with the thread took */
+    TALLY_ESTIMATED, /* not counted, since the event had no counter; nor made up for by any sample
+                      */
     TALLY_KINDS
 };
+
+static inline bool tally_is_in_total(uint64_t kind)
+{
+    return kind == TALLY_OVERHEAD || kind == TALLY_UNSAMPLED || kind == TALLY_ESTIMATED;
+}
 
 /* Trouble inside the runtime. */
 enum note {
@@ -170,6 +178,7 @@ enum note {
     NOTE_RAW_THREAD,
     NOTE_WATCH_IN_TURNS,
     NOTE_WATCH_WITHOUT_PACE,
+    NOTE_COUNTER_NOT_READ,
     NOTE_KINDS
 };
 

@@ -66,11 +66,12 @@ json_t *manifest_to_json(const struct manifest *manifest)
     for (uint32_t i = 0; i < manifest->metric_count; i++) {
         const struct recorded_metric *metric = &manifest->metrics[i];
         json_array_append_new(metrics,
-                              json_pack("{so ss ss ss sI}", "name", text_json(metric->name), "unit",
-                                        metric->is_time ? "nanoseconds" : "events", "cause",
+                              json_pack("{so ss ss ss sI so*}", "name", text_json(metric->name),
+                                        "unit", metric->is_time ? "nanoseconds" : "events", "cause",
                                         cause_names[metric->cause], "precision",
                                         precision_names[metric->precision], "period",
-                                        (json_int_t)metric->period));
+                                        (json_int_t)metric->period, "hardware",
+                                        metric->is_hardware ? json_true() : NULL));
     }
     return json_pack("{ss si so ss so sb sb so sO* sO* so*}", "format", FORMAT_NAME, "version",
                      manifest->merged ? MERGED_FORMAT_VERSION : FORMAT_VERSION, "command",
@@ -111,7 +112,8 @@ static bool read_metrics(const json_t *list, struct manifest *manifest)
             g_strcmp0(json_string_value(json_object_get(metric, "unit")), "nanoseconds") == 0,
             index_of(cause_names, json_object_get(metric, "cause")),
             index_of(precision_names, json_object_get(metric, "precision")),
-            (uint64_t)json_integer_value(json_object_get(metric, "period"))};
+            (uint64_t)json_integer_value(json_object_get(metric, "period")),
+            json_is_true(json_object_get(metric, "hardware"))};
     }
     return true;
 }

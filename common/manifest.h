@@ -25,7 +25,8 @@ struct recorded_metric {
     bool is_time; /* in nanoseconds; otherwise in events */
     enum cause cause;
     enum precision precision;
-    uint64_t period; /* 0 if automatic */
+    uint64_t period;  /* 0 if automatic */
+    bool is_hardware; /* a counter of the CPU's that collect sampled */
 };
 
 /* Owns all its members. Samples name a metric by its index here. */

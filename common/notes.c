@@ -90,6 +90,10 @@ char *note_text(enum note note, int error)
         [NOTE_WATCH_WITHOUT_PACE] =
             {"nothing in the program showed how many accesses were missed between those turns",
              "the counts are only lower bounds, and may be hundreds of times too low"},
+        [NOTE_COUNTER_NOT_READ] =
+            {"some threads could keep no descriptor for a counter",
+             "what they counted after their last sample is an estimate; a higher 'ulimit -n' "
+             "makes it exact"},
     };
     if (!texts[note][0])
         return NULL;

@@ -8,3 +8,8 @@ char *note_text(enum note note, int error);
 
 /* Completes "PROGRAM cannot be profiled: ...". */
 const char *obstacle_text(uint64_t obstacle);
+
+/* Follows the name of a hardware metric. */
+#define SILENT_COUNTER_TEXT                                                                        \
+    "has no samples: the program caused less than a period of it, or this machine does not count " \
+    "it; 'collect --self-check' tries the counters"

@@ -67,3 +67,64 @@ enum cause cause_in_event_name(const char *name)
             return rules[i].cause;
     return CAUSE_OTHER;
 }
+
+const struct portable_event *portable_event_on_any_core(const struct perf_event_attr *attr)
+{
+    const bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return portable_event_of(attr->type, is_generic ? (uint32_t)attr->config : attr->config);
+}
+
+/* The low byte of a config, which has meant the same since Sandy Bridge. The mask is the next. */
+enum {
+    INTEL_CYCLES = 0x3c,
+    INTEL_INSTRUCTIONS = 0xc0,
+    INTEL_FIXED_INSTRUCTIONS = 0x100, /* with its mask */
+    INTEL_BRANCHES = 0xc4,
+    INTEL_MISPREDICTIONS = 0xc5,
+    INTEL_FRONT_END = 0xc6,
+    INTEL_LATENCY = 0xcd,
+    INTEL_ACCESSES = 0xd0,
+    INTEL_LAST_OF_LOADS = 0xd4,
+};
+enum { L1D_STORES = PERF_COUNT_HW_CACHE_L1D | PERF_COUNT_HW_CACHE_OP_WRITE << 8 };
+
+enum cause intel_event_cause(const struct perf_event_attr *attr)
+{
+    const uint8_t code = (uint8_t)attr->config, mask = (uint8_t)(attr->config >> 8);
+    if (code == INTEL_BRANCHES || code == INTEL_MISPREDICTIONS)
+        return CAUSE_BRANCH;
+    if (code == INTEL_LATENCY || code == INTEL_ACCESSES)
+        return (mask & 3) == 2 ? CAUSE_STORE : CAUSE_MEMORY;
+    return code == INTEL_CYCLES                                   ? CAUSE_TIME
+           : code > INTEL_ACCESSES && code <= INTEL_LAST_OF_LOADS ? CAUSE_MEMORY
+                                                                  : CAUSE_OTHER;
+}
+
+bool intel_event_is_precise(const struct perf_event_attr *attr)
+{
+    static const char *const precise[] = {"cycles",        "instructions",    "branches",
+                                          "branch-misses", "L1-dcache-loads", NULL};
+    const struct portable_event *portable = portable_event_on_any_core(attr);
+    const uint8_t code = (uint8_t)attr->config;
+    if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+        return portable ? g_strv_contains(precise, portable->name)
+                        : (uint32_t)attr->config == L1D_STORES;
+    /* The bits above the mask make an event count cycles in which something happens. */
+    return attr->config <= UINT16_MAX &&
+           (attr->config == INTEL_CYCLES || attr->config == INTEL_FIXED_INSTRUCTIONS ||
+            code == INTEL_INSTRUCTIONS || code == INTEL_FRONT_END ||
+            (code != INTEL_CYCLES && intel_event_cause(attr) != CAUSE_OTHER));
+}
+
+const struct portable_event *portable_event_named(const char *name)
+{
+    for (size_t i = 0; i < portable_event_count; i++) {
+        g_auto(GStrv) aliases = g_strsplit(portable_events[i].aliases, " ", -1);
+        bool matches = g_ascii_strcasecmp(name, portable_events[i].name) == 0;
+        for (char **alias = aliases; *alias; alias++)
+            matches |= g_ascii_strcasecmp(name, *alias) == 0;
+        if (matches)
+            return &portable_events[i];
+    }
+    return NULL;
+}

@@ -30,3 +30,12 @@ struct sample {
 /* All zero. On x86-64 a copy of this is several times quicker than the `rep stos` of an
  * initialiser, which matters to those who make millions of samples a second. */
 extern const struct sample blank_sample __attribute__((visibility("hidden")));
+
+/* A counter that had its hardware only part of the time is taken to have gone on at that rate. */
+static inline uint64_t sample_scaled_weight(const struct sample *sample)
+{
+    return sample->flags & SAMPLE_MULTIPLEXED && sample->time_running
+               ? (uint64_t)((unsigned __int128)sample->weight * sample->time_enabled /
+                            sample->time_running)
+               : sample->weight;
+}

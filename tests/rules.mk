@@ -3,12 +3,11 @@
 # A test links the archive of each part whose headers it includes, so a new one needs no rule here.
 without_main = $(filter-out %/main.c,$(1))
 PARTS = support analyzer collect common
-PART_support = $(filter-out tests/unit/test_%,$(call sources,tests/unit/*.c))
+PART_support = $(filter-out tests/unit/test_%,$(call sources,tests/unit/*.c)) tests/pmu/families.c
 PART_analyzer = $(call without_main,$(ANALYZER_SOURCES))
-PART_collect = $(call without_main,$(COLLECT_SOURCES)) \
-	$(call sources,collector/writer/*.c collector/runtime/ring.c)
+PART_collect = $(call without_main,$(COLLECT_SOURCES)) $(call sources,collector/writer/*.c)
 PART_common = $(COMMON_SOURCES)
-HEADERS_support = tests/unit/%
+HEADERS_support = tests/unit/% tests/pmu/%
 HEADERS_analyzer = analyzer/%
 HEADERS_collect = $(addprefix collector/,cli/% outside/% launch/% writer/% runtime/%)
 HEADERS_common = %
@@ -59,6 +58,15 @@ obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_pro
 
 obj/tests/e2e/against_libunwind: obj/tests/e2e/against_libunwind.o obj/parts/common.a
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS) -lunwind-ptrace -lunwind-$(ARCHITECTURE)
+
+PMU_OBJECTS = $(addprefix obj/tests/pmu/,supervisor.o families.o) obj/parts/common.a
+
+obj/tests/pmu/stand_in: obj/tests/pmu/stand_in.o $(PMU_OBJECTS)
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS)
+
+obj/tests/pmu/stepper: $(addprefix obj/tests/pmu/,stepper.o moments.o records.o) $(PMU_OBJECTS)
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS) -lZydis -lunwind-ptrace \
+		-lunwind-$(ARCHITECTURE)
 
 obj/tests/bench/generate: obj/tests/bench/generate.o obj/parts/collect.a obj/parts/common.a
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COMMON_LIBS)

@@ -35,12 +35,3 @@ void block_reader_start_in(struct block_reader *reader, struct cursor records, c
 /* The type of the next record that it knows, or 0 at the end. A sum is given as a sample. Metrics
  * are below MAX_METRICS. */
 enum record_type block_reader_next(struct block_reader *reader);
-
-/* A counter that had its hardware only part of the time is taken to have gone on at that rate. */
-static inline uint64_t sample_scaled_weight(const struct sample *sample)
-{
-    return sample->flags & SAMPLE_MULTIPLEXED && sample->time_running
-               ? (uint64_t)((unsigned __int128)sample->weight * sample->time_enabled /
-                            sample->time_running)
-               : sample->weight;
-}

@@ -5,13 +5,6 @@
 #include <linux/hw_breakpoint.h>
 #include <sys/utsname.h>
 
-/* On a hybrid CPU, the high half of a generic event says which kind of core counts it. */
-static const struct portable_event *portable_of(const struct perf_event_attr *attr)
-{
-    const bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    return portable_event_of(attr->type, is_generic ? (uint32_t)attr->config : attr->config);
-}
-
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
@@ -43,7 +36,7 @@ char *recorded_event_name(const struct recorded_event *event)
     if (event->name)
         return g_strdup(event->name);
     const struct perf_event_attr *attr = &event->counts.attr;
-    const struct portable_event *portable = portable_of(attr);
+    const struct portable_event *portable = portable_event_on_any_core(attr);
     GString *name = g_string_new(portable                                 ? portable->name
                                  : is_software(attr, PERF_COUNT_SW_DUMMY) ? "dummy"
                                                                           : "");
@@ -66,22 +59,45 @@ const char *recorded_event_metric(const struct recording *recording,
                : recording->manifest.metrics[counts->metric].name;
 }
 
-/* The same event on another kind of core, which therefore adds to the same metric. */
-static bool are_twins(const struct perf_event_attr *a, const struct perf_event_attr *b)
+/* "cycles" of "cpu_core/cycles/u", as perf names an event of one kind of core; or NULL. */
+static char *name_within_core(const struct recorded_event *event)
 {
-    return a->config != b->config && a->type != PERF_TYPE_SOFTWARE && portable_of(a) &&
-           portable_of(a) == portable_of(b) && a->exclude_user == b->exclude_user &&
+    g_auto(GStrv) parts = g_strsplit(event->name ? event->name : "", "/", 3);
+    /* A code means another event on another kind of core. */
+    return g_strv_length(parts) == 3 && g_str_has_prefix(parts[0], "cpu_") &&
+                   g_regex_match_simple("^(?!r[0-9a-f]+(,|$))[^=,]+(,|$)", parts[1], G_REGEX_RAW, 0)
+               ? g_strndup(parts[1], strcspn(parts[1], ":"))
+               : NULL;
+}
+
+/* Newer versions of perf give such an event by its code, and not as a generic one. */
+static const struct portable_event *portable_of(const struct recorded_event *event)
+{
+    g_autofree char *name = name_within_core(event);
+    const struct portable_event *generic = portable_event_on_any_core(&event->counts.attr);
+    return generic || !name ? generic : portable_event_named(name);
+}
+
+/* The same event on another kind of core, which therefore adds to the same metric. */
+static bool are_twins(const struct recorded_event *one, const struct recorded_event *other)
+{
+    const struct perf_event_attr *a = &one->counts.attr, *b = &other->counts.attr;
+    g_autofree char *name = name_within_core(one), *other_name = name_within_core(other);
+    const bool are_alike = portable_of(one) ? portable_of(one) == portable_of(other)
+                                            : name && g_strcmp0(name, other_name) == 0;
+    return are_alike && (a->config != b->config || a->type != b->type) &&
+           a->type != PERF_TYPE_SOFTWARE && a->exclude_user == b->exclude_user &&
            a->exclude_kernel == b->exclude_kernel;
 }
 
 /* As with cycles:u and cycles:k, which one name could not tell apart. */
-static bool has_rival(const struct recording *recording, const struct perf_event_attr *attr)
+static bool has_rival(const struct recording *recording, const struct recorded_event *event)
 {
     for (guint i = 0; i < recording->events->len; i++) {
-        const struct perf_event_attr *other =
-            &((const struct recorded_event *)recording->events->pdata[i])->counts.attr;
-        if (other != attr && !are_twins(attr, other) &&
-            (portable_of(attr) == portable_of(other) || (is_clock(attr) && is_clock(other))))
+        const struct recorded_event *other = recording->events->pdata[i];
+        if (other != event && !are_twins(event, other) &&
+            (portable_of(event) == portable_of(other) ||
+             (is_clock(&event->counts.attr) && is_clock(&other->counts.attr))))
             return true;
     }
     return false;
@@ -99,12 +115,29 @@ static bool is_only_read(const struct perf_event_attr *attr)
     return attr->sample_type & PERF_SAMPLE_READ && !attr->sample_period;
 }
 
+static bool uses_pebs(const struct recording *recording, const struct perf_event_attr *attr)
+{
+    return attr->precise_ip && attr->type != PERF_TYPE_SOFTWARE &&
+           attr->type != PERF_TYPE_BREAKPOINT && attr->type != PERF_TYPE_TRACEPOINT &&
+           recording->cpu_id && g_str_has_prefix(recording->cpu_id, "GenuineIntel");
+}
+
+/* An older CPU writes no record for an event that is not precise, so any record proves it. */
+static bool names_bystanders(const struct recording *recording, const struct perf_event_attr *attr)
+{
+    enum { FIRST_MODEL_THAT_TAKES_ALL = 92 }; /* Goldmont */
+    g_auto(GStrv) id = g_strsplit_set(recording->cpu_id ? recording->cpu_id : "", ",-", -1);
+    return uses_pebs(recording, attr) && !intel_event_is_precise(attr) && g_strv_length(id) > 2 &&
+           (strcmp(id[1], "6") != 0 ||
+            g_ascii_strtoull(id[2], NULL, 10) >= FIRST_MODEL_THAT_TAKES_ALL);
+}
+
 /* Only Intel's precise events are known to report the next instruction. The kernel flags a sample
  * whose PC it has corrected, or that the hardware gave exactly. */
 static enum precision precision_of(const struct recording *recording,
                                    const struct perf_event_attr *attr)
 {
-    const struct portable_event *portable = portable_of(attr);
+    const struct portable_event *portable = portable_event_on_any_core(attr);
     if (is_only_read(attr))
         return PRECISION_SKID;
     if (attr->type == PERF_TYPE_SOFTWARE)
@@ -112,10 +145,8 @@ static enum precision precision_of(const struct recording *recording,
     if (attr->type == PERF_TYPE_BREAKPOINT)
         return is_x86(recording) && attr->bp_type != HW_BREAKPOINT_X ? PRECISION_NEXT
                                                                      : PRECISION_EXACT;
-    return attr->precise_ip && attr->type != PERF_TYPE_TRACEPOINT && recording->cpu_id &&
-                   g_str_has_prefix(recording->cpu_id, "GenuineIntel")
-               ? PRECISION_NEXT
-               : PRECISION_SKID;
+    return uses_pebs(recording, attr) && !names_bystanders(recording, attr) ? PRECISION_NEXT
+                                                                            : PRECISION_SKID;
 }
 
 static enum cause cause_of(const struct perf_event_attr *attr, const char *name)
@@ -126,7 +157,7 @@ static enum cause cause_of(const struct perf_event_attr *attr, const char *name)
         return attr->bp_type == HW_BREAKPOINT_W   ? CAUSE_STORE
                : attr->bp_type == HW_BREAKPOINT_X ? CAUSE_OTHER
                                                   : CAUSE_MEMORY;
-    return portable_of(attr)                    ? portable_of(attr)->cause
+    return portable_event_on_any_core(attr)     ? portable_event_on_any_core(attr)->cause
            : attr->type == PERF_TYPE_TRACEPOINT ? CAUSE_OTHER
                                                 : cause_in_event_name(name);
 }
@@ -147,9 +178,13 @@ static uint32_t add_metric(struct recording *recording, const struct perf_event_
         g_free(unique);
         unique = g_strdup_printf("%s#%u", valid, number);
     }
-    manifest->metrics[manifest->metric_count] = (struct recorded_metric){
-        unique, is_clock(attr), cause_of(attr, name), precision_of(recording, attr),
-        attr->freq ? 0 : attr->sample_period};
+    manifest->metrics[manifest->metric_count] =
+        (struct recorded_metric){unique,
+                                 is_clock(attr),
+                                 cause_of(attr, name),
+                                 precision_of(recording, attr),
+                                 attr->freq ? 0 : attr->sample_period,
+                                 false};
     return manifest->metric_count++;
 }
 
@@ -161,16 +196,20 @@ static void plan(struct recording *recording, struct recorded_event *event)
         return;
     event->is_planned = true;
     counts->is_precise = precision_of(recording, attr) == PRECISION_NEXT;
+    counts->names_bystanders = names_bystanders(recording, attr);
+    const struct recorded_event *twin = NULL;
     for (guint i = 0; i < recording->events->len; i++) {
-        const struct transcribed_event *other = recording->events->pdata[i];
-        if (other->metric != NO_METRIC && are_twins(attr, &other->attr) &&
-            other->is_precise == counts->is_precise) {
-            counts->metric = counts->kernel_metric = other->metric;
+        const struct recorded_event *other = recording->events->pdata[i];
+        twin = are_twins(event, other) ? other : twin;
+        if (twin == other && other->counts.metric != NO_METRIC &&
+            other->counts.is_precise == counts->is_precise) {
+            counts->metric = counts->kernel_metric = other->counts.metric;
             return;
         }
     }
-    g_autofree char *stored = recorded_event_name(event);
-    const bool is_portable = portable_of(attr) && !has_rival(recording, attr),
+    g_autofree char *stored =
+        twin && !portable_of(event) ? name_within_core(event) : recorded_event_name(event);
+    const bool is_portable = portable_of(event) && !has_rival(recording, event),
                is_cpu = is_portable && is_clock(attr);
     if (recording->manifest.metric_count + is_cpu >= MAX_METRICS) {
         recording_say(recording->missing,
@@ -180,7 +219,7 @@ static void plan(struct recording *recording, struct recorded_event *event)
     }
     counts->metric = add_metric(recording, attr,
                                 is_cpu        ? "user"
-                                : is_portable ? portable_of(attr)->name
+                                : is_portable ? portable_of(event)->name
                                               : stored);
     counts->kernel_metric = is_cpu ? add_metric(recording, attr, "system") : counts->metric;
 }

@@ -143,6 +143,7 @@ static const char *why_invalid(const struct observed_sample *observed)
         return NULL;
     return observed->outcome == OUTCOME_BRANCH_TARGET ? "<Invalid: branch target>"
            : observed->outcome == OUTCOME_UNVALIDATED ? "<Invalid: unvalidated>"
+           : observed->outcome == OUTCOME_AMBIGUOUS   ? "<Invalid: ambiguous>"
                                                       : "<Invalid: no candidate>";
 }
 

@@ -8,7 +8,9 @@ struct kept_sample {
     const struct process *process;
     uint64_t elapsed, thread_key, tid, weight, data_address;
     const char *phase;
+    struct location_in_object interrupted;
     uint32_t node, column, time_kind_column;
+    enum outcome outcome;
     bool is_further, has_data_address;
     uint32_t first_branch, branch_count;
 };
@@ -25,21 +27,25 @@ static void keep(const struct observed_sample *observed, void *context)
     const uint32_t first_branch = keeping->branches->len;
     branch_tally_take(keeping->tally, observed, keeping->branches);
     const struct sample *sample = observed->sample;
-    const struct kept_sample kept = {observed->image->process,
-                                     observed->elapsed,
-                                     observed->thread->key,
-                                     observed->thread->tid,
-                                     observed->weight,
-                                     sample->data_address,
-                                     observed->phase,
-                                     observed->node,
-                                     observed->column,
-                                     observed->time_kind_column,
-                                     !observed->count,
-                                     sample->flags & SAMPLE_HAS_DATA_ADDRESS &&
-                                         outcome_keeps_data_address(observed->outcome),
-                                     first_branch,
-                                     keeping->branches->len - first_branch};
+    const struct kept_sample kept = {
+        observed->image->process,
+        observed->elapsed,
+        observed->thread->key,
+        observed->thread->tid,
+        observed->weight,
+        sample->data_address,
+        observed->phase,
+        observed->interrupted_pc
+            ? image_locate(observed->image, observed->interrupted_pc, sample->time, &(bool){false})
+            : (struct location_in_object){0},
+        observed->node,
+        observed->column,
+        observed->time_kind_column,
+        observed->outcome,
+        !observed->count,
+        sample->flags & SAMPLE_HAS_DATA_ADDRESS && outcome_keeps_data_address(observed->outcome),
+        first_branch,
+        keeping->branches->len - first_branch};
     g_array_append_val(keeping->samples, kept);
 }
 
@@ -139,7 +145,11 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
                 branches ? text_cell(table_format(
                                table, "%s", branch_flags_text(seen_branch_flags(branches)).text))
                          : none,
-                is_text ? none : branches_cell(table, branches, sample->branch_count)}});
+                is_text ? none : branches_cell(table, branches, sample->branch_count),
+                text_cell(outcome_names[sample->outcome]),
+                site->object && site->object == sample->interrupted.object
+                    ? address_cell(sample->interrupted.address)
+                    : none}});
     if (is_text)
         add_branches(table, branches, sample->branch_count);
 }
@@ -150,9 +160,21 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
     if (!experiments_are_sampled(analysis->catalog->experiments, "-samples", error) ||
         !experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
         return false;
-    static const char *const fields[] = {"time",     "process",  "thread",  "tid",          "phase",
-                                         "function", "object",   "address", "data_address", "stack",
-                                         "flags",    "branches", NULL};
+    static const char *const fields[] = {"time",
+                                         "process",
+                                         "thread",
+                                         "tid",
+                                         "phase",
+                                         "function",
+                                         "object",
+                                         "address",
+                                         "data_address",
+                                         "stack",
+                                         "flags",
+                                         "branches",
+                                         "attribution",
+                                         "interrupted_address",
+                                         NULL};
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(struct kept_sample));
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(struct seen_branch));
     g_autoptr(branch_tally) tally = branch_tally_new();

@@ -171,6 +171,23 @@ static bool has_perf_data(const struct catalog *catalog)
     return false;
 }
 
+/* A column of zeros must not pass for a measurement. */
+static void warn_of_silent_counters(struct warnings *warnings, const struct profile *profile)
+{
+    const struct catalog *catalog = profile->catalog;
+    for (guint i = 0; i < catalog->processes->len && !profile->quality.unselected_samples; i++) {
+        const struct process *process = catalog->processes->pdata[i];
+        const struct manifest *manifest = process->run->manifest;
+        for (uint32_t j = 0; j < manifest->metric_count; j++) {
+            const char *name = manifest->metrics[j].name;
+            if (manifest->metrics[j].is_hardware &&
+                !profile->quality.samples
+                     .value[process->first_column + catalog_column(catalog, name)])
+                warn(warnings, "%s " SILENT_COUNTER_TEXT, name);
+        }
+    }
+}
+
 static void warn_of_samples(struct warnings *warnings, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
@@ -263,6 +280,7 @@ static struct warnings gather(const struct profile *profile)
     warn_of_ranks(&warnings, catalog);
     warn_of_processes(&warnings, catalog);
     warn_of_samples(&warnings, profile);
+    warn_of_silent_counters(&warnings, profile);
     g_autofree char *in_step = in_step_warning(profile);
     if (in_step)
         warn(&warnings, "%s", in_step);

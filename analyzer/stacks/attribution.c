@@ -2,8 +2,8 @@
 
 enum { SKID_WINDOW = 16 }; /* instructions */
 
-const char *const outcome_names[OUTCOMES] = {"sampled",   "exact",         "corrected",
-                                             "validated", "branch-target", "unvalidated"};
+const char *const outcome_names[OUTCOMES] = {
+    "sampled", "exact", "corrected", "validated", "branch-target", "unvalidated", "ambiguous"};
 
 static struct charge charge(uint64_t address, enum outcome outcome)
 {
@@ -41,7 +41,10 @@ static struct charge step_back(const struct event *event, const struct function_
         return charge(here->address, OUTCOME_CORRECTED);
     if (!before)
         return charge(here->address, OUTCOME_BRANCH_TARGET);
-    if (event->arrival == ARRIVAL_FELL_THROUGH || before_accesses)
+    /* Any other way here ends in a branch, and only one through memory makes an access. */
+    const bool may_be_jump = event->cause == CAUSE_MEMORY && code->jumps_through_memory &&
+                             (code->has_hidden_source[at] || code->has_unknown_targets);
+    if (event->arrival == ARRIVAL_FELL_THROUGH || (before_accesses && !may_be_jump))
         return charge(before->address, OUTCOME_CORRECTED);
     if (code->is_target[at])
         return charge(here->address, OUTCOME_BRANCH_TARGET);
@@ -49,6 +52,30 @@ static struct charge step_back(const struct event *event, const struct function_
         return charge(policy.trusts_unproven ? before->address : here->address,
                       OUTCOME_UNVALIDATED);
     return charge(before->address, OUTCOME_CORRECTED);
+}
+
+struct rivalry {
+    const struct instruction *candidate;
+    enum cause cause;
+    bool has_rival;
+};
+
+static bool seek_rival(const struct instruction *instruction, void *context)
+{
+    struct rivalry *rivalry = context;
+    rivalry->has_rival |=
+        instruction->control == CONTROL_CALL ||
+        (instruction != rivalry->candidate && could_cause(instruction, rivalry->cause));
+    return !rivalry->has_rival;
+}
+
+/* Nothing says how far a PC has skidded, so the nearest candidate need not be the one. */
+static bool is_only_candidate(const struct event *event, const struct function_code *code,
+                              size_t at, size_t candidate)
+{
+    struct rivalry rivalry = {&code->instructions[candidate], event->cause, false};
+    const unsigned ends = function_code_look_back(code, at, SKID_WINDOW, seek_rival, &rivalry);
+    return !rivalry.has_rival && !(ends & (LOOK_MEETS_ENTRY | LOOK_MEETS_UNKNOWN));
 }
 
 /* The PC is some instructions past the one that caused the event. */
@@ -67,7 +94,10 @@ static struct charge search_back(const struct event *event, const struct functio
     for (size_t i = at; i > candidate; i--)
         if (code->is_target[i])
             return charge(code->instructions[i].address, OUTCOME_BRANCH_TARGET);
-    return charge(address, OUTCOME_VALIDATED);
+    return charge(address,
+                  event->cause == CAUSE_TIME || is_only_candidate(event, code, at, candidate)
+                      ? OUTCOME_VALIDATED
+                      : OUTCOME_AMBIGUOUS);
 }
 
 struct charge attribute(const struct event *event, const struct function_code *code,

@@ -139,10 +139,11 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
     if (!lane->is_thread_selected)
         return;
     /* A tally has no time. */
-    if (kind <= TALLY_UNSAMPLED && !selection->has_span && !selection->phase &&
+    if (tally_is_in_total(kind) && !selection->has_span && !selection->phase &&
         selection_takes_stack(selection, SITE_TOTAL, &site, 1)) {
         tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), column, amount);
         lane->thread_totals.amounts.value[column] += amount;
+        loader->quality.scaled.value[column] += kind == TALLY_ESTIMATED ? amount : 0;
     }
     lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
     loader->quality.lost_records += kind == TALLY_LOST_RECORDS ? amount : 0;
@@ -390,7 +391,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
                 image, sample, elapsed_at(image, sample->time), phase, column, weight,
                 lane->top.outcome, &lane->thread_totals, *lane->leaf, lane->time_kind_column, count,
                 lane->is_wait ? wait_selected_end(image, sample, loader->options->selection) : 0,
-                is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0},
+                is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0,
+                lane->reader.depth ? lane->reader.frames[lane->reader.depth - 1] - 1 : 0},
             loader->options->context);
 }
 

@@ -90,6 +90,7 @@ struct observed_sample {
      * gets the count. Both are 0 otherwise. */
     uint64_t wait_end;
     uint32_t unfinished_column;
+    uint64_t interrupted_pc; /* where its stack was taken, in its process */
 };
 
 typedef void sample_observer(const struct observed_sample *sample, void *context);

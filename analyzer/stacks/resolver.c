@@ -1,10 +1,6 @@
 #include "analyzer/stacks/resolver.h"
 
-enum {
-    KIND_BITS = 10,
-    OUTCOME_BITS = 3,
-    RETURN_WINDOW = 16, /* instructions that can run between a return and the signal */
-};
+enum { KIND_BITS = 10, OUTCOME_BITS = 3 };
 
 void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex_t *mutex,
                    struct skid_policy policy)
@@ -12,12 +8,14 @@ void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex
     *resolver = (struct resolver){.sites = sites, .mutex = mutex, .policy = policy};
     address_cache_init(&resolver->callers);
     address_cache_init(&resolver->leaves);
+    mender_init(&resolver->mender, sites);
 }
 
 void resolver_clear(struct resolver *resolver)
 {
     address_cache_clear(&resolver->callers);
     address_cache_clear(&resolver->leaves);
+    mender_clear(&resolver->mender);
 }
 
 /* `kind` is below 1 << (KIND_BITS - 1). */
@@ -59,7 +57,8 @@ void resolve_callers(struct resolver *resolver, const struct image *image, const
 static struct event event_of(const struct image *image, const struct sample *sample)
 {
     const struct recorded_metric *metric = &image->process->run->manifest->metrics[sample->metric];
-    struct event event = {.cause = metric->cause,
+    struct event event = {.pc = sample->event_pc,
+                          .cause = metric->cause,
                           .precision =
                               sample->flags & SAMPLE_EXACT_PC ? PRECISION_EXACT : metric->precision,
                           .is_mid_instruction = sample->flags & SAMPLE_MID_INSTRUCTION};
@@ -79,20 +78,17 @@ static bool counts_calls(const struct image *image, const struct sample *sample)
 /* Gives its site << OUTCOME_BITS | its outcome; and the address in the process that was charged, or
  * one in the same function. */
 static uint32_t resolve_leaf(struct resolver *resolver, const struct image *image,
-                             const struct sample *sample, uint64_t *charged)
+                             const struct sample *sample, struct event event, uint64_t *charged)
 {
-    struct event event = event_of(image, sample);
     const uint32_t context = context_of(image, sample->metric << 5 | event.precision << 3 |
                                                    event.arrival << 1 | event.is_mid_instruction);
-    const struct cached_address *known =
-        address_cache_find(&resolver->leaves, sample->event_pc, context);
-    *charged = sample->event_pc;
+    const struct cached_address *known = address_cache_find(&resolver->leaves, event.pc, context);
+    const uint64_t reported = *charged = event.pc;
     if (known->context)
         return known->site;
 
     bool is_lasting;
-    struct location_in_object place =
-        image_locate(image, sample->event_pc, sample->time, &is_lasting);
+    struct location_in_object place = image_locate(image, reported, sample->time, &is_lasting);
     event.pc = place.address;
     pthread_mutex_lock(resolver->mutex);
     const bool needs_code = place.object && !event_is_plain(&event, resolver->policy);
@@ -112,58 +108,22 @@ static uint32_t resolve_leaf(struct resolver *resolver, const struct image *imag
     const uint32_t leaf = site << OUTCOME_BITS | charge.outcome;
     pthread_mutex_unlock(resolver->mutex);
     if (is_lasting && !charge.is_at_branch_source)
-        address_cache_add(&resolver->leaves,
-                          (struct cached_address){sample->event_pc, context, leaf});
+        address_cache_add(&resolver->leaves, (struct cached_address){reported, context, leaf});
     return leaf;
 }
 
-struct code_place {
-    struct location_in_object location;
-    const struct symbol *function;
-};
-
-static struct code_place code_place_of(const struct image *image, uint64_t address, uint64_t time)
+/* Whether a later instruction is as fair a place for it, or it was late to begin with. */
+static bool can_move(const struct image *image, const struct sample *sample, enum outcome outcome)
 {
-    bool is_lasting;
-    const struct location_in_object location = image_locate(image, address, time, &is_lasting);
-    return (struct code_place){
-        location, location.object ? load_object_function(location.object, location.address) : NULL};
+    const struct recorded_metric *metric = &image->process->run->manifest->metrics[sample->metric];
+    return metric->cause == CAUSE_TIME || outcome == OUTCOME_SAMPLED ||
+           strcmp(metric->name, "instructions") == 0;
 }
 
-/* The call from which the function of the event has just returned, if straight code proves it. */
-static uint32_t find_finished_call(struct resolver *resolver, struct code_place signal,
-                                   struct code_place event)
+static struct stack_top top_at(uint32_t callers, uint32_t leaf)
 {
-    struct load_object *object = signal.location.object;
-    const struct function_code *code =
-        object && event.function ? function_code_at(object, signal.location.address) : NULL;
-    const size_t at = code ? function_code_find(code, signal.location.address) : 0;
-    for (size_t i = at; code && at < code->count && i-- && at - i <= RETURN_WINDOW;) {
-        const struct instruction *call = &code->instructions[i];
-        if (call->control == CONTROL_CALL && call->target &&
-            load_object_function(object, call->target) == event.function)
-            return sites_intern(resolver->sites, object, call->address + call->length - 1,
-                                ROLE_CALLER);
-        if (code->is_target[i + 1])
-            break;
-    }
-    return SITE_UNCERTAIN_CALLER;
-}
-
-static void mend(struct resolver *resolver, const struct image *image,
-                 const struct block_reader *reader, uint64_t charged, struct stack_top *top)
-{
-    const uint64_t time = reader->sample.time;
-    const uint64_t *innermost = &reader->frames[reader->depth - 1];
-    const struct code_place event = code_place_of(image, charged, time),
-                            signal = code_place_of(image, *innermost - 1, time);
-    if (event.function == signal.function)
-        return;
-    if (top->callers && event.function &&
-        code_place_of(image, innermost[-1] - 1, time).function == event.function)
-        top->callers--; /* it has made a call since */
-    else
-        top->link = find_finished_call(resolver, signal, event);
+    return (struct stack_top){callers, SITE_TOTAL, leaf >> OUTCOME_BITS,
+                              leaf % (1 << OUTCOME_BITS)};
 }
 
 struct stack_top resolve_top(struct resolver *resolver, const struct image *image,
@@ -171,14 +131,26 @@ struct stack_top resolve_top(struct resolver *resolver, const struct image *imag
 {
     if (!reader->depth)
         return (struct stack_top){.leaf = SITE_UNKNOWN};
+    const struct sample *sample = &reader->sample;
+    const uint64_t signal_pc = reader->frames[reader->depth - 1] - 1;
+    const struct event event = event_of(image, sample);
     uint64_t charged;
-    const uint32_t leaf = resolve_leaf(resolver, image, &reader->sample, &charged);
-    struct stack_top top = {reader->depth - 1, SITE_TOTAL, leaf >> OUTCOME_BITS,
-                            leaf % (1 << OUTCOME_BITS)};
-    if (charged != reader->frames[reader->depth - 1] - 1) {
-        pthread_mutex_lock(resolver->mutex);
-        mend(resolver, image, reader, charged, &top);
-        pthread_mutex_unlock(resolver->mutex);
-    }
+    struct stack_top top =
+        top_at(reader->depth - 1, resolve_leaf(resolver, image, sample, event, &charged));
+    if (charged == signal_pc)
+        return top;
+    pthread_mutex_lock(resolver->mutex);
+    const struct mended mended =
+        mend_stack(&resolver->mender, image, sample->time, reader->frames, reader->depth, charged);
+    pthread_mutex_unlock(resolver->mutex);
+    /* A true stack is worth more than an exact PC under no caller. */
+    if (mended.link == SITE_UNCERTAIN_CALLER && can_move(image, sample, top.outcome))
+        return top_at(reader->depth - 1,
+                      resolve_leaf(resolver, image, sample,
+                                   (struct event){signal_pc, event.cause, PRECISION_SKID, false,
+                                                  ARRIVAL_UNKNOWN},
+                                   &charged));
+    top.callers = mended.callers;
+    top.link = mended.link;
     return top;
 }

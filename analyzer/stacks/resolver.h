@@ -5,8 +5,7 @@
 
 #include "analyzer/input/block_reader.h"
 #include "analyzer/stacks/address_cache.h"
-#include "analyzer/stacks/sites.h"
-#include "analyzer/symbols/catalog.h"
+#include "analyzer/stacks/mending.h"
 
 #include <pthread.h>
 
@@ -15,6 +14,7 @@ struct resolver {
     pthread_mutex_t *mutex; /* also guards the load objects */
     struct skid_policy policy;
     struct address_cache callers, leaves;
+    struct mender mender;
 };
 
 void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex_t *mutex,

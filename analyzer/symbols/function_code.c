@@ -116,13 +116,36 @@ static bool read_part(struct load_object *object, const struct symbol *symbol, s
     return true;
 }
 
-static void mark_targets(struct function_code *code, const struct part *part)
+/* All but `spelt_out` of the ways to each place are hidden. */
+static void mark_targets(struct function_code *code, const struct part *part, uint32_t *spelt_out)
 {
     for (guint i = 0; i < part->targets->len; i++) {
         const size_t index = function_code_find(code, g_array_index(part->targets, uint64_t, i));
-        if (index < code->count)
-            code->is_target[index] = true;
+        if (index == code->count)
+            continue;
+        code->is_target[index] = true;
+        if (spelt_out && spelt_out[index])
+            spelt_out[index]--;
+        else
+            code->has_hidden_source[index] = true;
     }
+}
+
+/* Returns how many branches name each instruction. The caller frees that. */
+static uint32_t *link_sources(struct function_code *code)
+{
+    uint32_t *counts = g_new0(uint32_t, code->count);
+    for (uint32_t i = 0; i < code->count; i++) {
+        const struct instruction *source = &code->instructions[i];
+        const size_t target = function_code_find(code, source->target);
+        code->jumps_through_memory |= source->control == CONTROL_COMPUTED_JUMP && source->loads;
+        if (!source->target || source->control == CONTROL_CALL || target == code->count)
+            continue;
+        code->next_source[i] = code->first_source[target];
+        code->first_source[target] = i + 1;
+        counts[target]++;
+    }
+    return counts;
 }
 
 /* A function and its cold part jump into each other's middle. */
@@ -143,7 +166,7 @@ static void mark_targets_of_relatives(struct load_object *object, const struct s
     for (void *relative; g_hash_table_iter_next(&each, &relative, NULL);) {
         __attribute__((cleanup(clear_part))) struct part part = {0};
         if (relative && relative != symbol && read_part(object, relative, &part))
-            mark_targets(code, &part);
+            mark_targets(code, &part, NULL);
     }
 }
 
@@ -152,15 +175,19 @@ static struct function_code *read_code(struct load_object *object, const struct 
     __attribute__((cleanup(clear_part))) struct part part = {0};
     if (!read_part(object, symbol, &part) || !part.instructions->len)
         return NULL;
-    struct function_code *code = g_new(struct function_code, 1);
+    struct function_code *code = g_new0(struct function_code, 1);
     code->count = part.instructions->len;
     code->instructions = g_array_steal(part.instructions, NULL);
     code->is_target = g_new0(bool, code->count);
+    code->has_hidden_source = g_new0(bool, code->count);
+    code->first_source = g_new0(uint32_t, code->count);
+    code->next_source = g_new0(uint32_t, code->count);
     code->has_unknown_targets = part.has_unknown_targets;
 
     for (size_t i = 0; i < code->count; i++)
         code->is_target[i] = i == 0 || code->instructions[i - 1].control == CONTROL_CALL;
-    mark_targets(code, &part);
+    g_autofree uint32_t *spelt_out = link_sources(code);
+    mark_targets(code, &part, spelt_out);
     mark_targets_of_relatives(object, symbol, &part, code);
     return code;
 }
@@ -182,6 +209,9 @@ void function_code_free(struct function_code *code)
         return;
     g_free(code->instructions);
     g_free(code->is_target);
+    g_free(code->has_hidden_source);
+    g_free(code->first_source);
+    g_free(code->next_source);
     g_free(code);
 }
 
@@ -189,4 +219,46 @@ size_t function_code_find(const struct function_code *code, uint64_t address)
 {
     const struct instruction *found = find_among(code->instructions, code->count, address);
     return found ? (size_t)(found - code->instructions) : code->count;
+}
+
+struct look {
+    const struct function_code *code;
+    earlier_visitor *visit;
+    void *context;
+    GHashTable *seen;
+    GArray *open; /* of size_t: the instructions to look back from, the nearest first */
+};
+
+static void meet(struct look *look, size_t index)
+{
+    const struct instruction *instruction = &look->code->instructions[index];
+    if (g_hash_table_add(look->seen, (void *)instruction) &&
+        look->visit(instruction, look->context))
+        g_array_append_val(look->open, index);
+}
+
+static unsigned meet_sources(struct look *look, size_t index)
+{
+    const struct function_code *code = look->code;
+    const uint8_t before = index ? code->instructions[index - 1].control : CONTROL_LEAVE;
+    if (before == CONTROL_NEXT || before == CONTROL_BRANCH || before == CONTROL_CALL)
+        meet(look, index - 1);
+    for (uint32_t source = code->first_source[index]; source;
+         source = code->next_source[source - 1])
+        meet(look, source - 1);
+    return !index ? LOOK_MEETS_ENTRY : code->has_hidden_source[index] ? LOOK_MEETS_UNKNOWN : 0;
+}
+
+unsigned function_code_look_back(const struct function_code *code, size_t at, uint32_t reach,
+                                 earlier_visitor *visit, void *context)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) open = g_array_new(false, false, sizeof(size_t));
+    struct look look = {code, visit, context, seen, g_array_append_val(open, at)};
+    unsigned ends = code->has_unknown_targets ? LOOK_MEETS_UNKNOWN : 0;
+    guint done = 0;
+    for (uint32_t distance = 0; distance < reach; distance++)
+        for (const guint this_near = open->len; done < this_near; done++)
+            ends |= meet_sources(&look, g_array_index(open, size_t, done));
+    return ends | (done < open->len ? LOOK_IS_CUT : 0);
 }

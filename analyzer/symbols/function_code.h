@@ -7,7 +7,11 @@
 struct function_code {
     struct instruction *instructions; /* in order, without gaps */
     bool *is_target;                  /* for each of them */
+    bool *has_hidden_source; /* it is reached in some way that the instructions do not spell out */
+    /* For each, a list of the branches that name it: indices plus one, with 0 at the end. */
+    uint32_t *first_source, *next_source;
     size_t count;
+    bool jumps_through_memory;
     bool has_unknown_targets; /* a jump could not be resolved, or bytes could not be decoded */
 };
 
@@ -18,3 +22,13 @@ void function_code_free(struct function_code *code);
 
 /* The index of the instruction that holds `address`, or the count if none does. */
 size_t function_code_find(const struct function_code *code, uint64_t address);
+
+enum { LOOK_MEETS_ENTRY = 1, LOOK_MEETS_UNKNOWN = 2, LOOK_IS_CUT = 4 };
+
+/* False to look no further back on that way. */
+typedef bool earlier_visitor(const struct instruction *instruction, void *context);
+
+/* Visits once each instruction that can have run at most `reach` before instruction `at`, in the
+ * same call of the function. Returns a LOOK_ bit for each other end that some way has. */
+unsigned function_code_look_back(const struct function_code *code, size_t at, uint32_t reach,
+                                 earlier_visitor *visit, void *context);

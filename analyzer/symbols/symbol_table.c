@@ -340,7 +340,8 @@ static const struct symbol *stub_at(struct symbol_table *table, uint64_t address
                                                   stub.end,
                                                   g_string_chunk_insert_const(table->strings, name),
                                                   {"", 0},
-                                                  .is_stub = true});
+                                                  .is_stub = true,
+                                                  .slot = stub.slot});
 }
 
 const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t address)

@@ -16,6 +16,7 @@ struct symbol {
     /* NULL, or a list that ends in NULL: other functions that may have been folded into it, and
      * repeats of its own name. */
     const char *const *aliases;
+    uint64_t slot; /* of the global offset table, that a stub jumps through */
 };
 
 struct symbol_table;

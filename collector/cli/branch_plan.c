@@ -1,33 +1,21 @@
 #include "collector/cli/branch_plan.h"
 
-static bool is_hardware(const struct perf_event_attr *attr)
+/* Types are worth asking for, since generated code cannot be decoded later. Returns 0 or an error
+ * number. */
+static int negotiate(const struct machine *machine, struct source_settings *source)
 {
-    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT;
-}
-
-/* Types are worth asking for, since generated code cannot be decoded later. Precision may have to
- * give way: on AMD a precise event goes to another unit, which has no branch stack. Returns 0 or an
- * error number. */
-static int negotiate(const struct machine *machine, struct perf_event_attr *attr)
-{
-    struct perf_event_attr trial = *attr;
-    trial.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-    for (;; trial.precise_ip--) {
-        if (!trial.precise_ip)
-            trial.sample_type &=
-                ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT);
-        trial.branch_sample_type =
-            PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
-        int error = machine->try_event(&trial);
-        if (error) {
-            trial.branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_TYPE_SAVE;
-            error = machine->try_event(&trial);
-        }
-        if (!error)
-            *attr = trial;
-        if (!error || !trial.precise_ip)
-            return error;
+    struct source_settings trial = *source;
+    trial.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    trial.attr.branch_sample_type =
+        PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+    int error = machine->try_source(&trial);
+    if (error) {
+        trial.attr.branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_TYPE_SAVE;
+        error = machine->try_source(&trial);
     }
+    if (!error)
+        *source = trial;
+    return error;
 }
 
 /* Says what would help, which depends on whether cycles would do. */
@@ -36,7 +24,7 @@ static bool refuse(const struct machine *machine, const char *counter, GError **
     struct perf_event_attr cycles = machine_clock_event(INTERVAL_ON);
     cycles.type = PERF_TYPE_HARDWARE;
     cycles.config = PERF_COUNT_HW_CPU_CYCLES;
-    const int counter_error = machine->try_event(&cycles);
+    const int counter_error = machine_try(machine, &cycles);
     if (counter_error) {
         g_autofree char *reason = machine_explain(machine, cycles.type, counter_error);
         return fail(error, FAILURE_INPUT,
@@ -44,7 +32,7 @@ static bool refuse(const struct machine *machine, const char *counter, GError **
                     "use --trace, which follows every branch without hardware",
                     reason);
     }
-    const int stack_error = negotiate(machine, &cycles);
+    const int stack_error = negotiate(machine, &(struct source_settings){.attr = cycles});
     if (stack_error)
         return fail(
             error, FAILURE_INPUT,
@@ -67,16 +55,14 @@ bool plan_branch_stacks(const struct machine *machine, bool is_strict, struct pl
     const char *lacking = NULL;
     for (uint32_t i = 0; i < made->source_count; i++) {
         struct source_settings *source = &made->sources[i];
-        if (!is_hardware(&source->attr))
+        if (!is_hardware_event(&source->attr))
             continue;
-        source->keeps_branches = negotiate(machine, &source->attr) == 0;
+        source->keeps_branches = negotiate(machine, source) == 0;
         has_any |= source->keeps_branches;
         if (!source->keeps_branches) {
             lacks[source->metric] = true;
             lacking = made->metrics[source->metric].name;
         }
-        if (!source->attr.precise_ip)
-            made->metrics[source->metric].precision = PRECISION_SKID;
     }
     if (!has_any)
         return refuse(machine, lacking, error);

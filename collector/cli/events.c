@@ -1,98 +1,13 @@
 #include "collector/cli/events.h"
 
-#include "common/late_library.h"
+#include "collector/cli/cpu_events.h"
+#include "collector/cli/pmus.h"
 #include "common/text.h"
-
-#include <perfmon/pfmlib.h>
-
-/* libpfm4's own header for this redefines all of the kernel's. */
-struct perf_encoding {
-    struct perf_event_attr *attr;
-    char **full_name;
-    size_t size;
-    int index, cpu, flags, padding;
-};
 
 void event_clear(struct event *encoded)
 {
     g_clear_pointer(&encoded->name, g_free);
-}
-
-static struct event event_of(const struct portable_event *portable)
-{
-    return (struct event){g_strdup(portable->name),
-                          portable->cause,
-                          {.type = portable->type, .config = portable->config}};
-}
-
-static const struct portable_event *portable_named(const char *name)
-{
-    for (size_t i = 0; i < portable_event_count; i++) {
-        g_auto(GStrv) aliases = g_strsplit(portable_events[i].aliases, " ", -1);
-        bool matches = g_ascii_strcasecmp(name, portable_events[i].name) == 0;
-        for (char **alias = aliases; *alias; alias++)
-            matches |= g_ascii_strcasecmp(name, *alias) == 0;
-        if (matches)
-            return &portable_events[i];
-    }
-    return NULL;
-}
-
-/* libpfm4 spells out the PMU and every modifier. Keep those modifiers that the user wrote. */
-static char *canonical_name(const char *full_name, const char *asked)
-{
-    const char *pmu_end = strstr(full_name, "::");
-    g_auto(GStrv) parts = g_strsplit(pmu_end ? pmu_end + 2 : full_name, ":", -1);
-    GString *name = g_string_new(parts[0]);
-    for (char **part = parts + 1; *part; part++) {
-        const size_t key_length = strcspn(*part, "=");
-        g_autofree char *pattern = g_strdup_printf("[:.]%.*s(=|:|$)", (int)key_length, *part);
-        const bool is_ours = g_str_has_prefix(*part, "precise=") || g_str_has_prefix(*part, "u=");
-        if (!(*part)[key_length] ||
-            (!is_ours && g_regex_match_simple(pattern, asked, G_REGEX_CASELESS | G_REGEX_RAW, 0)))
-            g_string_append_printf(name, ":%s", *part);
-    }
-    return g_string_free(name, false);
-}
-
-/* Its 41,000 relocations would double the time that collect takes to start. */
-static void *libpfm;
-#define PFM(function) LATE(libpfm, function)
-
-static bool load_libpfm(GError **error)
-{
-    if (!libpfm && (libpfm = late_library_open(PFM_SONAME, "naming a CPU's own events", error)))
-        PFM(pfm_initialize)();
-    return libpfm;
-}
-
-static void visit_cpu_event(int index, cpu_event_visitor *visit, void *context)
-{
-    pfm_event_info_t info = {.size = sizeof info};
-    if (PFM(pfm_get_event_info)(index, PFM_OS_PERF_EVENT, &info) != PFM_SUCCESS)
-        return;
-    g_autoptr(GString) masks = g_string_new("");
-    for (int i = 0; i < info.nattrs; i++) {
-        pfm_event_attr_info_t attribute = {.size = sizeof attribute};
-        if (PFM(pfm_get_event_attr_info)(index, i, PFM_OS_PERF_EVENT, &attribute) == PFM_SUCCESS &&
-            attribute.type == PFM_ATTR_UMASK)
-            g_string_append_printf(masks, "%s:%s", masks->len ? " " : "", attribute.name);
-    }
-    visit(info.name, masks->str, info.desc, context);
-}
-
-void events_visit_cpu(cpu_event_visitor *visit, void *context)
-{
-    if (!load_libpfm(NULL))
-        return;
-    for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
-        pfm_pmu_info_t info = {.size = sizeof info};
-        if (PFM(pfm_get_pmu_info)(pmu, &info) != PFM_SUCCESS || !info.is_present ||
-            info.type != PFM_PMU_TYPE_CORE)
-            continue;
-        for (int index = info.first_event; index != -1; index = PFM(pfm_get_event_next)(index))
-            visit_cpu_event(index, visit, context);
-    }
+    g_clear_pointer(&encoded->sysfs_name, g_free);
 }
 
 static void add_name(const char *name, const char *masks, const char *description, void *names)
@@ -101,67 +16,179 @@ static void add_name(const char *name, const char *masks, const char *descriptio
     g_ptr_array_add(names, (char *)name);
 }
 
-static bool refuse_unknown(const char *name, GError **error)
+static bool refuse_unknown(const struct machine *machine, const char *name, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_ptr_array_add(names, LOADS_EVENT);
+    g_ptr_array_add(names, STORES_EVENT);
     for (size_t i = 0; i < portable_event_count; i++)
         g_ptr_array_add(names, (char *)portable_events[i].name);
-    events_visit_cpu(add_name, names);
+    cpu_events_visit(add_name, names);
     g_autofree char *stem = g_strndup(name, strcspn(name, ":."));
     const char *nearest = text_nearest(stem, (const char *const *)names->pdata, names->len);
+    if (nearest && g_ascii_strcasecmp(nearest, stem) == 0)
+        return fail(error, FAILURE_USAGE,
+                    "bad event '%s': %s takes only the modifiers :p, :pp, :ppp and :precise=N",
+                    name, nearest);
     if (nearest)
         return fail(error, FAILURE_USAGE,
                     "unknown event '%s'; did you mean %s? 'collect -h' lists the events", name,
                     nearest);
+    if (machine->core_type_count && !cpu_events_table())
+        return fail(error, FAILURE_USAGE,
+                    "unknown event '%s': " LIBPFM_TOO_OLD "; 'collect -h' lists the kernel's names",
+                    name);
     return fail(error, FAILURE_USAGE,
                 "unknown event '%s' on this CPU; 'collect -h' lists the events", name);
 }
 
-static bool encode_by_libpfm(const char *name, struct event *encoded, GError **error)
+/* Takes one modifier, if it is precise=N or made of perf's letters for user mode and precision. */
+static bool take_modifier(const char *word, int *precision)
 {
-    struct perf_event_attr attr = {.size = sizeof attr};
-    g_autofree char *full_name = NULL;
-    struct perf_encoding encoding = {
-        .attr = &attr, .full_name = &full_name, .size = sizeof encoding};
-    if (!load_libpfm(error))
+    const char *level =
+        g_ascii_strncasecmp(word, "precise=", strlen("precise=")) ? NULL : strchr(word, '=') + 1;
+    guint64 number = 0;
+    if (level && g_ascii_string_to_unsigned(level, 10, 0, HIGHEST_PRECISION, &number, NULL)) {
+        *precision = (int)number;
+        return true;
+    }
+    for (const char *letter = word; *letter; letter++)
+        number += g_ascii_tolower(*letter) == 'p';
+    if (word[strspn(word, "pPuU")] || number > HIGHEST_PRECISION)
         return false;
-    const int result =
-        PFM(pfm_get_os_event_encoding)(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
-    if (result == PFM_ERR_NOTFOUND)
-        return refuse_unknown(name, error);
-    if (result != PFM_SUCCESS)
-        return fail(error, FAILURE_USAGE,
-                    "bad event '%s': %s; 'collect -h' lists the events and their masks", name,
-                    PFM(pfm_strerror)(result));
-    if (attr.exclude_user || attr.sample_period)
-        return fail(error, FAILURE_USAGE,
-                    "bad event '%s': only user mode is sampled, and a period follows a comma; drop "
-                    "the modifier",
-                    name);
-
-    const struct portable_event *same = portable_event_of(attr.type, attr.config);
-    char *canonical = same ? g_strdup(same->name) : canonical_name(full_name, name);
-    *encoded = (struct event){canonical,
-                              same ? same->cause : cause_in_event_name(canonical),
-                              {.type = attr.type,
-                               .config = attr.config,
-                               .config1 = attr.config1,
-                               .config2 = attr.config2,
-                               .precise_ip = attr.precise_ip}};
+    if (number)
+        *precision = number == 1 && strchr(word, 'P') ? PRECISION_UTMOST : (int)number;
     return true;
 }
 
-bool event_encode(const char *name, struct event *encoded, GError **error)
+/* The name without the modifiers that are ours to take. They follow a colon or the last slash. */
+static char *take_modifiers(const char *name, int *precision)
 {
-    const struct portable_event *portable = portable_named(name);
-    guint64 code = 0;
-    if (portable)
-        *encoded = event_of(portable);
-    else if (g_ascii_tolower(*name) == 'r' &&
-             g_ascii_string_to_unsigned(name + 1, 16, 0, UINT64_MAX, &code, NULL))
-        *encoded = (struct event){
-            g_ascii_strdown(name, -1), CAUSE_OTHER, {.type = PERF_TYPE_RAW, .config = code}};
-    else
-        return encode_by_libpfm(name, encoded, error);
+    const char *slash = strrchr(name, '/');
+    const bool has_terms = slash && slash != strchr(name, '/');
+    const size_t length = has_terms ? (size_t)(slash + 1 - name) : 0;
+    GString *rest = g_string_new_len(name, (gssize)length);
+    g_auto(GStrv) words = g_strsplit(name + length, ":", -1);
+    for (char **word = words; *word; word++) {
+        const bool is_first = word == words && !has_terms,
+                   is_name = is_first || !**word || (word > words && !*word[-1]); /* PMU::NAME */
+        if ((is_name && !has_terms) || !take_modifier(*word, precision))
+            g_string_append_printf(rest, "%s%s", is_first ? "" : ":", *word);
+    }
+    return g_string_free(rest, false);
+}
+
+static bool encode_by_sysfs_name(const struct machine *machine, const char *name,
+                                 struct event *encoded)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    bool is_known = strcmp(lower, LOADS_EVENT) == 0 || strcmp(lower, STORES_EVENT) == 0;
+    encoded->attr.type = PERF_TYPE_RAW;
+    for (uint32_t i = 0; i < machine->core_type_count && !is_known; i++)
+        is_known = pmu_has_event(machine->pmu_folder, machine->core_types[i].pmu, lower);
+    if (!is_known)
+        return false;
+    encoded->name = g_strdup(lower);
+    encoded->cause = cause_in_event_name(lower);
+    encoded->sysfs_name = g_steal_pointer(&lower);
     return true;
+}
+
+/* The PMU that `asked` stands for, or NULL. On Arm, that of the cores has the model's name. */
+static const char *find_pmu(const struct machine *machine, const char *asked, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t i = 0; i < machine->core_type_count; i++) {
+        const char *pmu = machine->core_types[i].pmu;
+        if (strcmp(asked, pmu) == 0 || (strcmp(asked, "cpu") == 0 && !machine_is_hybrid(machine)))
+            return pmu;
+        g_string_append_printf(names, "%s%s", i ? " or " : "", pmu);
+    }
+    if (machine->vendor == VENDOR_AMD && g_str_has_prefix(asked, "ibs_") && !strchr(asked, '.'))
+        return asked;
+    if (names->len)
+        fail(error, FAILURE_USAGE, "only the counters of this CPU's cores can be sampled; give %s",
+             names->str);
+    else
+        fail(error, FAILURE_INPUT,
+             "this machine has no hardware counters; a virtual machine needs its PMU enabled");
+    return NULL;
+}
+
+/* Takes the term name=TEXT out of `terms`, and returns the text or NULL. */
+static char *take_label(char *terms)
+{
+    g_auto(GStrv) list = g_strsplit(terms, ",", -1);
+    char *label = NULL, *end = terms;
+    *end = '\0';
+    for (char **term = list; *term; term++) {
+        if (!label && g_ascii_strncasecmp(*term, "name=", strlen("name=")) == 0)
+            label = g_strdup(*term + strlen("name="));
+        else
+            end = g_stpcpy(end > terms ? g_stpcpy(end, ",") : end, *term);
+    }
+    return label;
+}
+
+static bool encode_by_terms(const struct machine *machine, const char *name, struct event *encoded,
+                            GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+    if (g_strv_length(parts) != 3)
+        return fail(error, FAILURE_USAGE, "give PMU/TERMS/, such as cpu/event=0xd1,umask=0x20/");
+    if (*parts[2])
+        return fail(error, FAILURE_USAGE, ONLY_USER_MODE);
+    g_autofree char *label = take_label(parts[1]);
+    g_autofree char *asked = g_ascii_strdown(parts[0], -1), *terms = g_ascii_strdown(parts[1], -1);
+    const char *pmu = find_pmu(machine, asked, error);
+    if (!pmu || !pmu_encode(machine->pmu_folder, pmu, terms, &encoded->attr, error))
+        return false;
+    if (label && !g_regex_match_simple("^[A-Za-z][\\w.-]*$", label, G_REGEX_RAW, 0))
+        return fail(error, FAILURE_USAGE,
+                    "a name is a letter, then letters, digits, '.', '_' or '-'");
+    encoded->name = label ? g_strdup(label) : g_strdup_printf("%s/%s/", asked, terms);
+    encoded->cause = cause_in_event_name(terms);
+    return true;
+}
+
+static bool encode_bare(const struct machine *machine, const char *name, struct event *encoded,
+                        GError **error)
+{
+    const struct portable_event *portable = portable_event_named(name);
+    guint64 code = 0;
+    if (portable) {
+        encoded->name = g_strdup(portable->name);
+        encoded->cause = portable->cause;
+        encoded->attr =
+            (struct perf_event_attr){.type = portable->type, .config = portable->config};
+        return true;
+    }
+    if (g_ascii_tolower(*name) == 'r' &&
+        g_ascii_string_to_unsigned(name + 1, 16, 0, UINT64_MAX, &code, NULL)) {
+        encoded->name = g_ascii_strdown(name, -1);
+        encoded->attr = (struct perf_event_attr){.type = PERF_TYPE_RAW, .config = code};
+        return true;
+    }
+    if (strchr(name, '/')) {
+        const bool is_good = encode_by_terms(machine, name, encoded, error);
+        g_prefix_error(error, "bad event '%s': ", name);
+        return is_good;
+    }
+    if (g_regex_match_simple(":[upP]*k[ukhpP]*$", name, G_REGEX_RAW, 0))
+        return fail(error, FAILURE_USAGE, "bad event '%s': " ONLY_USER_MODE, name);
+    if (g_ascii_strncasecmp(name, "mem-", strlen("mem-")) == 0 &&
+        encode_by_sysfs_name(machine, name, encoded))
+        return true;
+    const enum cpu_event_search search = cpu_event_encode(name, encoded, error);
+    return search == CPU_EVENT_UNKNOWN ? encode_by_sysfs_name(machine, name, encoded) ||
+                                             refuse_unknown(machine, name, error)
+                                       : search == CPU_EVENT_FOUND;
+}
+
+bool event_encode(const struct machine *machine, const char *name, struct event *encoded,
+                  GError **error)
+{
+    *encoded = (struct event){.precision = PRECISION_UNSAID};
+    g_autofree char *bare = take_modifiers(name, &encoded->precision);
+    return encode_bare(machine, bare, encoded, error);
 }

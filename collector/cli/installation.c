@@ -14,12 +14,13 @@ static char *beside_us(const char *relative_path)
     return folder ? g_canonicalize_filename(relative_path, folder) : NULL;
 }
 
-char *installation_runtime(const struct options *asked, GError **error)
+char *installation_runtime(const struct options *asked, bool has_hardware, GError **error)
 {
-    g_autofree char *name =
-        g_strconcat("../lib/stacktally/libstacktally",
-                    asked->has_lock_waits || asked->has_io_waits ? "-waits" : "",
-                    asked->heap_interval ? "-heap" : "", ".so", NULL);
+    g_autofree char *name = g_strconcat("../lib/stacktally/libstacktally",
+                                        asked->has_lock_waits || asked->has_io_waits ? "-waits"
+                                        : has_hardware                               ? "-restarts"
+                                                                                     : "",
+                                        asked->heap_interval ? "-heap" : "", ".so", NULL);
     g_autofree char *path = beside_us(name);
     if (!path) {
         fail(error, FAILURE_INPUT,

@@ -9,7 +9,7 @@
 
 /* The variant of the runtime that the options need, under a name that LD_PRELOAD can hold. One that
  * starts with TRANSIENT_RUNTIME_PREFIX lasts only as long as this process. */
-char *installation_runtime(const struct options *asked, GError **error);
+char *installation_runtime(const struct options *asked, bool has_hardware, GError **error);
 
 char *installation_analyzer(void);
 char *installation_tracer(void);

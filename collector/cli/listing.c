@@ -1,7 +1,8 @@
 #include "collector/cli/listing.h"
 
-#include "collector/cli/events.h"
+#include "collector/cli/cpu_events.h"
 #include "collector/cli/plan.h"
+#include "collector/cli/pmus.h"
 
 #include <stdio.h>
 
@@ -49,6 +50,22 @@ static void sort_event(const char *name, const char *aliases, const char *descri
     }
 }
 
+static void print_names(const struct machine *machine, const char *pmu, const char *kind)
+{
+    g_autoptr(GPtrArray) names = pmu_names(machine->pmu_folder, pmu, kind);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *text = g_strjoinv(" ", (char **)names->pdata);
+    print_wrapped(text);
+}
+
+static void print_pmu(const struct machine *machine, const char *pmu)
+{
+    printf("\nThe kernel's names for events, as NAME or %s/NAME/:\n", pmu);
+    print_names(machine, pmu, "events");
+    printf("The fields of a code, as %s/FIELD=NUMBER,.../:\n", pmu);
+    print_names(machine, pmu, "format");
+}
+
 void listing_print(const struct machine *machine)
 {
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
@@ -60,6 +77,10 @@ void listing_print(const struct machine *machine)
         sort_event(known->name, known->aliases, known->description,
                    plan_obstacle(machine, known->name), reasons, missing);
     }
+    sort_event(LOADS_EVENT, "", "a sample of the loads, with addresses and latencies",
+               plan_obstacle(machine, LOADS_EVENT), reasons, missing);
+    sort_event(STORES_EVENT, "", "a sample of the stores, with addresses",
+               plan_obstacle(machine, STORES_EVENT), reasons, missing);
     sort_event("watch:SYMBOL[:rw]", "", "writes to a global variable; with :rw, reads too",
                plan_watch_obstacle(machine), reasons, missing);
     for (guint i = 0; i < reasons->len; i++) {
@@ -69,8 +90,15 @@ void listing_print(const struct machine *machine)
     g_autofree char *no_counters = plan_obstacle(machine, "cycles");
     if (no_counters) {
         puts("\n'collect -h cycles' samples CPU time instead, unless --strict is given.");
-    } else {
-        puts("\nThis CPU's own events, as NAME[:MASK]. A raw code such as r01c2 works too.");
-        events_visit_cpu(print_cpu_event, NULL);
+        return;
     }
+    for (uint32_t i = 0; i < machine->core_type_count; i++)
+        print_pmu(machine, machine->core_types[i].pmu);
+    if (!cpu_events_table()) {
+        puts("\nThis CPU's own events have no names here:");
+        print_wrapped(LIBPFM_TOO_OLD ".");
+        return;
+    }
+    puts("\nThis CPU's own events, as NAME[:MASK]. A raw code such as r01c2 works too.");
+    cpu_events_visit(print_cpu_event, NULL);
 }

@@ -1,22 +1,11 @@
 #include "collector/cli/machine.h"
 
 #include "collector/cli/options.h"
+#include "collector/cli/pmus.h"
 #include "common/files.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <unistd.h>
-
-#define PMU_FOLDER "/sys/bus/event_source/devices"
-
-static int try_event(const struct perf_event_attr *attr)
-{
-    struct perf_event_attr copy = *attr; /* the kernel may write its size back */
-    auto_close const int fd =
-        (int)syscall(SYS_perf_event_open, &copy, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? errno : 0;
-}
 
 static int64_t number_in(const char *path, int64_t otherwise)
 {
@@ -25,52 +14,71 @@ static int64_t number_in(const char *path, int64_t otherwise)
                                                         : otherwise;
 }
 
-static char *cpu_fact(const char *key)
+static char *cpu_fact(const char *root, const char *key)
 {
-    g_autofree char *text = NULL, *pattern = g_strdup_printf("^%s\\s*: *(.*)$", key);
+    g_autofree char *text = NULL, *pattern = g_strdup_printf("^%s\\s*: *(.*)$", key),
+                    *path = g_build_filename(root, "proc/cpuinfo", NULL);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) &&
-                   g_regex_match(regex, text, 0, &match)
+    return g_file_get_contents(path, &text, NULL, NULL) && g_regex_match(regex, text, 0, &match)
                ? g_match_info_fetch(match, 1)
                : NULL;
 }
 
+char *machine_cpu_fact(const char *key)
+{
+    return cpu_fact("/", key);
+}
+
 char *machine_cpu_name(void)
 {
-    char *name = cpu_fact("model name");
+    char *name = machine_cpu_fact("model name");
     if (name)
         return name;
-    g_autofree char *maker = cpu_fact("CPU implementer"), *part = cpu_fact("CPU part");
+    g_autofree char *maker = machine_cpu_fact("CPU implementer"),
+                    *part = machine_cpu_fact("CPU part");
     return maker && part ? g_strdup_printf("implementer %s, part %s", maker, part)
                          : g_strdup("unknown");
 }
 
-/* A core PMU lists its CPUs where it does not serve them all. */
+/* A PMU of cores lists its processors, unless it is x86's only one. */
 static void find_core_types(struct machine *machine)
 {
-    g_autoptr(GPtrArray) names = list_folder(PMU_FOLDER, "");
+    g_autoptr(GPtrArray) names = list_folder(machine->pmu_folder, "");
     for (guint i = 0; i < names->len && machine->core_type_count < MAX_CORE_TYPES; i++) {
-        g_autofree char *cpus = g_build_filename(PMU_FOLDER, names->pdata[i], "cpus", NULL);
-        g_autofree char *type = g_build_filename(PMU_FOLDER, names->pdata[i], "type", NULL);
-        if (number_in(cpus, -1) >= 0)
-            machine->core_types[machine->core_type_count++] = (uint32_t)number_in(type, 0);
+        const char *name = names->pdata[i];
+        g_autofree char *list = pmu_file(machine->pmu_folder, name, "cpus");
+        g_autoptr(GArray) cpus = numbers_in_list(list ? list : "");
+        struct perf_event_attr attr;
+        if ((!cpus->len && strcmp(name, "cpu") != 0) ||
+            !pmu_encode(machine->pmu_folder, name, "", &attr, NULL))
+            continue;
+        struct core_type *core = &machine->core_types[machine->core_type_count++];
+        g_strlcpy(core->pmu, name, sizeof core->pmu);
+        core->type = attr.type;
+        for (guint j = 0; j < cpus->len; j++)
+            CPU_SET((size_t)g_array_index(cpus, int, j), &core->cpus);
     }
-    if (machine->core_type_count == 1)
-        machine->core_type_count = 0;
 }
 
-struct machine machine_describe(void)
+struct machine machine_describe(const char *root)
 {
     struct utsname system = {0};
     uname(&system);
     const bool is_x86 = strcmp(system.machine, "x86_64") == 0;
-    g_autofree char *vendor = cpu_fact("vendor_id");
-    struct machine machine = {.try_event = try_event,
-                              .has_pebs = g_strcmp0(vendor, "GenuineIntel") == 0,
-                              .traps_after_data = is_x86,
-                              .has_safe_timer =
-                                  strverscmp(system.release, is_x86 ? "5.10" : "5.16") >= 0};
+    g_autofree char *vendor = cpu_fact(root, "vendor_id"),
+                    *folder = g_build_filename(root, "sys/bus/event_source/devices", NULL);
+    struct machine machine = {
+        .try_source = trial_open,
+        .exercise = trial_exercise,
+        .fit = trial_fit,
+        .vendor = !g_strcmp0(vendor, "GenuineIntel") ? VENDOR_INTEL
+                  : !g_strcmp0(vendor, "AuthenticAMD") || !g_strcmp0(vendor, "HygonGenuine")
+                      ? VENDOR_AMD
+                      : VENDOR_OTHER,
+        .traps_after_data = is_x86,
+        .has_safe_timer = strverscmp(system.release, is_x86 ? "5.10" : "5.16") >= 0};
+    g_strlcpy(machine.pmu_folder, folder, sizeof machine.pmu_folder);
     find_core_types(&machine);
     return machine;
 }
@@ -106,7 +114,7 @@ static char *explain_denial(int error)
 char *machine_explain(const struct machine *machine, uint32_t type, int error)
 {
     struct perf_event_attr simplest = machine_clock_event(INTERVAL_ON);
-    const int clock_error = machine->try_event(&simplest);
+    const int clock_error = machine_try(machine, &simplest);
     if (clock_error == EMFILE || clock_error == ENFILE)
         return g_strdup("no file descriptor is free; raise 'ulimit -n'");
     if (clock_error)
@@ -117,7 +125,7 @@ char *machine_explain(const struct machine *machine, uint32_t type, int error)
                                g_strerror(error));
     simplest.type = PERF_TYPE_HARDWARE;
     simplest.config = PERF_COUNT_HW_CPU_CYCLES;
-    const int cycles_error = type == PERF_TYPE_SOFTWARE ? 0 : machine->try_event(&simplest);
+    const int cycles_error = type == PERF_TYPE_SOFTWARE ? 0 : machine_try(machine, &simplest);
     if (cycles_error == EOPNOTSUPP)
         return g_strdup(
             "this machine's hardware counters cannot interrupt, so they cannot be sampled");

@@ -55,7 +55,7 @@ static int choose_way(const struct machine *machine, const char *path, struct op
 /* Returns the exit status. */
 static int record(const struct options *asked, struct run_summary *summary)
 {
-    const struct machine machine = machine_describe();
+    const struct machine machine = machine_describe("/");
     struct options completed = *asked;
     if (asked->pid) {
         g_autoptr(GError) error = NULL;
@@ -75,7 +75,7 @@ static int record(const struct options *asked, struct run_summary *summary)
 static int inform(enum action action)
 {
     if (action == ACTION_LIST_EVENTS) {
-        const struct machine machine = machine_describe();
+        const struct machine machine = machine_describe("/");
         listing_print(&machine);
     } else {
         fputs(action == ACTION_HELP ? options_help

@@ -135,9 +135,25 @@ static bool parse_period(const char *text, struct event_request *event, GError *
     return true;
 }
 
+/* Splits at commas, but not at those of PMU/TERMS/. */
+static GStrv split_events(const char *text)
+{
+    GPtrArray *words = g_ptr_array_new();
+    bool is_in_terms = false;
+    for (const char *start = text, *at = text; at == text || at[-1]; at++) {
+        is_in_terms ^= *at == '/';
+        if (!*at || (*at == ',' && !is_in_terms)) {
+            g_ptr_array_add(words, g_strndup(start, (size_t)(at - start)));
+            start = at + 1;
+        }
+    }
+    g_ptr_array_add(words, NULL);
+    return (GStrv)g_ptr_array_free(words, false);
+}
+
 static bool parse_events(const char *text, GArray *events, GError **error)
 {
-    g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+    g_auto(GStrv) words = split_events(*text ? text : ",");
     bool follows_name = false;
     for (char **word = words; *word; word++) {
         const bool is_period = !g_ascii_isalpha(**word) || named_interval(*word);

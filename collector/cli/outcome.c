@@ -20,26 +20,32 @@ struct unprofiled {
 struct review {
     const struct launch *launch;
     uint64_t samples, streams;
+    uint32_t sampled_metrics; /* a bit for each */
     uint64_t notes[NOTE_KINDS];
     GHashTable *unprofiled; /* struct unprofiled, by path */
 };
 
-static uint64_t count_samples(const struct stream_index *index, bool is_shared)
+static void count_sample(struct cursor payload, struct review *review)
+{
+    review->samples += !(cursor_varint(&payload) & SAMPLE_IS_FURTHER);
+    review->sampled_metrics |= 1U << cursor_varint(&payload) % MAX_METRICS;
+}
+
+static void count_samples(const struct stream_index *index, struct review *review)
 {
     auto_close const int fd = open_regular(index->path, NULL);
-    if (is_shared) /* other hosts do not see what was written through a mapping until then */
+    if (review->launch) /* other hosts do not see what was written through a mapping until then */
         fdatasync(fd);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
-    uint64_t count = 0;
     for (guint i = 0; i < index->blocks->len; i++) {
         struct cursor records, payload;
         struct block_place place = g_array_index(index->blocks, struct block_place, i);
         place.is_trusted = true; /* checking would take four times as long as counting */
         if (stream_read_block(fd, place, buffer, &records))
             for (uint64_t type = 0; stream_next_record(&records, &type, &payload);)
-                count += type == RECORD_SAMPLE && !(cursor_varint(&payload) & SAMPLE_IS_FURTHER);
+                if (type == RECORD_SAMPLE)
+                    count_sample(payload, review);
     }
-    return count;
 }
 
 static void review_stream(const char *path, struct review *review)
@@ -48,7 +54,7 @@ static void review_stream(const char *path, struct review *review)
     if (!index)
         return;
     review->streams += index->has_start;
-    review->samples += count_samples(index, review->launch);
+    count_samples(index, review);
     for (int note = 0; note < NOTE_KINDS; note++)
         review->notes[note] = MAX(review->notes[note], index->notes[note]);
     for (guint i = 0; i < index->unprofiled->len; i++) {
@@ -93,6 +99,13 @@ static void warn_of_no_samples(bool began_paused, bool could_see_waits)
         began_paused ? "ended before recording began, or did too little after that"
                      : "did too little of what was sampled; run it longer, or shorten the period",
         could_see_waits && !began_paused ? ". If it mostly waits, try -s on -i on" : "");
+}
+
+static void warn_of_silent_counters(const struct plan *made, const struct review *review)
+{
+    for (uint32_t i = 0; i < made->metric_count; i++)
+        if (made->metrics[i].is_hardware && !(review->sampled_metrics >> i & 1))
+            say("warning: %s " SILENT_COUNTER_TEXT, made->metrics[i].name);
 }
 
 static bool lacks_streams(const struct review *review)
@@ -143,6 +156,8 @@ bool outcome_review(const struct options *asked, const struct run *ended,
              !lacks_streams(&review))
         warn_of_no_samples(control->is_paused || control->record_from,
                            !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));
+    if (review.streams && !joined && !has_survivors && !lacks_streams(&review))
+        warn_of_silent_counters(ended->plan, &review);
     return review.streams;
 }
 

@@ -1,28 +1,20 @@
 #include "collector/cli/plan.h"
 
 #include "collector/cli/branch_plan.h"
-#include "collector/cli/events.h"
+#include "collector/cli/fitting.h"
+#include "collector/cli/hardware_plan.h"
 #include "collector/cli/variable.h"
 #include "collector/cli/wrappers.h"
-#include "collector/runtime/ring.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
 enum {
-    WATCHPOINTS = 4,
     WIDEST_WATCHPOINT = 8,
     LONGEST_WATCH_PERIOD = 10000, /* only a sample shows what the traps are costing */
-    HIGHEST_PRECISION = 3,
-    PMU_TYPE_SHIFT = 32, /* where a generic event's config names a core type */
 };
 
-/* Periods are primes, so as not to beat with a loop. `usual` gives about INTERVAL_ON. */
-struct pace {
-    uint64_t least, usual;
-};
-static const struct pace every_cycle = {100003, 2000003}, hardware = {101, 100003},
-                         software = {1, 101};
+static const struct period_range software = {1, 101};
 
 struct planner {
     const struct options *asked;
@@ -59,98 +51,11 @@ static bool occurs_only_in_kernel(const struct perf_event_attr *attr)
                                                  attr->config > PERF_COUNT_SW_EMULATION_FAULTS));
 }
 
-/* Never a frequency or PERF_SAMPLE_PERIOD: with those, a software event samples every occurrence.
- */
-static struct source_settings counter_source(struct perf_event_attr attr,
-                                             const struct event_request *request, struct pace pace)
-{
-    attr.size = sizeof attr;
-    attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
-    attr.wakeup_events = 1; /* also keeps the kernel from batching PEBS records */
-    attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_READ;
-    attr.read_format = RING_READ_FORMAT;
-    attr.sample_period =
-        request->period ? request->period : (pace.usual * request->interval / INTERVAL_ON) | 1;
-    return (struct source_settings){
-        .attr = attr, .target_interval = request->interval, .least_period = pace.least};
-}
-
-/* Adds the fields to the event's samples if the kernel accepts them. */
-static void try_adding(const struct machine *machine, struct perf_event_attr *attr, uint64_t fields)
-{
-    struct perf_event_attr richer = *attr;
-    richer.sample_type |= fields;
-    if (fields & PERF_SAMPLE_BRANCH_STACK)
-        richer.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
-    if (machine->try_event(&richer) == 0)
-        *attr = richer;
-}
-
-/* Settles on the most that the kernel grants. Returns 0 or an error number. */
-static int negotiate(const struct machine *machine, struct perf_event_attr *attr, enum cause cause)
-{
-    if (!attr->precise_ip)
-        attr->precise_ip = HIGHEST_PRECISION;
-    int error = machine->try_event(attr);
-    while (error && attr->precise_ip) {
-        attr->precise_ip--;
-        error = machine->try_event(attr);
-    }
-    if (error || !attr->precise_ip || !machine->has_pebs)
-        return error;
-    if (cause == CAUSE_MEMORY || cause == CAUSE_STORE)
-        try_adding(machine, attr, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT);
-    if (attr->precise_ip == 1) /* the last branch tells where control came from */
-        try_adding(machine, attr, PERF_SAMPLE_BRANCH_STACK);
-    return 0;
-}
-
-/* One event's sources, before they join the plan. */
-struct draft {
-    struct source_settings sources[MAX(MAX_CORE_TYPES, WATCHPOINTS)];
-    uint32_t count;
-    enum precision precision;
-    bool misses_cores;
-};
-
-/* `core_type` is a hybrid CPU's PMU, or 0 to leave the choice to the kernel. */
-static int draft_on_core(const struct machine *machine, const struct event *counted,
-                         const struct event_request *request, uint32_t core_type,
-                         struct draft *draft)
-{
-    const bool is_common = counted->cause == CAUSE_TIME ||
-                           is_event(&counted->attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
-    struct source_settings source =
-        counter_source(counted->attr, request, is_common ? every_cycle : hardware);
-    source.shares_time = machine->core_type_count;
-    source.attr.config |= (uint64_t)core_type << PMU_TYPE_SHIFT;
-    const int error = negotiate(machine, &source.attr, counted->cause);
-    if (!error)
-        draft->sources[draft->count++] = source;
-    if (!error && !source.attr.precise_ip)
-        draft->precision = PRECISION_SKID;
-    return error;
-}
-
-static int draft_hardware(const struct machine *machine, const struct event *counted,
-                          const struct event_request *request, struct draft *draft)
-{
-    const bool is_generic =
-        counted->attr.type == PERF_TYPE_HARDWARE || counted->attr.type == PERF_TYPE_HW_CACHE;
-    draft->precision = machine->has_pebs ? PRECISION_NEXT : PRECISION_SKID;
-    for (uint32_t i = 0; is_generic && i < machine->core_type_count; i++)
-        draft_on_core(machine, counted, request, machine->core_types[i], draft);
-    const int error = draft->count ? 0 : draft_on_core(machine, counted, request, 0, draft);
-    draft->misses_cores = draft->count < machine->core_type_count;
-    return error;
-}
-
 static int draft_software(const struct machine *machine, const struct event *counted,
                           const struct event_request *request, struct draft *draft)
 {
     struct source_settings source = counter_source(counted->attr, request, software);
     source.attr.sample_type |= PERF_SAMPLE_ADDR;
-    source.attr.precise_ip = 0;
     /* The kernel's own sum also counts a fault that it gives up for a pending signal, such as the
      * one which that very count raises. These two count only a fault that is complete. */
     if (source.attr.config == PERF_COUNT_SW_PAGE_FAULTS) {
@@ -159,19 +64,22 @@ static int draft_software(const struct machine *machine, const struct event *cou
         source.attr.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
     }
     draft->sources[draft->count++] = source;
+    draft->cause = counted->cause;
     draft->precision = PRECISION_EXACT;
-    return machine->try_event(&source.attr);
+    return machine_try(machine, &source.attr);
 }
 
-/* Returns why the event cannot be sampled, or NULL. */
+/* As hardware_draft. */
 static char *draft_event(const struct machine *machine, const struct event *counted,
-                         const struct event_request *request, struct draft *draft)
+                         const struct event_request *request, struct draft *draft,
+                         GPtrArray *shortfalls)
 {
     if (occurs_only_in_kernel(&counted->attr))
         return g_strdup("it occurs only in the kernel, where a sample would cut the program's "
                         "system calls short");
-    const int error = (counted->attr.type == PERF_TYPE_SOFTWARE ? draft_software : draft_hardware)(
-        machine, counted, request, draft);
+    if (counted->attr.type != PERF_TYPE_SOFTWARE)
+        return hardware_draft(machine, counted, request, draft, shortfalls);
+    const int error = draft_software(machine, counted, request, draft);
     return error ? machine_explain(machine, counted->attr.type, error) : NULL;
 }
 
@@ -179,15 +87,16 @@ char *plan_obstacle(const struct machine *machine, const char *event_name)
 {
     g_auto(event) counted = {0};
     g_autoptr(GError) error = NULL;
-    if (!event_encode(event_name, &counted, &error))
+    g_autoptr(GPtrArray) shortfalls = g_ptr_array_new_with_free_func(g_free);
+    if (!event_encode(machine, event_name, &counted, &error))
         return g_strdup(error->message);
     return is_clock(&counted.attr)
                ? NULL
                : draft_event(machine, &counted, &(struct event_request){.interval = INTERVAL_ON},
-                             &(struct draft){0});
+                             &(struct draft){0}, shortfalls);
 }
 
-static bool add_metric(struct plan *made, const char *name, enum cause cause, uint64_t period,
+static bool add_metric(struct plan *made, const char *name, uint64_t period,
                        const struct draft *draft, GError **error)
 {
     for (uint32_t i = 0; i < made->metric_count; i++)
@@ -201,8 +110,9 @@ static bool add_metric(struct plan *made, const char *name, enum cause cause, ui
         made->sources[made->source_count] = draft->sources[i];
         made->sources[made->source_count++].metric = made->metric_count;
     }
-    made->metrics[made->metric_count++] =
-        (struct recorded_metric){g_strdup(name), false, cause, draft->precision, period};
+    made->metrics[made->metric_count++] = (struct recorded_metric){
+        g_strdup(name),   false,  draft->cause,
+        draft->precision, period, is_hardware_event(&draft->sources[0].attr)};
     return true;
 }
 
@@ -228,7 +138,7 @@ char *plan_watch_obstacle(const struct machine *machine)
                         "would repeat it for ever");
     const struct source_settings source =
         watch_source((uintptr_t)&any_variable, sizeof any_variable, false, 1);
-    const int error = machine->try_event(&source.attr);
+    const int error = machine_try(machine, &source.attr);
     return error ? machine_explain(machine, PERF_TYPE_BREAKPOINT, error) : NULL;
 }
 
@@ -258,7 +168,8 @@ static bool add_watch(struct planner *planner, const struct event_request *reque
     if (!variable_find(planner->program, symbol, &watched, error))
         return false;
 
-    struct draft draft = {.precision = PRECISION_NEXT};
+    struct draft draft = {.cause = counts_reads ? CAUSE_MEMORY : CAUSE_STORE,
+                          .precision = PRECISION_NEXT};
     const uint64_t period = CLAMP(request->period, 1, LONGEST_WATCH_PERIOD);
     uint64_t covered = 0;
     for (; covered < watched.size && planner->watchpoints_used < WATCHPOINTS;
@@ -278,8 +189,7 @@ static bool add_watch(struct planner *planner, const struct event_request *reque
                                         " of the variable's %" PRIu64
                                         " bytes: the CPU has four watchpoints of up to 8 bytes",
                                         name, covered, watched.size));
-    return add_metric(planner->plan, name, counts_reads ? CAUSE_MEMORY : CAUSE_STORE, period,
-                      &draft, error);
+    return add_metric(planner->plan, name, period, &draft, error);
 }
 
 static bool add_event(struct planner *planner, const struct event_request *request, GError **error)
@@ -288,7 +198,7 @@ static bool add_event(struct planner *planner, const struct event_request *reque
     g_auto(event) counted = {0};
     if (g_ascii_strncasecmp(request->name, WATCH_PREFIX, strlen(WATCH_PREFIX)) == 0)
         return add_watch(planner, request, error);
-    if (!event_encode(request->name, &counted, error))
+    if (!event_encode(planner->machine, request->name, &counted, error))
         return false;
     if (is_clock(&counted.attr)) {
         made->clock_period = request->period + request->interval;
@@ -297,14 +207,15 @@ static bool add_event(struct planner *planner, const struct event_request *reque
                     counted.name, SHORTEST_INTERVAL);
     }
     struct draft draft = {0};
-    g_autofree char *obstacle = draft_event(planner->machine, &counted, request, &draft);
-    if (!obstacle && draft.misses_cores)
-        g_ptr_array_add(made->warnings,
-                        g_strdup_printf("%s counts on only some of this CPU's core types; keep the "
-                                        "program on those with taskset",
-                                        counted.name));
+    const guint earlier = made->warnings->len;
+    g_autofree char *obstacle =
+        draft_event(planner->machine, &counted, request, &draft, made->warnings);
+    if (!obstacle && counted.precision > 0 && planner->asked->is_strict &&
+        made->warnings->len > earlier)
+        return fail(error, FAILURE_INPUT, "%s; leave out the modifier, or --strict",
+                    (const char *)made->warnings->pdata[made->warnings->len - 1]);
     if (!obstacle)
-        return add_metric(made, counted.name, counted.cause, request->period, &draft, error);
+        return add_metric(made, counted.name, request->period, &draft, error);
     if (planner->asked->is_strict ||
         !is_event(&counted.attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
         return fail(error, FAILURE_INPUT,
@@ -327,14 +238,14 @@ static void add_clock(const struct machine *machine, struct plan *made)
     made->metric_count += 2;
     for (uint32_t i = 0; i < made->source_count; i++)
         made->sources[i].metric += 2;
-    made->metrics[METRIC_USER] = (struct recorded_metric){g_strdup("user"), true, CAUSE_TIME,
-                                                          PRECISION_SKID, made->clock_period};
-    made->metrics[METRIC_SYSTEM] = (struct recorded_metric){g_strdup("system"), true, CAUSE_TIME,
-                                                            PRECISION_SKID, made->clock_period};
+    made->metrics[METRIC_USER] = (struct recorded_metric){
+        g_strdup("user"), true, CAUSE_TIME, PRECISION_SKID, made->clock_period, false};
+    made->metrics[METRIC_SYSTEM] = (struct recorded_metric){
+        g_strdup("system"), true, CAUSE_TIME, PRECISION_SKID, made->clock_period, false};
     made->has_timer = machine->has_safe_timer;
 
     const struct perf_event_attr attr = machine_clock_event(made->clock_period);
-    const int error = machine->try_event(&attr);
+    const int error = machine_try(machine, &attr);
     if (error) {
         g_autofree char *reason = machine_explain(machine, PERF_TYPE_SOFTWARE, error);
         g_ptr_array_add(
@@ -356,6 +267,26 @@ static void add_clock(const struct machine *machine, struct plan *made)
                                   : "system time is not sampled and appears under <Unsampled>"));
 }
 
+static void settle_hardware(const struct machine *machine, struct plan *made)
+{
+    made->is_multiplexed = !fit_counters(machine, made->sources, made->source_count);
+    if (made->is_multiplexed)
+        g_ptr_array_add(made->warnings,
+                        g_strdup("these events do not fit on the CPU's counters together, so they "
+                                 "take turns and their counts are estimates; count fewer at once"));
+    for (uint32_t i = 0; i < made->metric_count; i++)
+        if (made->metrics[i].is_hardware)
+            made->metrics[i].precision = precision_of_metric(made->sources, made->source_count, i);
+}
+
+bool plan_has_hardware(const struct plan *made)
+{
+    bool has_any = false;
+    for (uint32_t i = 0; i < made->metric_count; i++)
+        has_any |= made->metrics[i].is_hardware;
+    return has_any;
+}
+
 bool plan_make(const struct options *asked, const struct machine *machine, const char *program,
                struct plan *made, GError **error)
 {
@@ -367,6 +298,7 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
             return false;
     if (asked->has_branches && !plan_branch_stacks(machine, asked->is_strict, made, error))
         return false;
+    settle_hardware(machine, made);
     if (made->clock_period)
         add_clock(machine, made);
     return wrappers_plan(asked, made, error);

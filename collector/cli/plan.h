@@ -9,6 +9,7 @@
 typedef struct plan {
     uint64_t clock_period; /* nanoseconds, or 0 */
     bool has_timer;
+    bool is_multiplexed; /* the hardware events must take turns on the counters */
     uint32_t metric_count, source_count;
     struct recorded_metric metrics[MAX_METRICS];
     struct source_settings sources[MAX_SOURCES];
@@ -22,6 +23,8 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
                struct plan *made, GError **error);
 void plan_clear(struct plan *made);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(plan, plan_clear)
+
+bool plan_has_hardware(const struct plan *made);
 
 /* Why that event cannot be sampled here, or NULL if it can. The caller frees it. */
 char *plan_obstacle(const struct machine *machine, const char *event_name);

@@ -214,8 +214,8 @@ static bool make_plan(const struct options *asked, const struct machine *machine
         exact_plan(made);
         return (*runtime_path = exact_find_tool(error));
     }
-    return (*runtime_path = installation_runtime(asked, error)) &&
-           plan_make(asked, machine, path, made, error);
+    return plan_make(asked, machine, path, made, error) &&
+           (*runtime_path = installation_runtime(asked, plan_has_hardware(made), error));
 }
 
 int record_program(const struct options *asked, const struct machine *machine, const char *path,

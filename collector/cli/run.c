@@ -61,6 +61,7 @@ bool run_create(const struct options *asked, const struct plan *made, const char
     *created = (struct run){.experiment_path = g_strdup_printf("/proc/self/fd/%d", folder),
                             .name = unique_name(),
                             .runtime_path = runtime_path,
+                            .plan = made,
                             .folder_fd = folder};
     created->control_path =
         g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);

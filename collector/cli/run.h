@@ -7,6 +7,7 @@
 typedef struct run {
     char *experiment_path; /* for this process alone; it stays good if the experiment is renamed */
     char *name, *control_path;
+    const struct plan *plan;
     const char *runtime_path;
     uint64_t secret[2];
     struct control *control;

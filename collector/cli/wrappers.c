@@ -59,8 +59,12 @@ bool wrappers_plan(const struct options *asked, struct plan *made, GError **erro
             continue;
         made->wrappers.metric[i] = made->metric_count;
         made->metrics[made->metric_count++] =
-            (struct recorded_metric){g_strdup(metrics[i].name), metrics[i].is_time, CAUSE_OTHER,
-                                     PRECISION_EXACT, period_of(asked, metrics[i].option)};
+            (struct recorded_metric){g_strdup(metrics[i].name),
+                                     metrics[i].is_time,
+                                     CAUSE_OTHER,
+                                     PRECISION_EXACT,
+                                     period_of(asked, metrics[i].option),
+                                     false};
     }
     return true;
 }

@@ -23,8 +23,9 @@
 #define SPARE_SIGNAL SIGSTKFLT
 
 enum {
-    CONTROL_REVISION = 8,
+    CONTROL_REVISION = 9,
     MAX_SOURCES = 24,
+    IBS_PERIOD_STEP = 16,
     NEWS_SLOTS = 1024,
     METRIC_USER = 0, /* these two exist whenever the clock is sampled */
     METRIC_SYSTEM = 1,
@@ -39,11 +40,50 @@ struct source_settings {
     uint32_t metric;
     bool is_clock;
     bool keeps_branches;      /* the whole branch stack, and not only its newest entry */
-    bool shares_time;         /* counts on one core type only, so idle time is not multiplexing */
     uint64_t target_interval; /* nanoseconds between samples, or 0 for a fixed period */
     uint64_t least_period;
     /* For a watchpoint, attr.bp_addr is an address in this file. */
     uint64_t watched_device, watched_inode;
+    /* The rest is for hardware events. */
+    uint64_t companion; /* see event_opening.h */
+    uint8_t core_type;  /* its place among a hybrid CPU's */
+    bool
+        misses_cores; /* its metric has no source on some core type, so a rest is no multiplexing */
+    bool is_precise;  /* a record that is flagged as exact is of the guilty instruction */
+    bool is_precision_fixed; /* by the user */
+    bool is_steady;          /* cycles or instructions, which skid only moves along */
+    /* AMD's instruction-based sampling. It counts in the kernel too, and takes only multiples of
+     * IBS_PERIOD_STEP. It samples every kind of operation, of which one may be wanted. */
+    bool is_ibs;
+    uint8_t wanted_operation; /* a PERF_MEM_OP_ bit, or 0 for all */
+};
+
+static inline bool is_hardware_event(const struct perf_event_attr *attr)
+{
+    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT;
+}
+
+/* Makes it imprecise, if that costs little: a later instruction is as fair a sample of a steady
+ * event. At precision 1 it would change what the metric's PCs mean. */
+static inline void source_forgo_precision(struct source_settings *source)
+{
+    if (source->is_steady && !source->is_precision_fixed && source->attr.precise_ip > 1) {
+        source->attr.precise_ip = 0;
+        source->is_precise = false;
+    }
+}
+
+/* The nearest that the hardware takes, and no shorter. */
+static inline uint64_t source_legal_period(const struct source_settings *source, uint64_t period)
+{
+    return source->is_ibs ? (period + IBS_PERIOD_STEP - 1) / IBS_PERIOD_STEP * IBS_PERIOD_STEP
+                          : period;
+}
+
+/* One hardware metric over all threads so far, for those that cannot tell their own part. */
+struct counted_so_far {
+    _Atomic uint64_t count, time_enabled, time_running;
+    _Atomic uint64_t time_owed; /* without a counter, before anything had been counted */
 };
 
 struct control {
@@ -80,6 +120,7 @@ struct control {
     _Atomic uint64_t brief_overdraft;
     atomic_uint limit_futex;            /* a bit for each limit that has been reached */
     _Atomic uint64_t exact_allocations; /* that processes have claimed */
+    struct counted_so_far counted[MAX_METRICS];
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */

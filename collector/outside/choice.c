@@ -5,7 +5,7 @@
 static int clock_error(const struct machine *machine)
 {
     const struct perf_event_attr clock = machine_clock_event(INTERVAL_ON);
-    return machine->try_event(&clock);
+    return machine_try(machine, &clock);
 }
 
 bool outside_is_allowed(void)

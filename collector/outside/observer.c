@@ -175,9 +175,10 @@ static void drain(struct observer *self, uint64_t now)
 
 static void drop_subject(struct observer *self, guint index)
 {
-    const struct subject *subject = self->subjects->pdata[index];
+    struct subject *subject = self->subjects->pdata[index];
     struct tasks *tasks = &self->transcriber->tasks;
     const struct record_task last = subject->last_seen;
+    probes_update_scales(&subject->probes);
     if (last.pid)
         totals_settle_part(&subject->probes, self->asked,
                            machine_time_since(self->machine_at_start),
@@ -198,6 +199,8 @@ static void do_round(struct observer *self, uint64_t now)
         struct subject *subject = self->subjects->pdata[i];
         subject->has_ended = subject != self->whole_run && probes_have_ended(&subject->probes);
         subject_follow_window(subject, is_due(self, now), now);
+        if (self->plan->is_multiplexed)
+            subject_follow_multiplexing(subject, now);
     }
     take_turns(self, now);
     drain(self, now);
@@ -385,9 +388,10 @@ enum obstacle observer_take_running(struct observer *self, pid_t pid)
 
 static void settle_whole_run(struct observer *self, struct run_summary *summary)
 {
-    const struct subject *subject = self->whole_run;
+    struct subject *subject = self->whole_run;
     struct tasks *tasks = &self->transcriber->tasks;
     const uint32_t pid = (uint32_t)subject->pid;
+    probes_update_scales(&subject->probes);
     totals_settle(&subject->probes, self->asked, subject->had_children,
                   machine_time_since(self->machine_at_start),
                   task_thread_builder(tasks, tasks_thread(tasks, pid, pid)), summary);

@@ -1,8 +1,9 @@
 #include "collector/outside/probes.h"
 
-#include "collector/launch/sys.h"
+#include "collector/launch/event_opening.h"
 #include "collector/outside/periods.h"
 #include "collector/outside/target.h"
+#include "collector/runtime/ring.h"
 #include "common/files.h"
 
 #include <errno.h>
@@ -35,7 +36,7 @@ enum {
 };
 
 struct probe {
-    int fd;
+    int fd, companion_fd;
     struct probe_source *source;
     struct probe *partner; /* that it takes turns with, or NULL */
     struct probe *counter; /* that counts for both on every processor, or NULL */
@@ -89,11 +90,28 @@ bool probes_may_enter_kernel(void)
     return probes_may_open(attr);
 }
 
+/* We cannot reach each thread's period, so the kernel must steer it. Zen 3 will not, with branches.
+ */
+static bool adopt_frequency(const struct source_settings *settings, struct perf_event_attr *attr)
+{
+    struct perf_event_attr steered = *attr;
+    steered.freq = 1;
+    steered.sample_freq = NS_PER_SECOND / settings->target_interval;
+    steered.sample_type |= PERF_SAMPLE_PERIOD;
+    if (settings->keeps_branches && !settings->companion && !probes_may_open(steered))
+        return false;
+    *attr = steered;
+    return true;
+}
+
 static struct probe_source sampling_source(const struct plan *made,
                                            const struct source_settings *settings, uint32_t copied)
 {
     const struct perf_event_attr shared = rings_idle_event();
-    struct perf_event_attr attr = settings->attr;
+    /* The registers of a precise sample do not quite fit its PC, and some stacks would be lost. */
+    struct source_settings chosen = *settings;
+    source_forgo_precision(&chosen);
+    struct perf_event_attr attr = chosen.attr;
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ; /* an inherited event cannot */
     attr.sample_type |=
         shared.sample_type | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -106,15 +124,14 @@ static struct probe_source sampling_source(const struct plan *made,
     if (settings->is_clock && probes_may_enter_kernel())
         attr.exclude_kernel = 0;
     uint64_t second_period = 0;
-    if (settings->target_interval) { /* we cannot reach each thread's period, so the kernel must */
-        attr.freq = 1;
-        attr.sample_freq = NS_PER_SECOND / settings->target_interval;
-        attr.sample_type |= PERF_SAMPLE_PERIOD;
-    } else {
+    if (!settings->target_interval || !adopt_frequency(settings, &attr)) {
         uint64_t (*const draw)(uint64_t, uint64_t) =
             settings->is_clock ? period_of_time : period_of_events;
         second_period = draw(attr.sample_period, g_random_int());
         attr.sample_period = draw(attr.sample_period, g_random_int());
+        if (is_hardware_event(&attr))
+            attr.sample_period =
+                source_legal_period(settings, MAX(attr.sample_period, settings->least_period));
         if (!settings->is_clock && second_period > 1 && second_period == attr.sample_period)
             second_period = prime_from(second_period + 1);
     }
@@ -122,18 +139,23 @@ static struct probe_source sampling_source(const struct plan *made,
         .event = {.attr = attr,
                   .metric = settings->metric,
                   .kernel_metric = settings->is_clock ? METRIC_SYSTEM : settings->metric,
-                  .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT},
+                  .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT,
+                  .names_bystanders = attr.precise_ip && !chosen.is_precise,
+                  .wanted_operation = settings->wanted_operation},
         .first_period = attr.sample_period,
         /* A hardware count is never so regular, and its counters are too few. */
         .second_period = attr.type == PERF_TYPE_SOFTWARE && second_period > 1 ? second_period : 0,
         .is_clock = settings->is_clock,
-        .shares_time = settings->shares_time};
+        .is_ibs = settings->is_ibs,
+        .misses_cores = settings->misses_cores,
+        .companion = settings->companion};
 }
 
 static void close_probe(void *element)
 {
     struct probe *probe = element;
     close(probe->fd);
+    close_descriptor(&probe->companion_fd);
     g_free(probe);
 }
 
@@ -183,12 +205,14 @@ void probes_close(struct probes *probes)
 static struct probe *open_probe(struct probes *probes, struct perf_event_attr attr, pid_t tid,
                                 const struct cpu_ring *ring, struct probe made)
 {
-    made.fd = rings_open_event(attr, tid, ring ? ring->cpu : -1);
+    made.fd =
+        event_open(&attr, made.source->companion, tid, ring ? ring->cpu : -1, &made.companion_fd);
     uint64_t id = 0;
     if (made.fd < 0 || (ring && ioctl(made.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) ||
         ioctl(made.fd, PERF_EVENT_IOC_ID, &id)) {
-        const int error = errno;
+        const int error = made.fd < 0 ? -made.fd : errno;
         close_descriptor(&made.fd);
+        close_descriptor(&made.companion_fd);
         errno = error;
         return NULL;
     }
@@ -387,21 +411,43 @@ struct transcribed_event *probes_event_of(struct probes *probes, struct perf_rec
 /* An event is enabled while its thread runs anywhere, and running only on its own processor. */
 struct probe_total probes_total(const struct probes *probes, const struct probe_source *source)
 {
-    uint64_t count = 0, enabled = 0, running = 0;
+    struct probe_total total = {0};
+    g_autofree uint64_t *enabled = g_new0(uint64_t, probes->rings->count);
     GHashTableIter all;
     g_hash_table_iter_init(&all, probes->by_id);
     for (struct probe *probe; g_hash_table_iter_next(&all, NULL, (void **)&probe);) {
-        struct {
-            uint64_t count, enabled, running;
-        } reading;
+        struct counter_reading reading;
         if (probe->source != source || probe->is_redundant || probe->counter ||
             read(probe->fd, &reading, sizeof reading) != sizeof reading)
             continue;
-        count += reading.count;
-        enabled += reading.enabled / probes->rings->count;
-        running += reading.running;
+        total.count += reading.count;
+        uint64_t *on_processor = &enabled[probe->slot / TURNS / probes->source_count];
+        *on_processor += reading.time_enabled;
+        total.enabled_time = MAX(total.enabled_time, *on_processor);
+        total.running_time += reading.time_running;
     }
-    const bool may_share = source->event.attr.type != PERF_TYPE_SOFTWARE && !source->shares_time;
-    return (struct probe_total){count, running,
-                                may_share && enabled ? (double)running / (double)enabled : 1};
+    return total;
+}
+
+/* On a hybrid CPU a metric has a source for each type of core, and only their sum tells. */
+void probes_update_scales(struct probes *probes)
+{
+    uint64_t enabled[MAX_METRICS] = {0}, running[MAX_METRICS] = {0};
+    for (struct probe_source *source = probes->sources;
+         source < probes->sources + probes->source_count; source++) {
+        if (!is_hardware_event(&source->event.attr) || source->misses_cores)
+            continue;
+        const struct probe_total total = probes_total(probes, source);
+        enabled[source->event.metric] = MAX(enabled[source->event.metric], total.enabled_time);
+        running[source->event.metric] += total.running_time;
+    }
+    for (uint32_t i = 0; i < probes->source_count; i++) {
+        struct transcribed_event *event = &probes->sources[i].event;
+        if (!is_hardware_event(&event->attr))
+            continue;
+        event->time_enabled = enabled[event->metric];
+        event->time_running = time_without_counter(event->time_enabled, running[event->metric])
+                                  ? running[event->metric]
+                                  : 0;
+    }
 }

@@ -9,7 +9,8 @@
 struct probe_source {
     struct transcribed_event event; /* its period is that of the last record */
     uint64_t first_period;
-    bool is_clock, shares_time;
+    bool is_clock, is_ibs, misses_cores;
+    uint64_t companion;
     /* An inherited event's period cannot be changed, and a fixed one can keep step with a loop. So
      * two events take turns for random times, and each resumes at a random point of the loop. */
     uint64_t second_period; /* 0 if one event does all */
@@ -61,7 +62,9 @@ struct transcribed_event *probes_event_of(struct probes *probes, struct perf_rec
 
 /* What the source has counted while it was on, in all threads, ended ones too. */
 struct probe_total {
-    uint64_t count, running_time;
-    double running_share; /* below 1 if it had to share a hardware counter */
+    uint64_t count, enabled_time, running_time;
 };
 struct probe_total probes_total(const struct probes *probes, const struct probe_source *source);
+
+/* Tells each event for how much of the time so far its metric has had a hardware counter. */
+void probes_update_scales(struct probes *probes);

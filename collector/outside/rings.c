@@ -1,5 +1,6 @@
 #include "collector/outside/rings.h"
 
+#include "collector/cli/pmus.h"
 #include "collector/launch/sys.h"
 #include "common/files.h"
 
@@ -41,19 +42,17 @@ int rings_open_event(struct perf_event_attr attr, pid_t tid, int cpu)
     return (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* The list is like "0-3,8". A container may hide it. */
+/* A container may hide the list. */
 static GArray *online_cpus(void)
 {
     GArray *all = g_array_new(false, false, sizeof(struct cpu_ring));
     g_autofree char *list = NULL;
     if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, NULL, NULL))
         list = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-    for (char *at = list; g_ascii_isdigit(*at); at += *at == ',') {
-        const int64_t first = g_ascii_strtoll(at, &at, 10);
-        const int64_t last = *at == '-' ? g_ascii_strtoll(at + 1, &at, 10) : first;
-        for (int64_t cpu = first; cpu <= last; cpu++)
-            g_array_append_vals(all, &(struct cpu_ring){.cpu = (int)cpu, .fd = -1}, 1);
-    }
+    g_autoptr(GArray) numbers = numbers_in_list(list);
+    for (guint i = 0; i < numbers->len; i++)
+        g_array_append_vals(all,
+                            &(struct cpu_ring){.cpu = g_array_index(numbers, int, i), .fd = -1}, 1);
     return all;
 }
 

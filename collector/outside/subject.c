@@ -3,7 +3,7 @@
 #include "collector/launch/sys.h"
 #include "collector/outside/target.h"
 
-enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS };
+enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS, SCALINGS_PER_DOUBLING = 8 };
 
 struct subject *subject_open(const struct options *asked, const struct plan *made,
                              const struct rings *rings, pid_t pid, enum probes_start start,
@@ -50,4 +50,14 @@ void subject_follow_window(struct subject *subject, bool is_due, uint64_t now)
     probes_switch(&subject->probes, subject->is_sampling);
     subject->repeat_time =
         now + ((uint64_t)FIRST_REPEAT << (1 + SWITCH_REPEATS - subject->repeats_left--));
+}
+
+/* Reading every event takes long, and their shares settle as the run goes on. */
+void subject_follow_multiplexing(struct subject *subject, uint64_t now)
+{
+    if (subject->awaits_exec || now < subject->next_scaling)
+        return;
+    subject->first_scaling = subject->first_scaling ? subject->first_scaling : now;
+    subject->next_scaling = now + (now - subject->first_scaling) / SCALINGS_PER_DOUBLING;
+    probes_update_scales(&subject->probes);
 }

@@ -12,6 +12,7 @@ struct subject {
     struct probes probes;
     uint32_t repeats_left; /* of the last switch */
     uint64_t repeat_time;
+    uint64_t first_scaling, next_scaling;
 };
 
 /* NULL on failure. `rings` must outlive it. */
@@ -24,3 +25,6 @@ void subject_switch(struct subject *subject, bool is_sampling, uint64_t now);
 
 /* Call in each round, with whether it should be sampling. */
 void subject_follow_window(struct subject *subject, bool is_due, uint64_t now);
+
+/* Call in each round while events take turns on the counters. */
+void subject_follow_multiplexing(struct subject *subject, uint64_t now);

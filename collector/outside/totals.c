@@ -1,7 +1,5 @@
 #include "collector/outside/totals.h"
 
-#define NOTABLY_SHARED 0.98
-
 static void add_unsampled(struct thread_builder *first, uint32_t metric, uint64_t amount)
 {
     if (amount)
@@ -37,16 +35,22 @@ static void tally_rest(const struct transcribed_event *clock, const struct run_s
     add_unsampled(first, METRIC_USER, rest - in_system);
 }
 
-static void settle_counter(const struct transcribed_event *counter, struct probe_total total,
+/* Samples were scaled by what was known at their time, and the end knows better. */
+static void settle_counter(const struct probes *probes, const struct probe_source *source,
                            struct thread_builder *first)
 {
-    if (total.running_share < NOTABLY_SHARED) {
-        say("warning: an event had a hardware counter only %.0f%% of the time, and the rest is "
-            "estimated under <Unsampled>; count fewer events at once",
-            100 * total.running_share);
-        total.count = (uint64_t)((double)total.count / MAX(total.running_share, 1e-3));
-    }
-    add_unsampled(first, counter->metric, excess(total.count, counter->period_sum));
+    const struct transcribed_event *event = &source->event;
+    if (source->is_ibs) /* its count has the kernel's operations too */
+        return;
+    const struct sample all = {.flags = SAMPLE_MULTIPLEXED,
+                               .weight = probes_total(probes, source).count,
+                               .time_enabled = event->time_enabled,
+                               .time_running = event->time_running};
+    const uint64_t rest = excess(sample_scaled_weight(&all), event->scaled_sum),
+                   counted = MIN(rest, excess(all.weight, event->period_sum));
+    add_unsampled(first, event->metric, counted);
+    if (rest > counted)
+        thread_builder_tally(first, TALLY_ESTIMATED, event->metric, rest - counted);
 }
 
 /* The summary has the kernel's total, but that may be of other spans or processes than were
@@ -85,7 +89,7 @@ void totals_settle(const struct probes *probes, const struct options *asked, boo
         if (source->is_clock && !asked->follows_children)
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)
-            settle_counter(&source->event, probes_total(probes, source), first);
+            settle_counter(probes, source, first);
     }
 }
 
@@ -105,6 +109,6 @@ void totals_settle_part(const struct probes *probes, const struct options *asked
                 last, METRIC_USER,
                 excess(without_stolen_time(total.count, 0, span), source->event.period_sum));
         if (!source->is_clock && !source->is_always_on)
-            settle_counter(&source->event, total, last);
+            settle_counter(probes, source, last);
     }
 }

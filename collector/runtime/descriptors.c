@@ -32,6 +32,11 @@ int descriptor_keep(int fd)
     return copy < 0 ? -1 : copy;
 }
 
+bool descriptors_are_spent(void)
+{
+    return kept_count && kept_count >= last_budget;
+}
+
 bool descriptors_are_scarce(void)
 {
     return kept_count > last_budget / 2;

@@ -11,6 +11,8 @@ void descriptors_init(void);
 /* A close-on-exec copy of `fd` at a high number, or -1 if the budget is spent. */
 int descriptor_keep(int fd);
 
+bool descriptors_are_spent(void);
+
 /* Whether more than half of the budget is spent. */
 bool descriptors_are_scarce(void);
 

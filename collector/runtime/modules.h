@@ -25,12 +25,14 @@ struct module {
 };
 
 #define OPTIONAL __attribute__((weak, visibility("hidden")))
-extern const struct module waits_module OPTIONAL, heap_module OPTIONAL, recorder_module OPTIONAL;
+extern const struct module waits_module OPTIONAL, restarts_module OPTIONAL, heap_module OPTIONAL,
+    recorder_module OPTIONAL;
 
 /* The recorder comes last, so that the others can still use it as a thread ends. */
 #define MODULES_CALL(hook, ...)                                                                \
     do {                                                                                       \
-        const struct module *const linked[] = {&waits_module, &heap_module, &recorder_module}; \
+        const struct module *const linked[] = {&waits_module, &restarts_module, &heap_module,  \
+                                               &recorder_module};                              \
         for (size_t index = 0; index < sizeof linked / sizeof(const struct module *); index++) \
             if (linked[index] && linked[index]->hook)                                          \
                 linked[index]->hook(__VA_ARGS__);                                              \

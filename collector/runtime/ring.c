@@ -73,6 +73,8 @@ static bool read_record(struct words *words, struct perf_event_header header,
     case PERF_RECORD_SAMPLE:
         record->kind = RING_SAMPLE;
         record->is_exact = header.misc & PERF_RECORD_MISC_EXACT_IP;
+        record->is_in_kernel =
+            (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
         read_sample(words, record);
         return true;
     case PERF_RECORD_LOST:

@@ -24,12 +24,22 @@ struct counter_reading {
     uint64_t count, time_enabled, time_running;
 };
 
+/* 0 unless the event was multiplexed. The two times are not read at quite the same moment, but a
+ * turn on the counters lasts a millisecond or more. */
+static inline uint64_t time_without_counter(uint64_t enabled, uint64_t running)
+{
+    enum { TOLERANCE = 100000, TOLERATED_PART = 128 };
+    return enabled > running + TOLERANCE && enabled - running > running / TOLERATED_PART
+               ? enabled - running
+               : 0;
+}
+
 struct ring_record {
     enum { RING_SAMPLE, RING_LOST, RING_THROTTLE } kind;
     uint64_t lost;
     /* Fields that the sample type lacks are zero. */
     uint64_t pc;
-    bool is_exact;
+    bool is_exact, is_in_kernel;
     uint64_t data_address, data_source, latency;
     uint64_t branch_from, branch_to; /* the newest branch */
     uint32_t branch_count;           /* of those that were copied */

@@ -74,6 +74,7 @@ void runtime_before_exit(void)
         const uint64_t mask = signals_block_all();
         thread_suspend(current_thread);
         own_cost_begin();
+        counters_end_others(current_thread);
         runtime_write_end(END_EXIT);
         own_cost_end(current_thread);
         signals_restore(mask);
@@ -200,6 +201,7 @@ static void copy_sources(const struct control *control)
         runtime.sources[i] = control->sources[i];
         runtime.sources[i].metric %= MAX_METRICS;
         runtime.source_count = i + 1;
+        runtime.has_hardware_counters |= is_hardware_event(&runtime.sources[i].attr);
     }
 }
 

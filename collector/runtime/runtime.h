@@ -25,6 +25,7 @@ struct runtime {
     struct process_writer writer;
     uint64_t secret[2];
     /* Copies of the control page's, which a process with fewer rights could change. */
+    bool has_hardware_counters;
     uint32_t source_count;
     struct source_settings sources[MAX_SOURCES];
     char runtime_path[PATH_MAX], control_path[PATH_MAX];

@@ -1,6 +1,7 @@
 #include "collector/runtime/sampler.h"
 
 #include "collector/runtime/branch_places.h"
+#include "collector/runtime/interruptions.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/repeats.h"
 
@@ -190,7 +191,7 @@ void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric,
 {
     if (!amount)
         return;
-    if (kind <= TALLY_UNSAMPLED && runtime_is_paused(runtime_now()))
+    if (tally_is_in_total(kind) && runtime_is_paused(runtime_now()))
         kind = TALLY_PAUSED;
     if (!write_tally(&thread->writer, kind, metric, amount))
         runtime_note(NOTE_CANNOT_WRITE, runtime.stream.error);
@@ -247,9 +248,15 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
     if (!sample->weight ||
         (settings->is_clock && !cpu_timer_admit(&thread->timer, sample->weight, source->period)))
         return;
-    if (is_ours || is_our_code(visit, sample->event_pc)) {
-        sampler_tally(thread, TALLY_OVERHEAD, sample->metric, sample->weight);
-        visit->self_caused |= settings->is_clock ? 0 : 1U << index;
+    sample->event_pc = sample->event_pc ? sample->event_pc : visit->pc;
+    const bool is_overhead = is_ours || is_our_code(visit, sample->event_pc);
+    visit->self_caused |= is_overhead && !settings->is_clock ? 1U << index : 0;
+    if (is_ours && counters_carry(thread, index, sample->weight))
+        return;
+    if (is_hardware_event(&settings->attr))
+        counters_weigh(thread, index, sample);
+    if (is_overhead || !sample->weight) {
+        sampler_tally(thread, TALLY_OVERHEAD, sample->metric, sample_scaled_weight(sample));
         return;
     }
     if (settings->attr.type == PERF_TYPE_BREAKPOINT) {
@@ -345,6 +352,8 @@ static void handle(void *argument)
     for (uint32_t i = 0; i < count; i++)
         heads[i] = ring_head(&thread->sources[i].ring);
 
+    if (runtime.has_hardware_counters)
+        counters_enter_handler(thread);
     if (!cpu_timer_sent(signal->info))
         walk_prefetch(context_pc(signal->context), &thread->stack);
 
@@ -363,6 +372,8 @@ static void handle(void *argument)
     watch_turns_take(thread, visit.now);
     thread->last_signal_pc = visit.pc;
     thread->last_signal_time = visit.now;
+    if (runtime.has_hardware_counters)
+        counters_leave_handler(thread);
 }
 
 bool sampler_sent(const siginfo_t *info)
@@ -385,6 +396,8 @@ bool sampler_run_on_own_stack(const struct thread *thread, void (*function)(void
 void sampler_handle(const siginfo_t *info, ucontext_t *context)
 {
     const struct thread *thread = current_thread;
+    if (runtime.has_hardware_counters && sampler_sent(info) && !cpu_timer_sent(info))
+        interruptions_note(context);
     if (thread && thread->is_sampling && runtime_is_recording())
         sampler_run_on_own_stack(thread, handle, &(struct signal){info, context});
 }

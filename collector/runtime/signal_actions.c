@@ -1,5 +1,6 @@
 #include "collector/runtime/signal_actions.h"
 
+#include "collector/runtime/interruptions.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
@@ -84,6 +85,7 @@ static void run_program_handler(struct shared_signal *signal, siginfo_t *info, u
         return;
     const uint64_t own = action.flags & SA_NODEFER ? 0 : signal_bit(signal->number);
     signals_restore(*mask_word(&context->uc_sigmask) | (action.mask & ~bits_to_open) | own);
+    interruptions.by_program++;
     ((void (*)(int, siginfo_t *, void *))action.handler)(signal->number, info, context);
 }
 
@@ -107,8 +109,7 @@ static void on_toggle_signal(int number, siginfo_t *info, void *context)
     run_program_handler(shared_of(number), info, context);
 }
 
-/* Our own signals never interrupt a system call, so whether one restarts is the program's choice.
- */
+/* Our own signals seldom meet a system call, so whether one restarts is the program's choice. */
 static void install_ours(const struct shared_signal *signal)
 {
     const bool restarts =
@@ -216,14 +217,18 @@ static int change_action(int number, const struct sigaction *action, struct siga
         signal_stacks_expect_program();
     const uint64_t was_opened = opened_bits[number];
     const uint64_t bits = action ? mask_of(&action->sa_mask) & bits_to_open : 0;
+    void *const former = interruptions_handler_of(number);
     struct sigaction opened;
-    if (bits) {
+    if (action) {
         opened = *action;
+        opened.sa_handler = interruptions_disguise(number, action->sa_handler);
         *mask_word(&opened.sa_mask) &= ~bits;
     }
-    const int result = NEXT(sigaction)(number, bits ? &opened : action, old);
-    if (result == 0 && old)
+    const int result = NEXT(sigaction)(number, action ? &opened : NULL, old);
+    if (result == 0 && old) {
+        old->sa_handler = interruptions_reveal(old->sa_handler, former);
         *mask_word(&old->sa_mask) |= was_opened;
+    }
     if (result == 0 && action && bits != was_opened && runtime_getpid() == runtime.pid)
         opened_bits[number] = bits;
     return result;
@@ -263,12 +268,14 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
     return handler == SIG_ERR || change_action(number, &action, &old) ? SIG_ERR : old.sa_handler;
 }
 
-static sighandler_t forget_blocking(int number, sighandler_t old)
+static sighandler_t pass_on(__typeof__(signal) *next, int number, sighandler_t handler)
 {
+    void *const former = interruptions_handler_of(number);
+    const sighandler_t old = next(number, interruptions_disguise(number, handler));
     if (old != SIG_ERR && number > 0 && number < NSIG && opened_bits[number] &&
         runtime_getpid() == runtime.pid)
         opened_bits[number] = 0;
-    return old;
+    return interruptions_reveal(old, former);
 }
 
 /* libc's older interfaces call its sigaction directly, so each needs its own interposer. */
@@ -277,13 +284,13 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
 {
     const struct shared_signal *ours = shared_of(number);
     return ours ? set_handler(number, handler, ours->interrupts ? 0 : SA_RESTART)
-                : forget_blocking(number, NEXT(signal)(number, handler));
+                : pass_on(NEXT(signal), number, handler);
 }
 
 EXPORTED sighandler_t sysv_signal(int number, sighandler_t handler)
 {
     return shared_of(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
-                             : forget_blocking(number, NEXT(sysv_signal)(number, handler));
+                             : pass_on(NEXT(sysv_signal), number, handler);
 }
 
 EXPORTED __typeof__(signal) bsd_signal __attribute__((alias("signal"), leaf, nothrow));

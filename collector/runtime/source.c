@@ -1,5 +1,6 @@
 #include "collector/runtime/source.h"
 
+#include "collector/launch/event_opening.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/mapping_budget.h"
 #include "collector/runtime/objects.h"
@@ -16,6 +17,9 @@ enum {
     SHORTEST_CLOCK = 20000, /* nanoseconds; much less, and signals would queue behind each other */
     WINDOW_SAMPLES = 4,     /* between two looks at an automatic period */
     LARGEST_PERIOD_STEP = 8,
+    /* No total of the kernel's makes up for a hardware counter's rest. With this step, the period
+     * stays within a quarter of what the thread has counted. */
+    HARDWARE_PERIOD_STEP = 2,
     /* Samples that share a period. Since the period is random, any two of them still see
      * independent points of a loop. Replacing an event costs far more than changing it, so it grows
      * rarer: near the root of the samples so far, one unlucky draw stays within their noise. */
@@ -38,10 +42,15 @@ static void forget_descriptor(struct source *source)
     source->fd = -1;
 }
 
-static bool has_descriptor(struct source *source)
+static bool is_still_ours(const struct source *source, int fd)
 {
     uint64_t id = 0;
-    if (source->fd >= 0 && (SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_ID, &id) || id != source->id))
+    return fd >= 0 && SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) == 0 && id == source->id;
+}
+
+static bool has_descriptor(struct source *source)
+{
+    if (!is_still_ours(source, source->fd))
         forget_descriptor(source);
     return source->fd >= 0;
 }
@@ -63,26 +72,45 @@ static int route_signal(int fd, pid_t tid)
     return (int)-result;
 }
 
-/* Opens the event, stopped, and makes `ring` its ring. Returns its descriptor or a negative error.
- */
-static int open_event(const struct source *source, uint64_t period, struct ring *ring)
+static void unmap_event(struct source *source)
+{
+    if (source->ring.header)
+        SYS(SYS_munmap, source->ring.header, mapped_size(source));
+    if (source->companion)
+        SYS(SYS_munmap, source->companion, runtime.page_size);
+    source->ring.header = source->companion = NULL;
+}
+
+/* Opens the event, stopped, in the place of any earlier one. Returns its descriptor or a negative
+ * error. */
+static int open_event(struct source *source, uint64_t period)
 {
     struct perf_event_attr attr = source->settings->attr;
     attr.sample_period = period;
     if (attr.type == PERF_TYPE_BREAKPOINT)
         attr.bp_addr += source->bias;
-    const int fd = (int)SYS(SYS_perf_event_open, &attr, source->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int companion_fd;
+    const int fd = event_open(&attr, source->settings->companion, source->tid, -1, &companion_fd);
     if (fd < 0)
         return fd;
     const size_t page = runtime.page_size;
     const int error = route_signal(fd, source->tid);
-    uint8_t *pages = error ? NULL : sys_map(mapped_size(source), MAP_SHARED, fd, 0);
+    void *companion = companion_fd < 0 ? NULL : sys_map(page, MAP_SHARED, companion_fd, 0);
+    uint8_t *pages = error || (companion_fd >= 0 && !companion)
+                         ? NULL
+                         : sys_map(mapped_size(source), MAP_SHARED, fd, 0);
+    sys_close(companion_fd);
     if (!pages) {
+        if (companion)
+            SYS(SYS_munmap, companion, page);
         sys_close(fd);
         return error ? -error : -ENOMEM;
     }
-    *ring =
+    unmap_event(source);
+    source->companion = companion;
+    source->ring =
         (struct ring){(void *)pages, pages + page, mapped_size(source) - page, attr.sample_type};
+    source->base = source->last;
     return fd;
 }
 
@@ -95,23 +123,19 @@ static void keep_descriptor(struct source *source, int fd)
 struct opening {
     struct source *source;
     uint64_t period;
+    bool keeps_descriptor;
     int error;
 };
 
 static void open_running(void *state)
 {
     struct opening *opening = state;
-    struct source *source = opening->source;
-    void *const old_ring = source->ring.header;
-    const int fd = open_event(source, opening->period, &source->ring);
+    const int fd = open_event(opening->source, opening->period);
     opening->error = fd < 0 ? -fd : 0;
     if (fd < 0)
         return;
-    if (old_ring)
-        SYS(SYS_munmap, old_ring, mapped_size(source));
-    source->last = source->window_start = (struct counter_reading){0};
-    if (!source->settings->is_clock)
-        keep_descriptor(source, fd);
+    if (opening->keeps_descriptor)
+        keep_descriptor(opening->source, fd);
     SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     sys_close(fd);
 }
@@ -120,11 +144,12 @@ static void open_running(void *state)
  * or an error number. */
 static int reopen(struct source *source, uint64_t period)
 {
-    struct opening opening = {source, period, 0};
-    if (source->settings->is_clock)
-        with_unseen_descriptors(open_running, &opening);
-    else
+    struct opening opening = {source, period,
+                              !source->settings->is_clock && !descriptors_are_spent(), 0};
+    if (opening.keeps_descriptor)
         open_running(&opening);
+    else
+        with_unseen_descriptors(open_running, &opening);
     return opening.error;
 }
 
@@ -144,20 +169,16 @@ static bool set_period(struct source *source, uint64_t period)
 
 static uint64_t least_period(const struct source_settings *settings)
 {
-    if (settings->is_clock)
-        return SHORTEST_CLOCK;
-    /* A period that was asked for may be below what an automatic one would dare. */
-    return settings->least_period <= settings->attr.sample_period / 2 || settings->target_interval
-               ? settings->least_period
-               : (settings->attr.sample_period + 1) / 2;
+    return settings->is_clock ? SHORTEST_CLOCK : settings->least_period;
 }
 
 static uint64_t draw_period(struct source *source)
 {
     source->samples_since_draw = 0;
     source->draws++;
-    return jitter_period(&source->seed, source->mean_period, least_period(source->settings),
-                         source->settings->is_clock);
+    const struct source_settings *settings = source->settings;
+    return source_legal_period(settings, jitter_period(&source->seed, source->mean_period,
+                                                       least_period(settings), settings->is_clock));
 }
 
 static bool change_period(struct source *source)
@@ -169,41 +190,34 @@ static bool change_period(struct source *source)
     return true;
 }
 
-static uint64_t draw_first_period(struct source *source)
+/* Before the event is opened, since there may be no descriptor to change it with. A rare event must
+ * not wait out a common one's period. The random start also keeps like threads from ending alike.
+ */
+static uint64_t choose_first_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
-    const uint64_t least = settings->is_clock ? SHORTEST_CLOCK : settings->least_period;
-    const uint64_t first = jitter_next(&source->seed) % source->period + 1;
-    return first < least || settings->target_interval ? least : first;
-}
-
-static void choose_first_period(struct source *source)
-{
-    uint64_t first = draw_first_period(source);
-    if (first >= source->period || SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_PERIOD, &first))
-        return;
-    if (source->settings
-            ->target_interval) /* a rare event must not wait out a common one's period */
-        source->mean_period = source->period = first;
-    else
-        source->first_period = first;
+    const uint64_t least = least_period(settings), random = jitter_next(&source->seed);
+    if (settings->target_interval) {
+        source->mean_period = least + random % least;
+        return source->period = source_legal_period(settings, source->mean_period);
+    }
+    const uint64_t drawn = random % source->period + 1,
+                   first = source_legal_period(settings, drawn < least ? least : drawn);
+    source->first_period = first < source->period ? first : 0;
+    return source->first_period ? first : source->period;
 }
 
 /* Returns 0 or an error number. */
 static int open_first(struct source *source)
 {
-    if (source->settings->is_clock && threads_are_several()) {
-        const uint64_t first = draw_first_period(source);
-        source->first_period = first < source->period ? first : 0;
-        return reopen(source, source->first_period ? first : source->period);
-    }
-    const int fd = open_event(source, source->period, &source->ring);
+    const uint64_t period = choose_first_period(source);
+    if (source->settings->is_clock && threads_are_several())
+        return reopen(source, period);
+    const int fd = open_event(source, period);
     if (fd < 0)
         return -fd;
     keep_descriptor(source, fd);
-    if (source->fd >= 0)
-        choose_first_period(source);
-    else
+    if (source->fd < 0)
         SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0); /* the last chance */
     sys_close(fd);
     return 0;
@@ -227,9 +241,8 @@ int source_open(struct source *source, const struct source_settings *settings, p
     return error;
 }
 
-/* A clock does without, so that the program sees no descriptor of ours. A new thread's counter
- * needs one for its first period more than an old one does for its draws. A hardware event keeps
- * its own for source_back_off, and an automatic period for its changes. */
+/* A clock does without, so that the program sees no descriptor of ours. A hardware event and an
+ * automatic period need theirs most, to read what no sample has told. */
 static void close_descriptor_if_spare(struct source *source)
 {
     const uint32_t type = source->settings->attr.type;
@@ -314,28 +327,40 @@ static bool adapt_period(struct source *source)
                     (double)settings->target_interval / (double)(elapsed + 1);
     source->window_start = source->last;
     source->window_samples = 0;
-    if (wanted > period * LARGEST_PERIOD_STEP)
-        wanted = period * LARGEST_PERIOD_STEP;
+    const double most =
+        period * (is_hardware_event(&settings->attr) ? HARDWARE_PERIOD_STEP : LARGEST_PERIOD_STEP);
+    if (wanted > most)
+        wanted = most;
     if (wanted < (double)settings->least_period)
         wanted = (double)settings->least_period;
-    if (wanted <= period * 1.25 && wanted >= period * 0.8)
+    const double slack = source->fd < 0 ? 1.75 : 1.25; /* replacing an event costs more */
+    if (wanted <= period * slack && wanted * slack >= period)
         return false;
     source->mean_period = (uint64_t)wanted;
     return change_period(source);
 }
 
-static void weigh_counter(struct source *source, struct counter_reading reading,
+static struct counter_reading since_start(const struct source *source, struct counter_reading own)
+{
+    return (struct counter_reading){source->base.count + own.count,
+                                    source->base.time_enabled + own.time_enabled,
+                                    source->base.time_running + own.time_running};
+}
+
+static void weigh_counter(struct source *source, const struct ring_record *record,
                           struct source_event *event)
 {
+    const struct source_settings *settings = source->settings;
+    const struct counter_reading reading = since_start(source, record->reading);
     struct sample *sample = &event->sample;
-    sample->weight = reading.count - source->last.count;
-    sample->time_enabled = reading.time_enabled - source->last.time_enabled;
-    sample->time_running = reading.time_running - source->last.time_running;
+    sample->weight = !settings->is_ibs      ? reading.count - source->last.count
+                     : source->first_period ? source->first_period
+                                            : source->period;
     source->last = reading;
-    /* The two times are not read at quite the same moment. */
-    if (!source->settings->shares_time && sample->time_running &&
-        sample->time_enabled > sample->time_running + sample->time_running / 128)
-        sample->flags |= SAMPLE_MULTIPLEXED;
+    source->sampled += sample->weight;
+    event->is_sample =
+        !settings->wanted_operation || record->data_source & settings->wanted_operation;
+    source->kept += event->is_sample ? sample->weight : 0;
 
     if (source->follows_loss && sample->weight > source->period) {
         event->amount = sample->weight - source->period;
@@ -351,16 +376,19 @@ static void weigh_counter(struct source *source, struct counter_reading reading,
     }
 }
 
-static struct sample sample_of(const struct ring_record *record, uint32_t metric)
+/* An overflow that is noticed in the kernel has no PC of the program's but that of the signal. */
+static struct sample sample_of(const struct ring_record *record,
+                               const struct source_settings *settings)
 {
-    return (struct sample){.flags = (record->is_exact ? SAMPLE_EXACT_PC : 0U) |
+    const bool is_exact = record->is_exact && settings->is_precise && !record->is_in_kernel;
+    return (struct sample){.flags = (is_exact ? SAMPLE_EXACT_PC : 0U) |
                                     (record->data_address ? SAMPLE_HAS_DATA_ADDRESS : 0U) |
                                     (record->data_source ? SAMPLE_HAS_DATA_SOURCE : 0U) |
                                     (record->latency ? SAMPLE_HAS_LATENCY : 0U) |
                                     (record->branch_from ? SAMPLE_HAS_LAST_BRANCH : 0U) |
                                     (record->branch_count ? SAMPLE_HAS_BRANCHES : 0U),
-                           .metric = metric,
-                           .event_pc = record->pc,
+                           .metric = settings->metric,
+                           .event_pc = record->is_in_kernel ? 0 : record->pc,
                            .data_address = record->data_address,
                            .data_source = record->data_source,
                            .latency = record->latency,
@@ -377,7 +405,7 @@ bool source_next(struct source *source, struct source_event *event)
                                  source->settings->keeps_branches ? event->branches : NULL))
         return false;
     event->is_sample = record.kind == RING_SAMPLE;
-    event->sample = sample_of(&record, source->settings->metric);
+    event->sample = sample_of(&record, source->settings);
     event->sample.branches = event->branches;
     event->tally = TALLY_UNSAMPLED;
     event->amount = 0;
@@ -391,7 +419,7 @@ bool source_next(struct source *source, struct source_event *event)
     } else if (source->settings->is_clock) {
         event->sample.weight = weigh_clock(source);
     } else {
-        weigh_counter(source, record.reading, event);
+        weigh_counter(source, &record, event);
     }
     return true;
 }
@@ -402,23 +430,39 @@ bool source_back_off(struct source *source)
     return change_period(source);
 }
 
-uint64_t source_close(struct source *source)
+bool source_read(const struct source *source, struct counter_reading *reading)
+{
+    const int fd = source->fd;
+    struct counter_reading own;
+    if (!source->ring.header || !is_still_ours(source, fd) ||
+        SYS(SYS_read, fd, &own, sizeof own) != sizeof own)
+        return false;
+    *reading = since_start(source, own);
+    return true;
+}
+
+uint64_t source_rest(const struct source *source, const struct counter_reading *reading)
+{
+    if (!source->settings->target_interval)
+        return 0;
+    if (reading && !source->settings->is_ibs)
+        return excess(reading->count, source->last.count);
+    const double kept_share = source->kept ? (double)source->kept / (double)source->sampled : 0;
+    return (uint64_t)(kept_share * (double)source->period / 2);
+}
+
+void source_close(struct source *source)
 {
     if (!source->ring.header)
-        return 0;
-    struct counter_reading reading = source->last;
+        return;
     if (has_descriptor(source)) {
-        if (source->settings->target_interval)
-            SYS(SYS_read, source->fd, &reading, sizeof reading);
         /* A child between fork and exec may hold a copy, which would keep the event firing. */
         SYS(SYS_ioctl, source->fd, PERF_EVENT_IOC_DISABLE, 0);
         sys_close(source->fd);
     }
     forget_descriptor(source);
-    SYS(SYS_munmap, source->ring.header, mapped_size(source));
-    source->ring.header = NULL;
+    unmap_event(source);
     mapping_budget_return();
-    return reading.count - source->last.count;
 }
 
 void source_pause(struct source *source)
@@ -454,5 +498,5 @@ void source_forget(struct source *source)
         close_descriptor(source);
         mapping_budget_return();
     }
-    source->ring.header = NULL;
+    source->ring.header = source->companion = NULL;
 }

@@ -15,6 +15,7 @@ struct source {
     const struct source_settings *settings;
     struct ring ring; /* its header is NULL unless the source is open */
     int fd;           /* -1 if the period needs no more changes, or if none could be kept */
+    void *companion;  /* a page of that event, which keeps it alive; or NULL */
     pid_t tid;
     uint64_t id;
     uint64_t bias; /* of a watched variable's file */
@@ -22,7 +23,9 @@ struct source {
     uint32_t draws, samples_since_draw;
     uint64_t first_period; /* non-zero until the first overflow */
     uint64_t first_due;    /* the thread's CPU time when the clock's first overflow is due */
-    struct counter_reading last, window_start;
+    /* These go on counting when the event is replaced. `base` is where the present one began. */
+    struct counter_reading base, last, window_start;
+    uint64_t sampled, kept; /* what its samples have weighed, and those of the wanted operation */
     uint32_t window_samples;
     bool follows_loss;
 };
@@ -50,8 +53,14 @@ bool source_next(struct source *source, struct source_event *event);
 /* Lengthens the period of a source that our own handler keeps overflowing. False if it cannot. */
 bool source_back_off(struct source *source);
 
-/* Returns what was counted since the last sample, where no random first period stands for it. */
-uint64_t source_close(struct source *source);
+/* False without a descriptor. Any thread may call it. */
+bool source_read(const struct source *source, struct counter_reading *reading);
+
+/* What was counted since the last sample, where no random first period stands for that. Without a
+ * `reading` it is an estimate, which is right on average. */
+uint64_t source_rest(const struct source *source, const struct counter_reading *reading);
+
+void source_close(struct source *source);
 
 /* Stops it, and keeps what it has counted towards its next sample where that can be done. */
 void source_pause(struct source *source);

@@ -166,7 +166,11 @@ void thread_update_name(struct thread *thread)
 static const struct source *open_sources(struct thread *thread)
 {
     const struct source *clock = NULL;
-    for (uint32_t i = 0; i < runtime.source_count; i++) {
+    /* Where events take turns, the first have theirs first, and a brief thread sees no others. */
+    const uint32_t first =
+        runtime.has_hardware_counters ? runtime.stream_number + thread->number : 0;
+    for (uint32_t turn = 0; turn < runtime.source_count; turn++) {
+        const uint32_t i = (first + turn) % runtime.source_count;
         const struct source_settings *settings = &runtime.sources[i];
         const uint64_t random = mix64(runtime_now() + ((uint64_t)thread->number << 40) + i);
         const int error = source_open(&thread->sources[i], settings, thread->tid, random);
@@ -200,6 +204,7 @@ void thread_resume(struct thread *thread)
             runtime_note(NOTE_THREAD_NOT_SAMPLED, error);
     }
     const uint64_t start_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    counters_begin(thread, start_time);
     for (uint32_t i = 0; i < runtime.source_count; i++)
         source_start(&thread->sources[i], start_time);
     thread->is_sampling = true;
@@ -215,9 +220,15 @@ void thread_suspend(struct thread *thread)
     own_cost_begin();
     MODULES_CALL(thread_end, thread, thread->exit_rounds >= PTHREAD_DESTRUCTOR_ITERATIONS);
     thread->is_sampling = false;
+    counters_end(thread);
     for (uint32_t i = 0; i < runtime.source_count; i++) {
-        const uint64_t rest = source_close(&thread->sources[i]);
-        sampler_tally(thread, TALLY_UNSAMPLED, runtime.sources[i].metric, rest);
+        struct source *source = &thread->sources[i];
+        struct counter_reading reading;
+        if (runtime.sources[i].target_interval && !is_hardware_event(&runtime.sources[i].attr) &&
+            source_read(source, &reading))
+            sampler_tally(thread, TALLY_UNSAMPLED, runtime.sources[i].metric,
+                          source_rest(source, &reading));
+        source_close(source);
     }
     watch_turns_end(thread);
     sampler_finish(thread);

@@ -4,6 +4,7 @@
  * next thread reuses one, with its half-filled block. */
 #pragma once
 
+#include "collector/runtime/counters.h"
 #include "collector/runtime/cpu_timer.h"
 #include "collector/runtime/data_places.h"
 #include "collector/runtime/languages.h"
@@ -56,6 +57,7 @@ struct thread {
     struct java_frame *java_frames;
     struct recorder *recorder; /* the wrappers', likewise */
     struct source sources[MAX_SOURCES];
+    struct counters counters;
     struct watch_turns watch_turns;
 
     /* Large, and touched only at their start. */

@@ -1,12 +1,18 @@
 #include "collector/waits/originals.h"
 
+#include "collector/restarts/calls.h"
+
 #define REAL_NAME(name) #name,
 static const char *const names[WAITING_FUNCTION_COUNT] = {WAITING_FUNCTIONS(REAL_NAME)};
 void *_Atomic real_functions[WAITING_FUNCTION_COUNT];
 
 void *real_resolve(enum waiting_function function)
 {
-    void *const found = symbol_after_ours(names[function]);
+    void *const restarting = restarts_wrapper_of(names[function]), *const found =
+                                                                       restarting
+                                                                           ? restarting
+                                                                           : symbol_after_ours(
+                                                                                 names[function]);
     real_functions[function] = found;
     return found;
 }

@@ -1,5 +1,6 @@
 #include "collector/waits/wait.h"
 
+#include "collector/restarts/calls.h"
 #include "collector/waits/lock_places.h"
 #include "collector/waits/weights.h"
 
@@ -137,6 +138,8 @@ static bool prepare(struct wait *wait, const void *function, bool is_on)
     const bool is_measured = is_on && runtime_is_recording();
     if (is_measured && own.announced && recorder_is_abandoned(&own.announced->call, &wait->call))
         end_announced();
+    if (is_measured && runtime.has_hardware_counters)
+        function = restarts_function_behind(function);
     *wait = (struct wait){
         .is_measured = is_measured, .waited_before = own.waited, .call.function = function};
     return is_measured;

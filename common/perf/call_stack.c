@@ -10,7 +10,7 @@ struct building {
     uint32_t depth;
     uint32_t flags;
     uint16_t first_mode; /* that the chain starts in */
-    bool has_user_frame;
+    bool has_user_frame, skips_kernel;
 };
 
 /* Outside its mode, or before its time, an address could pass for another object's. */
@@ -55,8 +55,6 @@ static void add_callchain(struct building *stack, const struct perf_event_attr *
 {
     struct transcriber *transcriber = stack->scene->transcriber;
     uint32_t entries = 0;
-    /* A precise event in user mode may be noticed only once the kernel has been entered. */
-    const bool skips_kernel = transcriber->hides_kernel || mode == PERF_RECORD_MISC_USER;
     for (bool is_first = true; cursor_left(&chain);) {
         const uint64_t address = cursor_fixed(&chain, sizeof address);
         if (address == CONTEXT_USER_DEFERRED) {
@@ -72,7 +70,7 @@ static void add_callchain(struct building *stack, const struct perf_event_attr *
         if (is_user_caller && (!wants_user_callers || !address))
             return;
         entries++;
-        if (mode != PERF_RECORD_MISC_USER && skips_kernel)
+        if (mode != PERF_RECORD_MISC_USER && stack->skips_kernel)
             continue;
         stack->first_mode = stack->depth ? stack->first_mode : mode;
         const struct region *region = add_frame(stack, mode, address + is_first);
@@ -117,11 +115,28 @@ static const struct code_object *find_code(void *context, uint64_t address)
     return region->code;
 }
 
-static void add_walked_copy(struct building *stack, const struct stack_copy *copy)
+/* Where user mode was interrupted, or 0 if the chain does not say. */
+static uint64_t first_user_entry(struct cursor chain)
 {
+    while (cursor_left(&chain) &&
+           cursor_fixed(&chain, sizeof(uint64_t)) != (uint64_t)PERF_CONTEXT_USER)
+        continue;
+    return cursor_fixed(&chain, sizeof(uint64_t));
+}
+
+static void add_walked_copy(struct building *stack, struct transcribed_event *event, uint16_t misc,
+                            const struct perf_sample *recorded)
+{
+    const struct stack_copy *copy = &recorded->copy;
+    const bool is_exact = misc & PERF_RECORD_MISC_EXACT_IP;
     struct stack walked = {.frames = stack->frames + stack->depth,
                            .capacity = MAX_STACK_DEPTH - stack->depth};
-    walk_copy(copy, find_code, stack->scene, &walked);
+    if ((is_exact || event->is_precise) && event->attr.type != PERF_TYPE_BREAKPOINT &&
+        copy_registers(copy).pc == recorded->ip)
+        walk_late_copy(copy, (struct late_sample){first_user_entry(copy->chain), is_exact},
+                       &event->late, find_code, stack->scene, &walked);
+    else
+        walk_copy(copy, find_code, stack->scene, &walked);
     if (walked.status == WALK_TRUNCATED && !cursor_left(&copy->bytes))
         walked.status = WALK_FAILED; /* as in the midst of an exec: no larger copy would help */
     stack->depth += walked.depth;
@@ -129,9 +144,11 @@ static void add_walked_copy(struct building *stack, const struct stack_copy *cop
     stack->scene->transcriber->short_copies += walked.status == WALK_TRUNCATED;
 }
 
-uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_attr *attr,
-                          uint16_t mode, const struct perf_sample *recorded, struct sample *sample)
+uint32_t call_stack_build(struct sample_scene *scene, struct transcribed_event *event,
+                          uint16_t misc, const struct perf_sample *recorded, struct sample *sample)
 {
+    const struct perf_event_attr *attr = &event->attr;
+    const uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     G_STATIC_ASSERT(UINT16_MAX / sizeof(uint64_t) + 2 < MAX_STACK_DEPTH);
     struct transcriber *transcriber = scene->transcriber;
     struct building stack = {scene, transcriber->frames, .flags = SAMPLE_IS_UNCHECKED};
@@ -139,8 +156,12 @@ uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_at
                walks_copy = has_copy && transcriber->walks_copies &&
                             recorded->register_abi == PERF_SAMPLE_REGS_ABI_64,
                has_calls = cursor_left(&recorded->branches) &&
-                           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
-               hides_pc = transcriber->hides_kernel && mode != PERF_RECORD_MISC_USER;
+                           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    /* An event in user mode may be noticed only once the kernel has been entered. */
+    const bool is_late = mode != PERF_RECORD_MISC_USER && attr->exclude_kernel &&
+                         (walks_copy || first_user_entry(recorded->callchain)),
+               hides_pc = (transcriber->hides_kernel || is_late) && mode != PERF_RECORD_MISC_USER;
+    stack.skips_kernel = hides_pc || mode == PERF_RECORD_MISC_USER;
     transcriber->unwalked_copies += has_copy && !walks_copy;
     add_callchain(&stack, attr, recorded->callchain, mode, !walks_copy && !has_calls);
 
@@ -156,7 +177,7 @@ uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_at
     }
     if (walks_copy) {
         stack.depth -= stack.has_user_frame;
-        add_walked_copy(&stack, &recorded->copy);
+        add_walked_copy(&stack, event, misc, recorded);
     } else if (has_calls) {
         add_recorded_calls(&stack, recorded->branches);
     } else if (attr->sample_type & PERF_SAMPLE_STACK_USER && !has_copy &&

@@ -26,6 +26,6 @@ static inline struct region *scene_find(struct sample_scene *scene, uint16_t mod
 }
 
 /* Fills the transcriber's `frames`, and returns their number. Sets the flags of `sample` that say
- * how the walk ended, and its event PC. */
-uint32_t call_stack_build(struct sample_scene *scene, const struct perf_event_attr *attr,
-                          uint16_t mode, const struct perf_sample *recorded, struct sample *sample);
+ * how the walk ended, and its event PC. `misc` is from the record's header. */
+uint32_t call_stack_build(struct sample_scene *scene, struct transcribed_event *event,
+                          uint16_t misc, const struct perf_sample *recorded, struct sample *sample);

@@ -84,6 +84,7 @@ static void write_for(struct transcribed_event *event, struct built_sample *buil
     event->period_sum += weight;
     built->sample.metric = built->is_in_user_mode ? event->metric : event->kernel_metric;
     built->sample.weight = weight;
+    event->scaled_sum += sample_scaled_weight(&built->sample);
     if (built->sample.metric != NO_METRIC)
         thread_builder_add(built->builder, &built->sample, built->frames, built->depth);
 }
@@ -120,21 +121,27 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     struct perf_sample recorded;
     if (!perf_sample_parse(&event->attr, record.body.at, record.body.end, &recorded))
         return false;
+    if (event->wanted_operation && !(recorded.data_source & event->wanted_operation))
+        return true;
     recorded.copy.later = transcriber->later;
     struct tasks *tasks = &transcriber->tasks;
     struct task_thread *thread = tasks_thread(tasks, recorded.pid, recorded.tid);
     const uint16_t mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    const bool is_exact = record.misc & PERF_RECORD_MISC_EXACT_IP;
+    const bool is_exact = record.misc & PERF_RECORD_MISC_EXACT_IP && !event->names_bystanders;
     struct sample_scene scene = {transcriber, thread->process, NULL};
     struct built_sample built;
     built.builder = task_thread_builder(tasks, thread);
     built.sample = blank_sample;
     built.sample.time = tasks->now;
     built.sample.flags = is_exact ? SAMPLE_EXACT_PC : 0;
+    built.sample.flags |= event->time_running ? SAMPLE_MULTIPLEXED : 0;
+    built.sample.time_enabled = event->time_enabled;
+    built.sample.time_running = event->time_running;
     built.frames = transcriber->frames;
     built.is_in_user_mode = mode == PERF_RECORD_MISC_USER;
-    built.depth = call_stack_build(&scene, &event->attr, mode, &recorded, &built.sample);
-    add_data(&scene, &recorded, &built.sample);
+    built.depth = call_stack_build(&scene, event, record.misc, &recorded, &built.sample);
+    if (!event->names_bystanders)
+        add_data(&scene, &recorded, &built.sample);
     if (cursor_left(&recorded.branches))
         add_branches(&scene, event, recorded.branches, &built.sample);
     event->exact_samples += is_exact;

@@ -4,6 +4,7 @@
 
 #include "common/perf/record.h"
 #include "common/perf/tasks.h"
+#include "common/unwind/copy_late.h"
 
 enum { NO_METRIC = MAX_METRICS };
 
@@ -11,8 +12,15 @@ struct transcribed_event {
     struct perf_event_attr attr;
     uint32_t metric, kernel_metric; /* for samples in user mode and for the rest; or NO_METRIC */
     bool is_precise;                /* its PC is the next one, where it is not flagged as exact */
+    /* Its records are flagged as exact, but show only where the CPU stood: see portable_events.h.
+     */
+    bool names_bystanders;
+    uint8_t wanted_operation; /* if set, a PERF_MEM_OP_ bit without which a sample is dropped */
+    /* If set, the event has had a counter only for the second of these times out of the first. */
+    uint64_t time_enabled, time_running;
+    struct late_evidence late;
     /* What its samples had. */
-    uint64_t samples, period_sum, exact_samples, data_addresses, branches, mispredicted;
+    uint64_t samples, period_sum, scaled_sum, exact_samples, data_addresses, branches, mispredicted;
 };
 
 struct transcriber {

@@ -28,20 +28,21 @@ static uint32_t register_number(uint32_t bit)
 #endif
 }
 
-static void load_registers(const struct stack_copy *copy, struct registers *registers)
+struct registers copy_registers(const struct stack_copy *copy)
 {
     struct cursor words = copy->registers;
-    *registers = (struct registers){0};
+    struct registers registers = {0};
     for (uint64_t mask = copy->register_mask; mask && cursor_left(&words) >= 8; mask &= mask - 1) {
         const uint32_t number = register_number((uint32_t)__builtin_ctzll(mask));
         const uint64_t value = cursor_fixed(&words, 8);
         if (number == PERF_PC) {
-            registers->pc = value;
+            registers.pc = value;
         } else if (number < REGISTER_COUNT) {
-            registers->value[number] = value;
-            registers->known |= REGISTER_BIT(number);
+            registers.value[number] = value;
+            registers.known |= REGISTER_BIT(number);
         }
     }
+    return registers;
 }
 
 static const struct code_object *find_code(struct walk_target *target, uint64_t address,
@@ -144,10 +145,11 @@ static void complete_from_later_memory(struct copy_target *self, const struct re
     stack->status = WALK_GUESSED;
 }
 
-void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, struct stack *stack)
+void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
+                    void *context, struct stack *stack)
 {
-    struct registers registers;
-    load_registers(copy, &registers);
+    const struct registers registers = *start;
+    const uint64_t lowest = copy_registers(copy).value[REGISTER_SP];
     if (!registers.pc || !(registers.known & REGISTER_BIT(REGISTER_SP))) {
         stack->depth = 0;
         if (registers.pc && stack->capacity)
@@ -155,16 +157,16 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
         stack->status = WALK_FAILED;
         return;
     }
-    struct copy_target self = {.target = {.find_code = find_code,
-                                          .confirm = confirm,
-                                          .read = read_copy,
-                                          .second_reader = libunwind_step,
-                                          .stack = {copy->bytes.at, registers.value[REGISTER_SP],
-                                                    cursor_left(&copy->bytes)},
-                                          .is_copy = true},
-                               .find = find,
-                               .context = context,
-                               .later = copy->later};
+    struct copy_target self = {
+        .target = {.find_code = find_code,
+                   .confirm = confirm,
+                   .read = read_copy,
+                   .second_reader = libunwind_step,
+                   .stack = {copy->bytes.at, lowest, cursor_left(&copy->bytes)},
+                   .is_copy = true},
+        .find = find,
+        .context = context,
+        .later = copy->later};
     const uint64_t last_sp = walk_across_stacks(&self.target, registers, stack);
     if (stack->status != WALK_TRUNCATED || stack->depth == stack->capacity)
         return;
@@ -172,4 +174,10 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, 
         stack->status = stack->has_guessed ? WALK_GUESSED : WALK_WHOLE;
     else if (copy->later && is_still_there(&self.target.stack, copy->later, stack, last_sp))
         complete_from_later_memory(&self, &registers, stack);
+}
+
+void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, struct stack *stack)
+{
+    const struct registers registers = copy_registers(copy);
+    walk_copy_from(copy, &registers, find, context, stack);
 }

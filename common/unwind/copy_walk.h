@@ -36,3 +36,9 @@ typedef const struct code_object *code_finder(void *context, uint64_t address);
  * completes it, or later memory does, beyond a GUESS_MARK. */
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
                struct stack *stack);
+
+struct registers copy_registers(const struct stack_copy *copy);
+
+/* The same walk from other registers than the copy's. */
+void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
+                    void *context, struct stack *stack);

@@ -1,0 +1,214 @@
+#include "collector/restarts/calls.h"
+
+#include "collector/launch/chars.h"
+#include "collector/restarts/rest_of_transfer.h"
+#include "collector/runtime/interruptions.h"
+#include "collector/runtime/modules.h"
+#include "collector/runtime/next.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+/* How a function says that it was interrupted, and where it has its data. */
+enum manner {
+    SETS_ERRNO,
+    RETURNS_ERROR,
+    READS, /* (fd, data, size) */
+    WRITES,
+    READS_VECTOR, /* (fd, parts, count) */
+    WRITES_VECTOR,
+    RECEIVES,         /* (fd, data, size, flags) */
+    RECEIVES_CHECKED, /* (fd, data, size, room, flags) */
+    SENDS,
+    RECEIVES_MESSAGE, /* (fd, message, flags) */
+    SENDS_MESSAGE,
+};
+
+/* What signal(7) lists as never restarted, which a call on a socket is if that has a timeout. */
+// clang-format off
+#define EXPORTED_CALLS(X) \
+    X(pause, SETS_ERRNO) X(sleep, SETS_ERRNO) X(usleep, SETS_ERRNO) X(nanosleep, SETS_ERRNO) \
+    X(clock_nanosleep, RETURNS_ERROR) X(thrd_sleep, RETURNS_ERROR) X(poll, SETS_ERRNO) \
+    X(__poll_chk, SETS_ERRNO) X(ppoll, SETS_ERRNO) X(__ppoll_chk, SETS_ERRNO) \
+    X(select, SETS_ERRNO) X(pselect, SETS_ERRNO) X(epoll_wait, SETS_ERRNO) \
+    X(epoll_pwait, SETS_ERRNO) X(sem_timedwait, SETS_ERRNO) X(aio_suspend, SETS_ERRNO) \
+    X(aio_suspend64, SETS_ERRNO) X(msgrcv, SETS_ERRNO) X(msgsnd, SETS_ERRNO) X(semop, SETS_ERRNO) \
+    X(semtimedop, SETS_ERRNO) X(accept, SETS_ERRNO) X(accept4, SETS_ERRNO) X(connect, SETS_ERRNO) \
+    X(recvmmsg, SETS_ERRNO) X(sendmmsg, SETS_ERRNO) X(sendfile, SETS_ERRNO) \
+    X(sendfile64, SETS_ERRNO) X(splice, SETS_ERRNO) X(read, READS) X(__read_chk, READS) \
+    X(write, WRITES) X(readv, READS_VECTOR) X(writev, WRITES_VECTOR) X(recv, RECEIVES) \
+    X(recvfrom, RECEIVES) X(__recv_chk, RECEIVES_CHECKED) X(__recvfrom_chk, RECEIVES_CHECKED) \
+    X(send, SENDS) X(sendto, SENDS) X(recvmsg, RECEIVES_MESSAGE) X(sendmsg, SENDS_MESSAGE)
+#define CALLS(X) EXPORTED_CALLS(X) X(epoll_pwait2, SETS_ERRNO) X(sem_clockwait, SETS_ERRNO)
+// clang-format on
+
+#define CALL_INDEX(name, manner) CALL_##name,
+enum call { CALLS(CALL_INDEX) CALL_COUNT };
+#define CALL_NAME(name, manner) #name,
+static const char *const names[CALL_COUNT] = {CALLS(CALL_NAME)};
+static word_function *_Atomic functions[CALL_COUNT];
+
+static word_function *function_of(enum call call)
+{
+    if (!functions[call])
+        functions[call] = symbol_after_ours(names[call]);
+    return functions[call];
+}
+
+static long complete(enum manner manner, const long word[], long done)
+{
+    const int fd = (int)word[0];
+    const struct iovec one = {(void *)word[1], (size_t)word[2]};
+    const struct msghdr *message = (const void *)word[1];
+    switch (manner) {
+    case READS:
+    case WRITES:
+        return (manner == READS ? read_rest : write_rest)(fd, &one, 1, NOT_A_SOCKET_CALL, done);
+    case READS_VECTOR:
+    case WRITES_VECTOR:
+        return (manner == READS_VECTOR ? read_rest : write_rest)(
+            fd, (const void *)word[1], (unsigned)word[2], NOT_A_SOCKET_CALL, done);
+    case RECEIVES:
+    case RECEIVES_CHECKED:
+        return read_rest(fd, &one, 1, (int)word[manner == RECEIVES ? 3 : 4], done);
+    case SENDS:
+        return write_rest(fd, &one, 1, (int)word[3], done);
+    case RECEIVES_MESSAGE: /* ancillary data ends a message by itself */
+        return message->msg_controllen
+                   ? done
+                   : read_rest(fd, message->msg_iov, message->msg_iovlen, (int)word[2], done);
+    case SENDS_MESSAGE:
+        return write_rest(fd, message->msg_iov, message->msg_iovlen, (int)word[2], done);
+    default:
+        return done;
+    }
+}
+
+/* The call had not begun to wait, so its timeout is still whole. */
+static long call_until_done(word_function *function, enum manner manner, const long word[])
+{
+    const int former_errno = errno;
+    for (;;) {
+        const struct interruptions before = interruptions;
+        const long result = function(word[0], word[1], word[2], word[3], word[4], word[5]);
+        if (__builtin_expect(interruptions.by_counters == before.by_counters, true))
+            return result;
+        const bool has_failed =
+            manner == RETURNS_ERROR
+                ? (int)result != 0
+                : errno == EINTR && ((int)result == -1 || function == functions[CALL_sleep]);
+        if (!has_failed || !interruptions_are_ours(&before, -EINTR))
+            return result > 0 && interruptions_are_ours(&before, result)
+                       ? complete(manner, word, result)
+                       : result;
+        errno = former_errno;
+    }
+}
+
+#define WORDS long a, long b, long c, long d, long e, long f
+#define WRAP(name, manner)                                                                    \
+    word_function restart_##name;                                                             \
+    long restart_##name(WORDS)                                                                \
+    {                                                                                         \
+        return call_until_done(function_of(CALL_##name), manner, (long[]){a, b, c, d, e, f}); \
+    }
+CALLS(WRAP)
+
+/* By another name in C, since the headers declare each with its own type. */
+#define EXPORT(name, manner)                              \
+    EXPORTED word_function exported_##name __asm__(#name) \
+        __attribute__((weak, alias("restart_" #name)));
+EXPORTED_CALLS(EXPORT)
+
+#define CALL_WRAPPER(name, manner) restart_##name,
+static word_function *const wrappers[CALL_COUNT] = {CALLS(CALL_WRAPPER)};
+
+void *restarts_wrapper_of(const char *name)
+{
+    for (enum call call = 0; call < CALL_COUNT && runtime.has_hardware_counters; call++)
+        if (chars_equal(name, names[call]) && function_of(call))
+            return wrappers[call];
+    return NULL;
+}
+
+const void *restarts_function_behind(const void *function)
+{
+    for (enum call call = 0; call < CALL_COUNT && runtime.has_hardware_counters; call++)
+        if (function == wrappers[call])
+            return functions[call];
+    return function;
+}
+
+/* Every runtime interposes these three already. */
+static struct {
+    word_function *sigsuspend, *sigtimedwait;
+    long (*syscall)(long, WORDS);
+} below;
+
+static long restart_sigsuspend(WORDS)
+{
+    return call_until_done(below.sigsuspend, SETS_ERRNO, (long[]){a, b, c, d, e, f});
+}
+
+static long restart_sigtimedwait(WORDS)
+{
+    return call_until_done(below.sigtimedwait, SETS_ERRNO, (long[]){a, b, c, d, e, f});
+}
+
+static bool is_never_restarted(long number)
+{
+    /* Younger than some headers, and the same on every architecture. */
+    enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449 };
+    switch (number) {
+#if defined(__x86_64__)
+    case SYS_poll:
+    case SYS_select:
+    case SYS_epoll_wait:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_epoll_pwait:
+    case EPOLL_PWAIT2:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_futex:
+    case FUTEX_WAITV:
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+    case IO_URING_ENTER:
+    case SYS_rt_sigtimedwait:
+    case SYS_read:
+    case SYS_write:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static long restart_syscall(long number, WORDS)
+{
+    if (!is_never_restarted(number)) /* a tail call, since a clone may change stacks */
+        return below.syscall(number, a, b, c, d, e, f);
+    for (const int former_errno = errno;; errno = former_errno) {
+        const struct interruptions before = interruptions;
+        const long result = below.syscall(number, a, b, c, d, e, f);
+        if (result != -1 || !interruptions_are_ours(&before, -EINTR) || errno != EINTR)
+            return result;
+    }
+}
+
+#define INSTALL(name) \
+    (below.name = next_function(NEXT_##name), next_redirect(NEXT_##name, restart_##name))
+
+static void start(void)
+{
+    for (enum call call = 0; call < CALL_COUNT; call++)
+        function_of(call); /* which is not safe later, in a signal handler or after vfork */
+    if (!runtime.has_hardware_counters)
+        return;
+    INSTALL(sigsuspend);
+    INSTALL(sigtimedwait);
+    INSTALL(syscall);
+}
+
+const struct module restarts_module = {.start = start};

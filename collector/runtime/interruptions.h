@@ -1,0 +1,46 @@
+/* Tells whether a system call was cut short by nothing but a counter's signal.
+ *
+ * A hardware counter interrupts some instructions after it overflows, by when the thread may have
+ * entered the kernel. Our signal is then pending in the call, before it has begun to wait. The
+ * kernel restarts most calls after a handler, but not sleeps, polls or a transfer that is partly
+ * done. The wrappers in collector/restarts do that. */
+#pragma once
+
+#include "collector/runtime/runtime.h"
+
+struct interruptions {
+    uint32_t by_program; /* its handlers that have run */
+    uint32_t by_counters;
+    long result; /* what the last of our signals found where a system call leaves its result */
+};
+
+extern THREAD_LOCAL volatile struct interruptions interruptions;
+
+/* In the handler, for a signal from a perf event. */
+static inline void interruptions_note(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    interruptions.result = context->uc_mcontext.gregs[REG_RAX];
+#else
+    interruptions.result = (long)context->uc_mcontext.regs[0];
+#endif
+    interruptions.by_counters++;
+}
+
+/* Whether, since `before`, a counter's signal has met that result and no handler of the program's
+ * has run. If one has, the call would have been cut short without us too. */
+static inline bool interruptions_are_ours(const struct interruptions *before, long result)
+{
+    return interruptions.by_counters != before->by_counters && interruptions.result == result &&
+           interruptions.by_program == before->by_program;
+}
+
+/* What to install in place of a handler of the program's, so that it is counted. That is the
+ * handler itself in a process without hardware counters. */
+void *interruptions_disguise(int number, void *handler);
+
+/* The handler that was last disguised for the signal. */
+void *interruptions_handler_of(int number);
+
+/* What to tell the program of a handler that was installed: `behind`, if it is our disguise. */
+void *interruptions_reveal(void *installed, void *behind);

@@ -1,0 +1,130 @@
+/* Makes the calls that a signal cuts short, many times each, and prints how often one was.
+ * Then it checks that its own signals still do cut them short. */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ROUNDS = 1500, TRANSFERS = 60, HALF = 1 << 19 };
+
+static char buffer[2 * HALF], received[2 * HALF];
+static volatile sig_atomic_t alarms;
+static int cut_short;
+
+#define EXPECT(condition)                  \
+    if (!(condition) && ++cut_short <= 20) \
+    warn("%s", #condition)
+
+static struct timespec soon(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    time.tv_nsec += time.tv_nsec < 999900000 ? 20000 : 0;
+    return time;
+}
+
+static void wait_in_every_way(void)
+{
+    const struct timespec brief = {0, 20000};
+    const int epoll = epoll_create1(0);
+    struct epoll_event event;
+    sigset_t one;
+    sem_t semaphore;
+    int word = 0;
+    sigemptyset(&one);
+    sigaddset(&one, SIGUSR2);
+    sem_init(&semaphore, 0, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        errno = EDOM;
+        EXPECT(nanosleep(&brief, NULL) == 0 && errno == EDOM);
+        EXPECT(usleep(20) == 0);
+        EXPECT(clock_nanosleep(CLOCK_MONOTONIC, 0, &brief, NULL) == 0);
+        EXPECT(poll(NULL, 0, 0) == 0);
+        EXPECT(ppoll(NULL, 0, &brief, &one) == 0);
+        EXPECT(select(0, NULL, NULL, NULL, &(struct timeval){0, 20}) == 0);
+        EXPECT(round % 8 || epoll_wait(epoll, &event, 1, 1) == 0);
+        EXPECT(sigtimedwait(&one, NULL, &brief) < 0 && errno == EAGAIN);
+        EXPECT(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &brief) < 0 && errno == ETIMEDOUT);
+        const struct timespec deadline = soon();
+        EXPECT(sem_timedwait(&semaphore, &deadline) < 0 && errno == ETIMEDOUT);
+    }
+}
+
+static void *receive(void *fd)
+{
+    for (int round = 0; round < 2 * TRANSFERS; round++) {
+        EXPECT(recv((int)(long)fd, received, sizeof received, MSG_WAITALL) == sizeof received);
+        for (size_t i = 0; i < sizeof received; i += 997)
+            EXPECT(received[i] == buffer[i]);
+    }
+    return NULL;
+}
+
+static void transfer_in_every_way(void)
+{
+    const struct iovec halves[] = {{buffer, HALF}, {buffer + HALF, HALF}};
+    const int zero = open("/dev/zero", O_RDONLY);
+    int ends[2];
+    pthread_t reader;
+    for (int round = 0; round < TRANSFERS; round++)
+        EXPECT(read(zero, buffer, sizeof buffer) == sizeof buffer);
+    for (size_t i = 0; i < sizeof buffer; i++)
+        buffer[i] = (char)(i % 251);
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    pthread_create(&reader, NULL, receive, (void *)(long)ends[1]);
+    for (int round = 0; round < TRANSFERS; round++) {
+        EXPECT(write(ends[0], buffer, sizeof buffer) == sizeof buffer);
+        EXPECT(writev(ends[0], halves, 2) == sizeof buffer);
+    }
+    close(ends[0]);
+    pthread_join(reader, NULL);
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    alarms++;
+}
+
+/* The timer repeats, so a call that has missed one alarm is ended by the next. */
+static void be_interrupted(void)
+{
+    struct sigaction installed;
+    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, NULL, &installed);
+    EXPECT(installed.sa_handler == on_alarm && signal(SIGALRM, on_alarm) == on_alarm);
+    sigset_t alarm_only, none;
+    sigemptyset(&none);
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm_only, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    for (int round = 0; round < ROUNDS; round++) {
+        const int before = alarms;
+        EXPECT(ppoll(NULL, 0, NULL, &none) < 0 && errno == EINTR && alarms == before + 1);
+    }
+}
+
+int main(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    wait_in_every_way();
+    transfer_in_every_way();
+    be_interrupted();
+    printf("%d\n", cut_short);
+}

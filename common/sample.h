@@ -16,7 +16,7 @@ struct sample {
     uint64_t event_pc;
     uint64_t data_address, data_place, data_source, latency;
     uint64_t branch_from, branch_to;
-    uint64_t time_enabled, time_running; /* since the event's previous sample */
+    uint64_t time_enabled, time_running; /* the weight is to be scaled by their ratio */
     /* A language runtime's account of the thread. The words are in the same order as the frames. */
     uint64_t language, language_state;
     const uint64_t *language_words;

@@ -1,12 +1,8 @@
-/* The procedure linkage tables, whose stubs have no symbols, and the imports that name them. */
+/* The procedure linkage tables, whose stubs have no symbols. */
 #pragma once
 
 #include "analyzer/symbols/ranges.h"
-#include "common/elf_file.h"
-
-/* A slot of the global offset table is filled by name, or by what `resolver` returns. */
-typedef void import_visitor(uint64_t slot, const char *name, uint64_t resolver, void *context);
-void visit_imports(const struct elf_file *file, import_visitor *visit, void *context);
+#include "common/imports.h"
 
 /* Adds a range for each table, for find_stub. */
 void add_stub_tables(const struct elf_file *file, GArray *ranges);

@@ -36,6 +36,7 @@ static void fill_control(struct control *control, const struct options *asked,
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     control->tick_length = (uint64_t)tick.tv_nsec;
     control->most_mappings = most_mappings();
+    control->is_multiplexed = made->is_multiplexed;
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
     control->has_java_stacks = asked->has_java_stacks;

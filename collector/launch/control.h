@@ -80,10 +80,9 @@ static inline uint64_t source_legal_period(const struct source_settings *source,
                           : period;
 }
 
-/* One hardware metric over all threads so far, for those that cannot tell their own part. */
+/* One hardware metric in all the run's young threads: see runtime/multiplexing.h. */
 struct counted_so_far {
-    _Atomic uint64_t count, time_enabled, time_running;
-    _Atomic uint64_t time_owed; /* without a counter, before anything had been counted */
+    _Atomic uint64_t counted, scaled, time_enabled, time_running;
 };
 
 struct control {
@@ -96,6 +95,7 @@ struct control {
     bool follows_children;
     bool has_data_addresses;
     bool has_java_stacks;
+    bool is_multiplexed; /* as far as collect could tell beforehand */
     uint32_t source_count;
     uint64_t record_from, record_until; /* on the monotonic clock */
     int32_t toggle_signal;

@@ -446,7 +446,7 @@ void probes_update_scales(struct probes *probes)
         if (!is_hardware_event(&event->attr))
             continue;
         event->time_enabled = enabled[event->metric];
-        event->time_running = time_without_counter(event->time_enabled, running[event->metric])
+        event->time_running = is_multiplexed(event->time_enabled, running[event->metric])
                                   ? running[event->metric]
                                   : 0;
     }

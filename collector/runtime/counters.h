@@ -1,12 +1,10 @@
 /* Turns what a thread's hardware counters have gained into the program's share.
  *
- * A counter also counts our own handler, which would drown a rare event. It stands still while
- * other events have its place (multiplexing), and on a hybrid CPU while the thread is on another
- * type of core, where a second source of the same metric counts instead. And at the thread's end it
+ * A counter also counts our own handler, which would drown a rare event. And at the thread's end it
  * holds a rest that no sample stands for. All of these need all signals blocked. */
 #pragma once
 
-#include "collector/runtime/source.h"
+#include "collector/runtime/multiplexing.h"
 
 struct thread;
 
@@ -16,21 +14,19 @@ struct counter_account {
     uint64_t overhead; /* the same, once samples have been relieved of it */
     uint64_t at_entry; /* the count as the handler began, if it is being measured */
     bool is_measured;
-    struct counter_reading settled; /* at the last sample of the program */
-    uint64_t settled_elsewhere;     /* how long the metric's other sources had run by then */
 };
 
 /* One thread's. */
 struct counters {
-    uint64_t start_time; /* on its CPU clock */
     uint32_t signals;
     uint8_t core_type; /* of its last sample */
     atomic_bool is_settled;
     struct counter_account accounts[MAX_SOURCES];
+    struct metric_times times[MAX_METRICS];
 };
 
 /* Once its sources are open. */
-void counters_begin(struct thread *thread, uint64_t cpu_time);
+void counters_begin(struct thread *thread);
 
 /* Around the handler's work. */
 void counters_enter_handler(struct thread *thread);
@@ -46,4 +42,4 @@ void counters_weigh(struct thread *thread, uint32_t source, struct sample *sampl
 void counters_end(struct thread *thread);
 
 /* The same for all other threads, as the process exits. */
-void counters_end_others(struct thread *exiting);
+void counters_end_process(struct thread *exiting);

@@ -24,14 +24,12 @@ struct counter_reading {
     uint64_t count, time_enabled, time_running;
 };
 
-/* 0 unless the event was multiplexed. The two times are not read at quite the same moment, but a
- * turn on the counters lasts a millisecond or more. */
-static inline uint64_t time_without_counter(uint64_t enabled, uint64_t running)
+/* The two times are not read at quite the same moment, but a turn on the counters lasts a
+ * millisecond or more. */
+static inline bool is_multiplexed(uint64_t enabled, uint64_t running)
 {
     enum { TOLERANCE = 100000, TOLERATED_PART = 128 };
-    return enabled > running + TOLERANCE && enabled - running > running / TOLERATED_PART
-               ? enabled - running
-               : 0;
+    return enabled > running + TOLERANCE + running / TOLERATED_PART;
 }
 
 struct ring_record {

@@ -74,7 +74,7 @@ void runtime_before_exit(void)
         const uint64_t mask = signals_block_all();
         thread_suspend(current_thread);
         own_cost_begin();
-        counters_end_others(current_thread);
+        counters_end_process(current_thread);
         runtime_write_end(END_EXIT);
         own_cost_end(current_thread);
         signals_restore(mask);

@@ -319,8 +319,9 @@ static bool adapt_period(struct source *source)
 {
     const struct source_settings *settings = source->settings;
     const uint64_t elapsed = source->last.time_running - source->window_start.time_running;
-    if (++source->window_samples < WINDOW_SAMPLES &&
-        elapsed < WINDOW_SAMPLES * settings->target_interval)
+    /* A rest that must be estimated is off by less if the period grows more slowly. */
+    const uint32_t window = source->fd < 0 ? 2 * WINDOW_SAMPLES : WINDOW_SAMPLES;
+    if (++source->window_samples < window && elapsed < window * settings->target_interval)
         return false;
     const double period = (double)source->mean_period;
     double wanted = (double)(source->last.count - source->window_start.count) *
@@ -439,6 +440,14 @@ bool source_read(const struct source *source, struct counter_reading *reading)
         return false;
     *reading = since_start(source, own);
     return true;
+}
+
+struct counter_reading source_last_seen(const struct source *source)
+{
+    const volatile struct perf_event_mmap_page *page = source->ring.header;
+    const struct counter_reading noted =
+        since_start(source, (struct counter_reading){0, page->time_enabled, page->time_running});
+    return noted.time_enabled > source->last.time_enabled ? noted : source->last;
 }
 
 uint64_t source_rest(const struct source *source, const struct counter_reading *reading)

@@ -204,7 +204,7 @@ void thread_resume(struct thread *thread)
             runtime_note(NOTE_THREAD_NOT_SAMPLED, error);
     }
     const uint64_t start_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-    counters_begin(thread, start_time);
+    counters_begin(thread);
     for (uint32_t i = 0; i < runtime.source_count; i++)
         source_start(&thread->sources[i], start_time);
     thread->is_sampling = true;

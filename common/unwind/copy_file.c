@@ -1,4 +1,5 @@
 /* The code and unwind tables of a file, in the form that the walker takes. */
+#include "common/imports.h"
 #include "common/unwind/copy_go.h"
 #include "common/unwind/copy_walk.h"
 #include "common/unwind/effect.h"
@@ -10,6 +11,8 @@ struct code_file {
     struct code_object object; /* without a bias */
     GArray *entries;           /* of the index, if the file has none of its own */
     struct go_table *go;
+    const struct elf_file *elf;
+    struct links links;
 };
 
 struct index_entry {
@@ -103,6 +106,8 @@ struct code_file *code_file_new(const struct elf_file *file)
         return NULL;
     struct code_file *code = g_new0(struct code_file, 1);
     code->object.identity = mix64(++file_count);
+    code->elf = file;
+    code->object.file = code;
     code->object.entry_point = file->header.e_entry;
     bool has_index = false;
     GElf_Phdr header;
@@ -125,6 +130,7 @@ void code_file_free(struct code_file *code)
         return;
     g_clear_pointer(&code->entries, g_array_unref);
     g_free(code->go);
+    links_clear(&code->links);
     g_free(code);
 }
 
@@ -138,4 +144,15 @@ struct code_object *code_file_place(const struct code_file *code, uint64_t bias,
     code_object_move(object, bias);
     object->entry_point = is_started && object->entry_point ? object->entry_point + bias : 0;
     return object;
+}
+
+const char *code_object_import(const struct code_object *object, uint64_t slot)
+{
+    return links_import(&object->file->links, object->file->elf, slot - object->bias);
+}
+
+uint64_t code_object_export(const struct code_object *object, const char *name)
+{
+    const uint64_t address = links_export(&object->file->links, object->file->elf, name);
+    return address ? address + object->bias : 0;
 }

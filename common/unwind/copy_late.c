@@ -8,10 +8,13 @@ enum {
     MOST_TAIL_CALLS = 3, /* in a row */
     LONGEST_READ = 16 << 10,
     SCANNED_WORDS = 512,
+    MOST_CALLERS_TRIED = 8,
     CONCLUSIVE_LEAD = 16,
     /* With registers from just after the event, hardly a walk fails. */
-    DOUBTFUL_PART = 16,
+    DOUBTFUL_PART = 100,
 };
+
+enum { LINKED_CALL = 0x15ff, LINKED_JUMP = 0x25ff, LINKED_SIZE = 6, STUB_SIZE = 16, ELSEWHERE = 1 };
 
 enum fit { FIT_NOT, FIT_POSSIBLY, FIT_SURELY };
 
@@ -43,15 +46,68 @@ static struct span function_at(const struct search *search, uint64_t address)
                          found.end - found.start};
 }
 
-/* Whether a call of `callee` can be running `function`, by way of tail calls or a cold part. */
-// NOLINTNEXTLINE(misc-no-recursion): `jumps` bounds it
-static enum fit leads_to(const struct search *search, uint64_t callee, const struct span *function,
-                         uint32_t jumps)
+/* What the x86 instruction "call *SLOT(%rip)" or "jmp *SLOT(%rip)" at `address` goes through, or 0.
+ */
+static uint64_t slot_at(const struct search *search, uint64_t address, uint16_t opcode)
 {
-    if (span_contains(function, callee))
-        return FIT_SURELY;
+    const struct span *text = text_at(search, address);
+    if (!text)
+        return 0;
+    struct cursor bytes = cursor_at(text, address);
+    return cursor_fixed(&bytes, 2) == opcode
+               ? address + LINKED_SIZE + (uint64_t)sign_extend(cursor_fixed(&bytes, 4), 32)
+               : 0;
+}
+
+/* A stub may begin with a mark for indirect branches, and a prefix. */
+static uint64_t slot_of_stub(const struct search *search, uint64_t stub)
+{
+    enum { ENTRY_MARK_SIZE = 4 };
+    const struct span *text = text_at(search, stub);
+    struct effect first;
+    const uint64_t jump = text && effect_at(text, stub, &first) && first.is_entry_mark
+                              ? stub + ENTRY_MARK_SIZE
+                              : stub;
+    const uint64_t slot = slot_at(search, jump, LINKED_JUMP);
+    return slot || !text || !effect_at(text, jump, &first) || first.flow != FLOW_LINKED_JUMP
+               ? slot
+               : slot_at(search, jump + 1, LINKED_JUMP);
+}
+
+/* Where a transfer from `from` ends, if that is in its own object or in that of `likely`. It goes
+ * to `target` or through `slot`. Gives 0 if that is not known, and ELSEWHERE if it is neither. */
+static uint64_t follow_link(const struct search *search, uint64_t from, uint64_t target,
+                            uint64_t slot, uint64_t likely)
+{
+    slot = target ? slot_of_stub(search, target) : slot;
+    if (!slot || likely - target < STUB_SIZE)
+        return target;
+    const struct code_object *own = search->find(search->context, from),
+                             *other = search->find(search->context, likely);
+    const char *name = own && own->file ? code_object_import(own, slot) : NULL;
+    if (!name || !other || !other->file)
+        return 0;
+    const uint64_t there = code_object_export(other, name);
+    return there ? there : code_object_export(own, name) ?: own == other ? ELSEWHERE : 0;
+}
+
+static uint64_t callee_before(const struct search *search, uint64_t return_address, uint64_t likely)
+{
+    const struct span *text = text_at(search, return_address - 1);
+    const uint64_t direct = text ? direct_callee(text, return_address) : 0;
+    return follow_link(search, return_address - 1, direct && text_at(search, direct) ? direct : 0,
+                       slot_at(search, return_address - LINKED_SIZE, LINKED_CALL), likely);
+}
+
+/* Whether a call of `callee` can be running at `pc`, by way of tail calls or a cold part. */
+// NOLINTNEXTLINE(misc-no-recursion): `jumps` bounds it
+static enum fit leads_to(const struct search *search, uint64_t callee, uint64_t pc, uint32_t jumps)
+{
+    const struct span function = function_at(search, pc);
+    if (callee == ELSEWHERE || span_contains(&function, callee))
+        return callee == ELSEWHERE ? FIT_NOT : FIT_SURELY;
     const struct span code = function_at(search, callee);
-    if (!code.size || !function->size || code.size > LONGEST_READ)
+    if (!code.size || !function.size || code.size > LONGEST_READ)
         return FIT_POSSIBLY;
     enum fit best = FIT_NOT;
     struct effect effect;
@@ -65,7 +121,7 @@ static enum fit leads_to(const struct search *search, uint64_t callee, const str
             fit = FIT_POSSIBLY;
         else if ((effect.flow == FLOW_JUMP || effect.flow == FLOW_BRANCH) && jumps &&
                  !span_contains(&code, effect.target))
-            fit = leads_to(search, effect.target, function, jumps - 1);
+            fit = leads_to(search, follow_link(search, at, effect.target, 0, pc), pc, jumps - 1);
         best = MAX(best, fit);
     }
     return best;
@@ -76,10 +132,9 @@ static enum fit fit_of_call(const struct search *search, uint64_t frame, uint64_
     const struct span *text = text_at(search, return_address - 1);
     if (!text)
         return search->find(search->context, return_address - 1) ? FIT_POSSIBLY : FIT_NOT;
-    const uint64_t callee = direct_callee(text, return_address);
-    const struct span function = function_at(search, frame - 1);
-    if (callee && text_at(search, callee))
-        return leads_to(search, callee, &function, MOST_TAIL_CALLS);
+    const uint64_t callee = callee_before(search, return_address, frame - 1);
+    if (callee)
+        return leads_to(search, callee, frame - 1, MOST_TAIL_CALLS);
     return follows_call(text, return_address) || is_signal_return(text, return_address)
                ? FIT_POSSIBLY
                : FIT_NOT;
@@ -123,34 +178,45 @@ static void put_on_top(struct stack *stack, uint64_t frame)
     stack->frames[0] = frame;
 }
 
-/* Where `caller` calls `callee`, if it does so in just one place; or 0. */
-static uint64_t only_call(const struct span *caller, uint64_t callee)
+/* The return address of the one place where `caller` calls the event's function, or 0. */
+static uint64_t only_call(const struct search *search, const struct span *caller)
 {
+    const uint64_t pc = search->registers.pc;
     uint64_t found = 0;
     struct effect effect;
     for (uint64_t at = caller->address; span_contains(caller, at); at += effect.length) {
         if (!effect_at(caller, at, &effect))
             return 0;
-        if (effect.flow == FLOW_CALL && effect.target == callee && found)
+        if (effect.flow != FLOW_CALL ||
+            leads_to(search, callee_before(search, at + effect.length, pc), pc, 0) != FIT_SURELY)
+            continue;
+        if (found)
             return 0;
-        found = effect.flow == FLOW_CALL && effect.target == callee ? at + effect.length : found;
+        found = at + effect.length;
     }
     return found;
+}
+
+static bool is_return_address(const struct search *search, uint64_t word)
+{
+    const struct span *text = text_at(search, word - 1);
+    return text && follows_call(text, word);
 }
 
 /* A return has taken its address off the copy. The next one names the function that it went to. */
 static enum fit try_after_return(const struct search *search)
 {
-    const struct span function = function_at(search, search->registers.pc);
-    for (uint64_t i = 0; i < SCANNED_WORDS && function.size; i++) {
+    const uint64_t pc = search->registers.pc;
+    for (uint64_t i = 0, tried = 0; i < SCANNED_WORDS && tried < MOST_CALLERS_TRIED; i++) {
         const uint64_t word = word_at(search, i);
-        const struct span *text = text_at(search, word - 1);
-        const uint64_t callee = text ? direct_callee(text, word) : 0;
-        const struct span caller = callee ? function_at(search, callee) : (struct span){0};
-        const uint64_t place = only_call(&caller, function.address);
+        if (!is_return_address(search, word))
+            continue;
+        tried++;
+        const struct span caller = function_at(search, callee_before(search, word, pc));
+        const uint64_t place = only_call(search, &caller);
         if (place && try_from(search, place - 1, 0) == FIT_SURELY &&
             search->stack->frames[1] == word) {
-            put_on_top(search->stack, search->registers.pc + 1);
+            put_on_top(search->stack, pc + 1);
             return FIT_POSSIBLY;
         }
     }
@@ -178,34 +244,38 @@ static enum fit try_from_event(const struct search *search, bool has_retired, bo
 static void guess_callers(const struct search *search)
 {
     struct stack *stack = search->stack;
+    const uint64_t frame = search->registers.pc + 1;
     bool has_callers = false;
     for (uint64_t i = 0; i < SCANNED_WORDS && !has_callers; i++) {
         const uint64_t word = word_at(search, i);
-        const struct span *text = text_at(search, word - 1);
-        has_callers =
-            text && follows_call(text, word) && try_from(search, word - 1, (i + 1) * WORD);
+        has_callers = is_return_address(search, word) && try_from(search, word - 1, (i + 1) * WORD);
     }
-    if (has_callers) {
-        put_on_top(stack, GUESS_MARK);
-        stack->status = stack->status == WALK_WHOLE ? WALK_GUESSED : stack->status;
-    } else {
+    if (!has_callers) {
         stack->depth = 0;
         stack->status = WALK_FAILED;
+    } else {
+        put_on_top(stack, GUESS_MARK);
+        stack->status = stack->status == WALK_WHOLE ? WALK_GUESSED : stack->status;
     }
-    put_on_top(stack, search->registers.pc + 1);
+    put_on_top(stack, frame);
 }
 
-/* Where the registers are often later still, a word that merely could be the return address is
- * often another call's. */
-static bool walk_from_event(const struct search *search, bool has_retired,
-                            struct late_evidence *evidence)
+/* Where the registers or the memory are often later still, a word that merely could be the return
+ * address is often another call's. */
+static bool is_trusted(enum fit fit, const struct late_evidence *evidence)
 {
-    bool is_return = false;
-    const enum fit fit = try_from_event(search, has_retired, &is_return);
-    evidence->tried += !is_return;
-    evidence->failed += !is_return && fit == FIT_NOT;
     return fit == FIT_SURELY ||
            (fit == FIT_POSSIBLY && (uint64_t)evidence->failed * DOUBTFUL_PART <= evidence->tried);
+}
+
+static bool walk_from_event(const struct search *search, struct late_sample sample,
+                            struct late_evidence *evidence, bool *is_return)
+{
+    const enum fit fit = try_from_event(search, sample.has_retired, is_return);
+    const struct span function = function_at(search, search->registers.pc);
+    evidence->tried += !*is_return;
+    evidence->failed += !*is_return && fit == FIT_NOT;
+    return is_trusted(fit, evidence) || (fit && span_contains(&function, sample.interrupted_pc));
 }
 
 void walk_late_copy(const struct stack_copy *copy, struct late_sample sample,
@@ -223,15 +293,19 @@ void walk_late_copy(const struct stack_copy *copy, struct late_sample sample,
         try_from(&search, sample.interrupted_pc, 0);
         return;
     }
-    const bool fits_event = walk_from_event(&search, sample.has_retired, evidence);
+    bool is_return = false;
+    const bool fits_event = walk_from_event(&search, sample, evidence, &is_return);
     if (sample.interrupted_pc && evidence->for_interrupt > -CONCLUSIVE_LEAD) {
         const enum fit fit = try_from(&search, sample.interrupted_pc, 0);
-        evidence->for_interrupt += (fit && !fits_event) - (!fit && fits_event);
-        if (fit && (evidence->for_interrupt >= 0 || !fits_event))
+        evidence->for_interrupt += is_return ? 0 : (fit && !fits_event) - (!fit && fits_event);
+        if (fit && evidence->for_interrupt >= 0)
             return;
         if (fits_event)
-            try_from_event(&search, sample.has_retired, &(bool){false});
+            try_from_event(&search, sample.has_retired, &is_return);
     }
-    if (!fits_event)
+    /* After a return, the interrupt is likely to have found the stack pointer where that left it.
+     */
+    if (!fits_event && !(is_return && sample.interrupted_pc &&
+                         is_trusted(try_from(&search, sample.interrupted_pc, 0), evidence)))
         guess_callers(&search);
 }

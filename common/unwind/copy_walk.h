@@ -14,6 +14,10 @@ void code_file_free(struct code_file *code);
  * caller frees the result with g_free, before `code`. */
 struct code_object *code_file_place(const struct code_file *code, uint64_t bias, bool is_started);
 
+/* As in imports.h, with the addresses of an object that code_file_place gave. */
+const char *code_object_import(const struct code_object *object, uint64_t slot);
+uint64_t code_object_export(const struct code_object *object, const char *name);
+
 /* Reads the process's memory as it is by now, some time after the sample. */
 struct later_memory {
     bool (*read)(struct later_memory *, uint64_t address, void *out, size_t size);

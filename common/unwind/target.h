@@ -27,6 +27,7 @@ struct code_object {
     own_rule_finder *own_rule;
     const void *own_tables;
     uint64_t bias;
+    struct code_file *file; /* for a copied stack; else NULL */
 };
 
 struct registers;

@@ -1,4 +1,4 @@
-/* Makes the calls that a signal cuts short, many times each, and prints how often one was.
+/* Makes the calls that a signal cuts short, many times each, and fails if one is.
  * Then it checks that its own signals still do cut them short. */
 #include <err.h>
 #include <errno.h>
@@ -24,11 +24,8 @@ enum { ROUNDS = 1500, TRANSFERS = 60, HALF = 1 << 19 };
 
 static char buffer[2 * HALF], received[2 * HALF];
 static volatile sig_atomic_t alarms;
-static int cut_short;
 
-#define EXPECT(condition)                  \
-    if (!(condition) && ++cut_short <= 20) \
-    warn("%s", #condition)
+#define EXPECT(condition) ((condition) ? (void)0 : err(1, "not true: %s", #condition))
 
 static struct timespec soon(void)
 {
@@ -126,5 +123,5 @@ int main(void)
     wait_in_every_way();
     transfer_in_every_way();
     be_interrupted();
-    printf("%d\n", cut_short);
+    puts("ok");
 }

@@ -1,0 +1,99 @@
+#include "collector/runtime/multiplexing.h"
+
+#include "collector/runtime/runtime.h"
+
+#include <linux/futex.h>
+
+enum { YOUTH = 100 * NS_PER_MS }; /* some 25 turns or more */
+
+/* False if a source has no descriptor, and `settles_for_less` is not set. */
+static bool read_times(const struct source *sources, uint32_t metric, const struct source *fresh,
+                       bool settles_for_less, struct metric_times *times)
+{
+    uint64_t longest = 0;
+    *times = (struct metric_times){0};
+    for (const struct source *source = sources; source < sources + runtime.source_count; source++) {
+        struct counter_reading reading = source->last;
+        if (!source->ring.header || source->settings->metric != metric)
+            continue;
+        if (source->fd < 0 || (source != fresh && !source_read(source, &reading))) {
+            if (!settles_for_less)
+                return false;
+            reading = source_last_seen(source);
+            longest = reading.time_enabled > longest ? reading.time_enabled : longest;
+        }
+        /* They start one after the other, so the shortest time is the one that all have covered. */
+        if (!times->enabled || (reading.time_enabled && reading.time_enabled < times->enabled))
+            times->enabled = reading.time_enabled;
+        times->running += reading.time_running;
+    }
+    times->enabled = longest > times->enabled ? longest : times->enabled;
+    return true;
+}
+
+static void set_times(struct sample *sample, uint64_t enabled, uint64_t running)
+{
+    if (running && is_multiplexed(enabled, running)) {
+        sample->flags |= SAMPLE_MULTIPLEXED;
+        sample->time_enabled = enabled;
+        sample->time_running = running;
+    }
+}
+
+static void scale(struct metric_times *times, const struct metric_times *now, struct sample *sample)
+{
+    struct counted_so_far *young = &runtime.control->counted[sample->metric];
+    if (now && times->enabled >= YOUTH) {
+        set_times(sample, now->enabled, now->running);
+        return;
+    }
+    if (now) {
+        young->time_enabled += now->enabled - times->enabled;
+        young->time_running += now->running - times->running;
+        *times = *now;
+    }
+    set_times(sample, young->time_enabled, young->time_running);
+    young->counted += sample->weight;
+    young->scaled += sample_scaled_weight(sample);
+}
+
+void multiplexing_scale(const struct source *sources, uint32_t index, struct metric_times *times,
+                        struct sample *sample)
+{
+    struct metric_times now;
+    if (!sources[index].settings->misses_cores)
+        scale(times,
+              read_times(sources, sample->metric, &sources[index], false, &now) ? &now : NULL,
+              sample);
+}
+
+void multiplexing_scale_rest(const struct source *sources, uint32_t index,
+                             struct metric_times *times, struct sample *rest)
+{
+    struct metric_times now;
+    const bool is_expected = runtime.control->is_multiplexed;
+    if (!sources[index].settings->misses_cores)
+        scale(times, read_times(sources, rest->metric, NULL, is_expected, &now) ? &now : NULL,
+              rest);
+}
+
+void multiplexing_prepare_end(const struct source *sources)
+{
+    bool lacks_descriptor = false;
+    for (uint32_t i = 0; i < runtime.source_count && runtime.control->is_multiplexed; i++)
+        lacks_descriptor |= is_hardware_event(&runtime.sources[i].attr) && sources[i].fd < 0;
+    if (lacks_descriptor)
+        SYS(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 1000});
+}
+
+uint64_t multiplexing_take_shortfall(uint32_t metric)
+{
+    struct counted_so_far *young = &runtime.control->counted[metric];
+    uint64_t scaled = young->scaled;
+    struct sample all = {.weight = young->counted};
+    set_times(&all, young->time_enabled, young->time_running);
+    const uint64_t due = sample_scaled_weight(&all);
+    return all.flags && due > scaled && atomic_compare_exchange_strong(&young->scaled, &scaled, due)
+               ? due - scaled
+               : 0;
+}

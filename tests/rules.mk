@@ -72,6 +72,7 @@ obj/tests/bench/generate: obj/tests/bench/generate.o obj/parts/collect.a obj/par
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COMMON_LIBS)
 
 unit-tests: $(UNIT_TESTS)
+simulated-pmu: obj/tests/pmu/stand_in obj/tests/pmu/stepper
 fuzzers: $(FUZZERS)
 
 check: all
@@ -87,4 +88,4 @@ bench: all
 print-flags:
 	@echo $(BASE_FLAGS) $(LIBRARY_FLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: unit-tests fuzzers check fuzz bench print-flags
+.PHONY: unit-tests simulated-pmu fuzzers check fuzz bench print-flags

@@ -164,7 +164,8 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
 {
     const struct quality *quality = &profile->quality;
     const uint64_t samples = quality_samples(quality);
-    const uint64_t proven = quality->walks[WALK_WHOLE] - quality->unchecked_stacks;
+    const uint64_t proven =
+        quality->walks[WALK_WHOLE] - quality->unchecked_stacks - quality->unproven_by_skid;
     const guint processes = profile->catalog->processes->len,
                 threads = g_hash_table_size(profile->threads);
     const struct {
@@ -178,7 +179,8 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
     set_count(facts, "samples", samples);
     set_count(facts, "lost_samples", lost_samples_of(profile));
     set_count(facts, "proven_stacks", proven);
-    set_count(facts, "whole_stacks", proven + quality->walks[WALK_GUESSED]);
+    set_count(facts, "whole_stacks",
+              proven + quality->unproven_by_skid + quality->walks[WALK_GUESSED]);
     set_count(facts, "processes", processes);
     set_count(facts, "threads", threads);
     set_count(facts, "throttles", quality->throttles);

@@ -221,10 +221,19 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
              "inclusive metrics of outer functions are too low",
              100 * (double)quality->walks[WALK_FAILED] / samples);
     if ((double)quality->walks[WALK_GUESSED] > NOTABLE_GUESSED_SHARE * samples)
+        warn(
+            warnings,
+            "%.0f%% of the stacks are partly guessed, in code without unwind tables, past the "
+            "end of a copied stack, or where a precise event's registers came late; callers may be "
+            "missing, and inclusive metrics too low",
+            100 * (double)quality->walks[WALK_GUESSED] / samples);
+    if ((double)quality->uncertain_callers > NOTABLE_GUESSED_SHARE * samples)
         warn(warnings,
-             "%.0f%% of the stacks are partly guessed, in code without unwind tables or past the "
-             "end of a copied stack; callers may be missing, and inclusive metrics too low",
-             100 * (double)quality->walks[WALK_GUESSED] / samples);
+             "in %.0f%% of the samples the thread had left the event's function before its stack "
+             "was "
+             "taken, so they hang under <Uncertain-caller>; their lines are right, but the "
+             "inclusive metrics of their callers are not",
+             100 * (double)quality->uncertain_callers / samples);
     if (quality->walks[WALK_TRUNCATED])
         warn(warnings,
              "%" PRIu64 " stacks were too deep to keep whole, or go on in memory that was not "

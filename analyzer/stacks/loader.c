@@ -384,7 +384,11 @@ static void count_sample(struct loader *loader, struct lane *lane)
         sample->flags & SAMPLE_IS_UNCHECKED && lane->status == WALK_WHOLE ? count : 0;
     loader->quality.outcomes[lane->top.outcome] += count;
     loader->quality.branches += count ? sample->branch_count : 0;
-    loader->quality.uncertain_callers += lane->top.link == SITE_UNCERTAIN_CALLER ? count : 0;
+    if (lane->top.link == SITE_UNCERTAIN_CALLER) {
+        loader->quality.uncertain_callers += count;
+        loader->quality.unproven_by_skid +=
+            lane->status == WALK_WHOLE && !(sample->flags & SAMPLE_IS_UNCHECKED) ? count : 0;
+    }
     if (loader->options->observe)
         loader->options->observe(
             &(struct observed_sample){

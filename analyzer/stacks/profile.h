@@ -20,6 +20,7 @@ struct quality {
     uint64_t walks[WALK_TRUNCATED + 1];
     uint64_t unchecked_stacks; /* of those that count as WALK_WHOLE */
     uint64_t outcomes[OUTCOMES];
+    uint64_t unproven_by_skid; /* of the uncertain, those that would be proven otherwise */
     uint64_t uncertain_callers, unselected_samples;
     uint64_t lost_records, throttles, damaged_blocks;
     uint64_t branches; /* the entries of all branch stacks */

@@ -24,14 +24,12 @@ static bool refuse(const struct machine *machine, const char *counter, GError **
     struct perf_event_attr cycles = machine_clock_event(INTERVAL_ON);
     cycles.type = PERF_TYPE_HARDWARE;
     cycles.config = PERF_COUNT_HW_CPU_CYCLES;
-    const int counter_error = machine_try(machine, &cycles);
-    if (counter_error) {
-        g_autofree char *reason = machine_explain(machine, cycles.type, counter_error);
+    g_autofree char *reason = plan_obstacle(machine, "cycles");
+    if (reason)
         return fail(error, FAILURE_INPUT,
                     "cannot record branches: -b needs a hardware counter, but %s. Leave -b out, or "
                     "use --trace, which follows every branch without hardware",
                     reason);
-    }
     const int stack_error = negotiate(machine, &(struct source_settings){.attr = cycles});
     if (stack_error)
         return fail(

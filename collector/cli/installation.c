@@ -50,6 +50,11 @@ char *installation_tracer(void)
     return beside_us("../lib/stacktally/tracer");
 }
 
+char *installation_loops(void)
+{
+    return beside_us("../lib/stacktally/loops");
+}
+
 char *installation_analyzer_word(void)
 {
     g_autofree char *path = installation_analyzer(), *in_path = g_find_program_in_path("analyzer");

@@ -8,6 +8,7 @@
 #include "collector/launch/program.h"
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
+#include "collector/selfcheck/self_check.h"
 #include "common/notes.h"
 
 #include <errno.h>
@@ -96,6 +97,8 @@ int main(int count, char **arguments)
     g_autoptr(GError) error = NULL;
     if (!options_parse(count, arguments, &asked, &error))
         return report_error(error);
+    if (asked.action == ACTION_SELF_CHECK)
+        return self_check();
     if (asked.action != ACTION_RECORD)
         return inform(asked.action);
     if (exact_is_asked(&asked) && !exact_check(&asked, &error))

@@ -17,7 +17,8 @@ enum {
     OPTION_COMM,
     OPTION_COMM_TASKS,
     OPTION_COMM_STACK,
-    OPTION_OUTSIDE
+    OPTION_OUTSIDE,
+    OPTION_SELF_CHECK
 };
 
 const char options_help[] =
@@ -26,7 +27,7 @@ const char options_help[] =
     "\n"
     "  -p on|hi|lo|off|N     sample CPU time every 1 ms, 0.25 ms, 10 ms, never, or N ms\n"
     "                        (Nu: microseconds); on unless -h is given\n"
-    "  -h EVENT[,PERIOD]...  sample counters, such as cycles, page-faults,1 or watch:SYMBOL;\n"
+    "  -h EVENT[,PERIOD]...  sample counters, such as cycles, mem-loads or watch:SYMBOL;\n"
     "                        PERIOD is a count, on, hi, lo or auto\n"
     "  -h                    alone: list what this machine can count\n"
     "  -b                    record branch stacks with each counter sample\n"
@@ -50,6 +51,7 @@ const char options_help[] =
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
     "  -q                    print only warnings and errors\n"
+    "  --self-check          test sampling on this machine against known answers\n"
     "  --help, --version\n"
     "\n"
     "The exit status is the program's; 125 if collect fails; 126 or 127 if the program cannot\n"
@@ -65,6 +67,7 @@ static const struct option long_options[] = {
     {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
     {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
+    {"self-check", no_argument, NULL, OPTION_SELF_CHECK},
     {0}};
 
 static bool is_word(const char *text, const char *word)
@@ -271,9 +274,9 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict",     "--help",        "--version",
-                                        "--trace",      "--trace-limit", "--comm",
-                                        "--comm-tasks", "--comm-stack",  "--outside"};
+    static const char *const names[] = {
+        "--strict", "--help",       "--version",    "--trace",   "--trace-limit",
+        "--comm",   "--comm-tasks", "--comm-stack", "--outside", "--self-check"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -349,6 +352,9 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case OPTION_STRICT:
         parsed->is_strict = true;
         return true;
+    case OPTION_SELF_CHECK:
+        parsed->action = ACTION_SELF_CHECK;
+        return true;
     case OPTION_HELP:
     case 'V':
         parsed->action = option == 'V' ? ACTION_VERSION : ACTION_HELP;
@@ -392,6 +398,9 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
         if (!take_option(option, optarg, word, parsed, error))
             return false;
     }
+    if (parsed->action == ACTION_SELF_CHECK && count > 2)
+        return fail(error, FAILURE_USAGE,
+                    "--self-check runs its own loops with its own options; give it alone");
     if (parsed->action != ACTION_RECORD)
         return true;
     if (parsed->trace_limit && !parsed->trace)

@@ -12,7 +12,7 @@ enum { SHORTEST_INTERVAL = 50000 };
 /* What "on" means for -s and -i, in nanoseconds, and for -H, in bytes. */
 enum { USUAL_WAIT_THRESHOLD = 100000, USUAL_HEAP_INTERVAL = 512 * 1024 };
 
-enum action { ACTION_RECORD, ACTION_LIST_EVENTS, ACTION_HELP, ACTION_VERSION };
+enum action { ACTION_RECORD, ACTION_LIST_EVENTS, ACTION_SELF_CHECK, ACTION_HELP, ACTION_VERSION };
 enum archive_level { ARCHIVE_ON, ARCHIVE_OBJECTS, ARCHIVE_OFF };
 
 /* One event of -h. Exactly one of its two numbers is non-zero. */

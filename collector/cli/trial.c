@@ -1,5 +1,6 @@
 #include "collector/cli/trial.h"
 
+#include "collector/cli/eviction.h"
 #include "collector/launch/event_opening.h"
 #include "collector/runtime/ring.h"
 #include "common/files.h"
@@ -50,15 +51,6 @@ static struct counter_reading reading_of(int fd)
                                                                 : (struct counter_reading){0};
 }
 
-static void evict(volatile uint8_t *byte)
-{
-#if defined(__x86_64__)
-    __asm__ volatile("clflush (%0); mfence" : : "r"(byte) : "memory");
-#else
-    __asm__ volatile("dc civac, %0; dsb ish" : : "r"(byte) : "memory");
-#endif
-}
-
 /* New pages, loads from memory, and branches that nothing can predict. */
 static void work(uint8_t *pages, uint64_t round, uint64_t *seed)
 {
@@ -66,7 +58,7 @@ static void work(uint8_t *pages, uint64_t round, uint64_t *seed)
     for (uint64_t i = 0; i < PAGES_PER_ROUND; i++) {
         volatile uint8_t *page = pages + (round * PAGES_PER_ROUND + i) % PAGES * page_size;
         page[0] = 1;
-        evict(page);
+        evict_from_caches(page);
         for (int step = 0; step < STEPS_PER_PAGE; step++)
             if (jitter_next(seed) & page[0])
                 page[step + 1]++;

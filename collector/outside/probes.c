@@ -429,18 +429,25 @@ struct probe_total probes_total(const struct probes *probes, const struct probe_
     return total;
 }
 
-/* On a hybrid CPU a metric has a source for each type of core, and only their sum tells. */
+static bool can_be_scaled(const struct probe_source *source)
+{
+    return is_hardware_event(&source->event.attr) && !source->misses_cores;
+}
+
+/* On a hybrid CPU a metric has a source for each type of core, and only their sum tells. The
+ * program runs on meanwhile, so the time with a counter is read last. */
 void probes_update_scales(struct probes *probes)
 {
     uint64_t enabled[MAX_METRICS] = {0}, running[MAX_METRICS] = {0};
-    for (struct probe_source *source = probes->sources;
-         source < probes->sources + probes->source_count; source++) {
-        if (!is_hardware_event(&source->event.attr) || source->misses_cores)
-            continue;
-        const struct probe_total total = probes_total(probes, source);
-        enabled[source->event.metric] = MAX(enabled[source->event.metric], total.enabled_time);
-        running[source->event.metric] += total.running_time;
+    const struct probe_source *const end = probes->sources + probes->source_count;
+    for (const struct probe_source *source = probes->sources; source < end; source++) {
+        const uint64_t time = can_be_scaled(source) ? probes_total(probes, source).enabled_time : 0;
+        if (time)
+            enabled[source->event.metric] = MAX(enabled[source->event.metric], time);
     }
+    for (const struct probe_source *source = probes->sources; source < end; source++)
+        if (can_be_scaled(source))
+            running[source->event.metric] += probes_total(probes, source).running_time;
     for (uint32_t i = 0; i < probes->source_count; i++) {
         struct transcribed_event *event = &probes->sources[i].event;
         if (!is_hardware_event(&event->attr))

@@ -69,6 +69,21 @@ shows_split() {
         . / (75e6 * $INSTRUCTIONS_PER_ROUND) | near(1; 0.03)"
 }
 
+# Nine events share six counters. The emulator lets each overflow up to a tick late, which is a turn.
+@test "more events than counters take turns, and are scaled" {
+    ended crowd 0
+    assert_contains "$(<crowd.err)" 'take turns'
+    run -0 --separate-stderr analyzer -json -overview crowd.er
+    assert_json ".overview | (.multiplexed | length == 9), (.totals[.multiplexed[]] /
+        (75e6 * $INSTRUCTIONS_PER_ROUND) | near(1; 0.05))"
+}
+
+@test "the self-check passes, on real counters" {
+    ended check 0
+    grep -E '^  ok +cycles, 3:1' check.out
+    grep -E '^  ok +instructions ' check.out
+}
+
 @test "stacks are whole without unwind tables or frame pointers" {
     ended bare 0
     run -0 analyzer -json -overview -functions bare.er

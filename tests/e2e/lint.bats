@@ -37,7 +37,7 @@ setup() {
     require_tool black
     require_tool mypy
     require_tool pyflakes3
-    local files=(tests/bench/run tests/bench/harness tests/e2e/{browser,page_timing}.py)
+    local files=(tests/bench/run tests/bench/harness tests/e2e/{browser,page_timing}.py tests/pmu/judge.py)
     BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}"
     mypy --strict --cache-dir=/dev/null "${files[@]}"
     pyflakes3 "${files[@]}"

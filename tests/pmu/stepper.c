@@ -76,7 +76,10 @@ static int open_event(const struct open_call *call)
 {
     struct admitted admitted;
     const bool is_ours = is_pmu_event(&call->attr);
-    const int error = is_ours ? family_open(&family, &call->attr, NULL, call->cpu, &admitted) : 0;
+    static struct perf_event_attr previous;
+    const struct perf_event_attr *leader = call->group < 0 ? NULL : &previous;
+    const int error = is_ours ? family_open(&family, &call->attr, leader, call->cpu, &admitted) : 0;
+    previous = call->attr;
     if (error)
         return -error;
     const int fd = memfd_create("event", MFD_CLOEXEC);
@@ -87,7 +90,7 @@ static int open_event(const struct open_call *call)
         g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", writable);
         return open(path, O_WRONLY | O_CLOEXEC);
     }
-    if (is_ours && !event.tid) {
+    if (is_ours && call->attr.sample_period && !event.tid) {
         event.attr = call->attr;
         event.admitted = admitted;
         event.fd = dup(fd);

@@ -21,13 +21,17 @@ enum {
     SECOND_STORE = 100,
     SECOND_REPEAT = 110,
     FAR_FROM_ALL = 390,
-    COUNT = 40,
+    LONE_LOAD = 400,
+    COUNT = 45,
 };
 
 static struct instruction instructions[COUNT];
-static bool is_target[COUNT];
-static const struct function_code known = {instructions, is_target, COUNT, false};
-static const struct function_code unresolved = {instructions, is_target, COUNT, true};
+static bool is_target[COUNT], has_hidden_source[COUNT];
+static uint32_t no_sources[COUNT];
+#define FUNCTION instructions, is_target, has_hidden_source, no_sources, no_sources, COUNT
+static const struct function_code known = {FUNCTION, false, false},
+                                  unresolved = {FUNCTION, false, true},
+                                  switching = {FUNCTION, true, false};
 static const struct skid_policy plain, correcting = {.corrects_time = true},
                                        trusting = {.trusts_unproven = true};
 
@@ -36,7 +40,8 @@ static int make_function(void **state)
     (void)state;
     for (uint64_t i = 0; i < COUNT; i++)
         instructions[i] = (struct instruction){.address = 10 * i, .length = 10};
-    instructions[LOAD / 10].loads = true;
+    instructions[LOAD / 10].loads = instructions[LONE_LOAD / 10].loads = true;
+    has_hidden_source[LOOP_HEAD / 10] = true;
     instructions[STORE / 10].stores = instructions[SECOND_STORE / 10].stores = true;
     instructions[REPEAT / 10].stores = instructions[REPEAT / 10].is_repeated = true;
     instructions[SECOND_REPEAT / 10].stores = instructions[SECOND_REPEAT / 10].is_repeated = true;
@@ -86,6 +91,9 @@ static void a_next_pc_at_a_target_needs_a_matching_access(void **state)
 {
     (void)state;
     EXPECT(EVENT(LOOP_HEAD, CAUSE_STORE, PRECISION_NEXT), &known, plain, STORE, "corrected");
+    EXPECT(EVENT(LOOP_HEAD, CAUSE_MEMORY, PRECISION_NEXT), &known, plain, STORE, "corrected");
+    EXPECT(EVENT(LOOP_HEAD, CAUSE_MEMORY, PRECISION_NEXT), &switching, plain, LOOP_HEAD,
+           "branch-target");
     EXPECT(EVENT(LOOP_HEAD, CAUSE_TIME, PRECISION_NEXT), &known, plain, LOOP_HEAD, "branch-target");
     EXPECT(EVENT(RETURN_SITE, CAUSE_MEMORY, PRECISION_NEXT), &known, plain, RETURN_SITE,
            "branch-target");
@@ -105,11 +113,13 @@ static void a_last_branch_settles_a_next_pc(void **state)
     assert_int_equal(charge.outcome, OUTCOME_CORRECTED);
 }
 
-static void a_candidate_in_straight_code_is_validated(void **state)
+static void a_candidate_is_validated_only_without_a_rival(void **state)
 {
     (void)state;
-    EXPECT(EVENT(STORE, CAUSE_MEMORY, PRECISION_SKID), &known, plain, LOAD, "validated");
-    EXPECT(EVENT(CALL, CAUSE_BRANCH, PRECISION_SKID), &known, plain, BRANCH, "validated");
+    EXPECT(EVENT(STORE, CAUSE_MEMORY, PRECISION_SKID), &known, plain, LOAD, "ambiguous");
+    EXPECT(EVENT(LONE_LOAD + 30, CAUSE_MEMORY, PRECISION_SKID), &known, plain, LONE_LOAD,
+           "validated");
+    EXPECT(EVENT(CALL, CAUSE_BRANCH, PRECISION_SKID), &known, plain, BRANCH, "ambiguous");
     EXPECT(EVENT(AFTER_HEAD, CAUSE_TIME, PRECISION_SKID), &known, correcting, LOOP_HEAD,
            "validated");
 }
@@ -151,7 +161,7 @@ int main(void)
         cmocka_unit_test(an_unfinished_repeat_keeps_its_event),
         cmocka_unit_test(a_next_pc_at_a_target_needs_a_matching_access),
         cmocka_unit_test(a_last_branch_settles_a_next_pc),
-        cmocka_unit_test(a_candidate_in_straight_code_is_validated),
+        cmocka_unit_test(a_candidate_is_validated_only_without_a_rival),
         cmocka_unit_test(a_target_after_the_candidate_takes_the_event),
         cmocka_unit_test(unknown_targets_leave_it_unvalidated),
         cmocka_unit_test(without_a_candidate_it_stays_as_sampled)};

@@ -4,6 +4,7 @@
  *   counted pool COUNT       the same, but they are still there at the exit
  *   counted deep             faults under stacks that make the handler fault too
  * It prints the kernel's counts as JSON. */
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,6 +32,22 @@ static uint64_t cpu_time(void)
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* The clock that the stand-in counts with. Unlike the one above, it includes stolen time. */
+static int start_clock(void)
+{
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_TASK_CLOCK,
+                                   .exclude_kernel = 1};
+    return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+}
+
+static uint64_t read_clock(int clock)
+{
+    uint64_t time = 0;
+    return read(clock, &time, sizeof time) > 0 ? time : 0;
 }
 
 static uint64_t faults_so_far(void)
@@ -84,11 +102,12 @@ static void move_on(void)
 
 static void *brief(void *unused)
 {
-    const uint64_t start = cpu_time(), earlier = faults_so_far();
+    const int clock = start_clock();
+    const uint64_t earlier = faults_so_far();
     pthread_barrier_wait(&barrier);
     touch(1500);
     spin(5000000);
-    nanoseconds += cpu_time() - start;
+    nanoseconds += read_clock(clock);
     faults += faults_so_far() - earlier;
     pthread_barrier_wait(&barrier);
     while (stays)
@@ -127,7 +146,8 @@ KEPT int descend(int depth, unsigned turns, int pages)
 
 int main(int argc, char **argv)
 {
-    const uint64_t start = cpu_time(), earlier = faults_so_far();
+    const int clock = start_clock();
+    const uint64_t earlier = faults_so_far();
     const int number = argc > 2 ? atoi(argv[2]) : 200;
     stays = strcmp(argv[1], "pool") == 0;
     if (strcmp(argv[1], "split") == 0) {
@@ -142,6 +162,6 @@ int main(int argc, char **argv)
     } else {
         run_threads(number);
     }
-    printf("{\"time\": %lu, \"faults\": %lu}\n", nanoseconds + cpu_time() - start,
+    printf("{\"time\": %lu, \"faults\": %lu}\n", nanoseconds + read_clock(clock),
            faults + faults_so_far() - earlier);
 }

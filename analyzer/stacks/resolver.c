@@ -144,7 +144,8 @@ struct stack_top resolve_top(struct resolver *resolver, const struct image *imag
         mend_stack(&resolver->mender, image, sample->time, reader->frames, reader->depth, charged);
     pthread_mutex_unlock(resolver->mutex);
     /* A true stack is worth more than an exact PC under no caller. */
-    if (mended.link == SITE_UNCERTAIN_CALLER && can_move(image, sample, top.outcome))
+    if (mended.link == SITE_UNCERTAIN_CALLER && reader->depth > 1 &&
+        can_move(image, sample, top.outcome))
         return top_at(reader->depth - 1,
                       resolve_leaf(resolver, image, sample,
                                    (struct event){signal_pc, event.cause, PRECISION_SKID, false,

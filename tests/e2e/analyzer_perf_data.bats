@@ -235,9 +235,11 @@ counts_equal_perfs() {
 }
 
 @test "two kinds of core share a metric, and a group's members weigh what they gained" {
-    made_up hybrid
-    run -0 analyzer -json -overview -functions hybrid.data
-    assert_json '.overview.totals == {cycles: 3000, samples: 3}, (.functions | named("one").inclusive.cycles == 2000)'
+    for kind in hybrid hybrid-by-code; do
+        made_up "$kind"
+        run -0 analyzer -json -overview -functions "$kind.data"
+        assert_json '.overview.totals == {cycles: 3000, samples: 3}, (.functions | named("one").inclusive.cycles == 2000)'
+    done
     made_up group
     run -0 --separate-stderr analyzer -json -viewmode machine -functions group.data
     assert_json '[.functions | named("one", "two", "five").exclusive | [.cycles, .instructions]] == [[100, 30], [200, 0], [300, 50]]'

@@ -3,6 +3,7 @@
 load helpers
 load recording
 load corpus
+load simulated_pmu
 
 @test "awkward programs run undisturbed and show the right stacks" {
     require_perf_events
@@ -14,6 +15,13 @@ load corpus
     # shellcheck disable=SC2034 # check_corpus reads it
     local options=(-s on -i on -H on)
     check_corpus
+}
+
+@test "they do so beside a hardware counter, whose runtime wraps more" {
+    require_stand_in
+    # shellcheck disable=SC2034 # check_corpus reads it
+    local options=(-h cycles)
+    check_corpus stand_in icelake
 }
 
 @test "they do so on the timer alone" {

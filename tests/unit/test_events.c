@@ -273,8 +273,8 @@ static void modifiers_go_with_any_kind_of_name(void **state)
         assert_warned(&made, "cannot be sampled precisely");
         assert_refused(machine_of(shortfalls[i][0]), strictly, "leave out the modifier");
     }
-    assert_refused(machine_of("icelake"), "-h cycles:pppp", "takes only the modifiers");
-    assert_refused(machine_of("icelake"), "-h cycles:precise=4", "takes only the modifiers");
+    assert_refused(machine_of("icelake"), "-h mem-loads:pppp", "takes only the modifiers");
+    assert_refused(machine_of("icelake"), "-h cycles:precise=4", "bad event");
     assert_refused(machine_of("icelake"), "-h r00c4:k", "only user mode");
     assert_refused(machine_of("icelake"), "-h cpu/event=1/k", "only user mode");
 }

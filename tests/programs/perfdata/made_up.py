@@ -96,6 +96,7 @@ def compressed(records):
 
 ROUND = record(68, b"")
 machine, events, records = os.uname().machine, [attr()], [named("shares", 1), mapping(2)]
+names = []
 if kind == "precise":
     events = [attr(precise=2, extra=BRANCHES, branches=ANY_BRANCH)]
     records += [
@@ -108,8 +109,11 @@ elif kind == "calls":
     calls = [("bounce", "five"), ("five", "bounce"), ("main", "five")]
     recorded = branches(*((call(caller, callee), at(callee)) for caller, callee in calls))
     records += [sample(10, at("five", 1), words(2, CONTEXT_USER, at("five", 1)) + recorded)]
-elif kind == "hybrid":
+elif kind in ("hybrid", "hybrid-by-code"):
     events = [attr(config=4 << 32), attr(config=10 << 32)]
+    if kind == "hybrid-by-code":
+        events = [attr(config=0x3C, pmu=4), attr(config=0x3C, pmu=10)]
+        names = ["cpu_core/cycles/P", "cpu_atom/cycles/P"]
     records += [
         sample(10, at("one")),
         sample(11, at("one"), event=2),
@@ -142,6 +146,11 @@ elif kind == "many":
     records += [sample(10 + number, at("one"), event=number) for number in range(3, 21)]
 
 features = {3: string("elsewhere"), 6: string(machine), 9: string("GenuineIntel,6,85,4")}
+if names:
+    features[12] = struct.pack("<II", len(events), len(events[0])) + b"".join(
+        event + struct.pack("<I", 1) + string(name) + words(number)
+        for number, (event, name) in enumerate(zip(events, names), 1)
+    )
 ids = words(*range(1, len(events) + 1))
 attrs = b"".join(event + words(104 + 8 * i, 8) for i, event in enumerate(events))
 data = b"".join(records)

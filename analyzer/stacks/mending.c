@@ -156,7 +156,8 @@ struct mended mend_stack(struct mender *mender, const struct image *image, uint6
         if (!event.function || depth - outer > MOST_CALLS)
             return (struct mended){depth - 1, SITE_UNCERTAIN_CALLER};
         const struct past past = past_of(mender, frame);
-        if (calls(mender, frame.location.object, past.call, event)) /* it has returned since */
+        if (past.call &&
+            calls(mender, frame.location.object, past.call, event)) /* it has returned since */
             return (struct mended){outer, sites_intern(mender->sites, frame.location.object,
                                                        past.call->address + past.call->length - 1,
                                                        ROLE_CALLER)};

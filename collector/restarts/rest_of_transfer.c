@@ -41,7 +41,7 @@ static ssize_t go_on(bool writes, int fd, const struct iovec *parts, size_t coun
 ssize_t write_rest(int fd, const struct iovec *parts, size_t count, int flags, ssize_t done)
 {
     /* No signal of ours ends a write to a file. After a limit has, another would raise SIGXFSZ. */
-    struct stat status;
+    struct stat status = {0};
     return SYS(SYS_fstat, fd, &status) || S_ISREG(status.st_mode)
                ? done
                : go_on(true, fd, parts, count, flags, done);
@@ -49,7 +49,7 @@ ssize_t write_rest(int fd, const struct iovec *parts, size_t count, int flags, s
 
 static bool always_fills(int fd, int flags)
 {
-    struct stat status;
+    struct stat status = {0};
     int type = 0;
     socklen_t size = sizeof type;
     if (flags == NOT_A_SOCKET_CALL)

@@ -77,9 +77,9 @@ static void check_addresses(struct checker *checker)
     const double inside = number_at(array, "exclusive samples"),
                  all = function_amount(result, "chase", "exclusive", "samples"),
                  latency = number_at(array, "latency");
-    checker_judge(checker, inside && inside >= NEARLY_ALL * all && latency, "  their addresses",
-                  "%.0f of %.0f in the array, with a mean latency of %.0f cycles", inside, all,
-                  latency);
+    checker_judge(
+        checker, inside > 0 && inside >= NEARLY_ALL * all && latency > 0, "  their addresses",
+        "%.0f of %.0f in the array, with a mean latency of %.0f cycles", inside, all, latency);
 }
 
 /* Plans the way that collect would. The caller clears `made`. */
@@ -112,7 +112,7 @@ static void check_branch_records(struct checker *checker)
     }
     const double all = number_at(result, "branch_totals mispredicted");
     if (result)
-        checker_judge(checker, right && right >= all / 2, title,
+        checker_judge(checker, right > 0 && right >= all / 2, title,
                       "%.0f of %.0f mispredictions at the random branch, in %.0f records", right,
                       all, number_at(result, "branch_totals count"));
 }
@@ -182,7 +182,8 @@ static void check_tiny_calls(struct checker *checker, const char *title, const c
                           function_amount(result, "tiny_middle", "exclusive", "samples");
     if (result)
         checker_judge(checker,
-                      samples && proven >= LEAST_PROVEN * samples && middle >= LEAST_PROVEN * leaf,
+                      samples > 0 && proven >= LEAST_PROVEN * samples &&
+                          middle >= LEAST_PROVEN * leaf,
                       title, "%.0f of %.0f stacks proven; %.0f of the leaf's %.0f under its caller",
                       proven, samples, middle, leaf);
 }

@@ -147,14 +147,14 @@ void check_split(struct checker *checker, const char *title, const char *flags, 
                  seconds = number_at(result, "known cpu") / 1e9,
                  troubles = number_at(result, "overview lost_samples") +
                             number_at(result, "overview throttles"),
-                 share = both ? heavy / both : 0, rate = samples / seconds;
+                 share = both > 0 ? heavy / both : 0, rate = samples / seconds;
     /* Samples differ in weight, which is worth a tenth of their number. */
     const double variance = HEAVY_SHARE * (1 - HEAVY_SHARE) / MAX(0.9 * samples, 1);
     checker_judge(checker,
-                  both &&
+                  both > 0 &&
                       (share - HEAVY_SHARE) * (share - HEAVY_SHARE) <=
                           STANDARD_ERRORS * STANDARD_ERRORS * variance &&
-                      proven >= LEAST_PROVEN * samples && !troubles,
+                      proven >= LEAST_PROVEN * samples && troubles == 0,
                   title, "%.1f%% for 75%%; %.0f of %.0f stacks proven; %.0f lost or throttled",
                   100 * share, proven, samples, troubles);
     if (strcmp(metric, "cpu") == 0) {

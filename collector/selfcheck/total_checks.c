@@ -30,7 +30,7 @@ static void judge_total(struct checker *checker, const char *title, const json_t
                  running = number_at(result, "known running"),
                  total = json_number_value(
                      json_object_get(member_at(result, "overview totals"), metric));
-    if (!running) {
+    if (running == 0) {
         checker_say("note", title, "%.0f sampled; no second counter is free to compare with",
                     total);
         return;
@@ -41,7 +41,7 @@ static void judge_total(struct checker *checker, const char *title, const json_t
                  margin = counted * (is_scaled ? SCALED_TOLERANCE : tolerance) + FRINGE,
                  samples = number_at(result, "overview samples");
     const bool agrees = total >= counted - margin && total <= counted + margin;
-    checker_judge(checker, agrees && (samples || counted < FRINGE), title,
+    checker_judge(checker, agrees && (samples > 0 || counted < FRINGE), title,
                   "%.0f in %.0f samples%s a plain count is %.0f%s", total, samples,
                   agrees ? ";" : ", but", counted, is_scaled ? "; the counters took turns" : "");
 }
@@ -138,7 +138,7 @@ static void check_sleeps(struct checker *checker)
     g_autoptr(json_t) result = checker_run(
         checker, (struct run_request){title, "--strict -h cycles,200003", .loop = "sleeps"});
     if (result)
-        checker_judge(checker, !number_at(result, "known cut_short"), title,
+        checker_judge(checker, number_at(result, "known cut_short") == 0, title,
                       "%.0f of %d cut short; of as many that go around libc, %.0f",
                       number_at(result, "known cut_short"), SLEEPS,
                       number_at(result, "known raw_cut_short"));

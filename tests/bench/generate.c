@@ -104,7 +104,7 @@ static bool generate(const char *folder, uint64_t samples, uint64_t stacks, bool
         .command = (char *[]){RUN_NAME, NULL},
         .architecture = "any",
         .metric_count = 1,
-        .metrics = {{"user", true, CAUSE_TIME, PRECISION_SKID, PERIOD_NS}}};
+        .metrics = {{"user", true, CAUSE_TIME, PRECISION_SKID, PERIOD_NS, false}}};
     const struct run_summary summary = {.elapsed = samples * PERIOD_NS,
                                         .user_time = samples * PERIOD_NS};
     const uint64_t functions = SHARED_FRAMES + 4 * FORKS + (is_wide ? stacks / FUNCTION_SIZE : 0);

@@ -25,7 +25,7 @@ count() {
 assert_totals() {
     local event truth
     for event in ${1//,/ }; do
-        [[ $event =~ ^(cycles|instructions|r00..)$ ]] && truth=time || truth=faults
+        [[ $event =~ ^(cycles|instructions|r00..)$ ]] && truth='time' || truth='faults'
         assert_json ".overview.totals[\"$event\"] / .known.$truth | near(1; ${2:-0.03})" report.json
     done
 }
@@ -162,6 +162,7 @@ check_family() {
 @test "raw cycles has the pace of cycles" {
     count skylake -h r003c ./counted split 50
     assert_totals r003c
+    assert_json '.metrics[0].cause == "time"' run.er/manifest.json
     (($(grep -om1 'period=[0-9]*' events.log | cut -d= -f2) > 100000))
 }
 

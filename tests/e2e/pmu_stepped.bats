@@ -88,7 +88,7 @@ assert_no_false_claim() {
 @test "an imprecise load is charged to the true one or marked, at any skid up to 16" {
     step --loads --way skid 500 "${SQLITE[@]}"
     judge skid.data
-    assert_json 'length == 16' verdicts.json
+    assert_json 'length == 16, (.[1:][] | .elsewhere.ambiguous > 0)' verdicts.json
     assert_no_false_claim
 }
 
@@ -105,7 +105,7 @@ assert_no_false_claim() {
 }
 
 @test "loads keep their instruction, address and latency, and a doubtful caller is announced" {
-    step_in_runtime 600 cpu/mem-loads/ --loads --family sapphirerapids
+    step_in_runtime 600 r01cd --loads --family sapphirerapids
     judge stepped.er
     assert_no_false_claim
     assert_json '.[] | .on_event.exact == .samples and .addressed == .samples and .later == 0' verdicts.json

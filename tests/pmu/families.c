@@ -61,8 +61,7 @@ static const struct family families[] = {
 
 /* A code of 0 is an event that the maker's cores lack. */
 static const struct generic_event {
-    uint32_t type;
-    uint64_t config, codes[3];
+    uint64_t type, config, codes[3];
     bool is_frequent;
     const char *sysfs_names[2]; /* on x86 and on Arm */
 } generic_events[] = {

@@ -54,9 +54,9 @@ void family_write_files(const struct family *family, const char *root);
 
 /* What an open event is. */
 struct admitted {
-    uint32_t core;
     uint64_t code, counters; /* a bit for each that it can use */
     uint64_t least_period, period_step;
+    uint32_t core;
     bool is_frequent; /* as cycles are; or else rare, as misses are */
     bool is_mute;     /* it never writes a record */
     bool is_flagged;  /* its records say that they are exact */

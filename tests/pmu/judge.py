@@ -58,7 +58,7 @@ def judge(pairs: list[tuple[Sample, list[Sample]]]) -> dict[str, Any]:
         **{key: counts[key] for key in keys},
         "on_event": on_event,
         "elsewhere": elsewhere,
-        "bias": sum(map(abs, drift.values())) / 2 / len(pairs),
+        "bias": sum(abs(count) for count in drift.values()) / 2 / len(pairs),
     }
 
 

@@ -26,7 +26,7 @@ static void add_word(GByteArray *bytes, uint64_t word)
 
 static GByteArray *end(GByteArray *bytes, uint32_t type, uint16_t misc)
 {
-    add(bytes, &(uint64_t){0}, -bytes->len % sizeof(uint64_t));
+    add(bytes, &(uint64_t){0}, -(size_t)bytes->len % sizeof(uint64_t));
     memcpy(bytes->data, &(struct perf_event_header){type, misc, (uint16_t)bytes->len},
            sizeof(struct perf_event_header));
     return bytes;

@@ -104,9 +104,9 @@ static int start_recording(void **state)
     const struct manifest manifest = {
         .architecture = "any",
         .metric_count = 3,
-        .metrics = {{"cycles", false, CAUSE_TIME, PRECISION_SKID, 1000},
-                    {"instructions", false, CAUSE_OTHER, PRECISION_SKID, 1000},
-                    {"cache-misses", false, CAUSE_MEMORY, PRECISION_NEXT, 10}}};
+        .metrics = {{"cycles", false, CAUSE_TIME, PRECISION_SKID, 1000, false},
+                    {"instructions", false, CAUSE_OTHER, PRECISION_SKID, 1000, false},
+                    {"cache-misses", false, CAUSE_MEMORY, PRECISION_NEXT, 10, false}}};
     assert_true(manifest_write(&manifest, recording.folder, NULL));
     assert_true(write_start(&recording.process, &(struct process_start){.process = 1, .pid = 1}));
     map_program(1, recording.program_path);

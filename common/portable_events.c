@@ -78,7 +78,7 @@ const struct portable_event *portable_event_on_any_core(const struct perf_event_
 enum {
     INTEL_CYCLES = 0x3c,
     INTEL_INSTRUCTIONS = 0xc0,
-    INTEL_FIXED_INSTRUCTIONS = 0x100, /* with its mask */
+    INTEL_OPERATIONS = 0xc2,
     INTEL_BRANCHES = 0xc4,
     INTEL_MISPREDICTIONS = 0xc5,
     INTEL_FRONT_END = 0xc6,
@@ -109,10 +109,16 @@ bool intel_event_is_precise(const struct perf_event_attr *attr)
     if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
         return portable ? g_strv_contains(precise, portable->name)
                         : (uint32_t)attr->config == L1D_STORES;
+    /* Cycles, instructions on the fixed counter, two older ways to cycles, and aborted
+     * transactions. */
+    static const uint64_t whole_codes[] = {INTEL_CYCLES, 0x100, 0x108000c0,
+                                           0x108001c0,   0x4c8, 0x4c9};
+    for (size_t i = 0; i < G_N_ELEMENTS(whole_codes); i++)
+        if (attr->config == whole_codes[i])
+            return true;
     /* The bits above the mask make an event count cycles in which something happens. */
     return attr->config <= UINT16_MAX &&
-           (attr->config == INTEL_CYCLES || attr->config == INTEL_FIXED_INSTRUCTIONS ||
-            code == INTEL_INSTRUCTIONS || code == INTEL_FRONT_END ||
+           (code == INTEL_INSTRUCTIONS || code == INTEL_OPERATIONS || code == INTEL_FRONT_END ||
             (code != INTEL_CYCLES && intel_event_cause(attr) != CAUSE_OTHER));
 }
 

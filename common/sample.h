@@ -39,3 +39,23 @@ static inline uint64_t sample_scaled_weight(const struct sample *sample)
                             sample->time_running)
                : sample->weight;
 }
+
+/* What a metric's samples have weighed so far, as counted and as scaled. */
+struct scaled_sums {
+    uint64_t counted, scaled;
+};
+
+/* Sets a sample to be scaled by `enabled` over `running`. That ratio is far too high just after an
+ * event's first wait for a counter, so all samples together never get more than it gives by now. */
+static inline void sample_scale_within(struct sample *sample, uint64_t enabled, uint64_t running,
+                                       struct scaled_sums earlier)
+{
+    const double ratio = (double)enabled / (double)running, weight = (double)sample->weight,
+                 room = ((double)earlier.counted + weight) * ratio - (double)earlier.scaled,
+                 scaled = room < weight * ratio ? room : weight * ratio;
+    if (scaled >= weight + 1 && sample->weight) {
+        sample->flags |= SAMPLE_MULTIPLEXED;
+        sample->time_enabled = (uint64_t)scaled;
+        sample->time_running = sample->weight;
+    }
+}

@@ -59,32 +59,40 @@ const char *recorded_event_metric(const struct recording *recording,
                : recording->manifest.metrics[counts->metric].name;
 }
 
-/* "cycles" of "cpu_core/cycles/u", as perf names an event of one kind of core; or NULL. */
-static char *name_within_core(const struct recorded_event *event)
+/* "cycles" of "cpu_core/cycles/u", as perf names an event of one kind of core; or NULL. A code is
+ * no such name, since it means another event on another kind of core. */
+static char *name_within_core(const char *name)
 {
-    g_auto(GStrv) parts = g_strsplit(event->name ? event->name : "", "/", 3);
-    /* A code means another event on another kind of core. */
-    return g_strv_length(parts) == 3 && g_str_has_prefix(parts[0], "cpu_") &&
-                   g_regex_match_simple("^(?!r[0-9a-f]+(,|$))[^=,]+(,|$)", parts[1], G_REGEX_RAW, 0)
-               ? g_strndup(parts[1], strcspn(parts[1], ":"))
-               : NULL;
+    g_auto(GStrv) parts = g_strsplit(name ? name : "", "/", 3);
+    if (g_strv_length(parts) != 3 || !g_str_has_prefix(parts[0], "cpu_"))
+        return NULL;
+    const char *terms = parts[1];
+    const size_t length = strcspn(terms, ",:=");
+    const bool is_raw = *terms == 'r' && strspn(terms + 1, "0123456789abcdefx") + 1 == length;
+    return length && terms[length] != '=' && !is_raw ? g_strndup(terms, strcspn(terms, ":")) : NULL;
 }
 
-/* Newer versions of perf give such an event by its code, and not as a generic one. */
-static const struct portable_event *portable_of(const struct recorded_event *event)
+/* Newer versions of perf give an event of one kind of core by its code, and not as a generic one.
+ */
+static void identify(struct recorded_event *event)
 {
-    g_autofree char *name = name_within_core(event);
-    const struct portable_event *generic = portable_event_on_any_core(&event->counts.attr);
-    return generic || !name ? generic : portable_event_named(name);
+    if (event->is_identified)
+        return;
+    g_autofree char *name = name_within_core(event->name);
+    event->is_identified = true;
+    event->name_within_core = g_intern_string(name);
+    event->portable = portable_event_on_any_core(&event->counts.attr);
+    if (name && !event->portable)
+        event->portable = portable_event_named(name);
 }
 
 /* The same event on another kind of core, which therefore adds to the same metric. */
 static bool are_twins(const struct recorded_event *one, const struct recorded_event *other)
 {
     const struct perf_event_attr *a = &one->counts.attr, *b = &other->counts.attr;
-    g_autofree char *name = name_within_core(one), *other_name = name_within_core(other);
-    const bool are_alike = portable_of(one) ? portable_of(one) == portable_of(other)
-                                            : name && g_strcmp0(name, other_name) == 0;
+    const bool are_alike =
+        one->portable ? one->portable == other->portable
+                      : one->name_within_core && one->name_within_core == other->name_within_core;
     return are_alike && (a->config != b->config || a->type != b->type) &&
            a->type != PERF_TYPE_SOFTWARE && a->exclude_user == b->exclude_user &&
            a->exclude_kernel == b->exclude_kernel;
@@ -96,7 +104,7 @@ static bool has_rival(const struct recording *recording, const struct recorded_e
     for (guint i = 0; i < recording->events->len; i++) {
         const struct recorded_event *other = recording->events->pdata[i];
         if (other != event && !are_twins(event, other) &&
-            (portable_of(event) == portable_of(other) ||
+            (event->portable == other->portable ||
              (is_clock(&event->counts.attr) && is_clock(&other->counts.attr))))
             return true;
     }
@@ -125,11 +133,14 @@ static bool uses_pebs(const struct recording *recording, const struct perf_event
 /* An older CPU writes no record for an event that is not precise, so any record proves it. */
 static bool names_bystanders(const struct recording *recording, const struct perf_event_attr *attr)
 {
-    enum { FIRST_MODEL_THAT_TAKES_ALL = 92 }; /* Goldmont */
-    g_auto(GStrv) id = g_strsplit_set(recording->cpu_id ? recording->cpu_id : "", ",-", -1);
-    return uses_pebs(recording, attr) && !intel_event_is_precise(attr) && g_strv_length(id) > 2 &&
-           (strcmp(id[1], "6") != 0 ||
-            g_ascii_strtoull(id[2], NULL, 10) >= FIRST_MODEL_THAT_TAKES_ALL);
+    enum { GOLDMONT = 92 };
+    static const char *const later_skylakes[] = {"94", "102", "142", "158", "165", "166", NULL};
+    if (!uses_pebs(recording, attr) || intel_event_is_precise(attr))
+        return false;
+    g_auto(GStrv) id = g_strsplit(recording->cpu_id, ",", -1); /* vendor, family, model */
+    return g_strv_length(id) < 3 || strcmp(id[1], "6") != 0 ||
+           (g_ascii_strtoull(id[2], NULL, 10) >= GOLDMONT &&
+            !g_strv_contains(later_skylakes, id[2]));
 }
 
 /* Only Intel's precise events are known to report the next instruction. The kernel flags a sample
@@ -208,8 +219,8 @@ static void plan(struct recording *recording, struct recorded_event *event)
         }
     }
     g_autofree char *stored =
-        twin && !portable_of(event) ? name_within_core(event) : recorded_event_name(event);
-    const bool is_portable = portable_of(event) && !has_rival(recording, event),
+        twin && !event->portable ? g_strdup(event->name_within_core) : recorded_event_name(event);
+    const bool is_portable = event->portable && !has_rival(recording, event),
                is_cpu = is_portable && is_clock(attr);
     if (recording->manifest.metric_count + is_cpu >= MAX_METRICS) {
         recording_say(recording->missing,
@@ -219,7 +230,7 @@ static void plan(struct recording *recording, struct recorded_event *event)
     }
     counts->metric = add_metric(recording, attr,
                                 is_cpu        ? "user"
-                                : is_portable ? portable_of(event)->name
+                                : is_portable ? event->portable->name
                                               : stored);
     counts->kernel_metric = is_cpu ? add_metric(recording, attr, "system") : counts->metric;
 }
@@ -241,6 +252,8 @@ void plan_metrics(struct recording *recording, struct transcriber *transcriber,
         !recording->architecture || strcmp(recording->architecture, here.machine) == 0;
     const bool has_room = recording->events->len < MAX_METRICS,
                reads_group = sampled->counts.attr.sample_type & PERF_SAMPLE_READ;
+    for (guint i = 0; i < recording->events->len; i++)
+        identify(recording->events->pdata[i]);
     for (guint i = 0; i < recording->events->len; i++) {
         struct recorded_event *event = recording->events->pdata[i];
         if (event == sampled || ((has_room || reads_group) && can_have_samples(event)))

@@ -12,7 +12,10 @@ enum { MAX_RECORDED_EVENTS = 4096 };
 struct recorded_event {
     struct transcribed_event counts; /* first, so that each converts to the other */
     char *name;                      /* as stored, or NULL */
-    bool is_planned;                 /* its metrics have been chosen */
+    bool is_identified;              /* the next two are set */
+    const struct portable_event *portable;
+    const char *name_within_core; /* interned */
+    bool is_planned;              /* its metrics have been chosen */
 };
 
 struct recording {

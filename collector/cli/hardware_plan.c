@@ -9,7 +9,7 @@
 
 enum {
     HIGHEST_FLOOR = 256,  /* of the periods that any CPU takes */
-    FREQUENT_GAP = 50,    /* nanoseconds between events in our trial, below which one is frequent */
+    FREQUENT_GAP = 10,    /* nanoseconds between events in our trial, below which one is frequent */
     PERIODS_FOR_PROOF = 4 /* that must pass without a sample before an event is called mute */
 };
 
@@ -353,6 +353,22 @@ static void find_shortfalls(const struct event *counted, const struct event_requ
                                         counted->name));
 }
 
+/* The list of those on which the event counts, if the program may run on others too; or NULL. */
+static char *processors_if_partial(const struct machine *machine, const struct draft *draft)
+{
+    cpu_set_t others = machine->allowed_cpus;
+    g_autoptr(GString) served = g_string_new(NULL);
+    for (uint32_t i = 0; i < draft->count; i++) {
+        const struct core_type *core = &machine->core_types[draft->sources[i].core_type];
+        g_autofree char *cpus = pmu_file(machine->pmu_folder, core->pmu, "cpus");
+        g_string_append_printf(served, "%s%s", i ? "," : "", cpus ? cpus : "");
+        CPU_OR(&others, &others, &core->cpus);
+        CPU_XOR(&others, &others, &core->cpus);
+    }
+    return draft->count < machine->core_type_count && CPU_COUNT(&others) ? g_strdup(served->str)
+                                                                         : NULL;
+}
+
 char *hardware_draft(const struct machine *machine, const struct event *counted,
                      const struct event_request *request, struct draft *draft,
                      GPtrArray *shortfalls)
@@ -378,18 +394,14 @@ char *hardware_draft(const struct machine *machine, const struct event *counted,
         draft_untyped(machine, counted, request, draft);
     if (!draft->count)
         return obstacle ? g_steal_pointer(&obstacle) : explain_absence(machine);
-    g_autoptr(GString) served = g_string_new(NULL);
-    for (uint32_t i = 0; i < draft->count; i++) {
-        draft->sources[i].misses_cores = draft->count < core_types;
-        g_autofree char *cpus = pmu_file(
-            machine->pmu_folder, machine->core_types[draft->sources[i].core_type].pmu, "cpus");
-        g_string_append_printf(served, "%s%s", i ? "," : "", cpus ? cpus : "");
-    }
-    if (draft->count < core_types)
+    g_autofree char *served = processors_if_partial(machine, draft);
+    for (uint32_t i = 0; i < draft->count; i++)
+        draft->sources[i].misses_cores = served;
+    if (served)
         g_ptr_array_add(shortfalls,
                         g_strdup_printf("%s counts on only some of this CPU's core types; keep the "
                                         "program on those with 'taskset -c %s'",
-                                        counted->name, served->str));
+                                        counted->name, served));
     find_shortfalls(counted, request, draft, shortfalls);
     return NULL;
 }

@@ -79,6 +79,7 @@ struct machine machine_describe(const char *root)
         .traps_after_data = is_x86,
         .has_safe_timer = strverscmp(system.release, is_x86 ? "5.10" : "5.16") >= 0};
     g_strlcpy(machine.pmu_folder, folder, sizeof machine.pmu_folder);
+    sched_getaffinity(0, sizeof machine.allowed_cpus, &machine.allowed_cpus);
     find_core_types(&machine);
     return machine;
 }

@@ -23,8 +23,9 @@ struct machine {
     __typeof__(trial_fit) *fit;
     char pmu_folder[PATH_MAX];
     enum vendor vendor;
-    bool traps_after_data; /* a watchpoint fires once the access is done */
-    bool has_safe_timer;   /* CPU timers fire on the way out of the kernel, so cut no call short */
+    bool traps_after_data;  /* a watchpoint fires once the access is done */
+    bool has_safe_timer;    /* CPU timers fire on the way out of the kernel, so cut no call short */
+    cpu_set_t allowed_cpus; /* for the program, as it starts */
     uint32_t core_type_count; /* several on a hybrid CPU */
     struct core_type core_types[MAX_CORE_TYPES];
 };

@@ -56,9 +56,10 @@ static int choose_way(const struct machine *machine, const char *path, struct op
 /* Returns the exit status. */
 static int record(const struct options *asked, struct run_summary *summary)
 {
-    const struct machine machine = machine_describe("/");
+    struct machine machine = machine_describe("/");
     struct options completed = *asked;
     if (asked->pid) {
+        sched_getaffinity(asked->pid, sizeof machine.allowed_cpus, &machine.allowed_cpus);
         g_autoptr(GError) error = NULL;
         g_auto(GStrv) command = attachment_command(asked->pid, &error);
         g_autofree char *reason = g_strdup_printf("process %d was running already", asked->pid);

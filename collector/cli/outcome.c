@@ -136,6 +136,7 @@ bool outcome_review(const struct options *asked, const struct run *ended,
     if (joined)
         run_summary_write(summary, ended->experiment_path, ended->name, NULL);
 
+    const bool began_paused = control->is_paused || control->record_from;
     warn_of_unprofiled(&review);
     for (enum note note = 0; note < NOTE_KINDS; note++) {
         g_autofree char *text =
@@ -153,10 +154,11 @@ bool outcome_review(const struct options *asked, const struct run *ended,
                                     : "the program ended before the runtime started in it, or its "
                                       "loader ignored LD_PRELOAD");
     else if (!review.samples && !joined && !has_survivors && !g_hash_table_size(unprofiled) &&
-             !lacks_streams(&review))
-        warn_of_no_samples(control->is_paused || control->record_from,
+             !lacks_streams(&review) && (began_paused || !plan_has_hardware(ended->plan)))
+        warn_of_no_samples(began_paused,
                            !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));
-    if (review.streams && !joined && !has_survivors && !lacks_streams(&review))
+    if (review.streams && !joined && !has_survivors && !lacks_streams(&review) &&
+        (review.samples || !began_paused))
         warn_of_silent_counters(ended->plan, &review);
     return review.streams;
 }

@@ -267,9 +267,17 @@ static void add_clock(const struct machine *machine, struct plan *made)
                                   : "system time is not sampled and appears under <Unsampled>"));
 }
 
-static void settle_hardware(const struct machine *machine, struct plan *made)
+static bool settle_hardware(const struct machine *machine, struct plan *made, GError **error)
 {
     made->is_multiplexed = !fit_counters(machine, made->sources, made->source_count);
+    for (uint32_t i = 0; i < made->source_count && made->is_multiplexed; i++)
+        if (made->sources[i].misses_cores)
+            return fail(
+                error, FAILURE_USAGE,
+                "these events do not fit on the counters together, and %s cannot be scaled, "
+                "as it counts on only some core types; count fewer at once, or keep the "
+                "program on one type with taskset",
+                made->metrics[made->sources[i].metric].name);
     if (made->is_multiplexed)
         g_ptr_array_add(made->warnings,
                         g_strdup("these events do not fit on the CPU's counters together, so they "
@@ -277,6 +285,7 @@ static void settle_hardware(const struct machine *machine, struct plan *made)
     for (uint32_t i = 0; i < made->metric_count; i++)
         if (made->metrics[i].is_hardware)
             made->metrics[i].precision = precision_of_metric(made->sources, made->source_count, i);
+    return true;
 }
 
 bool plan_has_hardware(const struct plan *made)
@@ -298,7 +307,8 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
             return false;
     if (asked->has_branches && !plan_branch_stacks(machine, asked->is_strict, made, error))
         return false;
-    settle_hardware(machine, made);
+    if (!settle_hardware(machine, made, error))
+        return false;
     if (made->clock_period)
         add_clock(machine, made);
     return wrappers_plan(asked, made, error);

@@ -15,6 +15,7 @@ enum manner {
     RETURNS_ERROR,
     READS, /* (fd, data, size) */
     WRITES,
+    FILLS,        /* (data, size, flags) */
     READS_VECTOR, /* (fd, parts, count) */
     WRITES_VECTOR,
     RECEIVES,         /* (fd, data, size, flags) */
@@ -35,7 +36,8 @@ enum manner {
     X(aio_suspend64, SETS_ERRNO) X(msgrcv, SETS_ERRNO) X(msgsnd, SETS_ERRNO) X(semop, SETS_ERRNO) \
     X(semtimedop, SETS_ERRNO) X(accept, SETS_ERRNO) X(accept4, SETS_ERRNO) X(connect, SETS_ERRNO) \
     X(recvmmsg, SETS_ERRNO) X(sendmmsg, SETS_ERRNO) X(sendfile, SETS_ERRNO) \
-    X(sendfile64, SETS_ERRNO) X(splice, SETS_ERRNO) X(read, READS) X(__read_chk, READS) \
+    X(sendfile64, SETS_ERRNO) X(splice, SETS_ERRNO) X(read, READS) X(pread, READS) X(pread64, READS) X(__pread_chk, READS) \
+    X(__pread64_chk, READS) X(getrandom, FILLS) X(__read_chk, READS) \
     X(write, WRITES) X(readv, READS_VECTOR) X(writev, WRITES_VECTOR) X(recv, RECEIVES) \
     X(recvfrom, RECEIVES) X(__recv_chk, RECEIVES_CHECKED) X(__recvfrom_chk, RECEIVES_CHECKED) \
     X(send, SENDS) X(sendto, SENDS) X(recvmsg, RECEIVES_MESSAGE) X(sendmsg, SENDS_MESSAGE)
@@ -48,6 +50,11 @@ enum call { CALLS(CALL_INDEX) CALL_COUNT };
 static const char *const names[CALL_COUNT] = {CALLS(CALL_NAME)};
 static word_function *_Atomic functions[CALL_COUNT];
 
+/* Every runtime interposes these three already. */
+static struct {
+    word_function *sigsuspend, *sigtimedwait, *syscall;
+} below;
+
 static word_function *function_of(enum call call)
 {
     if (!functions[call])
@@ -55,30 +62,41 @@ static word_function *function_of(enum call call)
     return functions[call];
 }
 
+/* Through libc, so that the rest of a call can be cancelled as its start could. */
 static long complete(enum manner manner, const long word[], long done)
 {
-    const int fd = (int)word[0];
-    const struct iovec one = {(void *)word[1], (size_t)word[2]};
+    const bool is_vector = manner == READS_VECTOR || manner == WRITES_VECTOR,
+               is_message = manner == RECEIVES_MESSAGE || manner == SENDS_MESSAGE;
+    const struct iovec one = {(void *)word[manner != FILLS], (size_t)word[manner == FILLS ? 1 : 2]};
     const struct msghdr *message = (const void *)word[1];
+    struct transfer transfer = {.fd = (int)word[0],
+                                .parts = is_message  ? message->msg_iov
+                                         : is_vector ? (const void *)word[1]
+                                                     : &one,
+                                .count = is_message  ? message->msg_iovlen
+                                         : is_vector ? (unsigned)word[2]
+                                                     : 1,
+                                .flags = (int)word[is_message || manner == FILLS ? 2
+                                                   : manner == RECEIVES_CHECKED  ? 4
+                                                                                 : 3]};
     switch (manner) {
     case READS:
-    case WRITES:
-        return (manner == READS ? read_rest : write_rest)(fd, &one, 1, NOT_A_SOCKET_CALL, done);
     case READS_VECTOR:
+        return rest_of_read(function_of(CALL_read), transfer, done);
+    case WRITES:
     case WRITES_VECTOR:
-        return (manner == READS_VECTOR ? read_rest : write_rest)(
-            fd, (const void *)word[1], (unsigned)word[2], NOT_A_SOCKET_CALL, done);
+        return rest_of_write(function_of(CALL_write), transfer, done);
+    case FILLS:
+        return rest_of_getrandom(function_of(CALL_getrandom), transfer, done);
     case RECEIVES:
     case RECEIVES_CHECKED:
-        return read_rest(fd, &one, 1, (int)word[manner == RECEIVES ? 3 : 4], done);
-    case SENDS:
-        return write_rest(fd, &one, 1, (int)word[3], done);
-    case RECEIVES_MESSAGE: /* ancillary data ends a message by itself */
-        return message->msg_controllen
+    case RECEIVES_MESSAGE: /* ancillary data in the rest would be lost */
+        return is_message && message->msg_control
                    ? done
-                   : read_rest(fd, message->msg_iov, message->msg_iovlen, (int)word[2], done);
+                   : rest_of_recv(function_of(CALL_recv), transfer, done);
+    case SENDS:
     case SENDS_MESSAGE:
-        return write_rest(fd, message->msg_iov, message->msg_iovlen, (int)word[2], done);
+        return rest_of_send(function_of(CALL_send), transfer, done);
     default:
         return done;
     }
@@ -90,7 +108,7 @@ static long call_until_done(word_function *function, enum manner manner, const l
     const int former_errno = errno;
     for (;;) {
         const struct interruptions before = interruptions;
-        const long result = function(word[0], word[1], word[2], word[3], word[4], word[5]);
+        const long result = function(word[0], word[1], word[2], word[3], word[4], word[5], word[6]);
         if (__builtin_expect(interruptions.by_counters == before.by_counters, true))
             return result;
         const bool has_failed =
@@ -99,18 +117,18 @@ static long call_until_done(word_function *function, enum manner manner, const l
                 : errno == EINTR && ((int)result == -1 || function == functions[CALL_sleep]);
         if (!has_failed || !interruptions_are_ours(&before, -EINTR))
             return result > 0 && interruptions_are_ours(&before, result)
-                       ? complete(manner, word, result)
+                       ? complete(manner, word + (function == below.syscall), result)
                        : result;
         errno = former_errno;
     }
 }
 
-#define WORDS long a, long b, long c, long d, long e, long f
-#define WRAP(name, manner)                                                                    \
-    word_function restart_##name;                                                             \
-    long restart_##name(WORDS)                                                                \
-    {                                                                                         \
-        return call_until_done(function_of(CALL_##name), manner, (long[]){a, b, c, d, e, f}); \
+#define WORDS long a, long b, long c, long d, long e, long f, long g
+#define WRAP(name, manner)                                                                       \
+    word_function restart_##name;                                                                \
+    long restart_##name(WORDS)                                                                   \
+    {                                                                                            \
+        return call_until_done(function_of(CALL_##name), manner, (long[]){a, b, c, d, e, f, g}); \
     }
 CALLS(WRAP)
 
@@ -139,20 +157,14 @@ const void *restarts_function_behind(const void *function)
     return function;
 }
 
-/* Every runtime interposes these three already. */
-static struct {
-    word_function *sigsuspend, *sigtimedwait;
-    long (*syscall)(long, WORDS);
-} below;
-
 static long restart_sigsuspend(WORDS)
 {
-    return call_until_done(below.sigsuspend, SETS_ERRNO, (long[]){a, b, c, d, e, f});
+    return call_until_done(below.sigsuspend, SETS_ERRNO, (long[]){a, b, c, d, e, f, g});
 }
 
 static long restart_sigtimedwait(WORDS)
 {
-    return call_until_done(below.sigtimedwait, SETS_ERRNO, (long[]){a, b, c, d, e, f});
+    return call_until_done(below.sigtimedwait, SETS_ERRNO, (long[]){a, b, c, d, e, f, g});
 }
 
 static bool is_never_restarted(long number)
@@ -179,22 +191,22 @@ static bool is_never_restarted(long number)
     case SYS_rt_sigtimedwait:
     case SYS_read:
     case SYS_write:
+    case SYS_getrandom:
         return true;
     default:
         return false;
     }
 }
 
-static long restart_syscall(long number, WORDS)
+static long restart_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (!is_never_restarted(number)) /* a tail call, since a clone may change stacks */
         return below.syscall(number, a, b, c, d, e, f);
-    for (const int former_errno = errno;; errno = former_errno) {
-        const struct interruptions before = interruptions;
-        const long result = below.syscall(number, a, b, c, d, e, f);
-        if (result != -1 || !interruptions_are_ours(&before, -EINTR) || errno != EINTR)
-            return result;
-    }
+    const enum manner manner = number == SYS_read        ? READS
+                               : number == SYS_write     ? WRITES
+                               : number == SYS_getrandom ? FILLS
+                                                         : SETS_ERRNO;
+    return call_until_done(below.syscall, manner, (long[]){number, a, b, c, d, e, f});
 }
 
 #define INSTALL(name) \

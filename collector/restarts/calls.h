@@ -4,8 +4,8 @@
  * call on to it, so a restarted call is one wait. */
 #pragma once
 
-/* None of the functions has more than six arguments, and all are words, so one type serves. */
-typedef long word_function(long, long, long, long, long, long);
+/* None of the functions has more than seven arguments, and all are words, so one type serves. */
+typedef long word_function(long, long, long, long, long, long, long);
 
 word_function restart_epoll_pwait2, restart_sem_clockwait;
 

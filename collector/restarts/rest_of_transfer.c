@@ -9,28 +9,29 @@
 /* Device numbers, which are the same on every Linux. */
 enum { DEVICE_ZERO = 0x105, DEVICE_FULL = 0x107, DEVICE_URANDOM = 0x109 };
 
-static long transfer(bool writes, int fd, uint8_t *data, size_t size, int flags)
+static long move(word_function *function, const struct transfer *transfer, long data, long size)
 {
-    if (flags == NOT_A_SOCKET_CALL)
-        return writes ? SYS(SYS_write, fd, data, size) : SYS(SYS_read, fd, data, size);
-    /* A call that has sent something raises no SIGPIPE. */
-    return writes ? SYS(SYS_sendto, fd, data, size, flags | MSG_NOSIGNAL)
-                  : SYS(SYS_recvfrom, fd, data, size, flags);
+    const int former_errno = errno;
+    long moved = transfer->fd < 0 ? function(data, size, transfer->flags, 0, 0, 0, 0)
+                                  : function(transfer->fd, data, size, transfer->flags, 0, 0, 0);
+    moved = moved < 0 ? -errno : moved;
+    errno = former_errno;
+    return moved;
 }
 
 /* Stops wherever the call would have stopped without us. */
-static ssize_t go_on(bool writes, int fd, const struct iovec *parts, size_t count, int flags,
-                     ssize_t done)
+static long go_on(word_function *function, const struct transfer *transfer, long done)
 {
-    size_t end = 0;
-    for (const struct iovec *part = parts; part < parts + count; part++) {
-        for (end += part->iov_len; (size_t)done < end;) {
-            const size_t left = end - (size_t)done;
+    long end = 0;
+    for (const struct iovec *part = transfer->parts; part < transfer->parts + transfer->count;
+         part++) {
+        for (end += (long)part->iov_len; done < end;) {
+            const long left = end - done;
             const struct interruptions before = interruptions;
             const long moved =
-                transfer(writes, fd, (uint8_t *)part->iov_base + part->iov_len - left, left, flags);
+                move(function, transfer, (long)part->iov_base + (long)part->iov_len - left, left);
             done += moved > 0 ? moved : 0;
-            if (moved != (long)left &&
+            if (moved != left &&
                 !((moved > 0 || moved == -EINTR) && interruptions_are_ours(&before, moved)))
                 return done;
         }
@@ -38,29 +39,45 @@ static ssize_t go_on(bool writes, int fd, const struct iovec *parts, size_t coun
     return done;
 }
 
-ssize_t write_rest(int fd, const struct iovec *parts, size_t count, int flags, ssize_t done)
+long rest_of_read(word_function *function, struct transfer transfer, long done)
 {
-    /* No signal of ours ends a write to a file. After a limit has, another would raise SIGXFSZ. */
     struct stat status = {0};
-    return SYS(SYS_fstat, fd, &status) || S_ISREG(status.st_mode)
-               ? done
-               : go_on(true, fd, parts, count, flags, done);
+    SYS(SYS_fstat, transfer.fd, &status);
+    const bool always_fills = S_ISCHR(status.st_mode) &&
+                              (status.st_rdev == DEVICE_ZERO ||
+                               (status.st_rdev >= DEVICE_FULL && status.st_rdev <= DEVICE_URANDOM));
+    return always_fills ? go_on(function, &transfer, done) : done;
 }
 
-static bool always_fills(int fd, int flags)
+/* No signal of ours ends a write to a file. After a limit has, another would raise SIGXFSZ. */
+long rest_of_write(word_function *function, struct transfer transfer, long done)
 {
     struct stat status = {0};
+    return SYS(SYS_fstat, transfer.fd, &status) || S_ISREG(status.st_mode)
+               ? done
+               : go_on(function, &transfer, done);
+}
+
+long rest_of_recv(word_function *function, struct transfer transfer, long done)
+{
     int type = 0;
     socklen_t size = sizeof type;
-    if (flags == NOT_A_SOCKET_CALL)
-        return SYS(SYS_fstat, fd, &status) == 0 && S_ISCHR(status.st_mode) &&
-               (status.st_rdev == DEVICE_ZERO ||
-                (status.st_rdev >= DEVICE_FULL && status.st_rdev <= DEVICE_URANDOM));
-    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-           SYS(SYS_getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
+    const bool always_fills =
+        (transfer.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+        SYS(SYS_getsockopt, transfer.fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+        type == SOCK_STREAM;
+    return always_fills ? go_on(function, &transfer, done) : done;
 }
 
-ssize_t read_rest(int fd, const struct iovec *parts, size_t count, int flags, ssize_t done)
+long rest_of_send(word_function *function, struct transfer transfer, long done)
 {
-    return always_fills(fd, flags) ? go_on(false, fd, parts, count, flags, done) : done;
+    /* A call that has sent something raises no SIGPIPE, and has made its connection. */
+    transfer.flags = (transfer.flags | MSG_NOSIGNAL) & ~MSG_FASTOPEN;
+    return go_on(function, &transfer, done);
+}
+
+long rest_of_getrandom(word_function *function, struct transfer transfer, long done)
+{
+    transfer.fd = -1;
+    return go_on(function, &transfer, done);
 }

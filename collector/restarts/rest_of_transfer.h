@@ -1,14 +1,19 @@
-/* Completes a transfer that a counter's signal has ended early. Each takes the bytes that are done,
- * and returns how many are done in the end. errno stays as it is. */
+/* Completes a transfer that a counter's signal has ended early. Each takes the function of its name
+ * and the bytes that are done, and returns how many are done in the end. errno stays as it is.
+ *
+ * Most reads may be short at any time, and to go on could block. Those are left as they are. */
 #pragma once
 
-#include <sys/types.h>
+#include "collector/restarts/calls.h"
+
 #include <sys/uio.h>
 
-/* A `flags` of NOT_A_SOCKET_CALL stands for write and read, and any other for send and recv. */
-enum { NOT_A_SOCKET_CALL = -1 };
+struct transfer {
+    int fd;
+    const struct iovec *parts;
+    size_t count;
+    int flags; /* if the function takes any */
+};
 
-ssize_t write_rest(int fd, const struct iovec *parts, size_t count, int flags, ssize_t done);
-
-/* Most reads may be short at any time, and to go on could block. Those are left as they are. */
-ssize_t read_rest(int fd, const struct iovec *parts, size_t count, int flags, ssize_t done);
+typedef long transfer_completer(word_function *function, struct transfer transfer, long done);
+transfer_completer rest_of_read, rest_of_write, rest_of_recv, rest_of_send, rest_of_getrandom;

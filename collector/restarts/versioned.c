@@ -6,12 +6,12 @@
 
 static long wrap_epoll_pwait2(long fd, long events, long count, long timeout, long mask)
 {
-    return restart_epoll_pwait2(fd, events, count, timeout, mask, 0);
+    return restart_epoll_pwait2(fd, events, count, timeout, mask, 0, 0);
 }
 EXPORT_SINCE(epoll_pwait2, "GLIBC_2.35");
 
 static long wrap_sem_clockwait(long semaphore, long clock, long deadline)
 {
-    return restart_sem_clockwait(semaphore, clock, deadline, 0, 0, 0);
+    return restart_sem_clockwait(semaphore, clock, deadline, 0, 0, 0, 0);
 }
 EXPORT_MOVED(sem_clockwait, "GLIBC_2.30");

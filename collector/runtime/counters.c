@@ -130,7 +130,8 @@ static void end_source(struct thread *writer, struct thread *thread, uint32_t in
     if (source->fd < 0 && source->settings->target_interval)
         runtime_note(NOTE_COUNTER_NOT_READ, 0);
     rest.weight = programs_part(account, source_rest(source, is_read ? &reading : NULL));
-    multiplexing_scale_rest(thread->sources, index, &thread->counters.times[rest.metric], &rest);
+    multiplexing_scale_rest(thread->sources, index, writer == thread,
+                            &thread->counters.times[rest.metric], &rest);
     sampler_tally(writer, TALLY_UNSAMPLED, rest.metric, rest.weight);
     sampler_tally(writer, TALLY_ESTIMATED, rest.metric, sample_scaled_weight(&rest) - rest.weight);
     tally_overhead(writer, account, rest.metric);

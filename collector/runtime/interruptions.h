@@ -11,24 +11,16 @@
 struct interruptions {
     uint32_t by_program; /* its handlers that have run */
     uint32_t by_counters;
-    long result; /* what the last of our signals found where a system call leaves its result */
+    long result; /* of the system call that the last of those came at the end of */
 };
 
 extern THREAD_LOCAL volatile struct interruptions interruptions;
 
 /* In the handler, for a signal from a perf event. */
-static inline void interruptions_note(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-    interruptions.result = context->uc_mcontext.gregs[REG_RAX];
-#else
-    interruptions.result = (long)context->uc_mcontext.regs[0];
-#endif
-    interruptions.by_counters++;
-}
+void interruptions_note(const ucontext_t *context);
 
-/* Whether, since `before`, a counter's signal has met that result and no handler of the program's
- * has run. If one has, the call would have been cut short without us too. */
+/* Whether, since `before`, a counter's signal has come with that result and no handler of the
+ * program's has run. If one has, the call would have been cut short without us too. */
 static inline bool interruptions_are_ours(const struct interruptions *before, long result)
 {
     return interruptions.by_counters != before->by_counters && interruptions.result == result &&

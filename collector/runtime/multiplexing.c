@@ -16,7 +16,7 @@ static bool read_times(const struct source *sources, uint32_t metric, const stru
         struct counter_reading reading = source->last;
         if (!source->ring.header || source->settings->metric != metric)
             continue;
-        if (source->fd < 0 || (source != fresh && !source_read(source, &reading))) {
+        if (source != fresh && !source_read(source, &reading)) {
             if (!settles_for_less)
                 return false;
             reading = source_last_seen(source);
@@ -52,7 +52,12 @@ static void scale(struct metric_times *times, const struct metric_times *now, st
         young->time_running += now->running - times->running;
         *times = *now;
     }
-    set_times(sample, young->time_enabled, young->time_running);
+    /* In the long run, no event waits longer than all the others run. */
+    const uint64_t enabled = young->time_enabled, running = young->time_running,
+                   most = running * (runtime.source_count + 1);
+    if (running && is_multiplexed(enabled, running))
+        sample_scale_within(sample, enabled < most ? enabled : most, running,
+                            (struct scaled_sums){young->counted, young->scaled});
     young->counted += sample->weight;
     young->scaled += sample_scaled_weight(sample);
 }
@@ -67,11 +72,11 @@ void multiplexing_scale(const struct source *sources, uint32_t index, struct met
               sample);
 }
 
-void multiplexing_scale_rest(const struct source *sources, uint32_t index,
+void multiplexing_scale_rest(const struct source *sources, uint32_t index, bool is_own,
                              struct metric_times *times, struct sample *rest)
 {
     struct metric_times now;
-    const bool is_expected = runtime.control->is_multiplexed;
+    const bool is_expected = is_own && runtime.control->is_multiplexed;
     if (!sources[index].settings->misses_cores)
         scale(times, read_times(sources, rest->metric, NULL, is_expected, &now) ? &now : NULL,
               rest);

@@ -17,8 +17,9 @@ struct metric_times {
 void multiplexing_scale(const struct source *sources, uint32_t index, struct metric_times *times,
                         struct sample *sample);
 
-/* The same for what that source has counted after its last sample. */
-void multiplexing_scale_rest(const struct source *sources, uint32_t index,
+/* The same for what that source has counted after its last sample. Unless the sources are the
+ * calling thread's own, their rings may vanish at any moment, and are left alone. */
+void multiplexing_scale_rest(const struct source *sources, uint32_t index, bool is_own,
                              struct metric_times *times, struct sample *rest);
 
 /* Call it before that, in the thread itself. If some source has no descriptor it sleeps for a

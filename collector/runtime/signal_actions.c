@@ -234,13 +234,30 @@ static int change_action(int number, const struct sigaction *action, struct siga
     return result;
 }
 
+/* `action` is a copy of ours, or NULL. Returns 0 or an error number. */
+static int change_raw_in_disguise(int number, struct kernel_action *action,
+                                  struct kernel_action *old)
+{
+    void *const former = interruptions_handler_of(number);
+    if (action)
+        action->handler = interruptions_disguise(number, action->handler);
+    const int error = (int)-SYS(SYS_rt_sigaction, number, action, old, sizeof old->mask);
+    if (old && !error)
+        old->handler = interruptions_reveal(old->handler, former);
+    return error;
+}
+
 bool signal_actions_take_raw(int number, const void *action, void *old, int *error)
 {
     struct shared_signal *signal = shared_of(number);
     struct kernel_action raw = {0};
-    if (!signal || runtime.has_retired ||
+    if ((!signal && !runtime.has_hardware_counters) || runtime.has_retired ||
         (action && !memory_read((uintptr_t)action, &raw, sizeof raw)))
         return false;
+    if (!signal) {
+        *error = change_raw_in_disguise(number, action ? &raw : NULL, old);
+        return true;
+    }
     /* This tries whether `old` can be written. The kernel sets the action either way. */
     *error = (int)-SYS(SYS_rt_sigaction, number, NULL, old, sizeof raw.mask);
     struct sigaction wanted = {.sa_handler = raw.handler, .sa_flags = (int)raw.flags}, former;

@@ -56,7 +56,8 @@ bool source_back_off(struct source *source);
 /* False without a descriptor. Any thread may call it. */
 bool source_read(const struct source *source, struct counter_reading *reading);
 
-/* An open source's times at its last sample, or when the thread last got a processor. */
+/* An open source's times at its last sample, or when the thread last got a processor. Only for
+ * that thread itself. */
 struct counter_reading source_last_seen(const struct source *source);
 
 /* What was counted since the last sample, where no random first period stands for that. Without a

@@ -13,7 +13,10 @@ enum { TITLE_WIDTH = 34, FEW_FILES = 1024, LONGEST_CPU_TIME = 60 };
 static void say_line(const char *verdict, const char *title, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments), *line = text_printable(text);
-    printf("  %-6s %-*s %s\n", verdict, TITLE_WIDTH, title, line);
+    g_autoptr(GString) anonymous = g_string_new(line); /* a message may hold a path */
+    if (strlen(g_get_home_dir()) > 1)
+        g_string_replace(anonymous, g_get_home_dir(), "~", 0);
+    printf("  %-6s %-*s %s\n", verdict, TITLE_WIDTH, title, anonymous->str);
     fflush(stdout);
 }
 

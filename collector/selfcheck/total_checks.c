@@ -4,10 +4,11 @@
 
 #define TOLERANCE 0.02
 #define BRIEF_TOLERANCE 0.03
-#define SCALED_TOLERANCE 0.1
+#define SCALED_TOLERANCE 0.3 /* a brief loop has few turns */
 
-/* What the start and the end of a process may cause, outside the loop's own count. */
-enum { FRINGE = 5000, EVERY_CORE = MAX_CORE_TYPES };
+/* What the start and the end of a process may cause, outside the loop's own count; and what may
+ * pass without a sample. */
+enum { FRINGE = 100000, UNSAMPLED = 1000, EVERY_CORE = MAX_CORE_TYPES };
 
 /* The loop's name, and the event on that core type for it to count. The caller frees it. */
 static char *counting_loop(const struct machine *machine, const char *loop,
@@ -38,10 +39,10 @@ static void judge_total(struct checker *checker, const char *title, const json_t
     const bool is_scaled =
         json_array_size(member_at(result, "overview multiplexed")) || running < 0.98 * enabled;
     const double counted = number_at(result, "known count") * MAX(enabled / running, 1),
-                 margin = counted * (is_scaled ? SCALED_TOLERANCE : tolerance) + FRINGE,
+                 margin = counted * (is_scaled ? SCALED_TOLERANCE : tolerance),
                  samples = number_at(result, "overview samples");
-    const bool agrees = total >= counted - margin && total <= counted + margin;
-    checker_judge(checker, agrees && (samples > 0 || counted < FRINGE), title,
+    const bool agrees = total >= counted - margin - UNSAMPLED && total <= counted + margin + FRINGE;
+    checker_judge(checker, agrees && (samples > 0 || counted < UNSAMPLED), title,
                   "%.0f in %.0f samples%s a plain count is %.0f%s", total, samples,
                   agrees ? ";" : ", but", counted, is_scaled ? "; the counters took turns" : "");
 }

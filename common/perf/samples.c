@@ -81,9 +81,12 @@ struct built_sample {
 static void write_for(struct transcribed_event *event, struct built_sample *built, uint64_t weight)
 {
     event->samples++;
-    event->period_sum += weight;
     built->sample.metric = built->is_in_user_mode ? event->metric : event->kernel_metric;
     built->sample.weight = weight;
+    if (event->time_running)
+        sample_scale_within(&built->sample, event->time_enabled, event->time_running,
+                            (struct scaled_sums){event->period_sum, event->scaled_sum});
+    event->period_sum += weight;
     event->scaled_sum += sample_scaled_weight(&built->sample);
     if (built->sample.metric != NO_METRIC)
         thread_builder_add(built->builder, &built->sample, built->frames, built->depth);
@@ -134,9 +137,6 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     built.sample = blank_sample;
     built.sample.time = tasks->now;
     built.sample.flags = is_exact ? SAMPLE_EXACT_PC : 0;
-    built.sample.flags |= event->time_running ? SAMPLE_MULTIPLEXED : 0;
-    built.sample.time_enabled = event->time_enabled;
-    built.sample.time_running = event->time_running;
     built.frames = transcriber->frames;
     built.is_in_user_mode = mode == PERF_RECORD_MISC_USER;
     built.depth = call_stack_build(&scene, event, record.misc, &recorded, &built.sample);

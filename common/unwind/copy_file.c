@@ -1,6 +1,7 @@
 /* The code and unwind tables of a file, in the form that the walker takes. */
 #include "common/imports.h"
 #include "common/unwind/copy_go.h"
+#include "common/unwind/copy_outline.h"
 #include "common/unwind/copy_walk.h"
 #include "common/unwind/effect.h"
 
@@ -13,6 +14,7 @@ struct code_file {
     struct go_table *go;
     const struct elf_file *elf;
     struct links links;
+    GHashTable *outlines; /* by the function's address; NULL until one is needed */
 };
 
 struct index_entry {
@@ -131,6 +133,7 @@ void code_file_free(struct code_file *code)
     g_clear_pointer(&code->entries, g_array_unref);
     g_free(code->go);
     links_clear(&code->links);
+    g_clear_pointer(&code->outlines, g_hash_table_unref);
     g_free(code);
 }
 
@@ -155,4 +158,16 @@ uint64_t code_object_export(const struct code_object *object, const char *name)
 {
     const uint64_t address = links_export(&object->file->links, object->file->elf, name);
     return address ? address + object->bias : 0;
+}
+
+const struct outline *code_object_outline(const struct code_object *object,
+                                          const struct span *function)
+{
+    struct code_file *code = object->file;
+    void *const key = GSIZE_TO_POINTER(function->address - object->bias);
+    if (!code->outlines)
+        code->outlines = g_hash_table_new_full(NULL, NULL, NULL, outline_free);
+    if (!g_hash_table_contains(code->outlines, key))
+        g_hash_table_insert(code->outlines, key, outline_read(function));
+    return g_hash_table_lookup(code->outlines, key);
 }

@@ -1,14 +1,15 @@
 #include "common/unwind/copy_late.h"
 
+#include "common/unwind/copy_outline.h"
 #include "common/unwind/effect.h"
 
 enum {
     WORD = sizeof(uint64_t),
     CHECKED_CALLS = 2,
-    MOST_TAIL_CALLS = 3, /* in a row */
-    LONGEST_READ = 16 << 10,
+    MOST_FOLLOWED = 8, /* functions that one call may lead to */
+    MOST_LOOKS = 4096, /* at the jumps or calls of one function */
     SCANNED_WORDS = 512,
-    MOST_CALLERS_TRIED = 8,
+    MOST_CALLERS_TRIED = 16,
     CONCLUSIVE_LEAD = 16,
     /* With registers from just after the event, hardly a walk fails. */
     DOUBTFUL_PART = 100,
@@ -38,7 +39,8 @@ static struct span function_at(const struct search *search, uint64_t address)
     const struct code_object *object = search->find(search->context, address);
     const struct span *text = object ? code_object_text(object, address) : NULL;
     struct frame_description found;
-    if (!text || !eh_frame_find(&object->index, &object->frames, address, &found) ||
+    if (!text || !object->file ||
+        !eh_frame_find(&object->index, &object->frames, address, &found) ||
         !span_contains(text, found.start) || !span_contains(text, found.end - 1) ||
         found.end <= found.start)
         return (struct span){0};
@@ -99,32 +101,55 @@ static uint64_t callee_before(const struct search *search, uint64_t return_addre
                        slot_at(search, return_address - LINKED_SIZE, LINKED_CALL), likely);
 }
 
-/* Whether a call of `callee` can be running at `pc`, by way of tail calls or a cold part. */
-// NOLINTNEXTLINE(misc-no-recursion): `jumps` bounds it
-static enum fit leads_to(const struct search *search, uint64_t callee, uint64_t pc, uint32_t jumps)
+static const struct outline *outline_of(const struct search *search, const struct span *function)
 {
-    const struct span function = function_at(search, pc);
-    if (callee == ELSEWHERE || span_contains(&function, callee))
-        return callee == ELSEWHERE ? FIT_NOT : FIT_SURELY;
-    const struct span code = function_at(search, callee);
-    if (!code.size || !function.size || code.size > LONGEST_READ)
-        return FIT_POSSIBLY;
-    enum fit best = FIT_NOT;
-    struct effect effect;
-    for (uint64_t at = code.address; span_contains(&code, at) && best != FIT_SURELY;
-         at += effect.length) {
-        if (!effect_at(&code, at, &effect))
-            return FIT_POSSIBLY;
-        enum fit fit = FIT_NOT;
-        if (effect.flow == FLOW_LINKED_JUMP ||
-            (effect.flow == FLOW_INDIRECT_JUMP && !effect.is_switch))
-            fit = FIT_POSSIBLY;
-        else if ((effect.flow == FLOW_JUMP || effect.flow == FLOW_BRANCH) && jumps &&
-                 !span_contains(&code, effect.target))
-            fit = leads_to(search, follow_link(search, at, effect.target, 0, pc), pc, jumps - 1);
-        best = MAX(best, fit);
+    return code_object_outline(search->find(search->context, function->address), function);
+}
+
+/* The functions that one call can be running, by way of tail calls and cold parts. */
+struct reach {
+    struct span functions[MOST_FOLLOWED];
+    uint32_t count;
+    bool is_open; /* there may be others */
+};
+
+static bool reach_has(const struct reach *reach, uint64_t address)
+{
+    for (uint32_t i = 0; i < reach->count; i++)
+        if (span_contains(&reach->functions[i], address))
+            return true;
+    return false;
+}
+
+static void reach_add(const struct search *search, struct reach *reach, uint64_t address)
+{
+    if (address == ELSEWHERE || reach_has(reach, address))
+        return;
+    const struct span function = function_at(search, address);
+    if (function.size && reach->count < MOST_FOLLOWED)
+        reach->functions[reach->count++] = function;
+    else
+        reach->is_open = true;
+}
+
+/* Whether a call of `callee` can be running at `pc`. */
+static enum fit leads_to(const struct search *search, uint64_t callee, uint64_t pc)
+{
+    struct reach reach = {.is_open = !function_at(search, pc).size};
+    reach_add(search, &reach, callee);
+    for (uint32_t i = 0; i < reach.count; i++) {
+        const struct span *function = &reach.functions[i];
+        if (reach_has(&reach, pc))
+            return FIT_SURELY;
+        const struct outline *outline = outline_of(search, function);
+        reach.is_open |= outline->may_go_anywhere || outline->exits->len > MOST_LOOKS;
+        for (guint j = 0; j < MIN(outline->exits->len, MOST_LOOKS); j++) {
+            const uint64_t target = function->address + g_array_index(outline->exits, uint64_t, j);
+            if (!reach_has(&reach, target))
+                reach_add(search, &reach, follow_link(search, function->address, target, 0, pc));
+        }
     }
-    return best;
+    return reach.is_open ? FIT_POSSIBLY : FIT_NOT;
 }
 
 static enum fit fit_of_call(const struct search *search, uint64_t frame, uint64_t return_address)
@@ -134,7 +159,7 @@ static enum fit fit_of_call(const struct search *search, uint64_t frame, uint64_
         return search->find(search->context, return_address - 1) ? FIT_POSSIBLY : FIT_NOT;
     const uint64_t callee = callee_before(search, return_address, frame - 1);
     if (callee)
-        return leads_to(search, callee, frame - 1, MOST_TAIL_CALLS);
+        return leads_to(search, callee, frame - 1);
     return follows_call(text, return_address) || is_signal_return(text, return_address)
                ? FIT_POSSIBLY
                : FIT_NOT;
@@ -182,17 +207,16 @@ static void put_on_top(struct stack *stack, uint64_t frame)
 static uint64_t only_call(const struct search *search, const struct span *caller)
 {
     const uint64_t pc = search->registers.pc;
+    const struct span function = function_at(search, pc);
+    const GArray *returns = caller->size ? outline_of(search, caller)->returns : NULL;
     uint64_t found = 0;
-    struct effect effect;
-    for (uint64_t at = caller->address; span_contains(caller, at); at += effect.length) {
-        if (!effect_at(caller, at, &effect))
-            return 0;
-        if (effect.flow != FLOW_CALL ||
-            leads_to(search, callee_before(search, at + effect.length, pc), pc, 0) != FIT_SURELY)
+    for (guint i = 0; returns && returns->len <= MOST_LOOKS && i < returns->len; i++) {
+        const uint64_t place = caller->address + g_array_index(returns, uint64_t, i);
+        if (!span_contains(&function, callee_before(search, place, pc)))
             continue;
         if (found)
             return 0;
-        found = at + effect.length;
+        found = place;
     }
     return found;
 }
@@ -246,9 +270,13 @@ static void guess_callers(const struct search *search)
     struct stack *stack = search->stack;
     const uint64_t frame = search->registers.pc + 1;
     bool has_callers = false;
-    for (uint64_t i = 0; i < SCANNED_WORDS && !has_callers; i++) {
+    for (uint64_t i = 0, tried = 0; i < SCANNED_WORDS && tried < MOST_CALLERS_TRIED && !has_callers;
+         i++) {
         const uint64_t word = word_at(search, i);
-        has_callers = is_return_address(search, word) && try_from(search, word - 1, (i + 1) * WORD);
+        if (!is_return_address(search, word))
+            continue;
+        tried++;
+        has_callers = try_from(search, word - 1, (i + 1) * WORD);
     }
     if (!has_callers) {
         stack->depth = 0;

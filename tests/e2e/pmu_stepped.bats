@@ -68,8 +68,9 @@ assert_no_false_claim() {
     step --way after,dwarf 600 "${SQLITE[@]}"
     judge after-1.data after-4.data dwarf-1.data
     assert_json '.[] | .wrong <= 1 and .at_event + .later >= 0.93 * .samples' verdicts.json
+    # Later, the event's frame is often gone. One stack in a thousand is then wrong.
     judge {after,dwarf}-{16,64}.data
-    assert_json '.[] | .wrong <= 0.01 * .samples and .at_event > 0.05 * .samples' verdicts.json
+    assert_json '.[] | .wrong <= 5 and .at_event / .samples > (if .recording < "b" then 0.45 else 0.07 end)' verdicts.json
 }
 
 @test "the next instruction is corrected to the true one, or marked" {

@@ -83,6 +83,8 @@ static const struct machine *machine_of(const char *name)
     machine.try_source = try_source;
     machine.exercise = exercise;
     machine.fit = fit;
+    CPU_SET(0, &machine.allowed_cpus);
+    CPU_SET(1, &machine.allowed_cpus);
     machine.traps_after_data = family.maker != ARM;
     machine.has_safe_timer = true;
     return &machine;
@@ -356,6 +358,13 @@ static void an_event_that_misses_a_core_type_says_so(void **state)
     assert_warned(&made, "taskset -c 1");
     assert_planned(machine_of("alderlake"), "-h r20d1", &made);
     assert_warned(&made, "taskset -c 0");
+    const char *const crowd = "-h r1,r2,r3,r4,r5";
+    struct machine confined = *machine_of("alderlake");
+    assert_refused(&confined, crowd, "cannot be scaled");
+    CPU_CLR(1, &confined.allowed_cpus);
+    assert_planned(&confined, crowd, &made);
+    assert_warned(&made, "take turns");
+    assert_false(made.sources[0].misses_cores);
     const struct machine *machine = machine_of("big-little");
     family.knows_no_core_types = true;
     assert_planned(machine, "-h insts", &made);

@@ -77,12 +77,13 @@ void run_chase(void)
     print_address("instruction", the_load);
 }
 
+/* The first NOP keeps the CPU from fusing the test and the branch into one operation. */
 uint64_t guess(uint64_t seed)
 {
     for (int i = 0; i < 100000; i++) {
         const uint64_t bits = mix64(seed++);
 #if defined(__x86_64__)
-        __asm__ volatile("test $1, %0\n the_branch: jz 1f\n nop\n 1:" : : "r"(bits) : "cc");
+        __asm__ volatile("test $1, %0\n nop\n the_branch: jz 1f\n nop\n 1:" : : "r"(bits) : "cc");
 #else
         __asm__ volatile("the_branch: tbz %0, #0, 1f\n nop\n 1:" : : "r"(bits));
 #endif

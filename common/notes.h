@@ -10,6 +10,6 @@ char *note_text(enum note note, int error);
 const char *obstacle_text(uint64_t obstacle);
 
 /* Follows the name of a hardware metric. */
-#define SILENT_COUNTER_TEXT                                                                        \
-    "has no samples: the program caused less than a period of it, or this machine does not count " \
-    "it; 'collect --self-check' tries the counters"
+#define SILENT_COUNTER_TEXT                                                                      \
+    "has no samples: no thread caused a whole period of it, or this machine does not count it; " \
+    "give a shorter period, or try the counters with 'collect --self-check'"

@@ -65,9 +65,10 @@ bool plan_branch_stacks(const struct machine *machine, bool is_strict, struct pl
     if (!has_any)
         return refuse(machine, lacking, error);
     if (lacking && is_strict)
-        return fail(error, FAILURE_INPUT,
-                    "cannot record branches with every sample of %s; leave it out, or --strict",
-                    lacking);
+        return fail(
+            error, FAILURE_INPUT,
+            "cannot record branches with every sample of %s; leave out either that or --strict",
+            lacking);
     for (uint32_t i = 0; i < made->metric_count; i++)
         if (lacks[i])
             g_ptr_array_add(made->warnings,

@@ -92,8 +92,13 @@ enum cpu_event_search cpu_event_encode(const char *name, struct event *encoded, 
         .attr = &attr, .full_name = &full_name, .size = sizeof encoding};
     if (!load_libpfm(error))
         return CPU_EVENT_BAD;
-    const int result =
-        PFM(pfm_get_os_event_encoding)(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
+    int result = PFM(pfm_get_os_event_encoding)(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
+    /* Intel names some events only for a fixed counter. libpfm4 has them as they are for any. */
+    g_autofree char *programmable = g_strconcat(name, "_P", NULL);
+    if (result == PFM_ERR_ATTR &&
+        PFM(pfm_get_os_event_encoding)(programmable, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding) ==
+            PFM_SUCCESS)
+        result = PFM_SUCCESS;
     if (result == PFM_ERR_NOTFOUND)
         return CPU_EVENT_UNKNOWN;
     if (result != PFM_SUCCESS) {
@@ -103,7 +108,8 @@ enum cpu_event_search cpu_event_encode(const char *name, struct event *encoded, 
         return CPU_EVENT_BAD;
     }
     if (attr.exclude_user || attr.sample_period) {
-        fail(error, FAILURE_USAGE, "bad event '%s': " ONLY_USER_MODE, name);
+        fail(error, FAILURE_USAGE, "bad event '%s': %s", name,
+             attr.sample_period ? PERIOD_AFTER_COMMA : ONLY_USER_MODE);
         return CPU_EVENT_BAD;
     }
     const struct portable_event *same = portable_event_of(attr.type, attr.config);

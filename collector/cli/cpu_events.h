@@ -15,6 +15,7 @@ void cpu_events_visit(cpu_event_visitor *visit, void *context);
 /* What libpfm4 calls this CPU. NULL if it has no table for it, as when it is older than the CPU. */
 const char *cpu_events_table(void);
 
+/* A format, for the name of a PMU. */
 #define LIBPFM_TOO_OLD                                                                         \
     "libpfm4 has no table for this CPU, which is probably newer than it. Upgrade libpfm4, or " \
-    "give an event by its code, as in cpu/event=0xd1,umask=0x20/"
+    "give an event by its code, as in %s/event=0xd1,umask=0x20/"

@@ -37,7 +37,7 @@ static bool refuse_unknown(const struct machine *machine, const char *name, GErr
     if (machine->core_type_count && !cpu_events_table())
         return fail(error, FAILURE_USAGE,
                     "unknown event '%s': " LIBPFM_TOO_OLD "; 'collect -h' lists the kernel's names",
-                    name);
+                    name, machine->core_types[0].pmu);
     return fail(error, FAILURE_USAGE,
                 "unknown event '%s' on this CPU; 'collect -h' lists the events", name);
 }
@@ -130,6 +130,17 @@ static char *take_label(char *terms)
     return label;
 }
 
+/* The kernel's name for a portable event, such as cpu-cycles for cycles; or else `terms`. */
+static char *in_kernels_words(const struct machine *machine, const char *pmu, const char *terms)
+{
+    const struct portable_event *portable = portable_event_named(terms);
+    g_auto(GStrv) aliases = g_strsplit(portable ? portable->aliases : "", " ", -1);
+    for (char **alias = aliases; *alias; alias++)
+        if (pmu_has_event(machine->pmu_folder, pmu, *alias))
+            return g_strdup(*alias);
+    return g_strdup(terms);
+}
+
 static bool encode_by_terms(const struct machine *machine, const char *name, struct event *encoded,
                             GError **error)
 {
@@ -138,10 +149,14 @@ static bool encode_by_terms(const struct machine *machine, const char *name, str
         return fail(error, FAILURE_USAGE, "give PMU/TERMS/, such as cpu/event=0xd1,umask=0x20/");
     if (*parts[2])
         return fail(error, FAILURE_USAGE, ONLY_USER_MODE);
+    if (g_regex_match_simple("(^|,) *(period|freq) *=", parts[1], G_REGEX_CASELESS | G_REGEX_RAW,
+                             0))
+        return fail(error, FAILURE_USAGE, PERIOD_AFTER_COMMA);
     g_autofree char *label = take_label(parts[1]);
     g_autofree char *asked = g_ascii_strdown(parts[0], -1), *terms = g_ascii_strdown(parts[1], -1);
     const char *pmu = find_pmu(machine, asked, error);
-    if (!pmu || !pmu_encode(machine->pmu_folder, pmu, terms, &encoded->attr, error))
+    g_autofree char *known_terms = pmu ? in_kernels_words(machine, pmu, terms) : NULL;
+    if (!pmu || !pmu_encode(machine->pmu_folder, pmu, known_terms, &encoded->attr, error))
         return false;
     if (label && !g_regex_match_simple("^[A-Za-z][\\w.-]*$", label, G_REGEX_RAW, 0))
         return fail(error, FAILURE_USAGE,
@@ -149,6 +164,29 @@ static bool encode_by_terms(const struct machine *machine, const char *name, str
     encoded->name = label ? g_strdup(label) : g_strdup_printf("%s/%s/", asked, terms);
     encoded->cause = cause_in_event_name(terms);
     return true;
+}
+
+/* perf has a name for each operation on each cache, and for its misses. Their order is the
+ * kernel's. */
+static bool encode_cache_event(const char *name, struct event *encoded)
+{
+    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                         "iTLB",      "branch",    "node"};
+    static const char *const endings[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
+    for (uint64_t i = 0; i < G_N_ELEMENTS(caches) * G_N_ELEMENTS(endings) * 2; i++) {
+        const uint64_t result = i % 2, operation = i / 2 % G_N_ELEMENTS(endings),
+                       cache = i / 2 / G_N_ELEMENTS(endings);
+        g_autofree char *spelling = g_strjoin("-", caches[cache], endings[operation][result], NULL);
+        if (g_ascii_strcasecmp(name, spelling) != 0)
+            continue;
+        encoded->cause = cause_in_event_name(spelling);
+        encoded->name = g_steal_pointer(&spelling);
+        encoded->attr = (struct perf_event_attr){.type = PERF_TYPE_HW_CACHE,
+                                                 .config = cache | operation << 8 | result << 16};
+        return true;
+    }
+    return false;
 }
 
 static bool encode_bare(const struct machine *machine, const char *name, struct event *encoded,
@@ -163,6 +201,8 @@ static bool encode_bare(const struct machine *machine, const char *name, struct 
             (struct perf_event_attr){.type = portable->type, .config = portable->config};
         return true;
     }
+    if (encode_cache_event(name, encoded))
+        return true;
     if (g_ascii_tolower(*name) == 'r' &&
         g_ascii_string_to_unsigned(name + 1, 16, 0, UINT64_MAX, &code, NULL)) {
         encoded->name = g_ascii_strdown(name, -1);

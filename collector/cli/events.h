@@ -6,7 +6,8 @@
 
 enum { HIGHEST_PRECISION = 3, PRECISION_UNSAID = -1, PRECISION_UTMOST = -2 /* perf's :P */ };
 
-#define ONLY_USER_MODE "only user mode is sampled, and a period follows a comma; drop the modifier"
+#define ONLY_USER_MODE "only user mode is sampled; drop the modifier"
+#define PERIOD_AFTER_COMMA "a period follows a comma, as in cycles,100000"
 #define LOADS_EVENT "mem-loads"
 #define STORES_EVENT "mem-stores"
 

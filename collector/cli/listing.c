@@ -96,7 +96,8 @@ void listing_print(const struct machine *machine)
         print_pmu(machine, machine->core_types[i].pmu);
     if (!cpu_events_table()) {
         puts("\nThis CPU's own events have no names here:");
-        print_wrapped(LIBPFM_TOO_OLD ".");
+        g_autofree char *advice = g_strdup_printf(LIBPFM_TOO_OLD ".", machine->core_types[0].pmu);
+        print_wrapped(advice);
         return;
     }
     puts("\nThis CPU's own events, as NAME[:MASK]. A raw code such as r01c2 works too.");

@@ -146,7 +146,7 @@ static GStrv split_events(const char *text)
     for (const char *start = text, *at = text; at == text || at[-1]; at++) {
         is_in_terms ^= *at == '/';
         if (!*at || (*at == ',' && !is_in_terms)) {
-            g_ptr_array_add(words, g_strndup(start, (size_t)(at - start)));
+            g_ptr_array_add(words, g_strstrip(g_strndup(start, (size_t)(at - start))));
             start = at + 1;
         }
     }
@@ -156,6 +156,9 @@ static GStrv split_events(const char *text)
 
 static bool parse_events(const char *text, GArray *events, GError **error)
 {
+    if (*text == '{')
+        return fail(error, FAILURE_USAGE,
+                    "-h takes no groups of events; leave out the braces of %s", text);
     g_auto(GStrv) words = split_events(*text ? text : ",");
     bool follows_name = false;
     for (char **word = words; *word; word++) {

@@ -212,7 +212,7 @@ static bool add_event(struct planner *planner, const struct event_request *reque
         draft_event(planner->machine, &counted, request, &draft, made->warnings);
     if (!obstacle && counted.precision > 0 && planner->asked->is_strict &&
         made->warnings->len > earlier)
-        return fail(error, FAILURE_INPUT, "%s; leave out the modifier, or --strict",
+        return fail(error, FAILURE_INPUT, "%s; leave out either the modifier or --strict",
                     (const char *)made->warnings->pdata[made->warnings->len - 1]);
     if (!obstacle)
         return add_metric(made, counted.name, request->period, &draft, error);

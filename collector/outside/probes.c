@@ -141,6 +141,9 @@ static struct probe_source sampling_source(const struct plan *made,
                   .kernel_metric = settings->is_clock ? METRIC_SYSTEM : settings->metric,
                   .is_precise = made->metrics[settings->metric].precision == PRECISION_NEXT,
                   .names_bystanders = attr.precise_ip && !chosen.is_precise,
+                  /* So do software events, and x86 before Linux 6.16. For any other, this only
+                   * hands each weight on to the next sample. */
+                  .gives_next_period = attr.freq,
                   .wanted_operation = settings->wanted_operation},
         .first_period = attr.sample_period,
         /* A hardware count is never so regular, and its counters are too few. */

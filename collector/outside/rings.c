@@ -16,7 +16,8 @@ struct perf_event_attr rings_idle_event(void)
                                     .type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_DUMMY,
                                     .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
-                                                   PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+                                                   PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                                   PERF_SAMPLE_STREAM_ID,
                                     .disabled = 1,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1,

@@ -23,6 +23,8 @@ enum manner {
     SENDS,
     RECEIVES_MESSAGE, /* (fd, message, flags) */
     SENDS_MESSAGE,
+    SENDS_FILE, /* (to, from, offset, size) */
+    COPIES,     /* (from, offset, to, offset, size) */
 };
 
 /* What signal(7) lists as never restarted, which a call on a socket is if that has a timeout. */
@@ -35,9 +37,11 @@ enum manner {
     X(epoll_pwait, SETS_ERRNO) X(sem_timedwait, SETS_ERRNO) X(aio_suspend, SETS_ERRNO) \
     X(aio_suspend64, SETS_ERRNO) X(msgrcv, SETS_ERRNO) X(msgsnd, SETS_ERRNO) X(semop, SETS_ERRNO) \
     X(semtimedop, SETS_ERRNO) X(accept, SETS_ERRNO) X(accept4, SETS_ERRNO) X(connect, SETS_ERRNO) \
-    X(recvmmsg, SETS_ERRNO) X(sendmmsg, SETS_ERRNO) X(sendfile, SETS_ERRNO) \
-    X(sendfile64, SETS_ERRNO) X(splice, SETS_ERRNO) X(read, READS) X(pread, READS) X(pread64, READS) X(__pread_chk, READS) \
-    X(__pread64_chk, READS) X(getrandom, FILLS) X(__read_chk, READS) \
+    X(recvmmsg, SETS_ERRNO) X(sendmmsg, SETS_ERRNO) X(tcdrain, SETS_ERRNO) X(splice, SETS_ERRNO) \
+    X(sendfile, SENDS_FILE) X(sendfile64, SENDS_FILE) X(copy_file_range, COPIES) \
+    X(read, READS) X(__read_chk, READS) X(pread, READS) X(pread64, READS) X(__pread_chk, READS) \
+    X(__pread64_chk, READS) X(getrandom, FILLS) X(preadv2, READS_VECTOR) \
+    X(preadv64v2, READS_VECTOR) X(pwritev2, WRITES_VECTOR) X(pwritev64v2, WRITES_VECTOR) \
     X(write, WRITES) X(readv, READS_VECTOR) X(writev, WRITES_VECTOR) X(recv, RECEIVES) \
     X(recvfrom, RECEIVES) X(__recv_chk, RECEIVES_CHECKED) X(__recvfrom_chk, RECEIVES_CHECKED) \
     X(send, SENDS) X(sendto, SENDS) X(recvmsg, RECEIVES_MESSAGE) X(sendmsg, SENDS_MESSAGE)
@@ -63,8 +67,14 @@ static word_function *function_of(enum call call)
 }
 
 /* Through libc, so that the rest of a call can be cancelled as its start could. */
-static long complete(enum manner manner, const long word[], long done)
+static long complete(word_function *function, enum manner manner, const long word[], long done)
 {
+    if (manner == SENDS_FILE || manner == COPIES)
+        return rest_of_copy(function, word, manner == COPIES ? 2 : 0, manner == COPIES ? 4 : 3,
+                            done);
+    const bool has_write_flags =
+        (function == functions[CALL_pwritev2] || function == functions[CALL_pwritev64v2]) &&
+        (int)word[4];
     const bool is_vector = manner == READS_VECTOR || manner == WRITES_VECTOR,
                is_message = manner == RECEIVES_MESSAGE || manner == SENDS_MESSAGE;
     const struct iovec one = {(void *)word[manner != FILLS], (size_t)word[manner == FILLS ? 1 : 2]};
@@ -85,7 +95,7 @@ static long complete(enum manner manner, const long word[], long done)
         return rest_of_read(function_of(CALL_read), transfer, done);
     case WRITES:
     case WRITES_VECTOR:
-        return rest_of_write(function_of(CALL_write), transfer, done);
+        return has_write_flags ? done : rest_of_write(function_of(CALL_write), transfer, done);
     case FILLS:
         return rest_of_getrandom(function_of(CALL_getrandom), transfer, done);
     case RECEIVES:
@@ -117,7 +127,7 @@ static long call_until_done(word_function *function, enum manner manner, const l
                 : errno == EINTR && ((int)result == -1 || function == functions[CALL_sleep]);
         if (!has_failed || !interruptions_are_ours(&before, -EINTR))
             return result > 0 && interruptions_are_ours(&before, result)
-                       ? complete(manner, word + (function == below.syscall), result)
+                       ? complete(function, manner, word + (function == below.syscall), result)
                        : result;
         errno = former_errno;
     }

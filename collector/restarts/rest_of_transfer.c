@@ -3,6 +3,7 @@
 #include "collector/runtime/interruptions.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -80,4 +81,27 @@ long rest_of_getrandom(word_function *function, struct transfer transfer, long d
 {
     transfer.fd = -1;
     return go_on(function, &transfer, done);
+}
+
+long rest_of_copy(word_function *function, const long word[], int target, int size, long done)
+{
+    const int former_errno = errno;
+    struct stat status = {0};
+    struct rlimit limit = {0};
+    SYS(SYS_fstat, (int)word[target], &status);
+    SYS(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    /* A full pipe or a limit also ends such a call, and the next would block or raise a signal. */
+    bool goes_on =
+        S_ISREG(status.st_mode) ? limit.rlim_cur == RLIM_INFINITY : S_ISSOCK(status.st_mode);
+    long rest[] = {word[0], word[1], word[2], word[3], word[4], word[5]};
+    while (goes_on && done != word[size]) {
+        const struct interruptions before = interruptions;
+        rest[size] = word[size] - done;
+        const long moved = function(rest[0], rest[1], rest[2], rest[3], rest[4], rest[5], 0);
+        done += moved > 0 ? moved : 0;
+        goes_on = moved && (moved > 0 || errno == EINTR) &&
+                  interruptions_are_ours(&before, moved > 0 ? moved : -EINTR);
+    }
+    errno = former_errno;
+    return done;
 }

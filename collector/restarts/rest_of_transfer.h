@@ -17,3 +17,7 @@ struct transfer {
 
 typedef long transfer_completer(word_function *function, struct transfer transfer, long done);
 transfer_completer rest_of_read, rest_of_write, rest_of_recv, rest_of_send, rest_of_getrandom;
+
+/* For a call that copies between descriptors and advances its own offsets. Of its arguments,
+ * `word`, those at `target` and `size` are the descriptor that it writes and its count. */
+long rest_of_copy(word_function *function, const long word[], int target, int size, long done);

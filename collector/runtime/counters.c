@@ -53,7 +53,8 @@ void counters_enter_handler(struct thread *thread)
         struct counter_reading reading = {0};
         account->is_measured =
             counts_handler(source) &&
-            (is_due || usual_cost(i) * NOTABLE_PART_OF_PERIOD > source->mean_period) &&
+            (is_due ||
+             recent_costs[i] * NOTABLE_PART_OF_PERIOD / COSTS_AVERAGED > source->mean_period) &&
             source_read(source, &reading);
         account->at_entry = reading.count;
     }
@@ -125,13 +126,12 @@ static void end_source(struct thread *writer, struct thread *thread, uint32_t in
     const struct source *source = &thread->sources[index];
     struct counter_account *account = &thread->counters.accounts[index];
     struct sample rest = {.metric = source->settings->metric};
-    struct counter_reading reading;
-    const bool is_read = source_read(source, &reading);
-    if (source->fd < 0 && source->settings->target_interval)
+    struct counter_reading reading = source->final;
+    const bool is_read = source->has_final || source_read(source, &reading);
+    if (!is_read && source->fd < 0 && source->settings->target_interval)
         runtime_note(NOTE_COUNTER_NOT_READ, 0);
     rest.weight = programs_part(account, source_rest(source, is_read ? &reading : NULL));
-    multiplexing_scale_rest(thread->sources, index, writer == thread,
-                            &thread->counters.times[rest.metric], &rest);
+    multiplexing_scale_rest(thread->sources, index, &thread->counters.times[rest.metric], &rest);
     sampler_tally(writer, TALLY_UNSAMPLED, rest.metric, rest.weight);
     sampler_tally(writer, TALLY_ESTIMATED, rest.metric, sample_scaled_weight(&rest) - rest.weight);
     tally_overhead(writer, account, rest.metric);
@@ -144,11 +144,15 @@ static void end_thread(struct thread *writer, struct thread *thread)
     for (uint32_t i = 0; i < runtime.source_count; i++)
         if (thread->sources[i].ring.header && is_hardware_event(&runtime.sources[i].attr))
             end_source(writer, thread, i);
+    for (uint32_t metric = 0; metric < MAX_METRICS; metric++)
+        sampler_tally(writer, TALLY_ESTIMATED, metric,
+                      multiplexing_thread_shortfall(thread->sources, metric,
+                                                    &thread->counters.times[metric]));
 }
 
 void counters_end(struct thread *thread)
 {
-    multiplexing_prepare_end(thread->sources);
+    sources_take_final_readings(thread->sources, runtime.source_count);
     end_thread(thread, thread);
 }
 

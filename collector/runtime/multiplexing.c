@@ -2,13 +2,11 @@
 
 #include "collector/runtime/runtime.h"
 
-#include <linux/futex.h>
-
 enum { YOUTH = 100 * NS_PER_MS }; /* some 25 turns or more */
 
-/* False if a source has no descriptor, and `settles_for_less` is not set. */
+/* False if a source cannot be read. */
 static bool read_times(const struct source *sources, uint32_t metric, const struct source *fresh,
-                       bool settles_for_less, struct metric_times *times)
+                       struct metric_times *times)
 {
     uint64_t longest = 0;
     *times = (struct metric_times){0};
@@ -17,9 +15,9 @@ static bool read_times(const struct source *sources, uint32_t metric, const stru
         if (!source->ring.header || source->settings->metric != metric)
             continue;
         if (source != fresh && !source_read(source, &reading)) {
-            if (!settles_for_less)
+            if (!source->has_final || !runtime.control->is_multiplexed)
                 return false;
-            reading = source_last_seen(source);
+            reading = source->final;
             longest = reading.time_enabled > longest ? reading.time_enabled : longest;
         }
         /* They start one after the other, so the shortest time is the one that all have covered. */
@@ -44,13 +42,19 @@ static void scale(struct metric_times *times, const struct metric_times *now, st
 {
     struct counted_so_far *young = &runtime.control->counted[sample->metric];
     if (now && times->enabled >= YOUTH) {
-        set_times(sample, now->enabled, now->running);
+        const uint64_t enabled = excess(now->enabled, times->enabled),
+                       running = excess(now->running, times->running);
+        if (running && is_multiplexed(now->enabled, now->running))
+            sample_scale_within(sample, enabled, running, times->grown);
+        times->grown.counted += sample->weight;
+        times->grown.scaled += sample_scaled_weight(sample);
         return;
     }
     if (now) {
         young->time_enabled += now->enabled - times->enabled;
         young->time_running += now->running - times->running;
-        *times = *now;
+        times->enabled = now->enabled;
+        times->running = now->running;
     }
     /* In the long run, no event waits longer than all the others run. */
     const uint64_t enabled = young->time_enabled, running = young->time_running,
@@ -67,28 +71,28 @@ void multiplexing_scale(const struct source *sources, uint32_t index, struct met
 {
     struct metric_times now;
     if (!sources[index].settings->misses_cores)
-        scale(times,
-              read_times(sources, sample->metric, &sources[index], false, &now) ? &now : NULL,
+        scale(times, read_times(sources, sample->metric, &sources[index], &now) ? &now : NULL,
               sample);
 }
 
-void multiplexing_scale_rest(const struct source *sources, uint32_t index, bool is_own,
+void multiplexing_scale_rest(const struct source *sources, uint32_t index,
                              struct metric_times *times, struct sample *rest)
 {
     struct metric_times now;
-    const bool is_expected = is_own && runtime.control->is_multiplexed;
     if (!sources[index].settings->misses_cores)
-        scale(times, read_times(sources, rest->metric, NULL, is_expected, &now) ? &now : NULL,
-              rest);
+        scale(times, read_times(sources, rest->metric, NULL, &now) ? &now : NULL, rest);
 }
 
-void multiplexing_prepare_end(const struct source *sources)
+uint64_t multiplexing_thread_shortfall(const struct source *sources, uint32_t metric,
+                                       const struct metric_times *times)
 {
-    bool lacks_descriptor = false;
-    for (uint32_t i = 0; i < runtime.source_count && runtime.control->is_multiplexed; i++)
-        lacks_descriptor |= is_hardware_event(&runtime.sources[i].attr) && sources[i].fd < 0;
-    if (lacks_descriptor)
-        SYS(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 1000});
+    struct metric_times now;
+    struct sample all = {.weight = times->grown.counted};
+    if (!all.weight || !read_times(sources, metric, NULL, &now) ||
+        !is_multiplexed(now.enabled, now.running))
+        return 0;
+    set_times(&all, excess(now.enabled, times->enabled), excess(now.running, times->running));
+    return all.flags ? excess(sample_scaled_weight(&all), times->grown.scaled) : 0;
 }
 
 uint64_t multiplexing_take_shortfall(uint32_t metric)

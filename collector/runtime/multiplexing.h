@@ -2,29 +2,30 @@
  *
  * A count is scaled by the whole time over the time with a counter. On a hybrid CPU the latter is
  * the sum over the metric's sources, one for each type of core. The ratio is that of the thread's
- * life so far: that of one sample's period would put each gap on whatever runs next. A young thread
- * has seen too few turns, perhaps none of its own, so all those of the run share one ratio. */
+ * life since its youth: that of one sample's period would put each gap on whatever runs next. A
+ * young thread has seen too few turns, perhaps none of its own, so all those of the run share one
+ * ratio. */
 #pragma once
 
 #include "collector/runtime/source.h"
 
 /* One metric's, in one thread. */
 struct metric_times {
-    uint64_t enabled, running;
+    uint64_t enabled, running; /* to the end of its youth */
+    struct scaled_sums grown;  /* since then */
 };
 
 /* Gives a new sample of `sources[index]` its times, if it is to be scaled. */
 void multiplexing_scale(const struct source *sources, uint32_t index, struct metric_times *times,
                         struct sample *sample);
 
-/* The same for what that source has counted after its last sample. Unless the sources are the
- * calling thread's own, their rings may vanish at any moment, and are left alone. */
-void multiplexing_scale_rest(const struct source *sources, uint32_t index, bool is_own,
+/* The same for what that source has counted after its last sample. */
+void multiplexing_scale_rest(const struct source *sources, uint32_t index,
                              struct metric_times *times, struct sample *rest);
 
-/* Call it before that, in the thread itself. If some source has no descriptor it sleeps for a
- * moment, since the kernel notes an event's times in its ring's header when the thread wakes. */
-void multiplexing_prepare_end(const struct source *sources);
+/* What a thread's samples lack at its end. Each was taken during a turn, when the ratio is low. */
+uint64_t multiplexing_thread_shortfall(const struct source *sources, uint32_t metric,
+                                       const struct metric_times *times);
 
 /* What young threads' samples lack, by the ratio as it is now known. Gives each amount once. */
 uint64_t multiplexing_take_shortfall(uint32_t metric);

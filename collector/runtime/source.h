@@ -28,6 +28,8 @@ struct source {
     uint64_t sampled, kept; /* what its samples have weighed, and those of the wanted operation */
     uint32_t window_samples;
     bool follows_loss;
+    bool has_final; /* see sources_take_final_readings */
+    struct counter_reading final;
 };
 
 /* What a source yields: a sample without its stack and time, or an amount that has none. */
@@ -56,9 +58,9 @@ bool source_back_off(struct source *source);
 /* False without a descriptor. Any thread may call it. */
 bool source_read(const struct source *source, struct counter_reading *reading);
 
-/* An open source's times at its last sample, or when the thread last got a processor. Only for
- * that thread itself. */
-struct counter_reading source_last_seen(const struct source *source);
+/* Fills in `final` for those of the calling thread's hardware sources that have no descriptor. It
+ * takes a brief sleep. The time enabled may be old, for another type of core than the present. */
+void sources_take_final_readings(struct source *sources, uint32_t count);
 
 /* What was counted since the last sample, where no random first period stands for that. Without a
  * `reading` it is an estimate, which is right on average. */

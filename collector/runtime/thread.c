@@ -166,6 +166,7 @@ void thread_update_name(struct thread *thread)
 static const struct source *open_sources(struct thread *thread)
 {
     const struct source *clock = NULL;
+    uint32_t incomplete = 0; /* a bit for each metric */
     /* Where events take turns, the first have theirs first, and a brief thread sees no others. */
     const uint32_t first =
         runtime.has_hardware_counters ? runtime.stream_number + thread->number : 0;
@@ -178,7 +179,12 @@ static const struct source *open_sources(struct thread *thread)
             runtime_note(settings->is_clock ? NOTE_THREAD_ON_TIMER : NOTE_EVENT_NOT_OPENED, error);
         else if (settings->is_clock)
             clock = &thread->sources[i];
+        incomplete |= error && is_hardware_event(&settings->attr) ? 1U << settings->metric : 0;
     }
+    /* A metric that lacks one type of core would pass for multiplexed. */
+    for (uint32_t i = 0; i < runtime.source_count; i++)
+        if (incomplete >> runtime.sources[i].metric & 1)
+            source_close(&thread->sources[i]);
     return clock;
 }
 

@@ -102,8 +102,9 @@ bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start,
     sample->tid = (uint32_t)(task >> 32);
     sample->time = word_if(&body, type & PERF_SAMPLE_TIME);
     sample->address = word_if(&body, type & PERF_SAMPLE_ADDR);
-    cursor_take(&body,
-                size_of_words(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+    word_if(&body, type & PERF_SAMPLE_ID);
+    sample->stream = word_if(&body, type & PERF_SAMPLE_STREAM_ID);
+    word_if(&body, type & PERF_SAMPLE_CPU);
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_fixed(&body, WORD) : attr->sample_period;
     sample->counters = type & PERF_SAMPLE_READ ? take_counters(attr->read_format, &body) : none;
     sample->callchain =

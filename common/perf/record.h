@@ -27,6 +27,7 @@ struct perf_record {
 struct perf_sample {
     uint64_t ip, time, address;
     uint64_t period; /* or else the event's fixed one */
+    uint64_t stream; /* names the event's very copy, of those that threads inherit */
     uint32_t pid, tid;
     struct cursor counters;  /* for perf_next_counter */
     struct cursor callchain; /* words */

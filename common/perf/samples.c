@@ -83,6 +83,7 @@ static void write_for(struct transcribed_event *event, struct built_sample *buil
     event->samples++;
     built->sample.metric = built->is_in_user_mode ? event->metric : event->kernel_metric;
     built->sample.weight = weight;
+    built->sample.flags &= ~(uint32_t)SAMPLE_MULTIPLEXED;
     if (event->time_running)
         sample_scale_within(&built->sample, event->time_enabled, event->time_running,
                             (struct scaled_sums){event->period_sum, event->scaled_sum});
@@ -90,6 +91,19 @@ static void write_for(struct transcribed_event *event, struct built_sample *buil
     event->scaled_sum += sample_scaled_weight(&built->sample);
     if (built->sample.metric != NO_METRIC)
         thread_builder_add(built->builder, &built->sample, built->frames, built->depth);
+}
+
+/* Puts `value` in the place of the last one of `key`, and returns that, or else `first`. */
+static uint64_t exchange_last(struct transcriber *transcriber, uint64_t key, uint64_t value,
+                              uint64_t first)
+{
+    const struct last_count fresh = {key, first};
+    struct last_count *last = g_hash_table_lookup(transcriber->last_counts, &fresh);
+    if (!last)
+        g_hash_table_add(transcriber->last_counts, last = g_memdup2(&fresh, sizeof fresh));
+    const uint64_t former = last->value;
+    last->value = value;
+    return former;
 }
 
 /* Each counter of a group weighs what it gained since its last reading. One that threads inherit
@@ -102,18 +116,14 @@ static void write_for_group(struct transcriber *transcriber, struct transcribed_
          perf_next_counter(&leader->attr, &recorded->counters, &counter);) {
         struct transcribed_event *member =
             g_hash_table_lookup(transcriber->events_by_id, GSIZE_TO_POINTER(counter.id));
-        const struct last_count first = {
-            mix64(counter.id) ^ (leader->attr.inherit ? recorded->tid : 0), 0};
-        struct last_count *last = g_hash_table_lookup(transcriber->last_counts, &first);
-        if (!last)
-            g_hash_table_add(transcriber->last_counts, last = g_memdup2(&first, sizeof first));
+        const uint64_t key = mix64(counter.id) ^ (leader->attr.inherit ? recorded->tid : 0),
+                       last = exchange_last(transcriber, key, counter.value, 0);
         built->sample.flags =
             member == leader
                 ? flags
                 : flags & (SAMPLE_WALK_MASK | SAMPLE_IS_UNCHECKED | SAMPLE_HAS_EVENT_PC);
-        if (member && counter.value > last->value)
-            write_for(member, built, counter.value - last->value);
-        last->value = counter.value;
+        if (member && counter.value > last)
+            write_for(member, built, counter.value - last);
     }
 }
 
@@ -124,6 +134,9 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     struct perf_sample recorded;
     if (!perf_sample_parse(&event->attr, record.body.at, record.body.end, &recorded))
         return false;
+    if (event->gives_next_period)
+        recorded.period =
+            exchange_last(transcriber, recorded.stream, recorded.period, recorded.period);
     if (event->wanted_operation && !(recorded.data_source & event->wanted_operation))
         return true;
     recorded.copy.later = transcriber->later;

@@ -15,6 +15,9 @@ struct transcribed_event {
     /* Its records are flagged as exact, but show only where the CPU stood: see portable_events.h.
      */
     bool names_bystanders;
+    /* The kernel steers its period, and a record may give the one that begins, not that which ends.
+     */
+    bool gives_next_period;
     uint8_t wanted_operation; /* if set, a PERF_MEM_OP_ bit without which a sample is dropped */
     /* If set, the event has had a counter only for the second of these times out of the first. */
     uint64_t time_enabled, time_running;

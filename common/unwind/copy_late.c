@@ -173,7 +173,8 @@ static enum fit try_from(const struct search *search, uint64_t pc, uint64_t rise
     registers.pc = pc;
     registers.value[REGISTER_SP] += rise;
     walk_copy_from(search->copy, &registers, search->find, search->context, search->stack);
-    if (stack->status == WALK_FAILED)
+    /* A null is what a wrong stack pointer finds most often. */
+    if (stack->status == WALK_FAILED || (stack->ends_at_null && stack->depth <= CHECKED_CALLS + 1))
         return FIT_NOT;
     enum fit first = FIT_POSSIBLY;
     for (uint32_t i = 1; i <= CHECKED_CALLS && i < stack->depth && stack->frames[i] != GUESS_MARK;

@@ -89,6 +89,7 @@ static uint64_t walk_across_stacks(struct walk_target *target, struct registers 
         walk_stack(target, &registers, &part);
         stack->depth += part.depth;
         stack->has_guessed |= part.has_guessed;
+        stack->ends_at_null = part.ends_at_null;
         stack->status =
             part.status == WALK_WHOLE && stack->has_guessed ? WALK_GUESSED : part.status;
         if (part.status != WALK_TRUNCATED || stack->depth == stack->capacity ||

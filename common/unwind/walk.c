@@ -471,5 +471,6 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
         status = walk_frames(&walk, stack);
     }
     stack->has_guessed = walk.has_guessed;
+    stack->ends_at_null = status == WALK_WHOLE && !registers->pc;
     stack->status = status == WALK_WHOLE && walk.has_guessed ? WALK_GUESSED : status;
 }

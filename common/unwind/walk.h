@@ -15,7 +15,8 @@ struct stack {
     uint64_t *frames;
     uint32_t capacity, depth;
     enum walk_status status;
-    bool has_guessed; /* which the status tells only of a stack that is whole */
+    bool has_guessed;  /* which the status tells only of a stack that is whole */
+    bool ends_at_null; /* a null return address, and no table, says that it is whole */
 };
 
 /* Fills `stack`, whose `frames` and `capacity` the caller sets. Consumes `registers`. */

@@ -66,7 +66,6 @@ check_family() {
         count "$1" -h "$USUAL" ./counted threads 200
     )
     assert_totals "$USUAL"
-    assert_contains "$(<messages)" "ulimit -n"
 }
 
 @test "Skylake: events without PEBS are sampled without it" {
@@ -152,6 +151,49 @@ check_family() {
     assert_totals dTLB-load-misses 0.12
 }
 
+@test "threads that end before their first period keep their counts" {
+    ulimit -n 1024
+    for events in "$USUAL" cache-misses,2003; do
+        count skylake -h "$events" ./counted threads 200 400
+        assert_totals cache-misses
+    done
+}
+
+# The program leaves out the few faults with which each thread starts.
+@test "from outside, periods that the kernel steers add up in brief threads" {
+    for event in cache-misses page-faults; do
+        count skylake --outside -h "$event" ./counted relay 200 300
+        assert_totals "$event"
+    done
+}
+
+# Of 24 stays, the first has a counter and the last has none, so the ratio is 13% low at the samples.
+@test "long waits for a counter are made up for at the thread's end" {
+    count skylake -h "$CROWD" ./counted stays 24
+    assert_totals "$CROWD"
+}
+
+@test "a thread without memory for both types of core is not taken for multiplexed" {
+    ulimit -l 64
+    local unprivileged=()
+    ((EUID)) || unprivileged=(setpriv --bounding-set -ipc_lock)
+    "${unprivileged[@]}" stand_in alderlake collect -q -O run.er -h "$USUAL" ./counted threads 300 100
+    run -0 --separate-stderr analyzer -json -overview run.er
+    assert_json '.overview.multiplexed == []'
+}
+
+@test "events are taken as perf spells them" {
+    for events in cpu/cycles/ 'cycles, instructions' inst_retired.any; do
+        count skylake -h "$events" ./counted split 20
+        assert_json '.overview.samples > 0' report.json
+    done
+    count alderlake -h cpu_core/cycles/ ./counted split 20
+    run -125 stand_in skylake collect -h cycles/period=100000/ true
+    assert_contains "$output" 'a period follows a comma'
+    run -125 stand_in skylake collect -h '{cycles,instructions}' true
+    assert_contains "$output" 'no groups'
+}
+
 @test "a rare event is sampled where the kernel takes no period below 128" {
     count sapphirerapids -h branch-misses ./counted split
     grep -q 'code=0xc5 precision=3' events.log
@@ -166,7 +208,7 @@ check_family() {
     (($(grep -om1 'period=[0-9]*' events.log | cut -d= -f2) > 100000))
 }
 
-# The program makes 10,000 faults at the bottom, and each of our samples about two more.
+# The program makes 10,000 faults at the bottom, and each of our 1,000 samples one or two more.
 @test "the handler's own events are not charged to the program" {
     count zen4 -h cache-misses,11 ./counted deep 1000
     assert_totals cache-misses
@@ -192,6 +234,7 @@ check_family() {
 @test "where libpfm4 does not know the CPU, the message says so and a code works" {
     run -125 stand_in alderlake collect -h MEM_LOAD_RETIRED.L3_MISS ./counted
     assert_contains "$output" 'libpfm4 has no table for this CPU'
+    assert_contains "$output" 'as in cpu_atom/event='
     run -0 stand_in alderlake collect -h
     assert_contains "$output" 'cpu_atom/FIELD=NUMBER'
     assert_contains "$output" 'libpfm4 has no table'

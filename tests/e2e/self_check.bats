@@ -58,3 +58,10 @@ fails_with() {
 @test "it names precise events that write no record" {
     fails_with no-pebs icelake 'precise cycles .*no record'
 }
+
+@test "a check that is cut short leaves nothing behind" {
+    mkdir scratch
+    TMPDIR=$PWD/scratch collect --self-check | head -1
+    TMPDIR=$PWD/scratch run -143 timeout --preserve-status --foreground 0.3 collect --self-check
+    [[ -z $(ls -A scratch) ]]
+}

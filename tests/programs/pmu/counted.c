@@ -1,6 +1,8 @@
 /* Work with known counts under the stand-in, where cycles are nanoseconds and misses are faults.
  *   counted split [ROUNDS]   3:1 in heavy and light, moving between the processors
- *   counted threads COUNT    brief threads that are all alive at once
+ *   counted threads COUNT [PAGES]  brief threads that are all alive at once
+ *   counted relay COUNT [PAGES]    the same, one after the other
+ *   counted stays COUNT      long stays on each processor
  *   counted pool COUNT       the same, but they are still there at the exit
  *   counted deep             faults under stacks that make the handler fault too
  * It prints the kernel's counts as JSON. */
@@ -25,7 +27,7 @@ enum { DEPTH = 4000 };
 
 static _Atomic uint64_t nanoseconds, faults;
 static pthread_barrier_t barrier;
-static int stays;
+static int stays, pages_each = 1500;
 
 static uint64_t cpu_time(void)
 {
@@ -89,7 +91,7 @@ KEPT void light(void)
 static void move_on(void)
 {
     static cpu_set_t allowed;
-    static int cpu;
+    static int cpu = -1;
     if (!CPU_COUNT(&allowed))
         sched_getaffinity(0, sizeof allowed, &allowed);
     do
@@ -105,8 +107,8 @@ static void *brief(void *unused)
     const int clock = start_clock();
     const uint64_t earlier = faults_so_far();
     pthread_barrier_wait(&barrier);
-    touch(1500);
-    spin(5000000);
+    touch(pages_each);
+    spin(pages_each < 1000 ? 1000000 : 5000000);
     nanoseconds += read_clock(clock);
     faults += faults_so_far() - earlier;
     pthread_barrier_wait(&barrier);
@@ -150,7 +152,17 @@ int main(int argc, char **argv)
     const uint64_t earlier = faults_so_far();
     const int number = argc > 2 ? atoi(argv[2]) : 200;
     stays = strcmp(argv[1], "pool") == 0;
-    if (strcmp(argv[1], "split") == 0) {
+    pages_each = argc > 3 ? atoi(argv[3]) : pages_each;
+    if (strcmp(argv[1], "relay") == 0) {
+        for (int i = 0; i < number; i++)
+            run_threads(1);
+    } else if (strcmp(argv[1], "stays") == 0) {
+        for (int i = 0; i < number; i++) {
+            move_on();
+            for (int round = 0; round < 16; round++)
+                heavy();
+        }
+    } else if (strcmp(argv[1], "split") == 0) {
         for (int i = 0; i < number; i++) {
             move_on();
             heavy();

@@ -12,11 +12,14 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/select.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -92,6 +95,57 @@ static void transfer_in_every_way(void)
     pthread_join(reader, NULL);
 }
 
+static void copy_in_every_way(void)
+{
+    const int zero = open("/dev/zero", O_RDONLY), from = fileno(tmpfile()), to = fileno(tmpfile()),
+              terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    const struct iovec whole = {buffer, sizeof buffer};
+    EXPECT(write(from, buffer, sizeof buffer) == sizeof buffer);
+    for (int round = 0; round < TRANSFERS; round++) {
+        off_t source = 0, target = 0;
+        EXPECT(copy_file_range(from, &source, to, &target, sizeof buffer, 0) == sizeof buffer);
+        EXPECT(source == sizeof buffer && target == source);
+        source = lseek(to, 0, SEEK_SET);
+        EXPECT(sendfile(to, from, &source, sizeof buffer + 1) == sizeof buffer);
+        EXPECT(getrandom(buffer, 65536, 0) == 65536);
+        EXPECT(pread(zero, buffer, sizeof buffer, 0) == sizeof buffer);
+        EXPECT(preadv2(zero, &whole, 1, -1, 0) == sizeof buffer);
+        EXPECT(syscall(SYS_read, zero, buffer, sizeof buffer) == sizeof buffer);
+    }
+    for (int round = 0; round < 20 * ROUNDS && terminal >= 0; round++)
+        EXPECT(tcdrain(terminal) == 0);
+}
+
+static void *write_for_ever(void *fd)
+{
+    EXPECT(write((int)(long)fd, buffer, sizeof buffer) < 0);
+    return NULL;
+}
+
+/* What _FORTIFY_SOURCE makes of recvfrom, and the one function with a seventh argument. */
+ssize_t checked_recvfrom(int, void *, size_t, size_t, int, struct sockaddr *,
+                         socklen_t *) __asm__("__recvfrom_chk");
+
+static void keep_arguments_and_cancellation(void)
+{
+    int ends[2];
+    struct sockaddr address;
+    socklen_t size = sizeof address;
+    pthread_t writer;
+    void *result = NULL;
+    for (int round = 0; round < TRANSFERS; round++) {
+        socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+        pthread_create(&writer, NULL, write_for_ever, (void *)(long)ends[0]);
+        EXPECT(checked_recvfrom(ends[1], received, 1, 1, MSG_PEEK, &address, &size) == 1 && !size);
+        usleep(500);
+        pthread_cancel(writer);
+        pthread_join(writer, &result);
+        EXPECT(result == PTHREAD_CANCELED);
+        close(ends[0]);
+        close(ends[1]);
+    }
+}
+
 static void on_alarm(int number)
 {
     (void)number;
@@ -122,6 +176,8 @@ int main(void)
     prctl(PR_SET_TIMERSLACK, 1);
     wait_in_every_way();
     transfer_in_every_way();
+    copy_in_every_way();
+    keep_arguments_and_cancellation();
     be_interrupted();
     puts("ok");
 }

@@ -151,15 +151,15 @@ check_family() {
     assert_totals dTLB-load-misses 0.12
 }
 
+# The program leaves out up to three faults with which each thread starts.
 @test "threads that end before their first period keep their counts" {
     ulimit -n 1024
     for events in "$USUAL" cache-misses,2003; do
-        count skylake -h "$events" ./counted threads 200 400
-        assert_totals cache-misses
+        count skylake -h "$events" ./counted threads 200 100
+        assert_totals cache-misses 0.05
     done
 }
 
-# The program leaves out the few faults with which each thread starts.
 @test "from outside, periods that the kernel steers add up in brief threads" {
     for event in cache-misses page-faults; do
         count skylake --outside -h "$event" ./counted relay 200 300

@@ -225,9 +225,9 @@ static int find_code(const struct family *family, const struct perf_event_attr *
 /* The events with PEBS in perf's own tables, of those that the tests use. */
 static bool has_pebs(uint64_t code)
 {
-    static const uint64_t precise[] = {CYCLES,       INSTRUCTIONS, 0xc4,  0xc5,
-                                       LOAD_LATENCY, STORE_SAMPLE, 0x5d0, 0x6d0,
-                                       0x81d0,       0x82d0,       0x20d1};
+    static const uint64_t precise[] = {CYCLES,       INSTRUCTIONS, 0xc4,   0xc5,
+                                       LOAD_LATENCY, STORE_SAMPLE, 0x5d0,  0x6d0,
+                                       0x81d0,       0x82d0,       0x20d1, 0x108000c0};
     for (size_t i = 0; i < G_N_ELEMENTS(precise); i++)
         if (precise[i] == code)
             return true;

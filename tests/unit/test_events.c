@@ -309,7 +309,7 @@ static void modifiers_go_with_any_kind_of_name(void **state)
         assert_planned(machine_of(shortfalls[i][0]), shortfalls[i][1], &made);
         assert_sound(&made);
         assert_warned(&made, "cannot be sampled precisely");
-        assert_refused(machine_of(shortfalls[i][0]), strictly, "leave out the modifier");
+        assert_refused(machine_of(shortfalls[i][0]), strictly, "leave out either the modifier");
     }
     assert_refused(machine_of("icelake"), "-h mem-loads:pppp", "takes only the modifiers");
     assert_refused(machine_of("icelake"), "-h cycles:precise=4", "bad event");

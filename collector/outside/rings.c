@@ -27,13 +27,15 @@ struct perf_event_attr rings_idle_event(void)
 }
 
 /* In a sample it follows the ID and the PC. Any other record ends with it, the time and the ID. */
+/* A sample has it after its identifier and PC. Any other record ends with it, the time, the stream
+ * and the identifier. */
 struct record_task rings_task_of(struct perf_record record)
 {
     const size_t word = sizeof(uint64_t);
     struct record_task task;
     memcpy(&task,
            record.type == PERF_RECORD_SAMPLE ? record.body.at + 2 * word
-                                             : record.body.end - 3 * word,
+                                             : record.body.end - 4 * word,
            sizeof task);
     return task;
 }

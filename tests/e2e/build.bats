@@ -122,7 +122,7 @@ completions() {
 }
 
 @test "bash completes collect's options, and then the program" {
-    [[ $(completions collect --s) == --strict ]]
+    [[ $(completions collect --s) == '--self-check --strict' ]]
     [[ $(completions collect --v) == --version ]]
     [[ $(completions collect -q -p '') == 'hi lo off on' ]]
     [[ $(completions collect -h cycles -o '') == '<default>' ]]

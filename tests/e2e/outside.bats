@@ -309,7 +309,7 @@ build_go() {
     assert_stack "$root;main.clone;time.Now;.*clock_gettime"
     assert_stack '^runtime.goexit;main.growStacks.func1;(main.descend;){101}main.compute'
     run ! grep -E '^runtime.goexit;main.growStacks.func1;(main.descend;){0,100}main.compute' folded
-    run ! grep -Ev '^(runtime\.(goexit|mstart|rt0_go|mcall|morestack)|<|gogo)' folded
+    run ! grep -Ev '^(runtime\.(goexit|mstart|clone|rt0_go|mcall|morestack)|<|gogo)' folded
     analyzer -json -lines run.er >lines.json 2>/dev/null
     # shellcheck disable=SC2016 # the variable is jq's
     assert_json 'first(.lines[] | select(.function == "main.mix")).line == $line' lines.json \

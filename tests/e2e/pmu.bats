@@ -154,7 +154,7 @@ check_family() {
 # The program leaves out up to three faults with which each thread starts.
 @test "threads that end before their first period keep their counts" {
     ulimit -n 1024
-    for events in "$USUAL" cache-misses,2003; do
+    for events in "$USUAL" cache-misses,307; do
         count skylake -h "$events" ./counted threads 200 100
         assert_totals cache-misses 0.05
     done

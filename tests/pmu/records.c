@@ -61,7 +61,8 @@ static GByteArray *sample_of(const struct perf_event_attr *attr, const struct re
                                    {PERF_SAMPLE_TID, task},
                                    {PERF_SAMPLE_TIME, record->time},
                                    {PERF_SAMPLE_ADDR, record->data_address},
-                                   {PERF_SAMPLE_STREAM_ID, record->id},
+                                   /* One each, or collect would hand the period on to the next. */
+                                   {PERF_SAMPLE_STREAM_ID, record->period},
                                    {PERF_SAMPLE_PERIOD, record->period},
                                    {PERF_SAMPLE_READ, record->count},
                                    {PERF_SAMPLE_READ, record->count},

@@ -41,8 +41,8 @@ setup() {
 record_branches() {
     { cat && echo; } | collect -q -o run.er ./made_up_ring ./branchy.so
     mv branchy.so elsewhere.so
-    # A sample of time whose callers cannot be proven would be charged where its signal came.
-    jq '.metrics[0].cause = "other"' run.er/manifest.json >edited && mv edited run.er/manifest.json
+    # An inexact sample, or one of time, whose callers cannot be proven would be charged where its signal came.
+    jq '.metrics[0] += {cause: "other", precision: "exact"}' run.er/manifest.json >edited && mv edited run.er/manifest.json
 }
 
 # branch COUNT FROM TO BITS

@@ -63,7 +63,9 @@ check_family() {
     fi
     (
         ulimit -n 1024
-        count "$1" -h "$USUAL" ./counted threads 200
+        # Only root may lock the 9.6 MB that 200 threads need on two types of core.
+        [[ $1 == alderlake && $EUID != 0 ]] && threads=150 || threads=200
+        count "$1" -h "$USUAL" ./counted threads "$threads"
     )
     assert_totals "$USUAL"
 }

@@ -27,7 +27,7 @@ static const struct {
     {ARCHIVE_FOLDER "/kernel", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/maps", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/objects", ARCHIVED_FILE},
-    {ARCHIVE_FOLDER "/sources", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/sources", ARCHIVED_FILE "|^java$"},
     {ARCHIVE_FOLDER, "^(aliases|debug|frames|kernel|maps|objects|sources)$"},
     {".", "^(" MANIFEST_FILE "|" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE
           "|\\" LAUNCH_FOLDER ")$"},

@@ -212,7 +212,7 @@ refuses() {
 @test "-O keeps a user's own files, wherever they are in the experiment" {
     record true 2>/dev/null
     old=$(ls run.er/streams)
-    mkdir -p run.er/pages run.er/archive/objects
+    mkdir -p run.er/pages run.er/archive/objects run.er/archive/sources/java
     own=(notes.txt .hidden pages/old.html streams/list.txt runs/notes.txt archive/objects/prog.tar)
     for file in "${own[@]}"; do echo "$file" >"run.er/$file"; done
     run -0 record true

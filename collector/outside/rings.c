@@ -26,7 +26,6 @@ struct perf_event_attr rings_idle_event(void)
                                     .clockid = CLOCK_MONOTONIC};
 }
 
-/* In a sample it follows the ID and the PC. Any other record ends with it, the time and the ID. */
 /* A sample has it after its identifier and PC. Any other record ends with it, the time, the stream
  * and the identifier. */
 struct record_task rings_task_of(struct perf_record record)

@@ -41,6 +41,7 @@ enum manner {
     X(sendfile, SENDS_FILE) X(sendfile64, SENDS_FILE) X(copy_file_range, COPIES) \
     X(read, READS) X(__read_chk, READS) X(pread, READS) X(pread64, READS) X(__pread_chk, READS) \
     X(__pread64_chk, READS) X(getrandom, FILLS) X(preadv2, READS_VECTOR) \
+    X(preadv, READS_VECTOR) X(preadv64, READS_VECTOR) \
     X(preadv64v2, READS_VECTOR) X(pwritev2, WRITES_VECTOR) X(pwritev64v2, WRITES_VECTOR) \
     X(write, WRITES) X(readv, READS_VECTOR) X(writev, WRITES_VECTOR) X(recv, RECEIVES) \
     X(recvfrom, RECEIVES) X(__recv_chk, RECEIVES_CHECKED) X(__recvfrom_chk, RECEIVES_CHECKED) \
@@ -66,15 +67,28 @@ static word_function *function_of(enum call call)
     return functions[call];
 }
 
-/* Through libc, so that the rest of a call can be cancelled as its start could. */
+#define WORDS long a, long b, long c, long d, long e, long f, long g
+#define BY_NUMBER(name)                                     \
+    static long by_number_##name(WORDS)                     \
+    {                                                       \
+        (void)g;                                            \
+        return below.syscall(SYS_##name, a, b, c, d, e, f); \
+    }
+BY_NUMBER(read)
+BY_NUMBER(write)
+BY_NUMBER(getrandom)
+
+/* The rest of a call can be cancelled just if its start could, and `syscall` cannot. */
+#define REST_BY(name) (function == below.syscall ? by_number_##name : function_of(CALL_##name))
+
 static long complete(word_function *function, enum manner manner, const long word[], long done)
 {
     if (manner == SENDS_FILE || manner == COPIES)
         return rest_of_copy(function, word, manner == COPIES ? 2 : 0, manner == COPIES ? 4 : 3,
                             done);
-    const bool has_write_flags =
+    const bool is_unlike_write =
         (function == functions[CALL_pwritev2] || function == functions[CALL_pwritev64v2]) &&
-        (int)word[4];
+        (word[3] != -1 || (int)word[4]); /* an offset or flags */
     const bool is_vector = manner == READS_VECTOR || manner == WRITES_VECTOR,
                is_message = manner == RECEIVES_MESSAGE || manner == SENDS_MESSAGE;
     const struct iovec one = {(void *)word[manner != FILLS], (size_t)word[manner == FILLS ? 1 : 2]};
@@ -92,12 +106,12 @@ static long complete(word_function *function, enum manner manner, const long wor
     switch (manner) {
     case READS:
     case READS_VECTOR:
-        return rest_of_read(function_of(CALL_read), transfer, done);
+        return rest_of_read(REST_BY(read), transfer, done);
     case WRITES:
     case WRITES_VECTOR:
-        return has_write_flags ? done : rest_of_write(function_of(CALL_write), transfer, done);
+        return is_unlike_write ? done : rest_of_write(REST_BY(write), transfer, done);
     case FILLS:
-        return rest_of_getrandom(function_of(CALL_getrandom), transfer, done);
+        return rest_of_getrandom(REST_BY(getrandom), transfer, done);
     case RECEIVES:
     case RECEIVES_CHECKED:
     case RECEIVES_MESSAGE: /* ancillary data in the rest would be lost */
@@ -133,7 +147,6 @@ static long call_until_done(word_function *function, enum manner manner, const l
     }
 }
 
-#define WORDS long a, long b, long c, long d, long e, long f, long g
 #define WRAP(name, manner)                                                                       \
     word_function restart_##name;                                                                \
     long restart_##name(WORDS)                                                                   \

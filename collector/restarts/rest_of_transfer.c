@@ -1,14 +1,23 @@
 #include "collector/restarts/rest_of_transfer.h"
 
 #include "collector/runtime/interruptions.h"
+#include "collector/runtime/runtime.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 /* Device numbers, which are the same on every Linux. */
 enum { DEVICE_ZERO = 0x105, DEVICE_FULL = 0x107, DEVICE_URANDOM = 0x109 };
+
+/* The kernel moves no more in one call. */
+static long within_one_call(unsigned long size)
+{
+    const unsigned long most = INT_MAX & ~(runtime.page_size - 1);
+    return (long)(size < most ? size : most);
+}
 
 static long move(word_function *function, const struct transfer *transfer, long data, long size)
 {
@@ -26,11 +35,11 @@ static long go_on(word_function *function, const struct transfer *transfer, long
     long end = 0;
     for (const struct iovec *part = transfer->parts; part < transfer->parts + transfer->count;
          part++) {
-        for (end += (long)part->iov_len; done < end;) {
+        const long start = end;
+        for (end = within_one_call((size_t)start + part->iov_len); done < end;) {
             const long left = end - done;
             const struct interruptions before = interruptions;
-            const long moved =
-                move(function, transfer, (long)part->iov_base + (long)part->iov_len - left, left);
+            const long moved = move(function, transfer, (long)part->iov_base + done - start, left);
             done += moved > 0 ? moved : 0;
             if (moved != left &&
                 !((moved > 0 || moved == -EINTR) && interruptions_are_ours(&before, moved)))
@@ -94,9 +103,9 @@ long rest_of_copy(word_function *function, const long word[], int target, int si
     bool goes_on =
         S_ISREG(status.st_mode) ? limit.rlim_cur == RLIM_INFINITY : S_ISSOCK(status.st_mode);
     long rest[] = {word[0], word[1], word[2], word[3], word[4], word[5]};
-    while (goes_on && done != word[size]) {
+    for (const long end = within_one_call((unsigned long)word[size]); goes_on && done < end;) {
         const struct interruptions before = interruptions;
-        rest[size] = word[size] - done;
+        rest[size] = end - done;
         const long moved = function(rest[0], rest[1], rest[2], rest[3], rest[4], rest[5], 0);
         done += moved > 0 ? moved : 0;
         goes_on = moved && (moved > 0 || errno == EINTR) &&

@@ -450,7 +450,8 @@ bool source_read(const struct source *source, struct counter_reading *reading)
 static void read_header(struct source *source)
 {
     const volatile struct perf_event_mmap_page *page = source->ring.header;
-    for (int tries = 0; tries < HEADER_TRIES && !source->has_final; tries++) {
+    const int most = SYS(SYS_gettid) == source->tid ? 1 : HEADER_TRIES; /* for it to leave */
+    for (int tries = 0; tries < most && !source->has_final; tries++) {
         if (tries)
             SYS(SYS_sched_yield);
         const uint32_t version = page->lock;

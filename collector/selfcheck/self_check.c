@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { LONGEST_RUN_MS = 3000 };
+
 /* The checks run in a child, so that we can tidy up whatever signal ends them. */
 static int wait_for_checks(pid_t child, const char *folder, const sigset_t *endings)
 {
@@ -23,8 +25,11 @@ static int wait_for_checks(pid_t child, const char *folder, const sigset_t *endi
         if (number > 0 && number != SIGCHLD)
             kill(child, number);
     }
-    while (wait(NULL) > 0) /* a run that is still writing there */
-        continue;
+    /* A run may still be writing there. But a child that we have inherited may never end. */
+    for (int waited = 0;
+         WIFSIGNALED(status) && waited < LONGEST_RUN_MS && waitpid(-1, NULL, WNOHANG) >= 0;
+         waited++)
+        usleep(1000);
     remove_tree(folder);
     if (WIFSIGNALED(status))
         child_imitate_death(WTERMSIG(status));

@@ -42,7 +42,7 @@ static struct span function_at(const struct search *search, uint64_t address)
     if (!text || !object->file ||
         !eh_frame_find(&object->index, &object->frames, address, &found) ||
         !span_contains(text, found.start) || !span_contains(text, found.end - 1) ||
-        found.end <= found.start)
+        found.end <= found.start || search->find(search->context, found.start) != object)
         return (struct span){0};
     return (struct span){text->bytes + (found.start - text->address), found.start,
                          found.end - found.start};
@@ -209,7 +209,8 @@ static uint64_t only_call(const struct search *search, const struct span *caller
 {
     const uint64_t pc = search->registers.pc;
     const struct span function = function_at(search, pc);
-    const GArray *returns = caller->size ? outline_of(search, caller)->returns : NULL;
+    const struct outline *outline = caller->size ? outline_of(search, caller) : NULL;
+    const GArray *returns = outline && !outline->is_partial ? outline->returns : NULL;
     uint64_t found = 0;
     for (guint i = 0; returns && returns->len <= MOST_LOOKS && i < returns->len; i++) {
         const uint64_t place = caller->address + g_array_index(returns, uint64_t, i);

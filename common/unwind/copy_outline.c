@@ -5,12 +5,12 @@
 struct outline *outline_read(const struct span *function)
 {
     struct outline *outline = g_new(struct outline, 1);
-    *outline = (struct outline){g_array_new(false, false, sizeof(uint64_t)),
-                                g_array_new(false, false, sizeof(uint64_t)), false};
+    *outline = (struct outline){.exits = g_array_new(false, false, sizeof(uint64_t)),
+                                .returns = g_array_new(false, false, sizeof(uint64_t))};
     struct effect effect;
     for (uint64_t at = function->address; span_contains(function, at); at += effect.length) {
         if (!effect_at(function, at, &effect)) {
-            outline->may_go_anywhere = true;
+            outline->may_go_anywhere = outline->is_partial = true;
             break;
         }
         const uint64_t target = effect.target - function->address,

@@ -10,6 +10,7 @@ struct outline {
     GArray *exits;        /* uint64_t: the targets of its direct jumps and branches to other code */
     GArray *returns;      /* uint64_t: the end of each call */
     bool may_go_anywhere; /* by an indirect jump, or in bytes that cannot be decoded */
+    bool is_partial;      /* it has such bytes, and what follows them is not listed */
 };
 
 struct outline *outline_read(const struct span *function);

@@ -179,7 +179,8 @@ check_family() {
     ulimit -l 64
     local unprivileged=()
     ((EUID)) || unprivileged=(setpriv --bounding-set -ipc_lock)
-    "${unprivileged[@]}" stand_in alderlake collect -q -O run.er -h "$USUAL" ./counted threads 300 100
+    "${unprivileged[@]}" stand_in alderlake collect -q -O run.er -h "$USUAL" ./counted threads 300 100 2>messages
+    grep -q 'ulimit -l' messages || skip 'perf_event_mlock_kb gives this many processors enough memory'
     run -0 --separate-stderr analyzer -json -overview run.er
     assert_json '.overview.multiplexed == []'
 }

@@ -65,3 +65,7 @@ fails_with() {
     TMPDIR=$PWD/scratch run -143 timeout --preserve-status --foreground 0.3 collect --self-check
     [[ -z $(ls -A scratch) ]]
 }
+
+@test "the check does not wait for a child that it has inherited" {
+    run -0 timeout -s KILL 60 bash -c 'collect --self-check > >(cat >report)'
+}

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -110,8 +111,15 @@ static void copy_in_every_way(void)
         EXPECT(getrandom(buffer, 65536, 0) == 65536);
         EXPECT(pread(zero, buffer, sizeof buffer, 0) == sizeof buffer);
         EXPECT(preadv2(zero, &whole, 1, -1, 0) == sizeof buffer);
+        EXPECT(preadv(zero, &whole, 1, 0) == sizeof buffer);
         EXPECT(syscall(SYS_read, zero, buffer, sizeof buffer) == sizeof buffer);
     }
+    struct iovec too_many[IOV_MAX];
+    void *room = malloc(4 << 20);
+    for (int i = 0; i < IOV_MAX; i++)
+        too_many[i] = (struct iovec){room, 4 << 20};
+    EXPECT(readv(zero, too_many, IOV_MAX) == (INT_MAX & -getpagesize()));
+    free(room);
     for (int round = 0; round < 20 * ROUNDS && terminal >= 0; round++)
         EXPECT(tcdrain(terminal) == 0);
 }
@@ -120,6 +128,15 @@ static void *write_for_ever(void *fd)
 {
     EXPECT(write((int)(long)fd, buffer, sizeof buffer) < 0);
     return NULL;
+}
+
+static void *read_uncancelled(void *result)
+{
+    const int zero = open("/dev/zero", O_RDONLY);
+    pthread_cancel(pthread_self());
+    for (int round = 0; round < TRANSFERS; round++)
+        syscall(SYS_read, zero, buffer, sizeof buffer);
+    return result;
 }
 
 /* What _FORTIFY_SOURCE makes of recvfrom, and the one function with a seventh argument. */
@@ -133,6 +150,8 @@ static void keep_arguments_and_cancellation(void)
     socklen_t size = sizeof address;
     pthread_t writer;
     void *result = NULL;
+    pthread_create(&writer, NULL, read_uncancelled, NULL);
+    EXPECT(pthread_join(writer, &result) == 0 && !result);
     for (int round = 0; round < TRANSFERS; round++) {
         socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
         pthread_create(&writer, NULL, write_for_ever, (void *)(long)ends[0]);

@@ -1,6 +1,7 @@
 #include "collector/runtime/counters.h"
 
 #include "collector/runtime/sampler.h"
+#include "collector/runtime/source_rest.h"
 
 enum {
     /* Reading takes system calls, so a cost that is small beside the period is only spot-checked.

@@ -29,13 +29,16 @@ static bool read_times(const struct source *sources, uint32_t metric, const stru
     return true;
 }
 
-static void set_times(struct sample *sample, uint64_t enabled, uint64_t running)
+/* What the samples lack by that ratio. */
+static uint64_t shortfall(struct scaled_sums sums, uint64_t enabled, uint64_t running)
 {
-    if (running && is_multiplexed(enabled, running)) {
-        sample->flags |= SAMPLE_MULTIPLEXED;
-        sample->time_enabled = enabled;
-        sample->time_running = running;
-    }
+    const struct sample all = {.flags = SAMPLE_MULTIPLEXED,
+                               .weight = sums.counted,
+                               .time_enabled = enabled,
+                               .time_running = running};
+    return running && is_multiplexed(enabled, running)
+               ? excess(sample_scaled_weight(&all), sums.scaled)
+               : 0;
 }
 
 static void scale(struct metric_times *times, const struct metric_times *now, struct sample *sample)
@@ -87,22 +90,19 @@ uint64_t multiplexing_thread_shortfall(const struct source *sources, uint32_t me
                                        const struct metric_times *times)
 {
     struct metric_times now;
-    struct sample all = {.weight = times->grown.counted};
-    if (!all.weight || !read_times(sources, metric, NULL, &now) ||
+    if (!times->grown.counted || !read_times(sources, metric, NULL, &now) ||
         !is_multiplexed(now.enabled, now.running))
         return 0;
-    set_times(&all, excess(now.enabled, times->enabled), excess(now.running, times->running));
-    return all.flags ? excess(sample_scaled_weight(&all), times->grown.scaled) : 0;
+    return shortfall(times->grown, excess(now.enabled, times->enabled),
+                     excess(now.running, times->running));
 }
 
 uint64_t multiplexing_take_shortfall(uint32_t metric)
 {
     struct counted_so_far *young = &runtime.control->counted[metric];
     uint64_t scaled = young->scaled;
-    struct sample all = {.weight = young->counted};
-    set_times(&all, young->time_enabled, young->time_running);
-    const uint64_t due = sample_scaled_weight(&all);
-    return all.flags && due > scaled && atomic_compare_exchange_strong(&young->scaled, &scaled, due)
-               ? due - scaled
-               : 0;
+    const uint64_t lack = shortfall((struct scaled_sums){young->counted, scaled},
+                                    young->time_enabled, young->time_running);
+    return lack && atomic_compare_exchange_strong(&young->scaled, &scaled, scaled + lack) ? lack
+                                                                                          : 0;
 }

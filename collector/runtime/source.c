@@ -11,7 +11,6 @@
 #include "common/jitter.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -27,7 +26,6 @@ enum {
     SAMPLES_PER_DRAW = 8,
     FEWEST_PER_REOPENING = 16,
     MOST_PER_REOPENING = 128,
-    HEADER_TRIES = 100,
 };
 
 /* The header and one page of data, since all count against lockable memory; but one page holds
@@ -344,18 +342,11 @@ static bool adapt_period(struct source *source)
     return change_period(source);
 }
 
-static struct counter_reading since_start(const struct source *source, struct counter_reading own)
-{
-    return (struct counter_reading){source->base.count + own.count,
-                                    source->base.time_enabled + own.time_enabled,
-                                    source->base.time_running + own.time_running};
-}
-
 static void weigh_counter(struct source *source, const struct ring_record *record,
                           struct source_event *event)
 {
     const struct source_settings *settings = source->settings;
-    const struct counter_reading reading = since_start(source, record->reading);
+    const struct counter_reading reading = source_since_start(source, record->reading);
     struct sample *sample = &event->sample;
     sample->weight = !settings->is_ibs      ? reading.count - source->last.count
                      : source->first_period ? source->first_period
@@ -441,73 +432,8 @@ bool source_read(const struct source *source, struct counter_reading *reading)
     if (!source->ring.header || !is_still_ours(source, fd) ||
         SYS(SYS_read, fd, &own, sizeof own) != sizeof own)
         return false;
-    *reading = since_start(source, own);
+    *reading = source_since_start(source, own);
     return true;
-}
-
-/* The kernel notes an event's count and times in its ring's header as the thread gets or leaves a
- * processor. While the event is on a counter that user code may read, the count there is a part. */
-static void read_header(struct source *source)
-{
-    const volatile struct perf_event_mmap_page *page = source->ring.header;
-    const int most = SYS(SYS_gettid) == source->tid ? 1 : HEADER_TRIES; /* for it to leave */
-    for (int tries = 0; tries < most && !source->has_final; tries++) {
-        if (tries)
-            SYS(SYS_sched_yield);
-        const uint32_t version = page->lock;
-        atomic_thread_fence(memory_order_acquire);
-        const struct counter_reading noted = {(uint64_t)page->offset, page->time_enabled,
-                                              page->time_running};
-        const bool is_whole = !page->index && version % 2 == 0;
-        atomic_thread_fence(memory_order_acquire);
-        source->final = since_start(source, noted);
-        source->has_final = is_whole && page->lock == version;
-    }
-    if (source->final.time_enabled < source->last.time_enabled)
-        source->final = source->last;
-}
-
-static bool needs_final_reading(const struct source *source)
-{
-    return source->ring.header && source->fd < 0 && is_hardware_event(&source->settings->attr);
-}
-
-struct source_list {
-    struct source *first, *end;
-};
-
-static void read_headers(void *state)
-{
-    const struct source_list *list = state;
-    for (struct source *source = list->first; source < list->end; source++)
-        if (needs_final_reading(source))
-            read_header(source);
-}
-
-void sources_take_final_readings(struct source *sources, uint32_t count)
-{
-    bool is_needed = false;
-    for (uint32_t i = 0; i < count; i++)
-        is_needed |= needs_final_reading(&sources[i]);
-    if (!is_needed)
-        return;
-    SYS(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 1000});
-    /* In another thread, so that this one is off its counters. */
-    with_unseen_descriptors(read_headers, &(struct source_list){sources, sources + count});
-}
-
-uint64_t source_rest(const struct source *source, const struct counter_reading *reading)
-{
-    /* No first period is shorter than the least, so none stands for a thread that counts less. */
-    if (!source->settings->target_interval)
-        return reading && !source->settings->is_ibs && !source->sampled &&
-                       reading->count < source->settings->least_period
-                   ? reading->count
-                   : 0;
-    if (reading && !source->settings->is_ibs)
-        return excess(reading->count, source->last.count);
-    const double kept_share = source->kept ? (double)source->kept / (double)source->sampled : 0;
-    return (uint64_t)(kept_share * (double)source->period / 2);
 }
 
 void source_close(struct source *source)

@@ -28,7 +28,7 @@ struct source {
     uint64_t sampled, kept; /* what its samples have weighed, and those of the wanted operation */
     uint32_t window_samples;
     bool follows_loss;
-    bool has_final; /* see sources_take_final_readings */
+    bool has_final; /* see source_rest.h */
     struct counter_reading final;
 };
 
@@ -55,16 +55,17 @@ bool source_next(struct source *source, struct source_event *event);
 /* Lengthens the period of a source that our own handler keeps overflowing. False if it cannot. */
 bool source_back_off(struct source *source);
 
+/* A reading of the present event, as one of the source's whole life. */
+static inline struct counter_reading source_since_start(const struct source *source,
+                                                        struct counter_reading own)
+{
+    return (struct counter_reading){source->base.count + own.count,
+                                    source->base.time_enabled + own.time_enabled,
+                                    source->base.time_running + own.time_running};
+}
+
 /* False without a descriptor. Any thread may call it. */
 bool source_read(const struct source *source, struct counter_reading *reading);
-
-/* Fills in `final` for those of the calling thread's hardware sources that have no descriptor. It
- * takes a brief sleep. The time enabled may be old, for another type of core than the present. */
-void sources_take_final_readings(struct source *sources, uint32_t count);
-
-/* What was counted since the last sample, where no random first period stands for that. Without a
- * `reading` it is an estimate, which is right on average. */
-uint64_t source_rest(const struct source *source, const struct counter_reading *reading);
 
 void source_close(struct source *source);
 

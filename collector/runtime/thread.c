@@ -7,6 +7,7 @@
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/signal_stacks.h"
 #include "collector/runtime/slabs.h"
+#include "collector/runtime/source_rest.h"
 
 #include <errno.h>
 #include <linux/prctl.h>

@@ -21,11 +21,8 @@ static json_t *run_with(struct checker *checker, const char *title, const char *
 {
     g_autofree char *obstacle = plan_obstacle(checker->machine, name),
                     *flags = g_strconcat("--strict -h ", name, NULL);
-    if (obstacle)
-        checker_say("lacks", title, "%s", obstacle);
-    return obstacle
-               ? NULL
-               : checker_run(checker, (struct run_request){title, flags, loop, .reports = reports});
+    return checker_run_unless(checker, obstacle,
+                              (struct run_request){title, flags, loop, .reports = reports});
 }
 
 /* The function has one instruction that causes the event. A sample may be marked as in doubt, but

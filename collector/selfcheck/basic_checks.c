@@ -5,12 +5,9 @@ static void check_faults(struct checker *checker)
 {
     const char *title = "page faults";
     g_autofree char *obstacle = plan_obstacle(checker->machine, "page-faults");
-    g_autoptr(json_t) result =
-        obstacle ? NULL
-                 : checker_run(checker, (struct run_request){title, "-h page-faults,1", "faults",
-                                                             .reports = "-data"});
-    if (obstacle)
-        checker_say("lacks", title, "%s", obstacle);
+    g_autoptr(json_t) result = checker_run_unless(
+        checker, obstacle,
+        (struct run_request){title, "-h page-faults,1", "faults", .reports = "-data"});
     if (!result)
         return;
     const double in_code = function_amount(result, "touch_pages", "exclusive", "page-faults"),
@@ -25,12 +22,9 @@ static void check_watchpoints(struct checker *checker)
 {
     const char *title = "watchpoints";
     g_autofree char *obstacle = plan_watch_obstacle(checker->machine);
-    g_autoptr(json_t) result =
-        obstacle ? NULL
-                 : checker_run(checker, (struct run_request){title, "--strict -h watch:watched",
-                                                             .loop = "writes"});
-    if (obstacle)
-        checker_say("lacks", title, "%s", obstacle);
+    g_autoptr(json_t) result = checker_run_unless(
+        checker, obstacle,
+        (struct run_request){title, "--strict -h watch:watched", .loop = "writes"});
     if (!result)
         return;
     const double writes = function_amount(result, "write_watched", "exclusive", "watch:watched");

@@ -108,6 +108,15 @@ json_t *checker_run(struct checker *checker, struct run_request request)
     return result;
 }
 
+json_t *checker_run_unless(struct checker *checker, const char *obstacle,
+                           struct run_request request)
+{
+    if (!obstacle)
+        return checker_run(checker, request);
+    checker_say("lacks", request.title, "%s", obstacle);
+    return NULL;
+}
+
 json_t *member_at(const json_t *json, const char *path)
 {
     g_auto(GStrv) keys = g_strsplit(path, " ", -1);

@@ -24,6 +24,10 @@ struct run_request {
 /* The analyzer's JSON, with the loop's own as "known". NULL, once that is reported as a failure. */
 json_t *checker_run(struct checker *checker, struct run_request request);
 
+/* The same, unless there is an `obstacle`, which is then reported as something lacking. */
+json_t *checker_run_unless(struct checker *checker, const char *obstacle,
+                           struct run_request request);
+
 void checker_judge(struct checker *checker, bool is_right, const char *title, const char *format,
                    ...) G_GNUC_PRINTF(4, 5);
 

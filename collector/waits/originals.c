@@ -8,11 +8,8 @@ void *_Atomic real_functions[WAITING_FUNCTION_COUNT];
 
 void *real_resolve(enum waiting_function function)
 {
-    void *const restarting = restarts_wrapper_of(names[function]), *const found =
-                                                                       restarting
-                                                                           ? restarting
-                                                                           : symbol_after_ours(
-                                                                                 names[function]);
+    void *const restarting = restarts_wrapper_of(names[function]);
+    void *const found = restarting ? restarting : symbol_after_ours(names[function]);
     real_functions[function] = found;
     return found;
 }

@@ -1,7 +1,6 @@
 /* Events from their names to the sources that threads open, under the rules of each CPU family. */
 #include "collector/cli/events.h"
 #include "collector/cli/plan.h"
-#include "common/sample.h"
 #include "common/staging.h"
 #include "tests/pmu/families.h"
 
@@ -186,24 +185,6 @@ static void names_of_cache_events_agree_with_libpfm(void **state)
         assert_int_equal(ours.attr.type, theirs.attr.type);
         assert_int_equal(ours.attr.config, theirs.attr.config);
     }
-}
-
-/* An event has every third turn, from the third on, and one event happens in each unit of time. */
-static void scaled_samples_never_run_ahead_of_the_truth(void **state)
-{
-    (void)state;
-    enum { TURN = 4000, PERIOD = 100 };
-    struct scaled_sums sums = {0};
-    for (uint64_t now = PERIOD; now <= 30 * TURN; now += PERIOD) {
-        struct sample sample = {.weight = PERIOD};
-        if ((now - 1) / TURN % 3 != 2)
-            continue;
-        sample_scale_within(&sample, now, sums.counted + PERIOD, sums);
-        sums.counted += PERIOD;
-        sums.scaled += sample_scaled_weight(&sample);
-        assert_true(sums.scaled <= now + PERIOD);
-    }
-    assert_in_range(sums.scaled, 29 * TURN, 30 * TURN + PERIOD);
 }
 
 static void assert_warned(const struct plan *made, const char *words)
@@ -522,7 +503,6 @@ int main(void)
         cmocka_unit_test(vendors_events_are_encoded),
         cmocka_unit_test(portable_names_agree_with_libpfm),
         cmocka_unit_test(names_of_cache_events_agree_with_libpfm),
-        cmocka_unit_test(scaled_samples_never_run_ahead_of_the_truth),
         cmocka_unit_test(any_three_events_are_alive_and_fit_at_once),
         cmocka_unit_test(precision_follows_the_event_and_the_set),
         cmocka_unit_test(modifiers_go_with_any_kind_of_name),

@@ -165,6 +165,7 @@ void counters_end_process(struct thread *exiting)
         if (other == exiting || !other->is_taken || !other->is_sampling)
             continue;
         write_thread(&exiting->writer, &other->writer.thread);
+        sources_take_others_readings(other->sources, runtime.source_count);
         end_thread(exiting, other);
     }
     thread_update_name(exiting);

@@ -72,13 +72,23 @@ static int route_signal(int fd, pid_t tid)
     return (int)-result;
 }
 
+static atomic_bool are_rings_kept;
+
+void sources_keep_rings(void)
+{
+    are_rings_kept = true;
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
 static void unmap_event(struct source *source)
 {
-    if (source->ring.header)
-        SYS(SYS_munmap, source->ring.header, mapped_size(source));
-    if (source->companion)
-        SYS(SYS_munmap, source->companion, runtime.page_size);
+    void *const header = source->ring.header, *const companion = source->companion;
     source->ring.header = source->companion = NULL;
+    atomic_thread_fence(memory_order_seq_cst); /* so a reader sees no header, or we see it */
+    if (header && !are_rings_kept)
+        SYS(SYS_munmap, header, mapped_size(source));
+    if (companion)
+        SYS(SYS_munmap, companion, runtime.page_size);
 }
 
 /* Opens the event, stopped, in the place of any earlier one. Returns its descriptor or a negative
@@ -110,6 +120,7 @@ static int open_event(struct source *source, uint64_t period)
     source->companion = companion;
     source->ring =
         (struct ring){(void *)pages, pages + page, mapped_size(source) - page, attr.sample_type};
+    atomic_thread_fence(memory_order_release); /* for source_rest.c, in an exiting thread */
     source->base = source->last;
     source->has_final = false;
     return fd;
@@ -346,7 +357,7 @@ static void weigh_counter(struct source *source, const struct ring_record *recor
                           struct source_event *event)
 {
     const struct source_settings *settings = source->settings;
-    const struct counter_reading reading = source_since_start(source, record->reading);
+    const struct counter_reading reading = readings_add(source->base, record->reading);
     struct sample *sample = &event->sample;
     sample->weight = !settings->is_ibs      ? reading.count - source->last.count
                      : source->first_period ? source->first_period
@@ -432,7 +443,7 @@ bool source_read(const struct source *source, struct counter_reading *reading)
     if (!source->ring.header || !is_still_ours(source, fd) ||
         SYS(SYS_read, fd, &own, sizeof own) != sizeof own)
         return false;
-    *reading = source_since_start(source, own);
+    *reading = readings_add(source->base, own);
     return true;
 }
 
@@ -484,4 +495,5 @@ void source_forget(struct source *source)
         mapping_budget_return();
     }
     source->ring.header = source->companion = NULL;
+    are_rings_kept = false;
 }

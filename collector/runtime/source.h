@@ -55,13 +55,12 @@ bool source_next(struct source *source, struct source_event *event);
 /* Lengthens the period of a source that our own handler keeps overflowing. False if it cannot. */
 bool source_back_off(struct source *source);
 
-/* A reading of the present event, as one of the source's whole life. */
-static inline struct counter_reading source_since_start(const struct source *source,
-                                                        struct counter_reading own)
+/* With its `base`, a reading of the present event becomes one of the source's whole life. */
+static inline struct counter_reading readings_add(struct counter_reading a,
+                                                  struct counter_reading b)
 {
-    return (struct counter_reading){source->base.count + own.count,
-                                    source->base.time_enabled + own.time_enabled,
-                                    source->base.time_running + own.time_running};
+    return (struct counter_reading){a.count + b.count, a.time_enabled + b.time_enabled,
+                                    a.time_running + b.time_running};
 }
 
 /* False without a descriptor. Any thread may call it. */
@@ -74,6 +73,9 @@ void source_pause(struct source *source);
 
 /* Runs a paused or closed one again, with a new mean period. Returns 0 or an error number. */
 int source_resume(struct source *source, uint64_t mean_period);
+
+/* From now on no thread unmaps a ring, so the exiting one can read their headers. */
+void sources_keep_rings(void);
 
 /* In a forked child, which inherits the descriptor but not the ring. */
 void source_forget(struct source *source);

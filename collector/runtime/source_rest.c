@@ -7,13 +7,21 @@
 
 enum { HEADER_TRIES = 100 };
 
+static bool needs_final_reading(const struct source *source)
+{
+    return source->ring.header && source->fd < 0 && is_hardware_event(&source->settings->attr);
+}
+
 /* The kernel notes an event's count and times in its ring's header as the thread gets or leaves a
  * processor. While the event is on a counter that user code may read, the count there is a part. */
-static void read_header(struct source *source)
+static void read_header(struct source *source, int most_tries)
 {
-    const volatile struct perf_event_mmap_page *page = source->ring.header;
-    const int most = SYS(SYS_gettid) == source->tid ? 1 : HEADER_TRIES; /* for it to leave */
-    for (int tries = 0; tries < most && !source->has_final; tries++) {
+    /* First, since a running thread may replace the event: an old base only gives too little. */
+    const struct counter_reading base = source->base;
+    atomic_thread_fence(memory_order_acquire);
+    const volatile struct perf_event_mmap_page *page =
+        __atomic_load_n(&source->ring.header, __ATOMIC_ACQUIRE);
+    for (int tries = 0; page && tries < most_tries && !source->has_final; tries++) {
         if (tries)
             SYS(SYS_sched_yield);
         const uint32_t version = page->lock;
@@ -22,16 +30,11 @@ static void read_header(struct source *source)
                                               page->time_running};
         const bool is_whole = !page->index && version % 2 == 0;
         atomic_thread_fence(memory_order_acquire);
-        source->final = source_since_start(source, noted);
+        source->final = readings_add(base, noted);
         source->has_final = is_whole && page->lock == version;
     }
     if (source->final.time_enabled < source->last.time_enabled)
         source->final = source->last;
-}
-
-static bool needs_final_reading(const struct source *source)
-{
-    return source->ring.header && source->fd < 0 && is_hardware_event(&source->settings->attr);
 }
 
 struct source_list {
@@ -42,8 +45,16 @@ static void read_headers(void *state)
 {
     const struct source_list *list = state;
     for (struct source *source = list->first; source < list->end; source++)
+        if (needs_final_reading(source)) /* again and again, until its thread has left */
+            read_header(source, SYS(SYS_gettid) == source->tid ? 1 : HEADER_TRIES);
+}
+
+void sources_take_others_readings(struct source *sources, uint32_t count)
+{
+    sources_keep_rings();
+    for (struct source *source = sources; source < sources + count; source++)
         if (needs_final_reading(source))
-            read_header(source);
+            read_header(source, 1);
 }
 
 void sources_take_final_readings(struct source *sources, uint32_t count)

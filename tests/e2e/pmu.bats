@@ -143,6 +143,10 @@ check_family() {
 @test "threads that are still there at the exit keep their last counts" {
     count icelake -h "$USUAL" ./counted pool 20
     assert_totals "$USUAL"
+    ulimit -n 1024
+    count icelake -h "$USUAL" ./counted pool 200 100
+    assert_totals cache-misses 0.05
+    assert_quiet
 }
 
 # A thread's error is under half a period, which over 200 threads is 1% of the total.

@@ -2,8 +2,8 @@
  *   counted split [ROUNDS]   3:1 in heavy and light, moving between the processors
  *   counted threads COUNT [PAGES]  brief threads that are all alive at once
  *   counted relay COUNT [PAGES]    the same, one after the other
+ *   counted pool COUNT [PAGES]     the first again, but they are still there at the exit
  *   counted stays COUNT      long stays on each processor
- *   counted pool COUNT       the same, but they are still there at the exit
  *   counted deep             faults under stacks that make the handler fault too
  * It prints the kernel's counts as JSON. */
 #include <linux/perf_event.h>
@@ -111,6 +111,8 @@ static void *brief(void *unused)
     spin(pages_each < 1000 ? 1000000 : 5000000);
     nanoseconds += read_clock(clock);
     faults += faults_so_far() - earlier;
+    if (stays) /* a software event notes its count as the thread wakes, not as it parks */
+        usleep(100);
     pthread_barrier_wait(&barrier);
     while (stays)
         pause();

@@ -132,7 +132,9 @@ static long call_until_done(word_function *function, enum manner manner, const l
     const int former_errno = errno;
     for (;;) {
         const struct interruptions before = interruptions;
+        interruptions.is_in_wrapper = true;
         const long result = function(word[0], word[1], word[2], word[3], word[4], word[5], word[6]);
+        interruptions.is_in_wrapper = false;
         if (__builtin_expect(interruptions.by_counters == before.by_counters, true))
             return result;
         const bool has_failed =
@@ -190,40 +192,9 @@ static long restart_sigtimedwait(WORDS)
     return call_until_done(below.sigtimedwait, SETS_ERRNO, (long[]){a, b, c, d, e, f, g});
 }
 
-static bool is_never_restarted(long number)
-{
-    /* Younger than some headers, and the same on every architecture. */
-    enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449 };
-    switch (number) {
-#if defined(__x86_64__)
-    case SYS_poll:
-    case SYS_select:
-    case SYS_epoll_wait:
-#endif
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_epoll_pwait:
-    case EPOLL_PWAIT2:
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_futex:
-    case FUTEX_WAITV:
-    case SYS_io_getevents:
-    case SYS_io_pgetevents:
-    case IO_URING_ENTER:
-    case SYS_rt_sigtimedwait:
-    case SYS_read:
-    case SYS_write:
-    case SYS_getrandom:
-        return true;
-    default:
-        return false;
-    }
-}
-
 static long restart_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (!is_never_restarted(number)) /* a tail call, since a clone may change stacks */
+    if (!is_repeatable_call(number)) /* a tail call, since a clone may change stacks */
         return below.syscall(number, a, b, c, d, e, f);
     const enum manner manner = number == SYS_read        ? READS
                                : number == SYS_write     ? WRITES

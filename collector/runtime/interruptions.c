@@ -1,6 +1,7 @@
 #include "collector/runtime/interruptions.h"
 
 #include "collector/runtime/memory.h"
+#include "common/unwind/registers.h"
 
 #include <errno.h>
 
@@ -10,32 +11,74 @@ THREAD_LOCAL volatile struct interruptions interruptions;
 
 static signal_handler *_Atomic handlers[NSIG];
 
-void interruptions_note(const ucontext_t *context)
+static long result_in(const ucontext_t *context)
 {
 #if defined(__x86_64__)
-    const greg_t *registers = context->uc_mcontext.gregs;
-    const bool follows_call = registers[REG_RCX] == registers[REG_RIP]; /* as `syscall` leaves it */
-    const long result = registers[REG_RAX];
+    return context->uc_mcontext.gregs[REG_RAX];
 #else
-    const uint32_t supervisor_call = 0xd4000001;
-    const long result = (long)context->uc_mcontext.regs[0];
-    uint32_t previous = 0;
-    const bool follows_call =
-        (result == -EINTR || (result > 0 && result <= INT32_MAX)) &&
-        memory_read(context->uc_mcontext.pc - sizeof previous, &previous, sizeof previous) &&
-        previous == supervisor_call;
+    return (long)context->uc_mcontext.regs[0];
 #endif
-    if (follows_call) {
-        interruptions.result = result;
-        interruptions.by_counters++;
-    }
+}
+
+/* One that has failed with EINTR, or may have moved some bytes. */
+static bool follows_call(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    const uint16_t instruction = 0x050f;
+    uint16_t previous = 0;
+    const greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_RCX] != registers[REG_RIP]) /* as `syscall` leaves it */
+        return false;
+#else
+    const uint32_t instruction = 0xd4000001;
+    uint32_t previous = 0;
+#endif
+    const long result = result_in(context);
+    return (result == -EINTR || (result > 0 && result <= INT32_MAX)) &&
+           memory_read(context_pc(context) - sizeof previous, &previous, sizeof previous) &&
+           previous == instruction;
+}
+
+bool interruptions_note(const ucontext_t *context)
+{
+    if (!follows_call(context))
+        return false;
+    interruptions.result = result_in(context);
+    interruptions.by_counters++;
+    /* Our signal may come just as a handler returns to a call that it has ended. x86-64 has a
+     * register in which to mark such a call. */
+#if defined(__x86_64__)
+    const bool is_ours = true;
+#else
+    const bool is_ours = !interruptions.by_program;
+#endif
+    return is_ours && interruptions.result == -EINTR && !interruptions.is_in_wrapper;
+}
+
+void interruptions_note_program(ucontext_t *context)
+{
+    interruptions.by_program++;
+#if defined(__x86_64__)
+    if (runtime.has_hardware_counters && context && result_in(context) == -EINTR &&
+        follows_call(context))
+        context->uc_mcontext.gregs[REG_RCX] = 0;
+#else
+    (void)context;
+#endif
 }
 
 /* A tail call, so the handler finds the stack as the kernel left it. */
 static void enter_handler(int number, siginfo_t *info, void *context)
 {
-    interruptions.by_program++;
+    /* Whoever chains handlers may pass no context. The kernel's follows the return address. */
+    const bool is_from_kernel = context == (void **)__builtin_frame_address(0) + 2;
+    interruptions_note_program(is_from_kernel ? context : NULL);
     handlers[number](number, info, context);
+}
+
+bool interruptions_would_see(const void *installed)
+{
+    return installed == enter_handler;
 }
 
 void *interruptions_disguise(int number, void *handler)

@@ -3,7 +3,7 @@
  * A hardware counter interrupts some instructions after it overflows, by when the thread may have
  * entered the kernel. Our signal is then pending in the call, before it has begun to wait. The
  * kernel restarts most calls after a handler, but not sleeps, polls or a transfer that is partly
- * done. The wrappers in collector/restarts do that. */
+ * done. The wrappers in collector/restarts do that, and rewind.h does it where there is none. */
 #pragma once
 
 #include "collector/runtime/runtime.h"
@@ -12,12 +12,30 @@ struct interruptions {
     uint32_t by_program; /* its handlers that have run */
     uint32_t by_counters;
     long result; /* of the system call that the last of those came at the end of */
+    bool is_in_wrapper;
 };
 
 extern THREAD_LOCAL volatile struct interruptions interruptions;
 
-/* In the handler, for a signal from a perf event. */
-void interruptions_note(const ucontext_t *context);
+/* In the handler, for a signal from a perf event. Returns whether it alone has made a call fail,
+ * and no wrapper will repeat that. */
+bool interruptions_note(const ucontext_t *context);
+
+/* Before a handler of the program's runs. `context` may be NULL. */
+void interruptions_note_program(ucontext_t *context);
+
+/* Whether a system call has done nothing if it fails with EINTR, and returns once, to the same
+ * stack and thread-local storage. */
+static inline bool is_repeatable_call(long number)
+{
+    enum { CLONE3 = 435 }; /* younger than some headers */
+#if defined(__x86_64__)
+    if (number == SYS_fork || number == SYS_vfork || number == SYS_arch_prctl)
+        return false;
+#endif
+    return number != SYS_close && number != SYS_clone && number != CLONE3 &&
+           number != SYS_rt_sigreturn && number != SYS_restart_syscall;
+}
 
 /* Whether, since `before`, a counter's signal has come with that result and no handler of the
  * program's has run. If one has, the call would have been cut short without us too. */
@@ -30,6 +48,9 @@ static inline bool interruptions_are_ours(const struct interruptions *before, lo
 /* What to install in place of a handler of the program's, so that it is counted. That is the
  * handler itself in a process without hardware counters. */
 void *interruptions_disguise(int number, void *handler);
+
+/* Whether that is our disguise. */
+bool interruptions_would_see(const void *installed);
 
 /* The handler that was last disguised for the signal. */
 void *interruptions_handler_of(int number);

@@ -4,6 +4,7 @@
 #include "collector/runtime/interruptions.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/repeats.h"
+#include "collector/runtime/rewind.h"
 
 enum {
     HANDLER_STACK_SIZE = 96 * 1024,
@@ -339,7 +340,8 @@ static void break_feedback(struct visit *visit)
 
 struct signal {
     const siginfo_t *info;
-    const ucontext_t *context;
+    ucontext_t *context;
+    bool has_failed_a_call;
 };
 
 static void handle(void *argument)
@@ -370,6 +372,8 @@ static void handle(void *argument)
     if (visit.self_caused)
         break_feedback(&visit);
     watch_turns_take(thread, visit.now);
+    if (signal->has_failed_a_call)
+        rewind_interrupted_call(signal->context, find_code(&visit.target, visit.pc, false));
     thread->last_signal_pc = visit.pc;
     thread->last_signal_time = visit.now;
     if (runtime.has_hardware_counters)
@@ -396,8 +400,9 @@ bool sampler_run_on_own_stack(const struct thread *thread, void (*function)(void
 void sampler_handle(const siginfo_t *info, ucontext_t *context)
 {
     const struct thread *thread = current_thread;
-    if (runtime.has_hardware_counters && sampler_sent(info) && !cpu_timer_sent(info))
-        interruptions_note(context);
+    const bool has_failed_a_call = runtime.has_hardware_counters && sampler_sent(info) &&
+                                   !cpu_timer_sent(info) && interruptions_note(context);
     if (thread && thread->is_sampling && runtime_is_recording())
-        sampler_run_on_own_stack(thread, handle, &(struct signal){info, context});
+        sampler_run_on_own_stack(thread, handle,
+                                 &(struct signal){info, context, has_failed_a_call});
 }

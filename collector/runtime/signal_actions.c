@@ -85,7 +85,7 @@ static void run_program_handler(struct shared_signal *signal, siginfo_t *info, u
         return;
     const uint64_t own = action.flags & SA_NODEFER ? 0 : signal_bit(signal->number);
     signals_restore(*mask_word(&context->uc_sigmask) | (action.mask & ~bits_to_open) | own);
-    interruptions.by_program++;
+    interruptions_note_program(context);
     ((void (*)(int, siginfo_t *, void *))action.handler)(signal->number, info, context);
 }
 
@@ -121,6 +121,24 @@ static void install_ours(const struct shared_signal *signal)
                                               : on_toggle_signal,
                                .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
                                .mask = UINT64_MAX});
+}
+
+bool signal_actions_may_explain(ucontext_t *context)
+{
+    enum { GLIBC_CANCEL = 32, GLIBC_SET_ID = 33 };
+    uint64_t waiting = 0;
+    SYS(SYS_rt_sigpending, &waiting, sizeof waiting);
+    waiting &= ~*mask_word(&context->uc_sigmask);
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action action = {0};
+        SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+        const bool is_seen = interruptions_would_see(action.handler) || number == GLIBC_CANCEL ||
+                             number == GLIBC_SET_ID;
+        if (is_handler(action.handler) && !shared_of(number) &&
+            (!is_seen || waiting & signal_bit(number)))
+            return true;
+    }
+    return false;
 }
 
 void signal_actions_take_over(void)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <ucontext.h>
 
 /* Call once at start. Not for signal handlers. */
 void signal_actions_take_over(void);
@@ -17,3 +18,7 @@ void signal_actions_after_yield(void);
 
 /* Stands in for the system call rt_sigaction. False if that is to be made after all. */
 bool signal_actions_take_raw(int number, const void *action, void *old, int *error);
+
+/* In our handler: whether a signal of the program's may have ended the call that `context` follows.
+ * One is waiting, or has a handler whose runs interruptions.h does not see. */
+bool signal_actions_may_explain(ucontext_t *context);

@@ -139,10 +139,11 @@ static void check_sleeps(struct checker *checker)
     g_autoptr(json_t) result = checker_run(
         checker, (struct run_request){title, "--strict -h cycles,200003", .loop = "sleeps"});
     if (result)
-        checker_judge(checker, number_at(result, "known cut_short") == 0, title,
-                      "%.0f of %d cut short; of as many that go around libc, %.0f",
-                      number_at(result, "known cut_short"), SLEEPS,
-                      number_at(result, "known raw_cut_short"));
+        checker_judge(
+            checker,
+            number_at(result, "known cut_short") + number_at(result, "known raw_cut_short") == 0,
+            title, "%.0f of %d cut short; of as many that go around libc, %.0f",
+            number_at(result, "known cut_short"), SLEEPS, number_at(result, "known raw_cut_short"));
 }
 
 bool check_totals(struct checker *checker)

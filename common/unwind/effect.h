@@ -38,9 +38,14 @@ struct effect {
     uint32_t move_count;
     uint32_t clobbered; /* registers given values that are not tracked, after the moves */
     uint32_t used;      /* some of those that it reads or writes, other than to save them */
-    bool is_padding;    /* fills the space before an aligned label */
-    bool is_switch;     /* an indirect jump in the form that jump tables have */
-    bool is_entry_mark; /* marks a place that may be called indirectly */
+    /* What it puts in the lower half of the one register that it clobbers. */
+    struct move narrow_move;
+    bool has_narrow_move;
+    bool has_other_store; /* it may write memory, other than by its moves */
+    bool is_partial;      /* it may write registers that are not listed */
+    bool is_padding;      /* fills the space before an aligned label */
+    bool is_switch;       /* an indirect jump in the form that jump tables have */
+    bool is_entry_mark;   /* marks a place that may be called indirectly */
 };
 
 #if defined(__x86_64__)
@@ -74,6 +79,13 @@ bool is_signal_return(const struct span *code, uint64_t address);
 static inline bool effect_falls_through(const struct effect *effect)
 {
     return effect->flow == FLOW_NEXT || effect->flow == FLOW_BRANCH || effect->flow == FLOW_CALL;
+}
+
+static inline void effect_set_narrow_move(struct effect *effect, enum move_kind kind, uint32_t reg,
+                                          uint32_t base, int64_t offset)
+{
+    effect->narrow_move = (struct move){kind, (uint8_t)reg, (uint8_t)base, offset};
+    effect->has_narrow_move = true;
 }
 
 static inline void effect_add_move(struct effect *effect, enum move_kind kind, uint32_t reg,

@@ -141,6 +141,34 @@ static void describe_arithmetic(uint32_t word, struct effect *effect)
     }
 }
 
+static void describe_narrow_move(uint32_t word, struct effect *effect)
+{
+    const uint32_t reg = field(word, 0, 5), first = field(word, 5, 5), second = field(word, 16, 5);
+    if (reg == ZERO_REGISTER)
+        return;
+    if ((word & 0xffe0ffe0) == 0x2a0003e0 && second != ZERO_REGISTER) /* mov */
+        effect_set_narrow_move(effect, MOVE_ADD, reg, second, 0);
+    else if (((word & 0xfffffc00) == 0x93407c00) && first != ZERO_REGISTER) /* sxtw */
+        effect_set_narrow_move(effect, MOVE_ADD, reg, first, 0);
+    else if ((word & 0xffe00000) == 0x52800000) /* movz */
+        effect_set_narrow_move(effect, MOVE_CONSTANT, reg, 0, field(word, 5, 16));
+    else if ((word & 0x7fffffe0) == 0x2a1f03e0) /* mov from the zero register */
+        effect_set_narrow_move(effect, MOVE_CONSTANT, reg, 0, 0);
+    else if ((word & 0xffc00000) == 0xb9400000 ||
+             (word & 0xffc00000) == 0xb9800000) /* ldr, ldrsw */
+        effect_set_narrow_move(effect, MOVE_LOAD, reg, first, (int64_t)field(word, 10, 12) * 4);
+}
+
+/* Whether all that it writes is decoded here: it is no vector, atomic or system instruction. */
+static bool is_plain(uint32_t word, const struct effect *effect)
+{
+    const bool is_single = (word & 0x3a000000) == 0x38000000;
+    return effect->flow != FLOW_NEXT || effect->is_padding || effect->is_entry_mark ||
+           (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000 ||
+           (word & 0x3a000000) == 0x28000000 ||
+           (is_single && (field(word, 24, 1) || !field(word, 21, 1) || field(word, 10, 2) == 2));
+}
+
 static uint32_t word_at(const struct span *code, uint64_t address)
 {
     struct cursor bytes = cursor_at(code, address);
@@ -181,6 +209,7 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
         describe_jump(code, address, word, effect);
     } else if ((word & 0x0a000000) == 0x08000000) {
         describe_memory(word, effect);
+        effect->has_other_store = !field(word, 22, 1) || field(word, 26, 1);
     } else if ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000) {
         describe_arithmetic(word, effect);
     } else if ((word & 0xffa0f800) == 0x04205000) { /* addvl, addpl */
@@ -188,6 +217,8 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
     } else if ((word & 0x7f27fc00) == 0x1e260000) { /* fmov to a general register */
         clobber(effect, field(word, 0, 5));
     }
+    describe_narrow_move(word, effect);
+    effect->is_partial = !is_plain(word, effect);
     return true;
 }
 

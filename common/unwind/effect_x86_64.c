@@ -91,17 +91,18 @@ static bool describe_moves(ZydisMnemonic mnemonic, const ZydisDecodedOperand *op
     const uint32_t reg = register_operand(to);
     switch (mnemonic) {
     case ZYDIS_MNEMONIC_PUSHFQ:
+        effect->has_other_store = true;
         return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, -8);
     case ZYDIS_MNEMONIC_POPFQ:
         return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 8);
     case ZYDIS_MNEMONIC_PUSH:
-        add_move(effect, MOVE_STORE, reg, REGISTER_SP, -8);
+        effect->has_other_store = !add_move(effect, MOVE_STORE, reg, REGISTER_SP, -8);
         return add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, -8);
     case ZYDIS_MNEMONIC_POP:
         if (reg == REGISTER_SP)
             return add_move(effect, MOVE_LOAD, reg, reg, 0);
         add_move(effect, MOVE_ADD, REGISTER_SP, REGISTER_SP, 8);
-        add_move(effect, MOVE_LOAD, reg, REGISTER_SP, -8);
+        effect->is_partial = !add_move(effect, MOVE_LOAD, reg, REGISTER_SP, -8);
         return true;
     case ZYDIS_MNEMONIC_ENTER:
         add_move(effect, MOVE_STORE, REGISTER_FP, REGISTER_SP, -8);
@@ -127,11 +128,41 @@ static bool describe_moves(ZydisMnemonic mnemonic, const ZydisDecodedOperand *op
     }
 }
 
+static uint32_t wide_register(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size >= 32
+               ? enclosing_register(operand->reg.value)
+               : NO_REGISTER;
+}
+
+static void describe_narrow_move(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operands,
+                                 struct effect *effect)
+{
+    const bool is_copy = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
+                         mnemonic == ZYDIS_MNEMONIC_CDQE;
+    const ZydisDecodedOperand *from = &operands[1];
+    const uint32_t reg =
+        is_copy || mnemonic == ZYDIS_MNEMONIC_XOR ? wide_register(&operands[0]) : NO_REGISTER;
+    if (reg == NO_REGISTER)
+        return;
+    if (!is_copy) {
+        if (wide_register(from) == reg)
+            effect_set_narrow_move(effect, MOVE_CONSTANT, reg, 0, 0);
+    } else if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        effect_set_narrow_move(effect, MOVE_CONSTANT, reg, 0, from->imm.value.s);
+    } else if (wide_register(from) != NO_REGISTER) {
+        effect_set_narrow_move(effect, MOVE_ADD, reg, wide_register(from), 0);
+    } else if (memory_base(from) != NO_REGISTER) {
+        effect_set_narrow_move(effect, MOVE_LOAD, reg, memory_base(from), from->mem.disp.value);
+    }
+}
+
 static void describe_operand(const ZydisDecodedOperand *operand, struct effect *effect)
 {
     const bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
     if (!is_register && operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
         return;
+    effect->has_other_store |= !is_register && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     const uint32_t reg = enclosing_register(is_register ? operand->reg.value : operand->mem.base);
     if (reg == NO_REGISTER)
         return;
@@ -220,6 +251,8 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
         .target = is_direct ? address + instruction.length + instruction.raw.imm[0].value.u : 0,
         .is_padding = instruction.mnemonic == ZYDIS_MNEMONIC_NOP ||
                       instruction.mnemonic == ZYDIS_MNEMONIC_INT3,
+        .is_partial = instruction.mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
+                      instruction.meta.category == ZYDIS_CATEGORY_INTERRUPT,
         .is_entry_mark = instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
     if (effect->flow != FLOW_NEXT)
         describe_jump(code, address, &instruction, operands, effect);
@@ -227,6 +260,7 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
         return true;
     for (uint8_t i = 0; i < instruction.operand_count && !effect->is_padding; i++)
         describe_operand(&operands[i], effect);
+    describe_narrow_move(instruction.mnemonic, operands, effect);
     return true;
 }
 

@@ -260,3 +260,11 @@ check_family() {
         assert_json '[.functions[], .objects[] | select(.name | test("Unknown|stacktally|restart"))] == []'
     done
 }
+
+@test "nor does it cut short libc's own calls, or those that go around libc" {
+    require_stand_in --skid
+    for level in -O0 -O2 -Os; do
+        compile pmu/unwrapped.c "$level"
+        run -0 timeout 100 stand_in --skid zen4 collect -q -O run.er -h cycles,100003 ./unwrapped 2000
+    done
+}

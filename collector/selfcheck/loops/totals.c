@@ -94,7 +94,7 @@ void run_threads(void)
     plain_count_end(&counting);
 }
 
-/* A call that goes around libc shows how often the others have had to be restarted. */
+/* A call that goes around libc is restarted in another way than the rest. */
 void run_sleeps(void)
 {
     const struct timespec moment = {0, 1000};

@@ -1,0 +1,200 @@
+#include "collector/runtime/lost_input.h"
+
+#include "collector/runtime/memory.h"
+#include "common/unwind/effect.h"
+
+enum {
+    MOST_STEPS = 32, /* backwards, in one function */
+    LARGEST_FUNCTION = 1 << 18,
+    LARGEST_FRAME = 4096, /* beyond, the frame pointer is taken for a mere variable */
+    REGISTER_RESULT = 0,
+};
+
+#if defined(__x86_64__)
+enum { CHANGED_BY_CALL = 0x805 /* rax, rcx and r11 */, RED_ZONE = 128 };
+#else
+enum { CHANGED_BY_CALL = 0x1, RED_ZONE = 0 };
+#endif
+
+/* The instructions that surely ran just before some place. */
+struct approach {
+    uint64_t addresses[MOST_STEPS]; /* a ring */
+    uint32_t count;                 /* of all that were put there */
+    uint64_t entry;                 /* of the function */
+    uint64_t last_label;            /* the highest place that one of its own jumps leads to */
+    /* The registers that hold an address at each of its indirect jumps. In any other, such a jump
+     * could bring a value to a label that we cannot see. */
+    uint32_t traceable;
+};
+
+static bool read_approach(const struct code_object *object, uint64_t place,
+                          struct approach *approach)
+{
+    const struct span *text = code_object_text(object, place);
+    struct frame_description function;
+    if (!text || !eh_frame_find(&object->index, &object->frames, place, &function) ||
+        function.end - function.start > LARGEST_FUNCTION)
+        return false;
+    *approach = (struct approach){.entry = function.start, .traceable = UINT32_MAX};
+    bool has_met_place = false;
+    uint32_t just_used = 0;
+    struct effect effect;
+    for (uint64_t at = function.start; at < function.end; at += effect.length) {
+        if (!effect_at(text, at, &effect))
+            return false;
+        has_met_place |= at == place;
+        if (at < place)
+            approach->addresses[approach->count++ % MOST_STEPS] = at;
+        if ((effect.flow == FLOW_JUMP || effect.flow == FLOW_BRANCH) && effect.target <= place &&
+            effect.target > approach->last_label)
+            approach->last_label = effect.target;
+        if (effect.flow == FLOW_INDIRECT_JUMP)
+            approach->traceable &= just_used;
+        just_used = effect.used;
+    }
+    return has_met_place;
+}
+
+/* The machine, as far as it can be taken back. The input is what `wanted` then held, plus `added`.
+ */
+struct trace {
+    struct registers registers;
+    uint64_t highest_store; /* since then */
+    uint32_t wanted;
+    uint64_t added, mask;
+    enum { SEARCHING, FOUND, LOST } state;
+    uint64_t value; /* once found */
+};
+
+static bool is_known(const struct trace *trace, uint32_t reg)
+{
+    return trace->registers.known & REGISTER_BIT(reg);
+}
+
+/* A word of the stack, which no other thread changes. */
+static bool read_slot(struct trace *trace, const struct move *load, size_t size)
+{
+    const uint64_t base = trace->registers.value[load->base];
+    const uint64_t address = base + (uint64_t)load->offset;
+    return is_known(trace, load->base) && is_known(trace, REGISTER_SP) &&
+           (load->base == REGISTER_SP || load->base == REGISTER_FP) &&
+           base - trace->registers.value[REGISTER_SP] < LARGEST_FRAME &&
+           address > trace->highest_store && memory_read(address, &trace->value, size);
+}
+
+static void note_store(struct trace *trace, uint32_t base, int64_t offset)
+{
+    const uint64_t last = is_known(trace, base) ? trace->registers.value[base] + (uint64_t)offset +
+                                                      sizeof(uint64_t) - 1
+                                                : UINT64_MAX;
+    trace->highest_store = last > trace->highest_store ? last : trace->highest_store;
+}
+
+static void undo_move(struct trace *trace, const struct move *move, bool is_narrow)
+{
+    struct registers *registers = &trace->registers;
+    const uint64_t offset = (uint64_t)move->offset;
+    if (move->kind == MOVE_STORE) {
+        note_store(trace, move->base, move->offset);
+        return;
+    }
+    if (move->kind == MOVE_ADD && move->base == move->reg && !is_narrow)
+        registers->value[move->reg] -= offset;
+    else
+        registers->known &= ~REGISTER_BIT(move->reg);
+    if (move->reg != trace->wanted || trace->state != SEARCHING)
+        return;
+    trace->mask &= is_narrow ? UINT32_MAX : UINT64_MAX;
+    if (move->kind == MOVE_ADD) {
+        trace->wanted = move->base;
+        trace->added += offset;
+    } else if (move->kind == MOVE_CONSTANT) {
+        trace->value = offset;
+        trace->state = FOUND;
+    } else {
+        const size_t size = is_narrow ? sizeof(uint32_t) : sizeof(uint64_t);
+        trace->state = move->kind == MOVE_LOAD && read_slot(trace, move, size) ? FOUND : LOST;
+    }
+}
+
+static void undo(struct trace *trace, const struct effect *effect)
+{
+    if (effect->has_narrow_move) {
+        undo_move(trace, &effect->narrow_move, true);
+    } else if (effect->is_partial || effect->clobbered & REGISTER_BIT(trace->wanted) ||
+               (effect->flow != FLOW_NEXT && effect->flow != FLOW_BRANCH)) {
+        trace->state = LOST;
+    } else {
+        trace->registers.known &= ~effect->clobbered;
+        trace->highest_store = effect->has_other_store ? UINT64_MAX : trace->highest_store;
+        for (uint32_t i = effect->move_count; i--;)
+            undo_move(trace, &effect->moves[i], false);
+    }
+    if (trace->state == SEARCHING && is_known(trace, trace->wanted)) {
+        trace->value = trace->registers.value[trace->wanted];
+        trace->state = FOUND;
+    }
+}
+
+/* From the instruction at `place`. If it is still searching then, it has come to `*entry`. */
+static void trace_back(const struct code_object *object, uint64_t place, struct trace *trace,
+                       uint64_t *entry)
+{
+    struct approach approach;
+    if (!read_approach(object, place, &approach)) {
+        trace->state = LOST;
+        return;
+    }
+    const struct span *text = code_object_text(object, place);
+    uint64_t at = place;
+    for (uint32_t steps = 1; trace->state == SEARCHING && at > approach.entry; steps++) {
+        const bool is_sure = steps <= MOST_STEPS && at > approach.last_label &&
+                             approach.traceable & REGISTER_BIT(trace->wanted);
+        at = approach.addresses[(approach.count - steps) % MOST_STEPS];
+        struct effect effect;
+        if (is_sure && effect_at(text, at, &effect))
+            undo(trace, &effect);
+        else
+            trace->state = LOST;
+    }
+    /* A function's cold part lies elsewhere, and may jump to any place in it. */
+    const uint64_t first = trace->state == SEARCHING ? at : at + 1;
+    if (trace->state != LOST &&
+        (first <= approach.last_label || find_transfer(text, FLOW_JUMP, first, place)))
+        trace->state = LOST;
+    *entry = approach.entry;
+}
+
+/* From a function's entry to the call of it, which must be direct. Returns its place, or 0. */
+static uint64_t undo_call(const struct code_object *object, struct trace *trace, uint64_t entry)
+{
+    uint64_t next = 0;
+#if defined(__x86_64__)
+    enum { DIRECT_CALL_SIZE = 5 };
+    if (is_known(trace, REGISTER_SP))
+        memory_read(trace->registers.value[REGISTER_SP], &next, sizeof next);
+    note_store(trace, REGISTER_SP, 0);
+    trace->registers.value[REGISTER_SP] += CALL_PUSHES;
+#else
+    enum { DIRECT_CALL_SIZE = 4 };
+    if (is_known(trace, REGISTER_LINK))
+        next = trace->registers.value[REGISTER_LINK];
+    trace->registers.known &= ~REGISTER_BIT(REGISTER_LINK);
+#endif
+    const struct span *text = code_object_text(object, next - 1);
+    return text && direct_callee(text, next) == entry ? next - DIRECT_CALL_SIZE : 0;
+}
+
+bool lost_input_find(const struct code_object *object, const struct registers *registers,
+                     uint64_t *input)
+{
+    struct trace trace = {.registers = *registers, .wanted = REGISTER_RESULT, .mask = UINT64_MAX};
+    trace.registers.known &= ~(uint32_t)CHANGED_BY_CALL;
+    note_store(&trace, REGISTER_SP, -RED_ZONE - (int64_t)sizeof(uint64_t)); /* a signal frame */
+    uint64_t entry = 0;
+    trace_back(object, registers->pc - SYSTEM_CALL_SIZE, &trace, &entry);
+    if (trace.state == SEARCHING) /* glibc makes many of its calls in one function, from 2.41 */
+        trace_back(object, undo_call(object, &trace, entry), &trace, &entry);
+    *input = (trace.value + trace.added) & trace.mask;
+    return trace.state == FOUND;
+}

@@ -25,6 +25,8 @@ setup_file() {
         "$PROGRAMS/unwind/guest-job" .
     CC=aarch64-linux-gnu-gcc compile unwind/split.c
     CC=aarch64-linux-gnu-gcc compile unwind/clock.c
+    CC=aarch64-linux-gnu-gcc compile pmu/parked.c
+    CC=aarch64-linux-gnu-gcc compile pmu/unwrapped.c
     CC=aarch64-linux-gnu-gcc compile unwind/split.c -o split-bare -fomit-frame-pointer \
         -fno-asynchronous-unwind-tables -fno-unwind-tables
     "$PROGRAMS/unwind/build-shapes" gcc aarch64-linux-gnu-gcc
@@ -76,6 +78,19 @@ shows_split() {
     run -0 --separate-stderr analyzer -json -overview crowd.er
     assert_json ".overview | (.multiplexed | length == 9), (.totals[.multiplexed[]] /
         (75e6 * $INSTRUCTIONS_PER_ROUND) | near(1; 0.05))"
+}
+
+@test "threads that are asleep at the exit count as much without a descriptor as with one" {
+    ended parked64 0
+    [[ ! -s parked64.err || $(<parked64.err) != *warning* ]]
+    local known
+    known=$(analyzer -json -overview parked4096.er | jq .overview.totals.instructions)
+    run -0 analyzer -json -overview parked64.er
+    assert_json ".overview.totals.instructions / $known | near(1; 0.03)"
+}
+
+@test "overflows cut no call short that goes around libc" {
+    ended unwrapped 0
 }
 
 @test "the self-check passes, on real counters" {

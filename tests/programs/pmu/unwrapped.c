@@ -61,7 +61,7 @@ static KEPT void call_inline(void)
         struct timespec limit = brief;
         EXPECT(call(SYS_nanosleep, (long)&brief, 0, 0, 0) == 0);
         EXPECT(call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&brief, 0) == 0);
-        EXPECT(call(SYS_ppoll, 0, 0, (long)&limit, 0) == 0);
+        EXPECT(call(SYS_ppoll, (long)&(struct pollfd){-1, 0, 0}, 1, (long)&limit, 0) == 0);
     }
 }
 
@@ -73,10 +73,10 @@ static void call_by_number(void)
         EXPECT(syscall(SYS_recvfrom, fd, &byte, 1, 0, NULL, NULL) < 0 && errno == EAGAIN);
 }
 
-/* Each makes the call nanosleep(time, NULL). What stands before its instruction would make another,
- * which fails with EINVAL or EFAULT. */
-long after_label(const void *time), after_cold_part(const void *time),
-    after_table(const void *time), after_reuse(const void *time);
+/* Each makes the call nanosleep(time, NULL). The first does it as glibc 2.41 would. In the others,
+ * what stands before the instruction would make another call, which fails with EINVAL or EFAULT. */
+long through_callee(const void *time), after_label(const void *time),
+    after_cold_part(const void *time), after_table(const void *time), after_reuse(const void *time);
 #define BEGIN(name) ".type " #name ", %function\n" #name ": .cfi_startproc\n"
 #define END "ret\n.cfi_endproc\n"
 // clang-format off
@@ -84,6 +84,8 @@ long after_label(const void *time), after_cold_part(const void *time),
 #define RIGHT "xor %esi, %esi\nmov $35, %eax\n"
 #define WRONG_THEN(label) "mov $230, %eax\n" label ": syscall\n"
 __asm__(".pushsection .text\n"
+        BEGIN(shuffle) "mov %rsi, %rax\nxor %esi, %esi\nmov %rdi, 8(%rsp)\nsyscall\n" END
+        BEGIN(through_callee) "push $35\npush %rdi\nmov 8(%rsp), %rsi\ncall shuffle\nadd $16, %rsp\n" END
         BEGIN(after_label) RIGHT "jmp 1f\n" WRONG_THEN("1") END
         BEGIN(after_table) RIGHT "lea 1f(%rip), %rcx\njmp *%rcx\n" WRONG_THEN("1") END
         BEGIN(after_reuse) "push $35\npop %rax\npush $230\npop %rsi\nxor %esi, %esi\nsyscall\n" END
@@ -93,6 +95,8 @@ __asm__(".pushsection .text\n"
 #define RIGHT "mov x1, #0\nmov x8, #101\n"
 #define WRONG_THEN(label) "mov x0, #1\n" label ": svc 0\n"
 __asm__(".pushsection .text\n"
+        BEGIN(shuffle) "mov x0, x1\n" RIGHT "svc 0\n" END
+        BEGIN(through_callee) "stp x30, x0, [sp, #-16]!\nldr x1, [sp, #8]\nbl shuffle\nldr x30, [sp], #16\n" END
         BEGIN(after_label) RIGHT "b 1f\n" WRONG_THEN("1") END
         BEGIN(after_table) RIGHT "adr x3, 1f\nbr x3\n" WRONG_THEN("1") END
         BEGIN(after_reuse) RIGHT "str x0, [sp, #-16]!\nldr x0, [sp]\nstr wzr, [sp]\nsvc 0\nadd sp, sp, #16\n" END
@@ -101,9 +105,11 @@ __asm__(".pushsection .text\n"
 #endif
 // clang-format on
 
-static void mislead(void)
+static void call_in_assembly(void)
 {
     long (*const ways[])(const void *) = {after_label, after_cold_part, after_table, after_reuse};
+    for (int round = 0; round < rounds; round++)
+        EXPECT(through_callee(&brief) == 0);
     for (int round = 0; round < 4 * rounds; round++) {
         const long result = ways[round % 4](&brief);
         if (result && result != -EINTR)
@@ -111,33 +117,32 @@ static void mislead(void)
     }
 }
 
-static volatile sig_atomic_t has_come_in_call;
+static volatile sig_atomic_t has_ended_call;
 
-/* Whether it has ended the call, as far as the kernel's context tells. */
 static void on_alarm(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
 #if defined(__x86_64__)
-    has_come_in_call = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] == -EINTR;
+    has_ended_call = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] == -EINTR;
 #else
-    has_come_in_call = ((ucontext_t *)context)->uc_mcontext.regs[0] == (unsigned long)-EINTR;
+    has_ended_call = ((ucontext_t *)context)->uc_mcontext.regs[0] == (unsigned long)-EINTR;
 #endif
 }
 
+/* An alarm may come before the call, if the thread is held up. But a sleep that has lasted until
+ * the alarm, as its rest shows, must not begin again. */
 static KEPT void be_interrupted(void)
 {
-    const struct timespec long_enough = {0, 20000000};
-    int missed = 0;
+    enum { ALARM_US = 300, SLEEP_NS = 100000000 };
+    const struct timespec whole = {0, SLEEP_NS};
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO}, NULL);
     for (int round = 0; round < rounds; round++) {
-        has_come_in_call = 0;
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL);
-        const long result = call(SYS_nanosleep, (long)&long_enough, 0, 0, 0);
-        EXPECT(!has_come_in_call || result == -EINTR);
-        missed += result == 0;
+        struct timespec rest = whole;
+        has_ended_call = 0;
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, ALARM_US}}, NULL);
+        if (call(SYS_nanosleep, (long)&whole, (long)&rest, 0, 0) != -EINTR)
+            EXPECT(!has_ended_call && SLEEP_NS - rest.tv_nsec < ALARM_US * 1000);
     }
-    /* An alarm comes before the call only if the thread is held up for all of its delay. */
-    EXPECT(missed <= rounds / 50);
 }
 
 int main(int argc, char **argv)
@@ -150,7 +155,7 @@ int main(int argc, char **argv)
     pthread_create(&thread, NULL, read_through_libc, NULL); /* libc now takes another path */
     call_by_number();
     pthread_join(thread, NULL);
-    mislead();
+    call_in_assembly();
     be_interrupted();
     puts("ok");
 }

@@ -50,24 +50,36 @@ const char *links_import(struct links *links, const struct elf_file *file, uint6
     return g_hash_table_lookup(links->imports, GSIZE_TO_POINTER(slot));
 }
 
-/* A name with several versions could be any of them. */
+struct export
+{
+    uint64_t address;
+    bool is_chooser;
+};
+
+/* A name with several versions could be any of them. Only the newest is chosen at run time. */
 static void add_export(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
                        void *exports)
 {
     (void)unit;
-    void *address =
-             GELF_ST_TYPE(symbol->st_info) == STT_FUNC ? GSIZE_TO_POINTER(symbol->st_value) : NULL,
-         *other;
-    if (g_hash_table_lookup_extended(exports, name, NULL, &other) && other != address)
-        address = NULL;
-    if (GELF_ST_BIND(symbol->st_info) != STB_LOCAL)
-        g_hash_table_insert(exports, (char *)name, address);
+    const bool is_chooser = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+    struct export new = {
+        is_chooser || GELF_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol->st_value : 0, is_chooser};
+    const struct export *other = g_hash_table_lookup(exports, name);
+    if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL || (other && other->is_chooser && !is_chooser))
+        return;
+    if (other && other->address != new.address && other->is_chooser == is_chooser)
+        new.address = 0;
+    g_hash_table_insert(exports, (char *)name, g_memdup2(&new, sizeof new));
 }
 
-uint64_t links_export(struct links *links, const struct elf_file *file, const char *name)
+uint64_t links_export(struct links *links, const struct elf_file *file, const char *name,
+                      bool *is_chooser)
 {
     if (!links->exports)
         elf_file_visit_symbols(file, add_export,
-                               links->exports = g_hash_table_new(g_str_hash, g_str_equal));
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(links->exports, name));
+                               links->exports =
+                                   g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free));
+    const struct export *found = g_hash_table_lookup(links->exports, name);
+    *is_chooser = found && found->is_chooser;
+    return found ? found->address : 0;
 }

@@ -17,5 +17,7 @@ void links_clear(struct links *links);
 /* The name that fills the slot, or NULL. */
 const char *links_import(struct links *links, const struct elf_file *file, uint64_t slot);
 
-/* The address of the function of that name; 0 if there is none, or one is chosen at run time. */
-uint64_t links_export(struct links *links, const struct elf_file *file, const char *name);
+/* The address of the function of that name, or 0. If `*is_chooser`, that is the code which chooses
+ * the function at run time. */
+uint64_t links_export(struct links *links, const struct elf_file *file, const char *name,
+                      bool *is_chooser);

@@ -164,9 +164,15 @@ struct mended mend_stack(struct mender *mender, const struct image *image, uint6
         if (!past.has_no_call || !outer || frames[outer - 1] == GUESS_MARK)
             return (struct mended){depth - 1, SITE_UNCERTAIN_CALLER};
         const struct function_code *code;
+        const struct code_place callee = frame;
         frame = code_place_of(image, frames[outer - 1] - 1, time);
-        if (calls(mender, frame.location.object, instruction_at(frame, &code), event))
+        const struct instruction *call = instruction_at(frame, &code);
+        if (calls(mender, frame.location.object, call, event))
             return (struct mended){outer, SITE_TOTAL}; /* it has jumped on since */
+        /* The call may have gone to another function first, which jumped on. That one has left no
+         * trace of its own calls, and the event may have been in any of them. */
+        if (!callee.function || !calls(mender, frame.location.object, call, callee))
+            return (struct mended){depth - 1, SITE_UNCERTAIN_CALLER};
         if (frame.function == event.function)
             return (struct mended){outer - 1, SITE_TOTAL}; /* it has made a call since */
         outer--;

@@ -133,8 +133,10 @@ static void add_walked_copy(struct building *stack, struct transcribed_event *ev
                            .capacity = MAX_STACK_DEPTH - stack->depth};
     if ((is_exact || event->is_precise) && event->attr.type != PERF_TYPE_BREAKPOINT &&
         copy_registers(copy).pc == recorded->ip)
-        walk_late_copy(copy, (struct late_sample){first_user_entry(copy->chain), is_exact},
-                       &event->late, find_code, stack->scene, &walked);
+        walk_late_copy(copy,
+                       (struct late_sample){first_user_entry(copy->chain), is_exact, &event->late,
+                                            &stack->scene->transcriber->known_calls},
+                       find_code, stack->scene, &walked);
     else
         walk_copy(copy, find_code, stack->scene, &walked);
     if (walked.status == WALK_TRUNCATED && !cursor_left(&copy->bytes))

@@ -37,6 +37,8 @@ struct transcriber {
     struct later_memory *later; /* if set, completes stacks that go on past their copies */
     GHashTable *events_by_id;   /* if set, finds the members of groups whose leader reads them */
 
+    struct known_calls known_calls;
+
     /* What could not be used. */
     uint64_t lost_records;  /* for want of room in a ring */
     uint64_t lost_samples;  /* by the hardware */

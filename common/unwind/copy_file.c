@@ -154,9 +154,10 @@ const char *code_object_import(const struct code_object *object, uint64_t slot)
     return links_import(&object->file->links, object->file->elf, slot - object->bias);
 }
 
-uint64_t code_object_export(const struct code_object *object, const char *name)
+uint64_t code_object_export(const struct code_object *object, const char *name, bool *is_chooser)
 {
-    const uint64_t address = links_export(&object->file->links, object->file->elf, name);
+    const uint64_t address =
+        links_export(&object->file->links, object->file->elf, name, is_chooser);
     return address ? address + object->bias : 0;
 }
 

@@ -3,25 +3,22 @@
  * For a precise event the kernel replaces the PC by that of the event. The other registers are
  * those of the interrupt, some instructions later; or, depending on the CPU and the kernel, those
  * that the CPU saved just after the event. A recording does not say which, so both are tried, and a
- * walk counts only if its calls lead to its frames. */
+ * walk counts only if its calls lead to its frames. The memory is always the interrupt's, so a
+ * return address that the thread may have replaced by then needs more proof. */
 #pragma once
 
+#include "common/unwind/copy_evidence.h"
+#include "common/unwind/copy_known.h"
 #include "common/unwind/copy_walk.h"
 
-/* What an event's earlier samples have shown. Zero is nothing. */
-struct late_evidence {
-    int32_t
-        for_interrupt; /* how many more fitted the interrupt's PC alone than the event's alone */
-    uint32_t tried, failed; /* walks from the event's PC */
-};
-
 struct late_sample {
-    uint64_t interrupted_pc; /* from the call chain, or 0: perf's dwarf mode leaves it out */
-    bool has_retired;        /* the PC is the event's own instruction, and not the next */
+    uint64_t interrupted_pc;        /* from the call chain, or 0: perf's dwarf mode leaves it out */
+    bool has_retired;               /* the PC is the event's own instruction, and not the next */
+    struct late_evidence *evidence; /* of its event */
+    struct known_calls *known;
 };
 
 /* As walk_copy. The stack is that of the event or of the interrupt. If neither can be had, it is
  * the event's PC under a GUESS_MARK. */
-void walk_late_copy(const struct stack_copy *copy, struct late_sample sample,
-                    struct late_evidence *evidence, code_finder *find, void *context,
-                    struct stack *stack);
+void walk_late_copy(const struct stack_copy *copy, struct late_sample sample, code_finder *find,
+                    void *context, struct stack *stack);

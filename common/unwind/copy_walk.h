@@ -16,7 +16,7 @@ struct code_object *code_file_place(const struct code_file *code, uint64_t bias,
 
 /* As in imports.h, with the addresses of an object that code_file_place gave. */
 const char *code_object_import(const struct code_object *object, uint64_t slot);
-uint64_t code_object_export(const struct code_object *object, const char *name);
+uint64_t code_object_export(const struct code_object *object, const char *name, bool *is_chooser);
 
 /* Reads the process's memory as it is by now, some time after the sample. */
 struct later_memory {

@@ -63,14 +63,32 @@ assert_no_false_claim() {
     assert_no_false_claim
 }
 
-# Some 2.5% are marked, so of 600 that is 15, give or take 4.
-@test "registers from just after the event give its own stack, with or without a call chain" {
-    step --way after,dwarf 600 "${SQLITE[@]}"
-    judge after-1.data after-4.data dwarf-1.data
-    assert_json '.[] | .wrong <= 1 and .at_event + .later >= 0.93 * .samples' verdicts.json
-    # Later, the event's frame is often gone. One stack in a thousand is then wrong.
-    judge {after,dwarf}-{16,64}.data
-    assert_json '.[] | .wrong <= 5 and .at_event / .samples > (if .recording < "b" then 0.45 else 0.07 end)' verdicts.json
+# assert_shares RECORDING:LEAST...: each has that share of true stacks. The bounds are four standard
+# errors of 1,000 samples below what docs/counters.md gives, and leave 3% for the first samples,
+# which have no evidence to go by. Up to one in 1,000 is wrong, so five is beyond chance.
+assert_shares() {
+    local pair
+    for pair; do
+        judge "${pair%:*}.data"
+        assert_json ".[] | .wrong <= 5 and .at_event + .later >= ${pair#*:} * .samples" verdicts.json
+    done
+}
+
+@test "without the interrupt's PC or its registers, a stack is the event's own or is marked" {
+    step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"
+    assert_shares after-{1,4}:0.95 after-16:0.74 after-64:0.32 dwarf-1:0.92 dwarf-4:0.76 \
+        dwarf-16:0.51 dwarf-64:0.34 dwarf-after-{1,4}:0.92 dwarf-after-16:0.76 dwarf-after-64:0.41
+}
+
+@test "in a recursion through pointers, frames of different moments are not put together" {
+    compile pmu/trees.c
+    step --way late,after,dwarf 1000 ./trees
+    judge late-*.data
+    assert_true_stacks
+    assert_shares after-1:0.97 after-{4,16,64}:0 dwarf-1:0.85 dwarf-{4,16,64}:0
+    step --via runtime 1200 collect -q -O stepped.er -h cycles ./trees
+    judge stepped.er
+    assert_true_stacks
 }
 
 @test "the next instruction is corrected to the true one, or marked" {

@@ -63,9 +63,8 @@ assert_no_false_claim() {
     assert_no_false_claim
 }
 
-# assert_shares RECORDING:LEAST...: each has that share of true stacks. The bounds are four standard
-# errors of 1,000 samples below what docs/counters.md gives, and leave 3% for the first samples,
-# which have no evidence to go by. Up to one in 1,000 is wrong, so five is beyond chance.
+# assert_shares RECORDING:LEAST...: each has that share of true stacks. Up to one in 1,000 is wrong,
+# so more than five are beyond chance.
 assert_shares() {
     local pair
     for pair; do
@@ -74,10 +73,12 @@ assert_shares() {
     done
 }
 
+# The bounds are four standard errors below the lowest figure in docs/counters.md. At a delay of 64
+# the share hangs on the estimate of the delay, so only a collapse is caught.
 @test "without the interrupt's PC or its registers, a stack is the event's own or is marked" {
     step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"
-    assert_shares after-{1,4}:0.95 after-16:0.74 after-64:0.32 dwarf-1:0.92 dwarf-4:0.76 \
-        dwarf-16:0.51 dwarf-64:0.34 dwarf-after-{1,4}:0.92 dwarf-after-16:0.76 dwarf-after-64:0.41
+    assert_shares after-{1,4}:0.97 after-16:0.73 dwarf-1:0.94 dwarf-4:0.78 dwarf-16:0.5 \
+        dwarf-after-{1,4}:0.94 dwarf-after-16:0.73 {after,dwarf,dwarf-after}-64:0.2
 }
 
 @test "in a recursion through pointers, frames of different moments are not put together" {

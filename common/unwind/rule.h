@@ -29,6 +29,7 @@ enum rule_kind {
     RULE_SIGNAL,    /* the caller was interrupted, and its registers are in a signal frame */
     RULE_COMPLEX,   /* the tables hold something that does not fit here */
     RULE_FORGED,    /* as RULE_TABLE, for a return address that follows no call */
+    RULE_LANDING,   /* as RULE_TABLE, but see landing.h */
     RULE_SWITCH,    /* the caller may be on another stack: the walk stops, as truncated */
 };
 

@@ -3,6 +3,7 @@
 #include "common/unwind/code_rule.h"
 #include "common/unwind/effect.h"
 #include "common/unwind/full_step.h"
+#include "common/unwind/landing.h"
 #include "common/unwind/mended_rule.h"
 #include "common/unwind/rule_cache.h"
 #include "common/unwind/tableless.h"
@@ -10,7 +11,7 @@
 enum {
     ENTRY_CODE_SIZE = 112, /* the loader's entry code has no tables, and is shorter than this */
     MAX_HIDDEN_FRAMES = 1024,
-    MAX_LANDING_DEPTH = 4,
+    NEAR_LEAF = 4, /* frames */
     MAX_PREFETCHED = 96,
 };
 
@@ -29,9 +30,7 @@ struct walk {
     bool has_guessed;
     bool has_analysed, has_scanned;
     struct checkpoint checkpoint; /* only tables lead from there to the current frame */
-    /* What a second try does otherwise. */
-    bool prefers_frame_pointer; /* the first went astray after code analysis */
-    bool seeks_landing;         /* the first failed near its leaf */
+    bool prefers_frame_pointer;   /* in a second try: the first went astray after code analysis */
 };
 
 static inline __attribute__((always_inline)) bool locate(struct location location, uint64_t cfa,
@@ -91,8 +90,12 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
     if ((!has_table || description.is_signal_frame) &&
         (is_signal_return(text, pc) || is_signal_return(text, pc - SIGNAL_RETURN_CALL)))
         return (struct rule){.kind = RULE_SIGNAL};
-    if (has_table)
-        return mended_rule(&description, text, pc, pc != lookup);
+    if (has_table) {
+        struct rule rule = mended_rule(&description, text, pc, pc != lookup);
+        if (rule.kind == RULE_TABLE && may_be_landing(&description, text, lookup))
+            rule.kind = RULE_LANDING;
+        return rule;
+    }
     if (object->entry_point && lookup - object->entry_point < ENTRY_CODE_SIZE)
         return (struct rule){.kind = RULE_OUTERMOST};
     return code_rule(text, pc, pc != lookup);
@@ -191,7 +194,8 @@ static inline struct rule enter_frame(struct walk *walk, uint64_t lookup)
 
 static bool is_compact_table(const struct rule *rule)
 {
-    return rule->kind == RULE_TABLE || rule->kind == RULE_PLAIN || rule->kind == RULE_FORGED;
+    return rule->kind == RULE_TABLE || rule->kind == RULE_PLAIN || rule->kind == RULE_FORGED ||
+           rule->kind == RULE_LANDING;
 }
 
 static bool is_same_frame(const struct registers *a, const struct registers *b)
@@ -379,19 +383,6 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
     registers->known = needed;
 }
 
-/* To land an exception, libgcc overwrites its own return address with the handler's, while the
- * frames in between are still on the stack. The handler's rule then yields nonsense. */
-static bool step_past_landing(struct walk *walk, const struct rule *rule, struct stack *stack)
-{
-    struct registers caller = *walk->registers;
-    if (walk->was_interrupted || stack->depth > MAX_LANDING_DEPTH ||
-        !rule_apply(rule, walk->target, &caller) || caller.pc == walk->target->fiber_exit ||
-        walk->target->find_code(walk->target, caller.pc - 1, false) || !scan_and_mark(walk, stack))
-        return false;
-    walk->checkpoint = (struct checkpoint){*walk->registers, false};
-    return true;
-}
-
 static bool follows_no_call(const struct rule *rule)
 {
     return rule->kind == RULE_SIGNAL || rule->kind == RULE_FORGED;
@@ -421,18 +412,21 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
             return WALK_TRUNCATED;
 
         const bool is_compact = is_compact_table(&rule);
-        if (is_compact && walk->seeks_landing && step_past_landing(walk, &rule, stack))
-            continue;
         if (is_compact && apply(&rule, target, registers))
             walk->was_interrupted = false;
         else if (!step_slowly(walk, rule, lookup, stack))
             return target->has_run_out ? WALK_TRUNCATED : WALK_FAILED;
+        if (rule.kind == RULE_LANDING) {
+            follow_landing(target, &rule, sp, registers);
+            walk->was_interrupted = is_about_to_land(&rule);
+            walk->checkpoint = (struct checkpoint){*registers, walk->was_interrupted};
+        }
         /* Code that starts a thread or a fiber may mark its end by a null return address. */
         if (!registers->pc)
             return is_compact && !walk->has_guessed ? WALK_WHOLE : WALK_FAILED;
         if (registers->value[REGISTER_SP] == sp && registers->pc == pc)
             return WALK_FAILED;
-        if (is_compact && !walk->seeks_landing)
+        if (is_compact && !walk->was_interrupted)
             climb_plain_frames(walk, stack);
     }
     return WALK_FAILED;
@@ -454,19 +448,18 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
                         .checkpoint = {start, true}};
     stack->depth = 0;
     enum walk_status status = walk_frames(&walk, stack);
-    const bool ended_near_leaf = !walk.has_guessed && stack->depth <= MAX_LANDING_DEPTH;
+    const bool ended_near_leaf = !walk.has_guessed && stack->depth <= NEAR_LEAF;
     /* A wrong rule may also lead out of a copy, as if the stack were too deep. */
     const bool went_astray =
         status == WALK_FAILED || walk.has_scanned ||
         (target->has_run_out && walk.has_analysed && (walk.has_guessed || ended_near_leaf));
-    if (went_astray && (walk.has_analysed || ended_near_leaf)) {
+    if (went_astray && walk.has_analysed) {
         *registers = start;
         walk = (struct walk){.target = target,
                              .registers = registers,
                              .was_interrupted = true,
                              .checkpoint = {start, true},
-                             .prefers_frame_pointer = walk.has_analysed,
-                             .seeks_landing = ended_near_leaf};
+                             .prefers_frame_pointer = true};
         stack->depth = 0;
         status = walk_frames(&walk, stack);
     }

@@ -71,6 +71,20 @@ compare_with_libunwind() {
     assert_leaf_stacks '<Guessed-caller>;for_libunwind'
 }
 
+# About 20 of each run's 3,000 samples fall while libgcc overwrites its saved registers.
+@test "an exception keeps its callers while it lands" {
+    require_architecture x86_64
+    require_perf_events
+    for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
+        compile runtime/corpus/cxx_throw.cc "$flag"
+        for way in -q --outside; do
+            record "$way" -p 0.1 ./cxx_throw
+            analyzer -folded run.er | grep -E 'throw_from|_Unwind_' >stacks
+            run ! grep -v ';start_thread;[^;]*;worker;hot_cxx_throw;' stacks
+        done
+    done
+}
+
 @test "generated code keeps its native callers, and what a scan finds is not shown as one" {
     build_unusual
     check_generated_code

@@ -11,6 +11,28 @@ THREAD_LOCAL volatile struct interruptions interruptions;
 
 static signal_handler *_Atomic handlers[NSIG];
 
+bool is_repeatable_call(long number)
+{
+    /* Younger than some headers, and the same on every architecture. */
+    enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449 };
+    // clang-format off
+    static const uint16_t repeatable[] = {
+#if defined(__x86_64__)
+        SYS_pause, SYS_poll, SYS_select, SYS_epoll_wait,
+#endif
+        SYS_nanosleep, SYS_clock_nanosleep, SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, EPOLL_PWAIT2,
+        SYS_futex, FUTEX_WAITV, SYS_rt_sigtimedwait, SYS_rt_sigsuspend, SYS_io_getevents,
+        SYS_io_pgetevents, IO_URING_ENTER, SYS_msgrcv, SYS_msgsnd, SYS_semop, SYS_semtimedop,
+        SYS_read, SYS_readv, SYS_write, SYS_writev, SYS_accept, SYS_accept4, SYS_connect,
+        SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_sendto, SYS_sendmsg, SYS_sendmmsg,
+        SYS_sendfile, SYS_splice, SYS_getrandom, SYS_fallocate, SYS_ioctl};
+    // clang-format on
+    for (size_t i = 0; i < COUNT_OF(repeatable); i++)
+        if (repeatable[i] == number)
+            return true;
+    return false;
+}
+
 static long result_in(const ucontext_t *context)
 {
 #if defined(__x86_64__)
@@ -34,9 +56,11 @@ static bool follows_call(const ucontext_t *context)
     uint32_t previous = 0;
 #endif
     const long result = result_in(context);
+    /* A confined program may be killed for our look at its code. */
     return (result == -EINTR || (result > 0 && result <= INT32_MAX)) &&
-           memory_read(context_pc(context) - sizeof previous, &previous, sizeof previous) &&
-           previous == instruction;
+           (runtime.has_retired ||
+            (memory_read(context_pc(context) - sizeof previous, &previous, sizeof previous) &&
+             previous == instruction));
 }
 
 bool interruptions_note(const ucontext_t *context)
@@ -58,9 +82,10 @@ bool interruptions_note(const ucontext_t *context)
 void interruptions_note_program(ucontext_t *context)
 {
     interruptions.by_program++;
+    interruptions.is_in_wrapper = false; /* it may jump out */
 #if defined(__x86_64__)
-    if (runtime.has_hardware_counters && context && result_in(context) == -EINTR &&
-        follows_call(context))
+    if (runtime.has_hardware_counters && !runtime.has_retired && context &&
+        result_in(context) == -EINTR && follows_call(context))
         context->uc_mcontext.gregs[REG_RCX] = 0;
 #else
     (void)context;

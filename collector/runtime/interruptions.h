@@ -24,18 +24,9 @@ bool interruptions_note(const ucontext_t *context);
 /* Before a handler of the program's runs. `context` may be NULL. */
 void interruptions_note_program(ucontext_t *context);
 
-/* Whether a system call has done nothing if it fails with EINTR, and returns once, to the same
- * stack and thread-local storage. */
-static inline bool is_repeatable_call(long number)
-{
-    enum { CLONE3 = 435 }; /* younger than some headers */
-#if defined(__x86_64__)
-    if (number == SYS_fork || number == SYS_vfork || number == SYS_arch_prctl)
-        return false;
-#endif
-    return number != SYS_close && number != SYS_clone && number != CLONE3 &&
-           number != SYS_rt_sigreturn && number != SYS_restart_syscall;
-}
+/* Whether a system call can fail with EINTR in spite of SA_RESTART, and is then meant to be made
+ * again. */
+bool is_repeatable_call(long number);
 
 /* Whether, since `before`, a counter's signal has come with that result and no handler of the
  * program's has run. If one has, the call would have been cut short without us too. */

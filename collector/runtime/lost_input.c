@@ -7,26 +7,27 @@ enum {
     MOST_STEPS = 32, /* backwards, in one function */
     LARGEST_FUNCTION = 1 << 18,
     LARGEST_FRAME = 4096, /* beyond, the frame pointer is taken for a mere variable */
+    REMEMBERED = 64,
     REGISTER_RESULT = 0,
 };
 
+/* NEAR is how far a jump may come from that find_transfer does not see. On aarch64 such a one could
+ * come from further, but no compiler lets it leave its function. There, a thread that stands after
+ * a call may also have jumped to that place. */
 #if defined(__x86_64__)
-enum { CHANGED_BY_CALL = 0x805 /* rax, rcx and r11 */, RED_ZONE = 128 };
+enum { CHANGED_BY_CALL = 0x805 /* rax, rcx and r11 */, RED_ZONE = 128, NEAR = 256, AFTER_CALL = 0 };
 #else
-enum { CHANGED_BY_CALL = 0x1, RED_ZONE = 0 };
+enum { CHANGED_BY_CALL = 0x1, RED_ZONE = 0, NEAR = 1024, AFTER_CALL = SYSTEM_CALL_SIZE };
 #endif
 
-/* The instructions that surely ran just before some place. */
+/* The instructions that lie just before some place. */
 struct approach {
     uint64_t addresses[MOST_STEPS]; /* a ring */
     uint32_t count;                 /* of all that were put there */
     uint64_t entry;                 /* of the function */
-    uint64_t last_label;            /* the highest place that one of its own jumps leads to */
-    /* The registers that hold an address at each of its indirect jumps. In any other, such a jump
-     * could bring a value to a label that we cannot see. */
-    uint32_t traceable;
 };
 
+/* False if the function has an indirect jump, which could lead to any of them. */
 static bool read_approach(const struct code_object *object, uint64_t place,
                           struct approach *approach)
 {
@@ -35,24 +36,57 @@ static bool read_approach(const struct code_object *object, uint64_t place,
     if (!text || !eh_frame_find(&object->index, &object->frames, place, &function) ||
         function.end - function.start > LARGEST_FUNCTION)
         return false;
-    *approach = (struct approach){.entry = function.start, .traceable = UINT32_MAX};
+    *approach = (struct approach){.entry = function.start};
     bool has_met_place = false;
-    uint32_t just_used = 0;
     struct effect effect;
     for (uint64_t at = function.start; at < function.end; at += effect.length) {
-        if (!effect_at(text, at, &effect))
+        if (!effect_at(text, at, &effect) || effect.flow == FLOW_INDIRECT_JUMP)
             return false;
         has_met_place |= at == place;
         if (at < place)
             approach->addresses[approach->count++ % MOST_STEPS] = at;
-        if ((effect.flow == FLOW_JUMP || effect.flow == FLOW_BRANCH) && effect.target <= place &&
-            effect.target > approach->last_label)
-            approach->last_label = effect.target;
-        if (effect.flow == FLOW_INDIRECT_JUMP)
-            approach->traceable &= just_used;
-        just_used = effect.used;
     }
     return has_met_place;
+}
+
+/* Whether one of the functions around `last` may jump to a place from `first` to there. */
+static bool has_near_jump(const struct code_object *object, uint64_t first, uint64_t last)
+{
+    const struct span *text = code_object_text(object, first);
+    struct frame_description function;
+    struct effect effect;
+    for (uint64_t at = first - NEAR; at < last + NEAR;) {
+        if (!eh_frame_find(&object->index, &object->frames, at, &function)) {
+            at += INSTRUCTION_ALIGNMENT;
+            continue;
+        }
+        if (function.end - function.start > LARGEST_FUNCTION)
+            return true;
+        for (at = function.start; at < function.end; at += effect.length)
+            if (!effect_at(text, at, &effect))
+                effect.length = INSTRUCTION_ALIGNMENT;
+            else if (effect.flow != FLOW_CALL && effect.target - first <= last - first)
+                return true;
+    }
+    return false;
+}
+
+/* Whether any direct jump or call leads to a place from `first` to `last`. No call counts that
+ * leads to `entry`. To look at all the code is slow, so the places that have none are remembered.
+ */
+static bool has_other_way_in(const struct code_object *object, uint64_t first, uint64_t last,
+                             uint64_t entry)
+{
+    static _Atomic uint64_t cleared[REMEMBERED];
+    const uint64_t key = mix64(mix64(mix64(object->identity) ^ first) ^ last);
+    const struct span *text = code_object_text(object, first);
+    if (cleared[key % REMEMBERED] == key)
+        return false;
+    if (has_near_jump(object, first, last) || find_transfer(text, FLOW_JUMP, first, last) ||
+        find_transfer(text, FLOW_CALL, first + (first == entry), last))
+        return true;
+    cleared[key % REMEMBERED] = key;
+    return false;
 }
 
 /* The machine, as far as it can be taken back. The input is what `wanted` then held, plus `added`.
@@ -136,9 +170,10 @@ static void undo(struct trace *trace, const struct effect *effect)
     }
 }
 
-/* From the instruction at `place`. If it is still searching then, it has come to `*entry`. */
-static void trace_back(const struct code_object *object, uint64_t place, struct trace *trace,
-                       uint64_t *entry)
+/* From the instruction at `place`. Nothing may lead to a later one up to `last` either. If it is
+ * still searching then, it has come to `*entry`. */
+static void trace_back(const struct code_object *object, uint64_t place, uint64_t last,
+                       struct trace *trace, uint64_t *entry)
 {
     struct approach approach;
     if (!read_approach(object, place, &approach)) {
@@ -148,19 +183,15 @@ static void trace_back(const struct code_object *object, uint64_t place, struct 
     const struct span *text = code_object_text(object, place);
     uint64_t at = place;
     for (uint32_t steps = 1; trace->state == SEARCHING && at > approach.entry; steps++) {
-        const bool is_sure = steps <= MOST_STEPS && at > approach.last_label &&
-                             approach.traceable & REGISTER_BIT(trace->wanted);
         at = approach.addresses[(approach.count - steps) % MOST_STEPS];
         struct effect effect;
-        if (is_sure && effect_at(text, at, &effect))
+        if (steps <= MOST_STEPS && effect_at(text, at, &effect))
             undo(trace, &effect);
         else
             trace->state = LOST;
     }
-    /* A function's cold part lies elsewhere, and may jump to any place in it. */
-    const uint64_t first = trace->state == SEARCHING ? at : at + 1;
     if (trace->state != LOST &&
-        (first <= approach.last_label || find_transfer(text, FLOW_JUMP, first, place)))
+        has_other_way_in(object, trace->state == SEARCHING ? at : at + 1, last, approach.entry))
         trace->state = LOST;
     *entry = approach.entry;
 }
@@ -192,9 +223,12 @@ bool lost_input_find(const struct code_object *object, const struct registers *r
     trace.registers.known &= ~(uint32_t)CHANGED_BY_CALL;
     note_store(&trace, REGISTER_SP, -RED_ZONE - (int64_t)sizeof(uint64_t)); /* a signal frame */
     uint64_t entry = 0;
-    trace_back(object, registers->pc - SYSTEM_CALL_SIZE, &trace, &entry);
-    if (trace.state == SEARCHING) /* glibc makes many of its calls in one function, from 2.41 */
-        trace_back(object, undo_call(object, &trace, entry), &trace, &entry);
+    const uint64_t place = registers->pc - SYSTEM_CALL_SIZE;
+    trace_back(object, place, place + AFTER_CALL, &trace, &entry);
+    if (trace.state == SEARCHING) { /* glibc makes many of its calls in one function, from 2.41 */
+        const uint64_t call = undo_call(object, &trace, entry);
+        trace_back(object, call, call, &trace, &entry);
+    }
     *input = (trace.value + trace.added) & trace.mask;
     return trace.state == FOUND;
 }

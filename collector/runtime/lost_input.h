@@ -2,8 +2,9 @@
  * x86-64, and its first argument on aarch64.
  *
  * It follows the value backwards through the code that leads to the call, until it is a constant or
- * has a copy that is still intact. A wrong answer would make a wrong call, so it gives up wherever
- * another path may join. Safe in a signal handler. */
+ * has a copy that is still intact. A wrong answer would make a wrong call, so it gives up if a
+ * direct jump or call may join that path, or the function has an indirect jump. It cannot see code
+ * that enters the middle of another function through a pointer. Safe in a signal handler. */
 #pragma once
 
 #include "common/unwind/registers.h"

@@ -123,19 +123,31 @@ static void install_ours(const struct shared_signal *signal)
                                .mask = UINT64_MAX});
 }
 
-bool signal_actions_may_explain(ucontext_t *context)
+/* glibc installs the handlers of two signals by itself, and never looks at them again. */
+static bool is_seen_from_now(int number, struct kernel_action action)
 {
     enum { GLIBC_CANCEL = 32, GLIBC_SET_ID = 33 };
+    if (interruptions_would_see(action.handler))
+        return true;
+    if (number != GLIBC_CANCEL && number != GLIBC_SET_ID)
+        return false;
+    action.handler = interruptions_disguise(number, action.handler);
+    return SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask) == 0;
+}
+
+bool signal_actions_may_explain(ucontext_t *context, bool is_owed_own)
+{
     uint64_t waiting = 0;
     SYS(SYS_rt_sigpending, &waiting, sizeof waiting);
-    waiting &= ~*mask_word(&context->uc_sigmask);
+    waiting = (waiting | (is_owed_own ? signal_bit(SAMPLE_SIGNAL) : 0)) &
+              ~*mask_word(&context->uc_sigmask);
     for (int number = 1; number < NSIG; number++) {
-        struct kernel_action action = {0};
-        SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
-        const bool is_seen = interruptions_would_see(action.handler) || number == GLIBC_CANCEL ||
-                             number == GLIBC_SET_ID;
-        if (is_handler(action.handler) && !shared_of(number) &&
-            (!is_seen || waiting & signal_bit(number)))
+        const struct shared_signal *signal = shared_of(number);
+        struct kernel_action action = signal ? signal->program : (struct kernel_action){0};
+        if (!signal)
+            SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+        if (is_handler(action.handler) &&
+            ((!signal && !is_seen_from_now(number, action)) || waiting & signal_bit(number)))
             return true;
     }
     return false;

@@ -20,5 +20,6 @@ void signal_actions_after_yield(void);
 bool signal_actions_take_raw(int number, const void *action, void *old, int *error);
 
 /* In our handler: whether a signal of the program's may have ended the call that `context` follows.
- * One is waiting, or has a handler whose runs interruptions.h does not see. */
-bool signal_actions_may_explain(ucontext_t *context);
+ * One is waiting, or has a handler whose runs interruptions.h does not see. `is_owed_own` is as in
+ * own_signal.h. */
+bool signal_actions_may_explain(ucontext_t *context, bool is_owed_own);

@@ -5,6 +5,7 @@
 
 enum {
     MOST_FOLLOWED = 8, /* functions that one call may lead to */
+    LARGEST_CHOOSER = 1024,
     MOST_LOOKS = 4096, /* at the jumps or calls of one function */
 };
 
@@ -63,6 +64,8 @@ static uint64_t slot_of_stub(const struct code_map *code, uint64_t stub)
 static uint64_t choice_of(const struct code_map *code, uint64_t chooser, uint64_t likely)
 {
     const struct span text = function_at(code, chooser), choice = function_at(code, likely);
+    if (text.size > LARGEST_CHOOSER)
+        return 0;
     for (uint64_t at = text.address;
          choice.size && at + sizeof(int32_t) <= text.address + text.size; at++) {
         struct cursor bytes = cursor_at(&text, at);

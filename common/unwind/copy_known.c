@@ -29,12 +29,13 @@ bool known_has_call(const struct known_calls *known, uint64_t return_address, ui
            place->times == CONVINCING_TIMES;
 }
 
+/* A function that shares the slot only gets less trust. */
 void known_add_recursion(struct known_calls *known, uint64_t function)
 {
-    known->places[slot_of(function)] = (struct known_place){.address = function};
+    known->is_recursive[slot_of(function)] = true;
 }
 
 bool known_has_recursion(const struct known_calls *known, uint64_t function)
 {
-    return known->places[slot_of(function)].address == function;
+    return known->is_recursive[slot_of(function)];
 }

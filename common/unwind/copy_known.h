@@ -9,10 +9,11 @@ enum { KNOWN_PLACES = 8192 };
 
 struct known_calls {
     struct known_place {
-        uint64_t address;  /* that follows a call, or starts a recursive function */
+        uint64_t address;  /* that follows a call */
         uint64_t function; /* that the call has led to; 0 if there were several */
         uint32_t times;
     } places[KNOWN_PLACES];
+    bool is_recursive[KNOWN_PLACES];
 };
 
 void known_add_call(struct known_calls *known, uint64_t return_address, uint64_t function);

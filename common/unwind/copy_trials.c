@@ -142,6 +142,7 @@ struct candidates try_shifts(const struct search *search, const struct ahead *ah
             found = (struct candidates){fit, ahead->shifts[i], stack->depth, false};
         found.disagree |= fit && stack->depth != found.depth;
     }
+    found.disagree |= found.fit == FIT_POSSIBLY && ahead->shift_count == MOST_SHIFTS; /* or more */
     return found;
 }
 

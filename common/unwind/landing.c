@@ -21,13 +21,17 @@ bool may_be_landing(const struct frame_description *function, const struct span 
         row.cell[0].mode != CELL_MEMORY || row.cell[1].mode != CELL_MEMORY)
         return false;
     /* Its first call fills in the records. Until then they may be an earlier exception's. */
+    bool has_begun = false, changes_stack = false;
     struct effect effect;
-    for (uint64_t at = function->start; at < lookup && effect_at(text, at, &effect);) {
+    for (uint64_t at = function->start; at < function->end && effect_at(text, at, &effect);) {
         at += effect.length;
-        if (effect.flow == FLOW_CALL)
-            return at <= lookup;
+        has_begun |= effect.flow == FLOW_CALL && at <= lookup;
+        const struct move *move = effect.moves;
+        changes_stack |= effect.move_count && move->kind != MOVE_STORE &&
+                         move->reg == REGISTER_SP && move->base != REGISTER_SP &&
+                         move->base != REGISTER_FP;
     }
-    return false;
+    return has_begun && changes_stack;
 }
 
 static uint64_t word_at(struct walk_target *target, uint64_t address)
@@ -39,9 +43,10 @@ static uint64_t word_at(struct walk_target *target, uint64_t address)
 /* The first word from `at` that has that value, or `end`. */
 static uint64_t find_word(struct walk_target *target, uint64_t at, uint64_t end, uint64_t value)
 {
-    while (at < end && word_at(target, at) != value)
-        at += WORD;
-    return at < end ? at : end;
+    for (uint64_t left = at < end ? (end - at) / WORD : 0; left; left--, at += WORD)
+        if (word_at(target, at) == value)
+            return at;
+    return end;
 }
 
 /* Where a frame's record says that the register is saved. */

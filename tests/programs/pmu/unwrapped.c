@@ -3,8 +3,11 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,7 +79,8 @@ static void call_by_number(void)
 /* Each makes the call nanosleep(time, NULL). The first does it as glibc 2.41 would. In the others,
  * what stands before the instruction would make another call, which fails with EINVAL or EFAULT. */
 long through_callee(const void *time), after_label(const void *time),
-    after_cold_part(const void *time), after_table(const void *time), after_reuse(const void *time);
+    after_cold_part(const void *time), after_table(const void *time), after_reuse(const void *time),
+    after_neighbour(const void *time), after_second_entry(const void *time);
 #define BEGIN(name) ".type " #name ", %function\n" #name ": .cfi_startproc\n"
 #define END "ret\n.cfi_endproc\n"
 // clang-format off
@@ -87,8 +91,12 @@ __asm__(".pushsection .text\n"
         BEGIN(shuffle) "mov %rsi, %rax\nxor %esi, %esi\nmov %rdi, 8(%rsp)\nsyscall\n" END
         BEGIN(through_callee) "push $35\npush %rdi\nmov 8(%rsp), %rsi\ncall shuffle\nadd $16, %rsp\n" END
         BEGIN(after_label) RIGHT "jmp 1f\n" WRONG_THEN("1") END
-        BEGIN(after_table) RIGHT "lea 1f(%rip), %rcx\njmp *%rcx\n" WRONG_THEN("1") END
+        BEGIN(after_table) "lea 1f(%rip), %rcx\n" RIGHT "jmp *%rcx\n" WRONG_THEN("1") END
         BEGIN(after_reuse) "push $35\npop %rax\npush $230\npop %rsi\nxor %esi, %esi\nsyscall\n" END
+        BEGIN(neighbour) WRONG_THEN("1") END
+        BEGIN(after_neighbour) RIGHT "jmp 1b\n" END
+        BEGIN(first_entry) WRONG_THEN("1") END
+        BEGIN(after_second_entry) RIGHT "call 1b\n" END
         BEGIN(hot_part) WRONG_THEN("2") END ".skip 256, 0xcc\n"
         BEGIN(after_cold_part) RIGHT "jmp 2b\n" END ".popsection");
 #else
@@ -100,6 +108,10 @@ __asm__(".pushsection .text\n"
         BEGIN(after_label) RIGHT "b 1f\n" WRONG_THEN("1") END
         BEGIN(after_table) RIGHT "adr x3, 1f\nbr x3\n" WRONG_THEN("1") END
         BEGIN(after_reuse) RIGHT "str x0, [sp, #-16]!\nldr x0, [sp]\nstr wzr, [sp]\nsvc 0\nadd sp, sp, #16\n" END
+        BEGIN(neighbour) WRONG_THEN("1") END
+        BEGIN(after_neighbour) RIGHT "cbz x1, 1b\n" END
+        BEGIN(first_entry) WRONG_THEN("1") END
+        BEGIN(after_second_entry) RIGHT "mov x9, x30\nbl 1b\nmov x30, x9\n" END
         BEGIN(hot_part) WRONG_THEN("2") END
         BEGIN(after_cold_part) RIGHT "b 2b\n" END ".popsection");
 #endif
@@ -107,13 +119,14 @@ __asm__(".pushsection .text\n"
 
 static void call_in_assembly(void)
 {
-    long (*const ways[])(const void *) = {after_label, after_cold_part, after_table, after_reuse};
+    long (*const ways[])(const void *) = {after_label, after_cold_part, after_table,
+                                          after_reuse, after_neighbour, after_second_entry};
     for (int round = 0; round < rounds; round++)
         EXPECT(through_callee(&brief) == 0);
-    for (int round = 0; round < 4 * rounds; round++) {
-        const long result = ways[round % 4](&brief);
+    for (int round = 0; round < 6 * rounds; round++) {
+        const long result = ways[round % 6](&brief);
         if (result && result != -EINTR)
-            errx(1, "way %d made another call, which gave %ld", round % 4, result);
+            errx(1, "way %d made another call, which gave %ld", round % 6, result);
     }
 }
 
@@ -129,20 +142,50 @@ static void on_alarm(int number, siginfo_t *info, void *context)
 #endif
 }
 
-/* An alarm may come before the call, if the thread is held up. But a sleep that has lasted until
- * the alarm, as its rest shows, must not begin again. */
-static KEPT void be_interrupted(void)
+/* A signal may come before the call, if the thread is held up. But a sleep that has lasted until
+ * the signal, as its rest shows, must not begin again. */
+static KEPT void be_interrupted(int number)
 {
-    enum { ALARM_US = 300, SLEEP_NS = 100000000 };
+    enum { ALARM_NS = 300000, SLEEP_NS = 100000000 };
     const struct timespec whole = {0, SLEEP_NS};
-    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO}, NULL);
-    for (int round = 0; round < rounds; round++) {
+    timer_t timer;
+    sigaction(number, &(struct sigaction){.sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO}, NULL);
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = number}, &timer);
+    for (int round = 0; round < rounds / 2; round++) {
         struct timespec rest = whole;
         has_ended_call = 0;
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, ALARM_US}}, NULL);
+        timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, ALARM_NS}}, NULL);
         if (call(SYS_nanosleep, (long)&whole, (long)&rest, 0, 0) != -EINTR)
-            EXPECT(!has_ended_call && SLEEP_NS - rest.tv_nsec < ALARM_US * 1000);
+            EXPECT(!has_ended_call && SLEEP_NS - rest.tv_nsec < ALARM_NS);
     }
+}
+
+static sigjmp_buf way_out;
+
+static void jump_out(int number)
+{
+    siglongjmp(way_out, number);
+}
+
+static void leave_a_wrapper(void)
+{
+    signal(SIGALRM, jump_out);
+    if (!sigsetjmp(way_out, 1)) {
+        ualarm(2000, 0);
+        pause();
+    }
+}
+
+/* The filter kills for a call that the profiler would make. */
+static void be_confined(void)
+{
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
+                                  BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+                                  BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+    leave_a_wrapper();
 }
 
 int main(int argc, char **argv)
@@ -156,6 +199,12 @@ int main(int argc, char **argv)
     call_by_number();
     pthread_join(thread, NULL);
     call_in_assembly();
-    be_interrupted();
+#if defined(__x86_64__) /* elsewhere, no call is restarted once a handler has run */
+    leave_a_wrapper();
+    call_inline();
+#endif
+    be_interrupted(SIGALRM);
+    be_interrupted(SIGURG);
+    be_confined();
     puts("ok");
 }

@@ -167,7 +167,8 @@ struct mended mend_stack(struct mender *mender, const struct image *image, uint6
         const struct code_place callee = frame;
         frame = code_place_of(image, frames[outer - 1] - 1, time);
         const struct instruction *call = instruction_at(frame, &code);
-        if (calls(mender, frame.location.object, call, event))
+        const bool is_on_its_way = callee.function && callee.function->slot; /* in a stub */
+        if (!is_on_its_way && calls(mender, frame.location.object, call, event))
             return (struct mended){outer, SITE_TOTAL}; /* it has jumped on since */
         /* The call may have gone to another function first, which jumped on. That one has left no
          * trace of its own calls, and the event may have been in any of them. */

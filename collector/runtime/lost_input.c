@@ -5,9 +5,9 @@
 
 enum {
     MOST_STEPS = 32, /* backwards, in one function */
-    LARGEST_FUNCTION = 1 << 18,
+    LARGEST_FUNCTION = 1 << 16,
     LARGEST_FRAME = 4096, /* beyond, the frame pointer is taken for a mere variable */
-    REMEMBERED = 64,
+    REMEMBERED = 256,
     REGISTER_RESULT = 0,
 };
 
@@ -72,21 +72,21 @@ static bool has_near_jump(const struct code_object *object, uint64_t first, uint
 }
 
 /* Whether any direct jump or call leads to a place from `first` to `last`. No call counts that
- * leads to `entry`. To look at all the code is slow, so the places that have none are remembered.
- */
+ * leads to `entry`. */
 static bool has_other_way_in(const struct code_object *object, uint64_t first, uint64_t last,
                              uint64_t entry)
 {
-    static _Atomic uint64_t cleared[REMEMBERED];
-    const uint64_t key = mix64(mix64(mix64(object->identity) ^ first) ^ last);
     const struct span *text = code_object_text(object, first);
-    if (cleared[key % REMEMBERED] == key)
-        return false;
-    if (has_near_jump(object, first, last) || find_transfer(text, FLOW_JUMP, first, last) ||
-        find_transfer(text, FLOW_CALL, first + (first == entry), last))
-        return true;
-    cleared[key % REMEMBERED] = key;
-    return false;
+    return has_near_jump(object, first, last) || find_transfer(text, FLOW_JUMP, first, last) ||
+           find_transfer(text, FLOW_CALL, first + (first == entry), last);
+}
+
+/* To look at all the code is slow, so what was found is remembered, as a hash. */
+static _Atomic uint64_t verdicts[REMEMBERED];
+
+static uint64_t verdict_on(const struct code_object *object, uint64_t place, uint64_t cleared_from)
+{
+    return mix64(mix64(mix64(object->identity) ^ place) ^ cleared_from);
 }
 
 /* The machine, as far as it can be taken back. The input is what `wanted` then held, plus `added`.
@@ -175,8 +175,11 @@ static void undo(struct trace *trace, const struct effect *effect)
 static void trace_back(const struct code_object *object, uint64_t place, uint64_t last,
                        struct trace *trace, uint64_t *entry)
 {
+    const uint64_t hopeless = verdict_on(object, place, 0);
+    _Atomic uint64_t *verdict = &verdicts[hopeless % REMEMBERED];
     struct approach approach;
-    if (!read_approach(object, place, &approach)) {
+    if (*verdict == hopeless || !read_approach(object, place, &approach)) {
+        *verdict = hopeless;
         trace->state = LOST;
         return;
     }
@@ -190,9 +193,12 @@ static void trace_back(const struct code_object *object, uint64_t place, uint64_
         else
             trace->state = LOST;
     }
-    if (trace->state != LOST &&
-        has_other_way_in(object, trace->state == SEARCHING ? at : at + 1, last, approach.entry))
+    const uint64_t first = trace->state == SEARCHING ? at : at + 1;
+    const uint64_t cleared = verdict_on(object, place, first);
+    if (trace->state == LOST ||
+        (*verdict != cleared && has_other_way_in(object, first, last, approach.entry)))
         trace->state = LOST;
+    *verdict = trace->state == LOST ? hopeless : cleared;
     *entry = approach.entry;
 }
 

@@ -20,14 +20,26 @@ static enum outcome trusted_if(bool is_beyond_doubt)
     return is_beyond_doubt ? WALK_TRUSTED : WALK_DOUBTFUL;
 }
 
-/* From the call that led to frame `first`, outwards. */
+static uint32_t count_repeats(const struct stack *stack, uint32_t inner,
+                              const struct span *function)
+{
+    uint32_t repeats = 0;
+    for (uint32_t i = inner + 1; i < MIN(stack->depth, inner + LONGEST_CYCLE); i++)
+        repeats += span_contains(function, stack->frames[i] - 1);
+    return repeats;
+}
+
+/* From frame `first`, outwards. */
 static void learn_calls(const struct search *search, struct known_calls *known, uint32_t first)
 {
     const struct stack *stack = search->stack;
     const uint32_t end = stack->has_guessed ? 0 : MIN(stack->depth, first + LEARNED_CALLS + 1);
-    for (uint32_t i = first + 1; i < end; i++)
-        known_add_call(known, stack->frames[i],
-                       function_at(&search->code, stack->frames[i - 1] - 1).address);
+    for (uint32_t i = first; i + 1 < end; i++) {
+        const struct span function = function_at(&search->code, stack->frames[i] - 1);
+        known_add_call(known, stack->frames[i + 1], function.address);
+        if (count_repeats(stack, i, &function))
+            known_add_recursion(known, function.address);
+    }
 }
 
 /* By the code, or by what that call has always done. */
@@ -42,11 +54,8 @@ static bool surely_leads_to(const struct search *search, const struct known_call
  */
 static bool is_recursive(const struct search *search, struct known_calls *known)
 {
-    const struct stack *stack = search->stack;
     const struct span *function = &search->function;
-    uint32_t repeats = 0;
-    for (uint32_t i = 1; i < MIN(stack->depth, LONGEST_CYCLE); i++)
-        repeats += span_contains(function, stack->frames[i] - 1);
+    const uint32_t repeats = count_repeats(search->stack, 0, function);
     if (repeats > 1) /* one may come of a wrong walk */
         known_add_recursion(known, function->address);
     return repeats || (function->size && known_has_recursion(known, function->address));
@@ -81,7 +90,8 @@ static enum outcome walk_further_on(const struct search *search, const struct ah
                                     enum fit fit, bool *has_called)
 {
     const struct candidates found = try_shifts(search, ahead, fit);
-    *has_called = found.fit != FIT_SURELY && ahead->may_call && try_after_call(search);
+    *has_called = found.fit != FIT_SURELY && !found.has_other_caller && ahead->may_call &&
+                  try_after_call(search);
     if (*has_called || !found.fit)
         return *has_called ? WALK_TRUSTED : WALK_NONE;
     if (found.place)

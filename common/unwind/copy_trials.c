@@ -131,18 +131,27 @@ bool try_after_call(const struct search *search)
     return false;
 }
 
+static bool is_called_by_another(const struct search *search)
+{
+    const struct stack *stack = search->stack;
+    return stack->depth > 1 && !span_contains(&search->function, stack->frames[1] - 1);
+}
+
 struct candidates try_shifts(const struct search *search, const struct ahead *ahead,
                              enum fit unshifted)
 {
     const struct stack *stack = search->stack;
     struct candidates found = {.fit = unshifted, .depth = stack->depth};
+    bool has_other_caller = unshifted && is_called_by_another(search);
     for (uint32_t i = 0; i < ahead->shift_count && found.fit != FIT_SURELY; i++) {
         const enum fit fit = try_within(search, ahead->shifts[i], 0);
         if (fit > found.fit)
-            found = (struct candidates){fit, ahead->shifts[i], stack->depth, false};
+            found = (struct candidates){fit, ahead->shifts[i], stack->depth, false, false};
+        has_other_caller |= fit && is_called_by_another(search);
         found.disagree |= fit && stack->depth != found.depth;
     }
     found.disagree |= found.fit == FIT_POSSIBLY && ahead->shift_count == MOST_SHIFTS; /* or more */
+    found.has_other_caller = has_other_caller;
     return found;
 }
 

@@ -35,6 +35,8 @@ struct candidates {
     uint64_t place; /* of the best; 0 for just after the event */
     uint32_t depth;
     bool disagree;
+    /* In one of them. A call that the function has made since can only fake one of itself. */
+    bool has_other_caller;
 };
 
 /* `unshifted` is what try_from_event has just given. */

@@ -2,9 +2,14 @@
 
 #include "common/unwind/effect.h"
 #include "common/unwind/table_row.h"
-#include "common/unwind/tableless.h"
 
-enum { WORD = sizeof(uint64_t), LARGEST_FRAME = 8192, LARGEST_FUNCTION = 2048 };
+enum {
+    WORD = sizeof(uint64_t),
+    LARGEST_FRAME = 8192,
+    LARGEST_FUNCTION = 2048,
+    LAST_STEPS = 96, /* from the overwriting to the change of stacks */
+    LAST_BYTES = 8,  /* from there to the jump */
+};
 
 #if defined(__x86_64__)
 enum { RETURN_NUMBER = REGISTER_COUNT };
@@ -12,26 +17,36 @@ enum { RETURN_NUMBER = REGISTER_COUNT };
 enum { RETURN_NUMBER = REGISTER_LINK };
 #endif
 
-bool may_be_landing(const struct frame_description *function, const struct span *text,
-                    uint64_t lookup)
+static bool changes_stack(const struct effect *effect)
+{
+    const struct move *move = effect->moves;
+    return effect->move_count && move->kind != MOVE_STORE && move->reg == REGISTER_SP &&
+           move->base != REGISTER_SP && move->base != REGISTER_FP;
+}
+
+bool may_be_landing(const struct frame_description *function, const struct span *text, uint64_t pc)
 {
     /* The first two registers carry the exception. Hardly any other function saves them. */
     struct row row;
-    if (function->end - function->start > LARGEST_FUNCTION || !table_row(function, lookup, &row) ||
+    if (function->end - function->start > LARGEST_FUNCTION || !table_row(function, pc - 1, &row) ||
         row.cell[0].mode != CELL_MEMORY || row.cell[1].mode != CELL_MEMORY)
         return false;
-    /* Its first call fills in the records. Until then they may be an earlier exception's. */
-    bool has_begun = false, changes_stack = false;
     struct effect effect;
-    for (uint64_t at = function->start; at < function->end && effect_at(text, at, &effect);) {
-        at += effect.length;
-        has_begun |= effect.flow == FLOW_CALL && at <= lookup;
-        const struct move *move = effect.moves;
-        changes_stack |= effect.move_count && move->kind != MOVE_STORE &&
-                         move->reg == REGISTER_SP && move->base != REGISTER_SP &&
-                         move->base != REGISTER_FP;
+    for (uint64_t at = function->start; at < pc && effect_at(text, at, &effect);
+         at += effect.length)
+        if (changes_stack(&effect) && pc - at <= LAST_BYTES)
+            return true;
+    /* After the call that overwrites, there is one more: a hook for debuggers. */
+    for (uint32_t steps = 0, calls = 0; steps < LAST_STEPS && calls <= 1; steps++) {
+        if (!effect_at(text, pc, &effect) ||
+            !(effect_falls_through(&effect) || effect.flow == FLOW_JUMP))
+            return false;
+        if (changes_stack(&effect))
+            return true;
+        calls += effect.flow == FLOW_CALL;
+        pc = effect.flow == FLOW_JUMP ? effect.target : pc + effect.length;
     }
-    return has_begun && changes_stack;
+    return false;
 }
 
 static uint64_t word_at(struct walk_target *target, uint64_t address)
@@ -55,6 +70,21 @@ static uint64_t slot_in(struct walk_target *target, uint64_t record, uint32_t nu
     return word_at(target, record + (uint64_t)number * WORD);
 }
 
+/* The handler's record began as a copy of `own`, which is the caller's. Only these functions save
+ * the first two registers, and all alike. */
+static bool is_outer_record(struct walk_target *target, uint64_t record, uint64_t own,
+                            uint64_t sp_offset)
+{
+    const uint64_t first = slot_in(target, record, 0), own_first = slot_in(target, own, 0);
+    if (first < own_first ||
+        slot_in(target, record, 1) - first != slot_in(target, own, 1) - own_first)
+        return false;
+    const uint64_t sp = word_at(target, record + sp_offset),
+                   return_slot = slot_in(target, record, RETURN_NUMBER);
+    return sp > word_at(target, own + sp_offset) && first < sp && return_slot < sp &&
+           return_slot > slot_in(target, own, RETURN_NUMBER);
+}
+
 /* A record starts with the address at which each register is saved. After those, at a distance that
  * depends on the version, come the frame's stack pointer and its PC. */
 void follow_landing(struct walk_target *target, const struct rule *rule, uint64_t sp,
@@ -68,24 +98,20 @@ void follow_landing(struct walk_target *target, const struct rule *rule, uint64_
     const uint64_t sp_field = find_word(target, mention, end, end);
     if (sp_field == end)
         return;
-    /* That is the caller's record. The handler's began as a copy, and no other frame saves the
-     * first two registers. */
     const uint64_t own = mention - (uint64_t)RETURN_NUMBER * WORD;
-    uint64_t other = find_word(target, sp, end, slot_in(target, own, 0));
-    while (other < end && (other == own || slot_in(target, other, 1) != slot_in(target, own, 1)))
-        other = find_word(target, other + WORD, end, slot_in(target, own, 0));
-    const uint64_t handlers_sp = other < end ? word_at(target, other + sp_field - own) : 0;
-    if (handlers_sp <= end)
-        return;
+    uint64_t other = sp;
+    for (uint64_t left = (end - sp) / WORD; !is_outer_record(target, other, own, sp_field - own);
+         other += WORD)
+        if (!left--)
+            return;
+    const uint64_t handlers_sp = word_at(target, other + sp_field - own);
 
     const uint64_t call = strip_signature(word_at(target, slot_in(target, other, RETURN_NUMBER)));
     const uint64_t fp_slot = slot_in(target, other, REGISTER_FP), fp = caller->value[REGISTER_FP];
-    /* A frame pointer is overwritten first, some time after the handler's PC has been set. */
     const bool has_lost_pc = strip_signature(word_at(target, sp_field + WORD)) != caller->pc;
+    /* The frame pointer is overwritten before the return address. */
     const bool has_lost_fp =
-        word_at(target, other + sp_field - own + WORD) != call &&
-        fp_slot != slot_in(target, own, REGISTER_FP) && word_at(target, fp_slot) == fp &&
-        is_return_address(target, strip_signature(word_at(target, fp + WORD)), true);
+        fp_slot != slot_in(target, own, REGISTER_FP) && word_at(target, fp_slot) == fp;
     if (!has_lost_pc && !has_lost_fp)
         return;
     caller->pc = has_lost_pc ? caller->pc : call;

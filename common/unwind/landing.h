@@ -9,9 +9,8 @@
 #include "common/unwind/rule.h"
 #include "common/unwind/target.h"
 
-/* Whether `function` is one of them, and has begun its work before `lookup`. */
-bool may_be_landing(const struct frame_description *function, const struct span *text,
-                    uint64_t lookup);
+/* Whether `function` is one of them, and may have begun to overwrite before it runs `pc`. */
+bool may_be_landing(const struct frame_description *function, const struct span *text, uint64_t pc);
 
 /* `caller` is what `rule` has made of such a frame, whose stack pointer was `sp`. If the
  * overwriting has begun, it becomes the handler's frame. */

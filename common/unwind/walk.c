@@ -92,7 +92,7 @@ static struct rule derive_rule(const struct code_object *object, uint64_t pc, ui
         return (struct rule){.kind = RULE_SIGNAL};
     if (has_table) {
         struct rule rule = mended_rule(&description, text, pc, pc != lookup);
-        if (rule.kind == RULE_TABLE && may_be_landing(&description, text, lookup))
+        if (rule.kind == RULE_TABLE && may_be_landing(&description, text, pc))
             rule.kind = RULE_LANDING;
         return rule;
     }

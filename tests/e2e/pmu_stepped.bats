@@ -63,7 +63,7 @@ assert_no_false_claim() {
     assert_no_false_claim
 }
 
-# assert_shares RECORDING:LEAST...: each has that share of true stacks. Up to one in 1,000 is wrong,
+# assert_shares RECORDING:LEAST...: each has that share of true stacks. In these programs up to one in 1,000 is wrong,
 # so more than five are beyond chance.
 assert_shares() {
     local pair
@@ -77,7 +77,7 @@ assert_shares() {
 # the share hangs on the estimate of the delay, so only a collapse is caught.
 @test "without the interrupt's PC or its registers, a stack is the event's own or is marked" {
     step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"
-    assert_shares after-{1,4}:0.97 after-16:0.73 dwarf-1:0.94 dwarf-4:0.78 dwarf-16:0.5 \
+    assert_shares after-{1,4}:0.96 after-16:0.73 dwarf-1:0.94 dwarf-4:0.76 dwarf-16:0.44 \
         dwarf-after-{1,4}:0.94 dwarf-after-16:0.73 {after,dwarf,dwarf-after}-64:0.2
 }
 

@@ -1,4 +1,4 @@
-// Two threads throw and catch C++ exceptions through frames that have destructors.
+// Two threads throw, rethrow and catch C++ exceptions through frames that have destructors.
 // flags: -O2 -g -pthread
 // stack: worker > hot_cxx_throw
 #include <cstdio>
@@ -31,6 +31,19 @@ extern "C" __attribute__((noinline)) void throw_from(int depth, int &destroyed)
         throw_from(depth - 1, destroyed);
 }
 
+static volatile int rethrown;
+
+extern "C" __attribute__((noinline)) void pass_on(int &destroyed)
+{
+    try {
+        throw_from(4, destroyed);
+    } catch (...) {
+        rethrown = 1;
+        throw;
+    }
+    rethrown = 0;
+}
+
 extern "C" __attribute__((noinline)) void hot_cxx_throw(double seconds)
 {
     double end = cpu_seconds() + seconds;
@@ -38,7 +51,7 @@ extern "C" __attribute__((noinline)) void hot_cxx_throw(double seconds)
         int destroyed = 0, caught = 0;
         for (int i = 0; i < 100; i++) {
             try {
-                throw_from(4, destroyed);
+                pass_on(destroyed);
             } catch (const std::runtime_error &) {
                 caught++;
             }

@@ -14,14 +14,15 @@ static signal_handler *_Atomic handlers[NSIG];
 bool is_repeatable_call(long number)
 {
     /* Younger than some headers, and the same on every architecture. */
-    enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449 };
+    enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAIT_ONE = 455 };
     // clang-format off
     static const uint16_t repeatable[] = {
 #if defined(__x86_64__)
         SYS_pause, SYS_poll, SYS_select, SYS_epoll_wait,
 #endif
         SYS_nanosleep, SYS_clock_nanosleep, SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, EPOLL_PWAIT2,
-        SYS_futex, FUTEX_WAITV, SYS_rt_sigtimedwait, SYS_rt_sigsuspend, SYS_io_getevents,
+        SYS_futex, FUTEX_WAITV, FUTEX_WAIT_ONE, SYS_rt_sigtimedwait, SYS_rt_sigsuspend,
+        SYS_preadv2, SYS_pwritev2, SYS_io_getevents,
         SYS_io_pgetevents, IO_URING_ENTER, SYS_msgrcv, SYS_msgsnd, SYS_semop, SYS_semtimedop,
         SYS_read, SYS_readv, SYS_write, SYS_writev, SYS_accept, SYS_accept4, SYS_connect,
         SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_sendto, SYS_sendmsg, SYS_sendmmsg,
@@ -56,11 +57,12 @@ static bool follows_call(const ucontext_t *context)
     uint32_t previous = 0;
 #endif
     const long result = result_in(context);
-    /* A confined program may be killed for our look at its code. */
+    /* A confined program may be killed for our look at its code, or at a transfer's file. */
+    if (runtime.has_retired)
+        return result == -EINTR;
     return (result == -EINTR || (result > 0 && result <= INT32_MAX)) &&
-           (runtime.has_retired ||
-            (memory_read(context_pc(context) - sizeof previous, &previous, sizeof previous) &&
-             previous == instruction));
+           memory_read(context_pc(context) - sizeof previous, &previous, sizeof previous) &&
+           previous == instruction;
 }
 
 bool interruptions_note(const ucontext_t *context)

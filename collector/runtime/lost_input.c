@@ -11,9 +11,9 @@ enum {
     REGISTER_RESULT = 0,
 };
 
-/* NEAR is how far a jump may come from that find_transfer does not see. On aarch64 such a one could
- * come from further, but no compiler lets it leave its function. There, a thread that stands after
- * a call may also have jumped to that place. */
+/* NEAR is how far a jump may come from that find_transfer does not see. On aarch64 it could come
+ * from further, but no compiler lets it leave its function. Nothing there shows that the thread has
+ * made the system call, so AFTER_CALL extends the code that no jump may lead to. */
 #if defined(__x86_64__)
 enum { CHANGED_BY_CALL = 0x805 /* rax, rcx and r11 */, RED_ZONE = 128, NEAR = 256, AFTER_CALL = 0 };
 #else
@@ -56,10 +56,8 @@ static bool has_near_jump(const struct code_object *object, uint64_t first, uint
     struct frame_description function;
     struct effect effect;
     for (uint64_t at = first - NEAR; at < last + NEAR;) {
-        if (!eh_frame_find(&object->index, &object->frames, at, &function)) {
-            at += INSTRUCTION_ALIGNMENT;
-            continue;
-        }
+        if (!eh_frame_find(&object->index, &object->frames, at, &function))
+            function = (struct frame_description){.start = at, .end = at + INSTRUCTION_ALIGNMENT};
         if (function.end - function.start > LARGEST_FUNCTION)
             return true;
         for (at = function.start; at < function.end; at += effect.length)
@@ -67,6 +65,7 @@ static bool has_near_jump(const struct code_object *object, uint64_t first, uint
                 effect.length = INSTRUCTION_ALIGNMENT;
             else if (effect.flow != FLOW_CALL && effect.target - first <= last - first)
                 return true;
+        at = function.end; /* without tables, any place may start an instruction */
     }
     return false;
 }
@@ -195,10 +194,11 @@ static void trace_back(const struct code_object *object, uint64_t place, uint64_
     }
     const uint64_t first = trace->state == SEARCHING ? at : at + 1;
     const uint64_t cleared = verdict_on(object, place, first);
-    if (trace->state == LOST ||
-        (*verdict != cleared && has_other_way_in(object, first, last, approach.entry)))
-        trace->state = LOST;
-    *verdict = trace->state == LOST ? hopeless : cleared;
+    if (trace->state != LOST && *verdict != cleared) {
+        const bool is_hopeless = has_other_way_in(object, first, last, approach.entry);
+        *verdict = is_hopeless ? hopeless : cleared;
+        trace->state = is_hopeless ? LOST : trace->state;
+    }
     *entry = approach.entry;
 }
 

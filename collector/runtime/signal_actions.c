@@ -132,7 +132,8 @@ static bool is_seen_from_now(int number, struct kernel_action action)
     if (number != GLIBC_CANCEL && number != GLIBC_SET_ID)
         return false;
     action.handler = interruptions_disguise(number, action.handler);
-    return SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask) == 0;
+    return SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask) == 0 &&
+           number != GLIBC_CANCEL; /* which may have run just now, and must not be lost */
 }
 
 bool signal_actions_may_explain(ucontext_t *context, bool is_owed_own)

@@ -35,7 +35,8 @@ struct candidates {
     uint64_t place; /* of the best; 0 for just after the event */
     uint32_t depth;
     bool disagree;
-    /* In one of them. A call that the function has made since can only fake one of itself. */
+    /* In one of them, another function has called it. It may then be the innermost frame, even if
+     * it is also further out. */
     bool has_other_caller;
 };
 

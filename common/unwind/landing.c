@@ -26,7 +26,8 @@ static bool changes_stack(const struct effect *effect)
 
 bool may_be_landing(const struct frame_description *function, const struct span *text, uint64_t pc)
 {
-    /* The first two registers carry the exception. Hardly any other function saves them. */
+    /* The first two registers carry the exception. Hardly any other function saves them. The
+     * row before `pc` serves for a return address too. */
     struct row row;
     if (function->end - function->start > LARGEST_FUNCTION || !table_row(function, pc - 1, &row) ||
         row.cell[0].mode != CELL_MEMORY || row.cell[1].mode != CELL_MEMORY)
@@ -37,12 +38,14 @@ bool may_be_landing(const struct frame_description *function, const struct span 
         if (changes_stack(&effect) && pc - at <= LAST_BYTES)
             return true;
     /* After the call that overwrites, there is one more: a hook for debuggers. */
-    for (uint32_t steps = 0, calls = 0; steps < LAST_STEPS && calls <= 1; steps++) {
+    for (uint32_t steps = 0, calls = 0, zeroed = 0; steps < LAST_STEPS && calls <= 1; steps++) {
         if (!effect_at(text, pc, &effect) ||
             !(effect_falls_through(&effect) || effect.flow == FLOW_JUMP))
             return false;
-        if (changes_stack(&effect))
-            return true;
+        if (changes_stack(&effect)) /* on aarch64 a plain return does so too, by nothing */
+            return !(zeroed & REGISTER_BIT(effect.moves[0].base));
+        if (effect.move_count && effect.moves[0].kind == MOVE_CONSTANT && !effect.moves[0].offset)
+            zeroed |= REGISTER_BIT(effect.moves[0].reg);
         calls += effect.flow == FLOW_CALL;
         pc = effect.flow == FLOW_JUMP ? effect.target : pc + effect.length;
     }

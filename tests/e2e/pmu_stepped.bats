@@ -63,8 +63,8 @@ assert_no_false_claim() {
     assert_no_false_claim
 }
 
-# assert_shares RECORDING:LEAST...: each has that share of true stacks. In these programs up to one in 1,000 is wrong,
-# so more than five are beyond chance.
+# assert_shares RECORDING:LEAST...: each has that share of true stacks. A recording has one wrong
+# stack at times, so more than five are beyond chance.
 assert_shares() {
     local pair
     for pair; do

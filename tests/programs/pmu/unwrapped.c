@@ -94,7 +94,7 @@ __asm__(".pushsection .text\n"
         BEGIN(after_table) "lea 1f(%rip), %rcx\n" RIGHT "jmp *%rcx\n" WRONG_THEN("1") END
         BEGIN(after_reuse) "push $35\npop %rax\npush $230\npop %rsi\nxor %esi, %esi\nsyscall\n" END
         BEGIN(neighbour) WRONG_THEN("1") END
-        BEGIN(after_neighbour) RIGHT "jmp 1b\n" END
+        "after_neighbour:" RIGHT "jmp 1b\n" /* without tables */
         BEGIN(first_entry) WRONG_THEN("1") END
         BEGIN(after_second_entry) RIGHT "call 1b\n" END
         BEGIN(hot_part) WRONG_THEN("2") END ".skip 256, 0xcc\n"
@@ -172,7 +172,8 @@ static void leave_a_wrapper(void)
     signal(SIGALRM, jump_out);
     if (!sigsetjmp(way_out, 1)) {
         ualarm(2000, 0);
-        pause();
+        for (;;)
+            pause();
     }
 }
 
@@ -184,7 +185,8 @@ static void be_confined(void)
                                   BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
                                   BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+    const struct sock_fprog filter = {4, rules};
+    EXPECT(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
     leave_a_wrapper();
 }
 

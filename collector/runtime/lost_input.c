@@ -49,7 +49,8 @@ static bool read_approach(const struct code_object *object, uint64_t place,
     return has_met_place;
 }
 
-/* Whether one of the functions around `last` may jump to a place from `first` to there. */
+/* Whether the code around `last` may jump to a place from `first` to there. Where it has no tables,
+ * decoding falls in step before it comes within reach. */
 static bool has_near_jump(const struct code_object *object, uint64_t first, uint64_t last)
 {
     const struct span *text = code_object_text(object, first);
@@ -65,7 +66,6 @@ static bool has_near_jump(const struct code_object *object, uint64_t first, uint
                 effect.length = INSTRUCTION_ALIGNMENT;
             else if (effect.flow != FLOW_CALL && effect.target - first <= last - first)
                 return true;
-        at = function.end; /* without tables, any place may start an instruction */
     }
     return false;
 }

@@ -1,6 +1,6 @@
 AC_INIT([Stacktally], [0.1.0], [], [stacktally])
 AC_PREREQ([2.69])
-AC_CONFIG_SRCDIR([common/format.h])
+AC_CONFIG_SRCDIR([common/format/format.h])
 AC_CONFIG_HEADERS([config.h])
 AC_PROG_CC
 AC_CHECK_TOOL([AR], [ar])

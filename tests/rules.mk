@@ -1,4 +1,4 @@
-# Included by Makefile.in. See docs/testing.md.
+# Included by Makefile.in. See docs/internals/testing.md.
 #
 # A test links the archive of each part whose headers it includes, so a new one needs no rule here.
 without_main = $(filter-out %/main.c,$(1))
@@ -9,7 +9,7 @@ PART_collect = $(call without_main,$(COLLECT_SOURCES)) $(call sources,collector/
 PART_common = $(COMMON_SOURCES)
 HEADERS_support = tests/unit/% tests/pmu/%
 HEADERS_analyzer = analyzer/%
-HEADERS_collect = $(addprefix collector/,cli/% outside/% launch/% writer/% runtime/%)
+HEADERS_collect = $(addprefix collector/,cli/% outside/% plan/% protocol/% record/% writer/%)
 HEADERS_common = %
 
 headers_of = $(patsubst $(srcdir)/%,%,$(filter %.h,$(if $(wildcard $(srcdir)/$(1)),\
@@ -33,7 +33,7 @@ $(foreach part,$(PARTS),$(eval $(call part_archives,$(part))))
 
 $(PARTS:%=obj/parts/%.a) $(PARTS:%=obj/fuzz/parts/%.a):
 	@mkdir -p $(@D)
-	rm -f $@ && $(AR) rcs $@ $^
+	rm -f $@ && $(AR) qcs $@ $^
 
 obj/fuzz/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -53,7 +53,7 @@ obj/fuzz/tests/fuzz/fuzz_%: tests/fuzz/fuzz_%.c obj/fuzz/tests/fuzz/fuzz_%.o \
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $(LDFLAGS) $(link_group) -o $@ $(TEST_LIBS)
 
 obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_process.o \
-		$(UNWIND_SOURCES:%.c=obj/%.o) obj/common/eh_frame.o
+		$(patsubst %.c,obj/%.o,$(call folders,$(UNWINDER)))
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ -ldl
 
 obj/tests/e2e/against_libunwind: obj/tests/e2e/against_libunwind.o obj/parts/common.a

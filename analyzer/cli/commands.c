@@ -3,11 +3,13 @@
 #include "analyzer/cli/foreign.h"
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
-#include "analyzer/communication/commands.h"
 #include "analyzer/exports/export.h"
-#include "analyzer/reports/allocations.h"
-#include "analyzer/trace/print.h"
-#include "common/text.h"
+#include "analyzer/features/communication/commands.h"
+#include "analyzer/features/heap/allocations.h"
+#include "analyzer/features/openmp/regions.h"
+#include "analyzer/features/trace/print.h"
+#include "analyzer/features/waits/commands.h"
+#include "common/host/text.h"
 
 // clang-format off
 #define REPORT(name, argument, function, help) {name, argument, COMMAND_REPORT, help, .run = (function)}

@@ -3,7 +3,7 @@
 #include "analyzer/cli/settings.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/reports/gate.h"
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 
@@ -121,8 +121,8 @@ static bool run(char *words[], bool *has_regressed, GError **error)
         return explain_no_experiment(steps, error);
     allow_many_files(); /* every sampled library stays open, and a large build has thousands */
     g_autoptr(GPtrArray) path_map = path_map_in(steps);
-    struct catalog *catalog = catalog_open_expecting((const char *const *)experiments->pdata,
-                                                     experiments->len, path_map, error);
+    struct catalog *catalog =
+        catalog_open((const char *const *)experiments->pdata, experiments->len, path_map, error);
     if (!catalog)
         return false;
     struct session session = {.analysis = analysis_new(catalog)};

@@ -1,7 +1,7 @@
 #include "analyzer/cli/prompt.h"
 
-#include "common/late_library.h"
-#include "common/text.h"
+#include "common/host/late_library.h"
+#include "common/host/text.h"
 
 #include <editline/readline.h>
 #include <locale.h>

@@ -1,7 +1,7 @@
 #include "analyzer/cli/session.h"
 
 #include "analyzer/cli/prompt.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,15 +1,5 @@
 #include "analyzer/cli/settings.h"
 
-int choose(const char *command, const char *word, const char *const choices[], GError **error)
-{
-    for (int i = 0; choices[i]; i++)
-        if (g_ascii_strcasecmp(word, choices[i]) == 0)
-            return i;
-    g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    fail(error, FAILURE_USAGE, "-%s takes one of %s, not '%s'", command, list, word);
-    return -1;
-}
-
 static bool read_count(const char *command, const char *word, guint64 *count, GError **error)
 {
     return g_ascii_string_to_unsigned(word, 10, 0, INT32_MAX, count, NULL) ||

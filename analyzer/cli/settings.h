@@ -11,6 +11,3 @@ command_function select_processes, select_threads, select_time, select_phase, se
     select_ignored;
 command_function hide_objects, show_only_entries, show_objects;
 command_function_of_two add_path_map;
-
-/* The index of `word` among the choices, in any letter case; or -1. */
-int choose(const char *command, const char *word, const char *const choices[], GError **error);

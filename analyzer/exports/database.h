@@ -2,7 +2,7 @@
  * first error it ignores everything, and database_finish reports that. */
 #pragma once
 
-#include "common/error.h"
+#include "common/host/error.h"
 
 #include <stdint.h>
 #include <stdio.h>

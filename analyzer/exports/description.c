@@ -1,7 +1,6 @@
 #include "analyzer/exports/description.h"
 
-#include "analyzer/reports/allocations.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 char *describe_command(const struct analysis *analysis)
 {
@@ -19,8 +18,8 @@ GPtrArray *describe_warnings(struct analysis *analysis)
     GPtrArray *printable = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < warnings->len; i++)
         g_ptr_array_add(printable, text_printable(warnings->pdata[i]));
-    if (heap_estimate_notice(analysis))
-        g_ptr_array_add(printable, g_strdup(heap_estimate_notice(analysis)));
+    if (metrics_estimate_notice(analysis->metrics))
+        g_ptr_array_add(printable, g_strdup(metrics_estimate_notice(analysis->metrics)));
     return printable;
 }
 

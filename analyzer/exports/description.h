@@ -2,7 +2,7 @@
  * are, so all are printable. The caller frees each result. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 
 /* The first experiment's command, as far as it is disclosed. */
 char *describe_command(const struct analysis *analysis);

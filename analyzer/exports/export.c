@@ -1,10 +1,8 @@
 #include "analyzer/exports/export.h"
 
-#include "analyzer/communication/commands.h"
 #include "analyzer/exports/html.h"
 #include "analyzer/exports/svg.h"
 #include "analyzer/output/destination.h"
-#include "analyzer/trace/walk.h"
 
 #include <unistd.h>
 
@@ -14,7 +12,6 @@ struct export_format {
     bool is_binary;
     bool compares;    /* keeps the experiments of -compare apart */
     bool takes_ratio; /* as the sort metric, since it weighs nothing by that */
-    bool holds_trace;
 };
 
 static const struct export_format formats[] = {
@@ -23,10 +20,9 @@ static const struct export_format formats[] = {
     {"pprof", export_pprof, .is_binary = true},
     {"callgrind", export_callgrind, .is_binary = false},
     {"firefox", export_firefox, .is_binary = false},
-    {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true,
-     .holds_trace = true},
-    {"dot", export_graph, .is_binary = false},
-    {"callgraph", export_dot, .is_binary = false},
+    {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true},
+    {"dot", export_callgraph, .is_binary = false},
+    {"callgraph", export_callgraph, .is_binary = false},
 };
 
 /* The caller frees it. */
@@ -65,6 +61,16 @@ static bool check_settings(const struct analysis *analysis, const struct export_
     return true;
 }
 
+static exporter *writer_of(const struct analysis *analysis, const struct export_format *format)
+{
+    FOR_FEATURES_WITH(exporter_for, feature) {
+        exporter *own = feature->exporter_for(analysis, format->name);
+        if (own)
+            return own;
+    }
+    return format->write;
+}
+
 static bool write_export(struct analysis *analysis, const struct export_format *format,
                          const char *path, GError **error)
 {
@@ -81,7 +87,7 @@ static bool write_export(struct analysis *analysis, const struct export_format *
         printer_finish(&analysis->printer);
     analysis->disclosure.is_exporting = true;
     analysis->disclosure.quoted_files = 0;
-    const bool is_written = format->write(analysis, file->out, error);
+    const bool is_written = writer_of(analysis, format)(analysis, file->out, error);
     analysis->disclosure.is_exporting = false;
     return is_written &&
            (!file->target ||
@@ -98,10 +104,9 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
         say("%s holds source text from %u file%s; to leave that out, put -sources off before "
             "-export",
             name, files, files == 1 ? "" : "s");
-    if (format->holds_trace && trace_count(analysis->catalog))
-        say("%s holds the values that the traced code read and wrote, which may include its "
-            "arguments; -trace_select narrows them",
-            name);
+    FOR_FEATURES_WITH(disclose, feature) {
+        feature->disclose(analysis, format->name, name);
+    }
 }
 
 bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)

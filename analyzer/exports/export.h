@@ -4,11 +4,7 @@
 
 #include "analyzer/reports/reports.h"
 
-/* What it writes reaches the file only if it succeeds. Its caller checks `out` for errors. It takes
- * commands and threads' names through reports/disclosure.h. */
-typedef bool exporter(struct analysis *analysis, FILE *out, GError **error);
-
-exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_dot;
+exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_callgraph;
 
 /* As lines of a quoted label, in which dot would expand backslashes and entities. */
 void dot_put_text(FILE *out, const char *text);

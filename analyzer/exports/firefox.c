@@ -3,7 +3,7 @@
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/firefox_tables.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 

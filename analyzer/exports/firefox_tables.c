@@ -1,6 +1,6 @@
 #include "analyzer/exports/firefox_tables.h"
 
-#include "common/text.h"
+#include "common/host/text.h"
 
 enum { RESOURCE_LIBRARY = 1, MARKER_INTERVAL = 1, NO_INDEX = -1 };
 

@@ -3,12 +3,11 @@
 #include "analyzer/exports/html.h"
 
 #include "analyzer/exports/html_assets.h"
-#include "analyzer/exports/html_communication.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/exports/html_sources.h"
 #include "analyzer/exports/html_stacks.h"
 #include "analyzer/exports/html_timeline.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <libdeflate.h>
 
@@ -169,7 +168,9 @@ static GString *gather(struct analysis *analysis)
     add_stacks(&payload, &stacks, view, analysis);
     add_metrics(&payload, analysis);
     set(&payload, "overview", overview_lines(analysis));
-    set(&payload, "communication", page_communication(analysis));
+    FOR_FEATURES_WITH(add_to_page, feature) {
+        feature->add_to_page(analysis, head);
+    }
     g_autofree char *line = json_dumps(head, JSON_COMPACT);
     return g_string_prepend(g_string_prepend_c(payload.arrays, '\n'), line);
 }

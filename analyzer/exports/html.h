@@ -1,7 +1,7 @@
-/* One web page that holds the profile and the code to explore it. See docs/page.md. */
+/* One web page that holds the profile and the code to explore it. See docs/guide/page.md. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 
 bool export_html(struct analysis *analysis, FILE *out, GError **error);
 

@@ -1,8 +1,8 @@
 #include "analyzer/exports/html_facts.h"
 
-#include "analyzer/reports/comparing.h"
+#include "analyzer/analysis/comparing.h"
 #include "analyzer/reports/reports.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 /* A copy of the analysis that prints into a list. */
 struct listener {

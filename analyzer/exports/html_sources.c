@@ -1,7 +1,7 @@
 #include "analyzer/exports/html_sources.h"
 
 #include "analyzer/symbols/source_text.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 enum { CONTEXT_LINES = 25, LONGEST_LINE = 400, MOST_BYTES = 16 << 20, TAB_WIDTH = 8 };
 

@@ -2,7 +2,7 @@
  * files, up to a fixed size. */
 #pragma once
 
-#include "analyzer/reports/disclosure.h"
+#include "analyzer/analysis/disclosure.h"
 #include "analyzer/reports/grouping.h"
 
 /* A list of SourceFile, as page/profile.js describes it. Appends to `file_numbers` a uint32_t for

@@ -1,6 +1,6 @@
 #include "analyzer/exports/html_timeline.h"
 
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 
@@ -133,7 +133,7 @@ static void reach(struct page_timeline *timeline, uint64_t elapsed)
 static void add_wait(struct page_timeline *timeline, struct tally tally,
                      const struct observed_sample *sample)
 {
-    const uint64_t width = timeline->bin_nanoseconds, until = sample->wait_end,
+    const uint64_t width = timeline->bin_nanoseconds, until = sample->lasting_end,
                    from = excess(until, sample->weight);
     const uint64_t length = MAX((until + width - 1) / width - from / width, 1);
     const uint32_t counter = tally.column - sample->column + sample->unfinished_column;
@@ -165,7 +165,7 @@ void page_timeline_observe(const struct observed_sample *sample, void *context)
     struct page_timeline *timeline = context;
     if (sample->image->process->experiment->tree) /* a merged sum has no time */
         return;
-    reach(timeline, MAX(sample->elapsed, sample->wait_end));
+    reach(timeline, MAX(sample->elapsed, sample->lasting_end));
     const uint32_t first_column = sample->image->process->first_column;
     const uint64_t bin = sample->elapsed / timeline->bin_nanoseconds;
     struct tally tally = {.node = sample->node,
@@ -173,7 +173,7 @@ void page_timeline_observe(const struct observed_sample *sample, void *context)
                           .column = first_column + sample->column,
                           .samples = sample->count != 0};
     lane_at(timeline, tally.lane)->samples += sample->count != 0;
-    if (sample->wait_end)
+    if (sample->lasting_end)
         add_wait(timeline, tally, sample);
     else
         add_tally(timeline, tally, bin, 1, sample->weight);

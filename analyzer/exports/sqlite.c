@@ -3,7 +3,6 @@
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/timeline.h"
-#include "analyzer/exports/tracergrind.h"
 
 #define SIDE_COLUMN "\n  side INTEGER /* 1; under -compare, the experiment */"
 
@@ -240,7 +239,11 @@ static void put_totals(const struct writer *writer, const struct profile *profil
 
 bool export_sqlite(struct analysis *analysis, FILE *out, GError **error)
 {
-    struct database *database = tracergrind_check(analysis, error) ? database_new(error) : NULL;
+    FOR_FEATURES_WITH(check_tables, feature) {
+        if (!feature->check_tables(analysis, error))
+            return false;
+    }
+    struct database *database = database_new(error);
     if (!database)
         return false;
     g_autoptr(timeline) loaded = timeline_load(analysis);
@@ -253,7 +256,9 @@ bool export_sqlite(struct analysis *analysis, FILE *out, GError **error)
     put_stacks(database, loaded->stacks);
     put_samples(&writer, loaded);
     put_totals(&writer, analysis_profile(analysis), loaded->view);
-    tracergrind_put_tables(analysis, database);
+    FOR_FEATURES_WITH(add_tables, feature) {
+        feature->add_tables(analysis, database);
+    }
     database_run(database,
                  "CREATE VIEW leaves /* each sample with its innermost frame */ AS\n"
                  "  SELECT functions.name AS function, frames.path, frames.line, samples.*\n"

@@ -3,7 +3,7 @@
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/metrics/paths.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 #include <math.h>

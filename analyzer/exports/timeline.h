@@ -1,8 +1,8 @@
 /* Every selected sample with its thread and stack, for the formats that keep them one by one. */
 #pragma once
 
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/exports/frame_tree.h"
-#include "analyzer/reports/analysis.h"
 
 struct timed_sample {
     const struct process *process;

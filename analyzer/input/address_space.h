@@ -1,7 +1,7 @@
 /* Which mapping of one process image held an address at a given time. Immutable once built. */
 #pragma once
 
-#include "common/stream_index.h"
+#include "common/store/stream_index.h"
 
 struct address_space {
     GArray *groups; /* of mappings that overlap each other, by address */

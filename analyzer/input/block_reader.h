@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/input/shared_tree.h"
-#include "common/sample.h"
+#include "common/format/sample.h"
 
 struct block_reader {
     struct cursor records;

@@ -1,8 +1,8 @@
 #include "analyzer/input/experiment.h"
 
 #include "analyzer/input/shared_tree.h"
-#include "common/files.h"
-#include "common/heartbeat.h"
+#include "common/host/files.h"
+#include "common/store/heartbeat.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "common/manifest.h"
-#include "common/stream_index.h"
+#include "common/store/manifest.h"
+#include "common/store/stream_index.h"
 
 /* One invocation of collect. */
 struct run {

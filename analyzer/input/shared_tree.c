@@ -1,6 +1,6 @@
 #include "analyzer/input/shared_tree.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 /* A node has its own number, so that one after a lost block is not taken for another. */
 static bool read_node(GArray *nodes, struct cursor *payload)

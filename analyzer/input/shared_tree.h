@@ -2,7 +2,7 @@
  * processes share their stacks wherever they had their libraries. */
 #pragma once
 
-#include "common/stream_index.h"
+#include "common/store/stream_index.h"
 
 struct shared_node {
     uint64_t offset;

@@ -1,6 +1,6 @@
 #include "analyzer/merge/block_file.h"
 
-#include "common/stream_builder.h"
+#include "common/store/stream_builder.h"
 
 #include <errno.h>
 

@@ -2,9 +2,9 @@
  * nothing reads the file until it is whole. */
 #pragma once
 
-#include "common/bytes.h"
-#include "common/error.h"
-#include "common/format.h"
+#include "common/base/bytes.h"
+#include "common/format/format.h"
+#include "common/host/error.h"
 
 #include <stdio.h>
 

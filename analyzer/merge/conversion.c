@@ -1,7 +1,7 @@
 #include "analyzer/merge/conversion.h"
 
-#include "common/archive.h"
-#include "common/folder_sink.h"
+#include "common/store/archive.h"
+#include "common/store/folder_sink.h"
 
 static bool copy_blocks(const struct experiment *imported, const GArray *places,
                         enum block_kind kind, uint32_t number, struct folder_sink *folder)

@@ -3,10 +3,10 @@
 #include "analyzer/merge/conversion.h"
 #include "analyzer/merge/merged_stream.h"
 #include "analyzer/reports/reports.h"
-#include "common/archive.h"
-#include "common/files.h"
-#include "common/staging.h"
-#include "common/text.h"
+#include "common/host/files.h"
+#include "common/host/text.h"
+#include "common/store/archive.h"
+#include "common/store/staging.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "analyzer/merge/sums.h"
 
-#include "analyzer/heap/derivation.h"
-#include "analyzer/stacks/waits.h"
-#include "common/files.h"
+#include "analyzer/load/derivation.h"
+#include "analyzer/load/lasting.h"
+#include "common/host/files.h"
 
 enum {
     KEPT_FLAGS = SAMPLE_WALK_MASK | SAMPLE_HAS_EVENT_PC | SAMPLE_EXACT_PC | SAMPLE_HAS_LAST_BRANCH |
@@ -175,5 +175,6 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
                                   stream->bases);
         summing->result.damaged_blocks += !is_sound || !take_records(summing);
     }
+    g_free(summing->derivation.state);
     return summing->result;
 }

@@ -1,9 +1,9 @@
 #include "analyzer/merge/tree_builder.h"
 
 #include "analyzer/input/shared_tree.h"
+#include "analyzer/load/sites.h"
+#include "analyzer/load/tree.h"
 #include "analyzer/merge/block_file.h"
-#include "analyzer/stacks/sites.h"
-#include "analyzer/stacks/tree.h"
 
 struct last_stack {
     uint32_t depth;

@@ -2,7 +2,7 @@
  * and each stream gets the bases that turn them back, so nothing about a stack is lost. */
 #pragma once
 
-#include "analyzer/symbols/catalog.h"
+#include "analyzer/load/catalog.h"
 
 struct tree_builder;
 

@@ -1,6 +1,6 @@
 #include "analyzer/metrics/measure.h"
 
-#include "common/parallel.h"
+#include "common/host/parallel.h"
 
 enum { NODES_PER_GROUP = 8, NODES_PER_TOP_NODE = 256 };
 

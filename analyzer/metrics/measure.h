@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "analyzer/stacks/profile.h"
-#include "analyzer/stacks/view.h"
+#include "analyzer/load/profile.h"
+#include "analyzer/view/view.h"
 
 #define NO_GROUP UINT32_MAX
 

@@ -1,9 +1,5 @@
 #include "analyzer/metrics/metric.h"
 
-#include "analyzer/stacks/waits.h"
-#include "common/heap_format.h"
-#include "common/wait_format.h"
-
 const char *const flavour_names[FLAVOURS] = {"exclusive", "inclusive", "attributed"};
 
 static const char initials[] = "eia"; /* of the flavours */
@@ -46,51 +42,38 @@ struct metric *metric_named(const GArray *metrics, const char *name)
     return NULL;
 }
 
-static bool has_all_allocations(const struct catalog *catalog)
+const char *metrics_estimate_notice(const GArray *metrics)
 {
-    for (guint i = 0; i < catalog->images->len; i++) {
-        const struct image *image = catalog->images->pdata[i];
-        const struct manifest *manifest = image->process->run->manifest;
-        const uint32_t index = manifest_metric(manifest, ALLOC_BYTES_NAME);
-        if (index < MAX_METRICS && manifest->metrics[index].period != 1 &&
-            (!json_object_get(manifest->details, EXACT_ALLOCATIONS_DETAIL) ||
-             image->stream->notes[NOTE_HEAP_SAMPLED]))
-            return false;
-    }
-    return true;
+    for (guint i = 0; i < metrics->len; i++)
+        if (g_array_index(metrics, struct metric, i).estimate)
+            return g_array_index(metrics, struct metric, i).estimate;
+    return NULL;
 }
 
-/* Three of the wrappers' metrics fit beside CPU time, and are shown in this order of need. */
-static void describe_wrapped(GArray *metrics, const struct catalog *catalog)
+static void apply_traits(GArray *metrics, const struct catalog *catalog)
 {
-    static const struct {
-        const char *name;
-        bool may_be_shown, is_of_heap;
-    } wrapped[] = {{SYNC_WAIT_NAME, true, false},   {IO_WAIT_NAME, true, false},
-                   {ALLOC_BYTES_NAME, true, true},  {LEAK_BYTES_NAME, true, true},
-                   {PEAK_BYTES_NAME, true, true},   {ALLOC_COUNT_NAME, false, true},
-                   {SYNC_COUNT_NAME, false, false}, {IO_READ_NAME, false, false},
-                   {IO_WRITTEN_NAME, false, false}, {SYNC_BLAME_NAME, false, false}};
-    unsigned room = 3;
-    for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
-        struct metric *metric = metric_named(metrics, wrapped[i].name);
-        if (!metric)
-            continue;
-        metric->is_shown = wrapped[i].may_be_shown && room;
-        room -= metric->is_shown;
-        metric->is_of_calls = true;
-        metric->is_of_heap = wrapped[i].is_of_heap;
-        metric->is_exact = metric->is_of_heap && has_all_allocations(catalog);
-        metric->grain = metric->kind == METRIC_TIME ? wait_grain(catalog, metric->name) : 0;
+    unsigned room = 3; /* beside CPU time */
+    FOR_FEATURES_WITH(metrics, feature) {
+        for (const struct metric_traits *traits = feature->metrics; traits->name; traits++) {
+            struct metric *metric = metric_named(metrics, traits->name);
+            if (!metric)
+                continue;
+            metric->feature = feature;
+            metric->is_shown = traits->may_be_shown && room;
+            room -= metric->is_shown;
+            metric->is_of_calls = true;
+            metric->is_in_bytes = traits->is_in_bytes;
+            metric->ignores_speed = traits->ignores_speed;
+            if (feature->describe_metric)
+                feature->describe_metric(catalog, metric);
+        }
     }
 }
 
+/* Of exact mode. */
 static bool counts_bytes(const char *name)
 {
-    static const char *const names[] = {
-        ALLOC_BYTES_NAME, LEAK_BYTES_NAME, PEAK_BYTES_NAME, IO_READ_NAME,
-        IO_WRITTEN_NAME,  "bytes-read",    "bytes-written", NULL};
-    return g_strv_contains(names, name);
+    return strcmp(name, "bytes-read") == 0 || strcmp(name, "bytes-written") == 0;
 }
 
 GArray *metrics_of(const struct catalog *catalog)
@@ -109,7 +92,7 @@ GArray *metrics_of(const struct catalog *catalog)
                                    .columns = 1U << i,
                                    .is_shown = !(cpu >> i & 1),
                                    .is_in_bytes = counts_bytes(catalog->columns[i].name)});
-    describe_wrapped(metrics, catalog);
+    apply_traits(metrics, catalog);
     add_ratios(metrics, catalog);
     add_metric(metrics, "samples",
                (struct metric){.kind = METRIC_COUNT, .columns = 1U << COLUMN_SAMPLES});

@@ -2,7 +2,7 @@
  * they choose and sort them. */
 #pragma once
 
-#include "analyzer/symbols/catalog.h"
+#include "analyzer/load/catalog.h"
 
 enum flavour { EXCLUSIVE, INCLUSIVE, ATTRIBUTED, FLAVOURS };
 
@@ -14,13 +14,13 @@ struct metric {
     uint32_t columns; /* a bit for each that adds to it */
     uint32_t divisor; /* for a ratio: a column, and a factor */
     double factor;
-    bool is_shown; /* by default */
-    /* Of -s, -i or -H. Its leaves are functions such as malloc, so inclusive values say more. */
-    bool is_of_calls;
-    bool is_of_heap; /* which the machine's speed does not change */
+    bool is_shown;                   /* by default */
+    const struct feature *feature;   /* that knows it, or NULL */
+    bool is_of_calls, ignores_speed; /* as in struct metric_traits */
     bool is_in_bytes;
-    bool is_exact;  /* nothing was left to chance in recording it */
-    uint64_t grain; /* for waits: the nanoseconds that a comparison takes for one sample */
+    bool is_exact;        /* nothing was left to chance in recording it */
+    const char *estimate; /* what reports must say of it, if it is one; else NULL */
+    uint64_t grain;       /* unless 0, the nanoseconds that a comparison takes for one sample */
 };
 
 /* An array of struct metric. The first is the default for sorting. */
@@ -28,6 +28,9 @@ GArray *metrics_of(const struct catalog *catalog);
 
 /* NULL if there is none of exactly that name. */
 struct metric *metric_named(const GArray *metrics, const char *name);
+
+/* What reports must say of the metrics that are estimates, or NULL. */
+const char *metrics_estimate_notice(const GArray *metrics);
 
 /* Nanoseconds or events; for a ratio, its numerator. */
 uint64_t metric_amount(const struct metric *metric, const uint64_t *values);

@@ -65,7 +65,7 @@ static double deviation(struct pair pair, double drift, double drift_variance)
 
 static void take_drift_from(struct noise *noise, struct pair reference, struct pair total)
 {
-    const bool is_enough = !noise->metric->is_of_heap && reference.value[0] > 0 &&
+    const bool is_enough = !noise->metric->ignores_speed && reference.value[0] > 0 &&
                            reference.samples[0] > LEAST_REFERENCE * total.samples[0] &&
                            reference.samples[1] > LEAST_REFERENCE * total.samples[1];
     noise->drift =

@@ -2,8 +2,8 @@
  * only the heavy branches never pays for the others. */
 #pragma once
 
-#include "analyzer/stacks/profile.h"
-#include "analyzer/stacks/view.h"
+#include "analyzer/load/profile.h"
+#include "analyzer/view/view.h"
 
 enum direction { FROM_THE_ROOT, FROM_THE_LEAVES };
 

@@ -1,6 +1,6 @@
 /* A heading row and then a row each, with a blank line between reports. */
 #include "analyzer/output/printer.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "analyzer/output/destination.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

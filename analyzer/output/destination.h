@@ -6,8 +6,8 @@
  * the old file. Pipes, devices and the standard streams are written directly. */
 #pragma once
 
-#include "common/error.h"
-#include "common/files.h"
+#include "common/host/error.h"
+#include "common/host/files.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

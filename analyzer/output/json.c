@@ -1,6 +1,6 @@
 /* One object for the whole run, written a row at a time. */
 #include "analyzer/output/printer.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 

@@ -1,13 +1,13 @@
 #include "analyzer/output/protection.h"
 
 #include "analyzer/input/shared_tree.h"
+#include "analyzer/load/profile.h"
 #include "analyzer/output/destination.h"
 #include "analyzer/perfdata/file_reader.h"
-#include "analyzer/stacks/profile.h"
-#include "analyzer/stacks/view.h"
 #include "analyzer/symbols/path_map.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "analyzer/view/view.h"
+#include "common/host/files.h"
+#include "common/host/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

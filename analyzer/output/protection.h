@@ -3,7 +3,7 @@
  * forgotten word, as in "analyzer -export html perf.data". */
 #pragma once
 
-#include "analyzer/symbols/catalog.h"
+#include "analyzer/load/catalog.h"
 
 #include <sys/stat.h>
 

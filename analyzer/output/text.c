@@ -1,6 +1,6 @@
 /* Tables for people: numbers first, in at most 100 columns unless the user chose more, then a name.
  */
-#include "common/text.h"
+#include "common/host/text.h"
 #include "analyzer/output/printer.h"
 
 #include <inttypes.h>

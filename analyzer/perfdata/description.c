@@ -1,7 +1,7 @@
 #include "analyzer/perfdata/description.h"
 
 #include "analyzer/perfdata/event_metrics.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "analyzer/perfdata/event_metrics.h"
 
-#include "common/portable_events.h"
+#include "common/store/portable_events.h"
 
 #include <linux/hw_breakpoint.h>
 #include <sys/utsname.h>

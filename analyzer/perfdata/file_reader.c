@@ -1,7 +1,7 @@
 #include "analyzer/perfdata/file_reader.h"
 
 #include "analyzer/perfdata/data_reader.h"
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "analyzer/perfdata/binaries.h"
 #include "analyzer/perfdata/description.h"
 #include "analyzer/perfdata/file_reader.h"
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 #include <sys/mman.h>

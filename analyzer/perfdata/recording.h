@@ -2,8 +2,8 @@
  * that in sections after the data, and a pipe in records before it. All of it is untrusted. */
 #pragma once
 
-#include "common/manifest.h"
 #include "common/perf/transcriber.h"
+#include "common/store/manifest.h"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
  * from outside it. */
 #include "analyzer/reports/reports.h"
 #include "analyzer/symbols/source_text.h"
-#include "common/archive.h"
+#include "common/store/archive.h"
 
 static bool archive_files(const struct load_object *object, GError **error)
 {
@@ -55,7 +55,7 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
 
 bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **error)
 {
-    struct catalog *alone = catalog_open(&experiment, 1, error);
+    struct catalog *alone = catalog_open(&experiment, 1, NULL, error);
     for (guint i = 0; alone && i < path_map->len; i += 2)
         catalog_map_path(alone, path_map->pdata[i], path_map->pdata[i + 1]);
     const bool is_done = alone && archive_experiment(alone, error);

@@ -1,7 +1,7 @@
 #include "analyzer/reports/blocking.h"
 
-#include "common/text.h"
-#include "common/wait_format.h"
+#include "common/format/wait_format.h"
+#include "common/host/text.h"
 
 #define MOSTLY_IDLE 0.5    /* of a run's elapsed time, with no thread running or ready to */
 #define MOSTLY_BLOCKED 0.6 /* threads that merely wait for each other in turn come to below 0.5 */

@@ -1,8 +1,8 @@
 /* What -threads and the overview say about the time in which threads did not run. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
-#include "analyzer/stacks/thread_times.h"
+#include "analyzer/analysis/analysis.h"
+#include "analyzer/load/thread_times.h"
 
 #define TIME_FIELDS                                                                         \
     "elapsed", "running", "waiting_for_cpu", "blocked", "blocked_in_sync", "blocked_in_io", \

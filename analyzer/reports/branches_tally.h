@@ -2,8 +2,8 @@
  * each branch is. Every record counts once, whatever its sample weighs, as in perf report -b. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
-#include "common/branch_flags.h"
+#include "analyzer/analysis/analysis.h"
+#include "common/code/branch_flags.h"
 
 struct branch_counts {
     uint64_t count, mispredicted, not_taken;

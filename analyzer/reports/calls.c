@@ -1,5 +1,5 @@
 /* Each function between its callers and its callees. */
-#include "analyzer/reports/repeats.h"
+#include "analyzer/analysis/repeats.h"
 #include "analyzer/reports/reports.h"
 
 enum { TEXT_LIMIT = 20 };

@@ -1,7 +1,7 @@
 /* The call tree by function: drawn from either end, as its heaviest path, or as one line for each
  * stack. */
+#include "analyzer/analysis/repeats.h"
 #include "analyzer/metrics/paths.h"
-#include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 
 /* Unless the user sets a limit, text folds away branches below this share of the total. */

@@ -1,6 +1,4 @@
 /* Events by the data that they touched: object, cache line, page and level of memory. */
-#include "analyzer/heap/owners.h"
-#include "analyzer/heap/replay.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "analyzer/symbols/names.h"
@@ -29,8 +27,8 @@ struct tally {
     GHashTable *known[AXES];
     GPtrArray *data[AXES]; /* in order of first sight */
     GStringChunk *names;
-    struct heap_owners *owners;
-    bool has_sampled_heap; /* with an address in no recorded block */
+    const struct address_namer *namer; /* or NULL */
+    void *naming;
 };
 
 static guint hash_datum(const void *key)
@@ -125,14 +123,12 @@ static struct datum mapped_datum(struct tally *tally, const struct observed_samp
 
 static struct datum heap_datum(struct tally *tally, const struct observed_sample *observed)
 {
-    const struct image *image = observed->image;
-    const struct heap_owner *owner = heap_owner_of(tally->owners, image, observed->sample);
-    if (owner)
-        return (struct datum){.name = owner->name, .kind = "allocation", .object = owner->object};
-    const uint32_t metric = image_metric(image, ALLOC_BYTES_NAME);
-    tally->has_sampled_heap |=
-        metric < MAX_METRICS && image->process->run->manifest->metrics[metric].period != 1;
-    return (struct datum){.name = "<Heap>", .kind = "heap"};
+    const struct load_object *object = NULL;
+    const char *owner = tally->namer ? tally->namer->name(tally->naming, observed, &object) : NULL;
+    return owner ? (struct datum){.name = g_string_chunk_insert_const(tally->names, owner),
+                                  .kind = "allocation",
+                                  .object = object}
+                 : (struct datum){.name = "<Heap>", .kind = "heap"};
 }
 
 static const char *why_invalid(const struct observed_sample *observed)
@@ -215,17 +211,20 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
         tally.known[axis] = g_hash_table_new(hash_datum, equal_data);
         tally.data[axis] = g_ptr_array_new_with_free_func(g_free);
     }
-    tally.owners =
-        heap_owners_new(analysis->catalog, (struct load_options){.policy = analysis->policy,
-                                                                 .mode = analysis->view_mode});
+    FOR_FEATURES_WITH(address_namer, feature) {
+        tally.namer = feature->address_namer;
+    }
+    if (tally.namer)
+        tally.naming = tally.namer->begin(
+            analysis->catalog,
+            &(struct load_options){.policy = analysis->policy, .mode = analysis->view_mode});
     /* The tree does not hold addresses, so that its size follows stacks alone. */
     analysis_observe(analysis, observe, &tally);
     if (!tally.data[BY_LINE]->len)
         say("warning: no sample has a valid data address; record with -h page-faults, -h "
             "watch:SYMBOL or a precise memory event");
-    if (tally.has_sampled_heap)
-        say("warning: the heap was sampled, so most small blocks are under <Heap>; record with -H "
-            "1 to name them all");
+    if (tally.namer)
+        tally.namer->end(tally.naming);
     for (enum axis axis = 0; axis < AXES; axis++) {
         if (axis == BY_OBJECT || tally.data[axis]->len) {
             struct report_table *table =
@@ -237,7 +236,6 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
         g_hash_table_unref(tally.known[axis]);
         g_ptr_array_unref(tally.data[axis]);
     }
-    heap_owners_free(tally.owners);
     g_string_chunk_free(tally.names);
     return true;
 }

@@ -1,9 +1,9 @@
 /* Lists by function, load object, source line and instruction. */
+#include "analyzer/analysis/repeats.h"
 #include "analyzer/reports/grouping.h"
-#include "analyzer/reports/repeats.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/unnamed.h"
-#include "analyzer/stacks/labels.h"
+#include "analyzer/view/labels.h"
 
 #include <inttypes.h>
 

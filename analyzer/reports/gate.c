@@ -1,8 +1,8 @@
 #include "analyzer/reports/gate.h"
 
-#include "analyzer/reports/comparing.h"
-#include "analyzer/reports/repeats.h"
-#include "analyzer/reports/warnings.h"
+#include "analyzer/analysis/comparing.h"
+#include "analyzer/analysis/repeats.h"
+#include "analyzer/analysis/warnings.h"
 
 #include <math.h>
 
@@ -90,8 +90,7 @@ static bool check_samples(struct analysis *analysis, GError **error)
                            "with -F off if a child must outlive the program");
     for (uint32_t side = 1; side < catalog->sides; side++) {
         const struct noise noise = comparison_noise(analysis, side);
-        if (!noise.metric->is_of_heap && !noise.metric->is_of_calls &&
-            !noise_can_test(&noise, total))
+        if (!noise.metric->is_of_calls && !noise_can_test(&noise, total))
             return fail(error, FAILURE_INPUT,
                         CANNOT "there are too few samples of %s; give the program more work, or "
                                "record with a shorter period",

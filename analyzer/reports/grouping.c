@@ -1,6 +1,6 @@
 #include "analyzer/reports/grouping.h"
 
-#include "analyzer/reports/repeats.h"
+#include "analyzer/analysis/repeats.h"
 #include "analyzer/reports/reports.h"
 
 static guint hash_key(const void *element)

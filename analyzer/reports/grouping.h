@@ -1,7 +1,7 @@
 /* Puts a view's frames in groups, and measures each group. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 
 /* Frames with equal keys are one group. */
 struct group_key {

@@ -1,6 +1,6 @@
 /* Reports about the recording and the analysis, rather than about the program. */
 #include "analyzer/reports/reports.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* What annotated source and annotated machine code have in common. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/symbols/source_text.h"
 
 struct report_table *listing_new(const char *key, char *title, const char *const fields[]);

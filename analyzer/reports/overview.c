@@ -1,11 +1,9 @@
 /* What was run, the totals, and how far to trust them; and the first screen built on that. */
-#include "analyzer/reports/allocations.h"
+#include "analyzer/analysis/warnings.h"
 #include "analyzer/reports/blocking.h"
 #include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
-#include "analyzer/reports/wait_unfinished.h"
-#include "analyzer/reports/warnings.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 
@@ -239,9 +237,13 @@ static bool print_overview(struct analysis *analysis)
     catalog_take_means(analysis->catalog, total.value);
     for (size_t side = 0; side < analysis->catalog->sides; side++)
         describe_totals(facts, analysis, total.value + side * analysis->catalog->side_width, side);
-    describe_heap(analysis, facts);
+    FOR_FEATURES_WITH(describe_totals, feature) {
+        feature->describe_totals(analysis, facts);
+    }
     describe_stacks(facts, profile);
-    describe_unfinished(analysis, facts);
+    FOR_FEATURES_WITH(describe_samples, feature) {
+        feature->describe_samples(analysis, facts);
+    }
     describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
     set_count(facts, "branch_records", profile->quality.branches);
@@ -319,13 +321,16 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
     (void)argument, (void)error;
     const bool has_hint = print_overview(analysis);
     if (analysis_prints_text(analysis)) {
-        preview_locks(analysis);
-        preview_files(analysis);
+        FOR_FEATURES_WITH(print_before_functions, feature) {
+            feature->print_before_functions(analysis);
+        }
     }
     g_autoptr(report_table) functions = function_table(analysis);
     print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
     if (analysis_prints_text(analysis)) {
-        print_top_allocations(analysis);
+        FOR_FEATURES_WITH(print_after_functions, feature) {
+            feature->print_after_functions(analysis);
+        }
         suggest_next_steps(analysis, functions, has_hint);
     }
     return true;

@@ -1,10 +1,10 @@
 /* The total by rank, and each function's minimum, mean and maximum across ranks. */
 #include "analyzer/reports/ranks.h"
 
+#include "analyzer/analysis/warnings.h"
+#include "analyzer/load/ranks.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
-#include "analyzer/reports/warnings.h"
-#include "analyzer/stacks/ranks.h"
 
 /* Of one value over the ranks so far. A tie goes to the lower rank. */
 struct spread {

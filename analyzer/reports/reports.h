@@ -1,12 +1,8 @@
-/* The reports. Each builds tables or facts and prints them; `argument` is NULL if it takes none. */
+/* The reports. Each builds tables or facts and prints them. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
-#include "analyzer/reports/lookup.h"
-
-typedef bool command_function(struct analysis *analysis, const char *argument, GError **error);
-typedef bool command_function_of_two(struct analysis *analysis, const char *first,
-                                     const char *second, GError **error);
+#include "analyzer/analysis/command.h"
+#include "analyzer/analysis/lookup.h"
 
 command_function report_overview, report_default;
 command_function report_header, report_treestats, report_metric_list;
@@ -15,11 +11,8 @@ command_function report_functions, report_fsingle, report_fsummary, report_objec
 command_function report_callers_callees, report_csingle;
 command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
 command_function report_threads, report_processes, report_phases, report_ranks, report_imbalance;
-command_function report_source, report_disasm, report_data, report_regions;
+command_function report_source, report_disasm, report_data;
 command_function report_branches;
-command_function report_locks, report_files;
-void preview_locks(struct analysis *analysis);
-void preview_files(struct analysis *analysis);
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;

@@ -1,7 +1,7 @@
 /* Tables whose rows divide the total between them: by thread, by data object and so on. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 
 /* A table with its <Total> row. The first field is a name. */
 struct report_table *shares_new(struct analysis *analysis, const char *key, const char *what,

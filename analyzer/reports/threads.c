@@ -1,11 +1,11 @@
 /* The total by thread, by process and by phase. */
+#include "analyzer/analysis/warnings.h"
+#include "analyzer/load/ranks.h"
 #include "analyzer/reports/blocking.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
-#include "analyzer/reports/warnings.h"
-#include "analyzer/stacks/ranks.h"
-#include "common/notes.h"
-#include "common/text.h"
+#include "common/host/text.h"
+#include "common/store/notes.h"
 
 #include <inttypes.h>
 

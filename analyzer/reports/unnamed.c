@@ -1,6 +1,6 @@
 #include "analyzer/reports/unnamed.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 #define NOTABLE_SHARE 0.05
 #define PACKAGE_LISTS "/var/lib/dpkg/info"

@@ -1,7 +1,7 @@
 /* Advice on code without symbols. */
 #pragma once
 
-#include "analyzer/reports/analysis.h"
+#include "analyzer/analysis/analysis.h"
 
 /* In text, says which package or file would name each stripped object that has a notable share of
  * `functions`, a whole function table. The caller prints the facts, if they have any lines. */

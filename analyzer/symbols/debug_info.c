@@ -6,8 +6,8 @@
 #include "analyzer/symbols/frame_memo.h"
 #include "analyzer/symbols/go_frames.h"
 #include "analyzer/symbols/ranges.h"
-#include "common/archive.h"
-#include "common/files.h"
+#include "common/host/files.h"
+#include "common/store/archive.h"
 
 enum { MAX_ORIGIN_LINKS = 8 };
 

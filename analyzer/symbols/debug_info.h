@@ -3,8 +3,8 @@
  * never guessed. Results last as long as the info. */
 #pragma once
 
-#include "common/companions.h"
-#include "common/error.h"
+#include "common/host/error.h"
+#include "common/store/companions.h"
 
 struct source_file {
     char *path;

@@ -1,6 +1,6 @@
 #include "analyzer/symbols/debug_server.h"
 
-#include "common/late_library.h"
+#include "common/host/late_library.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* One file's DWARF, opened with libdwarf's old interface (20210528) or its new one. */
 #pragma once
 
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 
 #include <dwarf.h>
 #include <libdwarf.h>

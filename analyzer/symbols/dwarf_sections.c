@@ -1,7 +1,7 @@
 #include "analyzer/symbols/dwarf_sections.h"
 
-#include "common/pages.h"
-#include "common/parallel.h"
+#include "common/host/pages.h"
+#include "common/host/parallel.h"
 
 #include <libdeflate.h>
 #include <zstd.h>

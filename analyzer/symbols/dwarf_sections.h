@@ -3,7 +3,7 @@
  * expanded at once, side by side. */
 #pragma once
 
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 
 struct dwarf_section {
     char *name;           /* ".debug_info", even if it is stored as ".zdebug_info" */

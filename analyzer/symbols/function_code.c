@@ -1,6 +1,6 @@
 #include "analyzer/symbols/function_code.h"
 
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 
 enum { MAX_FUNCTION_SIZE = 4 << 20, MAX_UNBOUNDED_CASES = 4096 };
 

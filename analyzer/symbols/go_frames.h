@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyzer/symbols/debug_info.h"
-#include "common/go_table.h"
+#include "common/elf/go_table.h"
 
 /* As debug_info_place. */
 struct source_place go_source_place(const struct go_table *table, GHashTable *files,

@@ -1,7 +1,7 @@
 #include "analyzer/symbols/kernel_names.h"
 
 #include "analyzer/symbols/spare_copies.h"
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 
 #include <pthread.h>
 

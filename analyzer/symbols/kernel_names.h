@@ -2,7 +2,7 @@
  * it is the same build, and otherwise from the list that perf cached. Callers free the results. */
 #pragma once
 
-#include "common/stream_index.h"
+#include "common/store/stream_index.h"
 
 /* That of the kernel or module which perf calls `path`, as it runs here; or NULL. */
 char *running_kernel_build_id(const char *path);

@@ -3,7 +3,7 @@
  * sets one. Only the program's own bytes tell those rows from ones that are really in file 0. */
 #pragma once
 
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 
 /* For each sequence of the DWARF 5 line program at `offset`: how many of its rows come before it
  * first sets a file. An array of uint32_t; short or empty if the program cannot be read. */

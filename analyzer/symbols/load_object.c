@@ -6,8 +6,8 @@
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/path_map.h"
 #include "analyzer/symbols/spare_copies.h"
-#include "common/archive.h"
-#include "common/files.h"
+#include "common/host/files.h"
+#include "common/store/archive.h"
 
 #include <inttypes.h>
 

@@ -4,8 +4,8 @@
 
 #include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/symbol_table.h"
-#include "common/instruction.h"
-#include "common/stream_index.h"
+#include "common/code/instruction.h"
+#include "common/store/stream_index.h"
 
 /* A recorded file with the same build ID, which may have been stripped less. */
 struct twin {

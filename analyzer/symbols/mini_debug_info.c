@@ -1,6 +1,6 @@
 #include "analyzer/symbols/mini_debug_info.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <lzma.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* DWARF 5's lists of address ranges. Debian's libdwarf cannot read those of a split unit. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <glib.h>
 

@@ -1,9 +1,9 @@
 #include "analyzer/symbols/source_text.h"
 
 #include "analyzer/symbols/path_map.h"
-#include "common/archive.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/host/files.h"
+#include "common/host/text.h"
+#include "common/store/archive.h"
 
 /* A copy has lost its time, so its name says whether it was newer than the object. */
 static char *archived_path(const struct load_object *object, const struct source_file *file,

@@ -1,7 +1,7 @@
 #include "analyzer/symbols/spare_copies.h"
 
 #include "analyzer/symbols/debug_server.h"
-#include "common/archive.h"
+#include "common/store/archive.h"
 
 char *perf_cache_path(const char *build_id, const char *name)
 {

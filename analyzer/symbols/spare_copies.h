@@ -2,7 +2,7 @@
  * it recorded, and debuginfod servers. Both go by build ID. */
 #pragma once
 
-#include "common/stream_index.h"
+#include "common/store/stream_index.h"
 
 /* A descriptor of the recorded file, or -1. */
 int open_spare_copy(const struct file_identity *identity);

@@ -1,6 +1,6 @@
 #include "analyzer/symbols/stubs.h"
 
-#include "common/instruction.h"
+#include "common/code/instruction.h"
 
 enum { STUB_SIZE = 16 };
 

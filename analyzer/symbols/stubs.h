@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/symbols/ranges.h"
-#include "common/imports.h"
+#include "common/elf/imports.h"
 
 /* Adds a range for each table, for find_stub. */
 void add_stub_tables(const struct elf_file *file, GArray *ranges);

@@ -3,8 +3,8 @@
 #include "analyzer/symbols/mini_debug_info.h"
 #include "analyzer/symbols/ranges.h"
 #include "analyzer/symbols/stubs.h"
-#include "common/eh_frame.h"
-#include "common/go_table.h"
+#include "common/base/eh_frame.h"
+#include "common/elf/go_table.h"
 
 struct symbol_table {
     const struct elf_file *file;

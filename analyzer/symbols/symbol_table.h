@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 
 struct symbol {
     uint64_t start, end;

@@ -1,13 +1,13 @@
 #include "collector/cli/broker.h"
 
-#include "collector/cli/process.h"
-#include "collector/launch/requests.h"
 #include "collector/outside/choice.h"
 #include "collector/outside/observer.h"
 #include "collector/outside/originals.h"
 #include "collector/outside/target.h"
-#include "common/files.h"
-#include "common/stream_index.h"
+#include "collector/protocol/requests.h"
+#include "collector/record/process.h"
+#include "common/host/files.h"
+#include "common/store/stream_index.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "collector/cli/archivist.h"
-#include "collector/cli/run.h"
+#include "collector/record/archivist.h"
+#include "collector/record/run.h"
 
 struct broker;
 

@@ -1,8 +1,8 @@
 #include "collector/cli/listing.h"
 
-#include "collector/cli/cpu_events.h"
-#include "collector/cli/plan.h"
-#include "collector/cli/pmus.h"
+#include "collector/plan/cpu_events.h"
+#include "collector/plan/plan.h"
+#include "collector/plan/pmus.h"
 
 #include <stdio.h>
 

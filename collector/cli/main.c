@@ -1,15 +1,15 @@
 /* collect: finds the program, chooses the way to record it, and leaves an experiment. */
-#include "collector/cli/child.h"
-#include "collector/cli/exact.h"
-#include "collector/cli/exit_status.h"
 #include "collector/cli/listing.h"
-#include "collector/cli/process.h"
 #include "collector/cli/recording.h"
-#include "collector/launch/program.h"
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
+#include "collector/protocol/program.h"
+#include "collector/record/child.h"
+#include "collector/record/exact.h"
+#include "collector/record/exit_status.h"
+#include "collector/record/process.h"
 #include "collector/selfcheck/self_check.h"
-#include "common/notes.h"
+#include "common/store/notes.h"
 
 #include <errno.h>
 #include <stdio.h>

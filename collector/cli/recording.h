@@ -2,8 +2,8 @@
  * that the options name, and closes the experiment. */
 #pragma once
 
-#include "collector/cli/plan.h"
-#include "common/manifest.h"
+#include "collector/plan/plan.h"
+#include "common/store/manifest.h"
 
 /* `path` is the program's, or NULL with -P. Returns collect's exit status. */
 int record_program(const struct options *asked, const struct machine *machine, const char *path,

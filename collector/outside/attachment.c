@@ -1,11 +1,11 @@
 #include "collector/outside/attachment.h"
 
-#include "collector/cli/process.h"
-#include "collector/launch/program.h"
-#include "collector/launch/sys.h"
 #include "collector/outside/target.h"
 #include "collector/outside/totals.h"
-#include "common/notes.h"
+#include "collector/protocol/program.h"
+#include "collector/record/process.h"
+#include "common/base/sys.h"
+#include "common/store/notes.h"
 
 #include <errno.h>
 #include <unistd.h>

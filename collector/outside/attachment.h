@@ -1,8 +1,8 @@
 /* collect -P: a process that we did not start, and that goes on without us. */
 #pragma once
 
-#include "collector/launch/control.h"
-#include "common/manifest.h"
+#include "collector/protocol/control.h"
+#include "common/store/manifest.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 /* Decides whether a program is sampled from outside, and whether that can be done as asked. */
 #pragma once
 
-#include "collector/cli/plan.h"
-#include "collector/launch/program.h"
+#include "collector/plan/plan.h"
+#include "collector/protocol/program.h"
 
 bool outside_is_allowed(void);
 

@@ -1,6 +1,6 @@
 #include "collector/outside/live_memory.h"
 
-#include "collector/launch/sys.h"
+#include "common/base/sys.h"
 
 #include <sys/uio.h>
 

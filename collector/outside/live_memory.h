@@ -2,7 +2,7 @@
  * stop the program. A page is read at most once in a round. */
 #pragma once
 
-#include "common/unwind/copy_walk.h"
+#include "common/copies/copy_walk.h"
 
 struct live_memory {
     struct later_memory later; /* first, so that each converts to the other */

@@ -1,14 +1,14 @@
 #include "collector/outside/observer.h"
 
-#include "collector/launch/sys.h"
 #include "collector/outside/live_memory.h"
 #include "collector/outside/originals.h"
 #include "collector/outside/subject.h"
 #include "collector/outside/target.h"
 #include "collector/outside/totals.h"
 #include "collector/outside/turns.h"
-#include "common/files.h"
-#include "common/folder_sink.h"
+#include "common/base/sys.h"
+#include "common/host/files.h"
+#include "common/store/folder_sink.h"
 
 #include <sys/eventfd.h>
 #include <sys/resource.h>

@@ -2,8 +2,8 @@
  * ours walks them at once and writes the run's streams. Nothing runs or stays in them. */
 #pragma once
 
-#include "collector/cli/archivist.h"
-#include "collector/cli/run.h"
+#include "collector/record/archivist.h"
+#include "collector/record/run.h"
 
 struct observer;
 

@@ -1,8 +1,8 @@
 #include "collector/outside/originals.h"
 
 #include "collector/outside/target.h"
-#include "common/archive.h"
-#include "common/files.h"
+#include "common/host/files.h"
+#include "common/store/archive.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
  * have been deleted or replaced since. */
 #pragma once
 
-#include "collector/cli/archivist.h"
+#include "collector/record/archivist.h"
 #include "common/perf/mapped_file.h"
 
 /* Returns a descriptor or -1. The file goes to the archivist too, unless that is NULL. */

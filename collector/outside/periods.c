@@ -1,6 +1,6 @@
 #include "collector/outside/periods.h"
 
-#include "common/jitter.h"
+#include "common/base/jitter.h"
 
 #include <glib.h>
 

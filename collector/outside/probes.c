@@ -1,10 +1,10 @@
 #include "collector/outside/probes.h"
 
-#include "collector/launch/event_opening.h"
 #include "collector/outside/periods.h"
 #include "collector/outside/target.h"
-#include "collector/runtime/ring.h"
-#include "common/files.h"
+#include "collector/protocol/event_opening.h"
+#include "collector/protocol/ring.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 #include <poll.h>

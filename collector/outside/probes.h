@@ -2,8 +2,8 @@
  * is bound to one processor, so each source has one for each processor and each first thread. */
 #pragma once
 
-#include "collector/cli/plan.h"
 #include "collector/outside/rings.h"
+#include "collector/plan/plan.h"
 #include "common/perf/transcriber.h"
 
 struct probe_source {

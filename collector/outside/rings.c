@@ -1,8 +1,8 @@
 #include "collector/outside/rings.h"
 
-#include "collector/cli/pmus.h"
-#include "collector/launch/sys.h"
-#include "common/files.h"
+#include "collector/plan/pmus.h"
+#include "common/base/sys.h"
+#include "common/host/files.h"
 
 #include <errno.h>
 #include <poll.h>

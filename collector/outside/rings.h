@@ -1,7 +1,7 @@
 /* A ring buffer for each processor, into which all the events of a recording write. */
 #pragma once
 
-#include "common/error.h"
+#include "common/host/error.h"
 #include "common/perf/ordering.h"
 #include "common/perf/record.h"
 

@@ -1,7 +1,7 @@
 #include "collector/outside/stolen_time.h"
 
-#include "collector/launch/sys.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
+#include "common/base/sys.h"
 
 #include <glib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "collector/outside/subject.h"
 
-#include "collector/launch/sys.h"
 #include "collector/outside/target.h"
+#include "common/base/sys.h"
 
 enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS, SCALINGS_PER_DOUBLING = 8 };
 

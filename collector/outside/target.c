@@ -1,8 +1,8 @@
 #include "collector/outside/target.h"
 
-#include "collector/cli/process.h"
-#include "collector/launch/sys.h"
-#include "common/files.h"
+#include "collector/record/process.h"
+#include "common/base/sys.h"
+#include "common/host/files.h"
 #include "common/perf/moved_text.h"
 
 #include <unistd.h>

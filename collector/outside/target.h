@@ -1,7 +1,7 @@
 /* What /proc tells of a process that we sample from outside. */
 #pragma once
 
-#include "common/error.h"
+#include "common/host/error.h"
 #include "common/perf/tasks.h"
 
 #include <sys/types.h>

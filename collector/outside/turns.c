@@ -1,6 +1,6 @@
 #include "collector/outside/turns.h"
 
-#include "collector/launch/sys.h"
+#include "common/base/sys.h"
 
 #include <glib.h>
 

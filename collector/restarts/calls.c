@@ -1,10 +1,10 @@
 #include "collector/restarts/calls.h"
 
-#include "collector/launch/chars.h"
 #include "collector/restarts/rest_of_transfer.h"
 #include "collector/runtime/interruptions.h"
 #include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
+#include "common/base/chars.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -217,4 +217,4 @@ static void start(void)
     INSTALL(syscall);
 }
 
-const struct module restarts_module = {.start = start};
+REGISTER_MODULE(.start = start);

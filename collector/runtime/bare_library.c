@@ -1,7 +1,7 @@
 #include "collector/runtime/bare_library.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/sys.h"
+#include "common/base/chars.h"
+#include "common/base/sys.h"
 
 #include <errno.h>
 #include <sys/auxv.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/runtime/objects.h"
-#include "common/sample.h"
+#include "common/format/sample.h"
 
 /* Makes sure that the stream says what each end of each branch points into, and takes out the
  * branches of the runtime itself. Returns how many are left. Needs all signals blocked. */

@@ -1,8 +1,8 @@
 /* Asks collect for what a process cannot do for itself. */
 #pragma once
 
-#include "collector/launch/requests.h"
-#include "common/format.h"
+#include "collector/protocol/requests.h"
+#include "common/format/format.h"
 
 /* A descriptor of the control page or of a stream, or -1. */
 int collect_lend(enum request_kind kind, uint32_t number);

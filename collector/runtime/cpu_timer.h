@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/runtime/tick_rhythm.h"
-#include "common/sample.h"
+#include "common/format/sample.h"
 
 #include <signal.h>
 #include <stdbool.h>

@@ -1,13 +1,13 @@
 #include "collector/runtime/data_places.h"
 
-#include "collector/heap/mappings.h"
-#include "collector/launch/chars.h"
 #include "collector/runtime/budget.h"
 #include "collector/runtime/maps.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/thread.h"
+#include "common/base/chars.h"
 
 /* The loader and malloc map memory without passing through our interposers. */
 enum { REGION_LIFETIME = 10 * NS_PER_MS };
@@ -95,8 +95,7 @@ static void *mapped(const void *caller, void *result, size_t size, int protectio
 {
     if (!(flags & MAP_ANONYMOUS) || flags & MAP_FIXED)
         note_change();
-    if (heap_after_mmap)
-        heap_after_mmap(caller, result, size, protection, flags);
+    MODULES_CALL(after_mmap, caller, result, size, protection, flags);
     return result;
 }
 
@@ -116,8 +115,7 @@ EXPORTED void *mmap64(void *address, size_t size, int protection, int flags, int
 
 EXPORTED int munmap(void *address, size_t size)
 {
-    if (heap_before_munmap)
-        heap_before_munmap(address, size);
+    MODULES_CALL(before_munmap, address, size);
     const int result = NEXT(munmap)(address, size);
     note_change();
     return result;

@@ -1,7 +1,7 @@
 /* Tells what kind of memory a sample's data address points into, while that is still known. */
 #pragma once
 
-#include "common/format.h"
+#include "common/format/format.h"
 
 enum { RECENT_REGIONS = 8 };
 

@@ -1,8 +1,8 @@
 #include "collector/runtime/decoder.h"
 
-#include "collector/launch/chars.h"
 #include "collector/runtime/bare_library.h"
 #include "collector/runtime/runtime.h"
+#include "common/base/chars.h"
 #include "common/unwind/effect.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "collector/runtime/descriptors.h"
 
-#include "collector/launch/sys.h"
+#include "common/base/sys.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>

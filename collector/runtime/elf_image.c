@@ -1,8 +1,8 @@
 #include "collector/runtime/elf_image.h"
 
-#include "collector/launch/chars.h"
 #include "collector/runtime/memory.h"
 #include "collector/runtime/runtime.h"
+#include "common/base/chars.h"
 
 #include <elf.h>
 

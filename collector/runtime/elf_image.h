@@ -1,7 +1,7 @@
 /* Describes an ELF file from its headers in memory, as the loader has mapped it. */
 #pragma once
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "common/unwind/target.h"
 
 struct elf_image {

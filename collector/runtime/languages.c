@@ -1,6 +1,6 @@
 #include "collector/runtime/languages.h"
 
-#include "collector/runtime/runtime.h"
+#include "collector/runtime/thread.h"
 
 #include <errno.h>
 
@@ -16,6 +16,14 @@ void languages_enable(enum language language, language_describer *describe)
 {
     if (!describers[language] && !atomic_exchange(&describers[language], describe))
         languages_record(language, "", 0);
+}
+
+void *languages_room(struct thread *thread, enum language language, size_t size)
+{
+    void **room = &thread->language_rooms[language];
+    if (!*room)
+        *room = sys_map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return *room;
 }
 
 bool languages_describe(struct thread *thread, const ucontext_t *context,

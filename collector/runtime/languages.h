@@ -29,6 +29,10 @@ void languages_enable(enum language language, language_describer *describe);
 /* Records bytes, at most MAX_RECORD_TEXT_SIZE, for the language's rule: a method's name, say. */
 void languages_record(enum language language, const void *bytes, size_t size);
 
+/* Zeroed memory that stays with the thread's state, mapped when it is first asked for; or NULL. A
+ * language always asks for the same size. */
+void *languages_room(struct thread *thread, enum language language, size_t size);
+
 /* False if no module has anything to say. */
 bool languages_describe(struct thread *thread, const ucontext_t *context,
                         struct walk_target *target, struct language_stack *stack);

@@ -1,7 +1,7 @@
 #include "collector/runtime/launches.h"
 
-#include "collector/launch/environment.h"
-#include "collector/launch/program.h"
+#include "collector/protocol/environment.h"
+#include "collector/protocol/program.h"
 #include "collector/runtime/clones.h"
 #include "collector/runtime/collect_link.h"
 #include "collector/runtime/next.h"

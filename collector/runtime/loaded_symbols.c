@@ -1,6 +1,6 @@
 #include "collector/runtime/loaded_symbols.h"
 
-#include "collector/launch/chars.h"
+#include "common/base/chars.h"
 
 #include <sys/auxv.h>
 

@@ -1,8 +1,8 @@
 #include "collector/runtime/maps.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/sys.h"
 #include "collector/runtime/passing_thread.h"
+#include "common/base/chars.h"
+#include "common/base/sys.h"
 
 #include <errno.h>
 #include <limits.h>

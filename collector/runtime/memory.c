@@ -1,6 +1,6 @@
 #include "collector/runtime/memory.h"
 
-#include "collector/launch/sys.h"
+#include "common/base/sys.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,16 +1,18 @@
-/* The modules that only some variants of the runtime are linked with: see collector/variants.mk.
+/* The contract between the runtime's core and its modules, which it never names.
  *
- * A module defines one of the objects below, and leaves NULL the hooks that it does not need. All
- * but `start` may run in a signal handler. */
+ * A module registers one struct module, and leaves NULL the hooks that it does not need. All but
+ * `start` may run in a signal handler. collector/variants.mk says which are linked together. */
 #pragma once
 
-#include "common/format.h"
+#include "common/format/format.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct thread;
 
 struct module {
+    enum language language; /* whose stacks it describes, if any */
     /* Once in an image that records, before its first thread begins. May call dlsym. */
     void (*start)(void);
     /* In that thread, with all signals blocked: at its start, in a forked child, and after an exec
@@ -22,18 +24,33 @@ struct module {
     void (*after_fork)(void);
     /* Before each end record. Other threads may still be running. */
     void (*process_end)(enum end_reason reason);
+    /* After an mmap that `caller` made, and that gave `address`; and before a munmap. */
+    void (*after_mmap)(const void *caller, void *address, size_t size, int protection, int flags);
+    void (*before_munmap)(void *address, size_t size);
+    /* Whether dlsym is to give `*found` for that name. `library` is not RTLD_NEXT. */
+    bool (*finds_symbol)(void *library, const char *name, void **found);
+    /* Whether the calling thread's stack means more than its frames, so that a wrapper must ask the
+     * describers of languages.h. */
+    bool (*needs_description)(void);
 };
 
-#define OPTIONAL __attribute__((weak, visibility("hidden")))
-extern const struct module waits_module OPTIONAL, restarts_module OPTIONAL, heap_module OPTIONAL,
-    recorder_module OPTIONAL;
+/* The linker gathers them, in the order of its files. */
+#define REGISTER_MODULE(...)                               \
+    static const struct module this_module __attribute__(( \
+        used, section("own_modules"), aligned(__alignof__(struct module)))) = {__VA_ARGS__}
 
-/* The recorder comes last, so that the others can still use it as a thread ends. */
-#define MODULES_CALL(hook, ...)                                                                \
-    do {                                                                                       \
-        const struct module *const linked[] = {&waits_module, &restarts_module, &heap_module,  \
-                                               &recorder_module};                              \
-        for (size_t index = 0; index < sizeof linked / sizeof(const struct module *); index++) \
-            if (linked[index] && linked[index]->hook)                                          \
-                linked[index]->hook(__VA_ARGS__);                                              \
+extern const struct module first_module[] __asm__("__start_own_modules")
+    __attribute__((visibility("hidden")));
+extern const struct module modules_end[] __asm__("__stop_own_modules")
+    __attribute__((visibility("hidden")));
+
+#define FOR_MODULES_WITH(hook, module)                                               \
+    for (const struct module *module = first_module; module < modules_end; module++) \
+        if (module->hook)
+
+#define MODULES_CALL(hook, ...)          \
+    do {                                 \
+        FOR_MODULES_WITH(hook, module) { \
+            module->hook(__VA_ARGS__);   \
+        }                                \
     } while (0)

@@ -1,24 +1,19 @@
 #include "collector/runtime/objects.h"
 
-#include "collector/launch/chars.h"
 #include "collector/runtime/budget.h"
 #include "collector/runtime/elf_image.h"
 #include "collector/runtime/loaded_files.h"
 #include "collector/runtime/maps.h"
 #include "collector/runtime/memory.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
+#include "common/base/chars.h"
 #include "common/unwind/effect.h"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-
-#if __has_include(<jvmti.h>)
-enum { HAS_JAVA = true };
-#else
-enum { HAS_JAVA = false };
-#endif
 
 enum { MAX_OBJECTS = 4096, PATHS_SIZE = 1 << 20, RECHECK_INTERVAL = 100 * NS_PER_MS };
 
@@ -161,7 +156,11 @@ static void identify_file(struct object *object)
 /* Without the headers, the Java module is left out of the build. */
 static void note_jvm(const char *path)
 {
-    for (; !HAS_JAVA && runtime.control->has_java_stacks && *path; path++)
+    FOR_MODULES_WITH(language, module) {
+        if (module->language == LANGUAGE_JAVA)
+            return;
+    }
+    for (; runtime.control->has_java_stacks && *path; path++)
         if (chars_equal(path, "/libjvm.so"))
             runtime_note(NOTE_BUILT_WITHOUT_JAVA, 0);
 }

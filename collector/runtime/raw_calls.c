@@ -6,7 +6,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/signal_actions.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>

@@ -1,8 +1,7 @@
 #include "collector/runtime/runtime.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/environment.h"
-#include "collector/launch/rank.h"
+#include "collector/protocol/environment.h"
+#include "collector/protocol/rank.h"
 #include "collector/runtime/bare_library.h"
 #include "collector/runtime/collect_link.h"
 #include "collector/runtime/decoder.h"
@@ -16,6 +15,7 @@
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
 #include "collector/runtime/thread.h"
+#include "common/base/chars.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>

@@ -4,7 +4,7 @@
  * Unless a declaration says otherwise, everything in this folder is safe in a signal handler. */
 #pragma once
 
-#include "collector/launch/control.h"
+#include "collector/protocol/control.h"
 #include "collector/writer/process_writer.h"
 
 #define EXPORTED __attribute__((visibility("default")))

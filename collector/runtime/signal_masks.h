@@ -5,7 +5,7 @@
  * SPARE_SIGNAL, and the kernel gets the program's own mask for the first. */
 #pragma once
 
-#include "collector/launch/control.h"
+#include "collector/protocol/control.h"
 
 #include <signal.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "collector/runtime/source.h"
 
-#include "collector/launch/event_opening.h"
+#include "collector/protocol/event_opening.h"
 #include "collector/runtime/descriptors.h"
 #include "collector/runtime/mapping_budget.h"
 #include "collector/runtime/objects.h"
@@ -8,7 +8,7 @@
 #include "collector/runtime/runtime.h"
 #include "collector/runtime/signal_masks.h"
 #include "collector/runtime/thread.h"
-#include "common/jitter.h"
+#include "common/base/jitter.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

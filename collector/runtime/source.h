@@ -7,9 +7,9 @@
  * than a period are then sampled in proportion. */
 #pragma once
 
-#include "collector/launch/control.h"
-#include "collector/runtime/ring.h"
-#include "common/sample.h"
+#include "collector/protocol/control.h"
+#include "collector/protocol/ring.h"
+#include "common/format/sample.h"
 
 struct source {
     const struct source_settings *settings;

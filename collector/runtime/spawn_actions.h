@@ -1,7 +1,7 @@
 /* Reads the file actions of a posix_spawn, which libc gives no way to list. */
 #pragma once
 
-#include "collector/launch/chars.h"
+#include "common/base/chars.h"
 
 #include <spawn.h>
 

@@ -52,10 +52,8 @@ struct thread {
     bool has_language_stack;
     bool is_describing;      /* so a call that a virtual machine makes now is of our making */
     struct sample last_tick; /* which has that stack, unless its weight is 0 */
-    /* The Java module's room, mapped when it is first needed. */
-    struct generated_frame *generated_frames;
-    struct java_frame *java_frames;
-    struct recorder *recorder; /* the wrappers', likewise */
+    void *language_rooms[LANGUAGES]; /* see languages_room */
+    struct recorder *recorder;       /* the wrappers', mapped when it is first needed */
     struct source sources[MAX_SOURCES];
     struct counters counters;
     struct watch_turns watch_turns;

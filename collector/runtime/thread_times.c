@@ -1,9 +1,9 @@
 #include "collector/runtime/thread_times.h"
 
-#include "collector/launch/chars.h"
 #include "collector/runtime/passing_thread.h"
 #include "collector/runtime/thread.h"
-#include "common/thread_times_format.h"
+#include "common/base/chars.h"
+#include "common/format/thread_times_format.h"
 
 /* What a killed thread ran since its last reading is a small share of its life. */
 enum { SHORTEST_INTERVAL = 25 * NS_PER_MS, INTERVALS_IN_A_LIFE = 32 };

@@ -4,7 +4,7 @@
  * killed, it also does so at a sample now and then. While it is blocked they do not change. */
 #pragma once
 
-#include "common/format.h"
+#include "common/format/format.h"
 
 #include <stdatomic.h>
 

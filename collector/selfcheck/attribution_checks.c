@@ -1,4 +1,4 @@
-#include "collector/cli/events.h"
+#include "collector/plan/events.h"
 #include "collector/selfcheck/checks.h"
 #include "collector/selfcheck/loops/loops.h"
 

@@ -1,6 +1,6 @@
 #include "collector/selfcheck/checker.h"
 
-#include "collector/cli/installation.h"
+#include "collector/plan/installation.h"
 
 #include <stdio.h>
 #include <sys/resource.h>

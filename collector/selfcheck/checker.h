@@ -1,8 +1,8 @@
 /* What all checks share: runs a loop under the real collect and analyzer, and prints verdicts. */
 #pragma once
 
-#include "collector/cli/plan.h"
-#include "common/text.h"
+#include "collector/plan/plan.h"
+#include "common/host/text.h"
 
 #define LEAST_PROVEN 0.97 /* of the stacks */
 

@@ -1,10 +1,10 @@
 #include "collector/selfcheck/facts.h"
 
-#include "collector/cli/cpu_events.h"
-#include "collector/cli/hardware_plan.h"
-#include "collector/cli/pmus.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "collector/plan/cpu_events.h"
+#include "collector/plan/hardware_plan.h"
+#include "collector/plan/pmus.h"
+#include "common/host/files.h"
+#include "common/host/text.h"
 
 #include <gnu/libc-version.h>
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 #include "collector/selfcheck/self_check.h"
 
-#include "collector/cli/child.h"
-#include "collector/cli/exit_status.h"
-#include "collector/cli/installation.h"
+#include "collector/plan/installation.h"
+#include "collector/record/child.h"
+#include "collector/record/exit_status.h"
 #include "collector/selfcheck/checks.h"
 #include "collector/selfcheck/facts.h"
-#include "common/staging.h"
+#include "common/store/staging.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "collector/selfcheck/checks.h"
 #include "collector/selfcheck/loops/loops.h"
-#include "common/portable_events.h"
+#include "common/store/portable_events.h"
 
 #define TOLERANCE 0.02
 #define BRIEF_TOLERANCE 0.03

@@ -4,7 +4,7 @@
 #include "collector/tracer/comm_access.h"
 #include "collector/tracer/comm_routines.h"
 #include "collector/tracer/selection.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <pub_tool_poolalloc.h>
 

@@ -1,4 +1,5 @@
-/* --comm: its start and end, and what the kernel does to memory. See docs/communication.md. */
+/* --comm: its start and end, and what the kernel does to memory. See docs/guide/communication.md.
+ */
 #include "collector/tracer/comm_access.h"
 #include "collector/tracer/comm_calls.h"
 #include "collector/tracer/comm_routines.h"

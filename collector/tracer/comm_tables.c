@@ -3,7 +3,7 @@
 #include "collector/tracer/comm_shadow.h"
 #include "collector/tracer/objects.h"
 #include "collector/tracer/output.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 enum { MOST_FIELDS = 4 + LONGEST_ALLOCATION_PATH, FIRST_STAMP_ROOM = 1024, RECENT_BITS = 12 };
 

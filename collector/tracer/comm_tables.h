@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/tracer/valgrind.h"
-#include "common/comm_format.h"
+#include "common/format/comm_format.h"
 
 /* An instruction in one thread, or a task. */
 struct comm_actor {

@@ -5,7 +5,7 @@
  * without calls or look-ups. */
 #pragma once
 
-#include "collector/launch/tracer_protocol.h"
+#include "collector/protocol/tracer_protocol.h"
 #include "collector/tracer/contexts.h"
 
 /* Each count of that counter adds `amount` to the metric, at that instruction. */

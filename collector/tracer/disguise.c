@@ -1,10 +1,10 @@
 #include "collector/tracer/disguise.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/sys.h"
-#include "collector/launch/tracer_protocol.h"
+#include "collector/protocol/tracer_protocol.h"
 #include "collector/tracer/internals.h"
 #include "collector/tracer/mode.h"
+#include "common/base/chars.h"
+#include "common/base/sys.h"
 
 #include <elf.h>
 #include <fcntl.h>

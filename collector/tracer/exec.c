@@ -1,12 +1,12 @@
 #include "collector/tracer/exec.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/program.h"
+#include "collector/protocol/program.h"
 #include "collector/tracer/disguise.h"
 #include "collector/tracer/internals.h"
 #include "collector/tracer/machine.h"
 #include "collector/tracer/mode.h"
 #include "collector/tracer/output.h"
+#include "common/base/chars.h"
 
 #include <limits.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
 /* The Valgrind tool behind collect --trace and --comm: threads, signals, system calls and the
  * process's life. It is a program of its own, under the GPL: see README.md in this folder. */
-#include "collector/launch/chars.h"
 #include "collector/tracer/disguise.h"
 #include "collector/tracer/exec.h"
 #include "collector/tracer/instrument.h"
@@ -8,6 +7,7 @@
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
 #include "collector/tracer/transfers.h"
+#include "common/base/chars.h"
 
 #pragma weak trace_mode
 #pragma weak comm_mode

@@ -99,5 +99,5 @@ extern const struct mode *mode;
 
 #define MODE_HOOK(hook, ...) (mode->hook ? mode->hook(__VA_ARGS__) : (void)0)
 
-/* The value that collect passed under that name (see collector/cli/exact.c), or NULL. */
+/* The value that collect passed under that name (see collector/record/exact.c), or NULL. */
 const char *tracer_option(const char *name);

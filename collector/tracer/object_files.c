@@ -1,7 +1,7 @@
 #include "collector/tracer/object_files.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/sys.h"
+#include "common/base/chars.h"
+#include "common/base/sys.h"
 
 #include <elf.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/tracer/objects.h"
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 
 struct object_files {
     struct span main, debug; /* mapped whole */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/tracer/valgrind.h"
-#include "common/process_encoder.h"
+#include "common/format/process_encoder.h"
 
 enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_IFUNC /* its resolver */, SYMBOL_DATA };
 

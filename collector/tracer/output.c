@@ -1,10 +1,10 @@
 #include "collector/tracer/output.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/control.h"
-#include "collector/launch/rank.h"
-#include "collector/launch/tracer_protocol.h"
+#include "collector/protocol/control.h"
+#include "collector/protocol/rank.h"
+#include "collector/protocol/tracer_protocol.h"
 #include "collector/tracer/internals.h"
+#include "common/base/chars.h"
 
 #include <errno.h>
 #include <sys/resource.h>

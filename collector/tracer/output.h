@@ -57,5 +57,5 @@ struct process_writer *output_process_writer(void);
 /* Tells collect that there are new files to archive. */
 void output_announce(void);
 
-/* Writes a line for collect to the log: see collector/launch/tracer_protocol.h. */
+/* Writes a line for collect to the log: see collector/protocol/tracer_protocol.h. */
 void output_log(const char *format, ...) __attribute__((format(printf, 1, 2)));

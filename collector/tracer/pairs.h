@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/tracer/valgrind.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 struct pair {
     uintptr_t first, second;

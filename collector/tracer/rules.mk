@@ -1,10 +1,8 @@
 # Included by Makefile.in. The Valgrind tool is a static program without a C library; configure
 # leaves VALGRIND_LIBS empty if it cannot be built.
 TRACER = $(if $(VALGRIND_LIBS),lib/stacktally/tracer)
-TRACER_SOURCES = $(call sources,collector/tracer/*.c) \
-	$(addprefix collector/,writer/stream.c writer/process_writer.c launch/chars.c launch/program.c \
-		launch/rank.c launch/environment.c launch/places.c) \
-	$(addprefix common/,eh_frame.c process_encoder.c sample_encoder.c where.c)
+tracer_objects = $(patsubst %.c,obj/tracer/%.o,$(call folders,$(1)))
+TRACER_SHARES = common/base common/format collector/protocol collector/writer
 TRACER_FLAGS = -O2 -fno-pie -fno-builtin -fno-stack-protector -fno-strict-aliasing \
 	-U_FORTIFY_SOURCE $(if $(filter aarch64,$(ARCHITECTURE)),-mno-outline-atomics)
 # Valgrind's functions that the tool stands in for: see WRAPPER in internals.h.
@@ -18,7 +16,10 @@ obj/tracer/%.o: %.c Makefile
 	$(CC) $(BASE_FLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(WARNINGS) \
 		$(filter-out -fsanitize% -flto% --coverage -pg,$(CFLAGS)) $(TRACER_FLAGS) -MMD -MP -c $< -o $@
 
-lib/stacktally/tracer: $(TRACER_SOURCES:%.c=obj/tracer/%.o)
+obj/tracer/libshared.a: $(call tracer_objects,$(TRACER_SHARES))
+	rm -f $@ && $(AR) qcs $@ $^
+
+lib/stacktally/tracer: $(call tracer_objects,collector/tracer) obj/tracer/libshared.a
 	@mkdir -p $(@D)
 	$(CC) -static -no-pie -nodefaultlibs -nostartfiles -u _start $(TRACER_WRAPPED:%=-Wl,--wrap=%) \
 		$^ -o $@ $(VALGRIND_LIBS)

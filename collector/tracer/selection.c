@@ -1,10 +1,10 @@
 #include "collector/tracer/selection.h"
 
-#include "collector/launch/chars.h"
-#include "collector/launch/tracer_protocol.h"
+#include "collector/protocol/tracer_protocol.h"
 #include "collector/tracer/mode.h"
 #include "collector/tracer/output.h"
-#include "common/where.h"
+#include "common/base/chars.h"
+#include "common/base/where.h"
 
 enum set { CODE, CALLERS, DATA, SETS };
 

@@ -1,4 +1,4 @@
-/* A WHERE (common/where.h), resolved against the load objects as they come and go. collect has
+/* A WHERE (common/base/where.h), resolved against the load objects as they come and go. collect has
  * checked its syntax, and warns at the end of each name that matched in no process. */
 #pragma once
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collector/tracer/objects.h"
-#include "common/sample_encoder.h"
+#include "common/format/sample_encoder.h"
 
 enum frame_kind { FRAME_ROOT, FRAME_CALL, FRAME_TAIL_CALL, FRAME_SIGNAL };
 

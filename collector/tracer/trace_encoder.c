@@ -2,10 +2,10 @@
  * and how well they are guessed, is as hard to predict as the program itself. */
 #include "collector/tracer/trace_encoder.h"
 
-#include "collector/launch/chars.h"
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/trace_file.h"
+#include "common/base/chars.h"
 
 #ifdef VGA_amd64
 #include <cpuid.h>

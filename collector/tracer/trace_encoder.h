@@ -1,4 +1,4 @@
-/* Writes the operations of common/trace_format.h to the stream, until the trace is full. */
+/* Writes the operations of common/format/trace_format.h to the stream, until the trace is full. */
 #pragma once
 
 #include "collector/tracer/trace_shape.h"

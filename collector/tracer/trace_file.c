@@ -1,7 +1,7 @@
 #include "collector/tracer/trace_file.h"
 
 #include "collector/tracer/output.h"
-#include "common/trace_format.h"
+#include "common/format/trace_format.h"
 
 /* A file that is cut loses its last block, so a short trace has short ones. */
 enum { SHORTEST_BLOCK = 2 * BLOCK_UNIT, LONGEST_BLOCK = 16 * BLOCK_UNIT };

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/tracer/mode.h"
-#include "common/trace_format.h"
+#include "common/format/trace_format.h"
 
 struct shape_step {
     uint16_t end_site; /* one more than its last */

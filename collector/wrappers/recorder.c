@@ -1,4 +1,4 @@
-#include "collector/openmp/regions.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/sampler.h"
 #include "collector/wrappers/recorder_state.h"
 
@@ -73,14 +73,23 @@ static void walk_for_recorder(struct thread *thread, void *argument)
     request->is_done = true;
 }
 
-/* Java's frames have no rules, so they too are left to the full walk and its describers. */
+static bool needs_description(void)
+{
+    FOR_MODULES_WITH(needs_description, module) {
+        if (module->needs_description())
+            return true;
+    }
+    return false;
+}
+
+/* Generated frames have no rules, so they too are left to the full walk and its describers. */
 static bool walk(struct request *request)
 {
     struct recorder *recorder = request->recorder;
     recorder->has_language_stack = false;
     recorder_choose_writer(recorder, request->start.sp);
-    if (!membership.region && quick_walk(&recorder->known, current_thread, &request->start,
-                                         request->function, request->now, &recorder->stack))
+    if (!needs_description() && quick_walk(&recorder->known, current_thread, &request->start,
+                                           request->function, request->now, &recorder->stack))
         return true;
     recorder_run_blocked(walk_for_recorder, request);
     return request->is_done;
@@ -227,7 +236,7 @@ static void append_side(struct thread *thread, void *argument)
     struct side_request *request = argument;
     struct side_chain *side = request->side;
     if (!side && recorder_of(thread))
-        side = &thread->recorder->blocked_sides[request->kind - BLOCK_HEAP];
+        side = &thread->recorder->blocked_sides[request->kind - FIRST_SIDE_BLOCK];
     if (side && !chain_has_room(&side->chain, MAX_SIDE_RECORD_SIZE) &&
         chain_grow(&side->chain, &runtime.stream, request->kind, MAX_SIDE_RECORD_SIZE))
         side->time = side->subject = 0;
@@ -242,8 +251,8 @@ bool recorder_write_side(enum block_kind kind, const struct side_record *record)
         return false;
     struct call call;
     struct recorder *recorder = recorder_take(&call);
-    struct side_request request = {recorder ? &recorder->sides[kind - BLOCK_HEAP] : NULL, kind,
-                                   record, false};
+    struct side_request request = {recorder ? &recorder->sides[kind - FIRST_SIDE_BLOCK] : NULL,
+                                   kind, record, false};
     request.is_done = recorder && try_append_side(request.side, record);
     if (!request.is_done)
         recorder_run_blocked(append_side, &request);

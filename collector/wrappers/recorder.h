@@ -10,7 +10,7 @@
 #pragma once
 
 #include "collector/runtime/runtime.h"
-#include "common/sample.h"
+#include "common/format/sample.h"
 
 /* A call that may block. It lives in the wrapper's frame, and needs no initial value. */
 struct call {
@@ -46,5 +46,5 @@ bool recorder_is_abandoned(const struct call *call, const void *here);
  * NULL. recorder_finish then takes NULL for that call. */
 const struct sample *recorder_unfinished(void);
 
-/* `kind` is BLOCK_HEAP or BLOCK_WAITS. This records while paused too. */
+/* `kind` is FIRST_SIDE_BLOCK or the next. This records while paused too. */
 bool recorder_write_side(enum block_kind kind, const struct side_record *record);

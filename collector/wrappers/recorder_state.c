@@ -192,4 +192,4 @@ static void after_fork(void)
     }
 }
 
-const struct module recorder_module = {.thread_end = end_thread, .after_fork = after_fork};
+REGISTER_MODULE(.thread_end = end_thread, .after_fork = after_fork);

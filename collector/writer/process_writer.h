@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/writer/stream.h"
-#include "common/process_encoder.h"
+#include "common/format/process_encoder.h"
 
 /* Zero but for `stream` to begin with. */
 struct process_writer {

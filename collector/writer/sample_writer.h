@@ -7,7 +7,7 @@
 #pragma once
 
 #include "collector/writer/stream.h"
-#include "common/sample_encoder.h"
+#include "common/format/sample_encoder.h"
 
 /* Zero but for `stream` to begin with. */
 struct sample_writer {

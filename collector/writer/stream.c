@@ -1,6 +1,6 @@
 #include "collector/writer/stream.h"
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <errno.h>
 #include <sys/resource.h>

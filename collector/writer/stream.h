@@ -5,8 +5,8 @@
  * the record in progress. Callers of chain_grow keep signals blocked. */
 #pragma once
 
-#include "collector/writer/lock.h"
-#include "common/format.h"
+#include "common/base/lock.h"
+#include "common/format/format.h"
 
 enum { MOST_WINDOWS = 32 };
 

@@ -1,6 +1,6 @@
 #include "common/perf/mapped_file.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
  * a sample first points into it. */
 #pragma once
 
-#include "common/process_encoder.h"
-#include "common/unwind/copy_walk.h"
+#include "common/copies/copy_walk.h"
+#include "common/format/process_encoder.h"
 
 enum region_kind { REGION_FILE, REGION_VDSO, REGION_MEMORY, REGION_STACK, REGION_KERNEL };
 

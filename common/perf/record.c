@@ -1,6 +1,6 @@
 #include "common/perf/record.h"
 
-#include "common/branch_entry.h"
+#include "common/format/branch_entry.h"
 
 enum { WORD = 8, BRANCH_SIZE = 3 * WORD };
 

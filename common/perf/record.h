@@ -2,8 +2,8 @@
  * out. They are untrusted, and need not be aligned. Results point into them. */
 #pragma once
 
-#include "common/sample.h"
-#include "common/unwind/copy_walk.h"
+#include "common/copies/copy_walk.h"
+#include "common/format/sample.h"
 
 #include <linux/perf_event.h>
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/perf/regions.h"
-#include "common/stream_builder.h"
+#include "common/store/stream_builder.h"
 
 #include <stdatomic.h>
 

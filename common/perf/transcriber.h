@@ -2,9 +2,9 @@
  * collect when that samples a process from outside. Records are untrusted. */
 #pragma once
 
+#include "common/copies/copy_late.h"
 #include "common/perf/record.h"
 #include "common/perf/tasks.h"
-#include "common/unwind/copy_late.h"
 
 enum { NO_METRIC = MAX_METRICS };
 

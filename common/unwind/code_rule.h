@@ -7,7 +7,7 @@
  * be wrong, so callers check where it leads. Safe in a signal handler, with 64 KiB of stack. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 #include "common/unwind/rule.h"
 
 /* RULE_ANALYSED or RULE_NONE, for a frame that runs `pc` next. */

@@ -2,7 +2,7 @@
  * code analysis needs to know of an architecture. Safe in a signal handler. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 #include "common/unwind/registers.h"
 
 enum flow {

@@ -2,7 +2,7 @@
  * at every instruction. Safe in a signal handler, with the stack that code analysis needs. */
 #pragma once
 
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 #include "common/unwind/rule.h"
 
 /* For a frame that runs `pc` next, in `function`, which lies in `text`. */

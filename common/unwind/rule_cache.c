@@ -1,6 +1,6 @@
 #include "common/unwind/rule_cache.h"
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 enum { RULE_LISTS = 512 };
 

@@ -1,7 +1,7 @@
 /* Runs a function's call-frame program, for the general registers. Safe in a signal handler. */
 #pragma once
 
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 #include "common/unwind/rule.h"
 
 /* A general register's column is its number. */

@@ -4,7 +4,7 @@
  * expressions of a PLT, is RULE_COMPLEX and left to full_step. */
 #pragma once
 
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 #include "common/unwind/rule.h"
 
 /* The rule in force at `pc`, which `description` covers. */

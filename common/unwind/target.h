@@ -1,7 +1,7 @@
 /* What the walker needs from the process whose stack it walks. Safe in a signal handler. */
 #pragma once
 
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 
 enum { MAX_SEGMENTS = 8 };
 

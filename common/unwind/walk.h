@@ -5,7 +5,7 @@
  * leaves a GUESS_MARK among the frames. Code analysis wants about 64 KiB of stack. */
 #pragma once
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "common/unwind/rule.h"
 #include "common/unwind/target.h"
 

@@ -7,8 +7,8 @@
  * in their leaf. The code is "generated", and named by an archived map. */
 #include "collector/writer/process_writer.h"
 #include "collector/writer/sample_writer.h"
-#include "common/archive.h"
-#include "common/manifest.h"
+#include "common/store/archive.h"
+#include "common/store/manifest.h"
 
 #include <inttypes.h>
 #include <stdio.h>

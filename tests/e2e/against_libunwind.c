@@ -3,7 +3,7 @@
  * finds the files, tables and registers by itself. Fails if a stack that we call proven differs.
  *
  * Where libunwind meets code without tables it guesses, so only the frames before that count. */
-#include "common/unwind/copy_walk.h"
+#include "common/copies/copy_walk.h"
 #include "tests/e2e/stopped_child.h"
 
 #include <fcntl.h>

@@ -126,7 +126,7 @@ END
     # shellcheck disable=SC2317 # the recipe calls it
     mpirun() { mpich "${@:2}"; }
     # Of the manual's 4,000 ranks in 40 slices, and those in 4 groups: 4 in 4, and those in 2.
-    eval "$(sed -n '/^    mpirun -np 40 /,/^$/p' "$SOURCE/docs/clusters.md" |
+    eval "$(sed -n '/^    mpirun -np 40 /,/^$/p' "$SOURCE/docs/guide/clusters.md" |
         sed 's/-np 4 /-np 2 /; s/-np 40/-np 4/; s/100/1/g; s/99/0/; s/10/2/g; s/+ 9/+ 1/')"
     [[ $(echo group.*.er) == 'group.0.er group.1.er' ]]
     reports run.er >sum.json

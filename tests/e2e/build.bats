@@ -52,7 +52,7 @@ profiles_with() {
 @test "an installed tree is complete and can be moved, also under a path with spaces" {
     install_into "$PWD/staging area"
     for file in include/stacktally.h share/man/man1/{collect,analyzer}.1 \
-        share/doc/stacktally/{README.md,tutorial.md,examples/wordfreq.c} \
+        share/doc/stacktally/{README.md,docs/guide/tutorial.md,examples/wordfreq.c} \
         share/bash-completion/completions/{collect,analyzer}; do
         [[ -s "staging area/opt/tally/$file" ]]
     done

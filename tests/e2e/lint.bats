@@ -12,17 +12,34 @@ setup() {
         xargs -0 clang-format --dry-run --Werror
 }
 
+@test "each folder includes only what tests/layers permits" {
+    tests/check-layers
+    cp -r --parents analyzer collector common tests/layers "$BATS_TEST_TMPDIR"
+    cd "$BATS_TEST_TMPDIR"
+    echo '#include "analyzer/features/java/java_names.h"' | tee -a analyzer/{load/loader,features/heap/fates}.c
+    echo '#include <glib.h>' >>collector/runtime/thread.c
+    echo 'int loose;' >common/loose.c
+    run ! "$SOURCE/tests/check-layers"
+    ((${#lines[@]} == 4))
+}
+
+@test "the cores name no feature" {
+    run ! grep -niE 'java|openmp|communication|trace_|heap_|_heap\b' \
+        analyzer/{load/{catalog,loader},metrics/metric,analysis/analysis}.[ch] analyzer/reports/overview.c \
+        collector/{runtime/sampler,wrappers/recorder}.[ch] collector/runtime/thread.[ch]
+}
+
 # tests/programs is left out: those programs misbehave on purpose.
 @test "clang-tidy finds nothing" {
     require_tool clang-tidy
     local flags without=none unbuilt=none
     read -ra flags < <(make -s -C "$BUILD" print-flags)
-    grep -q '^JAVA_FLAGS = .' "$BUILD/Makefile" || without='*/collector/java/*'
+    grep -q '^JAVA_FLAGS = .' "$BUILD/Makefile" || without='*/collector/modules/java/*'
     grep -q '^VALGRIND_LIBS = .' "$BUILD/Makefile" || unbuilt='*/collector/tracer/*'
     cd "$BUILD"
     find "$SOURCE"/{analyzer,collector,common,examples,tests} -name '*.c' \
         ! -path "$without" ! -path "$unbuilt" ! -path '*/tests/programs/*' \
-        ! \( -name 'effect_*' ! -name "effect_$(uname -m).c" \) -print0 |
+        ! \( -path '*/unwind/*/*' ! -path "*/unwind/$(uname -m)/*" \) -print0 |
         xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}" \
             -Xclang -analyzer-config -Xclang max-nodes=20000 -fno-caret-diagnostics
 }

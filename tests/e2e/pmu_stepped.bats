@@ -73,7 +73,7 @@ assert_shares() {
     done
 }
 
-# The bounds are four standard errors below the lowest figure in docs/counters.md. At a delay of 64
+# The bounds are four standard errors below the lowest figure in docs/guide/counters.md. At a delay of 64
 # the share hangs on the estimate of the delay, so only a collapse is caught.
 @test "without the interrupt's PC or its registers, a stack is the event's own or is marked" {
     step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"

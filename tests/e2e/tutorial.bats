@@ -1,18 +1,18 @@
 #!/usr/bin/env bats
-# The commands of docs/tutorial.md, as they stand there, and those that docs/migrating.md names.
+# The commands of docs/guide/tutorial.md, as they stand there, and those that docs/guide/migrating.md names.
 load helpers
 
 @test "the tutorial's commands find the slow line, and confirm the fix" {
     require_tool cc
     cp "$SOURCE/examples/wordfreq.c" .
-    sed -n 's/^    \$ //p' "$SOURCE/docs/tutorial.md" >commands
+    sed -n 's/^    \$ //p' "$SOURCE/docs/guide/tutorial.md" >commands
     run -0 bash -e commands
     local shown=$output line
     grep -E '^## .* 6[01]\. ' <<<"$shown"
     grep -E ' -[0-9.]+! .* find_entry$' <<<"$shown"
     while IFS= read -r line; do
         assert_contains "$shown" "$line"
-    done < <(grep -oE ' [0-9]+\.     .*' "$SOURCE/docs/tutorial.md")
+    done < <(grep -oE ' [0-9]+\.     .*' "$SOURCE/docs/guide/tutorial.md")
     [[ $(grep -E '^ +[0-9]+ [a-z]+$' <<<"$shown" | sort | uniq -c | awk '{print $1}' | xargs) == '2 2 2' ]]
     [[ -s before.html ]]
     run -3 analyzer -fail_on_regression 10 after.er before.er
@@ -22,7 +22,7 @@ load helpers
 options_under() {
     awk -F'|' -v heading="$1" 'NF < 3 { is_ours = 0; next }
         is_ours { print $(NF - 1) }
-        $(NF - 1) == " `" heading "` " { is_ours = 1 }' "$SOURCE/docs/migrating.md" |
+        $(NF - 1) == " `" heading "` " { is_ours = 1 }' "$SOURCE/docs/guide/migrating.md" |
         grep -oE '`-[A-Za-z_-]+' | tr -d '`' | sort -u
 }
 

@@ -1,9 +1,9 @@
 /* The records of collect --comm, through their reader and every report. The input is the records of
  * one block, in the only stream of an experiment. Its length chooses the settings. */
-#include "analyzer/communication/commands.h"
-#include "analyzer/exports/html_communication.h"
+#include "analyzer/features/communication/commands.h"
+#include "analyzer/features/communication/heat_map.h"
 #include "analyzer/merge/block_file.h"
-#include "common/process_encoder.h"
+#include "common/format/process_encoder.h"
 
 #include <unistd.h>
 
@@ -73,13 +73,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     }
     write_stream(data, size);
-    struct catalog *catalog = catalog_open((const char *[]){folder}, 1, NULL);
+    struct catalog *catalog = catalog_open((const char *[]){folder}, 1, NULL, NULL);
     if (!catalog)
         abort();
     struct analysis *analysis = analysis_new(catalog);
     analysis->printer.out = nowhere;
     analysis->printer.format = formats[size % COUNT_OF(formats)];
-    analysis->communication.grouping = (enum comm_grouping)(size / COUNT_OF(formats) % GROUPINGS);
+    comm_settings_of(analysis)->grouping =
+        (enum comm_grouping)(size / COUNT_OF(formats) % GROUPINGS);
     analysis->order.is_by_label = size % 5 == 0;
     for (size_t i = 0; i < COUNT_OF(reports); i++)
         reports[i](analysis, NULL, NULL);

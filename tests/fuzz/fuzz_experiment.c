@@ -1,7 +1,7 @@
 /* An experiment's own files, through the loader and the reports. The input is a manifest, a run's
  * summary and a stream, with a NUL after each of the first two. So that mutations reach the record
  * parsers, blocks are given right checksums unless the input's length is odd. */
-#include "analyzer/reports/allocations.h"
+#include "analyzer/features/heap/allocations.h"
 
 #include <unistd.h>
 
@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!size)
         return 0;
     write_files(data, size);
-    struct catalog *catalog = catalog_open((const char *[]){folder}, 1, NULL);
+    struct catalog *catalog = catalog_open((const char *[]){folder}, 1, NULL, NULL);
     if (!catalog)
         return 0;
     struct analysis *analysis = analysis_new(catalog);

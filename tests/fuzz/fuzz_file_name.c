@@ -1,5 +1,5 @@
 /* The payload of a record that names a file or a socket. */
-#include "analyzer/input/file_names.h"
+#include "analyzer/features/waits/file_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
  */
 #include "analyzer/symbols/dwarf_lines.h"
 #include "analyzer/symbols/go_frames.h"
-#include "common/unwind/copy_walk.h"
+#include "common/copies/copy_walk.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* What users give to -metrics and -sort; and the same text on its way to a terminal and to JSON. */
 #include "analyzer/metrics/metric.h"
-#include "common/text.h"
+#include "common/host/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The input is collect's arguments, separated by spaces. They are planned for a machine that has
  * every event, and nothing is opened or run. */
-#include "collector/cli/plan.h"
-#include "common/staging.h"
+#include "collector/plan/plan.h"
+#include "common/store/staging.h"
 #include "tests/pmu/families.h"
 
 #include <stdlib.h>

@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (ftruncate(fd, 0) || pwrite(fd, data, size, 0) != (ssize_t)size)
         abort();
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    struct catalog *catalog = catalog_open((const char *[]){path}, 1, NULL);
+    struct catalog *catalog = catalog_open((const char *[]){path}, 1, NULL, NULL);
     if (!catalog)
         return 0;
     struct analysis *analysis = analysis_new(catalog);

@@ -1,6 +1,6 @@
 /* The input is a sample type, a position, and the contents of a ring from there on. */
-#include "collector/runtime/ring.h"
-#include "common/bytes.h"
+#include "collector/protocol/ring.h"
+#include "common/base/bytes.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The pieces of a trace, each after its length, through the decoder and a -trace_select. */
-#include "analyzer/trace/decoder.h"
-#include "analyzer/trace/scope.h"
+#include "analyzer/features/trace/decoder.h"
+#include "analyzer/features/trace/scope.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

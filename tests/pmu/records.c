@@ -1,7 +1,7 @@
 #include "tests/pmu/records.h"
 
 #if defined(__x86_64__)
-#include "common/elf_file.h"
+#include "common/elf/elf_file.h"
 #include "tests/e2e/stopped_child.h"
 
 #include <sys/mman.h>

@@ -9,7 +9,7 @@
  *
  * --skid lets frequent events overflow in the kernel too, which takes privilege. --all-time makes
  * rare events count time as well. STAND_IN_LOG names a file that gets a line for each event. */
-#include "common/files.h"
+#include "common/host/files.h"
 #include "tests/pmu/supervisor.h"
 
 #include <err.h>

@@ -10,7 +10,7 @@
  *   --way NAME,...  which of `ways` to write, or the one to give from outside
  *   --kernel        says that every second record was made in the kernel
  *   --stores        says that every second record is of a store */
-#include "common/files.h"
+#include "common/host/files.h"
 #include "tests/pmu/records.h"
 #include "tests/pmu/supervisor.h"
 

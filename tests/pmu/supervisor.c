@@ -1,6 +1,6 @@
 #include "tests/pmu/supervisor.h"
 
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <err.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Each rule of the attribution table, on one small function. */
-#include "analyzer/stacks/attribution.h"
+#include "analyzer/load/attribution.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

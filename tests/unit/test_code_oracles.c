@@ -5,7 +5,7 @@
  * OBJDUMP names the disassembler for another architecture. ORACLE_FILE is an equivalent file for
  * llvm-symbolizer to read instead, which cannot follow dwz. */
 #include "analyzer/symbols/function_code.h"
-#include "common/files.h"
+#include "common/host/files.h"
 
 #include <gnu/lib-names.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "common/eh_frame.h"
+#include "common/base/eh_frame.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

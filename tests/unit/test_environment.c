@@ -1,4 +1,4 @@
-#include "collector/launch/environment.h"
+#include "collector/protocol/environment.h"
 
 #include <elf.h>
 

@@ -1,7 +1,7 @@
 /* Events from their names to the sources that threads open, under the rules of each CPU family. */
-#include "collector/cli/events.h"
-#include "collector/cli/plan.h"
-#include "common/staging.h"
+#include "collector/plan/events.h"
+#include "collector/plan/plan.h"
+#include "common/store/staging.h"
 #include "tests/pmu/families.h"
 
 #include <errno.h>

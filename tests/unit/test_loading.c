@@ -3,8 +3,8 @@
 #include "analyzer/reports/reports.h"
 #include "collector/writer/process_writer.h"
 #include "collector/writer/sample_writer.h"
-#include "common/files.h"
-#include "common/staging.h"
+#include "common/host/files.h"
+#include "common/store/staging.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -142,7 +142,7 @@ static json_t *report_on(const char *path, command_function *make)
 {
     char *text;
     size_t size;
-    struct analysis *analysis = analysis_new(catalog_open(&path, 1, NULL));
+    struct analysis *analysis = analysis_new(catalog_open(&path, 1, NULL, NULL));
     FILE *out = analysis->printer.out = open_memstream(&text, &size);
     analysis->printer.format = &json_format;
     analysis->view_mode = VIEW_MACHINE;
@@ -161,7 +161,7 @@ static char *merged_recording(void)
 {
     char *path = g_build_filename(recording.folder, "merged.er", NULL);
     struct analysis *analysis =
-        analysis_new(catalog_open((const char *[]){recording.folder}, 1, NULL));
+        analysis_new(catalog_open((const char *[]){recording.folder}, 1, NULL, NULL));
     assert_true(merge_experiments(analysis, path, NULL));
     analysis_free(analysis);
     return path;
@@ -334,7 +334,7 @@ static void a_merge_keeps_a_languages_state_and_words(void **state)
                                .language_depth = i < 4 ? 3 : 1},
                at("loads"), 0);
     g_autofree char *path = merged_recording();
-    struct catalog *catalog = catalog_open((const char *[]){path}, 1, NULL);
+    struct catalog *catalog = catalog_open((const char *[]){path}, 1, NULL, NULL);
     g_autoptr(GString) seen = g_string_new(NULL);
     profile_free(
         profile_load(catalog, &(struct load_options){.observe = describe_words, .context = seen}));
@@ -356,7 +356,7 @@ static void a_stream_cut_at_any_byte_yields_no_more_than_before(void **state)
     uint64_t before = SAMPLES;
     for (off_t size = (off_t)recording.stream.size; size >= 0; size--) {
         assert_int_equal(ftruncate(recording.fd, size), 0);
-        struct catalog *catalog = catalog_open((const char *[]){recording.folder}, 1, NULL);
+        struct catalog *catalog = catalog_open((const char *[]){recording.folder}, 1, NULL, NULL);
         const struct stream_index *stream =
             ((const struct image *)catalog->images->pdata[0])->stream;
         assert_true(stream->is_cut_short || !stream->has_ended ||

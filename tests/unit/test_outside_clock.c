@@ -1,7 +1,7 @@
 /* The periods that are chosen from outside, and the stolen time that is taken out of totals. */
 #include "collector/outside/periods.h"
 #include "collector/outside/stolen_time.h"
-#include "common/manifest.h"
+#include "common/store/manifest.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
-#include "collector/runtime/ring.h"
+#include "collector/protocol/ring.h"
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

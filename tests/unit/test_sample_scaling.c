@@ -1,5 +1,5 @@
 /* The weights of samples whose event takes turns on the counters. */
-#include "common/sample.h"
+#include "common/format/sample.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Our reader of unwind tables against libunwind's, on made-up registers and memory. */
-#include "common/unwind/copy_libunwind.h"
+#include "common/copies/copy_libunwind.h"
 #include "common/unwind/full_step.h"
 #include "common/unwind/table_row.h"
 #include "common/unwind/table_rule.h"

@@ -1,6 +1,6 @@
-/* The trace's decoder, on pieces that are spelt out byte by byte from docs/trace.md. */
-#include "analyzer/trace/decoder.h"
-#include "common/branch_flags.h"
+/* The trace's decoder, on pieces that are spelt out byte by byte from docs/guide/trace.md. */
+#include "analyzer/features/trace/decoder.h"
+#include "common/code/branch_flags.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

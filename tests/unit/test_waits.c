@@ -1,7 +1,7 @@
 /* The arithmetic of -s and -i, on waits whose lengths are known. The runtime's parts are not in any
  * archive, so they are compiled in, with a clock that only seeds them. */
-#include "collector/waits/contention.c" // NOLINT(bugprone-suspicious-include)
-#include "collector/waits/weights.c"    // NOLINT(bugprone-suspicious-include)
+#include "collector/modules/waits/contention.c" // NOLINT(bugprone-suspicious-include)
+#include "collector/modules/waits/weights.c"    // NOLINT(bugprone-suspicious-include)
 
 #include <setjmp.h>
 #include <stdarg.h>

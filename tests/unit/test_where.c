@@ -1,4 +1,4 @@
-#include "common/where.h"
+#include "common/base/where.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

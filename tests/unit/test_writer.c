@@ -1,7 +1,7 @@
 /* What the runtime writes, read back by the reader that the commands share. */
 #include "collector/writer/process_writer.h"
 #include "collector/writer/sample_writer.h"
-#include "common/stream_index.h"
+#include "common/store/stream_index.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
  * Two rules can be written differently and both be right, so they are compared by effect. Each
  * function is run on made-up register values along a path to every instruction, and there both
  * rules must yield the same PC, stack pointer, frame pointer and realignment base.
- * docs/unwinding.md defines the groups. */
+ * docs/internals/unwinding.md defines the groups. */
 #pragma once
 
 #include "common/unwind/walk.h"

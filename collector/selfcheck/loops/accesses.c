@@ -1,8 +1,8 @@
 /* Loops in which one known instruction causes nearly all of some event. */
-#include "collector/cli/eviction.h"
-#include "collector/launch/sys.h"
+#include "collector/plan/eviction.h"
 #include "collector/selfcheck/loops/loops.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
+#include "common/base/sys.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-#include "collector/launch/sys.h"
-#include "collector/runtime/ring.h"
+#include "collector/protocol/ring.h"
 #include "collector/selfcheck/loops/loops.h"
-#include "common/bytes.h"
+#include "common/base/bytes.h"
+#include "common/base/sys.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

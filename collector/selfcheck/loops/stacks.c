@@ -1,7 +1,7 @@
 /* Loops whose stacks and shares are known. */
-#include "collector/launch/sys.h"
 #include "collector/selfcheck/loops/loops.h"
-#include "common/jitter.h"
+#include "common/base/jitter.h"
+#include "common/base/sys.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 /* Loops that count an event by themselves while it is sampled, or what the sampling did to them. */
-#include "collector/cli/eviction.h"
-#include "collector/launch/sys.h"
+#include "collector/plan/eviction.h"
 #include "collector/selfcheck/loops/loops.h"
-#include "common/jitter.h"
+#include "common/base/jitter.h"
+#include "common/base/sys.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,0 +1,29 @@
+/* What an export gives away of the recorded processes.
+ *
+ * Exports are made for sharing, and arguments often hold passwords. So whatever an export may use
+ * takes commands and threads' names from here. Outside an export, and after -arguments on, they
+ * come back as they were recorded.
+ *
+ * A process can overwrite its command with a title, such as "postgres: alice shop", which may
+ * repeat its arguments. Some runtimes make that the name of its threads too. Only the first word of
+ * a title is kept. */
+#pragma once
+
+#include "analyzer/load/profile.h"
+
+struct analysis;
+
+struct disclosure {
+    bool allows_arguments, allows_sources; /* the user's settings */
+    bool is_exporting;
+    unsigned quoted_files; /* the source files that the export being written has text from */
+};
+
+/* The words of a command, or only the program. The caller frees them. */
+GStrv disclosed_words(const struct analysis *analysis, char *const words[]);
+
+/* The same, as a shell command. The caller frees it. */
+char *disclosed_command(const struct analysis *analysis, char *const words[]);
+
+/* The thread is one of the analysis's loaded profile. The caller frees the name. */
+char *disclosed_thread_name(const struct analysis *analysis, const struct thread_totals *thread);

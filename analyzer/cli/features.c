@@ -1,0 +1,19 @@
+/* The table of the analyzer's features. A new one is a line in it. */
+#include "analyzer/features/feature.h"
+
+// clang-format off
+#define FEATURES(X) \
+    X(waits) \
+    X(heap) \
+    X(openmp) \
+    X(java) \
+    X(trace) \
+    X(communication) \
+    /* in the order in which their hooks run */
+// clang-format on
+
+#define DECLARE(name) extern const struct feature name##_feature;
+FEATURES(DECLARE)
+
+#define ADDRESS(name) &name##_feature,
+const struct feature *const features[MAX_FEATURES + 1] = {FEATURES(ADDRESS)};

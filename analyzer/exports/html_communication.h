@@ -1,7 +1,0 @@
-/* The page's heat map of communication; page/communication.js describes and shows it. */
-#pragma once
-
-#include "analyzer/reports/analysis.h"
-
-/* JSON's null if no experiment has any. Earlier views stay valid. */
-json_t *page_communication(struct analysis *analysis);

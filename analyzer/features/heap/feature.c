@@ -1,0 +1,45 @@
+#include "analyzer/features/heap/allocations.h"
+#include "analyzer/features/heap/derivation.h"
+#include "analyzer/features/heap/fates.h"
+#include "analyzer/features/heap/owners.h"
+
+static const struct metric_traits metrics[] = {
+    {ALLOC_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
+    {LEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
+    {PEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
+    {ALLOC_COUNT_NAME, .ignores_speed = true, .is_uneven = true},
+    {0},
+};
+
+static bool has_all_allocations(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        const struct manifest *manifest = image->process->run->manifest;
+        const uint32_t index = manifest_metric(manifest, ALLOC_BYTES_NAME);
+        if (index < MAX_METRICS && manifest->metrics[index].period != 1 &&
+            (!json_object_get(manifest->details, EXACT_ALLOCATIONS_DETAIL) ||
+             image->stream->notes[NOTE_HEAP_SAMPLED]))
+            return false;
+    }
+    return true;
+}
+
+static void describe_metric(const struct catalog *catalog, struct metric *metric)
+{
+    metric->is_exact = has_all_allocations(catalog);
+    if (!metric->is_exact)
+        metric->estimate = "the heap's metrics are estimates from a sample of the allocations, "
+                           "which may miss a small leak; collect -H 1 records every one";
+}
+
+const struct feature heap_feature = {
+    .metrics = metrics,
+    .open = heap_fates_open,
+    .close = heap_fates_close,
+    .deriver = &heap_deriver,
+    .describe_metric = describe_metric,
+    .describe_totals = describe_heap,
+    .print_after_functions = print_top_allocations,
+    .address_namer = &heap_namer,
+};

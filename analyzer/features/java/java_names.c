@@ -1,0 +1,323 @@
+#include "analyzer/features/java/java_names.h"
+
+#include "common/format/java_format.h"
+
+enum { ANCESTORS_SEARCHED = 4 }; /* as from build/classes/java/main up to a Gradle project */
+
+struct java_names {
+    struct file_identity identity;
+    struct load_object *object; /* the catalog's */
+    GHashTable *files, *functions;
+    GHashTable *methods; /* by image, a table from numbers to struct java_method */
+};
+
+struct java_class {
+    char *name;
+    const struct source_file *file;
+    bool is_glue;
+};
+
+static void free_file(void *element)
+{
+    struct source_file *file = element;
+    g_free(file->path);
+    g_free(file);
+}
+
+static void free_function(void *element)
+{
+    struct java_function *function = element;
+    g_free(function->name);
+    g_free(function->parameters);
+    g_free(function);
+}
+
+static void free_class(void *element)
+{
+    struct java_class *class = element;
+    g_free(class->name);
+    g_free(class);
+}
+
+/* JVMTI's "modified UTF-8" encodes each half of a surrogate pair by itself. */
+static char *take_text(struct cursor *fact)
+{
+    const struct cursor bytes = cursor_string(fact);
+    GString *text = g_string_new("");
+    for (const uint8_t *at = bytes.at; at < bytes.end; at++) {
+        if (bytes.end - at >= 6 && at[0] == 0xed && at[1] >> 4 == 0xa && at[3] == 0xed &&
+            at[4] >> 4 == 0xb) {
+            g_string_append_unichar(text, 0x10000 + ((at[1] & 0xfU) << 16 | (at[2] & 0x3fU) << 10 |
+                                                     (at[4] & 0xfU) << 6 | (at[5] & 0x3fU)));
+            at += 5;
+        } else {
+            g_string_append_c(text, (char)*at);
+        }
+    }
+    return g_string_free(text, false);
+}
+
+static const struct source_file *file_in_package(struct java_names *names, const char *class_path,
+                                                 const char *name)
+{
+    const char *slash = strrchr(class_path, '/');
+    g_autofree char *path =
+        g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - class_path) : 0, class_path, name);
+    struct source_file *file = g_hash_table_lookup(names->files, path);
+    if (!file) {
+        slash = strrchr(path, '/');
+        file = g_new(struct source_file, 1);
+        *file = (struct source_file){path, slash ? slash + 1 : path, NULL};
+        g_hash_table_insert(names->files, g_steal_pointer(&path), file);
+    }
+    return file;
+}
+
+/* A signature is "Lpackage/Class;". A hidden class's has a dot and an address before the ";". */
+static struct java_class *read_class(struct java_names *names, struct cursor *fact)
+{
+    g_autofree char *signature = take_text(fact);
+    g_autofree char *file = take_text(fact);
+    const char *start = signature + (*signature == 'L');
+    const size_t length = strcspn(start, ".;");
+    struct java_class *class = g_new(struct java_class, 1);
+    class->name = g_strndup(start, length);
+    class->file = *file ? file_in_package(names, class->name, file) : NULL;
+    g_strdelimit(class->name, "/", '.');
+    const bool is_hidden = start[length] == '.';
+    class->is_glue = g_str_has_prefix(class->name, "java.lang.invoke.")
+                         ? is_hidden || g_str_has_suffix(class->name, "$Holder")
+                         : is_hidden && strstr(class->name, "$$Lambda");
+    return class;
+}
+
+/* From a descriptor such as "(I[Ljava/lang/String;)V". */
+static char *parameters_of(const char *descriptor)
+{
+    static const char letters[] = "BCDFIJSZ", *const types[] = {"byte",  "char",   "double",
+                                                                "float", "int",    "long",
+                                                                "short", "boolean"};
+    GString *text = g_string_new(NULL);
+    for (const char *at = descriptor + (*descriptor == '('); *at && *at != ')'; at += *at != 0) {
+        size_t dimensions = strspn(at, "[");
+        at += dimensions;
+        g_string_append(text, text->len ? ", " : "");
+        if (*at && strchr(letters, *at)) {
+            g_string_append(text, types[strchr(letters, *at) - letters]);
+        } else if (*at) {
+            while (*++at && *at != ';')
+                g_string_append_c(text, *at == '/' ? '.' : *at);
+        }
+        while (dimensions--)
+            g_string_append(text, "[]");
+    }
+    return g_string_free(text->len ? text : g_string_assign(text, "no parameters"), false);
+}
+
+/* Takes the texts. One without parameters is from an old experiment, and joins the first overload.
+ */
+static const struct java_function *function_like(struct java_names *names,
+                                                 struct java_function wanted)
+{
+    g_autofree char *key = g_strdup_printf("%p %s", (const void *)wanted.file, wanted.name);
+    struct java_function *function = g_hash_table_lookup(names->functions, key);
+    if (function && !function->parameters)
+        function->parameters = g_strdup(wanted.parameters);
+    if (function && wanted.parameters && strcmp(wanted.parameters, function->parameters) != 0) {
+        g_autofree char *shared_key = key;
+        key = g_strconcat(shared_key, " ", wanted.parameters, NULL);
+        function = g_hash_table_lookup(names->functions, key);
+    }
+    if (function) {
+        g_free(wanted.name);
+        g_free(wanted.parameters);
+        return function;
+    }
+    wanted.object = names->object;
+    function = g_memdup2(&wanted, sizeof wanted);
+    g_hash_table_insert(names->functions, g_steal_pointer(&key), function);
+    return function;
+}
+
+static struct java_method *read_method(struct java_names *names, GHashTable *classes,
+                                       struct cursor *fact)
+{
+    const struct java_class *class =
+        g_hash_table_lookup(classes, GSIZE_TO_POINTER(cursor_varint(fact)));
+    g_autofree char *name = take_text(fact);
+    if (!class || fact->failed)
+        return NULL;
+    char *descriptor = strchr(name, '.');
+    if (descriptor)
+        *descriptor++ = 0;
+    const struct java_method method = {
+        function_like(
+            names,
+            (struct java_function){.name = g_strjoin(".", class->name, name, NULL),
+                                   .parameters = descriptor ? parameters_of(descriptor) : NULL,
+                                   .file = class->file,
+                                   .is_glue = class->is_glue}),
+        *fact};
+    return g_memdup2(&method, sizeof method);
+}
+
+static struct java_method *read_stub(struct java_names *names, struct cursor *fact)
+{
+    const struct java_method stub = {
+        .function = function_like(names, (struct java_function){.name = take_text(fact)})};
+    return g_memdup2(&stub, sizeof stub);
+}
+
+/* A class file names no folder, so these are where javac, Maven and Gradle usually have it. */
+static void add_source_folders(GPtrArray *folders, const char *place, int ancestors)
+{
+    static const char *const usual[] = {"", "src", "src/main/java", "src/test/java"};
+    g_autofree char *path = g_strdup(place);
+    for (int level = 0; level <= ancestors; level++) {
+        for (size_t i = level ? 1 : 0; i < G_N_ELEMENTS(usual); i++) {
+            g_autofree char *folder = g_build_filename(path, usual[i], NULL);
+            if (g_file_test(folder, G_FILE_TEST_IS_DIR) &&
+                !g_ptr_array_find_with_equal_func(folders, folder, g_str_equal, NULL))
+                g_ptr_array_add(folders, g_steal_pointer(&folder));
+        }
+        g_autofree char *child = path;
+        path = g_path_get_dirname(child);
+    }
+}
+
+static void read_paths(struct java_names *names, struct cursor *fact)
+{
+    g_autofree char *working = take_text(fact);
+    g_autofree char *class_path = take_text(fact);
+    if (!g_path_is_absolute(working))
+        return;
+    g_auto(GStrv) entries = g_strsplit(class_path, ":", -1);
+    for (char **entry = entries; *entry; entry++) {
+        g_autofree char *place = g_canonicalize_filename(*entry, working);
+        add_source_folders(names->object->source_folders, place, ANCESTORS_SEARCHED);
+    }
+    add_source_folders(names->object->source_folders, working, 0);
+}
+
+static void read_facts(struct java_names *names, const GPtrArray *facts, GHashTable *methods)
+{
+    g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, free_class);
+    for (guint i = 0; i < facts->len; i++) {
+        struct cursor fact =
+            cursor_over(g_bytes_get_data(facts->pdata[i], NULL), g_bytes_get_size(facts->pdata[i]));
+        const uint64_t kind = cursor_varint(&fact);
+        void *number = kind < JAVA_FACT_PATHS ? GSIZE_TO_POINTER(cursor_varint(&fact)) : NULL;
+        if (kind == JAVA_FACT_PATHS)
+            read_paths(names, &fact);
+        else if (number && kind == JAVA_FACT_CLASS)
+            g_hash_table_insert(classes, number, read_class(names, &fact));
+        else if (number)
+            g_hash_table_insert(methods, number,
+                                kind == JAVA_FACT_STUB ? read_stub(names, &fact)
+                                                       : read_method(names, classes, &fact));
+    }
+}
+
+static struct java_names *new_names(struct catalog *catalog, const struct image *first)
+{
+    struct java_names *names = g_new(struct java_names, 1);
+    *names = (struct java_names){
+        .identity = {.kind = MAPPING_FILE, .path = "[Java]", .build_id = ""},
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_file),
+        .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_function),
+        .methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
+    struct load_object *object = names->object =
+        load_object_new(first->process->experiment->path, first->stream, &names->identity);
+    g_free(object->key);
+    object->key = g_strdup("java");
+    object->path_map = catalog->path_map;
+    object->has_opened = true;
+    object->source_folders = g_ptr_array_new_with_free_func(g_free);
+    object->index = catalog->objects->len;
+    g_ptr_array_add(catalog->objects, object);
+    return names;
+}
+
+static char *without_packages(const char *parameters)
+{
+    GString *text = g_string_new(NULL);
+    size_t start = 0;
+    for (const char *at = parameters; *at; at++) {
+        *at == '.' ? g_string_truncate(text, start) : g_string_append_c(text, *at);
+        start = *at == ' ' ? text->len : start;
+    }
+    return g_string_free(text, false);
+}
+
+/* Packages stay only where two overloads differ in nothing else. */
+static void shorten_parameters(struct java_names *names)
+{
+    g_autoptr(GHashTable) sole = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, names->functions);
+    for (struct java_function *function; g_hash_table_iter_next(&all, NULL, (void **)&function);) {
+        if (!function->parameters)
+            continue;
+        g_autofree char *brief = without_packages(function->parameters);
+        char *key =
+            g_strdup_printf("%p %s %s", (const void *)function->file, function->name, brief);
+        g_hash_table_insert(sole, key, g_hash_table_contains(sole, key) ? NULL : function);
+    }
+    g_hash_table_iter_init(&all, sole);
+    for (struct java_function *function; g_hash_table_iter_next(&all, NULL, (void **)&function);) {
+        if (!function)
+            continue;
+        g_autofree char *whole = function->parameters;
+        function->parameters = without_packages(whole);
+    }
+}
+
+void *java_names_read(struct catalog *catalog)
+{
+    struct java_names *names = NULL;
+    for (guint i = 0; i < catalog->images->len; i++) {
+        struct image *image = catalog->images->pdata[i];
+        const GPtrArray *facts = image->stream->language_facts[LANGUAGE_JAVA];
+        if (!facts)
+            continue;
+        names = names ? names : new_names(catalog, image);
+        GHashTable *methods = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        g_hash_table_insert(names->methods, image, methods);
+        read_facts(names, facts, methods);
+    }
+    if (names)
+        shorten_parameters(names);
+    return names;
+}
+
+void java_names_free(void *state)
+{
+    struct java_names *names = state;
+    g_hash_table_unref(names->methods);
+    g_hash_table_unref(names->functions);
+    g_hash_table_unref(names->files);
+    g_free(names);
+}
+
+const struct java_method *java_method_numbered(const struct image *image, uint32_t number)
+{
+    const struct java_names *names = catalog_state_of(image->process->catalog, &java_feature);
+    return g_hash_table_lookup(g_hash_table_lookup(names->methods, image),
+                               GUINT_TO_POINTER(number));
+}
+
+/* The rows need not be in order. */
+uint32_t java_method_line(const struct java_method *method, uint32_t position)
+{
+    struct cursor rows = method->lines;
+    uint64_t start = 0, line = 0, best_start = 0, best_line = 0;
+    while (cursor_left(&rows)) {
+        start += cursor_difference(&rows);
+        line += cursor_difference(&rows);
+        if (!rows.failed && start < position && start >= best_start) {
+            best_start = start;
+            best_line = line;
+        }
+    }
+    return best_line <= UINT16_MAX ? (uint32_t)best_line : 0;
+}

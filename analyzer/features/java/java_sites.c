@@ -1,0 +1,176 @@
+#include "analyzer/features/java/java_sites.h"
+
+#include "analyzer/features/java/java_names.h"
+#include "analyzer/view/view.h"
+
+#define FAILURE(reason) "<no Java callstack recorded: " reason ">"
+
+static const char *const marker_names[JAVA_STATES] = {
+    [JAVA_NO_FRAMES] = "<JVM-System>",
+    [JAVA_COLLECTING] = FAILURE("garbage collection"),
+    [JAVA_DEOPTIMISING] = FAILURE("deoptimisation"),
+    [JAVA_UNKNOWN_FRAME] = FAILURE("unknown frame"),
+    [JAVA_UNWALKABLE_IN_JAVA] = FAILURE("not walkable in Java"),
+    [JAVA_UNWALKABLE_OUTSIDE] = FAILURE("not walkable outside Java"),
+    [JAVA_THREAD_ENDING] = FAILURE("thread ending"),
+    [JAVA_REFUSED] = FAILURE("refused by the JVM")};
+
+void java_sites_init(struct java_sites *sites)
+{
+    *sites = (struct java_sites){0};
+    address_cache_init(&sites->methods);
+    address_cache_init(&sites->code);
+    address_cache_init(&sites->owners);
+}
+
+void java_sites_clear(struct java_sites *sites)
+{
+    address_cache_clear(&sites->methods);
+    address_cache_clear(&sites->code);
+    address_cache_clear(&sites->owners);
+}
+
+static uint32_t derive(const struct rewriting *rewriting, struct site site)
+{
+    pthread_mutex_lock(rewriting->resolver->mutex);
+    const uint32_t number = sites_derive(rewriting->resolver->sites, site);
+    pthread_mutex_unlock(rewriting->resolver->mutex);
+    return number;
+}
+
+static struct site site_numbered(const struct rewriting *rewriting, uint32_t number)
+{
+    pthread_mutex_lock(rewriting->resolver->mutex);
+    const struct site site = *site_at(rewriting->resolver->sites, number);
+    pthread_mutex_unlock(rewriting->resolver->mutex);
+    return site;
+}
+
+static void show_named(struct view_builder *builder, struct load_object *object, const char *name,
+                       struct source_place place)
+{
+    view_show(builder, view_function_named(builder, object, name, (struct source_place){0}), place);
+}
+
+/* The detail is the name. */
+static void show_marker(struct view_builder *builder, const struct site *site)
+{
+    show_named(builder, NULL, (const char *)site->detail, (struct source_place){0});
+}
+
+static struct site marker_named(const char *name)
+{
+    return (struct site){.role = ROLE_CALLER, .show = show_marker, .detail = (uintptr_t)name};
+}
+
+uint32_t java_marker_site(struct java_sites *sites, const struct rewriting *rewriting,
+                          enum java_state state)
+{
+    if (!sites->markers[state])
+        sites->markers[state] = derive(rewriting, marker_named(marker_names[state]));
+    return sites->markers[state];
+}
+
+/* The detail is the function, and the address is the line. */
+static void show_method(struct view_builder *builder, const struct site *site)
+{
+    const struct java_function *function = (const struct java_function *)site->detail;
+    view_show(builder,
+              view_overload(builder, function->object, function->name, function->parameters),
+              (struct source_place){function->file, (uint32_t)site->address});
+}
+
+static uint32_t new_method_site(const struct rewriting *rewriting, struct java_word word)
+{
+    const struct java_method *method = java_method_numbered(rewriting->image, word.number);
+    if (!method)
+        return derive(rewriting, marker_named("<Unknown-Java-method>"));
+    if (method->function->is_glue && rewriting->mode == VIEW_USER)
+        return SITE_TOTAL;
+    const uint32_t line = method->function->file ? java_method_line(method, word.position) : 0;
+    return derive(rewriting, (struct site){.address = line,
+                                           .role = ROLE_CALLER,
+                                           .show = show_method,
+                                           .detail = (uintptr_t)method->function});
+}
+
+uint32_t java_method_site(struct java_sites *sites, const struct rewriting *rewriting,
+                          uint64_t word)
+{
+    const uint32_t context = rewriting->image->index + 1;
+    const struct cached_address *known = address_cache_find(&sites->methods, word, context);
+    if (known->context)
+        return known->site;
+    const uint32_t site = new_method_site(rewriting, java_word_unpack(word));
+    address_cache_add(&sites->methods, (struct cached_address){word, context, site});
+    return site;
+}
+
+static void show_code(struct view_builder *builder, const struct site *site, const char *how)
+{
+    const struct java_function *function = (const struct java_function *)site->detail;
+    g_autofree char *name =
+        g_strdup_printf("%s [%s]", function ? function->name : "<Unknown-Java-method>", how);
+    show_named(builder, function ? function->object : site->object, name, (struct source_place){0});
+}
+
+static void show_stub(struct view_builder *builder, const struct site *site)
+{
+    show_code(builder, site, "stub");
+}
+
+static void show_interpreted(struct view_builder *builder, const struct site *site)
+{
+    show_code(builder, site, "interpreted");
+}
+
+static void show_compiled(struct view_builder *builder, const struct site *site)
+{
+    show_code(builder, site, "compiled");
+}
+
+uint32_t java_code_site(struct java_sites *sites, const struct rewriting *rewriting, uint64_t word,
+                        uint32_t machine_site)
+{
+    /* Generated code is a load object of one image, so its site tells the image too. */
+    const uint32_t context = machine_site + 1;
+    const struct cached_address *known = address_cache_find(&sites->code, word, context);
+    if (known->context)
+        return known->site;
+    const struct java_word parts = java_word_unpack(word);
+    const struct java_method *method = java_method_numbered(rewriting->image, parts.number);
+    struct site site = site_numbered(rewriting, machine_site);
+    const bool is_generated = site.object && site.object->identity->kind == MAPPING_ANONYMOUS;
+    site.detail = method ? (uintptr_t)method->function : 0;
+    site.show = parts.kind == JAVA_WORD_STUB       ? show_stub
+                : parts.kind == JAVA_WORD_COMPILED ? show_compiled
+                                                   : show_interpreted;
+    const uint32_t number = is_generated && (method || parts.kind != JAVA_WORD_STUB)
+                                ? derive(rewriting, site)
+                                : machine_site;
+    address_cache_add(&sites->code, (struct cached_address){word, context, number});
+    return number;
+}
+
+static enum owner owner_named(const char *name)
+{
+    static const char *const plumbing[] = {"libc.so", "libc-2.", "libpthread", "libjsig.so"};
+    for (size_t i = 0; i < G_N_ELEMENTS(plumbing); i++)
+        if (g_str_has_prefix(name, plumbing[i]))
+            return OWNER_PLUMBING;
+    return g_str_has_prefix(name, "libjvm.so") || g_str_has_prefix(name, "libjli.so")
+               ? OWNER_JVM
+               : OWNER_PROGRAM;
+}
+
+enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rewriting,
+                           uint32_t machine_site)
+{
+    const struct cached_address *known = address_cache_find(&sites->owners, machine_site, 1);
+    if (known->context)
+        return known->site;
+    const struct load_object *object = site_numbered(rewriting, machine_site).object;
+    const enum owner owner = object ? owner_named(object->name) : OWNER_PROGRAM;
+    address_cache_add(&sites->owners, (struct cached_address){machine_site, 1, owner});
+    return owner;
+}

@@ -1,0 +1,65 @@
+/* Blocked time and bytes by the file or socket that they were for. */
+#include "analyzer/features/waits/commands.h"
+#include "analyzer/features/waits/file_names.h"
+#include "analyzer/features/waits/wait_subjects.h"
+#include "analyzer/reports/reports.h"
+#include "common/format/wait_format.h"
+
+/* Samples come stream by stream, so one stream's names are enough. */
+struct naming {
+    bool is_compared;
+    const struct image *image;
+    GHashTable *names;
+};
+
+static struct subject_name name_file(struct subject_mention file, void *context,
+                                     GStringChunk *texts)
+{
+    static const struct {
+        const char *name, *kind;
+    } fixed[IO_SUBJECTS] = {[IO_UNKNOWN] = {"<Unknown file>", "unknown"},
+                            [IO_SLEEP] = {"<Sleep>", "sleep"},
+                            [IO_POLL] = {"<Poll>", "poll"},
+                            [IO_CHILD] = {"<Child processes>", "child"},
+                            [IO_SIGNAL] = {"<Signals>", "signal"},
+                            [IO_NAME_LOOKUP] = {"<Name look-up>", "lookup"},
+                            [IO_SYNC] = {"<Sync>", "sync"}};
+    struct naming *naming = context;
+    if (naming->image != file.image) {
+        g_clear_pointer(&naming->names, g_hash_table_unref);
+        naming->image = file.image;
+        naming->names = file_names_read(file.image->stream);
+    }
+    const struct file_name *known = g_hash_table_lookup(naming->names, &file.subject);
+    const size_t index = file.subject < IO_SUBJECTS ? file.subject : IO_UNKNOWN;
+    const char *name = known ? g_string_chunk_insert_const(texts, known->name) : fixed[index].name;
+    const char *kind = known ? known->kind : fixed[index].kind;
+    if (naming->is_compared &&
+        (g_str_has_prefix(name, "pipe:[") || g_str_has_prefix(name, "socket:[")))
+        name = chunk_format(texts, "<Any unnamed %s>", kind); /* inodes differ from run to run */
+    return (struct subject_name){
+        .identity = chunk_format(texts, "%s %s", kind, name), name, kind, name};
+}
+
+static const struct wait_family files = {.title = "Files, sockets and sleeps",
+                                         .option = "-i",
+                                         .keys = {"files", "files_stacks", "files_unfinished"},
+                                         .metrics = {IO_WAIT_NAME, IO_READ_NAME, IO_WRITTEN_NAME},
+                                         .roles = {"used"},
+                                         .name = name_file};
+
+bool report_files(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)argument;
+    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
+    const bool is_done = report_wait_family(analysis, &files, &naming, error);
+    g_clear_pointer(&naming.names, g_hash_table_unref);
+    return is_done;
+}
+
+void preview_files(struct analysis *analysis)
+{
+    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
+    preview_wait_family(analysis, &files, &naming);
+    g_clear_pointer(&naming.names, g_hash_table_unref);
+}

@@ -1,0 +1,227 @@
+#include "analyzer/features/waits/wait_subjects.h"
+
+#include "analyzer/features/waits/wait_stacks.h"
+#include "analyzer/features/waits/wait_tally.h"
+#include "analyzer/features/waits/wait_unfinished.h"
+#include "analyzer/reports/reports.h"
+
+enum { THREADS_IN_TEXT = 2 };
+
+/* How much text shows, unless the user has given a limit. */
+struct extent {
+    size_t subjects, stacks;
+    bool is_preview;
+};
+static const struct extent whole = {16, 3, false}, preview = {4, 1, true};
+
+static const char *const stack_fields[] = {"id",   "name",    "role",  "function", "file",
+                                           "line", "threads", "stack", NULL};
+
+const char *chunk_format(GStringChunk *texts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_string_chunk_insert(texts, text);
+}
+
+static int by_thread(const void *a, const void *b)
+{
+    const struct thread_totals *x = a, *y = b;
+    return x->process != y->process ? (x->process->index < y->process->index ? -1 : 1)
+                                    : (x->number > y->number) - (x->number < y->number);
+}
+
+/* As -thread_select takes them. */
+static char *list_threads(GHashTable *threads)
+{
+    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(threads), by_thread);
+    GString *text = g_string_new(NULL);
+    for (const GList *each = all; each; each = each->next) {
+        const struct thread_totals *thread = each->data;
+        g_string_append_printf(text, "%s%u:%u", text->len ? "," : "", thread->process->index + 1,
+                               thread->number);
+    }
+    return g_string_free(text, false);
+}
+
+static char *tell_threads(GHashTable *threads, const char *list)
+{
+    const guint count = g_hash_table_size(threads);
+    g_autoptr(GList) one = count == 1 ? g_hash_table_get_keys(threads) : NULL;
+    return one                        ? told_thread(one->data)
+           : count <= THREADS_IN_TEXT ? g_strconcat("threads ", list, NULL)
+                                      : g_strdup_printf("%u threads", count);
+}
+
+static void add_use(struct analysis *analysis, struct report_table *table,
+                    const struct subject *subject, const struct use *use)
+{
+    auto_told_stack stack = told_stack_of(analysis, use->node);
+    const struct frame *own = told_stack_own(&stack);
+    const char *threads = table_keep(table, list_threads(use->threads));
+    g_autofree char *brief = told_stack_brief(&stack), *who = tell_threads(use->threads, threads);
+    const struct cell cells[] = {
+        number_cell(subject->id), text_cell(subject->name.name),
+        text_cell(use->role),     text_cell(own->function->name),
+        path_cell(own->place),    line_cell(own->place),
+        text_cell(threads),       text_cell(table_keep(table, told_stack_folded(&stack)))};
+    table_add(table,
+              (struct row){.label = table_format(table, "  %s by %s in %s", use->role, who, brief),
+                           .values = {use->values, use->values},
+                           .cells = cells});
+}
+
+/* Appends the rows of one role, heaviest first, up to `limit` unless that is 0. */
+static void add_role(struct analysis *analysis, struct report_table *table,
+                     const struct subject *subject, const char *role, const struct order *order,
+                     size_t limit)
+{
+    g_autoptr(report_table) sorted = table_new(NULL, NULL, (const char *[]){NULL}, EXCLUSIVE_ONLY);
+    for (guint i = 0; i < subject->uses->len; i++) {
+        const struct use *use = subject->uses->pdata[i];
+        if (use->role == role)
+            table_add(sorted, (struct row){.label = use->key,
+                                           .values = {use->values, use->values},
+                                           .subject = use});
+    }
+    table_sort(sorted, 0, order);
+    sorted->limit = limit;
+    table_apply_limit(sorted);
+    for (guint i = 0; i < sorted->rows->len; i++)
+        add_use(analysis, table, subject, g_array_index(sorted->rows, struct row, i).subject);
+    if (sorted->hidden_rows && limit > 1)
+        table_add_remark(table,
+                         table_format(table, "  ... and %s at %zu more stack%s", role,
+                                      sorted->hidden_rows, sorted->hidden_rows == 1 ? "" : "s"));
+}
+
+static void add_uses(struct analysis *analysis, struct report_table *table,
+                     const struct wait_family *family, const struct subject *subject,
+                     size_t text_limit)
+{
+    const bool is_brief = analysis_prints_text(analysis) && analysis_limit(analysis, 1);
+    for (size_t i = 0; i < FAMILY_METRICS; i++) {
+        struct order order = analysis->order;
+        order.metric = i ? metric_named(analysis->metrics, family->metrics[i]) : order.metric;
+        if (family->roles[i] && order.metric)
+            add_role(analysis, table, subject, family->roles[i], &order, is_brief ? text_limit : 0);
+    }
+}
+
+/* Sorted and limited, after its total. `fields` is filled in, and must outlive it. */
+static struct report_table *subject_table(struct analysis *analysis, const struct wait_tally *tally,
+                                          const char *fields[], size_t text_limit)
+{
+    const struct wait_family *family = tally->family;
+    memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
+    memcpy(fields + 3, family->fields, sizeof family->fields);
+    const struct order *order = &analysis->order;
+    struct report_table *table =
+        table_new(family->keys[0],
+                  g_strconcat(family->title, " sorted by ",
+                              order->is_by_label ? "name" : order->metric->name, NULL),
+                  fields, EXCLUSIVE_ONLY);
+    struct cell cells[3 + SUBJECT_FIELDS] = {text_cell(special_site_names[SITE_TOTAL])};
+    table_add(table, (struct row){.label = cells[0].text,
+                                  .values = {tally->total.value, tally->total.value},
+                                  .cells = cells});
+    for (guint i = 0; i < tally->subjects->len; i++) {
+        const struct subject *subject = tally->subjects->pdata[i];
+        cells[0] = text_cell(subject->name.name);
+        cells[1] = number_cell(subject->id);
+        cells[2] = text_cell(subject->name.kind);
+        memcpy(cells + 3, subject->name.cells, sizeof subject->name.cells);
+        if (!are_all_zero(subject->values, analysis->catalog->width))
+            table_add(table, (struct row){.label = subject->name.label,
+                                          .values = {subject->values, subject->values},
+                                          .cells = cells,
+                                          .subject = subject});
+    }
+    table_sort(table, 1, order);
+    table->limit = analysis_limit(analysis, text_limit);
+    table_apply_limit(table);
+    return table;
+}
+
+/* Text has each subject's stacks under it. Programs get two tables, joined by `id`. */
+static void print_subjects(struct analysis *analysis, const struct wait_tally *tally,
+                           struct extent extent)
+{
+    const bool is_nested = analysis_prints_text(analysis);
+    const char *fields[3 + SUBJECT_FIELDS + 1];
+    g_autoptr(report_table) subjects = subject_table(analysis, tally, fields, extent.subjects);
+    g_autoptr(report_table) stacks =
+        table_new(tally->family->keys[1], g_strdup(subjects->title), stack_fields, EXCLUSIVE_ONLY);
+    const struct cell no_cells[G_N_ELEMENTS(stack_fields)] = {0};
+    for (guint i = 0; i < subjects->rows->len; i++) {
+        struct row row = g_array_index(subjects->rows, struct row, i);
+        row.cells = no_cells;
+        if (is_nested)
+            table_add(stacks, row);
+        if (row.subject)
+            add_uses(analysis, stacks, tally->family, row.subject, extent.stacks);
+    }
+    if (extent.is_preview)
+        table_add_remark(stacks, table_format(stacks, "... -%s shows more", subjects->key));
+    else
+        stacks->hidden_rows = subjects->hidden_rows;
+    if (!is_nested)
+        analysis_print_table(analysis, subjects);
+    analysis_print_table(analysis, stacks);
+}
+
+static GArray *family_choices(const struct analysis *analysis, const struct wait_family *family)
+{
+    GArray *choices = g_array_new(false, false, sizeof(struct metric_choice));
+    for (size_t i = 0; i < FAMILY_METRICS; i++) {
+        const struct metric_choice choice = {
+            .metric = metric_named(analysis->metrics, family->metrics[i]),
+            .shows_value = true,
+            .shows_percent = i == 0};
+        if (choice.metric)
+            g_array_append_val(choices, choice);
+    }
+    return choices;
+}
+
+static void print_family(struct analysis *analysis, const struct wait_family *family, void *context,
+                         struct extent extent)
+{
+    g_autoptr(wait_tally) tally = wait_tally_load(analysis, family, context);
+    /* Other metrics would be columns of zeros, and no order. */
+    const struct metric *const usual_metric = analysis->order.metric;
+    GArray *const usual_choices = analysis->choices;
+    g_autoptr(GArray) choices = family_choices(analysis, family);
+    if (!(usual_metric->columns & tally->columns))
+        analysis->order.metric = metric_named(analysis->metrics, family->metrics[0]);
+    analysis->choices = usual_choices ? usual_choices : choices;
+    print_subjects(analysis, tally, extent);
+    if (!extent.is_preview)
+        print_unfinished(analysis, tally);
+    analysis->order.metric = usual_metric;
+    analysis->choices = usual_choices;
+}
+
+bool report_wait_family(struct analysis *analysis, const struct wait_family *family, void *context,
+                        GError **error)
+{
+    g_autofree char *command = g_strconcat("-", family->keys[0], NULL);
+    if (!metric_named(analysis->metrics, family->metrics[0]))
+        return fail(error, FAILURE_USAGE, "%s needs %s, which was not recorded; run collect %s on",
+                    command, family->metrics[0], family->option);
+    if (!experiments_have_samples(analysis->catalog->experiments, command, "what each wait was for",
+                                  error))
+        return false;
+    print_family(analysis, family, context, whole);
+    return true;
+}
+
+void preview_wait_family(struct analysis *analysis, const struct wait_family *family, void *context)
+{
+    const uint32_t column = catalog_column(analysis->catalog, family->metrics[0]);
+    if (column && analysis_profile(analysis)->total.value[column] &&
+        experiments_have_samples(analysis->catalog->experiments, "", "", NULL))
+        print_family(analysis, family, context, preview);
+}

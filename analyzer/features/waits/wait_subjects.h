@@ -1,0 +1,42 @@
+/* What -locks and -files share: a table of the things that were waited for, the stacks that used
+ * each, and the waits that were still in progress. */
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+
+enum { FAMILY_METRICS = 3, SUBJECT_FIELDS = 4 };
+
+/* A lock or a file. Those with the same `identity` are one. Its texts are borrowed. */
+struct subject_name {
+    const char *identity, *name, *kind, *label;
+    struct cell cells[SUBJECT_FIELDS];
+};
+
+/* What a sample says about its subject. */
+struct subject_mention {
+    const struct image *image;
+    uint64_t time, subject, detail;
+};
+
+struct wait_family {
+    const char *title, *option;
+    const char *keys[3];                 /* of the subjects, their stacks and the unfinished */
+    const char *metrics[FAMILY_METRICS]; /* the first is the time waited */
+    const char *fields[SUBJECT_FIELDS + 1];
+    /* The verb for a stack's row. A metric that has one of its own gets rows of its own. */
+    const char *roles[FAMILY_METRICS];
+    uint64_t detail_mask; /* the part of a detail that tells subjects apart */
+    /* The texts may be kept in `texts`. */
+    struct subject_name (*name)(struct subject_mention mention, void *context, GStringChunk *texts);
+};
+
+bool report_wait_family(struct analysis *analysis, const struct wait_family *family, void *context,
+                        GError **error);
+
+/* The first few rows, for the first screen; nothing unless there were such waits. Earlier views are
+ * void. */
+void preview_wait_family(struct analysis *analysis, const struct wait_family *family,
+                         void *context);
+
+/* Formats into the chunk. */
+const char *chunk_format(GStringChunk *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);

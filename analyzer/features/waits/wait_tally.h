@@ -1,0 +1,41 @@
+/* Adds up one family of wait metrics by subject, and within each by stack. Memory follows the
+ * distinct pairs of those and their threads, not the samples. */
+#pragma once
+
+#include "analyzer/features/waits/wait_subjects.h"
+
+/* The stacks that read the same, in one role. */
+struct use {
+    const char *key, *role;
+    uint32_t node;       /* of one of them */
+    GHashTable *threads; /* a set of the profile's struct thread_totals */
+    uint64_t values[];
+};
+
+struct subject {
+    uint32_t id; /* from 1 */
+    struct subject_name name;
+    GPtrArray *uses;
+    uint64_t values[];
+};
+
+typedef struct wait_tally {
+    const struct wait_family *family;
+    void *context;
+    const struct catalog *catalog;
+    uint32_t columns, column_of[FAMILY_METRICS]; /* a bit for each; and each, or COLUMN_SAMPLES */
+    struct amounts total;
+    GPtrArray *subjects;
+    GHashTable *by_identity, *by_mention, *shares;
+    GStringChunk *texts;
+} wait_tally;
+
+/* Loads the samples anew. The tally is void once the analysis loads anything again. */
+struct wait_tally *wait_tally_load(struct analysis *analysis, const struct wait_family *family,
+                                   void *context);
+void wait_tally_free(struct wait_tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(wait_tally, wait_tally_free)
+
+/* What one of the loaded samples is about. */
+const struct subject *wait_tally_subject(const struct wait_tally *tally,
+                                         struct subject_mention mention);

@@ -1,0 +1,114 @@
+/* The experiments under analysis as one whole: their metrics, processes and load objects, and what
+ * each address in each process image points into. */
+#pragma once
+
+#include "analyzer/features/feature.h"
+#include "analyzer/input/address_space.h"
+#include "analyzer/input/experiment.h"
+#include "analyzer/symbols/load_object.h"
+
+enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 2 };
+
+/* A recorded quantity. Those of one name in several experiments add up. */
+struct column {
+    const char *name;
+    bool is_time;
+    const struct metric_traits *traits; /* if a feature knows it; else NULL */
+};
+
+struct process {
+    uint32_t index;
+    const struct experiment *experiment;
+    const struct run *run;
+    GPtrArray *images;     /* in order */
+    uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
+    uint64_t death_time;   /* when it saw that, or 0 */
+    uint32_t first_column; /* of its side */
+    const struct catalog *catalog;
+};
+
+/* What one process ran between two execs. */
+struct image {
+    uint32_t index;
+    const struct stream_index *stream;
+    const struct process *process;
+    struct address_space space;
+    struct load_object **objects;    /* for each of the stream's mappings */
+    uint64_t *biases;                /* the same */
+    uint32_t column_of[MAX_METRICS]; /* within its side */
+};
+
+struct catalog {
+    GPtrArray *experiments, *processes, *images, *objects;
+    GPtrArray *path_map;
+    struct column columns[MAX_COLUMNS];
+    /* Each compared experiment has a side: a copy of all the columns. Otherwise there is one. */
+    uint32_t width, sides, side_width;
+    /* Unless 0, there are two groups of repeated runs, and the first has so many. Each group is one
+     * side, whose columns hold the sum of its runs. */
+    uint32_t runs_before;
+    /* Columns that no stream has: a language's rule divides CPU time between them. */
+    uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
+    bool has_languages, has_foldings;
+    bool is_exact; /* all its recordings counted every event, and took no samples */
+    void *feature_states[MAX_FEATURES];
+};
+
+/* An address as its load object's file has it. */
+struct location_in_object {
+    struct load_object *object; /* NULL if nothing is known to be there */
+    uint64_t address;
+};
+
+/* A perf.data file needs the path map as it is read, so that is given ahead; it may be NULL. */
+struct catalog *catalog_open(const char *const paths[], size_t count, const GPtrArray *path_map,
+                             GError **error);
+void catalog_close(struct catalog *catalog);
+
+/* Files that were not found are looked for again, so profiles that were loaded before are void. */
+void catalog_map_path(struct catalog *catalog, const char *old, const char *new);
+
+/* Sums the experiments, or gives each a side. Profiles that were loaded before are void. */
+bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error);
+
+/* The first side's column of that name, or COLUMN_SAMPLES if there is none. */
+uint32_t catalog_column(const struct catalog *catalog, const char *name);
+
+static inline void *catalog_state_of(const struct catalog *catalog, const struct feature *feature)
+{
+    return catalog->feature_states[feature_index(feature)];
+}
+
+/* The side of the experiment with that index. */
+uint32_t catalog_side_of(const struct catalog *catalog, guint experiment);
+
+static inline bool catalog_has_repeats(const struct catalog *catalog)
+{
+    return catalog->runs_before && catalog->sides > 1;
+}
+
+/* What to divide a side's columns by for their mean. */
+static inline uint32_t catalog_repeats(const struct catalog *catalog, uint32_t side)
+{
+    if (!catalog_has_repeats(catalog))
+        return 1;
+    return side ? catalog->experiments->len - catalog->runs_before : catalog->runs_before;
+}
+
+/* Divides each side's columns so, to the nearest whole number. */
+void catalog_take_means(const struct catalog *catalog, uint64_t *values);
+
+/* For people. The caller frees it. */
+char *catalog_side_name(const struct catalog *catalog, uint32_t side);
+
+/* A bit for each column, within a side, that all the experiments of that side have recorded. */
+uint32_t catalog_recorded_columns(const struct catalog *catalog, uint32_t side);
+
+/* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
+struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
+                                       bool *is_lasting);
+
+static inline const struct stream_index *process_last_stream(const struct process *process)
+{
+    return ((const struct image *)process->images->pdata[process->images->len - 1])->stream;
+}

@@ -1,0 +1,487 @@
+#include "analyzer/load/loader.h"
+
+#include "analyzer/load/derivation.h"
+#include "analyzer/load/languages.h"
+#include "analyzer/load/lasting.h"
+#include "common/host/files.h"
+
+/* One block in the reading. */
+struct lane {
+    const struct block_task *task;
+    GByteArray *buffer;
+    /* Of the sample in hand. */
+    uint32_t column, time_kind_column; /* within the side */
+    enum walk_status status;
+    struct stack_top top;
+    bool lasts;
+    const uint32_t *leaf; /* NULL if it is not selected */
+    bool is_thread_selected;
+    /* Since the last change of thread, and of phase. */
+    struct thread_totals thread_totals;
+    struct amounts paused, phase_amounts;
+    const char *phase;
+    /* The nodes of the previous sample's callers, after the one that they hang from. */
+    uint32_t path_depth, path[MAX_SHOWN_DEPTH + 1];
+    uint32_t sites[MAX_SHOWN_DEPTH];
+    struct derivation derivation;
+    struct block_reader reader;
+};
+
+struct loader {
+    struct profile *profile;
+    const struct load_options *options;
+    pthread_mutex_t *mutex;
+    struct quality quality;
+    struct resolver resolver;
+    const struct image *open_image;
+    int fd;
+    uint32_t lasting_columns;
+    const struct language_rule *rules[LANGUAGES];
+    void *language_states[LANGUAGES];
+    uint32_t dropped_sites[MAX_SHOWN_DEPTH];
+    struct lane lanes[LOADER_LANES];
+};
+
+struct loader *loader_new(struct profile *profile, const struct load_options *options,
+                          pthread_mutex_t *mutex)
+{
+    struct loader *loader = g_new0(struct loader, 1);
+    loader->profile = profile;
+    loader->options = options;
+    loader->mutex = mutex;
+    loader->fd = -1;
+    loader->lasting_columns = lasting_columns(profile->catalog);
+    resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
+    for (enum language i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
+        if ((loader->rules[i] = language_rule_of(i)))
+            loader->language_states[i] = loader->rules[i]->begin();
+    return loader;
+}
+
+void loader_finish(struct loader *loader)
+{
+    add_values((uint64_t *)&loader->profile->quality, (const uint64_t *)&loader->quality,
+               sizeof(struct quality) / sizeof(uint64_t));
+    for (size_t i = 0; i < LOADER_LANES; i++) {
+        g_clear_pointer(&loader->lanes[i].buffer, g_byte_array_unref);
+        g_free(loader->lanes[i].derivation.state);
+    }
+    for (int i = 0; i < LANGUAGES; i++)
+        if (loader->language_states[i])
+            loader->rules[i]->end(loader->language_states[i]);
+    close_descriptor(&loader->fd);
+    resolver_clear(&loader->resolver);
+    g_free(loader);
+}
+
+static void flush_phase(struct loader *loader, struct lane *lane)
+{
+    struct profile *profile = loader->profile;
+    if (lane->phase) {
+        pthread_mutex_lock(loader->mutex);
+        if (!g_hash_table_contains(profile->phases, lane->phase))
+            g_hash_table_insert(profile->phases, (char *)lane->phase, g_new0(struct amounts, 1));
+        add_values(g_hash_table_lookup(profile->phases, lane->phase), lane->phase_amounts.value,
+                   MAX_COLUMNS);
+        pthread_mutex_unlock(loader->mutex);
+    }
+    lane->phase = NULL;
+    lane->phase_amounts = (struct amounts){0};
+}
+
+static void flush_thread(struct loader *loader, struct lane *lane)
+{
+    struct profile *profile = loader->profile;
+    struct thread_totals *part = &lane->thread_totals;
+    if (!part->process)
+        return;
+    pthread_mutex_lock(loader->mutex);
+    struct thread_totals *whole = g_hash_table_lookup(profile->threads, part);
+    if (whole) {
+        struct amounts sum = whole->amounts;
+        add_values(sum.value, part->amounts.value, MAX_COLUMNS);
+        if (part->named_in >= whole->named_in)
+            *whole = *part;
+        whole->amounts = sum;
+    } else {
+        g_hash_table_add(profile->threads, g_memdup2(part, sizeof *part));
+    }
+    struct process_totals *process = &profile->processes[part->process->index];
+    add_values(process->amounts.value, part->amounts.value, MAX_COLUMNS);
+    add_values(process->paused.value, lane->paused.value, MAX_COLUMNS);
+    pthread_mutex_unlock(loader->mutex);
+    *part = (struct thread_totals){0};
+    lane->paused = (struct amounts){0};
+}
+
+static void take_thread(struct loader *loader, struct lane *lane)
+{
+    const struct block_reader *reader = &lane->reader;
+    flush_thread(loader, lane);
+    lane->thread_totals =
+        (struct thread_totals){.process = lane->task->image->process,
+                               .key = thread_key(lane->task->image, reader->thread_number),
+                               .tid = reader->tid,
+                               .named_in = lane->task->number};
+    g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
+    const struct selection *selection = loader->options->selection;
+    lane->is_thread_selected =
+        selection_takes_process(selection, lane->task->image->process) &&
+        (!selection->threads || g_hash_table_contains(selection->threads, &lane->thread_totals));
+}
+
+static void take_tally(struct loader *loader, struct lane *lane, uint32_t column)
+{
+    const uint64_t kind = lane->reader.tally_kind, amount = lane->reader.tally_amount;
+    const struct selection *selection = loader->options->selection;
+    const uint32_t site = kind == TALLY_OVERHEAD ? SITE_OVERHEAD : SITE_UNSAMPLED;
+    struct tree *tree = loader->profile->tree;
+    if (!lane->is_thread_selected)
+        return;
+    /* A tally has no time. */
+    if (tally_is_in_total(kind) && !selection->has_span && !selection->phase &&
+        selection_takes_stack(selection, SITE_TOTAL, &site, 1)) {
+        tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), column, amount);
+        lane->thread_totals.amounts.value[column] += amount;
+        loader->quality.scaled.value[column] += kind == TALLY_ESTIMATED ? amount : 0;
+    }
+    lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
+    loader->quality.lost_records += kind == TALLY_LOST_RECORDS ? amount : 0;
+    loader->quality.in_step.value[column] += kind == TALLY_IN_STEP ? amount : 0;
+    loader->quality.throttles += kind == TALLY_THROTTLES ? amount : 0;
+}
+
+static uint64_t weigh(struct loader *loader, const struct process *process,
+                      const struct sample *sample, uint32_t column)
+{
+    if (process->run->manifest->metrics[sample->metric].is_time)
+        return run_summary_without_stolen(&process->run->summary, sample->weight);
+    if (!(sample->flags & SAMPLE_MULTIPLEXED) || !sample->time_running)
+        return sample->weight;
+    const uint64_t weight = sample_scaled_weight(sample);
+    loader->quality.counted.value[column] += sample->weight;
+    loader->quality.scaled.value[column] += weight;
+    return weight;
+}
+
+static const char *phase_at(const GArray *phases, uint64_t time)
+{
+    const guint begun = phases->len ? remarks_up_to(phases, time) : 0;
+    const char *label = begun ? g_array_index(phases, struct remark, begun - 1).text : "";
+    return *label ? label : NULL;
+}
+
+/* That of the sample's own language, or else of the first that its process uses. */
+static enum language language_of(const struct loader *loader, const struct lane *lane)
+{
+    GPtrArray *const *facts = lane->task->image->stream->language_facts;
+    const uint64_t own = lane->reader.sample.language;
+    if (own != LANGUAGE_NONE && own < LANGUAGES && facts[own] && loader->rules[own])
+        return (enum language)own;
+    for (enum language language = 0; language < LANGUAGES; language++)
+        if (facts[language] && loader->rules[language])
+            return language;
+    return LANGUAGE_NONE;
+}
+
+/* Returns the new number of the lane's sites. */
+static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum language language,
+                           uint32_t count)
+{
+    const struct catalog *catalog = loader->profile->catalog;
+    const struct sample *sample = &lane->reader.sample;
+    const bool is_dropped = loader->options->mode == VIEW_MACHINE &&
+                            !loader->rules[language]->edits_machine_view,
+               has_words = sample->language == language;
+    struct rewriting rewriting = {.image = lane->task->image,
+                                  .sample = sample,
+                                  .state = has_words ? sample->language_state : 0,
+                                  .words = has_words ? sample->language_words : NULL,
+                                  .word_count = has_words ? sample->language_depth : 0,
+                                  .frames = lane->reader.frames,
+                                  .depth = lane->reader.depth,
+                                  .mode = loader->options->mode,
+                                  .resolver = &loader->resolver,
+                                  .sites = is_dropped ? memcpy(loader->dropped_sites, lane->sites,
+                                                               count * sizeof *lane->sites)
+                                                      : lane->sites,
+                                  .count = count,
+                                  .status = lane->status,
+                                  .time_kind = -1};
+    loader->rules[language]->rewrite(loader->language_states[language], &rewriting);
+    if (rewriting.time_kind >= 0 && catalog->columns[lane->column].is_time)
+        lane->time_kind_column = catalog->time_kind_columns[language][rewriting.time_kind];
+    lane->status = is_dropped ? lane->status : rewriting.status;
+    return is_dropped ? count : rewriting.count;
+}
+
+/* Returns the new number of sites. */
+static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t count)
+{
+    const struct load_object *caller = NULL;
+    uint32_t kept = 0;
+    pthread_mutex_lock(loader->mutex);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct load_object *object = site_at(&loader->profile->sites, sites[i])->object;
+        if (!object || object != caller || !object->folding)
+            sites[kept++] = sites[i];
+        caller = object;
+    }
+    pthread_mutex_unlock(loader->mutex);
+    return kept;
+}
+
+static bool has_guess(const struct block_reader *reader)
+{
+    if ((reader->sample.flags & SAMPLE_WALK_MASK) == WALK_WHOLE)
+        return false;
+    for (uint32_t i = 0; i < reader->depth; i++)
+        if (reader->frames[i] == GUESS_MARK)
+            return true;
+    return false;
+}
+
+/* A stack that ends early is better than a false one. Returns the new number of sites. */
+static uint32_t drop_guessed_callers(uint32_t *sites, uint32_t count)
+{
+    for (uint32_t i = count; i-- > 0;) {
+        if (sites[i] == SITE_GUESSED_CALLER) {
+            memmove(sites, sites + i, (count - i) * sizeof *sites);
+            return count - i;
+        }
+    }
+    return count;
+}
+
+static uint64_t elapsed_at(const struct image *image, uint64_t time)
+{
+    return time - MIN(time, image->process->run->start_time);
+}
+
+static uint32_t root_site(enum walk_status status)
+{
+    return status <= WALK_GUESSED  ? SITE_TOTAL
+           : status == WALK_FAILED ? SITE_UNWIND_FAILED
+                                   : SITE_TRUNCATED;
+}
+
+static bool is_selected(const struct selection *selection, const struct lane *lane, uint32_t count)
+{
+    const struct image *image = lane->task->image;
+    const uint64_t time = lane->reader.sample.time, elapsed = elapsed_at(image, time);
+    const char *phase = selection->phase ? phase_at(image->stream->phases, time) : NULL;
+    return lane->is_thread_selected &&
+           (!selection->has_span ||
+            (lane->lasts ? lasting_selected_length(image, &lane->reader.sample, selection) > 0
+                         : elapsed >= selection->from && elapsed < selection->until)) &&
+           (!selection->phase || strcmp(selection->phase, phase ? phase : "") == 0) &&
+           (!selection->marks ||
+            selection_takes_stack(selection, root_site(lane->status), lane->sites, count));
+}
+
+static uint32_t root_for(struct tree *tree, enum walk_status status)
+{
+    return root_site(status) == SITE_TOTAL ? TREE_ROOT
+                                           : tree_child(tree, TREE_ROOT, root_site(status));
+}
+
+/* The way from the part of its stack that the previous sample shared. Rules, foldings, marks and
+ * guesses need all of it. */
+static struct descent plan_descent(struct loader *loader, struct lane *lane)
+{
+    struct tree *tree = loader->profile->tree;
+    const struct block_reader *reader = &lane->reader;
+    const struct image *image = lane->task->image;
+    const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
+    const enum language language = language_of(loader, lane);
+    lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
+    lane->time_kind_column = COLUMN_SAMPLES;
+    lane->lasts = loader->lasting_columns >> lane->column & 1;
+    const struct selection *selection = loader->options->selection;
+    const bool has_foldings = loader->profile->catalog->has_foldings;
+    const bool drops_guesses = loader->options->mode == VIEW_USER && has_guess(reader);
+    const uint32_t kept = !language && !has_foldings && !drops_guesses && !selection->marks &&
+                                  root_for(tree, lane->status) == lane->path[0]
+                              ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
+                              : 0;
+    uint32_t count = top.callers - kept;
+    resolve_callers(&loader->resolver, image, reader->frames + kept, count, reader->sample.time,
+                    lane->sites);
+    if (top.link)
+        lane->sites[count++] = top.link;
+    lane->sites[count++] = top.leaf;
+    if (language)
+        count = apply_rule(loader, lane, language, count);
+    if (loader->options->mode == VIEW_USER && (drops_guesses || language))
+        count = drop_guessed_callers(lane->sites, count);
+    const bool is_taken = is_selected(selection, lane, count);
+    if (has_foldings)
+        count = fold_libraries(loader, lane->sites, count);
+    if (!is_taken || loader->options->skips_stacks)
+        count = 0;
+    lane->path[0] = root_for(tree, lane->status);
+    lane->path_depth = is_taken && !drops_guesses ? top.callers : kept;
+    lane->leaf = is_taken ? lane->path + kept + count : NULL;
+    return (struct descent){lane->path + kept, lane->sites, count};
+}
+
+static void add_amount(struct loader *loader, struct lane *lane, uint32_t column, uint64_t amount)
+{
+    column += lane->task->image->process->first_column;
+    tree_add_weight(loader->profile->tree, *lane->leaf, column, amount);
+    lane->thread_totals.amounts.value[column] += amount;
+    lane->phase_amounts.value[column] += amount;
+    loader->quality.samples.value[column] += lane->reader.count;
+}
+
+static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t weight,
+                            uint64_t count)
+{
+    const struct sample *sample = &lane->reader.sample;
+    const uint32_t counter = unfinished_count_column(loader->profile->catalog, lane->column);
+    const struct unfinished_sample kept = {
+        lane->task->image, lane->thread_totals.key, sample->time, weight,      count,
+        sample->subject,   sample->subject_detail,  *lane->leaf,  lane->column};
+    if (counter)
+        add_amount(loader, lane, counter, count);
+    pthread_mutex_lock(loader->mutex);
+    g_array_append_val(loader->profile->unfinished, kept);
+    pthread_mutex_unlock(loader->mutex);
+}
+
+static void count_sample(struct loader *loader, struct lane *lane)
+{
+    const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
+    if (!lane->leaf) {
+        loader->quality.unselected_samples += count;
+        return;
+    }
+    const struct sample *sample = &lane->reader.sample;
+    const struct image *image = lane->task->image;
+    const uint32_t column = lane->column;
+    const uint64_t weight =
+        lane->lasts ? lasting_selected_length(image, sample, loader->options->selection)
+                    : weigh(loader, image->process, sample, image->process->first_column + column);
+    const char *phase = phase_at(image->stream->phases, sample->time);
+    if (phase != lane->phase)
+        flush_phase(loader, lane);
+    lane->phase = phase;
+    if (count)
+        add_amount(loader, lane, COLUMN_SAMPLES, count);
+    add_amount(loader, lane, column, weight);
+    const struct metric_traits *traits = loader->profile->catalog->columns[column].traits;
+    if (traits && traits->is_uneven && lane->reader.count)
+        loader->quality.squares.value[image->process->first_column + column] +=
+            weight * (weight / lane->reader.count);
+    const bool is_unfinished = lane->lasts && sample->flags & SAMPLE_IS_UNFINISHED;
+    if (is_unfinished)
+        keep_unfinished(loader, lane, weight, count);
+    if (lane->time_kind_column)
+        add_amount(loader, lane, lane->time_kind_column, weight);
+    loader->quality.walks[lane->status] += count;
+    loader->quality.unchecked_stacks +=
+        sample->flags & SAMPLE_IS_UNCHECKED && lane->status == WALK_WHOLE ? count : 0;
+    loader->quality.outcomes[lane->top.outcome] += count;
+    loader->quality.branches += count ? sample->branch_count : 0;
+    if (lane->top.link == SITE_UNCERTAIN_CALLER) {
+        loader->quality.uncertain_callers += count;
+        loader->quality.unproven_by_skid +=
+            lane->status == WALK_WHOLE && !(sample->flags & SAMPLE_IS_UNCHECKED) ? count : 0;
+    }
+    if (loader->options->observe)
+        loader->options->observe(
+            &(struct observed_sample){
+                image, sample, elapsed_at(image, sample->time), phase, column, weight,
+                lane->top.outcome, &lane->thread_totals, *lane->leaf, lane->time_kind_column, count,
+                lane->lasts ? lasting_selected_end(image, sample, loader->options->selection) : 0,
+                is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0,
+                lane->reader.depth ? lane->reader.frames[lane->reader.depth - 1] - 1 : 0},
+            loader->options->context);
+}
+
+/* Takes the records up to the next sample. False at the block's end, or if it makes no sense. */
+static bool find_sample(struct loader *loader, struct lane *lane)
+{
+    struct block_reader *reader = &lane->reader;
+    enum record_type type;
+    while ((type = derivation_next(&lane->derivation, reader))) {
+        if (type == RECORD_THREAD) {
+            take_thread(loader, lane);
+            continue;
+        }
+        lane->column =
+            lane->task->image
+                ->column_of[type == RECORD_SAMPLE ? reader->sample.metric : reader->tally_metric];
+        if (lane->column == COLUMN_SAMPLES || !lane->thread_totals.process)
+            break;
+        if (type == RECORD_SAMPLE)
+            return true;
+        take_tally(loader, lane, lane->task->image->process->first_column + lane->column);
+    }
+    loader->quality.damaged_blocks += type || reader->is_malformed;
+    flush_thread(loader, lane);
+    flush_phase(loader, lane);
+    return false;
+}
+
+static bool start_lane(struct loader *loader, struct lane *lane, const struct block_task *task)
+{
+    if (loader->open_image != task->image) {
+        close_descriptor(&loader->fd);
+        loader->fd = open_regular(task->image->stream->file, NULL);
+        loader->open_image = task->image;
+    }
+    lane->task = task;
+    lane->buffer = lane->buffer ? lane->buffer : g_byte_array_new();
+    struct cursor records;
+    struct block_place place = task->place;
+    place.is_trusted |= loader->options->skips_amounts;
+    const bool is_sound = stream_read_block(loader->fd, place, lane->buffer, &records);
+    if (is_sound)
+        block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
+                              task->image->stream->bases);
+    loader->quality.damaged_blocks += !is_sound;
+    if (!loader->options->skips_stacks) /* derived metrics have no sites or threads of their own */
+        loader->quality.damaged_blocks +=
+            derivation_start(&lane->derivation, task->image, task->place);
+    return is_sound;
+}
+
+/* Most samples of a busy wrapper repeat the stack of the one before. */
+static void find_sites(struct loader *loader, struct lane *lane)
+{
+    const struct block_reader *reader = &lane->reader;
+    while (find_sample(loader, lane))
+        if (!(reader->sample.flags & SAMPLE_HAS_SUBJECT) || reader->kept < reader->depth ||
+            reader->sample.language)
+            plan_descent(loader, lane);
+}
+
+void loader_take(struct loader *loader, const struct block_task *tasks, size_t count)
+{
+    struct tree *tree = loader->profile->tree;
+    struct lane *lanes[LOADER_LANES];
+    size_t open = 0;
+    for (size_t i = 0; i < count; i++) {
+        lanes[open] = &loader->lanes[open];
+        open += start_lane(loader, lanes[open], &tasks[i]);
+    }
+    tree_join(tree);
+    while (open && loader->options->skips_amounts)
+        find_sites(loader, lanes[--open]);
+    while (open) {
+        struct descent descents[LOADER_LANES];
+        for (size_t i = 0; i < open;) {
+            if (find_sample(loader, lanes[i])) {
+                descents[i] = plan_descent(loader, lanes[i]);
+                i++;
+            } else {
+                lanes[i] = lanes[--open];
+            }
+        }
+        tree_descend(tree, descents, open);
+        for (size_t i = 0; i < open; i++)
+            count_sample(loader, lanes[i]);
+    }
+    tree_part(tree);
+}

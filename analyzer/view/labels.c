@@ -1,0 +1,141 @@
+#include "analyzer/view/labels.h"
+
+#include <inttypes.h>
+
+/* A compiler may fold thousands of instances of a template. */
+enum { MOST_ALIASES = 100 };
+
+void function_add_alias(struct function *function, const char *symbol)
+{
+    if (function->aliases && function->aliases->len == MOST_ALIASES)
+        return;
+    g_autofree char *plain = without_clone_suffix(symbol), *name = demangle(plain);
+    if (strcmp(name, function->name) == 0)
+        return;
+    function->aliases =
+        function->aliases ? function->aliases : g_ptr_array_new_with_free_func(g_free);
+    if (!g_ptr_array_find_with_equal_func(function->aliases, name, g_str_equal, NULL))
+        g_ptr_array_add(function->aliases, g_steal_pointer(&name));
+}
+
+char *function_aliases(const struct function *function)
+{
+    if (!function->aliases)
+        return NULL;
+    GString *all = g_string_new(NULL);
+    for (guint i = 0; i < function->aliases->len; i++)
+        g_string_append_printf(all, i ? " | %s" : "%s", (const char *)function->aliases->pdata[i]);
+    return g_string_free(all, false);
+}
+
+static void append_aliases(GString *text, const struct function *function, enum name_style style)
+{
+    g_autofree char *first = name_in_style(function->aliases->pdata[0], NULL, style);
+    g_string_append_printf(text, " (or %s", first);
+    if (function->aliases->len > 1)
+        g_string_append_printf(text, ", or %u%s more", function->aliases->len - 1,
+                               function->aliases->len == MOST_ALIASES ? "+" : "");
+    g_string_append_c(text, ')');
+}
+
+static char *decorated(const char *name, const struct function *function, bool has_aliases,
+                       enum name_style style)
+{
+    GString *text = g_string_new(name);
+    if (function->qualifier)
+        g_string_append_printf(text, " (%s)", function->qualifier);
+    if (has_aliases)
+        append_aliases(text, function, style);
+    return g_string_free(text, false);
+}
+
+static const char *last_components(const char *path, unsigned count)
+{
+    for (const char *at = path + strlen(path); at > path; at--)
+        if (at[-1] == '/' && !--count)
+            return at;
+    return path;
+}
+
+/* From the briefest way to tell namesakes apart to the surest. */
+enum way { BY_FILE, BY_FOLDER, BY_PATH, BY_LINE, BY_UNIT, BY_ADDRESS, WAYS };
+
+static char *describe(const struct function *function, enum way way)
+{
+    const struct source_file *file = function->declared.file;
+    const struct symbol *symbol = function->symbol;
+    if (function->parameters)
+        return g_strdup(function->parameters);
+    if (file && way <= BY_PATH)
+        return g_strdup(way == BY_PATH ? file->path : last_components(file->path, way + 1));
+    if (file && (way == BY_LINE || !symbol))
+        return g_strdup_printf("%s:%u", file->name, function->declared.line);
+    if (!symbol)
+        return g_strdup("inlined");
+    return way < BY_ADDRESS && symbol->unit.number
+               ? g_strdup(symbol->unit.name)
+               : g_strdup_printf("at 0x%" PRIx64, symbol->start);
+}
+
+/* Gives each the first description that none of the others has. */
+static void qualify(struct function *const namesakes[], size_t count)
+{
+    for (enum way way = 0; way < WAYS; way++) {
+        g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        for (size_t i = 0; i < count; i++) {
+            char *text = describe(namesakes[i], way);
+            g_hash_table_insert(uses, text,
+                                g_hash_table_contains(uses, text) ? NULL : namesakes[i]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            g_autofree char *text = describe(namesakes[i], way);
+            if (namesakes[i]->qualifier)
+                continue;
+            if (g_hash_table_lookup(uses, text))
+                namesakes[i]->qualifier = g_steal_pointer(&text);
+            else if (way == BY_ADDRESS) /* such as the instances of a generic function in Rust */
+                namesakes[i]->qualifier = g_strdup_printf("%s #%zu", text, i + 1);
+        }
+    }
+}
+
+static int by_object_and_name(const void *a, const void *b)
+{
+    const struct function *x = *(const struct function *const *)a,
+                          *y = *(const struct function *const *)b;
+    return x->object != y->object ? (x->object->index < y->object->index ? -1 : 1)
+                                  : strcmp(x->name, y->name);
+}
+
+static void qualify_namesakes(const struct view *view)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (guint i = 0; i < view->functions->len; i++) {
+        struct function *function = view->functions->pdata[i];
+        if (function->object && !function->is_replaced)
+            g_ptr_array_add(sorted, function);
+    }
+    g_ptr_array_sort(sorted, by_object_and_name);
+    struct function **all = (struct function **)sorted->pdata;
+    for (guint first = 0, end; first < sorted->len; first = end) {
+        for (end = first + 1; end < sorted->len && by_object_and_name(all + first, all + end) == 0;)
+            end++;
+        if (end - first > 1)
+            qualify(all + first, end - first);
+    }
+}
+
+void label_functions(struct view *view, enum name_style style)
+{
+    qualify_namesakes(view);
+    for (guint i = 0; i < view->functions->len; i++) {
+        struct function *function = view->functions->pdata[i];
+        g_autofree char *name =
+            name_in_style(function->name, function->symbol ? function->symbol->name : NULL, style);
+        function->label = decorated(name, function, function->aliases, style);
+        /* A perf map's last entry is far likelier than the others; a linker's choice is not. */
+        function->export_name = decorated(
+            function->name, function,
+            function->aliases && function->object->identity->kind != MAPPING_ANONYMOUS, NAMES_LONG);
+    }
+}

@@ -1,7 +1,0 @@
-/* The options that refine --comm. */
-#pragma once
-
-#include "collector/cli/options.h"
-
-/* Lets --comm-tasks imply --comm=tasks, and refuses what cannot be meant. */
-bool comm_options_settle(struct options *parsed, GError **error);

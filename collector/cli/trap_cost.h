@@ -1,8 +1,0 @@
-/* Measures what one access to a watched variable costs here, which a hypervisor can make several
- * microseconds. */
-#pragma once
-
-#include "collector/cli/plan.h"
-
-/* In nanoseconds; 0 if the plan watches nothing. */
-uint64_t trap_cost_measure(const struct plan *made);

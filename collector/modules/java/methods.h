@@ -1,0 +1,38 @@
+/* The names and line tables of Java methods.
+ *
+ * A signal handler cannot ask JVMTI, and later the class or the process may be gone. So each class
+ * is copied into memory as it is prepared, and a method goes to the stream when a sample first
+ * needs it. Nothing is ever removed, so look-ups take no lock. */
+#pragma once
+
+#include "collector/runtime/runtime.h"
+#include "common/format/java_format.h"
+
+#include <jvmti.h>
+
+/* Whether this thread is in methods_learn. */
+extern THREAD_LOCAL volatile bool is_learning_methods;
+
+/* Not for signal handlers. Ignores a class that is not prepared. */
+void methods_learn(jvmtiEnv *jvmti, jclass class);
+
+/* These give a method's number, or 0, and see to it that the stream has its facts. */
+uint32_t methods_number_of_id(jmethodID id);
+uint32_t methods_number_at(uint64_t address);
+
+/* Whether its code has been replaced since it was copied, so that its lines no longer hold. */
+bool methods_is_redefined(jmethodID id);
+
+/* The address of HotSpot's Method, or 0. */
+uint64_t methods_address_of(jmethodID id);
+
+/* A number that no other fact has. */
+uint32_t facts_new_number(void);
+
+/* Writes a fact, unless *written_in says that this process's stream has it. */
+void facts_write_once(atomic_uint *written_in, const uint8_t *bytes, size_t size);
+
+enum { MAX_FACT_TEXT = 1500 };
+
+/* Appends a length and at most MAX_FACT_TEXT bytes. Takes NULL for "". */
+uint8_t *put_text(uint8_t *out, const char *text);

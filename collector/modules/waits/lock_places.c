@@ -1,0 +1,47 @@
+#include "collector/modules/waits/lock_places.h"
+
+#include "collector/wrappers/recorder_state.h"
+
+enum { KNOWN_PAGES = 256, SMALLEST_PAGE = 4096 };
+
+static _Atomic uint64_t known[KNOWN_PAGES]; /* a page's address plus its place */
+static _Atomic uint64_t known_unloads;
+
+static void forget_all(void)
+{
+    for (size_t i = 0; i < KNOWN_PAGES; i++)
+        atomic_store_explicit(&known[i], 0, memory_order_relaxed);
+}
+
+/* Replaces the address by its place. */
+static void look_up(struct thread *thread, void *word)
+{
+    *(uint64_t *)word = data_place_of(&thread->regions, *(uint64_t *)word, runtime_now());
+}
+
+enum data_place lock_place(const void *lock)
+{
+    const uint64_t address = (uintptr_t)lock, page = address - address % SMALLEST_PAGE;
+    if (!lock || !current_thread)
+        return PLACE_UNKNOWN;
+    if (address >= current_thread->stack_low && address < current_thread->stack_high)
+        return PLACE_STACK;
+    if (known_unloads != objects_unloads()) {
+        known_unloads = objects_unloads();
+        forget_all();
+    }
+    _Atomic uint64_t *const entry = &known[mix64(page) % KNOWN_PAGES];
+    uint64_t place = *entry - page;
+    if (place > PLACE_MAPPING) {
+        place = address;
+        recorder_run_blocked(look_up, &place);
+        place = place > PLACE_MAPPING ? PLACE_UNKNOWN : place;
+        *entry = place == PLACE_UNKNOWN ? 0 : page + place;
+    }
+    return (enum data_place)place;
+}
+
+void lock_places_after_fork(void)
+{
+    forget_all();
+}

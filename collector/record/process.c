@@ -1,0 +1,127 @@
+#include "collector/record/process.h"
+
+#include "common/host/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The rest of the file from that field's value on, or "". */
+static char *field_in(const char *path, const char *label)
+{
+    g_autofree char *text = NULL;
+    const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    return g_strdup(field ? field + strlen(label) : "");
+}
+
+static char *status_field(pid_t pid, const char *label)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    return field_in(path, label);
+}
+
+pid_t process_of_pidfd(int fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd),
+                    *number = field_in(path, "\nPid:\t");
+    return (pid_t)g_ascii_strtoll(number, NULL, 10);
+}
+
+pid_t process_inner_id(pid_t pid)
+{
+    g_autofree char *numbers = status_field(pid, "\nNStgid:");
+    numbers[strcspn(numbers, "\n")] = '\0';
+    const char *last = strrchr(numbers, '\t');
+    return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : pid;
+}
+
+pid_t process_of_thread(pid_t tid)
+{
+    g_autofree char *group = status_field(tid, "\nTgid:\t");
+    return (pid_t)g_ascii_strtoll(group, NULL, 10);
+}
+
+uid_t process_user(pid_t pid)
+{
+    g_autofree char *users = status_field(pid, "\nUid:\t");
+    return (uid_t)g_ascii_strtoull(users, NULL, 10);
+}
+
+bool process_is_stopped(pid_t pid)
+{
+    g_autofree char *state = status_field(pid, "\nState:\t");
+    return *state == 'T';
+}
+
+bool process_catches(pid_t pid, int signal_number)
+{
+    g_autofree char *mask = status_field(pid, "\nSigCgt:\t");
+    return g_ascii_strtoull(mask, NULL, 16) >> (signal_number - 1) & 1;
+}
+
+static bool is_among(int fd, const int kept[])
+{
+    while (*kept >= 0 && *kept != fd)
+        kept++;
+    return *kept >= 0;
+}
+
+static void close_descriptors(int first, const int kept[], bool only_inherited)
+{
+    g_autoptr(GPtrArray) names = list_folder("/proc/self/fd", "");
+    for (guint i = 0; i < names->len; i++) {
+        const int fd = (int)g_ascii_strtoll(names->pdata[i], NULL, 10);
+        if (fd >= first && !is_among(fd, kept) && (!only_inherited || fcntl(fd, F_GETFD) == 0))
+            close(fd);
+    }
+}
+
+void process_hide(const int kept[])
+{
+    prctl(PR_SET_NAME, "stacktally");
+    memset(program_invocation_name, ' ', strlen(program_invocation_name));
+    close_descriptors(0, kept, false);
+}
+
+void process_become_helper(const int kept[])
+{
+    process_hide(kept);
+    process_reserve_standard_streams();
+    setsid();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    g_chdir("/");
+}
+
+bool process_has_spare_descriptors(void)
+{
+    enum { RESERVE = 64 };
+    struct rlimit files = {0};
+    allow_many_files();
+    getrlimit(RLIMIT_NOFILE, &files);
+    auto_close const int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    return lowest_free >= 0 && (uint64_t)lowest_free + RESERVE < files.rlim_cur;
+}
+
+void process_reserve_standard_streams(void)
+{
+    int fd = 0;
+    do
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_descriptor(&fd);
+}
+
+void process_release_inherited(void)
+{
+    auto_close const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nothing >= 0) {
+        dup2(nothing, STDIN_FILENO);
+        dup2(nothing, STDOUT_FILENO);
+    }
+    close_descriptors(STDERR_FILENO + 1, (const int[]){-1}, true);
+}

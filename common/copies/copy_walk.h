@@ -1,0 +1,48 @@
+/* Walks a stack that the kernel copied out of a process of our own architecture, with code and
+ * unwind tables taken from files. Not for signal handlers. */
+#pragma once
+
+#include "common/elf/elf_file.h"
+#include "common/unwind/walk.h"
+
+/* What walks need from one file, prepared once for all the processes that map it. `file` must
+ * outlive it. NULL if the file is for another architecture. */
+struct code_file *code_file_new(const struct elf_file *file);
+void code_file_free(struct code_file *code);
+
+/* The file as a process has it. `is_started` if the process may have begun at its entry point. The
+ * caller frees the result with g_free, before `code`. */
+struct code_object *code_file_place(const struct code_file *code, uint64_t bias, bool is_started);
+
+/* As in imports.h, with the addresses of an object that code_file_place gave. */
+const char *code_object_import(const struct code_object *object, uint64_t slot);
+uint64_t code_object_export(const struct code_object *object, const char *name, bool *is_chooser);
+
+/* Reads the process's memory as it is by now, some time after the sample. */
+struct later_memory {
+    bool (*read)(struct later_memory *, uint64_t address, void *out, size_t size);
+};
+
+/* The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. Nothing need be aligned. */
+struct stack_copy {
+    uint64_t register_mask;  /* the event's sample_regs_user */
+    struct cursor registers; /* a word for each bit of the mask */
+    struct cursor bytes;     /* from the stack pointer up */
+    /* Optional, for a stack that goes on past its copy, and for generated code. */
+    struct cursor chain; /* the words of PERF_SAMPLE_CALLCHAIN after their number */
+    struct later_memory *later;
+};
+
+/* The object that has code at `address`, or NULL. */
+typedef const struct code_object *code_finder(void *context, uint64_t address);
+
+/* As walk_stack. A stack that goes on past its copy is WALK_TRUNCATED, unless the chain
+ * completes it, or later memory does, beyond a GUESS_MARK. */
+void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
+               struct stack *stack);
+
+struct registers copy_registers(const struct stack_copy *copy);
+
+/* The same walk from other registers than the copy's. */
+void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
+                    void *context, struct stack *stack);

@@ -1,0 +1,44 @@
+#include "common/store/folder_sink.h"
+
+#include "common/host/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Returns 0 or an error number. A block is written whole or not at all. */
+static int append_block(int fd, enum block_kind kind, struct cursor records)
+{
+    static uint8_t zeros[BLOCK_UNIT];
+    const off_t offset = lseek(fd, 0, SEEK_END);
+    const size_t filled = sizeof(struct block_header) + cursor_left(&records),
+                 size = (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT;
+    struct block_header header = block_header_for(kind, records, (uint32_t)size, (uint64_t)offset);
+    const struct iovec parts[] = {{&header, sizeof header},
+                                  {(void *)records.at, cursor_left(&records)},
+                                  {zeros, size - filled}};
+    const ssize_t written = writev(fd, parts, COUNT_OF(parts));
+    if (written == (ssize_t)size)
+        return 0;
+    const int error = written < 0 ? errno : ENOSPC;
+    return ftruncate(fd, offset) ? errno : error;
+}
+
+static void put(struct block_sink *sink, uint32_t stream, enum block_kind kind,
+                struct cursor records)
+{
+    struct folder_sink *folder = (struct folder_sink *)sink;
+    g_autofree char *path = g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u" STREAM_SUFFIX,
+                                            folder->experiment, folder->run_name, stream);
+    auto_close const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int error = fd < 0 ? errno : append_block(fd, kind, records);
+    if (!error && kind == BLOCK_PROCESS)
+        error = append_block(fd, kind, records);
+    folder->error = folder->error ? folder->error : error;
+}
+
+struct folder_sink folder_sink_for(const char *experiment, const char *run_name)
+{
+    return (struct folder_sink){{put}, experiment, run_name, 0};
+}

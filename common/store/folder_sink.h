@@ -1,0 +1,13 @@
+/* Appends blocks to the stream files of one run of an experiment. */
+#pragma once
+
+#include "common/store/stream_builder.h"
+
+struct folder_sink {
+    struct block_sink sink; /* first, so that each converts to the other */
+    const char *experiment, *run_name;
+    int error; /* why a block was first lost, or 0 */
+};
+
+/* The strings must outlive it. */
+struct folder_sink folder_sink_for(const char *experiment, const char *run_name);

@@ -78,6 +78,9 @@ fuzzers: $(FUZZERS)
 check: all
 	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run
 
+quick-check: all
+	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run quick
+
 fuzz: all
 	+STACKTALLY_BUILD='$(CURDIR)' $(srcdir)/tests/run fuzz
 
@@ -88,4 +91,4 @@ bench: all
 print-flags:
 	@echo $(BASE_FLAGS) $(LIBRARY_FLAGS) $(VALGRIND_CFLAGS) $(CPPFLAGS) $(WARNINGS)
 
-.PHONY: unit-tests simulated-pmu fuzzers check fuzz bench print-flags
+.PHONY: unit-tests simulated-pmu fuzzers check quick-check fuzz bench print-flags

@@ -6,6 +6,19 @@
 
 #include <inttypes.h>
 
+struct gathering {
+    const struct gatherer *gatherer; /* NULL if its caller has the state */
+    sample_observer *observe;
+    void *state;
+};
+
+static void clear_gathering(void *element)
+{
+    const struct gathering *gathering = element;
+    if (gathering->gatherer)
+        gathering->gatherer->discard(gathering->state);
+}
+
 struct analysis *analysis_new(struct catalog *catalog)
 {
     struct analysis *analysis = g_new0(struct analysis, 1);
@@ -20,6 +33,9 @@ struct analysis *analysis_new(struct catalog *catalog)
                                          .metrics = analysis->metrics,
                                          .order = &analysis->order,
                                          .catalog = catalog};
+    analysis->expected = g_ptr_array_new();
+    analysis->gathered = g_array_new(false, false, sizeof(struct gathering));
+    g_array_set_clear_func(analysis->gathered, clear_gathering);
     analysis->disclosure.allows_sources = true;
     analysis->scripts = g_array_new(false, false, sizeof(struct stat));
     analysis->warnings_shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -37,6 +53,7 @@ void analysis_drop_views(struct analysis *analysis)
 
 static void drop_profile(struct analysis *analysis)
 {
+    g_array_set_size(analysis->gathered, 0);
     analysis_drop_views(analysis);
     g_clear_pointer(&analysis->run_profiles, g_ptr_array_unref);
     g_clear_pointer(&analysis->profile, profile_free);
@@ -58,6 +75,8 @@ void analysis_free(struct analysis *analysis)
         g_free(analysis->feature_settings[i]);
     g_hash_table_unref(analysis->warnings_shown);
     g_clear_pointer(&analysis->choices, g_array_unref);
+    g_ptr_array_unref(analysis->expected);
+    g_array_unref(analysis->gathered);
     g_array_unref(analysis->scripts);
     g_array_unref(analysis->metrics);
     catalog_close(analysis->catalog);
@@ -112,22 +131,56 @@ void analysis_select(struct analysis *analysis, struct selection *selection)
             apply_filter(analysis, kind, analysis->filters[kind], selection, NULL);
 }
 
-const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,
-                                       void *context)
+static void show_to_all(const struct observed_sample *sample, void *context)
 {
-    drop_profile(analysis);
+    const GArray *gathered = context;
+    for (guint i = 0; i < gathered->len; i++) {
+        const struct gathering *gathering = &g_array_index(gathered, struct gathering, i);
+        gathering->observe(sample, gathering->state);
+    }
+}
+
+static const struct profile *load(struct analysis *analysis)
+{
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
     analysis_select(analysis, &selection);
     struct load_options options = load_options_of(analysis);
     options.selection = &selection;
-    options.observe = observe;
-    options.context = context;
+    options.observe = analysis->gathered->len ? show_to_all : NULL;
+    options.context = analysis->gathered;
     return analysis->profile = profile_load(analysis->catalog, &options);
+}
+
+const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,
+                                       void *context)
+{
+    drop_profile(analysis);
+    g_array_append_val(analysis->gathered, ((struct gathering){NULL, observe, context}));
+    for (guint i = 0; i < analysis->expected->len; i++) {
+        const struct gatherer *next = analysis->expected->pdata[i];
+        const struct gathering gathering = {next, next->observe, next->begin(analysis)};
+        g_array_append_val(analysis->gathered, gathering);
+    }
+    return load(analysis);
+}
+
+void *analysis_gather(struct analysis *analysis, const struct gatherer *gatherer)
+{
+    for (guint i = 0; i < analysis->gathered->len; i++) {
+        struct gathering *gathering = &g_array_index(analysis->gathered, struct gathering, i);
+        if (gathering->gatherer == gatherer) {
+            gathering->gatherer = NULL;
+            return gathering->state;
+        }
+    }
+    void *state = gatherer->begin(analysis);
+    analysis_observe(analysis, gatherer->observe, state);
+    return state;
 }
 
 const struct profile *analysis_profile(struct analysis *analysis)
 {
-    return analysis->profile ? analysis->profile : analysis_observe(analysis, NULL, NULL);
+    return analysis->profile ? analysis->profile : load(analysis);
 }
 
 const struct profile *analysis_profile_of(struct analysis *analysis, guint experiment)

@@ -7,6 +7,15 @@
 #include "analyzer/output/printer.h"
 #include "analyzer/output/protection.h"
 
+struct analysis;
+
+/* Collects what a report needs of single samples, which the tree does not hold. */
+struct gatherer {
+    void *(*begin)(struct analysis *analysis);
+    sample_observer *observe;
+    void (*discard)(void *state);
+};
+
 struct analysis {
     struct catalog *catalog;
     GArray *metrics;
@@ -30,6 +39,8 @@ struct analysis {
     struct profile *profile;
     GPtrArray *run_profiles; /* of each experiment alone, or NULL */
     struct view *views[VIEW_MODES];
+    GPtrArray *expected; /* gatherers that the next reports will ask for */
+    GArray *gathered;    /* what has been collected for them, along with `profile` */
     GHashTable *warnings_shown;
     bool has_told_of_estimates;
 };
@@ -63,6 +74,10 @@ void analysis_select(struct analysis *analysis, struct selection *selection);
  * recorded. Their nodes are those of the profile that this returns. Earlier views are void. */
 const struct profile *analysis_observe(struct analysis *analysis, sample_observer *observe,
                                        void *context);
+
+/* The state in which the gatherer has collected the selected samples, as by analysis_observe. The
+ * caller discards it. One reading serves all that are expected. */
+void *analysis_gather(struct analysis *analysis, const struct gatherer *gatherer);
 
 /* Drops whatever is loaded, after a change to a setting that loading depends on. */
 void analysis_unload(struct analysis *analysis);

@@ -13,6 +13,7 @@
 
 // clang-format off
 #define REPORT(name, argument, function, help) {name, argument, COMMAND_REPORT, help, .run = (function)}
+#define GATHERING(name, function, by, help) {name, NULL, COMMAND_REPORT, help, .run = (function), .gatherer = &(by)}
 #define SETTING(name, argument, function, help) {name, argument, COMMAND_SETTING, help, .run = (function)}
 #define CONTROL(name, argument, function, help) {name, argument, COMMAND_CONTROL, help, .steer = (function)}
 
@@ -37,8 +38,8 @@ const struct command commands[] = {
     REPORT("folded", NULL, report_folded, "one line for each stack, for flame graphs"),
     REPORT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
     REPORT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
-    REPORT("data", NULL, report_data, "events by data object, cache line, page and level"),
-    REPORT("branches", NULL, report_branches, "recorded branches and their mispredictions"),
+    GATHERING("data", report_data, data_gatherer, "events by data object, cache line, page and level"),
+    GATHERING("branches", report_branches, branches_gatherer, "recorded branches and their mispredictions"),
     REPORT("allocs", NULL, report_allocs, "the heap's allocations by call stack"),
     REPORT("leaks", NULL, report_leaks, "... and those that were never freed"),
     REPORT("locks", NULL, report_locks, "waits by lock, with who waited, who released, and deadlocks"),
@@ -51,7 +52,7 @@ const struct command commands[] = {
     REPORT("regions", NULL, report_regions, "... by OpenMP region, with its imbalance"),
     REPORT("ranks", NULL, report_ranks, "... by MPI rank"),
     REPORT("imbalance", NULL, report_imbalance, "each function's minimum, mean and maximum across ranks"),
-    REPORT("samples", NULL, report_samples, "each sample, in order of time"),
+    GATHERING("samples", report_samples, samples_gatherer, "each sample, in order of time"),
     REPORT("trace", NULL, report_trace, "every instruction and memory access, in order"),
     REPORT("comm", NULL, report_comm, "bytes from producer to consumer, after collect --comm"),
     REPORT("comm_matrix", NULL, report_comm_matrix, "... as a matrix"),

@@ -16,6 +16,7 @@ struct command {
     command_function *run;
     command_function_of_two *run_with_two;
     session_function *steer;
+    const struct gatherer *gatherer; /* that it asks for, or NULL */
 };
 
 /* Ends with one that has no name. */

@@ -60,6 +60,22 @@ static bool parse(char *words[], struct request *request, GError **error)
            request->runs_before < request->experiments->len || fail(error, FAILURE_USAGE, VS_USAGE);
 }
 
+/* Of the reports and exports that follow a step. Anything else may change what they would see. */
+static void expect_after(const GArray *steps, guint index, GPtrArray *expected)
+{
+    g_ptr_array_set_size(expected, 0);
+    for (guint i = index; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+        const bool exports = step->command->run_with_two == run_export;
+        if (!exports && step->command->kind != COMMAND_REPORT)
+            break;
+        const struct gatherer *gatherer =
+            exports ? export_gatherer(step->arguments[0]) : step->command->gatherer;
+        if (gatherer && i > index && !g_ptr_array_find(expected, gatherer, NULL))
+            g_ptr_array_add(expected, (void *)gatherer);
+    }
+}
+
 static bool run_steps(struct session *session, const GArray *steps, GError **error)
 {
     for (guint i = 0; i < steps->len; i++) {
@@ -67,9 +83,11 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
         if (step->command->steer == run_script)
             session_protect_script(session, step->arguments[0]);
     }
-    for (guint i = 0; i < steps->len && !session->has_quit; i++)
+    for (guint i = 0; i < steps->len && !session->has_quit; i++) {
+        expect_after(steps, i, session->analysis->expected);
         if (!session_run(session, &g_array_index(steps, struct step, i), error))
             return false;
+    }
     if (session->has_acted && session->unused && !session->checks_regression)
         say("warning: -%s had no effect; a setting goes before the reports that it is for",
             session->unused->name);

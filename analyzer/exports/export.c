@@ -1,7 +1,9 @@
 #include "analyzer/exports/export.h"
 
 #include "analyzer/exports/html.h"
+#include "analyzer/exports/html_timeline.h"
 #include "analyzer/exports/svg.h"
+#include "analyzer/exports/timeline.h"
 #include "analyzer/output/destination.h"
 
 #include <unistd.h>
@@ -9,18 +11,20 @@
 struct export_format {
     const char *name;
     exporter *write;
+    const struct gatherer *gatherer; /* that it asks for, or NULL */
     bool is_binary;
     bool compares;    /* keeps the experiments of -compare apart */
     bool takes_ratio; /* as the sort metric, since it weighs nothing by that */
 };
 
 static const struct export_format formats[] = {
-    {"html", export_html, .compares = true, .takes_ratio = true},
+    {"html", export_html, &page_timeline_gatherer, .compares = true, .takes_ratio = true},
     {"svg", export_svg, .compares = true},
     {"pprof", export_pprof, .is_binary = true},
     {"callgrind", export_callgrind, .is_binary = false},
-    {"firefox", export_firefox, .is_binary = false},
-    {"sqlite", export_sqlite, .is_binary = true, .compares = true, .takes_ratio = true},
+    {"firefox", export_firefox, &timeline_gatherer, .is_binary = false},
+    {"sqlite", export_sqlite, &timeline_gatherer, .is_binary = true, .compares = true,
+     .takes_ratio = true},
     {"dot", export_callgraph, .is_binary = false},
     {"callgraph", export_callgraph, .is_binary = false},
 };
@@ -44,6 +48,12 @@ static const struct export_format *find_format(const char *name, GError **error)
     fail(error, FAILURE_USAGE, "there is no format '%s'; -export takes one of %s, and then a file",
          name, known);
     return NULL;
+}
+
+const struct gatherer *export_gatherer(const char *name)
+{
+    const struct export_format *format = find_format(name, NULL);
+    return format ? format->gatherer : NULL;
 }
 
 static bool check_settings(const struct analysis *analysis, const struct export_format *format,

@@ -11,3 +11,6 @@ void dot_put_text(FILE *out, const char *text);
 
 /* Takes the format and the file, which is "-" for standard output. */
 command_function_of_two run_export;
+
+/* What the format of that name will ask for, or NULL. */
+const struct gatherer *export_gatherer(const char *name);

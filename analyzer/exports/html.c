@@ -153,9 +153,8 @@ static void add_timeline(struct payload *payload, const struct page_timeline *ti
 
 static GString *gather(struct analysis *analysis)
 {
-    __attribute__((cleanup(page_timeline_clear))) struct page_timeline timeline;
-    page_timeline_init(&timeline);
-    const struct profile *profile = analysis_observe(analysis, page_timeline_observe, &timeline);
+    struct page_timeline *timeline = analysis_gather(analysis, &page_timeline_gatherer);
+    const struct profile *profile = analysis_profile(analysis);
     const struct view *view = analysis_view(analysis, true);
     __attribute__((cleanup(page_stacks_clear))) struct page_stacks stacks;
     page_stacks_init(&stacks, profile, view);
@@ -163,8 +162,9 @@ static GString *gather(struct analysis *analysis)
     g_autoptr(json_t) head = json_object();
     struct payload payload = {head, json_array(), g_string_new(NULL)};
     set(&payload, "layout", payload.layout);
-    set(&payload, "lanes", page_timeline_finish(&timeline, analysis, stacks.node_of));
-    add_timeline(&payload, &timeline);
+    set(&payload, "lanes", page_timeline_finish(timeline, analysis, stacks.node_of));
+    add_timeline(&payload, timeline);
+    page_timeline_gatherer.discard(timeline);
     add_stacks(&payload, &stacks, view, analysis);
     add_metrics(&payload, analysis);
     set(&payload, "overview", overview_lines(analysis));

@@ -18,21 +18,26 @@ struct lane {
     uint32_t rank; /* 0 for the busiest */
 };
 
-void page_timeline_init(struct page_timeline *timeline)
+static void *begin(struct analysis *analysis)
 {
+    (void)analysis;
+    struct page_timeline *timeline = g_new(struct page_timeline, 1);
     *timeline = (struct page_timeline){.tallies = g_array_new(false, false, sizeof(struct tally)),
                                        .bin_nanoseconds = FINEST_BIN,
                                        .bin_count = 1,
                                        .crowded = 2 * MOST_TALLIES,
                                        .threads = thread_set_new(),
                                        .lanes = g_array_new(false, false, sizeof(struct lane))};
+    return timeline;
 }
 
-void page_timeline_clear(struct page_timeline *timeline)
+static void discard(void *state)
 {
+    struct page_timeline *timeline = state;
     g_array_unref(timeline->tallies);
     g_hash_table_unref(timeline->threads);
     g_array_unref(timeline->lanes);
+    g_free(timeline);
 }
 
 static struct tally *tally_at(const struct page_timeline *timeline, guint index)
@@ -160,7 +165,7 @@ static uint32_t lane_of(struct page_timeline *timeline, const struct thread_tota
     return known->number;
 }
 
-void page_timeline_observe(const struct observed_sample *sample, void *context)
+static void observe(const struct observed_sample *sample, void *context)
 {
     struct page_timeline *timeline = context;
     if (sample->image->process->experiment->tree) /* a merged sum has no time */
@@ -308,3 +313,5 @@ json_t *page_timeline_finish(struct page_timeline *timeline, const struct analys
     rank_lanes(timeline);
     return list_lanes(timeline, analysis, shrink_to_fit(timeline));
 }
+
+const struct gatherer page_timeline_gatherer = {begin, observe, discard};

@@ -25,11 +25,8 @@ struct page_timeline {
     GArray *lanes;
 };
 
-void page_timeline_init(struct page_timeline *timeline);
-void page_timeline_clear(struct page_timeline *timeline);
-
-/* Its context is the timeline. */
-sample_observer page_timeline_observe;
+/* Its state is a struct page_timeline. */
+extern const struct gatherer page_timeline_gatherer;
 
 /* Adds the weight that no sample had, renumbers the nodes and sorts by them. Returns a list of
  * the lanes. */

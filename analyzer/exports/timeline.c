@@ -35,11 +35,19 @@ struct amounts timed_sample_amounts(const struct timed_sample *sample)
     return amounts;
 }
 
+static void *begin(struct analysis *analysis)
+{
+    (void)analysis;
+    return g_array_new(false, false, sizeof(struct timed_sample));
+}
+
+const struct gatherer timeline_gatherer = {begin, keep, (GDestroyNotify)g_array_unref};
+
 struct timeline *timeline_load(struct analysis *analysis)
 {
-    GArray *samples = g_array_new(false, false, sizeof(struct timed_sample));
+    GArray *samples = analysis_gather(analysis, &timeline_gatherer);
     GArray *tracks = g_array_new(false, false, sizeof(struct track));
-    const struct profile *profile = analysis_observe(analysis, keep, samples);
+    const struct profile *profile = analysis_profile(analysis);
     const struct view *view = analysis_view(analysis, true);
     g_autofree uint32_t *stack_of_node = NULL;
     struct tree *stacks = frame_tree_new(profile, view, &stack_of_node);

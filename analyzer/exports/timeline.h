@@ -34,3 +34,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(timeline, timeline_free)
 
 /* The columns of its side. */
 struct amounts timed_sample_amounts(const struct timed_sample *sample);
+
+extern const struct gatherer timeline_gatherer;

@@ -50,10 +50,11 @@ struct deriver {
 /* Says who owns an address in the heap, for -data. */
 struct address_namer {
     void *(*begin)(const struct catalog *catalog, const struct load_options *options);
-    /* The owner's name, which lasts until `end`; or NULL. */
+    /* The owner's name, or NULL. Equal names are one pointer, which lasts until `end`. */
     const char *(*name)(void *state, const struct observed_sample *sample,
                         const struct load_object **object);
-    void (*end)(void *state); /* may warn */
+    void (*warn)(void *state); /* of what it could not name */
+    void (*end)(void *state);
 };
 
 /* What it writes reaches the file only if it succeeds. Its caller checks `out` for errors. It takes

@@ -1,5 +1,7 @@
 #include "analyzer/reports/branches_tally.h"
 
+#include "analyzer/reports/reports.h"
+
 #include <inttypes.h>
 
 #define EMPTY_NAME "<Empty>"
@@ -229,10 +231,17 @@ static void observe(const struct observed_sample *observed, void *tally)
     branch_tally_take(tally, observed, NULL);
 }
 
+static void *begin(struct analysis *analysis)
+{
+    (void)analysis;
+    return branch_tally_new();
+}
+
+const struct gatherer branches_gatherer = {begin, observe, (GDestroyNotify)branch_tally_free};
+
 struct branch_tally *branch_tally_load(struct analysis *analysis)
 {
-    struct branch_tally *tally = branch_tally_new();
-    analysis_observe(analysis, observe, tally);
+    struct branch_tally *tally = analysis_gather(analysis, &branches_gatherer);
     branch_tally_finish(tally, analysis);
     return tally;
 }

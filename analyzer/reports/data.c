@@ -125,9 +125,7 @@ static struct datum heap_datum(struct tally *tally, const struct observed_sample
 {
     const struct load_object *object = NULL;
     const char *owner = tally->namer ? tally->namer->name(tally->naming, observed, &object) : NULL;
-    return owner ? (struct datum){.name = g_string_chunk_insert_const(tally->names, owner),
-                                  .kind = "allocation",
-                                  .object = object}
+    return owner ? (struct datum){.name = owner, .kind = "allocation", .object = object}
                  : (struct datum){.name = "<Heap>", .kind = "heap"};
 }
 
@@ -169,6 +167,38 @@ static void observe(const struct observed_sample *observed, void *context)
     count(tally, BY_PAGE, &datum, observed);
 }
 
+static void *begin(struct analysis *analysis)
+{
+    struct tally *tally = g_new(struct tally, 1);
+    *tally = (struct tally){.width = analysis->catalog->width, .names = g_string_chunk_new(4096)};
+    for (enum axis axis = 0; axis < AXES; axis++) {
+        tally->known[axis] = g_hash_table_new(hash_datum, equal_data);
+        tally->data[axis] = g_ptr_array_new_with_free_func(g_free);
+    }
+    FOR_FEATURES_WITH(address_namer, feature) {
+        tally->namer = feature->address_namer;
+    }
+    const struct load_options options = {.policy = analysis->policy, .mode = analysis->view_mode};
+    tally->naming = tally->namer ? tally->namer->begin(analysis->catalog, &options) : NULL;
+    return tally;
+}
+
+static void discard(void *state)
+{
+    struct tally *tally = state;
+    for (enum axis axis = 0; axis < AXES; axis++) {
+        g_hash_table_unref(tally->known[axis]);
+        g_ptr_array_unref(tally->data[axis]);
+    }
+    if (tally->namer)
+        tally->namer->end(tally->naming);
+    g_string_chunk_free(tally->names);
+    g_free(tally);
+}
+
+/* The tree does not hold addresses, so that its size follows stacks alone. */
+const struct gatherer data_gatherer = {begin, observe, discard};
+
 static void add_datum(struct report_table *table, const struct datum *datum)
 {
     const uint64_t latency = datum->latency_samples ? datum->latency / datum->latency_samples : 0;
@@ -206,36 +236,21 @@ bool report_data(struct analysis *analysis, const char *argument, GError **error
                      {"data_lines", "Cache lines", "<No valid address>", ADDRESSES_SHOWN},
                      {"data_pages", "Pages", "<No valid address>", ADDRESSES_SHOWN},
                      {"data_levels", "Memory levels", "<Not recorded>", USUAL_TEXT_LIMIT}};
-    struct tally tally = {.width = analysis->catalog->width, .names = g_string_chunk_new(4096)};
-    for (enum axis axis = 0; axis < AXES; axis++) {
-        tally.known[axis] = g_hash_table_new(hash_datum, equal_data);
-        tally.data[axis] = g_ptr_array_new_with_free_func(g_free);
-    }
-    FOR_FEATURES_WITH(address_namer, feature) {
-        tally.namer = feature->address_namer;
-    }
-    if (tally.namer)
-        tally.naming = tally.namer->begin(
-            analysis->catalog,
-            &(struct load_options){.policy = analysis->policy, .mode = analysis->view_mode});
-    /* The tree does not hold addresses, so that its size follows stacks alone. */
-    analysis_observe(analysis, observe, &tally);
-    if (!tally.data[BY_LINE]->len)
+    struct tally *tally = analysis_gather(analysis, &data_gatherer);
+    if (!tally->data[BY_LINE]->len)
         say("warning: no sample has a valid data address; record with -h page-faults, -h "
             "watch:SYMBOL or a precise memory event");
-    if (tally.namer)
-        tally.namer->end(tally.naming);
+    if (tally->namer)
+        tally->namer->warn(tally->naming);
     for (enum axis axis = 0; axis < AXES; axis++) {
-        if (axis == BY_OBJECT || tally.data[axis]->len) {
+        if (axis == BY_OBJECT || tally->data[axis]->len) {
             struct report_table *table =
                 shares_new(analysis, parts[axis].key, parts[axis].title, fields);
-            for (guint i = 0; i < tally.data[axis]->len; i++)
-                add_datum(table, tally.data[axis]->pdata[i]);
+            for (guint i = 0; i < tally->data[axis]->len; i++)
+                add_datum(table, tally->data[axis]->pdata[i]);
             shares_print(analysis, table, parts[axis].rest, parts[axis].text_limit);
         }
-        g_hash_table_unref(tally.known[axis]);
-        g_ptr_array_unref(tally.data[axis]);
     }
-    g_string_chunk_free(tally.names);
+    discard(tally);
     return true;
 }

@@ -14,6 +14,8 @@ command_function report_threads, report_processes, report_phases, report_ranks, 
 command_function report_source, report_disasm, report_data;
 command_function report_branches;
 
+extern const struct gatherer samples_gatherer, data_gatherer, branches_gatherer;
+
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
 command_function complete_archive;
 bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **error);

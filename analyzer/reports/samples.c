@@ -49,6 +49,26 @@ static void keep(const struct observed_sample *observed, void *context)
     g_array_append_val(keeping->samples, kept);
 }
 
+static void *begin(struct analysis *analysis)
+{
+    (void)analysis;
+    const struct keeping keeping = {g_array_new(false, false, sizeof(struct kept_sample)),
+                                    g_array_new(false, false, sizeof(struct seen_branch)),
+                                    branch_tally_new()};
+    return g_memdup2(&keeping, sizeof keeping);
+}
+
+static void discard(void *state)
+{
+    struct keeping *keeping = state;
+    g_array_unref(keeping->samples);
+    g_array_unref(keeping->branches);
+    branch_tally_free(keeping->tally);
+    g_free(keeping);
+}
+
+const struct gatherer samples_gatherer = {begin, keep, discard};
+
 static int by_time(const void *a, const void *b)
 {
     const struct kept_sample *x = a, *y = b;
@@ -175,13 +195,11 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
                                          "attribution",
                                          "interrupted_address",
                                          NULL};
-    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(struct kept_sample));
-    g_autoptr(GArray) branches = g_array_new(false, false, sizeof(struct seen_branch));
-    g_autoptr(branch_tally) tally = branch_tally_new();
-    const struct profile *profile =
-        analysis_observe(analysis, keep, &(struct keeping){samples, branches, tally});
+    struct keeping *keeping = analysis_gather(analysis, &samples_gatherer);
+    GArray *samples = keeping->samples, *branches = keeping->branches;
+    const struct profile *profile = analysis_profile(analysis);
     if (branches->len)
-        branch_tally_finish(tally, analysis);
+        branch_tally_finish(keeping->tally, analysis);
     const struct view *view = analysis_view(analysis, false);
     g_array_sort(samples, by_time);
     const size_t limit = analysis_limit(analysis, 0),
@@ -197,5 +215,6 @@ bool report_samples(struct analysis *analysis, const char *argument, GError **er
                    stack_of(table, stacks, profile->tree, view, sample->node), branches);
     }
     analysis_print_table(analysis, table);
+    discard(keeping);
     return true;
 }

@@ -40,6 +40,7 @@ setup() {
 }
 
 @test "text shows differences or ratios, and CSV and folded stacks show both sides" {
+    require_tool python3
     local text
     text=$(analyzer -compare delta -sort i.cpu -functions before.er after.er)
     assert_contains "$text" '#1 is before.er; #2 is after.er'

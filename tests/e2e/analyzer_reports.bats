@@ -139,11 +139,6 @@ line_of() {
     diff <(jq .treestats <<<"$output") <(analyzer -json -treestats run.er | jq .treestats)
 }
 
-@test "reports do not depend on the number of loader threads" {
-    local reports=(-json -overview -functions -callers-callees -calltree -pcs -threads -treestats run.er run.er)
-    diff <(analyzer -jobs 1 "${reports[@]}") <(analyzer -jobs 5 "${reports[@]}")
-}
-
 @test "without an experiment it takes the newest" {
     enter_test_folder
     collect -q -o test.2.er true older

@@ -74,6 +74,7 @@ END
 }
 
 @test "the prompt completes, remembers, and outlives mistakes" {
+    require_tool python3
     export XDG_DATA_HOME=$PWD/data TERM=xterm NO_COLOR=1 ASAN_OPTIONS=detect_leaks=0 # libedit frees nothing
     local type=(python3 "$SOURCE/tests/e2e/type_at_prompt.py")
     run -0 "${type[@]}" 'nonsense\n' 'viewm\tmach\t\n' 'fsi\tbou\t\n' '\x04' -- analyzer - run.er

@@ -66,6 +66,21 @@ profiles_with() {
     profiles_with links
 }
 
+@test "the links of the installed docs lead to files and headings that are there" {
+    install_into "$PWD/root"
+    local page link target links=0
+    while IFS=: read -r page link; do
+        link=${link#](} link=${link%)} links=$((links + 1))
+        [[ $link != http* ]] || continue
+        [[ $link == \#* ]] && target=$page || target=${page%/*}/${link%%#*}
+        echo "$page: $link"
+        [[ -e $target ]]
+        [[ $link != *\#* ]] || sed -n 's/^##* //p' "$target" | tr -d -c '[:alnum:] _\n-' | tr 'A-Z ' 'a-z-' |
+            grep -qxe "${link#*#}"
+    done < <(grep -roE --include='*.md' '\]\([^) ]+\)' root)
+    ((links > 50))
+}
+
 @test "uninstall removes every file" {
     install_into "$PWD/root"
     make -s -C "$BATS_FILE_TMPDIR/build" uninstall DESTDIR="$PWD/root"

@@ -21,6 +21,7 @@ setup() {
 }
 
 @test "the header is clean C89 and C++" {
+    require_tool g++
     printf '#include <stacktally.h>\nint main(void) { stacktally_pause(); return 0; }\n' >use.c
     gcc -std=c89 -pedantic -Wall -Wextra -Werror -I"$SOURCE/include" -c use.c
     g++ -x c++ -pedantic -Wall -Wextra -Werror -I"$SOURCE/include" -c use.c

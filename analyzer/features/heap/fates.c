@@ -2,6 +2,8 @@
 
 #include "analyzer/features/heap/extents.h"
 
+#include <pthread.h>
+
 /* A block, or a part of a mapping. */
 struct piece {
     uint64_t address; /* first, as the key of `blocks` */
@@ -114,31 +116,41 @@ static struct heap_fates *work_out(const struct process *process)
     return result;
 }
 
-static void free_fates(void *element)
+/* One process's. */
+struct kept_fates {
+    pthread_mutex_t mutex;
+    struct heap_fates *fates; /* NULL until they are needed */
+};
+
+static void clear_kept(void *element)
 {
-    struct heap_fates *fates = element;
-    if (fates)
-        g_hash_table_unref(fates->fates);
-    g_free(fates);
+    const struct kept_fates *kept = element;
+    if (kept->fates)
+        g_hash_table_unref(kept->fates->fates);
+    g_free(kept->fates);
 }
 
 void *heap_fates_open(struct catalog *catalog)
 {
-    GPtrArray *by_process = g_ptr_array_new_with_free_func(free_fates);
-    g_ptr_array_set_size(by_process, (gint)catalog->processes->len);
+    GArray *by_process = g_array_new(false, false, sizeof(struct kept_fates));
+    g_array_set_clear_func(by_process, clear_kept);
+    for (guint i = 0; i < catalog->processes->len; i++)
+        g_array_append_val(by_process, ((struct kept_fates){PTHREAD_MUTEX_INITIALIZER, NULL}));
     return by_process;
 }
 
 void heap_fates_close(void *state)
 {
-    g_ptr_array_unref(state);
+    g_array_unref(state);
 }
 
 const struct heap_fates *heap_fates_of(const struct process *process)
 {
-    const GPtrArray *by_process = catalog_state_of(process->catalog, &heap_feature);
-    void **kept = &by_process->pdata[process->index];
-    if (g_once_init_enter(kept))
-        g_once_init_leave(kept, work_out(process));
-    return *kept;
+    const GArray *by_process = catalog_state_of(process->catalog, &heap_feature);
+    struct kept_fates *kept = &g_array_index(by_process, struct kept_fates, process->index);
+    pthread_mutex_lock(&kept->mutex);
+    if (!kept->fates)
+        kept->fates = work_out(process);
+    pthread_mutex_unlock(&kept->mutex);
+    return kept->fates;
 }

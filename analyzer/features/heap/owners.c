@@ -130,12 +130,17 @@ static void *begin(const struct catalog *catalog, const struct load_options *opt
     return owners;
 }
 
-static void end(void *state)
+static void warn(void *state)
 {
-    struct heap_owners *owners = state;
+    const struct heap_owners *owners = state;
     if (owners->has_unsampled_block)
         say("warning: the heap was sampled, so most small blocks are under <Heap>; record with -H "
             "1 to name them all");
+}
+
+static void end(void *state)
+{
+    struct heap_owners *owners = state;
     g_hash_table_unref(owners->accesses);
     g_hash_table_unref(owners->allocations);
     g_hash_table_unref(owners->by_node);
@@ -159,4 +164,4 @@ static const char *name(void *state, const struct observed_sample *observed,
     return owner ? owner->name : NULL;
 }
 
-const struct address_namer heap_namer = {begin, name, end};
+const struct address_namer heap_namer = {begin, name, warn, end};

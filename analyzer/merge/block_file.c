@@ -1,17 +1,19 @@
 #include "analyzer/merge/block_file.h"
 
-#include "common/store/stream_builder.h"
+#include "common/store/folder_sink.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 /* Just short of eight units, so that a full block has little padding. */
 enum { FULL_SIZE = 8 * BLOCK_UNIT - 256 };
 
 struct block_file block_file_create(const char *path, enum block_kind kind)
 {
-    FILE *file = fopen(path, "wxe");
-    const int error = file ? 0 : errno;
-    return (struct block_file){file, error, 0, kind, g_byte_array_new()};
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int error = fd < 0 ? errno : 0;
+    return (struct block_file){fd, error, kind, g_byte_array_new()};
 }
 
 bool block_file_is_full(const struct block_file *out)
@@ -19,25 +21,11 @@ bool block_file_is_full(const struct block_file *out)
     return out->records->len >= FULL_SIZE;
 }
 
-static void put(struct block_file *out, const void *bytes, size_t size)
-{
-    if (!out->error && fwrite(bytes, 1, size, out->file) != size)
-        out->error = errno;
-    out->size += size;
-}
-
 void block_file_end_block(struct block_file *out)
 {
-    static const uint8_t zeros[BLOCK_UNIT];
-    const uint32_t used = out->records->len, filled = (uint32_t)sizeof(struct block_header) + used;
-    if (!used)
-        return;
-    const uint32_t size = (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT;
-    const struct block_header header =
-        block_header_for(out->kind, cursor_over(out->records->data, used), size, out->size);
-    put(out, &header, sizeof header);
-    put(out, out->records->data, used);
-    put(out, zeros, size - filled);
+    if (out->records->len && !out->error)
+        out->error =
+            append_block(out->fd, out->kind, cursor_over(out->records->data, out->records->len));
     g_byte_array_set_size(out->records, 0);
 }
 
@@ -52,7 +40,7 @@ bool block_file_close(struct block_file *out, GError **error)
 {
     block_file_end_block(out);
     g_byte_array_unref(out->records);
-    if (out->file && fclose(out->file) && !out->error)
+    if (out->fd >= 0 && close(out->fd) && !out->error)
         out->error = errno;
     return !out->error || fail(error, FAILURE_INPUT, "%s", g_strerror(out->error));
 }

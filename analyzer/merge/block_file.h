@@ -6,12 +6,9 @@
 #include "common/format/format.h"
 #include "common/host/error.h"
 
-#include <stdio.h>
-
 struct block_file {
-    FILE *file;
+    int fd;
     int error; /* the first */
-    uint64_t size;
     enum block_kind kind;
     GByteArray *records; /* of the block in hand */
 };

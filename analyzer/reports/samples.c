@@ -89,17 +89,12 @@ static const struct shown_stack *stack_of(struct report_table *table, GHashTable
     if (stack)
         return stack;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (uint32_t node = leaf; node != TREE_ROOT; node = tree_node(tree, node).parent) {
-        const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
-        for (uint32_t i = shown.count; i--;)
-            g_ptr_array_add(frames, (void *)view_frame(view, shown.first + i));
-    }
+    view_stack(view, tree, leaf, frames);
     GString *text = g_string_new(NULL);
-    for (guint i = frames->len; i--;)
+    for (guint i = frames->len; i-- && frames->pdata[i] != view_frame(view, SITE_TOTAL);)
         append_folded_frame(text, ((const struct frame *)frames->pdata[i])->function);
     stack = table_keep(table, g_new(struct shown_stack, 1));
-    *stack = (struct shown_stack){frames->len ? frames->pdata[0] : view_frame(view, SITE_TOTAL),
-                                  table_keep(table, g_string_free(text, false))};
+    *stack = (struct shown_stack){frames->pdata[0], table_keep(table, g_string_free(text, false))};
     g_hash_table_insert(known, GUINT_TO_POINTER(leaf), stack);
     return stack;
 }

@@ -370,3 +370,15 @@ char *frame_description(const char *name, struct source_place place)
     return place.line ? g_strdup_printf("%s, line %u in \"%s\"", name, place.line, place.file->name)
                       : g_strdup(name);
 }
+
+void view_stack(const struct view *view, const struct tree *tree, uint32_t node, GPtrArray *frames)
+{
+    g_ptr_array_set_size(frames, 0);
+    for (; node != TREE_ROOT; node = tree_node(tree, node).parent) {
+        const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
+        for (uint32_t i = shown.count; i--;)
+            g_ptr_array_add(frames, (void *)view_frame(view, shown.first + i));
+    }
+    if (!frames->len)
+        g_ptr_array_add(frames, (void *)view_frame(view, SITE_TOTAL));
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyzer/load/sites.h"
+#include "analyzer/load/tree.h"
 #include "analyzer/symbols/names.h"
 
 struct function {
@@ -85,3 +86,7 @@ const struct function *view_function_named(struct view_builder *builder, struct 
 /* The same for one of a name's overloads, which is known by the address of `parameters`. */
 const struct function *view_overload(struct view_builder *builder, struct load_object *object,
                                      const char *name, const char *parameters);
+
+/* Replaces the elements of `frames` by the struct frame of the node's stack, innermost first. The
+ * root has that of <Total>. */
+void view_stack(const struct view *view, const struct tree *tree, uint32_t node, GPtrArray *frames);

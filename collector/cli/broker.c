@@ -22,7 +22,7 @@ enum { MOST_SERVED_AT_END = 1024, SURVIVORS_GLANCE_MS = 500, MOST_START_GLANCES 
 struct broker {
     const struct options *asked;
     const struct plan *plan;
-    const struct run *run;
+    const struct live_run *run;
     struct archivist *archivist;
     struct observer *observer; /* from the first request for one */
     int socket, stop_fd;
@@ -43,7 +43,7 @@ static void begin_life(atomic_uint *life)
 }
 
 struct broker *broker_open(const struct options *asked, const struct plan *made,
-                           const struct run *served)
+                           const struct live_run *served)
 {
     const struct sockaddr_un address = request_address(served->control_path);
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -65,7 +65,7 @@ static bool answer(int socket, uint32_t word, int fd)
 }
 
 /* Opened anew, so that our mark of use does not go along. */
-static void lend_control(const struct run *served, int socket)
+static void lend_control(const struct live_run *served, int socket)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", served->control_fd);
     auto_close const int fd = open(link, O_RDWR | O_CLOEXEC);
@@ -83,7 +83,7 @@ static bool may_have_stream(pid_t asker, const char *path)
            process_user(asker) == process_user(state.parent);
 }
 
-static void lend_stream(const struct run *served, pid_t asker, uint32_t number, int socket)
+static void lend_stream(const struct live_run *served, pid_t asker, uint32_t number, int socket)
 {
     g_autofree char *path = run_stream_path(served, number);
     auto_close const int fd =
@@ -214,7 +214,7 @@ static void *serve(void *state)
  * and one whose start has failed is never counted off. */
 static bool has_survivors(struct broker *broker)
 {
-    const struct run *served = broker->run;
+    const struct live_run *served = broker->run;
     for (int glances = 0; glances < MOST_START_GLANCES; glances++) {
         if (presence_is_marked(served->control_fd, PRESENCE_OF_RUNTIME))
             return true;
@@ -229,7 +229,7 @@ static bool has_survivors(struct broker *broker)
 /* A daemon that has no access to the experiment needs a stream for each child that it makes. */
 static _Noreturn void serve_survivors(struct broker *broker)
 {
-    const struct run *served = broker->run;
+    const struct live_run *served = broker->run;
     process_become_helper((const int[]){broker->socket, served->folder_fd, served->control_fd, -1});
     begin_life(&served->control->broker_life);
     broker->archivist = NULL;

@@ -25,8 +25,8 @@
 struct recording {
     const struct options *asked;
     struct launch *launch; /* NULL unless we are a rank */
-    struct experiment *folder;
-    struct run *run;
+    struct experiment_folder *folder;
+    struct live_run *run;
 };
 
 static bool prepare(const struct recording *recording, const struct plan *made,
@@ -34,7 +34,7 @@ static bool prepare(const struct recording *recording, const struct plan *made,
 {
     const struct options *asked = recording->asked;
     const struct launch *joined = recording->launch;
-    struct experiment *folder = recording->folder;
+    struct experiment_folder *folder = recording->folder;
     if (!(joined ? experiment_join(recording->launch, asked, made, folder, error)
                  : experiment_create(asked->experiment, asked->may_replace, folder, error)) ||
         !run_create(asked, made, folder->path, runtime_path, recording->run, error))
@@ -56,7 +56,7 @@ static bool prepare(const struct recording *recording, const struct plan *made,
 /* The last rank to end speaks for all, and reads the debug information once. */
 static void leave_launch(const struct recording *recording)
 {
-    const struct experiment *folder = recording->folder;
+    const struct experiment_folder *folder = recording->folder;
     if (!launch_leave(recording->launch, folder->path))
         return;
     experiment_forget_replaced(recording->launch, folder);
@@ -69,7 +69,7 @@ static void await_child(const struct recording *recording, const struct child *c
                         struct run_summary *summary)
 {
     const struct options *asked = recording->asked;
-    const struct run *current = recording->run;
+    const struct live_run *current = recording->run;
     struct heartbeat *heartbeat = asked->has_lock_waits || asked->has_io_waits
                                       ? heartbeat_start(current->experiment_path, current->name)
                                       : NULL;
@@ -87,7 +87,7 @@ static void attend(const struct recording *recording, const struct child *child,
                    struct observer *outsider, struct broker *broker, struct run_summary *summary)
 {
     const struct options *asked = recording->asked;
-    const struct run *current = recording->run;
+    const struct live_run *current = recording->run;
     process_release_inherited();
     struct archivist *archivist =
         asked->archive == ARCHIVE_OFF

@@ -243,7 +243,7 @@ static void describe_child(struct observer *self)
 }
 
 struct observer *observer_open(const struct options *asked, const struct plan *made,
-                               const struct run *recorded, pid_t pid, GError **error)
+                               const struct live_run *recorded, pid_t pid, GError **error)
 {
     g_autoptr(observer) self = g_new(struct observer, 1);
     *self = (struct observer){.asked = asked,

@@ -84,7 +84,8 @@ const char *cpu_events_table(void)
     return NULL;
 }
 
-enum cpu_event_search cpu_event_encode(const char *name, struct event *encoded, GError **error)
+enum cpu_event_search cpu_event_encode(const char *name, struct event_encoding *encoded,
+                                       GError **error)
 {
     struct perf_event_attr attr = {.size = sizeof attr};
     g_autofree char *full_name = NULL;

@@ -5,7 +5,8 @@
 
 enum cpu_event_search { CPU_EVENT_FOUND, CPU_EVENT_UNKNOWN, CPU_EVENT_BAD /* sets the error */ };
 
-enum cpu_event_search cpu_event_encode(const char *name, struct event *encoded, GError **error);
+enum cpu_event_search cpu_event_encode(const char *name, struct event_encoding *encoded,
+                                       GError **error);
 
 /* `masks` may be "". */
 typedef void cpu_event_visitor(const char *name, const char *masks, const char *description,

@@ -4,7 +4,7 @@
 #include "collector/plan/pmus.h"
 #include "common/host/text.h"
 
-void event_clear(struct event *encoded)
+void event_clear(struct event_encoding *encoded)
 {
     g_clear_pointer(&encoded->name, g_free);
     g_clear_pointer(&encoded->sysfs_name, g_free);
@@ -79,7 +79,7 @@ static char *take_modifiers(const char *name, int *precision)
 }
 
 static bool encode_by_sysfs_name(const struct machine *machine, const char *name,
-                                 struct event *encoded)
+                                 struct event_encoding *encoded)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
     bool is_known = strcmp(lower, LOADS_EVENT) == 0 || strcmp(lower, STORES_EVENT) == 0;
@@ -141,8 +141,8 @@ static char *in_kernels_words(const struct machine *machine, const char *pmu, co
     return g_strdup(terms);
 }
 
-static bool encode_by_terms(const struct machine *machine, const char *name, struct event *encoded,
-                            GError **error)
+static bool encode_by_terms(const struct machine *machine, const char *name,
+                            struct event_encoding *encoded, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(name, "/", -1);
     if (g_strv_length(parts) != 3)
@@ -168,7 +168,7 @@ static bool encode_by_terms(const struct machine *machine, const char *name, str
 
 /* perf has a name for each operation on each cache, and for its misses. Their order is the
  * kernel's. */
-static bool encode_cache_event(const char *name, struct event *encoded)
+static bool encode_cache_event(const char *name, struct event_encoding *encoded)
 {
     static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
                                          "iTLB",      "branch",    "node"};
@@ -189,8 +189,8 @@ static bool encode_cache_event(const char *name, struct event *encoded)
     return false;
 }
 
-static bool encode_bare(const struct machine *machine, const char *name, struct event *encoded,
-                        GError **error)
+static bool encode_bare(const struct machine *machine, const char *name,
+                        struct event_encoding *encoded, GError **error)
 {
     const struct portable_event *portable = portable_event_named(name);
     guint64 code = 0;
@@ -225,10 +225,10 @@ static bool encode_bare(const struct machine *machine, const char *name, struct 
                                        : search == CPU_EVENT_FOUND;
 }
 
-bool event_encode(const struct machine *machine, const char *name, struct event *encoded,
+bool event_encode(const struct machine *machine, const char *name, struct event_encoding *encoded,
                   GError **error)
 {
-    *encoded = (struct event){.precision = PRECISION_UNSAID};
+    *encoded = (struct event_encoding){.precision = PRECISION_UNSAID};
     g_autofree char *bare = take_modifiers(name, &encoded->precision);
     return encode_bare(machine, bare, encoded, error);
 }

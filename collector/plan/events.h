@@ -11,7 +11,7 @@ enum { HIGHEST_PRECISION = 3, PRECISION_UNSAID = -1, PRECISION_UTMOST = -2 /* pe
 #define LOADS_EVENT "mem-loads"
 #define STORES_EVENT "mem-stores"
 
-typedef struct event {
+typedef struct event_encoding {
     char *name; /* the metric's */
     enum cause cause;
     struct perf_event_attr attr; /* only what selects the event */
@@ -23,13 +23,13 @@ typedef struct event {
 
 /* Takes a portable name, a raw code, a libpfm4 name, or a name or PMU/TERMS/ from sysfs; each with
  * perf's modifiers for precision. */
-bool event_encode(const struct machine *machine, const char *name, struct event *encoded,
+bool event_encode(const struct machine *machine, const char *name, struct event_encoding *encoded,
                   GError **error);
-void event_clear(struct event *encoded);
+void event_clear(struct event_encoding *encoded);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(event, event_clear)
 
 /* Whether it is LOADS_EVENT or STORES_EVENT, whose `attr` is not set. */
-static inline bool event_is_memory_access(const struct event *encoded)
+static inline bool event_is_memory_access(const struct event_encoding *encoded)
 {
     return !g_strcmp0(encoded->sysfs_name, LOADS_EVENT) ||
            !g_strcmp0(encoded->sysfs_name, STORES_EVENT);

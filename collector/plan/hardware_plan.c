@@ -21,7 +21,7 @@ static const struct period_range every_cycle = {100003, 2000003}, frequent = {10
 /* One event on one type of core. */
 struct attempt {
     const struct machine *machine;
-    const struct event *counted;
+    const struct event_encoding *counted;
     const struct event_request *request;
     const struct portable_event *portable; /* that it is, under whatever name; or NULL */
     struct source_settings source;
@@ -180,7 +180,7 @@ static char *negotiate(struct attempt *attempt, int highest, int lowest)
 static char *settle_on_intel(struct attempt *attempt, const char *pmu)
 {
     const struct machine *machine = attempt->machine;
-    const struct event *counted = attempt->counted;
+    const struct event_encoding *counted = attempt->counted;
     struct source_settings *source = &attempt->source;
     const bool is_load = has_code(machine, pmu, LOADS_EVENT, &source->attr);
     /* Without precision these have no addresses, and may not count at all. */
@@ -253,7 +253,7 @@ static char *settle_on_amd(struct attempt *attempt)
 }
 
 /* The event's encoding for that core type. False if it has none there. */
-static bool encode_for_core(const struct machine *machine, const struct event *counted,
+static bool encode_for_core(const struct machine *machine, const struct event_encoding *counted,
                             uint32_t index, struct perf_event_attr *attr)
 {
     const struct core_type *core = &machine->core_types[index];
@@ -296,7 +296,7 @@ static char *draft_on_core(struct attempt *attempt, uint32_t index, struct perf_
 }
 
 /* Before Linux 6.6, a generic event cannot name one of Arm's core types. The kernel picks one. */
-static void draft_untyped(const struct machine *machine, const struct event *counted,
+static void draft_untyped(const struct machine *machine, const struct event_encoding *counted,
                           const struct event_request *request, struct draft *draft)
 {
     const bool may_help = machine_is_hybrid(machine) && machine->vendor == VENDOR_OTHER &&
@@ -321,8 +321,9 @@ static char *explain_absence(const struct machine *machine)
                : machine_explain(machine, PERF_TYPE_RAW, ENOENT);
 }
 
-static void find_shortfalls(const struct event *counted, const struct event_request *request,
-                            const struct draft *draft, GPtrArray *shortfalls)
+static void find_shortfalls(const struct event_encoding *counted,
+                            const struct event_request *request, const struct draft *draft,
+                            GPtrArray *shortfalls)
 {
     int granted = HIGHEST_PRECISION;
     uint64_t period = request->period;
@@ -369,7 +370,7 @@ static char *processors_if_partial(const struct machine *machine, const struct d
                                                                          : NULL;
 }
 
-char *hardware_draft(const struct machine *machine, const struct event *counted,
+char *hardware_draft(const struct machine *machine, const struct event_encoding *counted,
                      const struct event_request *request, struct draft *draft,
                      GPtrArray *shortfalls)
 {

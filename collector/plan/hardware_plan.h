@@ -6,6 +6,6 @@
 
 /* Returns why the event cannot be sampled, or NULL. Adds to `shortfalls` where the user gets less
  * than was asked. The caller frees all these texts. */
-char *hardware_draft(const struct machine *machine, const struct event *counted,
+char *hardware_draft(const struct machine *machine, const struct event_encoding *counted,
                      const struct event_request *request, struct draft *draft,
                      GPtrArray *shortfalls);

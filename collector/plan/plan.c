@@ -51,7 +51,7 @@ static bool occurs_only_in_kernel(const struct perf_event_attr *attr)
                                                  attr->config > PERF_COUNT_SW_EMULATION_FAULTS));
 }
 
-static int draft_software(const struct machine *machine, const struct event *counted,
+static int draft_software(const struct machine *machine, const struct event_encoding *counted,
                           const struct event_request *request, struct draft *draft)
 {
     struct source_settings source = counter_source(counted->attr, request, software);
@@ -70,7 +70,7 @@ static int draft_software(const struct machine *machine, const struct event *cou
 }
 
 /* As hardware_draft. */
-static char *draft_event(const struct machine *machine, const struct event *counted,
+static char *draft_event(const struct machine *machine, const struct event_encoding *counted,
                          const struct event_request *request, struct draft *draft,
                          GPtrArray *shortfalls)
 {

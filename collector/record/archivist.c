@@ -18,7 +18,7 @@
 enum { SPARE_DESCRIPTORS = 32, MOST_HELD = 16384 };
 
 struct archivist {
-    const struct run *run;
+    const struct live_run *run;
     const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
@@ -202,7 +202,7 @@ static void *work(void *state)
     return NULL;
 }
 
-struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
+struct archivist *archivist_start(const struct live_run *watched, const struct launch *joined,
                                   bool wants_sources)
 {
     struct rlimit limit = {0};

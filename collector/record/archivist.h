@@ -9,7 +9,7 @@ struct archivist;
 
 /* Works in a thread of its own. Of the ranks of a launch, which may be NULL, only one copies each
  * file. */
-struct archivist *archivist_start(const struct run *watched, const struct launch *joined,
+struct archivist *archivist_start(const struct live_run *watched, const struct launch *joined,
                                   bool wants_sources);
 
 /* For a sampled file that may not be at `path` for us, but is for process `pid`, unless that is 0.

@@ -146,7 +146,7 @@ static void add_option(GPtrArray *words, const char *name, const char *value)
     g_ptr_array_add(words, g_strconcat(TRACER_OPTION_PREFIX, name, "=", value, NULL));
 }
 
-GStrv exact_command(const struct options *asked, const struct run *current, const char *path)
+GStrv exact_command(const struct options *asked, const struct live_run *current, const char *path)
 {
     /* The tool opens the log itself: Valgrind would leave a descriptor of it to the program. */
     static const char *const fixed[] = {
@@ -231,7 +231,8 @@ static bool explain(char *const *lines, const char *path, const struct launch *j
     return has_chatter;
 }
 
-void exact_review(const struct options *asked, const struct run *ended, const struct launch *joined)
+void exact_review(const struct options *asked, const struct live_run *ended,
+                  const struct launch *joined)
 {
     g_autofree char *path = g_strconcat(ended->experiment_path, "/" RUNS_FOLDER "/", ended->name,
                                         TRACER_LOG_SUFFIX, NULL);

@@ -26,8 +26,8 @@ void exact_plan(struct plan *made);
 void exact_describe(const struct options *asked, json_t *details);
 
 /* The tool's arguments, to run the program at `path`. The caller frees them. */
-GStrv exact_command(const struct options *asked, const struct run *current, const char *path);
+GStrv exact_command(const struct options *asked, const struct live_run *current, const char *path);
 
 /* Explains what the tool and Valgrind have logged. `joined` may be NULL. */
-void exact_review(const struct options *asked, const struct run *ended,
+void exact_review(const struct options *asked, const struct live_run *ended,
                   const struct launch *joined);

@@ -17,7 +17,7 @@ bool experiment_cannot_create(const char *name, GError **error)
                 g_strerror(errno));
 }
 
-static bool create_numbered(struct experiment *made, GError **error)
+static bool create_numbered(struct experiment_folder *made, GError **error)
 {
     for (unsigned number = 1;; number++) {
         g_free(made->name);
@@ -29,7 +29,7 @@ static bool create_numbered(struct experiment *made, GError **error)
     }
 }
 
-static bool move_aside(struct experiment *made, GError **error)
+static bool move_aside(struct experiment_folder *made, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(made->name);
     g_autofree char *aside = g_build_filename(parent, ".replaced-XXXXXX", NULL);
@@ -75,7 +75,7 @@ bool experiment_may_take(const char *name, bool may_replace, GError **error)
     return experiment_name_check(name, error);
 }
 
-static bool create_named(struct experiment *made, bool may_replace, GError **error)
+static bool create_named(struct experiment_folder *made, bool may_replace, GError **error)
 {
     const char *name = made->name;
     if (!experiment_may_take(name, may_replace, error) ||
@@ -84,9 +84,10 @@ static bool create_named(struct experiment *made, bool may_replace, GError **err
     return mkdir(name, EXPERIMENT_MODE) == 0 || experiment_cannot_create(name, error);
 }
 
-bool experiment_create(const char *name, bool may_replace, struct experiment *made, GError **error)
+bool experiment_create(const char *name, bool may_replace, struct experiment_folder *made,
+                       GError **error)
 {
-    *made = (struct experiment){.name = name ? experiment_name_trimmed(name) : NULL};
+    *made = (struct experiment_folder){.name = name ? experiment_name_trimmed(name) : NULL};
     if (!(name ? create_named(made, may_replace, error) : create_numbered(made, error)))
         return false;
     made->path = realpath(made->name, NULL);
@@ -105,14 +106,14 @@ bool experiment_create(const char *name, bool may_replace, struct experiment *ma
     return experiment_cannot_create(made->name, error);
 }
 
-void experiment_keep(struct experiment *made)
+void experiment_keep(struct experiment_folder *made)
 {
     made->is_kept = true;
     if (made->replaced && !made->must_spare_replaced)
         remove_tree(made->replaced);
 }
 
-void experiment_follow(struct experiment *made, const char *path)
+void experiment_follow(struct experiment_folder *made, const char *path)
 {
     if (strcmp(path, made->path) == 0)
         return;
@@ -122,7 +123,7 @@ void experiment_follow(struct experiment *made, const char *path)
     made->path = g_strdup(path);
 }
 
-void experiment_clear(struct experiment *made)
+void experiment_clear(struct experiment_folder *made)
 {
     if (!made->is_kept && made->path &&
         (!made->replaced || replacement_carry(made->path, made->replaced, true)))
@@ -132,5 +133,5 @@ void experiment_clear(struct experiment *made)
     g_free(made->name);
     g_free(made->path);
     g_free(made->replaced);
-    *made = (struct experiment){0};
+    *made = (struct experiment_folder){0};
 }

@@ -166,11 +166,11 @@ static bool apply_to_numbered(const struct applicant *applicant, char **name, GE
 }
 
 bool experiment_join(struct launch *joined, const struct options *asked, const struct plan *made,
-                     struct experiment *found, GError **error)
+                     struct experiment_folder *found, GError **error)
 {
     g_autofree char *events = events_digest(asked, made), *usual = NULL;
     const struct applicant applicant = {joined, asked, made, events};
-    *found = (struct experiment){
+    *found = (struct experiment_folder){
         .name = asked->experiment ? experiment_name_trimmed(asked->experiment) : NULL,
         .is_kept = true};
     if (found->name ? apply(&applicant, found->name, error) != ADMITTED
@@ -195,7 +195,7 @@ bool experiment_join(struct launch *joined, const struct options *asked, const s
     return true;
 }
 
-void experiment_forget_replaced(const struct launch *joined, const struct experiment *closed)
+void experiment_forget_replaced(const struct launch *joined, const struct experiment_folder *closed)
 {
     g_autofree char *aside = replaced_path(joined, closed->path);
     if (replacement_carry(aside, closed->name, true))

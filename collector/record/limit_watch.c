@@ -38,7 +38,7 @@ static void *watch_for_limit(void *state)
     return NULL;
 }
 
-struct limit_watch *limit_watch_start(const struct run *watched, const struct launch *joined,
+struct limit_watch *limit_watch_start(const struct live_run *watched, const struct launch *joined,
                                       uint64_t limit)
 {
     struct limit_watch *watch = g_new(struct limit_watch, 1);

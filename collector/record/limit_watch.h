@@ -8,7 +8,7 @@
 struct limit_watch;
 
 /* Works in a thread of its own. `joined` may be NULL. */
-struct limit_watch *limit_watch_start(const struct run *watched, const struct launch *joined,
+struct limit_watch *limit_watch_start(const struct live_run *watched, const struct launch *joined,
                                       uint64_t limit);
 
 /* Frees it too. Accepts NULL. */

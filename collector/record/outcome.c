@@ -114,7 +114,7 @@ static bool lacks_streams(const struct review *review)
            review->notes[NOTE_RAW_THREAD];
 }
 
-bool outcome_review(const struct options *asked, const struct run *ended,
+bool outcome_review(const struct options *asked, const struct live_run *ended,
                     const struct launch *joined, bool has_survivors, struct run_summary *summary)
 {
     const struct control *control = ended->control;
@@ -178,7 +178,7 @@ void outcome_announce(const char *experiment_name, uint64_t sample_count, const 
     outcome_announce_contents(experiment_name, contents);
 }
 
-void outcome_close_launch(const struct experiment *folder, const struct launch *joined,
+void outcome_close_launch(const struct experiment_folder *folder, const struct launch *joined,
                           bool is_quiet)
 {
     g_autofree char *runs = g_build_filename(folder->path, RUNS_FOLDER, NULL);

@@ -8,7 +8,7 @@
 /* Adds the runtime's trouble and the number of samples to `summary`, and stores it. Prints a
  * warning for each kind of trouble, once in a launch; `joined` is NULL unless we are a rank. False
  * if no process recorded anything. */
-bool outcome_review(const struct options *asked, const struct run *ended,
+bool outcome_review(const struct options *asked, const struct live_run *ended,
                     const struct launch *joined, bool has_survivors, struct run_summary *summary);
 
 /* The closing line: the experiment, the sample count with `origin` after it, and the command to
@@ -16,7 +16,7 @@ bool outcome_review(const struct options *asked, const struct run *ended,
 void outcome_announce(const char *experiment_name, uint64_t sample_count, const char *origin);
 
 /* The warnings and the closing line that are about all the ranks together. */
-void outcome_close_launch(const struct experiment *folder, const struct launch *joined,
+void outcome_close_launch(const struct experiment_folder *folder, const struct launch *joined,
                           bool is_quiet);
 
 /* The same line, for an experiment that has something other than samples. */

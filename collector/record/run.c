@@ -56,14 +56,14 @@ static void fill_control(struct control *control, const struct options *asked,
 }
 
 bool run_create(const struct options *asked, const struct plan *made, const char *experiment_path,
-                const char *runtime_path, struct run *created, GError **error)
+                const char *runtime_path, struct live_run *created, GError **error)
 {
     const int folder = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    *created = (struct run){.experiment_path = g_strdup_printf("/proc/self/fd/%d", folder),
-                            .name = unique_name(),
-                            .runtime_path = runtime_path,
-                            .plan = made,
-                            .folder_fd = folder};
+    *created = (struct live_run){.experiment_path = g_strdup_printf("/proc/self/fd/%d", folder),
+                                 .name = unique_name(),
+                                 .runtime_path = runtime_path,
+                                 .plan = made,
+                                 .folder_fd = folder};
     created->control_path =
         g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);
     /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
@@ -82,7 +82,7 @@ bool run_create(const struct options *asked, const struct plan *made, const char
     return true;
 }
 
-void run_clear(struct run *created)
+void run_clear(struct live_run *created)
 {
     if (created->control)
         munmap(created->control, sizeof *created->control);
@@ -94,10 +94,10 @@ void run_clear(struct run *created)
     g_free(created->experiment_path);
     g_free(created->name);
     g_free(created->control_path);
-    *created = (struct run){0};
+    *created = (struct live_run){0};
 }
 
-char **run_environment(const struct run *created)
+char **run_environment(const struct live_run *created)
 {
     const struct handover handover = {created->runtime_path, created->control_path,
                                       strlen(created->runtime_path),
@@ -106,14 +106,14 @@ char **run_environment(const struct run *created)
     return environment_inject(g_malloc(size), size, environ, &handover);
 }
 
-char *run_stream_path(const struct run *created, uint32_t number)
+char *run_stream_path(const struct live_run *created, uint32_t number)
 {
     return g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u" STREAM_SUFFIX, created->experiment_path,
                            created->name, number);
 }
 
 /* A removal takes the folder last, or leaves it if we have just written there. */
-char *run_find_experiment(const struct run *created)
+char *run_find_experiment(const struct live_run *created)
 {
     return faccessat(created->folder_fd, MANIFEST_FILE, F_OK, 0) == 0
                ? g_file_read_link(created->experiment_path, NULL)

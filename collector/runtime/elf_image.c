@@ -2,6 +2,7 @@
 
 #include "collector/runtime/memory.h"
 #include "collector/runtime/runtime.h"
+#include "common/base/build_id.h"
 #include "common/base/chars.h"
 
 #include <elf.h>
@@ -12,20 +13,14 @@ static void read_build_id(const Elf64_Phdr *segment, struct elf_image *image)
 {
     uint8_t bytes[NOTES_SIZE];
     const size_t size = segment->p_filesz < sizeof bytes ? segment->p_filesz : sizeof bytes;
-    if (segment->p_align > 4 || !memory_read(image->bias + segment->p_vaddr, bytes, size))
+    const bool is_read = memory_read(image->bias + segment->p_vaddr, bytes, size);
+    const struct cursor id =
+        build_id_in(segment, cursor_over(bytes, is_read ? size : 0), MAX_BUILD_ID_SIZE);
+    if (!cursor_left(&id))
         return;
-    for (struct cursor notes = cursor_over(bytes, size); cursor_left(&notes);) {
-        const uint64_t name_size = cursor_fixed(&notes, 4), id_size = cursor_fixed(&notes, 4);
-        const uint64_t type = cursor_fixed(&notes, 4);
-        const struct cursor name = cursor_take(&notes, (name_size + 3) / 4 * 4);
-        const struct cursor id = cursor_take(&notes, (id_size + 3) / 4 * 4);
-        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            chars_equal((const char *)name.at, ELF_NOTE_GNU) && id_size <= MAX_BUILD_ID_SIZE) {
-            __builtin_memcpy(image->build_id, id.at, id_size);
-            image->build_id_size = id_size;
-            image->build_id_address = image->bias + segment->p_vaddr + (uint64_t)(id.at - bytes);
-        }
-    }
+    image->build_id_size = cursor_left(&id);
+    image->build_id_address = image->bias + segment->p_vaddr + (uint64_t)(id.at - bytes);
+    __builtin_memcpy(image->build_id, id.at, image->build_id_size);
 }
 
 static void add_segment(const Elf64_Phdr *segment, struct elf_image *image)

@@ -10,9 +10,9 @@
 static int run_by_name(bool searches, const char *name, char *const arguments[],
                        char *const environment[])
 {
-    return launch_run(&(struct launch){.way = searches ? BY_EXECVPE : BY_EXECVE,
-                                       .name = name,
-                                       .arguments = arguments},
+    return launch_run(&(struct child_launch){.way = searches ? BY_EXECVPE : BY_EXECVE,
+                                             .name = name,
+                                             .arguments = arguments},
                       environment);
 }
 
@@ -39,7 +39,7 @@ EXPORTED int execvp(const char *name, char *const arguments[])
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
     return launch_run(
-        &(struct launch){.way = BY_FEXECVE, .name = "", .arguments = arguments, .fd = fd},
+        &(struct child_launch){.way = BY_FEXECVE, .name = "", .arguments = arguments, .fd = fd},
         environment);
 }
 
@@ -47,7 +47,7 @@ static int wrap_execveat(int folder, const char *path, char *const arguments[],
                          char *const environment[], int flags)
 {
     return launch_run(
-        &(struct launch){
+        &(struct child_launch){
             .way = BY_EXECVEAT, .name = path, .arguments = arguments, .fd = folder, .flags = flags},
         environment);
 }
@@ -88,8 +88,8 @@ DEFINE_LIST_EXEC(execle, false, true)
         pid_t *child, const char *name, const posix_spawn_file_actions_t *file_actions,          \
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
     {                                                                                            \
-        return launch_run(&(struct launch){way, name, arguments, 0, 0, next, child, is_pidfd,    \
-                                           file_actions, attributes},                            \
+        return launch_run(&(struct child_launch){way, name, arguments, 0, 0, next, child,        \
+                                                 is_pidfd, file_actions, attributes},            \
                           environment);                                                          \
     }
 DEFINE_SPAWN(wrap_posix_spawn, BY_SPAWN, false, NEXT(posix_spawn))

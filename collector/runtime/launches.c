@@ -17,7 +17,7 @@
 enum { STACK_NEEDED = 48 * 1024 /* besides the environment's copy */ };
 
 struct attempt {
-    const struct launch *launch;
+    const struct child_launch *launch;
     char *const *environment;
     struct handover handover;
     size_t space_needed;
@@ -32,12 +32,12 @@ struct target {
     char path[PATH_MAX];
 };
 
-static bool is_exec(const struct launch *launch)
+static bool is_exec(const struct child_launch *launch)
 {
     return launch->way < BY_SPAWN;
 }
 
-static int call_next(const struct launch *launch, char *const environment[])
+static int call_next(const struct child_launch *launch, char *const environment[])
 {
     typedef int execveat_function(int, const char *, char *const[], char *const[], int);
     switch (launch->way) {
@@ -56,7 +56,8 @@ static int call_next(const struct launch *launch, char *const environment[])
     }
 }
 
-static int call_as_program(const struct launch *launch, char *const environment[], bool ends_image)
+static int call_as_program(const struct child_launch *launch, char *const environment[],
+                           bool ends_image)
 {
     if (ends_image) {
         thread_suspend(current_thread); /* or a signal of ours might be left pending */
@@ -84,7 +85,7 @@ static bool has_relative_folder(const char *search_path)
     return false;
 }
 
-static void find_target(const struct launch *launch, struct target *target)
+static void find_target(const struct child_launch *launch, struct target *target)
 {
     const char *name = launch->name, *search_path = environment_value(environ, "PATH");
     const bool searches =
@@ -170,7 +171,7 @@ static int spawn_observed(const struct attempt *attempt, const struct target *ta
     const enum obstacle refusal = collect_ask(REQUEST_PREPARE, 0, -1);
     if (refusal && !target->facts.obstacle)
         return run_preloaded(attempt);
-    struct launch launch = *attempt->launch;
+    struct child_launch launch = *attempt->launch;
     pid_t unwanted = 0;
     launch.child = launch.child ? launch.child : &unwanted;
     const int error = call_as_program(&launch, attempt->environment, false);
@@ -184,7 +185,7 @@ static int spawn_observed(const struct attempt *attempt, const struct target *ta
 
 static int run_chosen_way(const struct attempt *attempt)
 {
-    const struct launch *launch = attempt->launch;
+    const struct child_launch *launch = attempt->launch;
     struct target target;
     target.attempt = attempt;
     target.facts = (struct program_facts){.obstacle = OBSTACLE_RUNTIME_UNREADABLE};
@@ -210,7 +211,7 @@ static __attribute__((noinline)) void make_attempt(void *state)
     attempt->result = run_chosen_way(attempt);
 }
 
-int launch_run(const struct launch *launch, char *const environment[])
+int launch_run(const struct child_launch *launch, char *const environment[])
 {
     if (!runtime.control || runtime.has_retired || !launch->name)
         return call_next(launch, environment);

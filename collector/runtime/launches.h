@@ -6,7 +6,7 @@
 #include <spawn.h>
 #include <stdbool.h>
 
-struct launch {
+struct child_launch {
     enum { BY_EXECVE, BY_EXECVPE, BY_FEXECVE, BY_EXECVEAT, BY_SPAWN, BY_SPAWNP } way;
     const char *name;
     char *const *arguments;
@@ -19,4 +19,4 @@ struct launch {
 };
 
 /* Returns what libc's function does. Safe after vfork. */
-int launch_run(const struct launch *launch, char *const environment[]);
+int launch_run(const struct child_launch *launch, char *const environment[]);

@@ -19,7 +19,7 @@ void contexts_after_fork(void)
     charged = 0;
 }
 
-struct context *context_root(struct thread *thread, bool is_truncated)
+struct context *context_root(struct guest_thread *thread, bool is_truncated)
 {
     struct context *root = allocate_for_good(sizeof *root);
     *root = (struct context){.thread = thread, .is_truncated = is_truncated};
@@ -53,7 +53,7 @@ static struct context *fold(struct context *context, Addr site)
     }
 }
 
-static struct context *truncate_to(struct thread *thread, Addr site)
+static struct context *truncate_to(struct guest_thread *thread, Addr site)
 {
     output_note(NOTE_STACKS_CUT, 0);
     void **slot = pairs_at(&children, (uintptr_t)thread->truncated_root, site);

@@ -12,7 +12,7 @@ enum { FOLDING_DEPTH = 4096, MAX_CONTEXT_DEPTH = 2 * FOLDING_DEPTH };
 /* Never freed. */
 struct context {
     struct context *parent; /* NULL in a root */
-    struct thread *thread;
+    struct guest_thread *thread;
     Addr site;
     uint32_t depth; /* the number of sites */
     bool is_repeat; /* an outer context has the same site */
@@ -22,7 +22,7 @@ struct context {
     struct context *next_changed;
 };
 
-struct context *context_root(struct thread *thread, bool is_truncated);
+struct context *context_root(struct guest_thread *thread, bool is_truncated);
 struct context *context_child(struct context *parent, Addr site);
 
 /* Counts so many more distinct pairs of a context and an instruction against the bounds. */

@@ -25,8 +25,8 @@ static uint64_t pending_repeats, repeats_written, first_checkpoint;
 
 static struct {
     struct sample_history history;
-    const struct thread *thread;   /* of the block's latest records */
-    const struct context *context; /* the same; its sites are at the end of `frames` */
+    const struct guest_thread *thread; /* of the block's latest records */
+    const struct context *context;     /* the same; its sites are at the end of `frames` */
     uint64_t frames[MAX_CONTEXT_DEPTH + 1];
     uint8_t payload[(MAX_CONTEXT_DEPTH + 16) * MAX_VARINT_SIZE];
 } writer;
@@ -94,14 +94,14 @@ static bool make_room(size_t size)
     return true;
 }
 
-static void name_thread(const struct thread *thread)
+static void name_thread(const struct guest_thread *thread)
 {
     uint8_t payload[MAX_THREAD_RECORD_SIZE];
     output_record(BLOCK_SAMPLES, RECORD_THREAD, payload, encode_thread(payload, &thread->identity));
     writer.thread = thread;
 }
 
-void counts_write_thread(const struct thread *thread)
+void counts_write_thread(const struct guest_thread *thread)
 {
     if (make_room(0))
         name_thread(thread);
@@ -125,8 +125,8 @@ static struct sample_change compare(const struct context *context, const struct 
     return sample_history_compare(&writer.history, sample, frames, depth);
 }
 
-static void write_charge(const struct context *context, const struct charge *charge, uint64_t count,
-                         uint64_t now)
+static void write_charge(const struct context *context, const struct count_charge *charge,
+                         uint64_t count, uint64_t now)
 {
     const struct sample sample = {
         .flags = (context->is_truncated ? WALK_TRUNCATED : WALK_WHOLE) |

@@ -9,7 +9,7 @@
 #include "collector/tracer/contexts.h"
 
 /* Each count of that counter adds `amount` to the metric, at that instruction. */
-struct charge {
+struct count_charge {
     Addr instruction;
     uint32_t amount;
     uint16_t counter;
@@ -21,7 +21,7 @@ struct block {
     const struct context *context; /* whose counters `counters` are, or NULL */
     uint64_t *counters;
     uint32_t counter_count, charge_count;
-    const struct charge *charges; /* in the order of their instructions */
+    const struct count_charge *charges; /* in the order of their instructions */
 };
 
 /* The stretch that is running, so that a fault can take back what did not run; else 0. It is the
@@ -50,7 +50,7 @@ void counts_flush(void);
 /* The same, unless that would write the same stacks again too often. */
 void counts_checkpoint(uint64_t now);
 
-void counts_write_thread(const struct thread *thread);
+void counts_write_thread(const struct guest_thread *thread);
 
 /* Drops what the parent will write. */
 void counts_after_fork(void);

@@ -21,7 +21,7 @@ void shadow_stack_free(struct shadow_stack *stack)
     VG_(free)(stack);
 }
 
-struct frame *shadow_stack_grow(struct shadow_stack *stack)
+struct guest_frame *shadow_stack_grow(struct shadow_stack *stack)
 {
     const size_t count = (size_t)(stack->end - stack->frames);
     stack->frames = VG_(realloc)("stack", stack->frames, 2 * count * sizeof *stack->frames);
@@ -30,10 +30,10 @@ struct frame *shadow_stack_grow(struct shadow_stack *stack)
 }
 
 /* Frames on an alternate signal stack are out of order, so only an exact match ends the search. */
-struct frame *frame_left_at(struct frame *top, Addr sp)
+struct guest_frame *frame_left_at(struct guest_frame *top, Addr sp)
 {
-    struct frame *best = NULL;
-    for (struct frame *frame = top; frame->kind != FRAME_ROOT; frame--) {
+    struct guest_frame *best = NULL;
+    for (struct guest_frame *frame = top; frame->kind != FRAME_ROOT; frame--) {
         if (frame->caller_sp <= sp && (!best || frame->caller_sp >= best->caller_sp))
             best = frame;
         else if (best && best->caller_sp == sp)
@@ -61,7 +61,7 @@ struct shadow_stack *fibers_resume_returning(Addr sp)
 struct shadow_stack *fibers_resume_unwinding(Addr sp)
 {
     for (struct shadow_stack *stack = newest; stack; stack = stack->older) {
-        const struct frame *frame =
+        const struct guest_frame *frame =
             sp <= stack->frames->entry_sp ? frame_left_at(stack->top, sp) : NULL;
         if (frame && sp - frame->caller_sp <= CALL_SLACK)
             return take(stack);

@@ -4,8 +4,8 @@
 #include "collector/tracer/stack.h"
 
 struct shadow_stack {
-    struct frame *frames, *end; /* the space */
-    struct frame *top;          /* top_frame has it instead while the stack is running */
+    struct guest_frame *frames, *end; /* the space */
+    struct guest_frame *top;          /* top_frame has it instead while the stack is running */
     struct shadow_stack *newer, *older;
     bool has_returned; /* from its first function, so it cannot be resumed */
 };
@@ -18,11 +18,11 @@ struct shadow_stack *shadow_stack_create(void);
 void shadow_stack_free(struct shadow_stack *stack);
 
 /* Doubles a full stack's space, and returns its last frame. */
-struct frame *shadow_stack_grow(struct shadow_stack *stack);
+struct guest_frame *shadow_stack_grow(struct shadow_stack *stack);
 
 /* Of the frames from `top` down, the outermost one whose caller's stack pointer is nearest to `sp`
  * from below: the last to go if the program continues with `sp`. NULL if there is none. */
-struct frame *frame_left_at(struct frame *top, Addr sp);
+struct guest_frame *frame_left_at(struct guest_frame *top, Addr sp);
 
 /* Takes it over. */
 void fibers_suspend(struct shadow_stack *stack);

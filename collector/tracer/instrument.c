@@ -57,7 +57,7 @@ void instrument_prepare(void)
     control->iropt_unroll_thresh = 0;
     /* So that a program can go on after its handler has mended a fault. */
     control->iropt_register_updates_default = VexRegUpdAllregsAtMemAccess;
-    charges = VG_(newXA)(VG_(malloc), "charges", VG_(free), sizeof(struct charge));
+    charges = VG_(newXA)(VG_(malloc), "charges", VG_(free), sizeof(struct count_charge));
 }
 
 static void bind_counters(struct builder *builder)
@@ -101,10 +101,10 @@ static void close_stretch(struct builder *builder)
 static void charge(const struct builder *builder, int counter, enum exact_metric metric,
                    uint32_t amount)
 {
-    const struct charge added = {builder->translation.instruction, amount, (uint16_t)counter,
-                                 (uint8_t)metric};
+    const struct count_charge added = {builder->translation.instruction, amount, (uint16_t)counter,
+                                       (uint8_t)metric};
     const Word size = VG_(sizeXA)(charges);
-    struct charge *last = size ? VG_(indexXA)(charges, size - 1) : NULL;
+    struct count_charge *last = size ? VG_(indexXA)(charges, size - 1) : NULL;
     if (last && last->instruction == added.instruction && last->counter == added.counter &&
         last->metric == added.metric)
         last->amount += amount;
@@ -118,9 +118,9 @@ static IRExpr *stack_pointer(IRSB *out)
 }
 
 static IRExpr **transfer_arguments(const struct translation *translation, IRExpr *target,
-                                   IRExpr *sp, struct extent function)
+                                   IRExpr *sp, struct guest_extent function)
 {
-    struct transfer *transfer =
+    struct control_transfer *transfer =
         transfer_create(translation->instruction, translation->length,
                         target->tag == Iex_Const ? target->Iex.Const.con->Ico.U64 : 0);
     transfer->function = function;
@@ -131,7 +131,7 @@ static IRExpr **transfer_arguments(const struct translation *translation, IRExpr
 static void follow_direct_jump(const struct translation *translation, Addr target, IRExpr *guard)
 {
     IRSB *out = translation->out;
-    const struct extent function = function_extent(translation->instruction);
+    const struct guest_extent function = function_extent(translation->instruction);
     if (target >= function.start && target < function.end)
         return;
     const enum place_kind kind = place_kind(place_at(target));
@@ -177,7 +177,7 @@ static void report_unknown(Addr address)
         return; /* meant to be illegal */
     for (size_t i = 0; i < SHOWN; i++)
         VG_(sprintf)(bytes + 3 * i, " %02x", code[i]);
-    const struct symbol *function = function_at(address);
+    const struct guest_symbol *function = function_at(address);
     const struct object *object = object_at(address);
     output_log(LOG_UNKNOWN "at 0x%lx in %s (%s), which starts with%s",
                address - (object ? object->facts.bias : 0),
@@ -228,11 +228,13 @@ static void follow_end(const struct translation *translation)
     const IRJumpKind kind = final_kind(translation);
     IRExpr *target = final_target(translation->in, out->offsIP);
     if (kind == Ijk_Call)
-        IR_CALL(out, NULL, transfer_call,
-                transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
+        IR_CALL(
+            out, NULL, transfer_call,
+            transfer_arguments(translation, target, stack_pointer(out), (struct guest_extent){0}));
     else if (kind == Ijk_Ret)
-        IR_CALL(out, NULL, transfer_return,
-                transfer_arguments(translation, target, stack_pointer(out), (struct extent){0}));
+        IR_CALL(
+            out, NULL, transfer_return,
+            transfer_arguments(translation, target, stack_pointer(out), (struct guest_extent){0}));
     else if (kind == Ijk_NoDecode)
         IR_CALL(out, NULL, report_unknown, mkIRExprVec_1(target));
     else if (kind == Ijk_Boring && target->tag == Iex_Const)

@@ -22,12 +22,12 @@ enum {
 static const struct mode only_counting;
 const struct mode *mode = &only_counting;
 
-static struct thread **threads; /* by Valgrind's ThreadId */
+static struct guest_thread **threads; /* by Valgrind's ThreadId */
 static uint32_t thread_count;
 static uint64_t last_checkpoint, checkpoints_paid_until;
 static bool is_in_exec;
 
-const struct thread *thread_with_id(ThreadId tid)
+const struct guest_thread *thread_with_id(ThreadId tid)
 {
     return threads[tid];
 }
@@ -49,7 +49,7 @@ static void checkpoint(uint64_t now)
 }
 
 /* Call on that thread. */
-static void identify(struct thread *thread)
+static void identify(struct guest_thread *thread)
 {
     thread->identity.tid = (uint32_t)VG_(gettid)();
     VG_(prctl)(VKI_PR_GET_NAME, (uintptr_t)thread->identity.name, 0, 0, 0);
@@ -58,12 +58,12 @@ static void identify(struct thread *thread)
 
 static void create_thread(ThreadId parent, ThreadId tid)
 {
-    struct thread *thread = threads[tid] = allocate_for_good(sizeof *thread);
-    *thread = (struct thread){.tid = tid,
-                              .identity.number = ++thread_count,
-                              .root = context_root(thread, false),
-                              .truncated_root = context_root(thread, true),
-                              .awaits_entry = true};
+    struct guest_thread *thread = threads[tid] = allocate_for_good(sizeof *thread);
+    *thread = (struct guest_thread){.tid = tid,
+                                    .identity.number = ++thread_count,
+                                    .root = context_root(thread, false),
+                                    .truncated_root = context_root(thread, true),
+                                    .awaits_entry = true};
     MODE_HOOK(thread_created, thread, threads[parent]);
 }
 
@@ -95,7 +95,7 @@ static void stop_running(ThreadId tid, ULong blocks_run)
 
 static void end_thread(ThreadId tid)
 {
-    struct thread *thread = threads[tid];
+    struct guest_thread *thread = threads[tid];
     if (!thread)
         return;
     if (thread->identity.tid == (uint32_t)VG_(gettid)())

@@ -69,20 +69,20 @@ struct mode {
 
     /* Threads. The first is created too, with no parent. `thread_runs` is called when the running
      * thread changes, before the new one's code. */
-    void (*thread_created)(const struct thread *thread, const struct thread *parent);
-    void (*thread_runs)(const struct thread *thread);
-    void (*thread_ends)(const struct thread *thread);
+    void (*thread_created)(const struct guest_thread *thread, const struct guest_thread *parent);
+    void (*thread_runs)(const struct guest_thread *thread);
+    void (*thread_ends)(const struct guest_thread *thread);
     /* Before a handler's frame is built. A fault has left its superblock midway, at VG_(get_IP). */
-    void (*signal_delivered)(const struct thread *thread, int number);
+    void (*signal_delivered)(const struct guest_thread *thread, int number);
     void (*before_system_call)(ThreadId tid, UInt number, const UWord *arguments);
     void (*after_system_call)(ThreadId tid, UInt number, const UWord *arguments, SysRes result);
 
     /* A function is about to run its first instruction, past any PLT stub and lazy binding. Its
      * frame is the top one, and the registers hold its arguments. */
-    void (*entered)(struct frame *frame);
+    void (*entered)(struct guest_frame *frame);
     /* The top frame, which was entered, is about to go. If `has_returned`, the registers hold the
      * result; if not, it was unwound, or dropped from a long run of tail calls. */
-    void (*left)(struct frame *frame, bool has_returned);
+    void (*left)(struct guest_frame *frame, bool has_returned);
     /* The running thread has moved to another fiber's frames. None was entered or left for that. */
     void (*stack_switched)(void);
 

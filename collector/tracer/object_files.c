@@ -1,5 +1,6 @@
 #include "collector/tracer/object_files.h"
 
+#include "common/base/build_id.h"
 #include "common/base/chars.h"
 #include "common/base/sys.h"
 
@@ -74,7 +75,7 @@ static void add_symbol(XArray *symbols, const struct sections *sections, const E
         return;
     const bool is_code = type != STT_OBJECT && section->sh_flags & SHF_EXECINSTR;
     /* One without a size ends at 0 for now, and `settle` finds its end. */
-    const struct symbol symbol = {
+    const struct guest_symbol symbol = {
         bias + entry->st_value, entry->st_size ? bias + entry->st_value + entry->st_size : 0, name,
         type == STT_GNU_IFUNC ? SYMBOL_IFUNC
         : is_code             ? SYMBOL_FUNCTION
@@ -94,7 +95,7 @@ static bool read_symbols(XArray *symbols, const struct span *file, Addr bias)
         const Elf64_Sym *entries = part_of(file, section->sh_offset, count, sizeof *entries);
         if (section->sh_flags & SHF_ALLOC)
             VG_(addToXA)
-        (symbols, &(struct symbol){.start = bias + section->sh_addr + section->sh_size});
+        (symbols, &(struct guest_symbol){.start = bias + section->sh_addr + section->sh_size});
         if (!entries || (section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM))
             continue;
         has_all |= section->sh_type == SHT_SYMTAB;
@@ -107,7 +108,7 @@ static bool read_symbols(XArray *symbols, const struct span *file, Addr bias)
 
 static Int by_start_then_longest(const void *a, const void *b)
 {
-    const struct symbol *left = a, *right = b;
+    const struct guest_symbol *left = a, *right = b;
     if (left->start != right->start)
         return left->start < right->start ? -1 : 1;
     return (left->end < right->end) - (left->end > right->end);
@@ -116,7 +117,7 @@ static Int by_start_then_longest(const void *a, const void *b)
 /* A symbol without a size reaches to the next, unless one with a size covers it. */
 static void settle(struct object *object, XArray *symbols)
 {
-    struct symbol *all = NULL;
+    struct guest_symbol *all = NULL;
     Word count = 0;
     VG_(setCmpFnXA)(symbols, by_start_then_longest);
     VG_(sortXA)(symbols);
@@ -124,7 +125,7 @@ static void settle(struct object *object, XArray *symbols)
     object->symbols = VG_(calloc)("symbols", (size_t)count + 1, sizeof *all);
     Addr covered = 0;
     for (Word i = 0, next = 0; i < count; i++) {
-        struct symbol symbol = all[i];
+        struct guest_symbol symbol = all[i];
         while (next < count && all[next].start <= symbol.start)
             next++;
         if (!symbol.name || (!symbol.end && (symbol.start < covered || next == count)))
@@ -139,18 +140,10 @@ static void read_build_id(const struct span *file, const Elf64_Phdr *segment,
                           struct mapping_facts *facts)
 {
     const void *bytes = part_of(file, segment->p_offset, segment->p_filesz, 1);
-    struct cursor notes = cursor_over(bytes, bytes ? segment->p_filesz : 0);
-    while (segment->p_align <= 4 && cursor_left(&notes)) {
-        const uint64_t name_size = cursor_fixed(&notes, 4), size = cursor_fixed(&notes, 4);
-        const bool is_id = cursor_fixed(&notes, 4) == NT_GNU_BUILD_ID;
-        const struct cursor name = cursor_take(&notes, VG_ROUNDUP(name_size, 4));
-        const struct cursor id = cursor_take(&notes, VG_ROUNDUP(size, 4));
-        if (is_id && !notes.failed && size <= MAX_BUILD_ID_SIZE &&
-            name_size == sizeof ELF_NOTE_GNU && !VG_(memcmp)(name.at, ELF_NOTE_GNU, name_size)) {
-            VG_(memcpy)(facts->build_id, id.at, size);
-            facts->build_id_size = size;
-        }
-    }
+    const struct cursor id =
+        build_id_in(segment, cursor_over(bytes, bytes ? segment->p_filesz : 0), MAX_BUILD_ID_SIZE);
+    if (cursor_left(&id))
+        VG_(memcpy)(facts->build_id, id.at, facts->build_id_size = cursor_left(&id));
 }
 
 static const Elf64_Phdr *segments_of(const struct span *file, size_t *count)
@@ -275,7 +268,7 @@ bool object_files_open(struct object *object, const NSegment *mapping)
     object->facts.file_size = files->main.size;
     object->facts.modified =
         (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
-    XArray *symbols = VG_(newXA)(VG_(malloc), "symbols", VG_(free), sizeof(struct symbol));
+    XArray *symbols = VG_(newXA)(VG_(malloc), "symbols", VG_(free), sizeof(struct guest_symbol));
     if (!read_symbols(symbols, &files->main, object->facts.bias)) {
         files->debug = find_debug_file(object);
         read_symbols(symbols, &files->debug, object->facts.bias);

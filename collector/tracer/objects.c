@@ -50,12 +50,12 @@ bool objects_overlap(Addr start, Addr end)
     return find(start, end);
 }
 
-static bool holds(const struct symbol *symbol, Addr address, bool is_data)
+static bool holds(const struct guest_symbol *symbol, Addr address, bool is_data)
 {
     return address < symbol->end && (symbol->kind == SYMBOL_DATA) == is_data;
 }
 
-static const struct symbol *symbol_at(Addr address, bool is_data)
+static const struct guest_symbol *symbol_at(Addr address, bool is_data)
 {
     const struct object *object = object_at(address);
     size_t low = 0;
@@ -66,9 +66,9 @@ static const struct symbol *symbol_at(Addr address, bool is_data)
         else
             high = middle;
     }
-    const struct symbol *found = NULL;
+    const struct guest_symbol *found = NULL;
     for (size_t missed = 0; low-- && missed < MOST_NESTED;) {
-        const struct symbol *symbol = &object->symbols[low];
+        const struct guest_symbol *symbol = &object->symbols[low];
         if (found && symbol->start != found->start)
             break;
         if (holds(symbol, address, is_data))
@@ -79,39 +79,39 @@ static const struct symbol *symbol_at(Addr address, bool is_data)
     return found;
 }
 
-const struct symbol *function_at(Addr address)
+const struct guest_symbol *function_at(Addr address)
 {
     return symbol_at(address, false);
 }
 
-const struct symbol *variable_at(Addr address)
+const struct guest_symbol *variable_at(Addr address)
 {
     return symbol_at(address, true);
 }
 
-struct extent function_extent(Addr address)
+struct guest_extent function_extent(Addr address)
 {
-    const struct symbol *symbol = function_at(address);
+    const struct guest_symbol *symbol = function_at(address);
     if (symbol && !symbol->is_label)
-        return (struct extent){symbol->start, symbol->end};
+        return (struct guest_extent){symbol->start, symbol->end};
     const struct object *object = object_at(address);
     struct frame_description entry;
     return object && object->files && object->files->frames.size &&
                    eh_frame_find(&object->files->index, &object->files->frames, address, &entry)
-               ? (struct extent){entry.start, entry.end}
-               : (struct extent){0};
+               ? (struct guest_extent){entry.start, entry.end}
+               : (struct guest_extent){0};
 }
 
 bool is_in_resolver(Addr address)
 {
-    const struct symbol *const first = function_at(address);
-    for (const struct symbol *alias = first; alias && alias->start == first->start; alias++)
+    const struct guest_symbol *const first = function_at(address);
+    for (const struct guest_symbol *alias = first; alias && alias->start == first->start; alias++)
         if (alias->kind == SYMBOL_IFUNC)
             return true;
     return false;
 }
 
-const char *symbol_readable_name(const struct symbol *symbol)
+const char *symbol_readable_name(const struct guest_symbol *symbol)
 {
     const char *name = NULL;
     VG_(demangle)(True, False, symbol->name, &name);

@@ -10,7 +10,7 @@
 
 enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_IFUNC /* its resolver */, SYMBOL_DATA };
 
-struct symbol {
+struct guest_symbol {
     Addr start, end;  /* in memory */
     const char *name; /* as in the file: mangled, and perhaps with @VERSION */
     enum symbol_kind kind;
@@ -21,7 +21,7 @@ struct symbol {
 struct object {
     struct object *next;
     struct mapping_facts facts;
-    struct symbol *symbols; /* by start, and then one of zeros; an alias is a symbol too */
+    struct guest_symbol *symbols; /* by start, and then one of zeros; an alias is a symbol too */
     size_t symbol_count;
     bool was_run;
     struct object_files *files;
@@ -32,20 +32,20 @@ const struct object *object_at(Addr address);
 
 /* The first of the symbols that start nearest below the address and hold it, or NULL. Its aliases
  * follow it. */
-const struct symbol *function_at(Addr address);
-const struct symbol *variable_at(Addr address);
+const struct guest_symbol *function_at(Addr address);
+const struct guest_symbol *variable_at(Addr address);
 
 /* Demangled, and valid until the next call. */
-const char *symbol_readable_name(const struct symbol *symbol);
+const char *symbol_readable_name(const struct guest_symbol *symbol);
 
 /* The rest is for the core. */
 
-struct extent {
+struct guest_extent {
     Addr start, end;
 };
 
 /* The function that holds the address, by its symbol or else by its unwind entry; or zeros. */
-struct extent function_extent(Addr address);
+struct guest_extent function_extent(Addr address);
 
 /* Whether the address is in the resolver of an IFUNC. */
 bool is_in_resolver(Addr address);

@@ -13,7 +13,7 @@ struct place *place_at(Addr address)
     if (!*slot) {
         struct place *place = *slot = allocate_for_good(sizeof *place);
         place->address = address;
-        place->call = (struct charge){address, 1, 0, EXACT_CALLS};
+        place->call = (struct count_charge){address, 1, 0, EXACT_CALLS};
         place->calls =
             (struct block){.counter_count = 1, .charge_count = 1, .charges = &place->call};
     }
@@ -60,7 +60,7 @@ static enum place_kind aarch64_linkage(struct cursor code)
 void place_classify(struct place *place)
 {
     const Addr address = place->address;
-    const struct symbol *symbol = function_at(address);
+    const struct guest_symbol *symbol = function_at(address);
     place->generation = objects_generation;
     if (symbol && !symbol->is_label && !VG_(strstr)(symbol->name, "$plt") &&
         VG_(strcmp)(symbol->name, "_PROCEDURE_LINKAGE_TABLE_")) {

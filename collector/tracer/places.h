@@ -13,7 +13,7 @@ enum place_kind {
 /* One for each address, never freed. */
 struct place {
     struct block calls; /* counts the calls that arrive here */
-    struct charge call;
+    struct count_charge call;
     Addr address;
     uint32_t generation; /* of the objects, when `kind` was found */
     enum place_kind kind;

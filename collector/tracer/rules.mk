@@ -19,7 +19,7 @@ obj/tracer/%.o: %.c Makefile
 obj/tracer/libshared.a: $(call tracer_objects,$(TRACER_SHARES))
 	rm -f $@ && $(AR) qcs $@ $^
 
-lib/stacktally/tracer: $(call tracer_objects,collector/tracer) obj/tracer/libshared.a
+lib/stacktally/tracer: $(call tracer_objects,collector/tracer collector/tracer/*) obj/tracer/libshared.a
 	@mkdir -p $(@D)
 	$(CC) -static -no-pie -nodefaultlibs -nostartfiles -u _start $(TRACER_WRAPPED:%=-Wl,--wrap=%) \
 		$^ -o $@ $(VALGRIND_LIBS)

@@ -83,11 +83,6 @@ const struct selection *selection_create(const char *option)
     return selections = selection;
 }
 
-bool selection_has_code(const struct selection *selection)
-{
-    return selection->kinds & ~(1U << WHERE_DATA);
-}
-
 bool selection_has_data(const struct selection *selection)
 {
     return selection->kinds & (1U << WHERE_DATA | 1U << WHERE_RANGE);
@@ -141,7 +136,7 @@ static void add_match(const struct selection *selection, struct item *item,
     output_log(LOG_MATCHED "%s %s", selection->option, space);
 }
 
-static bool names(const struct item *item, const struct symbol *symbol)
+static bool names(const struct item *item, const struct guest_symbol *symbol)
 {
     return (item->where.kind == WHERE_DATA) == (symbol->kind == SYMBOL_DATA) &&
            (where_names_symbol(&item->where, symbol->name) ||
@@ -172,8 +167,8 @@ void selections_add_object(const struct object *object)
 
 static bool names_resolver(const struct item *item, Addr resolver)
 {
-    const struct symbol *const first = function_at(resolver);
-    for (const struct symbol *alias = first; alias && alias->start == first->start; alias++)
+    const struct guest_symbol *const first = function_at(resolver);
+    for (const struct guest_symbol *alias = first; alias && alias->start == first->start; alias++)
         if (alias->kind == SYMBOL_IFUNC && item->where.kind != WHERE_OBJECT && names(item, alias))
             return true;
     return false;
@@ -184,7 +179,7 @@ void selections_add_implementation(Addr resolver, Addr implementation)
     for (const struct selection *selection = selections; selection; selection = selection->next)
         for (Word i = 0; i < VG_(sizeXA)(selection->items); i++) {
             struct item *item = VG_(indexXA)(selection->items, i);
-            const struct extent function = function_extent(implementation);
+            const struct guest_extent function = function_extent(implementation);
             if (!function.end || !names_resolver(item, resolver))
                 continue;
             add_match(selection, item, object_at(implementation), function.start, function.end);

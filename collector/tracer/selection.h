@@ -8,8 +8,7 @@
  * ever. NULL if the option is absent or empty. */
 const struct selection *selection_create(const char *option);
 
-/* Whether it has items that can select code (all but data:), and data (data: and ranges). */
-bool selection_has_code(const struct selection *selection);
+/* Whether it has items that can select data, which are data: and ranges. */
 bool selection_has_data(const struct selection *selection);
 bool selection_has_callees(const struct selection *selection);
 

@@ -8,8 +8,8 @@
 /* An interpreter may go from one tail call to the next for ever. */
 enum { MOST_TAIL_CALLS = 8 };
 
-struct thread *running_thread;
-struct frame *top_frame;
+struct guest_thread *running_thread;
+struct guest_frame *top_frame;
 uint64_t is_in_selected_call;
 Addr current_entry_sp;
 
@@ -44,16 +44,16 @@ static bool is_selected(Addr address)
     return callers && selection_holds_caller(callers, address);
 }
 
-struct transfer *transfer_create(Addr instruction, uint32_t length, Addr target)
+struct control_transfer *transfer_create(Addr instruction, uint32_t length, Addr target)
 {
-    struct transfer *transfer = allocate_for_good(sizeof *transfer);
+    struct control_transfer *transfer = allocate_for_good(sizeof *transfer);
     transfer->site = instruction + length;
     transfer->target = place_at(target);
     transfer->is_selected = is_selected(instruction);
     return transfer;
 }
 
-static inline void set_top(struct frame *frame)
+static inline void set_top(struct guest_frame *frame)
 {
     top_frame = frame;
     current_context = frame->context;
@@ -61,23 +61,23 @@ static inline void set_top(struct frame *frame)
     is_in_selected_call = frame->is_selected;
 }
 
-static inline void push(enum frame_kind kind, struct transfer *transfer, Addr entry_sp,
+static inline void push(enum frame_kind kind, struct control_transfer *transfer, Addr entry_sp,
                         Addr caller_sp)
 {
-    struct frame *below = top_frame;
+    struct guest_frame *below = top_frame;
     if (below + 1 == running_thread->stack->end)
         below = shadow_stack_grow(running_thread->stack);
     if (transfer->from != below->context) {
         transfer->from = below->context;
         transfer->to = context_child(below->context, transfer->site);
     }
-    below[1] = (struct frame){.site = transfer->site,
-                              .entry_sp = entry_sp,
-                              .caller_sp = caller_sp,
-                              .context = transfer->to,
-                              .mode_word = below->mode_word,
-                              .kind = kind,
-                              .is_selected = below->is_selected || transfer->is_selected};
+    below[1] = (struct guest_frame){.site = transfer->site,
+                                    .entry_sp = entry_sp,
+                                    .caller_sp = caller_sp,
+                                    .context = transfer->to,
+                                    .mode_word = below->mode_word,
+                                    .kind = kind,
+                                    .is_selected = below->is_selected || transfer->is_selected};
     set_top(below + 1);
 }
 
@@ -88,7 +88,7 @@ static inline void pop(bool has_returned)
     set_top(top_frame - 1);
 }
 
-static void pop_above(const struct frame *frame, bool has_returned)
+static void pop_above(const struct guest_frame *frame, bool has_returned)
 {
     while (top_frame > frame)
         pop(has_returned);
@@ -105,14 +105,14 @@ static inline void enter(struct place *place, bool is_call)
     MODE_HOOK(entered, top_frame);
 }
 
-static inline struct place *aim(struct transfer *transfer, Addr target)
+static inline struct place *aim(struct control_transfer *transfer, Addr target)
 {
     if (transfer->target->address != target)
         transfer->target = place_at(target);
     return transfer->target;
 }
 
-void transfer_call(struct transfer *call, Addr target, Addr sp)
+void transfer_call(struct control_transfer *call, Addr target, Addr sp)
 {
     const Addr caller_sp = sp + PUSHED_BY_CALL;
     /* Frames that were left unseen, as by a call that only fetches its own address. */
@@ -126,17 +126,17 @@ void transfer_call(struct transfer *call, Addr target, Addr sp)
 }
 
 /* The frame that the top one's run of tail calls began with. */
-static struct frame *before_tail_calls(void)
+static struct guest_frame *before_tail_calls(void)
 {
-    struct frame *frame = top_frame;
+    struct guest_frame *frame = top_frame;
     while (frame->kind == FRAME_TAIL_CALL)
         frame--;
     return frame;
 }
 
-static void call_in_tail(struct transfer *jump, struct place *place)
+static void call_in_tail(struct control_transfer *jump, struct place *place)
 {
-    struct frame *const first = before_tail_calls(), *same = top_frame;
+    struct guest_frame *const first = before_tail_calls(), *same = top_frame;
     while (same > first && same->site != jump->site)
         same--;
     if (same > first)
@@ -150,13 +150,13 @@ static void call_in_tail(struct transfer *jump, struct place *place)
 
 static void switch_to(struct shadow_stack *stack)
 {
-    struct thread *thread = running_thread;
+    struct guest_thread *thread = running_thread;
     thread->stack->top = top_frame;
     fibers_suspend(thread->stack);
     thread->stack = stack;
     if (stack->frames->context != thread->root) { /* it is new, or last ran on another thread */
         stack->frames->context = thread->root;
-        for (struct frame *frame = stack->frames + 1; frame <= stack->top; frame++)
+        for (struct guest_frame *frame = stack->frames + 1; frame <= stack->top; frame++)
             frame->context = context_child(frame[-1].context, frame->site);
     }
     set_top(stack->top);
@@ -172,7 +172,7 @@ static void start_fiber(struct place *place, Addr sp)
     enter(place, place->kind == PLACE_ENTRY);
 }
 
-static void unwind(const struct frame *last_to_go, Addr target)
+static void unwind(const struct guest_frame *last_to_go, Addr target)
 {
     pop_above(last_to_go - 1, last_to_go->site == target);
 }
@@ -182,7 +182,7 @@ static bool resume(struct shadow_stack *stack, Addr target, Addr sp)
     if (!stack)
         return false;
     switch_to(stack);
-    const struct frame *last_to_go = frame_left_at(top_frame, sp);
+    const struct guest_frame *last_to_go = frame_left_at(top_frame, sp);
     if (last_to_go)
         unwind(last_to_go, target);
     return true;
@@ -194,7 +194,7 @@ static bool resume(struct shadow_stack *stack, Addr target, Addr sp)
 static bool relocate(struct place *place, Addr sp)
 {
     const Addr target = place->address;
-    const struct frame *last_to_go = frame_left_at(top_frame, sp);
+    const struct guest_frame *last_to_go = frame_left_at(top_frame, sp);
     const Addr distance = last_to_go ? sp - last_to_go->caller_sp : UINT64_MAX;
     /* A fiber's stack may end just where the frame that holds it does. */
     if (distance == 0 && (last_to_go == before_tail_calls() || place_kind(place) != PLACE_ENTRY)) {
@@ -218,7 +218,7 @@ static bool relocate(struct place *place, Addr sp)
 }
 
 /* The stack pointer is as it was when the top frame was made. */
-static void jump_at_entry_level(struct transfer *jump, struct place *place)
+static void jump_at_entry_level(struct control_transfer *jump, struct place *place)
 {
     const enum place_kind kind = place_kind(place);
     if (!top_frame->entry) {
@@ -232,7 +232,7 @@ static void jump_at_entry_level(struct transfer *jump, struct place *place)
     }
 }
 
-void transfer_jump(struct transfer *jump, Addr target, Addr sp)
+void transfer_jump(struct control_transfer *jump, Addr target, Addr sp)
 {
     if (target >= jump->function.start && target < jump->function.end && top_frame->entry)
         return;
@@ -241,9 +241,9 @@ void transfer_jump(struct transfer *jump, Addr target, Addr sp)
         jump_at_entry_level(jump, place);
 }
 
-void transfer_return(struct transfer *ret, Addr target, Addr sp)
+void transfer_return(struct control_transfer *ret, Addr target, Addr sp)
 {
-    const struct frame *frame = before_tail_calls();
+    const struct guest_frame *frame = before_tail_calls();
     if (frame->kind == FRAME_CALL && frame->site == target && frame->caller_sp == sp) {
         pop_above(frame - 1, true);
     } else if (frame->kind != FRAME_CALL && sp == frame->entry_sp + PUSHED_BY_CALL) {
@@ -255,7 +255,7 @@ void transfer_return(struct transfer *ret, Addr target, Addr sp)
     }
 }
 
-void stack_run(struct thread *thread)
+void stack_run(struct guest_thread *thread)
 {
     if (thread != running_thread) {
         if (running_thread)
@@ -280,7 +280,8 @@ void stack_run(struct thread *thread)
 void stack_deliver_signal(void)
 {
     const Addr interrupted = VG_(get_IP)(running_thread->tid);
-    struct transfer signal = {.site = interrupted + 1, .is_selected = is_selected(interrupted)};
+    struct control_transfer signal = {.site = interrupted + 1,
+                                      .is_selected = is_selected(interrupted)};
     objects_note_running(interrupted);
     push(FRAME_SIGNAL, &signal, 0, VG_(get_SP)(running_thread->tid));
     running_thread->awaits_entry = true;
@@ -288,7 +289,7 @@ void stack_deliver_signal(void)
 
 void stack_return_from_signal(void)
 {
-    const struct frame *frame = top_frame;
+    const struct guest_frame *frame = top_frame;
     while (frame->kind != FRAME_SIGNAL && frame->kind != FRAME_ROOT)
         frame--;
     const Addr sp = VG_(get_SP)(running_thread->tid);
@@ -299,7 +300,7 @@ void stack_return_from_signal(void)
         relocate(place_at(VG_(get_IP)(running_thread->tid)), sp);
 }
 
-void stack_end(struct thread *thread)
+void stack_end(struct guest_thread *thread)
 {
     if (thread->stack)
         shadow_stack_free(thread->stack);

@@ -10,7 +10,7 @@
 enum frame_kind { FRAME_ROOT, FRAME_CALL, FRAME_TAIL_CALL, FRAME_SIGNAL };
 
 /* Frames move when their stack grows: keep no pointer to one. */
-struct frame {
+struct guest_frame {
     /* One more than an address inside the call, the jump or the interrupted instruction that made
      * the frame, as in a sample: for a call, the return address. 0 in a root. */
     Addr site;
@@ -23,7 +23,7 @@ struct frame {
     bool is_selected; /* is, or was called by, a FUNCTION+ of the selection given to stack_select */
 };
 
-struct thread {
+struct guest_thread {
     ThreadId tid;
     struct thread_identity identity; /* as in RECORD_THREAD; its tid is 0 until it has run */
     struct context *root, *truncated_root;
@@ -33,11 +33,11 @@ struct thread {
 
 /* The running thread, and its innermost frame. The frames below that one precede it in memory, down
  * to one of kind FRAME_ROOT. */
-extern struct thread *running_thread;
-extern struct frame *top_frame;
+extern struct guest_thread *running_thread;
+extern struct guest_frame *top_frame;
 
 /* NULL if Valgrind has no such thread. */
-const struct thread *thread_with_id(ThreadId tid);
+const struct guest_thread *thread_with_id(ThreadId tid);
 
 /* top_frame->is_selected, as 0 or 1, where generated code can load it. */
 extern uint64_t is_in_selected_call;

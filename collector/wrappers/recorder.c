@@ -189,11 +189,11 @@ void recorder_begin(struct call *call, const void *function, struct sample *unfi
 bool recorder_finish(struct call *call, struct sample *samples, size_t count)
 {
     struct recorder *recorder = current_thread ? current_thread->recorder : NULL;
-    const bool owns = recorder && recorder->owner && (!call || recorder->owner == call);
+    const bool owns = recorder && recorder->owner == call;
     if (!owns || !recorder->has_unfinished || !runtime_is_recording()) {
         if (owns)
             recorder_release(recorder);
-        return call && recorder_write(call->function, samples, count);
+        return recorder_write(call->function, samples, count);
     }
     recorder_withdraw(recorder);
     const uint64_t now = !count ? 0 : samples->time ? samples->time : recorder_now();
@@ -201,12 +201,6 @@ bool recorder_finish(struct call *call, struct sample *samples, size_t count)
         count && !runtime_is_paused(now) && append(recorder, samples, count, now);
     recorder_release(recorder);
     return is_written;
-}
-
-const struct sample *recorder_unfinished(void)
-{
-    const struct recorder *recorder = current_thread ? current_thread->recorder : NULL;
-    return recorder && recorder->has_unfinished ? &recorder->unfinished : NULL;
 }
 
 enum { MAX_SIDE_RECORD_SIZE = 3 * MAX_VARINT_SIZE };

@@ -42,9 +42,5 @@ bool recorder_finish(struct call *call, struct sample *samples, size_t count);
 /* Whether a call that began has lost its frame, given that the thread now has one at `here`. */
 bool recorder_is_abandoned(const struct call *call, const void *here);
 
-/* For a module's thread_end hook: the sample of a call that the thread has not returned from, or
- * NULL. recorder_finish then takes NULL for that call. */
-const struct sample *recorder_unfinished(void);
-
 /* `kind` is FIRST_SIDE_BLOCK or the next. This records while paused too. */
 bool recorder_write_side(enum block_kind kind, const struct side_record *record);

@@ -1,18 +1,9 @@
 #include "common/base/eh_frame.h"
 
+#include <dwarf.h>
+
 enum {
-    ENCODING_ADDRESS = 0x00,
-    ENCODING_ULEB = 0x01,
-    ENCODING_U16 = 0x02,
-    ENCODING_U32 = 0x03,
-    ENCODING_U64 = 0x04,
-    ENCODING_SLEB = 0x09,
-    ENCODING_S16 = 0x0a,
-    ENCODING_S32 = 0x0b,
-    ENCODING_S64 = 0x0c,
     ENCODING_SIZE_MASK = 0x0f,
-    ENCODING_FROM_HERE = 0x10,
-    ENCODING_FROM_SECTION = 0x30,
     ENCODING_BASE_MASK = 0x70,
     INDEX_ENTRY_SIZE = 8,
 };
@@ -30,21 +21,21 @@ static uint64_t address_of(const struct cursor *cursor, const struct span *span)
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
 {
     switch (encoding & ENCODING_SIZE_MASK) {
-    case ENCODING_ADDRESS:
-    case ENCODING_U64:
-    case ENCODING_S64:
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
         return cursor_fixed(cursor, 8);
-    case ENCODING_ULEB:
+    case DW_EH_PE_uleb128:
         return cursor_varint(cursor);
-    case ENCODING_SLEB:
+    case DW_EH_PE_sleb128:
         return (uint64_t)cursor_sleb(cursor);
-    case ENCODING_U16:
+    case DW_EH_PE_udata2:
         return cursor_fixed(cursor, 2);
-    case ENCODING_S16:
+    case DW_EH_PE_sdata2:
         return (uint64_t)sign_extend(cursor_fixed(cursor, 2), 16);
-    case ENCODING_U32:
+    case DW_EH_PE_udata4:
         return cursor_fixed(cursor, 4);
-    case ENCODING_S32:
+    case DW_EH_PE_sdata4:
         return (uint64_t)sign_extend(cursor_fixed(cursor, 4), 32);
     default:
         cursor_fail(cursor);
@@ -56,7 +47,7 @@ uint64_t eh_read_pointer(struct cursor *cursor, const struct span *span, uint8_t
 {
     const uint64_t here = address_of(cursor, span);
     const uint64_t value = read_number(cursor, encoding);
-    if ((encoding & ENCODING_BASE_MASK) == ENCODING_FROM_HERE)
+    if ((encoding & ENCODING_BASE_MASK) == DW_EH_PE_pcrel)
         return value ? here + value : 0;
     if (encoding & ENCODING_BASE_MASK)
         cursor_fail(cursor);
@@ -132,7 +123,7 @@ static bool read_description(const struct span *frames, struct cursor entry,
 {
     const uint64_t here = address_of(&entry, frames);
     const uint64_t distance = cursor_fixed(&entry, 4);
-    struct encodings encodings = {ENCODING_ADDRESS, EH_ENCODING_OMITTED, false};
+    struct encodings encodings = {DW_EH_PE_absptr, EH_ENCODING_OMITTED, false};
     *description = (struct frame_description){0};
     if (!distance || !read_common_entry(entry_at(frames, here - distance), &encodings, description))
         return false;
@@ -155,7 +146,7 @@ bool frame_index_init(struct frame_index *index, const struct span *span, uint64
     const uint64_t version = cursor_fixed(&cursor, 1);
     const uint8_t frames_encoding = (uint8_t)cursor_fixed(&cursor, 1);
     const uint8_t count_encoding = (uint8_t)cursor_fixed(&cursor, 1);
-    if (version != 1 || cursor_fixed(&cursor, 1) != (ENCODING_FROM_SECTION | ENCODING_S32))
+    if (version != 1 || cursor_fixed(&cursor, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return false;
     const uint64_t frames_address = eh_read_pointer(&cursor, span, frames_encoding);
     const uint64_t count = read_number(&cursor, count_encoding);

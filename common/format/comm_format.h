@@ -1,4 +1,4 @@
-/* The records of a BLOCK_COMMUNICATION block, which docs/guide/communication.md specifies. Every
+/* The records of a BLOCK_COMMUNICATION block, which stacktally-experiment(5) specifies. Every
  * field is a varint. Each stream numbers its actors and objects, and defines one before its first
  * use. */
 #pragma once

@@ -199,7 +199,6 @@ enum obstacle {
     OBSTACLE_NO_ANSWER,
     OBSTACLE_NO_DESCRIPTORS,
     OBSTACLE_UNREADABLE, /* which rules out both ways */
-    OBSTACLE_KINDS
 };
 
 #define CHECKSUM_SEED UINT32_C(2166136261)

@@ -1,4 +1,4 @@
-/* What the Java module's states, words and facts mean. docs/guide/java.md specifies them, and
+/* What the Java module's states, words and facts mean. stacktally-experiment(5) specifies them, and
  * released values never change meaning. Safe in a signal handler. */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* What the runtime records about a thread in an OpenMP program; docs/guide/openmp.md specifies it.
+/* What the runtime records about a thread in an OpenMP program; stacktally-experiment(5) specifies
+ * it.
  *
  * A sample's words describe the regions that its thread is in, outermost first. Each region has the
  * frames of the thread that began it, as they were then, and REGION_WORDS more. What changes most

@@ -1,4 +1,4 @@
-/* The records of BLOCK_TRACE, which docs/guide/trace.md specifies, and the guesses that their
+/* The records of BLOCK_TRACE, which stacktally-experiment(5) specifies, and the guesses that their
  * writer and their reader make in step. Uses no library, since the Valgrind tool includes it.
  *
  * A trace is a series of operations, cut into pieces of one record each. A shape describes a

@@ -21,7 +21,7 @@ bool is_moved_text(const struct regions *regions, const struct region *added,
                    const struct mapped_files *files, uint32_t pid, struct later_memory *later)
 {
     const struct region *text =
-        is_anonymous_code(added) ? regions_search(regions, added->start) : NULL;
+        is_anonymous_code(added) ? range_map_find(regions->all, added->start) : NULL;
     const struct elf_file *elf = text && text->is_executable && added->end <= text->end
                                      ? mapped_file_elf(files, text->file, pid)
                                      : NULL;

@@ -2,50 +2,31 @@
 
 enum { MOST_SEGMENTS = 8 }; /* mappings of one file that can lie between its code and its data */
 
-static int by_end(const void *a, const void *b, void *unused)
-{
-    (void)unused;
-    const uint64_t x = ((const struct region *)a)->end, y = ((const struct region *)b)->end;
-    return (x > y) - (x < y);
-}
-
 static void free_region(void *element)
 {
     g_free(((struct region *)element)->code);
     g_free(element);
 }
 
-/* The first that ends after `address`, or NULL. */
-static GTreeNode *first_after(const struct regions *regions, uint64_t address)
-{
-    return regions->all ? g_tree_upper_bound(regions->all, &(struct region){.end = address}) : NULL;
-}
-
 static void insert_part(struct regions *regions, const struct region *whole, uint64_t start,
                         uint64_t end)
 {
-    if (start >= end)
-        return;
-    struct region *part = g_memdup2(whole, sizeof *whole);
-    part->start = start;
-    part->end = end;
-    part->offset += start - whole->start;
-    part->code = NULL;
-    regions->all = regions->all ? regions->all : g_tree_new_full(by_end, NULL, free_region, NULL);
-    g_tree_insert(regions->all, part, NULL);
+    regions->all = regions->all ? regions->all : range_map_new(free_region);
+    struct region *part = range_map_put(regions->all, whole, sizeof *whole, start, end);
+    if (part) {
+        part->offset += start - whole->start;
+        part->code = NULL;
+    }
 }
 
 bool regions_add(struct regions *regions, struct region added)
 {
     bool covers_written = false;
-    for (GTreeNode *node; (node = first_after(regions, added.start));) {
-        const struct region covered = *(const struct region *)g_tree_node_key(node);
-        if (covered.start >= added.end)
-            break;
-        covers_written |= covered.is_written;
-        g_tree_remove(regions->all, &covered);
-        insert_part(regions, &covered, covered.start, added.start);
-        insert_part(regions, &covered, added.end, covered.end);
+    for (struct region *covered; (covered = range_map_take(regions->all, added.start, added.end));
+         free_region(covered)) {
+        covers_written |= covered->is_written;
+        insert_part(regions, covered, covered->start, added.start);
+        insert_part(regions, covered, added.end, covered->end);
     }
     insert_part(regions, &added, added.start, added.end);
     *regions = (struct regions){.all = regions->all};
@@ -61,7 +42,7 @@ void regions_clear(struct regions *regions)
 struct regions regions_copy(const struct regions *regions)
 {
     struct regions copy = {0};
-    for (GTreeNode *node = first_after(regions, 0); node; node = g_tree_node_next(node)) {
+    for (GTreeNode *node = range_map_after(regions->all, 0); node; node = g_tree_node_next(node)) {
         struct region region = *(const struct region *)g_tree_node_key(node);
         region.is_written = false;
         insert_part(&copy, &region, region.start, region.end);
@@ -69,18 +50,11 @@ struct regions regions_copy(const struct regions *regions)
     return copy;
 }
 
-struct region *regions_search(const struct regions *regions, uint64_t address)
-{
-    GTreeNode *node = first_after(regions, address);
-    struct region *region = node ? g_tree_node_key(node) : NULL;
-    return region && region->start <= address ? region : NULL;
-}
-
 /* How many lower regions map just the same pages of its file, as code. */
 static unsigned rank_of(const struct regions *regions, const struct region *region)
 {
     unsigned rank = 0;
-    GTreeNode *node = first_after(regions, region->start);
+    GTreeNode *node = range_map_after(regions->all, region->start);
     for (int i = 0; i < MOST_SEGMENTS && (node = g_tree_node_previous(node)); i++) {
         const struct region *other = g_tree_node_key(node);
         rank += other->is_executable && other->file == region->file &&
@@ -98,7 +72,8 @@ static bool is_other_code(const struct region *other, const struct region *regio
 /* The rest of a file is not around a second mapping of its code, as V8 makes one. */
 static void stop_at_other_code(const struct regions *regions, struct region *region)
 {
-    for (GTreeNode *node = first_after(regions, region->low); node; node = g_tree_node_next(node)) {
+    for (GTreeNode *node = range_map_after(regions->all, region->low); node;
+         node = g_tree_node_next(node)) {
         const struct region *other = g_tree_node_key(node);
         if (other->start >= region->high)
             break;
@@ -136,7 +111,7 @@ void region_place(const struct regions *regions, struct region *region,
 struct region *regions_find_owner(struct regions *regions, uint64_t address,
                                   const struct mapped_files *files, uint32_t pid)
 {
-    GTreeNode *node = first_after(regions, address);
+    GTreeNode *node = range_map_after(regions->all, address);
     node = node || !regions->all ? node : g_tree_node_last(regions->all);
     for (int i = 0; i < MOST_SEGMENTS && node && g_tree_node_previous(node); i++)
         node = g_tree_node_previous(node);

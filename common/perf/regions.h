@@ -1,6 +1,7 @@
 /* One address space as perf's mapping records leave it: a later mapping replaces what it covers. */
 #pragma once
 
+#include "common/host/range_map.h"
 #include "common/perf/mapped_file.h"
 
 struct region {
@@ -18,7 +19,7 @@ enum { RECENT_REGIONS_KEPT = 16, REGION_SPACING_BITS = 20 };
 
 /* Zero is an empty one. */
 struct regions {
-    GTree *all; /* a set, by end */
+    GTree *all; /* a range map, or NULL */
     struct region *recent[RECENT_REGIONS_KEPT];
 };
 
@@ -28,15 +29,13 @@ void regions_clear(struct regions *regions);
 
 struct regions regions_copy(const struct regions *regions);
 
-struct region *regions_search(const struct regions *regions, uint64_t address);
-
 /* NULL if nothing is mapped there. */
 static inline struct region *regions_find(struct regions *regions, uint64_t address)
 {
     struct region **recent =
         &regions->recent[(address >> REGION_SPACING_BITS) % RECENT_REGIONS_KEPT];
     if (!*recent || address < (*recent)->start || address >= (*recent)->end)
-        *recent = regions_search(regions, address);
+        *recent = range_map_find(regions->all, address);
     return *recent;
 }
 

@@ -7,14 +7,17 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Returns 0 or an error number. A block is written whole or not at all. */
-static int append_block(int fd, enum block_kind kind, struct cursor records)
+int append_block(int fd, enum block_kind kind, struct cursor records)
 {
     static uint8_t zeros[BLOCK_UNIT];
     const off_t offset = lseek(fd, 0, SEEK_END);
     const size_t filled = sizeof(struct block_header) + cursor_left(&records),
                  size = (filled + BLOCK_UNIT - 1) / BLOCK_UNIT * BLOCK_UNIT;
-    struct block_header header = block_header_for(kind, records, (uint32_t)size, (uint64_t)offset);
+    struct block_header header = {BLOCK_MAGIC, kind, (uint32_t)size,
+                                  (uint32_t)(offset / BLOCK_UNIT), 0};
+    const size_t used = cursor_left(&records);
+    header.commit =
+        (uint64_t)checksum_extend(block_checksum_start(&header), records.at, used) << 32 | used;
     const struct iovec parts[] = {{&header, sizeof header},
                                   {(void *)records.at, cursor_left(&records)},
                                   {zeros, size - filled}};

@@ -11,3 +11,6 @@ struct folder_sink {
 
 /* The strings must outlive it. */
 struct folder_sink folder_sink_for(const char *experiment, const char *run_name);
+
+/* Returns 0 or an error number. A block is written whole or not at all. */
+int append_block(int fd, enum block_kind kind, struct cursor records);

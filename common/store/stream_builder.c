@@ -11,16 +11,6 @@ struct thread_builder {
     struct sample_history history;
 };
 
-struct block_header block_header_for(enum block_kind kind, struct cursor records, uint32_t size,
-                                     uint64_t offset)
-{
-    struct block_header header = {BLOCK_MAGIC, kind, size, (uint32_t)(offset / BLOCK_UNIT), 0};
-    const size_t used = cursor_left(&records);
-    header.commit =
-        (uint64_t)checksum_extend(block_checksum_start(&header), records.at, used) << 32 | used;
-    return header;
-}
-
 void stream_builder_flush(struct stream_builder *stream)
 {
     if (stream->records)

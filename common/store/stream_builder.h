@@ -41,7 +41,3 @@ void thread_builder_forget_stack(struct thread_builder *thread);
 /* Each hands over the samples in hand. */
 void thread_builder_flush(struct thread_builder *thread);
 void thread_builder_finish(struct thread_builder *thread);
-
-/* The header of a block with those records and that much room, at `offset` in its file. */
-struct block_header block_header_for(enum block_kind kind, struct cursor records, uint32_t size,
-                                     uint64_t offset);

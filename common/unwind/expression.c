@@ -1,49 +1,6 @@
 #include "common/unwind/expression.h"
 
 enum {
-    OP_CONST1U = 0x08,
-    OP_CONST8S = 0x0f,
-    OP_CONSTU = 0x10,
-    OP_CONSTS = 0x11,
-    OP_DUP = 0x12,
-    OP_DROP = 0x13,
-    OP_OVER = 0x14,
-    OP_PICK = 0x15,
-    OP_SWAP = 0x16,
-    OP_ROT = 0x17,
-    OP_ABS = 0x19,
-    OP_AND = 0x1a,
-    OP_DIV = 0x1b,
-    OP_MINUS = 0x1c,
-    OP_MOD = 0x1d,
-    OP_MUL = 0x1e,
-    OP_NEG = 0x1f,
-    OP_NOT = 0x20,
-    OP_OR = 0x21,
-    OP_PLUS = 0x22,
-    OP_PLUS_UCONST = 0x23,
-    OP_SHL = 0x24,
-    OP_SHR = 0x25,
-    OP_SHRA = 0x26,
-    OP_XOR = 0x27,
-    OP_BRA = 0x28,
-    OP_EQ = 0x29,
-    OP_GE = 0x2a,
-    OP_GT = 0x2b,
-    OP_LE = 0x2c,
-    OP_LT = 0x2d,
-    OP_NE = 0x2e,
-    OP_SKIP = 0x2f,
-    OP_LIT0 = 0x30,
-    OP_LIT31 = 0x4f,
-    OP_REG0 = 0x50,
-    OP_REG31 = 0x6f,
-    OP_BREG31 = 0x8f,
-    OP_REGX = 0x90,
-    OP_BREGX = 0x92,
-    OP_DEREF_SIZE = 0x94,
-    OP_NOP = 0x96,
-
     MAX_VALUES = 32,
     MAX_OPERATIONS = 4096, /* an expression can loop */
 };
@@ -115,9 +72,9 @@ static uint64_t register_plus_offset(struct evaluation *run, uint64_t number)
 /* The operations come in pairs, unsigned and signed, for 1, 2, 4 and 8 bytes. */
 static uint64_t fixed_constant(struct evaluation *run, uint32_t operation)
 {
-    const uint32_t size = 1U << (operation - OP_CONST1U) / 2;
+    const uint32_t size = 1U << (operation - DW_OP_const1u) / 2;
     const uint64_t value = cursor_fixed(&run->code, size);
-    return (operation - OP_CONST1U) % 2 ? (uint64_t)sign_extend(value, 8 * size) : value;
+    return (operation - DW_OP_const1u) % 2 ? (uint64_t)sign_extend(value, 8 * size) : value;
 }
 
 static uint64_t load(struct evaluation *run, uint64_t size)
@@ -146,39 +103,39 @@ static uint64_t combine(struct evaluation *run, uint32_t operation)
 {
     const uint64_t b = pop(run), a = pop(run);
     switch (operation) {
-    case OP_AND:
+    case DW_OP_and:
         return a & b;
-    case OP_OR:
+    case DW_OP_or:
         return a | b;
-    case OP_XOR:
+    case DW_OP_xor:
         return a ^ b;
-    case OP_PLUS:
+    case DW_OP_plus:
         return a + b;
-    case OP_MINUS:
+    case DW_OP_minus:
         return a - b;
-    case OP_MUL:
+    case DW_OP_mul:
         return a * b;
-    case OP_DIV: /* the least number over -1 would trap */
+    case DW_OP_div: /* the least number over -1 would trap */
         return b == UINT64_MAX ? 0 - a : b ? (uint64_t)((int64_t)a / (int64_t)b) : fail(run);
-    case OP_MOD:
+    case DW_OP_mod:
         return b ? a % b : fail(run);
-    case OP_SHL:
+    case DW_OP_shl:
         return b < 64 ? a << b : 0;
-    case OP_SHR:
+    case DW_OP_shr:
         return b < 64 ? a >> b : 0;
-    case OP_SHRA:
+    case DW_OP_shra:
         return (uint64_t)((int64_t)a >> (b < 64 ? b : 63));
-    case OP_EQ:
+    case DW_OP_eq:
         return a == b;
-    case OP_NE:
+    case DW_OP_ne:
         return a != b;
-    case OP_GE:
+    case DW_OP_ge:
         return (int64_t)a >= (int64_t)b;
-    case OP_GT:
+    case DW_OP_gt:
         return (int64_t)a > (int64_t)b;
-    case OP_LE:
+    case DW_OP_le:
         return (int64_t)a <= (int64_t)b;
-    case OP_LT:
+    case DW_OP_lt:
         return (int64_t)a < (int64_t)b;
     default:
         return fail(run);
@@ -189,39 +146,39 @@ static uint64_t combine(struct evaluation *run, uint32_t operation)
 static uint64_t compute(struct evaluation *run, uint32_t operation)
 {
     switch (operation) {
-    case OP_LIT0 ... OP_LIT31:
-        return operation - OP_LIT0;
-    case OP_CONST1U ... OP_CONST8S:
+    case DW_OP_lit0 ... DW_OP_lit31:
+        return operation - DW_OP_lit0;
+    case DW_OP_const1u ... DW_OP_const8s:
         return fixed_constant(run, operation);
-    case OP_CONSTU:
+    case DW_OP_constu:
         return cursor_varint(&run->code);
-    case OP_CONSTS:
+    case DW_OP_consts:
         return (uint64_t)cursor_sleb(&run->code);
-    case OP_REG0 ... OP_REG31: /* DWARF forbids these here, but libgcc takes them */
-        return register_value(run, operation - OP_REG0);
-    case OP_REGX:
+    case DW_OP_reg0 ... DW_OP_reg31: /* DWARF forbids these here, but libgcc takes them */
+        return register_value(run, operation - DW_OP_reg0);
+    case DW_OP_regx:
         return register_value(run, cursor_varint(&run->code));
-    case OP_BREG0 ... OP_BREG31:
-        return register_plus_offset(run, operation - OP_BREG0);
-    case OP_BREGX:
+    case DW_OP_breg0 ... DW_OP_breg31:
+        return register_plus_offset(run, operation - DW_OP_breg0);
+    case DW_OP_bregx:
         return register_plus_offset(run, cursor_varint(&run->code));
-    case OP_DUP:
+    case DW_OP_dup:
         return peek(run, 0);
-    case OP_OVER:
+    case DW_OP_over:
         return peek(run, 1);
-    case OP_PICK:
+    case DW_OP_pick:
         return peek(run, cursor_fixed(&run->code, 1));
-    case OP_DEREF:
+    case DW_OP_deref:
         return load(run, sizeof(uint64_t));
-    case OP_DEREF_SIZE:
+    case DW_OP_deref_size:
         return load(run, cursor_fixed(&run->code, 1));
-    case OP_ABS:
+    case DW_OP_abs:
         return (int64_t)peek(run, 0) < 0 ? 0 - pop(run) : pop(run);
-    case OP_NEG:
+    case DW_OP_neg:
         return 0 - pop(run);
-    case OP_NOT:
+    case DW_OP_not:
         return ~pop(run);
-    case OP_PLUS_UCONST:
+    case DW_OP_plus_uconst:
         return pop(run) + cursor_varint(&run->code);
     default:
         return combine(run, operation);
@@ -240,13 +197,13 @@ bool expression_evaluate(struct cursor expression, const uint64_t *first,
         const uint32_t operation = *run.code.at++;
         if (done == MAX_OPERATIONS)
             return false;
-        if (operation == OP_SKIP || operation == OP_BRA)
-            branch(&run, operation == OP_SKIP || pop(&run));
-        else if (operation == OP_SWAP || operation == OP_ROT)
-            sink(&run, operation == OP_SWAP ? 1 : 2);
-        else if (operation == OP_DROP)
+        if (operation == DW_OP_skip || operation == DW_OP_bra)
+            branch(&run, operation == DW_OP_skip || pop(&run));
+        else if (operation == DW_OP_swap || operation == DW_OP_rot)
+            sink(&run, operation == DW_OP_swap ? 1 : 2);
+        else if (operation == DW_OP_drop)
             pop(&run);
-        else if (operation != OP_NOP)
+        else if (operation != DW_OP_nop)
             push(&run, compute(&run, operation));
     }
     *result = pop(&run);

@@ -4,7 +4,7 @@
 #include "common/unwind/registers.h"
 #include "common/unwind/target.h"
 
-enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
+#include <dwarf.h>
 
 /* The stack starts with *first on it, or empty if that is NULL. False if the expression is unsound,
  * runs too long, or needs a register or memory that is not to be had. */

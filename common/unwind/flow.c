@@ -51,7 +51,7 @@ static uint32_t share_state(struct flow_search *search, const struct state *stat
     return unused;
 }
 
-static void queue(struct flow_search *search, struct path path, const struct state *state,
+static void queue(struct flow_search *search, struct flow_path path, const struct state *state,
                   uint64_t address, uint32_t more_doubt)
 {
     uint32_t key;
@@ -67,13 +67,13 @@ static void queue(struct flow_search *search, struct path path, const struct sta
     }
 }
 
-static struct path take_least_doubtful(struct flow_search *search)
+static struct flow_path take_least_doubtful(struct flow_search *search)
 {
     uint32_t least = 0;
     for (uint32_t i = 1; i < search->pending_count; i++)
         if (search->pending[i].doubt <= search->pending[least].doubt)
             least = i;
-    const struct path path = search->pending[least];
+    const struct flow_path path = search->pending[least];
     search->pending[least] = search->pending[--search->pending_count];
     search->state_users[path.state]--;
     return path;
@@ -99,7 +99,8 @@ static int32_t stack_rise(const struct state *state, int32_t otherwise)
 
 /* The ABI aligns the stack at every call, and a function that calls has a frame. A path that
  * breaks either has run past a call that never returns, into other code. */
-static uint32_t frame_doubt(const struct path *path, const struct state *state, bool is_returning)
+static uint32_t frame_doubt(const struct flow_path *path, const struct state *state,
+                            bool is_returning)
 {
     const struct value sp = state->reg[REGISTER_SP];
     if (!path->has_called || sp.symbol != path->sp_at_call.symbol)
@@ -109,7 +110,7 @@ static uint32_t frame_doubt(const struct path *path, const struct state *state, 
     return rise % 16 || (is_returning && rise <= 0) ? DOUBT_UNTRUSTED : 0;
 }
 
-static void reach_return(struct flow_search *search, const struct path *path,
+static void reach_return(struct flow_search *search, const struct flow_path *path,
                          const struct state *state, uint32_t more_doubt)
 {
     if (is_from_entry(search)) {
@@ -156,7 +157,7 @@ static bool is_ready_to_call(const struct state *state)
 }
 
 /* Of several calls, the one with the fewest arguments on the stack shows the body best. */
-static void note_body(struct flow_search *search, const struct path *path,
+static void note_body(struct flow_search *search, const struct flow_path *path,
                       const struct state *state, uint32_t source)
 {
     const bool is_better =
@@ -169,7 +170,7 @@ static void note_body(struct flow_search *search, const struct path *path,
 }
 
 /* `callee` is 0 if unknown. */
-static void pass_call(struct flow_search *search, struct path path, const struct state *state,
+static void pass_call(struct flow_search *search, struct flow_path path, const struct state *state,
                       uint64_t callee, uint64_t next)
 {
     const bool is_odd = is_from_entry(search) && !is_ready_to_call(state);
@@ -200,7 +201,7 @@ static void pass_call(struct flow_search *search, struct path path, const struct
     queue(search, path, state, next, 0);
 }
 
-static void pass_indirect_jump(struct flow_search *search, const struct path *path,
+static void pass_indirect_jump(struct flow_search *search, const struct flow_path *path,
                                const struct state *state, const struct effect *jump, uint64_t next)
 {
     if (is_from_entry(search)) {
@@ -216,7 +217,7 @@ static void pass_indirect_jump(struct flow_search *search, const struct path *pa
     }
 }
 
-static void pass_jump(struct flow_search *search, const struct path *path,
+static void pass_jump(struct flow_search *search, const struct flow_path *path,
                       const struct state *state, uint64_t target, uint64_t next)
 {
     /* Cold parts of unrelated functions lie side by side, and many end in calls that never return.
@@ -241,7 +242,7 @@ static bool presumes_frame(const struct state *state, const struct effect *effec
 }
 
 /* Follows one basic block, and queues its successors. */
-static void follow(struct flow_search *search, struct path path)
+static void follow(struct flow_search *search, struct flow_path path)
 {
     struct state state = search->states[path.state];
     struct effect effect = {.flow = FLOW_NEXT};
@@ -288,7 +289,7 @@ static void follow(struct flow_search *search, struct path path)
 static void run(struct flow_search *search, uint32_t most_doubt)
 {
     while (search->pending_count && search->budget && !search->is_refuted) {
-        const struct path path = take_least_doubtful(search);
+        const struct flow_path path = take_least_doubtful(search);
         /* An entry is believed once it has led to a return, or nothing is left to refute it. */
         const bool may_refute =
             is_from_entry(search) && !search->has_returned && path.doubt < DOUBT_UNSEEN_JUMP;
@@ -321,9 +322,9 @@ static void search_returns(struct flow_search *search, uint64_t pc, bool is_retu
     search->checks_callees = checks_callees;
     if (is_return_address) {
         state_apply(&state, &search->symbols, &(struct effect){.flow = FLOW_CALL});
-        pass_call(search, (struct path){0}, &state, direct_callee(search->code, pc), pc);
+        pass_call(search, (struct flow_path){0}, &state, direct_callee(search->code, pc), pc);
     } else {
-        queue(search, (struct path){0}, &state, pc, 0);
+        queue(search, (struct flow_path){0}, &state, pc, 0);
     }
     run(search, most_doubt);
 }
@@ -345,7 +346,7 @@ bool flow_from_entry(struct flow_search *search, uint64_t entry, uint64_t pc,
 {
     struct state state;
     begin(search, &state, pc, is_return_address);
-    queue(search, (struct path){0}, &state, entry, 0);
+    queue(search, (struct flow_path){0}, &state, entry, 0);
     run(search, DOUBT_UNTRUSTED - 1);
     return !search->is_refuted;
 }
@@ -378,7 +379,7 @@ void flow_assume_block(struct flow_search *search, uint64_t address)
     __builtin_memset(search->state_users, 0, sizeof search->state_users);
     search->pending_count = 0;
     const bool has_frame = stack_rise(&search->body, -1) != 0;
-    queue(search, (struct path){0}, &search->body, start,
+    queue(search, (struct flow_path){0}, &search->body, start,
           DOUBT_UNSEEN_JUMP + (has_frame ? 0 : DOUBT_SUSPECT));
     run(search, DOUBT_UNTRUSTED - 1);
 }

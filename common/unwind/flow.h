@@ -23,7 +23,7 @@ struct finding {
     uint32_t doubt;
 };
 
-struct path {
+struct flow_path {
     uint64_t address;
     uint32_t doubt;
     uint16_t state;
@@ -40,7 +40,7 @@ struct flow_search {
     struct symbols symbols;
     struct state states[MAX_STATES];
     uint32_t state_users[MAX_STATES];
-    struct path pending[MAX_PENDING];
+    struct flow_path pending[MAX_PENDING];
     uint32_t visited[VISITED_SIZE];
     uint32_t pending_count, visited_count;
     bool checks_callees;

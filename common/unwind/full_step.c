@@ -4,7 +4,7 @@
 #include "common/unwind/table_row.h"
 
 /* `cfa` is NULL while the frame address itself is being found. */
-static bool evaluate(const struct cell *cell, const uint64_t *cfa, struct walk_target *target,
+static bool evaluate(const struct cfi_cell *cell, const uint64_t *cfa, struct walk_target *target,
                      const struct registers *registers, uint64_t *value)
 {
     if (cell->mode == CELL_UNDEFINED || cell->mode == CELL_UNTRACKED)
@@ -23,7 +23,7 @@ static bool evaluate(const struct cell *cell, const uint64_t *cfa, struct walk_t
 }
 
 /* Tables go on naming a register's slot after an epilogue has popped it, and a copy lacks that. */
-static bool is_popped(const struct cell *cell, uint64_t cfa, const struct registers *registers)
+static bool is_popped(const struct cfi_cell *cell, uint64_t cfa, const struct registers *registers)
 {
     return cell->mode == CELL_MEMORY && cell->base == BASE_CFA && cell->offset < 0 &&
            registers->value[REGISTER_SP] - (cfa + (uint64_t)cell->offset) - 1 <
@@ -34,7 +34,7 @@ bool full_step(struct walk_target *target, const struct code_object *object, uin
                struct registers *registers)
 {
     struct frame_description description;
-    struct row row;
+    struct cfi_row row;
     struct registers caller = {0};
     uint64_t cfa;
     if (!eh_frame_find(&object->index, &object->frames, lookup, &description) ||
@@ -43,10 +43,10 @@ bool full_step(struct walk_target *target, const struct code_object *object, uin
         !evaluate(&row.cell[COLUMN_RETURN], &cfa, target, registers, &caller.pc))
         return false;
     if (row.cell[REGISTER_SP].mode == CELL_UNDEFINED)
-        row.cell[REGISTER_SP] = (struct cell){.mode = CELL_VALUE, .base = BASE_CFA};
+        row.cell[REGISTER_SP] = (struct cfi_cell){.mode = CELL_VALUE, .base = BASE_CFA};
     for (uint32_t number = 0; number < REGISTER_COUNT; number++) {
         if (target->is_copy && is_popped(&row.cell[number], cfa, registers))
-            row.cell[number] = (struct cell){.mode = CELL_VALUE, .base = (uint8_t)number};
+            row.cell[number] = (struct cfi_cell){.mode = CELL_VALUE, .base = (uint8_t)number};
         if (evaluate(&row.cell[number], &cfa, target, registers, &caller.value[number]))
             caller.known |= REGISTER_BIT(number);
     }

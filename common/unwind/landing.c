@@ -28,7 +28,7 @@ bool may_be_landing(const struct frame_description *function, const struct span 
 {
     /* The first two registers carry the exception. Hardly any other function saves them. The
      * row before `pc` serves for a return address too. */
-    struct row row;
+    struct cfi_row row;
     if (function->end - function->start > LARGEST_FUNCTION || !table_row(function, pc - 1, &row) ||
         row.cell[0].mode != CELL_MEMORY || row.cell[1].mode != CELL_MEMORY)
         return false;

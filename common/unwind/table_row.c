@@ -1,44 +1,16 @@
 #include "common/unwind/table_row.h"
 
-enum {
-    CFA_NOP = 0x00,
-    CFA_ADVANCE_1 = 0x02,
-    CFA_ADVANCE_2 = 0x03,
-    CFA_ADVANCE_4 = 0x04,
-    CFA_OFFSET_EXTENDED = 0x05,
-    CFA_RESTORE_EXTENDED = 0x06,
-    CFA_UNDEFINED = 0x07,
-    CFA_SAME_VALUE = 0x08,
-    CFA_REGISTER = 0x09,
-    CFA_REMEMBER_STATE = 0x0a,
-    CFA_RESTORE_STATE = 0x0b,
-    CFA_DEFINE = 0x0c,
-    CFA_DEFINE_REGISTER = 0x0d,
-    CFA_DEFINE_OFFSET = 0x0e,
-    CFA_DEFINE_EXPRESSION = 0x0f,
-    CFA_EXPRESSION = 0x10,
-    CFA_OFFSET_SIGNED = 0x11,
-    CFA_DEFINE_SIGNED = 0x12,
-    CFA_DEFINE_OFFSET_SIGNED = 0x13,
-    CFA_VALUE_OFFSET = 0x14,
-    CFA_VALUE_OFFSET_SIGNED = 0x15,
-    CFA_VALUE_EXPRESSION = 0x16,
-    CFA_NEGATE_RA_STATE = 0x2d,
-    CFA_ARGS_SIZE = 0x2e,
-    CFA_OFFSET_NEGATED = 0x2f,
-    /* These three carry an operand in their low six bits. */
-    CFA_ADVANCE = 0x40,
-    CFA_OFFSET = 0x80,
-    CFA_RESTORE = 0xc0,
+#include <dwarf.h>
 
+enum {
     /* In one run. The largest functions that compilers write take some thousands. */
     MAX_OPERATIONS = 1 << 20,
 };
 
 struct machine {
     const struct frame_description *description;
-    struct row *row;
-    const struct row *initial;
+    struct cfi_row *row;
+    const struct cfi_row *initial;
     uint64_t pc;
     uint32_t operations;
 };
@@ -50,11 +22,11 @@ static uint64_t column_of(const struct machine *machine, uint64_t number)
     return number < REGISTER_COUNT ? number : COLUMN_IGNORED;
 }
 
-static struct cell register_cell(uint64_t number, int64_t offset)
+static struct cfi_cell register_cell(uint64_t number, int64_t offset)
 {
-    return (struct cell){.mode = number < REGISTER_COUNT ? CELL_VALUE : CELL_UNTRACKED,
-                         .base = (uint8_t)number,
-                         .offset = offset};
+    return (struct cfi_cell){.mode = number < REGISTER_COUNT ? CELL_VALUE : CELL_UNTRACKED,
+                             .base = (uint8_t)number,
+                             .offset = offset};
 }
 
 static int64_t scaled(const struct machine *machine, uint64_t factored)
@@ -62,13 +34,14 @@ static int64_t scaled(const struct machine *machine, uint64_t factored)
     return (int64_t)(factored * (uint64_t)machine->description->data_factor);
 }
 
-static struct cell frame_cell(const struct machine *machine, uint8_t mode, uint64_t factored_offset)
+static struct cfi_cell frame_cell(const struct machine *machine, uint8_t mode,
+                                  uint64_t factored_offset)
 {
-    return (struct cell){
+    return (struct cfi_cell){
         .mode = mode, .base = BASE_CFA, .offset = scaled(machine, factored_offset)};
 }
 
-static void set_expression(struct cell *cell, uint8_t mode, struct cursor *program)
+static void set_expression(struct cfi_cell *cell, uint8_t mode, struct cursor *program)
 {
     const struct cursor expression = cursor_string(program);
     cell->mode = mode;
@@ -80,48 +53,48 @@ static bool run_register_operation(struct machine *machine, uint8_t operation, u
                                    struct cursor *program)
 {
     const uint64_t column = column_of(machine, number);
-    struct cell *cell = &machine->row->cell[column];
+    struct cfi_cell *cell = &machine->row->cell[column];
     switch (operation) {
-    case CFA_OFFSET_EXTENDED:
+    case DW_CFA_offset_extended:
         *cell = frame_cell(machine, CELL_MEMORY, cursor_varint(program));
         return true;
-    case CFA_OFFSET_SIGNED:
+    case DW_CFA_offset_extended_sf:
         *cell = frame_cell(machine, CELL_MEMORY, (uint64_t)cursor_sleb(program));
         return true;
-    case CFA_OFFSET_NEGATED:
+    case DW_CFA_GNU_negative_offset_extended:
         *cell = frame_cell(machine, CELL_MEMORY, 0 - cursor_varint(program));
         return true;
-    case CFA_VALUE_OFFSET:
+    case DW_CFA_val_offset:
         *cell = frame_cell(machine, CELL_VALUE, cursor_varint(program));
         return true;
-    case CFA_VALUE_OFFSET_SIGNED:
+    case DW_CFA_val_offset_sf:
         *cell = frame_cell(machine, CELL_VALUE, (uint64_t)cursor_sleb(program));
         return true;
-    case CFA_RESTORE_EXTENDED:
+    case DW_CFA_restore_extended:
         *cell = machine->initial->cell[column];
         return true;
-    case CFA_UNDEFINED:
+    case DW_CFA_undefined:
         cell->mode = CELL_UNDEFINED;
         return true;
-    case CFA_SAME_VALUE:
+    case DW_CFA_same_value:
         *cell = register_cell(number, 0);
         return true;
-    case CFA_REGISTER:
+    case DW_CFA_register:
         *cell = register_cell(cursor_varint(program), 0);
         return true;
-    case CFA_EXPRESSION:
+    case DW_CFA_expression:
         set_expression(cell, CELL_COMPUTED_MEMORY, program);
         return true;
-    case CFA_VALUE_EXPRESSION:
+    case DW_CFA_val_expression:
         set_expression(cell, CELL_COMPUTED_VALUE, program);
         return true;
-    case CFA_DEFINE:
+    case DW_CFA_def_cfa:
         machine->row->cfa = register_cell(number, (int64_t)cursor_varint(program));
         return true;
-    case CFA_DEFINE_SIGNED:
+    case DW_CFA_def_cfa_sf:
         machine->row->cfa = register_cell(number, scaled(machine, (uint64_t)cursor_sleb(program)));
         return true;
-    case CFA_DEFINE_REGISTER:
+    case DW_CFA_def_cfa_register:
         machine->row->cfa = register_cell(number, machine->row->cfa.offset);
         return true;
     default:
@@ -141,37 +114,46 @@ static bool run_operation(struct machine *machine, struct cursor *program)
         return false;
     const uint8_t operation = *program->at++;
     const uint8_t operand = operation & 0x3f;
-    switch (operation < CFA_ADVANCE ? operation : operation - operand) {
-    case CFA_ADVANCE:
+    switch (operation < DW_CFA_advance_loc ? operation : operation - operand) {
+    case DW_CFA_advance_loc:
         return advance(machine, operand);
-    case CFA_OFFSET:
-        return run_register_operation(machine, CFA_OFFSET_EXTENDED, operand, program);
-    case CFA_RESTORE:
-        return run_register_operation(machine, CFA_RESTORE_EXTENDED, operand, program);
-    case CFA_ADVANCE_1:
+    case DW_CFA_offset:
+        return run_register_operation(machine, DW_CFA_offset_extended, operand, program);
+    case DW_CFA_restore:
+        return run_register_operation(machine, DW_CFA_restore_extended, operand, program);
+    case DW_CFA_advance_loc1:
         return advance(machine, cursor_fixed(program, 1));
-    case CFA_ADVANCE_2:
+    case DW_CFA_advance_loc2:
         return advance(machine, cursor_fixed(program, 2));
-    case CFA_ADVANCE_4:
+    case DW_CFA_advance_loc4:
         return advance(machine, cursor_fixed(program, 4));
-    case CFA_REMEMBER_STATE: /* see skip_if_restored */
+    case DW_CFA_remember_state: /* see skip_if_restored */
         return true;
-    case CFA_RESTORE_STATE: /* with nothing remembered */
+    case DW_CFA_restore_state: /* with nothing remembered */
         return false;
-    case CFA_DEFINE_OFFSET:
+    case DW_CFA_def_cfa_offset:
         machine->row->cfa.offset = (int64_t)cursor_varint(program);
         return true;
-    case CFA_DEFINE_OFFSET_SIGNED:
+    case DW_CFA_def_cfa_offset_sf:
         machine->row->cfa.offset = scaled(machine, (uint64_t)cursor_sleb(program));
         return true;
-    case CFA_DEFINE_EXPRESSION: /* the offset stays, for a later change of register alone */
+    case DW_CFA_def_cfa_expression: /* the offset stays, for a later change of register alone */
         set_expression(&machine->row->cfa, CELL_COMPUTED_VALUE, program);
         return true;
-    case CFA_ARGS_SIZE:
+    case DW_CFA_GNU_args_size:
         cursor_varint(program);
         return true;
-    case CFA_NOP:
-    case CFA_NEGATE_RA_STATE: /* every return address is stripped of its signature anyway */
+    case DW_CFA_nop:
+    case DW_CFA_GNU_window_save: /* on aarch64, it says that the return address is signed */ /* every
+                                                                                                return
+                                                                                                address
+                                                                                                is
+                                                                                                stripped
+                                                                                                of
+                                                                                                its
+                                                                                                signature
+                                                                                                anyway
+                                                                                              */
         return true;
     default:
         return run_register_operation(machine, operation, cursor_varint(program), program);
@@ -182,13 +164,13 @@ static bool run_operation(struct machine *machine, struct cursor *program)
  * need be stored, however deep they nest: a stretch that ends by `pc` is passed over. */
 static void skip_if_restored(struct machine *machine, struct cursor *program, uint64_t pc)
 {
-    struct row discarded = *machine->row;
+    struct cfi_row discarded = *machine->row;
     struct machine ahead = *machine;
     ahead.row = &discarded;
     struct cursor rest = *program;
     for (uint32_t depth = 1; cursor_left(&rest) && ahead.pc <= pc;) {
-        depth += *rest.at == CFA_REMEMBER_STATE;
-        if (*rest.at != CFA_RESTORE_STATE) {
+        depth += *rest.at == DW_CFA_remember_state;
+        if (*rest.at != DW_CFA_restore_state) {
             if (!run_operation(&ahead, &rest))
                 break;
             continue;
@@ -206,7 +188,7 @@ static void skip_if_restored(struct machine *machine, struct cursor *program, ui
 static bool run(struct machine *machine, struct cursor program, uint64_t pc)
 {
     while (cursor_left(&program) && machine->pc <= pc) {
-        const bool remembers = *program.at == CFA_REMEMBER_STATE;
+        const bool remembers = *program.at == DW_CFA_remember_state;
         if (!run_operation(machine, &program))
             return false;
         if (remembers)
@@ -215,9 +197,9 @@ static bool run(struct machine *machine, struct cursor program, uint64_t pc)
     return !program.failed;
 }
 
-bool table_row(const struct frame_description *description, uint64_t pc, struct row *row)
+bool table_row(const struct frame_description *description, uint64_t pc, struct cfi_row *row)
 {
-    struct row initial = {.cfa.mode = CELL_UNTRACKED};
+    struct cfi_row initial = {.cfa.mode = CELL_UNTRACKED};
     for (uint32_t number = 0; number < REGISTER_COUNT; number++)
         if (number != REGISTER_SP && number != description->return_column)
             initial.cell[number] = register_cell(number, 0);

@@ -17,7 +17,7 @@ enum cell_mode {
 };
 
 /* Like a location, but with room for what a rule cannot hold. */
-struct cell {
+struct cfi_cell {
     uint8_t mode;
     uint8_t base; /* a register or BASE_CFA */
     uint32_t expression_size;
@@ -25,14 +25,14 @@ struct cell {
     int64_t offset;
 };
 
-struct row {
-    struct cell cfa, cell[COLUMNS];
+struct cfi_row {
+    struct cfi_cell cfa, cell[COLUMNS];
 };
 
 /* The row in force at `pc`, which `description` covers. False if the program cannot be read. */
-bool table_row(const struct frame_description *description, uint64_t pc, struct row *row);
+bool table_row(const struct frame_description *description, uint64_t pc, struct cfi_row *row);
 
-static inline struct cursor cell_expression(const struct cell *cell)
+static inline struct cursor cell_expression(const struct cfi_cell *cell)
 {
     return cursor_over(cell->expression, cell->expression_size);
 }

@@ -4,13 +4,13 @@
 #include "common/unwind/table_row.h"
 
 /* Understands "register + offset", loaded at most once: what gcc emits around a realigned stack. */
-static struct location expression_location(const struct cell *cell)
+static struct location expression_location(const struct cfi_cell *cell)
 {
     struct cursor expression = cell_expression(cell);
-    const uint64_t number = cursor_fixed(&expression, 1) - OP_BREG0;
+    const uint64_t number = cursor_fixed(&expression, 1) - DW_OP_breg0;
     const int64_t offset = cursor_sleb(&expression);
     bool is_address = cell->mode == CELL_COMPUTED_MEMORY;
-    if (!is_address && cursor_left(&expression) == 1 && *expression.at == OP_DEREF) {
+    if (!is_address && cursor_left(&expression) == 1 && *expression.at == DW_OP_deref) {
         expression.at++;
         is_address = true;
     }
@@ -20,7 +20,7 @@ static struct location expression_location(const struct cell *cell)
 }
 
 /* `location` is unknown to begin with. False if the cell does not fit in it. */
-static bool narrow(const struct cell *cell, struct location *location)
+static bool narrow(const struct cfi_cell *cell, struct location *location)
 {
     if (cell->mode == CELL_VALUE || cell->mode == CELL_MEMORY)
         *location = location_at(cell->mode == CELL_VALUE ? LOCATION_VALUE : LOCATION_MEMORY,
@@ -32,10 +32,10 @@ static bool narrow(const struct cell *cell, struct location *location)
 
 struct rule table_rule(const struct frame_description *description, uint64_t pc)
 {
-    struct row row;
+    struct cfi_row row;
     if (!table_row(description, pc, &row))
         return (struct rule){.kind = RULE_COMPLEX};
-    const struct cell *cell = row.cell;
+    const struct cfi_cell *cell = row.cell;
     if (cell[COLUMN_RETURN].mode == CELL_UNDEFINED)
         return (struct rule){.kind = RULE_OUTERMOST};
     struct rule rule = {.kind = RULE_TABLE};

@@ -1,5 +1,5 @@
 /* The shadow memory of --comm, against a plain array. */
-#include "collector/tracer/comm_shadow.c" // NOLINT(bugprone-suspicious-include): it is in no archive
+#include "collector/tracer/communication/shadow.c" // NOLINT(bugprone-suspicious-include): it is in no archive
 
 #include <glib.h>
 #include <setjmp.h>

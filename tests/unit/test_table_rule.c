@@ -25,7 +25,7 @@ static bool read_made_up(struct walk_target *target, uint64_t address, void *out
 static bool moves_stack(const struct code_object *library, uint64_t pc)
 {
     struct frame_description function;
-    struct row row;
+    struct cfi_row row;
     return eh_frame_find(&library->index, &library->frames, pc, &function) &&
            table_row(&function, pc, &row) && row.cell[REGISTER_SP].mode != CELL_UNDEFINED;
 }

@@ -1,4 +1,4 @@
-/* The trace's decoder, on pieces that are spelt out byte by byte from docs/guide/trace.md. */
+/* The trace's decoder, on pieces that are spelt out byte by byte from stacktally-experiment(5). */
 #include "analyzer/features/trace/decoder.h"
 #include "common/code/branch_flags.h"
 

@@ -5,15 +5,12 @@
 void call_stack_of(const struct tree *tree, const struct view *view, uint32_t node,
                    GPtrArray *frames)
 {
-    g_ptr_array_set_size(frames, 0);
-    for (; node != TREE_ROOT; node = tree_node(tree, node).parent) {
-        const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
-        /* What is inlined at the allocator's first instruction is of no interest. */
-        for (uint32_t i = frames->len ? shown.count : MIN(shown.count, 1); i--;)
-            g_ptr_array_add(frames, (void *)view_frame(view, shown.first + i));
-    }
-    if (!frames->len)
-        g_ptr_array_add(frames, (void *)view_frame(view, SITE_TOTAL));
+    view_stack(view, tree, node, frames);
+    /* What is inlined at the allocator's first instruction is of no interest. */
+    while (node != TREE_ROOT && !view->of_site[tree_node(tree, node).site].count)
+        node = tree_node(tree, node).parent;
+    if (node != TREE_ROOT)
+        g_ptr_array_remove_range(frames, 0, view->of_site[tree_node(tree, node).site].count - 1);
 }
 
 guint call_stack_site(const GPtrArray *frames)

@@ -75,7 +75,7 @@ static void settle(GHashTable *fates, const struct image *image, const struct le
 static uint64_t add_image(struct heap_fates *result, const struct image *image)
 {
     g_autoptr(GHashTable) blocks = g_hash_table_new_full(hash_address, g_int64_equal, g_free, NULL);
-    g_autoptr(GTree) mappings = extents_new();
+    g_autoptr(GTree) mappings = range_map_new(g_free);
     g_autoptr(GArray) ended = g_array_new(false, false, sizeof(struct piece));
     struct ledger ledger = {.blocks = blocks, .mappings = mappings, .ended_since_peak = ended};
     result->damaged_blocks += heap_replay(image, false, take_event, &ledger);

@@ -35,8 +35,8 @@ struct matching {
 
 static void match_access(struct matching *matching, const struct heap_event *event)
 {
-    const struct extent *extent = extents_find(matching->blocks, event->address);
-    extent = extent ? extent : extents_find(matching->mappings, event->address);
+    const struct extent *extent = range_map_find(matching->blocks, event->address);
+    extent = extent ? extent : range_map_find(matching->mappings, event->address);
     if (!extent)
         return;
     const struct heap_owners *owners = matching->owners;
@@ -55,7 +55,7 @@ static void take_event(const struct heap_event *event, void *context)
     if (event->kind == EVENT_ACCESSED) {
         match_access(matching, event);
     } else if (event->kind == EVENT_FREED) {
-        const struct extent *block = extents_find(matching->blocks, event->address);
+        const struct extent *block = range_map_find(matching->blocks, event->address);
         if (block)
             extents_remove(matching->blocks, block->start, block->end, NULL, NULL);
     } else {
@@ -121,7 +121,7 @@ static void *begin(const struct catalog *catalog, const struct load_options *opt
                                    g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                    g_string_chunk_new(4096), false};
     for (guint i = 0; i < catalog->images->len; i++) {
-        g_autoptr(GTree) blocks = extents_new(), mappings = extents_new();
+        g_autoptr(GTree) blocks = range_map_new(g_free), mappings = range_map_new(g_free);
         struct matching matching = {owners, catalog->images->pdata[i], blocks, mappings};
         heap_replay(matching.image, true, take_event, &matching);
     }

@@ -8,15 +8,8 @@ enum { BRIEF_FRAMES = 3 };
 struct told_stack told_stack_of(struct analysis *analysis, uint32_t node)
 {
     const struct view *view = analysis_view(analysis, true);
-    const struct tree *tree = analysis->profile->tree;
     struct told_stack stack = {g_ptr_array_new(), 0};
-    for (; node != TREE_ROOT; node = tree_node(tree, node).parent) {
-        const struct frames_of_site shown = view->of_site[tree_node(tree, node).site];
-        for (uint32_t i = shown.first + shown.count; i > shown.first; i--)
-            g_ptr_array_add(stack.frames, (void *)view_frame(view, i - 1));
-    }
-    if (!stack.frames->len)
-        g_ptr_array_add(stack.frames, (void *)view_frame(view, SITE_TOTAL));
+    view_stack(view, analysis->profile->tree, node, stack.frames);
     while (stack.first_own < stack.frames->len && frame_is_library_code(told_stack_own(&stack)))
         stack.first_own++;
     if (stack.first_own == stack.frames->len)

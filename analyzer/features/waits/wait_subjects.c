@@ -56,7 +56,7 @@ static char *tell_threads(GHashTable *threads, const char *list)
 }
 
 static void add_use(struct analysis *analysis, struct report_table *table,
-                    const struct subject *subject, const struct use *use)
+                    const struct wait_subject *subject, const struct use *use)
 {
     auto_told_stack stack = told_stack_of(analysis, use->node);
     const struct frame *own = told_stack_own(&stack);
@@ -75,8 +75,8 @@ static void add_use(struct analysis *analysis, struct report_table *table,
 
 /* Appends the rows of one role, heaviest first, up to `limit` unless that is 0. */
 static void add_role(struct analysis *analysis, struct report_table *table,
-                     const struct subject *subject, const char *role, const struct order *order,
-                     size_t limit)
+                     const struct wait_subject *subject, const char *role,
+                     const struct order *order, size_t limit)
 {
     g_autoptr(report_table) sorted = table_new(NULL, NULL, (const char *[]){NULL}, EXCLUSIVE_ONLY);
     for (guint i = 0; i < subject->uses->len; i++) {
@@ -98,7 +98,7 @@ static void add_role(struct analysis *analysis, struct report_table *table,
 }
 
 static void add_uses(struct analysis *analysis, struct report_table *table,
-                     const struct wait_family *family, const struct subject *subject,
+                     const struct wait_family *family, const struct wait_subject *subject,
                      size_t text_limit)
 {
     const bool is_brief = analysis_prints_text(analysis) && analysis_limit(analysis, 1);
@@ -128,7 +128,7 @@ static struct report_table *subject_table(struct analysis *analysis, const struc
                                   .values = {tally->total.value, tally->total.value},
                                   .cells = cells});
     for (guint i = 0; i < tally->subjects->len; i++) {
-        const struct subject *subject = tally->subjects->pdata[i];
+        const struct wait_subject *subject = tally->subjects->pdata[i];
         cells[0] = text_cell(subject->name.name);
         cells[1] = number_cell(subject->id);
         cells[2] = text_cell(subject->name.kind);

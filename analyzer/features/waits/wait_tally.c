@@ -6,7 +6,7 @@
 /* One thread's part of a use, before stacks can be put into words. The key is compared as bytes. */
 struct share {
     struct share_key {
-        struct subject *subject;
+        struct wait_subject *subject;
         const struct process *process;
         const char *role;
         uint64_t thread_key, node;
@@ -45,7 +45,7 @@ static void free_use(void *element)
 
 static void free_subject(void *element)
 {
-    g_ptr_array_unref(((struct subject *)element)->uses);
+    g_ptr_array_unref(((struct wait_subject *)element)->uses);
     g_free(element);
 }
 
@@ -60,25 +60,25 @@ static struct subject_mention key_of(const struct wait_tally *tally, struct subj
     return mention;
 }
 
-const struct subject *wait_tally_subject(const struct wait_tally *tally,
-                                         struct subject_mention mention)
+const struct wait_subject *wait_tally_subject(const struct wait_tally *tally,
+                                              struct subject_mention mention)
 {
     const struct subject_mention key = key_of(tally, mention);
     return g_hash_table_lookup(tally->by_mention, &key);
 }
 
-static struct subject *subject_of(struct wait_tally *tally, struct subject_mention mention)
+static struct wait_subject *subject_of(struct wait_tally *tally, struct subject_mention mention)
 {
     const struct subject_mention key = key_of(tally, mention);
-    struct subject *subject = g_hash_table_lookup(tally->by_mention, &key);
+    struct wait_subject *subject = g_hash_table_lookup(tally->by_mention, &key);
     if (subject)
         return subject;
     const struct subject_name name = tally->family->name(mention, tally->context, tally->texts);
     subject = g_hash_table_lookup(tally->by_identity, name.identity);
     if (!subject) {
         subject = g_malloc0(sizeof *subject + tally->catalog->width * sizeof *subject->values);
-        *subject = (struct subject){tally->subjects->len + 1, name,
-                                    g_ptr_array_new_with_free_func(free_use)};
+        *subject = (struct wait_subject){tally->subjects->len + 1, name,
+                                         g_ptr_array_new_with_free_func(free_use)};
         g_ptr_array_add(tally->subjects, subject);
         g_hash_table_insert(tally->by_identity, (char *)name.identity, subject);
     }
@@ -101,7 +101,7 @@ static void observe(const struct observed_sample *observed, void *context)
     const struct process *process = observed->image->process;
     if (!(tally->columns >> observed->column & 1) || !(observed->count || observed->weight))
         return;
-    struct subject *subject =
+    struct wait_subject *subject =
         subject_of(tally, (struct subject_mention){observed->image, sample->time, sample->subject,
                                                    sample->subject_detail});
     const struct share_key key = {subject, process, role_of(tally, observed->column),

@@ -12,7 +12,7 @@ struct use {
     uint64_t values[];
 };
 
-struct subject {
+struct wait_subject {
     uint32_t id; /* from 1 */
     struct subject_name name;
     GPtrArray *uses;
@@ -37,5 +37,5 @@ void wait_tally_free(struct wait_tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wait_tally, wait_tally_free)
 
 /* What one of the loaded samples is about. */
-const struct subject *wait_tally_subject(const struct wait_tally *tally,
-                                         struct subject_mention mention);
+const struct wait_subject *wait_tally_subject(const struct wait_tally *tally,
+                                              struct subject_mention mention);

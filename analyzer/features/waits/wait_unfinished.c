@@ -161,7 +161,7 @@ static const char *thread_text(struct report_table *table, const struct thread_t
 }
 
 static const char *stuck_label(struct report_table *table, const struct stuck *stuck,
-                               const struct subject *subject)
+                               const struct wait_subject *subject)
 {
     g_autofree char *who = told_thread(stuck->thread);
     g_autofree char *holder = stuck->holder ? told_thread(stuck->holder) : NULL;
@@ -196,7 +196,7 @@ static void add_stuck(struct analysis *analysis, struct report_table *table,
 {
     const struct unfinished_sample *sample = stuck->sample;
     const struct process *process = sample->image->process;
-    const struct subject *subject = wait_tally_subject(
+    const struct wait_subject *subject = wait_tally_subject(
         tally, (struct subject_mention){sample->image, sample->time, sample->subject,
                                         sample->subject_detail});
     auto_told_stack stack = told_stack_of(analysis, sample->node);

@@ -1,8 +1,8 @@
 /* A frame's mode_word is 0, or its task, or 1 more than the struct routine_call that it serves. */
-#include "collector/tracer/comm_calls.h"
+#include "collector/tracer/communication/calls.h"
 
-#include "collector/tracer/comm_access.h"
-#include "collector/tracer/comm_routines.h"
+#include "collector/tracer/communication/access.h"
+#include "collector/tracer/communication/routines.h"
 #include "collector/tracer/selection.h"
 #include "common/base/bytes.h"
 
@@ -109,7 +109,7 @@ void comm_calls_start(bool has_tasks)
 void comm_object_loaded(const struct object *object)
 {
     for (size_t i = 0; i < object->symbol_count; i++) {
-        const struct symbol *symbol = &object->symbols[i];
+        const struct guest_symbol *symbol = &object->symbols[i];
         const struct watched *known =
             symbol->kind == SYMBOL_DATA
                 ? NULL
@@ -143,7 +143,7 @@ static void act_for(uint64_t word)
                                             : thread_contexts[running_thread->tid];
 }
 
-void comm_thread_created(const struct thread *thread, const struct thread *parent)
+void comm_thread_created(const struct guest_thread *thread, const struct guest_thread *parent)
 {
     (void)parent;
     thread_contexts[thread->tid] = comm_new_context();
@@ -154,20 +154,20 @@ void comm_stack_switched(void)
     act_for(top_frame->mode_word);
 }
 
-void comm_thread_runs(const struct thread *thread)
+void comm_thread_runs(const struct guest_thread *thread)
 {
     comm_heap_yield();
     comm_context.thread = (uint32_t)thread->identity.number;
     comm_stack_switched();
 }
 
-static void set_word(struct frame *frame, uint64_t word)
+static void set_word(struct guest_frame *frame, uint64_t word)
 {
     frame->mode_word = word;
     act_for(word);
 }
 
-static void begin_routine(struct frame *frame, const struct watched *watched)
+static void begin_routine(struct guest_frame *frame, const struct watched *watched)
 {
     struct routine_call *call = VG_(allocEltPA)(routine_calls);
     *call = (struct routine_call){.routine = watched->routine};
@@ -194,7 +194,7 @@ static void end_routine(struct routine_call *call, bool has_returned)
 }
 
 /* By default, the program's functions that a thread begins with, or that those or main call. */
-static bool is_task(const struct frame *frame, const struct watched *watched)
+static bool is_task(const struct guest_frame *frame, const struct watched *watched)
 {
     if (task_functions)
         return selection_holds_code(task_functions, frame->entry);
@@ -205,19 +205,20 @@ static bool is_task(const struct frame *frame, const struct watched *watched)
 }
 
 /* Whether the compiler has split this off the function that called it, as in "f.cold". */
-static bool continues_caller(const struct frame *frame, const struct symbol *symbol, size_t stem)
+static bool continues_caller(const struct guest_frame *frame, const struct guest_symbol *symbol,
+                             size_t stem)
 {
     const char *suffix = symbol->name + stem;
-    const struct symbol *caller = VG_(strstr)(suffix, ".cold") || VG_(strstr)(suffix, ".part.")
-                                      ? function_at(frame->site - 1)
-                                      : NULL;
+    const struct guest_symbol *caller =
+        VG_(strstr)(suffix, ".cold") || VG_(strstr)(suffix, ".part.") ? function_at(frame->site - 1)
+                                                                      : NULL;
     return caller && caller->start != symbol->start && VG_(strcspn)(caller->name, ".@") == stem &&
            VG_(strncmp)(caller->name, symbol->name, stem) == 0;
 }
 
-static void begin_task(struct frame *frame)
+static void begin_task(struct guest_frame *frame)
 {
-    const struct symbol *symbol = function_at(frame->entry);
+    const struct guest_symbol *symbol = function_at(frame->entry);
     const size_t stem = symbol ? VG_(strcspn)(symbol->name, ".@") : 0;
     if (symbol && continues_caller(frame, symbol, stem))
         return;
@@ -231,7 +232,7 @@ static void begin_task(struct frame *frame)
     set_word(frame, (uintptr_t)comm_new_task(frame->entry, ++count->calls, comm_context.thread));
 }
 
-void comm_entered(struct frame *frame)
+void comm_entered(struct guest_frame *frame)
 {
     if (frame->kind == FRAME_ROOT)
         return;
@@ -251,7 +252,7 @@ void comm_entered(struct frame *frame)
         begin_task(frame);
 }
 
-void comm_left(struct frame *frame, bool has_returned)
+void comm_left(struct guest_frame *frame, bool has_returned)
 {
     if (frame->kind == FRAME_ROOT || frame->mode_word == frame[-1].mode_word)
         return;

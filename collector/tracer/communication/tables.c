@@ -1,6 +1,6 @@
-#include "collector/tracer/comm_tables.h"
+#include "collector/tracer/communication/tables.h"
 
-#include "collector/tracer/comm_shadow.h"
+#include "collector/tracer/communication/shadow.h"
 #include "collector/tracer/objects.h"
 #include "collector/tracer/output.h"
 #include "common/base/bytes.h"

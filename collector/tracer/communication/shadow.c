@@ -1,4 +1,4 @@
-#include "collector/tracer/comm_shadow.h"
+#include "collector/tracer/communication/shadow.h"
 
 enum { TABLE_BITS = 9, TABLE_SLOTS = 1 << TABLE_BITS, PAGE_BYTES = 1 << SHADOW_PAGE_BITS };
 _Static_assert((SHADOW_ADDRESS_BITS - SHADOW_PAGE_BITS) % TABLE_BITS == 0, "whole levels");

@@ -1,6 +1,6 @@
-#include "collector/tracer/comm_access.h"
+#include "collector/tracer/communication/access.h"
 
-#include "collector/tracer/comm_shadow.h"
+#include "collector/tracer/communication/shadow.h"
 #include "collector/tracer/ir.h"
 #include "collector/tracer/stack.h"
 
@@ -40,7 +40,7 @@ static void examine(Addr address)
         size = shadow_run(at, end - at, &stamp);
         if (stamp != STAMP_UNEXAMINED)
             continue;
-        const struct symbol *variable = may_hold_globals ? variable_at(at) : NULL;
+        const struct guest_symbol *variable = may_hold_globals ? variable_at(at) : NULL;
         if (variable) {
             size = variable->end - at < size ? variable->end - at : size;
             stamp =

@@ -87,7 +87,7 @@ void trace_settle(void);
 /* NULL if everything is traced. */
 extern const struct selection *trace_selection;
 
-/* The hooks of trace_instrument.c. */
+/* The hooks of instrument.c. */
 void trace_begin_block(struct translation *translation);
 void trace_before_statement(struct translation *translation, const IRStmt *statement);
 void trace_side_exit(struct translation *translation, const IRStmt *exit);

@@ -1,7 +1,7 @@
 /* Counts reads and writes against the shadow memory, and keeps that in step with the program's. */
 #pragma once
 
-#include "collector/tracer/comm_tables.h"
+#include "collector/tracer/communication/tables.h"
 
 /* On whose behalf instructions run. */
 struct comm_context {

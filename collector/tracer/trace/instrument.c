@@ -3,7 +3,7 @@
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
 #include "collector/tracer/selection.h"
-#include "collector/tracer/trace_encoder.h"
+#include "collector/tracer/trace/encoder.h"
 
 /* An address as a temporary, or IRTemp_INVALID, plus a constant. */
 struct sum {
@@ -102,7 +102,7 @@ static void take_room(IRSB *out)
              ir_binary(out, Iop_Add64, draft.words, draft.words_size));
     ir_store(out, draft.run, draft.shape_pointer);
     IRExpr *depth = ir_load_word(out, plus(out, ir_load_word(out, ir_pointer(&top_frame)),
-                                           offsetof(struct frame, mode_word)));
+                                           offsetof(struct guest_frame, mode_word)));
     if (trace_selection && selection_has_callees(trace_selection))
         depth = ir_binary(out, Iop_Or64, depth,
                           ir_binary(out, Iop_Mul64, ir_word(IN_SELECTED_CALL),

@@ -1,4 +1,4 @@
-#include "collector/tracer/trace_file.h"
+#include "collector/tracer/trace/file.h"
 
 #include "collector/tracer/output.h"
 #include "common/format/trace_format.h"

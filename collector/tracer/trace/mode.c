@@ -1,6 +1,6 @@
 /* --trace: which runs and events go into the trace. */
 #include "collector/tracer/selection.h"
-#include "collector/tracer/trace_encoder.h"
+#include "collector/tracer/trace/encoder.h"
 
 struct trace_log trace_log;
 const struct selection *trace_selection;
@@ -115,7 +115,7 @@ void trace_settle(void)
 }
 
 /* A frame's mode_word is its depth, from when it is entered. */
-static void entered(struct frame *frame)
+static void entered(struct guest_frame *frame)
 {
     frame->mode_word++;
 }
@@ -126,26 +126,26 @@ static void put_event(enum trace_operation operation, const uint64_t *fields, si
     trace_put_event(operation, fields, count);
 }
 
-static void switch_to(const struct thread *thread)
+static void switch_to(const struct guest_thread *thread)
 {
     trace_settle();
     current_tid = thread->tid;
     trace_put_thread(thread->identity.number);
 }
 
-static void thread_created(const struct thread *thread, const struct thread *parent)
+static void thread_created(const struct guest_thread *thread, const struct guest_thread *parent)
 {
     (void)parent;
     repeating[thread->tid] = 0;
     put_event(TRACE_THREAD_CREATE, (uint64_t[]){thread->identity.number}, 1);
 }
 
-static void thread_ends(const struct thread *thread)
+static void thread_ends(const struct guest_thread *thread)
 {
     put_event(TRACE_THREAD_EXIT, (uint64_t[]){thread->identity.number}, 1);
 }
 
-static void signal_delivered(const struct thread *thread, int number)
+static void signal_delivered(const struct guest_thread *thread, int number)
 {
     switch_to(thread);
     put_event(TRACE_SIGNAL, (uint64_t[]){VG_(get_IP)(thread->tid), (uint64_t)number}, 2);
@@ -155,7 +155,7 @@ static void kernel_wrote(Addr address, SizeT size)
 {
     if (!size || !running_thread) /* before that, it lays the program out */
         return;
-    const struct thread *thread = thread_with_id(VG_(get_running_tid)());
+    const struct guest_thread *thread = thread_with_id(VG_(get_running_tid)());
     if (thread)
         switch_to(thread);
     put_event(TRACE_KERNEL_WRITE, (uint64_t[]){address, size}, 2);

@@ -1,10 +1,10 @@
 /* Runs and words are encoded apart, each by a loop that hardly branches: how many words a run has,
  * and how well they are guessed, is as hard to predict as the program itself. */
-#include "collector/tracer/trace_encoder.h"
+#include "collector/tracer/trace/encoder.h"
 
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
-#include "collector/tracer/trace_file.h"
+#include "collector/tracer/trace/file.h"
 #include "common/base/chars.h"
 
 #ifdef VGA_amd64

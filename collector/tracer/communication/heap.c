@@ -1,7 +1,7 @@
 /* The allocator. A new block has no writer, and keeps its name and its writers through realloc. */
-#include "collector/tracer/comm_access.h"
-#include "collector/tracer/comm_routines.h"
-#include "collector/tracer/comm_shadow.h"
+#include "collector/tracer/communication/access.h"
+#include "collector/tracer/communication/routines.h"
+#include "collector/tracer/communication/shadow.h"
 #include "collector/tracer/machine.h"
 #include "collector/tracer/stack.h"
 
@@ -37,7 +37,7 @@ static struct comm_object *allocating_object(void)
 {
     Addr path[LONGEST_ALLOCATION_PATH] = {0};
     uint32_t depth = 0;
-    for (const struct frame *frame = top_frame;
+    for (const struct guest_frame *frame = top_frame;
          frame->kind != FRAME_ROOT && depth < LONGEST_ALLOCATION_PATH; frame--)
         path[depth++] = frame->site - 1;
     return comm_object_at(OBJECT_IS_HEAP, path, depth ? depth : 1);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "collector/tracer/comm_tables.h"
+#include "collector/tracer/communication/tables.h"
 
 enum { ROUTINE_ARGUMENTS = 4 };
 

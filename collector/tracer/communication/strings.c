@@ -2,8 +2,8 @@
  *
  * That is worked out after the call, when its memory has proved readable. A program may still have
  * something else under such a name, so no address is trusted. */
-#include "collector/tracer/comm_access.h"
-#include "collector/tracer/comm_routines.h"
+#include "collector/tracer/communication/access.h"
+#include "collector/tracer/communication/routines.h"
 #include "collector/tracer/machine.h"
 
 enum { SMALLEST_PAGE = 4096, WIDE = 4 };

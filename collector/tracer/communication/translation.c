@@ -1,6 +1,6 @@
-#include "collector/tracer/comm_translation.h"
+#include "collector/tracer/communication/translation.h"
 
-#include "collector/tracer/comm_access.h"
+#include "collector/tracer/communication/access.h"
 #include "collector/tracer/ir.h"
 #include "collector/tracer/machine.h"
 

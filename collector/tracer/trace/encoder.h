@@ -1,7 +1,7 @@
 /* Writes the operations of common/format/trace_format.h to the stream, until the trace is full. */
 #pragma once
 
-#include "collector/tracer/trace_shape.h"
+#include "collector/tracer/trace/shape.h"
 
 /* Begins the stream's trace, and drops whatever is held back. */
 void trace_open(void);

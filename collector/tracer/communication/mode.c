@@ -1,10 +1,10 @@
 /* --comm: its start and end, and what the kernel does to memory. See docs/guide/communication.md.
  */
-#include "collector/tracer/comm_access.h"
-#include "collector/tracer/comm_calls.h"
-#include "collector/tracer/comm_routines.h"
-#include "collector/tracer/comm_shadow.h"
-#include "collector/tracer/comm_translation.h"
+#include "collector/tracer/communication/access.h"
+#include "collector/tracer/communication/calls.h"
+#include "collector/tracer/communication/routines.h"
+#include "collector/tracer/communication/shadow.h"
+#include "collector/tracer/communication/translation.h"
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
 
@@ -96,7 +96,7 @@ static void before_system_call(ThreadId tid, UInt number, const UWord *arguments
 }
 
 /* The arguments and the environment lie above the first frame. */
-static void thread_runs(const struct thread *thread)
+static void thread_runs(const struct guest_thread *thread)
 {
     static bool has_run;
     if (!has_run) {

@@ -1,4 +1,4 @@
-/* The contract between the runtime's core and its modules, which it never names.
+/* The contract between the runtime's core and its modules.
  *
  * A module registers one struct module, and leaves NULL the hooks that it does not need. All but
  * `start` may run in a signal handler. collector/variants.mk says which are linked together. */

@@ -42,5 +42,5 @@ bool recorder_finish(struct call *call, struct sample *samples, size_t count);
 /* Whether a call that began has lost its frame, given that the thread now has one at `here`. */
 bool recorder_is_abandoned(const struct call *call, const void *here);
 
-/* `kind` is FIRST_SIDE_BLOCK or the next. This records while paused too. */
+/* `kind` is any from FIRST_SIDE_BLOCK on. This records while paused too. */
 bool recorder_write_side(enum block_kind kind, const struct side_record *record);

@@ -8,7 +8,7 @@
 #include "collector/wrappers/quick_walk.h"
 #include "collector/wrappers/recorder.h"
 
-enum { SIDE_KINDS = BLOCK_WAITS - BLOCK_HEAP + 1 };
+enum { SIDE_KINDS = BLOCK_KINDS - FIRST_SIDE_BLOCK };
 
 /* A stack is stored as its difference from its writer's last. So a thread that has recorded much
  * spreads its calls over several writers, where most of them meet their own stack again. */

@@ -38,7 +38,6 @@ enum block_kind {
     /* Side blocks, which only the reports that need them read. */
     FIRST_SIDE_BLOCK = 3,
     BLOCK_HEAP = 3,
-    BLOCK_WAITS = 4,
     BLOCK_TRACE = 5,
     BLOCK_COMMUNICATION = 6,
     BLOCK_KINDS

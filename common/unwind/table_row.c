@@ -144,16 +144,7 @@ static bool run_operation(struct machine *machine, struct cursor *program)
         cursor_varint(program);
         return true;
     case DW_CFA_nop:
-    case DW_CFA_GNU_window_save: /* on aarch64, it says that the return address is signed */ /* every
-                                                                                                return
-                                                                                                address
-                                                                                                is
-                                                                                                stripped
-                                                                                                of
-                                                                                                its
-                                                                                                signature
-                                                                                                anyway
-                                                                                              */
+    case DW_CFA_GNU_window_save: /* aarch64 signs return addresses, which we always strip */
         return true;
     default:
         return run_register_operation(machine, operation, cursor_varint(program), program);

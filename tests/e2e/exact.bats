@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What --trace and --comm share: the exact metrics, the shadow stack, and the program's view of its
-# run. The truth is counted by hand, or is lackey's or callgrind's.
+# run. The truth is worked out from the source, or is lackey's or callgrind's.
 load helpers
 
 setup_file() {
@@ -33,7 +33,7 @@ marked() {
         } END { for (stack in sum) print stack sum[stack] }' | sort | diff - <(printf '%s\n' "$@" | sort)
 }
 
-@test "hand-counted assembly has exactly its instructions, calls and bytes, in both modes" {
+@test "a program in assembly has exactly its instructions, calls and bytes, in both modes" {
     require_architecture x86_64
     compile exact/counted.S -nostdlib -static
     for mode in --comm --trace; do

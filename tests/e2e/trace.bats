@@ -44,7 +44,7 @@ functions_in() {
             | [foreach .[] as $name ([]; [.[1], $name]; select(.[0] != .[1])[1])] | join(" ")'
 }
 
-@test "the trace of a hand-written program is the expected text, line for line" {
+@test "the trace of a program in assembly is the expected text, line for line" {
     assemble known
     collect -q --trace ./known one two
     analyzer -trace | sed "s|$(pwd -P)|.|" | diff - "$PROGRAMS/trace/known.txt"

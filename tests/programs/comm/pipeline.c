@@ -1,4 +1,4 @@
-/* Three stages in two threads, whose every byte is counted by hand in communication.bats.
+/* Three stages in two threads, whose every byte is accounted for in communication.bats.
  *
  *   produce    main thread     writes all 1000 bytes of `raw`
  *   patch      main thread     overwrites 3 of them

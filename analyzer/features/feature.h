@@ -99,9 +99,11 @@ enum { MAX_FEATURES = 16 };
 extern const struct feature *const features[MAX_FEATURES + 1];
 
 /* Loops over the features that have that member. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define FOR_FEATURES_WITH(member, feature)                                                  \
     for (const struct feature *const *each = features, *feature; (feature = *each); each++) \
         if (feature->member)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline size_t feature_index(const struct feature *feature)
 {

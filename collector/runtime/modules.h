@@ -44,9 +44,11 @@ extern const struct module first_module[] __asm__("__start_own_modules")
 extern const struct module modules_end[] __asm__("__stop_own_modules")
     __attribute__((visibility("hidden")));
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define FOR_MODULES_WITH(hook, module)                                               \
     for (const struct module *module = first_module; module < modules_end; module++) \
         if (module->hook)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define MODULES_CALL(hook, ...)          \
     do {                                 \

@@ -180,20 +180,18 @@ void recorder_begin(struct call *call, const void *function, struct sample *unfi
         return;
     frame_registers_capture(&request.start);
     unfinished->flags |= SAMPLE_IS_UNFINISHED;
-    if (walk(&request) && append(request.recorder, unfinished, 1, request.now))
-        request.recorder->unfinished = *unfinished;
-    else
+    if (!walk(&request) || !append(request.recorder, unfinished, 1, request.now))
         recorder_release(request.recorder);
 }
 
 bool recorder_finish(struct call *call, struct sample *samples, size_t count)
 {
     struct recorder *recorder = current_thread ? current_thread->recorder : NULL;
-    const bool owns = recorder && recorder->owner == call;
+    const bool owns = recorder && recorder->owner && (!call || recorder->owner == call);
     if (!owns || !recorder->has_unfinished || !runtime_is_recording()) {
         if (owns)
             recorder_release(recorder);
-        return recorder_write(call->function, samples, count);
+        return call && recorder_write(call->function, samples, count);
     }
     recorder_withdraw(recorder);
     const uint64_t now = !count ? 0 : samples->time ? samples->time : recorder_now();

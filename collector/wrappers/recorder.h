@@ -36,7 +36,8 @@ bool recorder_write(const void *function, struct sample *samples, size_t count);
  * record is withdrawn if the program jumps out of the call or the thread ends in it. */
 void recorder_begin(struct call *call, const void *function, struct sample *unfinished);
 
-/* Replaces that record by `count` samples, which may be none. */
+/* Replaces that record by `count` samples, which may be none. A `call` of NULL stands for the one
+ * that the thread did not return from. */
 bool recorder_finish(struct call *call, struct sample *samples, size_t count);
 
 /* Whether a call that began has lost its frame, given that the thread now has one at `here`. */

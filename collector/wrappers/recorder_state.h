@@ -24,7 +24,6 @@ struct recorder {
     bool is_torn; /* its chains must not be continued */
     bool has_unfinished, has_language_stack;
     uint64_t commit_before_unfinished;
-    struct sample unfinished;
     uint64_t generation, generation_time; /* of the objects, and when we first saw it */
     struct stack stack;                   /* in `frames` */
     struct side_chain sides[SIDE_KINDS];

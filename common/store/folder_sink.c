@@ -24,7 +24,8 @@ int append_block(int fd, enum block_kind kind, struct cursor records)
     const ssize_t written = writev(fd, parts, COUNT_OF(parts));
     if (written == (ssize_t)size)
         return 0;
-    const int error = written < 0 ? errno : ENOSPC;
+    /* Only the write after a short one says what is wrong. */
+    const int error = written < 0 || write(fd, zeros, 1) < 0 ? errno : ENOSPC;
     return ftruncate(fd, offset) ? errno : error;
 }
 

@@ -27,8 +27,9 @@ bytes_read() {
     apart=$(bytes_read -samples -limit 0 -data -limit 0 -export html - run.er)
     echo "$one $shared $apart"
     ((apart - one > 20000 && shared - one < (apart - one) / 10))
-    cmp <(analyzer -limit 0 -samples -data -export html - run.er) \
-        <(analyzer -limit 0 -samples -limit 0 -data -limit 0 -export html - run.er)
+    analyzer -limit 0 -samples -data -export html - run.er >shared.txt
+    analyzer -limit 0 -samples -limit 0 -data -limit 0 -export html - run.er >apart.txt
+    cmp shared.txt apart.txt
 }
 
 @test "several threads load what one does" {

@@ -114,6 +114,7 @@ END
     run -2 analyzer -process_select 2 -merge out.er run.er
     assert_contains "$output" 'whole runs'
     run -1 bash -c "trap '' XFSZ; ulimit -f 2; analyzer -merge out.er run.er"
+    assert_contains "$output" 'File too large'
     assert_contains "$output" 'out.er was not written'
     diff -r run.er copy.er
     [[ $(find . -mindepth 1 -maxdepth 1 | sort | xargs) == './copy.er ./empty.er ./run.er' ]]

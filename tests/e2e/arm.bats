@@ -82,7 +82,7 @@ shows_split() {
 
 @test "threads that are asleep at the exit count as much without a descriptor as with one" {
     ended parked64 0
-    [[ ! -s parked64.err || $(<parked64.err) != *warning* ]]
+    run -1 grep -a 'is an estimate' parked64.err
     local known
     known=$(analyzer -json -overview parked4096.er | jq .overview.totals.instructions)
     run -0 analyzer -json -overview parked64.er

@@ -2,6 +2,7 @@
  * one block, in the only stream of an experiment. Its length chooses the settings. */
 #include "analyzer/features/communication/commands.h"
 #include "analyzer/features/communication/heat_map.h"
+#include "analyzer/features/communication/settings.h"
 #include "analyzer/merge/block_file.h"
 #include "common/format/process_encoder.h"
 
@@ -84,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     analysis->order.is_by_label = size % 5 == 0;
     for (size_t i = 0; i < COUNT_OF(reports); i++)
         reports[i](analysis, NULL, NULL);
-    export_graph(analysis, nowhere, NULL);
+    export_communication(analysis, nowhere, NULL);
     json_decref(page_communication(analysis));
     analysis_free(analysis);
     return 0;

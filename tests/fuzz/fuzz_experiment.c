@@ -1,7 +1,7 @@
 /* An experiment's own files, through the loader and the reports. The input is a manifest, a run's
  * summary and a stream, with a NUL after each of the first two. So that mutations reach the record
  * parsers, blocks are given right checksums unless the input's length is odd. */
-#include "analyzer/features/heap/allocations.h"
+#include "analyzer/cli/commands.h"
 
 #include <unistd.h>
 
@@ -59,11 +59,6 @@ static void write_files(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static command_function *const reports[] = {
-        report_default,   report_header,  report_objects,   report_callers_callees, report_calltree,
-        report_folded,    report_threads, report_processes, report_phases,          report_data,
-        report_treestats, report_pcs,     report_bottomup,  report_hotpath,         report_samples,
-        report_branches,  report_allocs,  report_leaks,     report_locks,           report_files};
     static const struct format *const formats[] = {&text_format, &csv_format, &json_format};
     static FILE *nowhere;
     if (!folder) {
@@ -82,8 +77,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     analysis->printer.out = nowhere;
     analysis->printer.format = formats[size / 2 % COUNT_OF(formats)];
     analysis->policy.corrects_time = true;
-    for (size_t i = 0; i < COUNT_OF(reports); i++)
-        reports[i](analysis, NULL, NULL);
+    report_default(analysis, NULL, NULL);
+    for (const struct command *command = commands; command->name; command++)
+        if (command->kind == COMMAND_REPORT && command->help && !command->argument)
+            command->run(analysis, NULL, NULL);
     analysis_free(analysis);
     return 0;
 }

@@ -6,15 +6,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct catalog catalog = {.columns = {{"samples", false},
-                                                {"user", true},
-                                                {"system", true},
-                                                {"cycles", false},
-                                                {"instructions", false},
-                                                {"watch:x", false},
-                                                {"watch:x:rw", false},
-                                                {"skl::MEM_LOAD_RETIRED:L3_MISS", false}},
-                                    .width = 8};
+    const struct catalog catalog = {
+        .columns = {{"samples", .is_time = false},
+                    {"user", .is_time = true},
+                    {"system", .is_time = true},
+                    {"cycles", .is_time = false},
+                    {"instructions", .is_time = false},
+                    {"watch:x", .is_time = false},
+                    {"watch:x:rw", .is_time = false},
+                    {"skl::MEM_LOAD_RETIRED:L3_MISS", .is_time = false}},
+        .width = 8};
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_autoptr(GArray) metrics = metrics_of(&catalog);
     g_autoptr(GError) error = NULL;

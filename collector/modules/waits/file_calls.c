@@ -130,7 +130,7 @@ EXPORTED int dup3(int from, int to, int flags)
     struct wait wait;                                       \
     wait_for_io(&wait, function, file_number(file_at(fd))); \
     const int result = function arguments;                  \
-    lasting_end(&wait)
+    wait_end(&wait)
 
 EXPORTED int accept(int fd, __SOCKADDR_ARG peer, socklen_t *size)
 {
@@ -153,7 +153,7 @@ EXPORTED int connect(int fd, __CONST_SOCKADDR_ARG peer, socklen_t size)
     struct wait wait;
     wait_for_io(&wait, REAL(connect), number);
     const int result = REAL(connect)(fd, peer, size);
-    lasting_end(&wait);
+    wait_end(&wait);
     file_note_connecting(fd, number);
     return result;
 }
@@ -197,7 +197,7 @@ EXPORTED void sync(void)
     struct wait wait;
     wait_for_io(&wait, REAL(sync), IO_SYNC);
     REAL(sync)();
-    lasting_end(&wait);
+    wait_end(&wait);
 }
 
 EXPORTED int msync(void *address, size_t size, int flags)

@@ -79,7 +79,7 @@ static bool decrement_at_once(sem_t *semaphore, bool is_cancellation_point)
     struct wait wait;                                                  \
     wait_for_lock(&wait, function, LOCK_SEMAPHORE, semaphore, 0);      \
     const int result = function arguments;                             \
-    lasting_end(&wait);                                                \
+    wait_end(&wait);                                                   \
     return result
 
 EXPORTED int sem_wait(sem_t *semaphore)
@@ -123,7 +123,7 @@ static pid_t id_of(pthread_t handle)
     struct wait wait;                                               \
     wait_for_lock(&wait, function, LOCK_JOIN, NULL, id_of(handle)); \
     const int result = function arguments;                          \
-    lasting_end(&wait);                                             \
+    wait_end(&wait);                                                \
     return result
 
 EXPORTED int pthread_join(pthread_t handle, void **value)

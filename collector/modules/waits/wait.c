@@ -220,7 +220,7 @@ void wait_record(struct wait *wait, uint64_t time, struct moved read, struct mov
         record(wait, &wait->call, time, read, written);
 }
 
-void lasting_end(struct wait *wait)
+void wait_end(struct wait *wait)
 {
     wait_record(wait, wait_stop(wait), NOTHING_MOVED, NOTHING_MOVED);
 }

@@ -47,7 +47,7 @@ void wait_for_io(struct wait *wait, const void *function, uint64_t subject);
 void wait_for_storage(struct wait *wait, const void *function, uint64_t subject);
 
 /* Ends it, and records it if it is chosen. */
-void lasting_end(struct wait *wait);
+void wait_end(struct wait *wait);
 
 /* Ends it as no wait at all: the call was refused, or did not have to wait. */
 void wait_dismiss(struct wait *wait);
@@ -55,7 +55,7 @@ void wait_dismiss(struct wait *wait);
 static inline void wait_end_if(struct wait *wait, bool has_waited)
 {
     if (has_waited)
-        lasting_end(wait);
+        wait_end(wait);
     else
         wait_dismiss(wait);
 }
@@ -66,7 +66,7 @@ static inline void wait_end_if(struct wait *wait, bool has_waited)
         struct wait measured;                          \
         wait_for_io(&measured, function, subject);     \
         const __auto_type result = function arguments; \
-        lasting_end(&measured);                        \
+        wait_end(&measured);                           \
         result;                                        \
     })
 

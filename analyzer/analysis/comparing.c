@@ -15,14 +15,14 @@ static bool is_counted_exactly(const struct catalog *catalog, const struct metri
     return is_exact || catalog->is_exact;
 }
 
-struct noise comparison_noise(struct analysis *analysis, uint32_t side)
+struct noise comparison_noise(const struct analysis *analysis, uint32_t side)
 {
     const struct view *view = analysis_view(analysis, false);
     const struct catalog *catalog = analysis->catalog;
     const struct profile *profile = analysis_profile(analysis);
     struct noise noise = {.metric = analysis->order.metric,
-                          .offset = (size_t)side * catalog->side_width,
-                          .runs = {catalog_repeats(catalog, 0), catalog_repeats(catalog, side)},
+                          .offset = (size_t)side * catalog->sides.width,
+                          .runs = {side_runs(&catalog->sides, 0), side_runs(&catalog->sides, side)},
                           .allows_drift = analysis->allows_drift,
                           .is_none = is_counted_exactly(catalog, analysis->order.metric),
                           .run_scatter = repeats_scatter(analysis)};
@@ -68,11 +68,11 @@ static bool knows_run_variances(const struct report_table *table)
     return false;
 }
 
-void comparison_mark(struct analysis *analysis, struct report_table *table)
+void comparison_mark(const struct analysis *analysis, struct report_table *table)
 {
     const struct catalog *catalog = analysis->catalog;
-    for (uint32_t side = 1; side < catalog->sides; side++) {
-        if ((table->is_by_run && catalog_has_repeats(catalog)) ||
+    for (uint32_t side = 1; side < catalog->sides.count; side++) {
+        if ((table->is_by_run && sides_have_repeats(&catalog->sides)) ||
             analysis->order.metric->columns &
                 (catalog_recorded_columns(catalog, 0) ^ catalog_recorded_columns(catalog, side)))
             continue;
@@ -91,15 +91,15 @@ static const uint64_t *means_of(const struct catalog *catalog, struct report_tab
                                 const uint64_t *sums)
 {
     uint64_t *means = table_keep(table, g_memdup2(sums, catalog->width * sizeof *sums));
-    catalog_take_means(catalog, means);
+    sides_take_means(&catalog->sides, means);
     return means;
 }
 
-const uint64_t *comparison_take_means(struct analysis *analysis, struct report_table *table)
+const uint64_t *comparison_take_means(const struct analysis *analysis, struct report_table *table)
 {
     const struct catalog *catalog = analysis->catalog;
     const uint64_t *total = analysis_profile(analysis)->total.value;
-    if (!catalog_has_repeats(catalog) || table->is_by_run)
+    if (!sides_have_repeats(&catalog->sides) || table->is_by_run)
         return total;
     for (guint i = 0; i < table->rows->len; i++) {
         struct row *row = &g_array_index(table->rows, struct row, i);

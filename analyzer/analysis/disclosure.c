@@ -1,13 +1,13 @@
 #include "analyzer/analysis/disclosure.h"
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/cache.h"
 #include "common/host/text.h"
 
 #define TITLE_SEPARATORS " \t\n:="
 
 static bool withholds_arguments(const struct analysis *analysis)
 {
-    return analysis->disclosure.is_exporting && !analysis->disclosure.allows_arguments;
+    return analysis->disclosure.quoted_files && !analysis->disclosure.allows_arguments;
 }
 
 /* A path may have the same separators as a title. So may the start of a program's name, which the
@@ -66,7 +66,7 @@ static bool may_bear_title(const struct profile *profile, const struct thread_to
 
 char *disclosed_thread_name(const struct analysis *analysis, const struct thread_totals *thread)
 {
-    return withholds_arguments(analysis) && may_bear_title(analysis->profile, thread)
+    return withholds_arguments(analysis) && may_bear_title(analysis_profile(analysis), thread)
                ? program_in(analysis->catalog, thread->name)
                : g_strdup(thread->name);
 }

@@ -15,8 +15,8 @@ struct analysis;
 
 struct disclosure {
     bool allows_arguments, allows_sources; /* the user's settings */
-    bool is_exporting;
-    unsigned quoted_files; /* the source files that the export being written has text from */
+    /* In an export, counts the source files that it has text from. NULL otherwise. */
+    unsigned *quoted_files;
 };
 
 /* The words of a command, or only the program. The caller frees them. */

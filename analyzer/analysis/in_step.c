@@ -8,10 +8,7 @@ enum { FEWEST_SAMPLES = 30 };
 
 static double sum_over_sides(const struct catalog *catalog, const uint64_t *values, uint32_t column)
 {
-    double sum = 0;
-    for (; column && column < catalog->width; column += catalog->side_width)
-        sum += (double)values[column];
-    return sum;
+    return column ? (double)sides_sum(&catalog->sides, values, column) : 0;
 }
 
 static char *seen_at_ticks(const struct profile *profile)

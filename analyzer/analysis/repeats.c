@@ -10,15 +10,15 @@ struct moments {
 static void add_run(struct moments *moments, const struct catalog *catalog, guint run,
                     double amount)
 {
-    const uint32_t side = catalog_side_of(catalog, run);
+    const uint32_t side = side_of(&catalog->sides, run);
     const double step = amount - moments->mean[side];
-    moments->mean[side] += step / (run - side * catalog->runs_before + 1);
+    moments->mean[side] += step / (run - side * catalog->sides.runs[0] + 1);
     moments->squares += step * (amount - moments->mean[side]);
 }
 
 static bool has_freedom(const struct catalog *catalog)
 {
-    return catalog_has_repeats(catalog) && catalog->experiments->len > 2;
+    return sides_have_repeats(&catalog->sides) && catalog->experiments->len > 2;
 }
 
 static double pooled_variance(const struct moments *moments, const struct catalog *catalog)
@@ -28,13 +28,12 @@ static double pooled_variance(const struct moments *moments, const struct catalo
 
 static double amount_in_run(const struct analysis *analysis, guint run, const uint64_t *values)
 {
-    const struct catalog *catalog = analysis->catalog;
+    const struct sides *sides = analysis->order.sides;
     return (double)metric_amount(analysis->order.metric,
-                                 values +
-                                     (size_t)catalog_side_of(catalog, run) * catalog->side_width);
+                                 side_values(sides, values, side_of(sides, run)));
 }
 
-double *repeats_variances(struct analysis *analysis, const struct view *view,
+double *repeats_variances(const struct analysis *analysis, const struct view *view,
                           const uint32_t *group_of_frame, uint32_t group_count)
 {
     const struct catalog *catalog = analysis->catalog;
@@ -55,7 +54,7 @@ double *repeats_variances(struct analysis *analysis, const struct view *view,
     return variances;
 }
 
-double repeats_scatter(struct analysis *analysis)
+double repeats_scatter(const struct analysis *analysis)
 {
     const struct catalog *catalog = analysis->catalog;
     if (!has_freedom(catalog))
@@ -88,7 +87,7 @@ bool keyed_rows_add(struct keyed_rows *rows, const void *key, enum flavour flavo
     return row;
 }
 
-void repeats_measure_rows(struct analysis *analysis, struct report_table *table,
+void repeats_measure_rows(const struct analysis *analysis, struct report_table *table,
                           run_measurer *measure, const void *context)
 {
     const struct catalog *catalog = analysis->catalog;

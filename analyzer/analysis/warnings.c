@@ -262,9 +262,9 @@ static void warn_of_objects(struct warnings *warnings, const struct catalog *cat
 static void warn_of_unlike_sides(struct warnings *warnings, const struct catalog *catalog)
 {
     uint32_t anywhere = 0;
-    for (uint32_t side = 0; side < catalog->sides; side++)
+    for (uint32_t side = 0; side < catalog->sides.count; side++)
         anywhere |= catalog_recorded_columns(catalog, side);
-    for (uint32_t side = 0; side < catalog->sides; side++) {
+    for (uint32_t side = 0; side < catalog->sides.count; side++) {
         g_autoptr(GString) names = g_string_new(NULL);
         for (uint32_t lacking = anywhere & ~catalog_recorded_columns(catalog, side); lacking;
              lacking &= lacking - 1)

@@ -12,56 +12,58 @@
 #include "common/host/text.h"
 
 // clang-format off
-#define REPORT(name, argument, function, help) {name, argument, COMMAND_REPORT, help, .run = (function)}
-#define GATHERING(name, function, by, help) {name, NULL, COMMAND_REPORT, help, .run = (function), .gatherer = &(by)}
-#define SETTING(name, argument, function, help) {name, argument, COMMAND_SETTING, help, .run = (function)}
+#define REPORT(name, function, help) {name, NULL, COMMAND_REPORT, help, .run = (function)}
+#define CHECKED(name, function, help) {name, NULL, COMMAND_REPORT, help, .run_checked = (function)}
+#define GATHERING(name, function, by, help) {name, NULL, COMMAND_REPORT, help, .run_checked = (function), .gatherer = &(by)}
+#define ABOUT(name, argument, function, help) {name, argument, COMMAND_REPORT, help, .run_with_one = (function)}
+#define SETTING(name, argument, function, help) {name, argument, COMMAND_SETTING, help, .set = (function)}
 #define CONTROL(name, argument, function, help) {name, argument, COMMAND_CONTROL, help, .steer = (function)}
 
 const struct command commands[] = {
-    REPORT("overview", NULL, report_overview, "command, totals, and how far to trust them"),
-    REPORT("header", NULL, report_header, "every recorded setting"),
-    REPORT("experiment_list", NULL, report_header, NULL),
-    REPORT("functions", NULL, report_functions, "exclusive and inclusive metrics by function"),
-    REPORT("objects", NULL, report_objects, "... by load object"),
-    REPORT("object_list", NULL, report_objects, NULL),
-    REPORT("lines", NULL, report_lines, "... by source line"),
-    REPORT("pcs", NULL, report_pcs, "... by instruction"),
-    REPORT("fsingle", "FUNCTION", report_fsingle, "one function's metrics"),
-    REPORT("fsummary", NULL, report_fsummary, "... and every function's"),
-    REPORT("callers-callees", NULL, report_callers_callees, "each function's callers and callees"),
-    REPORT("gprof", NULL, report_callers_callees, NULL),
-    REPORT("csingle", "FUNCTION", report_csingle, "one function's callers and callees"),
-    REPORT("calltree", NULL, report_calltree, "the tree from the root"),
-    REPORT("ctree", NULL, report_calltree, NULL),
-    REPORT("bottomup", NULL, report_bottomup, "the tree from the leaves"),
-    REPORT("hotpath", NULL, report_hotpath, "the heaviest path from the root"),
-    REPORT("folded", NULL, report_folded, "one line for each stack, for flame graphs"),
-    REPORT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
-    REPORT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
+    REPORT("overview", report_overview, "command, totals, and how far to trust them"),
+    REPORT("header", report_header, "every recorded setting"),
+    REPORT("experiment_list", report_header, NULL),
+    REPORT("functions", report_functions, "exclusive and inclusive metrics by function"),
+    REPORT("objects", report_objects, "... by load object"),
+    REPORT("object_list", report_objects, NULL),
+    REPORT("lines", report_lines, "... by source line"),
+    REPORT("pcs", report_pcs, "... by instruction"),
+    ABOUT("fsingle", "FUNCTION", report_fsingle, "one function's metrics"),
+    REPORT("fsummary", report_fsummary, "... and every function's"),
+    REPORT("callers-callees", report_callers_callees, "each function's callers and callees"),
+    REPORT("gprof", report_callers_callees, NULL),
+    ABOUT("csingle", "FUNCTION", report_csingle, "one function's callers and callees"),
+    REPORT("calltree", report_calltree, "the tree from the root"),
+    REPORT("ctree", report_calltree, NULL),
+    REPORT("bottomup", report_bottomup, "the tree from the leaves"),
+    REPORT("hotpath", report_hotpath, "the heaviest path from the root"),
+    REPORT("folded", report_folded, "one line for each stack, for flame graphs"),
+    ABOUT("source", "FUNCTION", report_source, "annotated source of a function or a file"),
+    ABOUT("disasm", "FUNCTION", report_disasm, "annotated machine code"),
     GATHERING("data", report_data, data_gatherer, "events by data object, cache line, page and level"),
     GATHERING("branches", report_branches, branches_gatherer, "recorded branches and their mispredictions"),
-    REPORT("allocs", NULL, report_allocs, "the heap's allocations by call stack"),
-    REPORT("leaks", NULL, report_leaks, "... and those that were never freed"),
-    REPORT("locks", NULL, report_locks, "waits by lock, with who waited, who released, and deadlocks"),
-    REPORT("files", NULL, report_files, "blocked time and bytes by file or socket"),
-    REPORT("threads", NULL, report_threads, "the total by thread"),
-    REPORT("thread_list", NULL, report_threads, NULL),
-    REPORT("lwp_list", NULL, report_threads, NULL),
-    REPORT("processes", NULL, report_processes, "... by process"),
-    REPORT("phases", NULL, report_phases, "... by the phases that the program labelled"),
-    REPORT("regions", NULL, report_regions, "... by OpenMP region, with its imbalance"),
-    REPORT("ranks", NULL, report_ranks, "... by MPI rank"),
-    REPORT("imbalance", NULL, report_imbalance, "each function's minimum, mean and maximum across ranks"),
+    CHECKED("allocs", report_allocs, "the heap's allocations by call stack"),
+    CHECKED("leaks", report_leaks, "... and those that were never freed"),
+    GATHERING("locks", report_locks, locks_gatherer, "waits by lock, with who waited, who released, and deadlocks"),
+    GATHERING("files", report_files, files_gatherer, "blocked time and bytes by file or socket"),
+    REPORT("threads", report_threads, "the total by thread"),
+    REPORT("thread_list", report_threads, NULL),
+    REPORT("lwp_list", report_threads, NULL),
+    REPORT("processes", report_processes, "... by process"),
+    REPORT("phases", report_phases, "... by the phases that the program labelled"),
+    GATHERING("regions", report_regions, regions_gatherer, "... by OpenMP region, with its imbalance"),
+    CHECKED("ranks", report_ranks, "... by MPI rank"),
+    CHECKED("imbalance", report_imbalance, "each function's minimum, mean and maximum across ranks"),
     GATHERING("samples", report_samples, samples_gatherer, "each sample, in order of time"),
-    REPORT("trace", NULL, report_trace, "every instruction and memory access, in order"),
-    REPORT("comm", NULL, report_comm, "bytes from producer to consumer, after collect --comm"),
-    REPORT("comm_matrix", NULL, report_comm_matrix, "... as a matrix"),
-    REPORT("comm_functions", NULL, report_comm_functions, "bytes read and written by function or task"),
-    REPORT("comm_objects", NULL, report_comm_objects, "... by global and allocation site"),
-    REPORT("comm_consumers", NULL, report_comm_consumers, "each object's readers, the last first"),
-    REPORT("comm_summary", NULL, report_comm_summary, "its totals, and the size of the shadow memory"),
-    REPORT("treestats", NULL, report_treestats, "the size and shape of the tree"),
-    REPORT("metric_list", NULL, report_metric_list, "the metrics present"),
+    CHECKED("trace", report_trace, "every instruction and memory access, in order"),
+    CHECKED("comm", report_comm, "bytes from producer to consumer, after collect --comm"),
+    CHECKED("comm_matrix", report_comm_matrix, "... as a matrix"),
+    CHECKED("comm_functions", report_comm_functions, "bytes read and written by function or task"),
+    CHECKED("comm_objects", report_comm_objects, "... by global and allocation site"),
+    CHECKED("comm_consumers", report_comm_consumers, "each object's readers, the last first"),
+    CHECKED("comm_summary", report_comm_summary, "its totals, and the size of the shadow memory"),
+    REPORT("treestats", report_treestats, "the size and shape of the tree"),
+    REPORT("metric_list", report_metric_list, "the metrics present"),
 
     SETTING("metrics", "LIST", set_metrics, "the columns of text, such as e.%cpu:i.%cpu:name"),
     SETTING("sort", "METRIC", set_sort, "such as cpu, i.cpu or name"),
@@ -96,8 +98,8 @@ const struct command commands[] = {
     SETTING("jobs", "N", set_jobs, "threads that load samples; 0 for one a processor"),
 
     {"export", "html|svg|pprof|callgrind|firefox|sqlite|dot|callgraph FILE", COMMAND_ACTION, "write the profile in that format", .run_with_two = run_export},
-    {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run = complete_archive},
-    {"merge", "OUT.er", COMMAND_ACTION, "write the sum as one experiment", .run = merge_experiments},
+    {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run_checked = complete_archive},
+    {"merge", "OUT.er", COMMAND_ACTION, "write the sum as one experiment", .run_with_one = merge_experiments},
 
     CONTROL("script", "FILE", run_script, "commands from a file, one a line; a lone - prompts for them"),
     CONTROL("fail_on_regression", "PERCENT", set_regression_limit, "compare, and exit with 3 after a larger rise"),
@@ -109,6 +111,18 @@ const struct command commands[] = {
 // clang-format on
 
 enum { COMMAND_COUNT = G_N_ELEMENTS(commands) - 1 };
+
+bool command_run(const struct command *command, struct analysis *analysis,
+                 const char *const arguments[], GError **error)
+{
+    if (command->run)
+        command->run(analysis);
+    return command->run_checked    ? command->run_checked(analysis, error)
+           : command->run_with_one ? command->run_with_one(analysis, arguments[0], error)
+           : command->set
+               ? command->set(analysis, arguments[0], error)
+               : command->run || command->run_with_two(analysis, arguments[0], arguments[1], error);
+}
 
 static const struct command *complain(const char *name, const GString *matches, GError **error)
 {

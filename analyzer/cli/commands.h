@@ -13,8 +13,11 @@ struct command {
     enum { COMMAND_REPORT, COMMAND_SETTING, COMMAND_ACTION, COMMAND_CONTROL } kind;
     const char *help; /* NULL for an alias */
     /* One of these. */
-    command_function *run;
-    command_function_of_two *run_with_two;
+    plain_report *run;
+    checked_report *run_checked;
+    report_with_argument *run_with_one;
+    setter *set;
+    command_of_two *run_with_two;
     session_function *steer;
     const struct gatherer *gatherer; /* that it asks for, or NULL */
 };
@@ -26,6 +29,10 @@ static inline unsigned command_argument_count(const struct command *command)
 {
     return command->run_with_two ? 2 : command->argument != NULL;
 }
+
+/* For any but one that steers. */
+bool command_run(const struct command *command, struct analysis *analysis,
+                 const char *const arguments[], GError **error);
 
 /* By its name or an unambiguous prefix, in any letter case and without dashes. */
 const struct command *command_find(const char *name, GError **error);

@@ -60,10 +60,10 @@ static bool parse(char *words[], struct request *request, GError **error)
            request->runs_before < request->experiments->len || fail(error, FAILURE_USAGE, VS_USAGE);
 }
 
-/* Of the reports and exports that follow a step. Anything else may change what they would see. */
-static void expect_after(const GArray *steps, guint index, GPtrArray *expected)
+/* The reports and exports from a step on. Anything else may change what they would see. */
+static void expect_from(const GArray *steps, guint index, const struct analysis *analysis)
 {
-    g_ptr_array_set_size(expected, 0);
+    analysis_expect(analysis, NULL);
     for (guint i = index; i < steps->len; i++) {
         const struct step *step = &g_array_index(steps, struct step, i);
         const bool exports = step->command->run_with_two == run_export;
@@ -71,8 +71,8 @@ static void expect_after(const GArray *steps, guint index, GPtrArray *expected)
             break;
         const struct gatherer *gatherer =
             exports ? export_gatherer(step->arguments[0]) : step->command->gatherer;
-        if (gatherer && i > index && !g_ptr_array_find(expected, gatherer, NULL))
-            g_ptr_array_add(expected, (void *)gatherer);
+        if (gatherer)
+            analysis_expect(analysis, gatherer);
     }
 }
 
@@ -84,7 +84,7 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
             session_protect_script(session, step->arguments[0]);
     }
     for (guint i = 0; i < steps->len && !session->has_quit; i++) {
-        expect_after(steps, i, session->analysis->expected);
+        expect_from(steps, i, session->analysis);
         if (!session_run(session, &g_array_index(steps, struct step, i), error))
             return false;
     }
@@ -92,7 +92,9 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
         say("warning: -%s had no effect; a setting goes before the reports that it is for",
             session->unused->name);
     session->outfile.has_report |= !session->has_acted;
-    return session->has_acted || report_default(session->analysis, NULL, error);
+    if (!session->has_acted)
+        report_default(session->analysis);
+    return true;
 }
 
 static GPtrArray *path_map_in(const GArray *steps)
@@ -144,7 +146,8 @@ static bool run(char *words[], bool *has_regressed, GError **error)
     if (!catalog)
         return false;
     struct session session = {.analysis = analysis_new(catalog)};
-    catalog->runs_before = request.runs_before;
+    catalog->sides.runs[0] = request.runs_before;
+    catalog->sides.runs[1] = experiments->len - request.runs_before;
     bool is_done =
         (!request.runs_before || analysis_set_comparison(session.analysis, COMPARE_DELTA, error)) &&
         run_steps(&session, steps, error);

@@ -10,7 +10,7 @@ static const char *command_name(bool appends)
 static void begin(struct session *session, struct outfile outfile)
 {
     session->outfile = outfile;
-    session->analysis->printer.out = outfile.file ? outfile.file->out : stdout;
+    session->analysis->printer->out = outfile.file ? outfile.file->out : stdout;
 }
 
 /* The printer's document stays open. */
@@ -18,7 +18,7 @@ static bool close_file(struct session *session, bool saves, GError **error)
 {
     const struct outfile outfile = session->outfile;
     g_autoptr(destination) file = outfile.file;
-    fflush(session->analysis->printer.out);
+    fflush(session->analysis->printer->out);
     begin(session, (struct outfile){0});
     if (!file || !saves || (file->target && !outfile.has_report))
         return true;
@@ -30,14 +30,14 @@ static bool close_file(struct session *session, bool saves, GError **error)
 
 bool outfile_end(struct session *session, bool saves, GError **error)
 {
-    printer_finish(&session->analysis->printer);
+    printer_finish(session->analysis->printer);
     return close_file(session, saves, error);
 }
 
 bool outfile_settle(struct session *session, bool saves, GError **error)
 {
     const struct outfile former = session->outfile;
-    fflush(session->analysis->printer.out);
+    fflush(session->analysis->printer->out);
     if (!former.file || !former.file->target || (saves && !former.has_report))
         return true;
     g_autofree char *path = g_strdup(former.file->path);
@@ -55,7 +55,7 @@ static bool redirect(struct session *session, const char *path, bool appends, GE
     if (strcmp(path, "--") == 0) {
         if (!outfile_end(session, true, error))
             return false;
-        analysis->printer.out = stderr;
+        analysis->printer->out = stderr;
         return true;
     }
     if (!protection_check(analysis_inputs(analysis), command_name(appends), path, error))

@@ -98,7 +98,7 @@ static void settle_output(struct session *session, bool has_succeeded)
 {
     g_autoptr(GError) problem = NULL;
     if (!analysis_prints_text(session->analysis))
-        printer_finish(&session->analysis->printer);
+        printer_finish(session->analysis->printer);
     if (!outfile_settle(session, has_succeeded, &problem))
         say("%s; reports go to standard output again", problem->message);
 }

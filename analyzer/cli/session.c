@@ -16,10 +16,8 @@ bool session_run(struct session *session, const struct step *step, GError **erro
                                                          : NULL;
     session->has_acted |= command->kind == COMMAND_REPORT || command->kind == COMMAND_ACTION;
     session->outfile.has_report |= command->kind == COMMAND_REPORT;
-    return command->run            ? command->run(session->analysis, step->arguments[0], error)
-           : command->run_with_two ? command->run_with_two(session->analysis, step->arguments[0],
-                                                           step->arguments[1], error)
-                                   : command->steer(session, step->arguments[0], error);
+    return command->steer ? command->steer(session, step->arguments[0], error)
+                          : command_run(command, session->analysis, step->arguments, error);
 }
 
 /* A name may hold spaces, quotes and a #, so only a wholly quoted argument is read as a shell
@@ -43,7 +41,7 @@ bool session_run_line(struct session *session, const char *line, GError **error)
     if (*text == '#' && analysis_prints_text(session->analysis) && session->script_depth) {
         g_autofree char *comment =
             text_printable(text); /* gprofng's scripts use them as headings */
-        fprintf(session->analysis->printer.out, "%s\n", comment);
+        fprintf(session->analysis->printer->out, "%s\n", comment);
     }
     if (!*text || *text == '#')
         return true;

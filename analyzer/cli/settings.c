@@ -61,7 +61,7 @@ bool set_viewmode(struct analysis *analysis, const char *argument, GError **erro
         return false;
     if (analysis->catalog->has_languages || analysis->filters[FILTER_FOCUS] ||
         analysis->filters[FILTER_IGNORE])
-        analysis_unload(analysis);
+        cache_drop(analysis->cache, CACHED_BASIS);
     analysis->view_mode = (enum view_mode)mode;
     return true;
 }
@@ -73,7 +73,7 @@ bool set_name_style(struct analysis *analysis, const char *argument, GError **er
         choose("name", word, (const char *[]){"fitted", "short", "long", "mangled", NULL}, error);
     if (style < 0)
         return false;
-    analysis_drop_views(analysis);
+    cache_drop(analysis->cache, CACHED_VIEWS);
     analysis->names = (enum name_style)style;
     return true;
 }
@@ -115,7 +115,7 @@ static bool switch_policy(struct analysis *analysis, const char *command, const 
     if (!read_switch(command, word, policy, error))
         return false;
     if (*policy != was_on)
-        analysis_unload(analysis);
+        cache_drop(analysis->cache, CACHED_BASIS);
     return true;
 }
 
@@ -142,9 +142,9 @@ bool set_printmode(struct analysis *analysis, const char *argument, GError **err
             "-printmode html is a gprofng setting that analyzer lacks; use -export html FILE");
     const int index = choose("printmode", strcmp(argument, ",") == 0 ? "csv" : argument, names,
                              error); /* as gprofng spells it */
-    if (index >= 0 && formats[index] != analysis->printer.format) {
-        printer_finish(&analysis->printer);
-        analysis->printer.format = formats[index];
+    if (index >= 0 && formats[index] != analysis->printer->format) {
+        printer_finish(analysis->printer);
+        analysis->printer->format = formats[index];
     }
     return index >= 0;
 }
@@ -192,7 +192,7 @@ static bool fold_objects(struct analysis *analysis, const char *list, enum foldi
                         "there is no load object '%s'; -objects lists those that were sampled",
                         *name);
     }
-    analysis_unload(analysis);
+    cache_drop(analysis->cache, CACHED_BASIS);
     for (guint i = 0; i < chosen->len; i++)
         ((struct load_object *)chosen->pdata[i])->folding = folding;
     analysis->catalog->has_foldings |= folding != FOLDING_NONE;
@@ -220,7 +220,7 @@ bool add_path_map(struct analysis *analysis, const char *old, const char *new, G
         return fail(error, FAILURE_USAGE,
                     "-pathmap takes a recorded path and then where that is now, and %s",
                     *old ? "the second does not exist" : "the first is empty");
-    analysis_unload(analysis);
+    cache_drop(analysis->cache, CACHED_BASIS);
     catalog_map_path(analysis->catalog, old, new);
     return true;
 }

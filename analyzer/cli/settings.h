@@ -3,11 +3,10 @@
 
 #include "analyzer/reports/reports.h"
 
-command_function set_metrics, set_sort, set_limit, set_viewmode, set_skid, set_trust_skid;
-command_function set_printmode, set_json, set_jobs;
-command_function set_name_style, set_compare, set_drift;
-command_function set_arguments, set_sources;
-command_function select_processes, select_threads, select_time, select_phase, select_focus,
-    select_ignored;
-command_function hide_objects, show_only_entries, show_objects;
-command_function_of_two add_path_map;
+setter set_metrics, set_sort, set_limit, set_viewmode, set_skid, set_trust_skid;
+setter set_printmode, set_json, set_jobs;
+setter set_name_style, set_compare, set_drift;
+setter set_arguments, set_sources;
+setter select_processes, select_threads, select_time, select_phase, select_focus, select_ignored;
+setter hide_objects, show_only_entries, show_objects;
+command_of_two add_path_map;

@@ -76,7 +76,7 @@ static GArray *list_nodes(const struct profile *profile, const struct view *view
     return nodes;
 }
 
-static void put_header(const struct graph *graph, struct analysis *analysis, size_t shown,
+static void put_header(const struct graph *graph, const struct analysis *analysis, size_t shown,
                        size_t all)
 {
     g_autofree char *command = describe_command(analysis);
@@ -133,7 +133,7 @@ static void put_edges(const struct graph *graph, const struct tree *calls, const
     }
 }
 
-bool export_callgraph(struct analysis *analysis, FILE *out, GError **error)
+bool export_callgraph(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     const struct profile *profile = analysis_profile(analysis);
@@ -153,11 +153,9 @@ bool export_callgraph(struct analysis *analysis, FILE *out, GError **error)
         is_shown[node->function->number] = true;
         put_node(&graph, node);
     }
-    struct tree *stacks = frame_tree_new(profile, view, NULL);
-    struct tree *calls = frame_tree_calls(stacks, view, NULL, ONCE_PER_CALL);
+    struct tree *calls = frame_tree_calls(profile, view, NULL, ONCE_PER_CALL);
     put_edges(&graph, calls, is_shown);
     fputs("}\n", out);
     tree_free(calls);
-    tree_free(stacks);
     return true;
 }

@@ -46,7 +46,7 @@ static void put_costs(const struct writer *writer, const uint64_t *values)
     fputc('\n', writer->out);
 }
 
-static void put_header(const struct writer *writer, struct analysis *analysis)
+static void put_header(const struct writer *writer, const struct analysis *analysis)
 {
     g_autofree char *command = describe_command(analysis);
     fprintf(writer->out,
@@ -114,32 +114,11 @@ static void put_call(struct writer *writer, const struct frame *line, const stru
     put_costs(writer, values);
 }
 
-static bool classify_line(const struct frame *frame, struct group_key *key, const void *context)
-{
-    (void)context;
-    *key = (struct group_key){frame->function, frame->place.file, frame->place.line};
-    return true;
-}
-
-static struct tree *measure_calls_by_line(const struct profile *profile, const struct view *view,
-                                          const struct grouping *lines)
-{
-    g_autofree uint32_t *line_of_frame = g_new(uint32_t, view->frames->len);
-    for (guint i = 0; i < view->frames->len; i++) {
-        struct group_key key;
-        classify_line(view_frame(view, i), &key, NULL);
-        line_of_frame[i] = grouping_find(lines, key);
-    }
-    struct tree *stacks = frame_tree_new(profile, view, NULL);
-    struct tree *calls = frame_tree_calls(stacks, view, line_of_frame, ONCE_PER_CALLEE);
-    tree_free(stacks);
-    return calls;
-}
-
 static void put_lines(struct writer *writer, const struct profile *profile)
 {
-    g_autoptr(grouping) lines = grouping_measure(profile, writer->view, classify_line, NULL);
-    struct tree *calls = measure_calls_by_line(profile, writer->view, lines);
+    g_autoptr(grouping) lines = grouping_measure(profile, writer->view, group_by_line, NULL);
+    struct tree *calls =
+        frame_tree_calls(profile, writer->view, lines->group_of_frame, ONCE_PER_CALLEE);
     g_autofree uint32_t *first_call = g_new0(uint32_t, lines->first_frames->len);
     for (uint32_t node = calls->links[TREE_ROOT].child; node; node = calls->links[node].sibling)
         first_call[tree_node(calls, node).site] = calls->links[node].child;
@@ -161,7 +140,7 @@ static void put_lines(struct writer *writer, const struct profile *profile)
     tree_free(calls);
 }
 
-bool export_callgrind(struct analysis *analysis, FILE *out, GError **error)
+bool export_callgrind(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     const struct view *view = analysis_view(analysis, true);

@@ -12,7 +12,7 @@ char *describe_command(const struct analysis *analysis)
     return text_printable(experiments->len > 1 ? summed : command);
 }
 
-GPtrArray *describe_warnings(struct analysis *analysis)
+GPtrArray *describe_warnings(const struct analysis *analysis)
 {
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     GPtrArray *printable = g_ptr_array_new_with_free_func(g_free);

@@ -2,13 +2,13 @@
  * are, so all are printable. The caller frees each result. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 /* The first experiment's command, as far as it is disclosed. */
 char *describe_command(const struct analysis *analysis);
 
 /* Those of analysis_warnings. */
-GPtrArray *describe_warnings(struct analysis *analysis);
+GPtrArray *describe_warnings(const struct analysis *analysis);
 
 struct summed_metric {
     const struct metric *metric;

@@ -60,7 +60,7 @@ static bool check_settings(const struct analysis *analysis, const struct export_
                            GError **error)
 {
     g_autofree char *comparing = list_formats(true);
-    if (analysis->catalog->sides > 1 && !format->compares)
+    if (analysis->catalog->sides.count > 1 && !format->compares)
         return fail(error, FAILURE_USAGE,
                     "%s cannot hold a comparison; export each experiment by itself, or use %s",
                     format->name, comparing);
@@ -81,7 +81,7 @@ static exporter *writer_of(const struct analysis *analysis, const struct export_
     return format->write;
 }
 
-static bool write_export(struct analysis *analysis, const struct export_format *format,
+static bool write_export(const struct analysis *analysis, const struct export_format *format,
                          const char *path, GError **error)
 {
     g_autofree char *command = g_strconcat("-export ", format->name, NULL);
@@ -93,13 +93,9 @@ static bool write_export(struct analysis *analysis, const struct export_format *
     if (format->is_binary && isatty(fileno(file->out)))
         return fail(error, FAILURE_USAGE, "%s is not text; name a file, or redirect the output",
                     format->name);
-    if (file->out == analysis->printer.out)
-        printer_finish(&analysis->printer);
-    analysis->disclosure.is_exporting = true;
-    analysis->disclosure.quoted_files = 0;
-    const bool is_written = writer_of(analysis, format)(analysis, file->out, error);
-    analysis->disclosure.is_exporting = false;
-    return is_written &&
+    if (file->out == analysis->printer->out)
+        printer_finish(analysis->printer);
+    return writer_of(analysis, format)(analysis, file->out, error) &&
            (!file->target ||
             protection_check_fully(analysis_inputs(analysis), command, path, error)) &&
            destination_save(file, error);
@@ -109,7 +105,7 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
                              const char *path)
 {
     const char *name = strcmp(path, "-") == 0 ? "the export" : path;
-    const unsigned files = analysis->disclosure.quoted_files;
+    const unsigned files = *analysis->disclosure.quoted_files;
     if (files)
         say("%s holds source text from %u file%s; to leave that out, put -sources off before "
             "-export",
@@ -122,11 +118,13 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
 bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)
 {
     const struct export_format *format = find_format(name, error);
+    struct analysis exporting = *analysis;
+    exporting.disclosure.quoted_files = &(unsigned){0};
     if (!format || !check_settings(analysis, format, error) ||
-        !write_export(analysis, format, path, error))
+        !write_export(&exporting, format, path, error))
         return false;
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     analysis_warn_of_all(analysis, warnings);
-    tell_of_contents(analysis, format, path);
+    tell_of_contents(&exporting, format, path);
     return true;
 }

@@ -10,7 +10,7 @@ exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_c
 void dot_put_text(FILE *out, const char *text);
 
 /* Takes the format and the file, which is "-" for standard output. */
-command_function_of_two run_export;
+command_of_two run_export;
 
 /* What the format of that name will ask for, or NULL. */
 const struct gatherer *export_gatherer(const char *name);

@@ -45,7 +45,7 @@ static double find_interval(const struct writer *writer)
     return count ? milliseconds(sum) / (double)count : 1;
 }
 
-static json_t *describe_run(struct analysis *analysis)
+static json_t *describe_run(const struct analysis *analysis)
 {
     json_t *entries = json_pack("[{ss ss so}]", "label", "Metric", "format", "string", "value",
                                 firefox_text(analysis->order.metric->name));
@@ -61,7 +61,7 @@ static json_t *category(const char *name, const char *colour)
     return json_pack("{ss ss s[s]}", "name", name, "color", colour, "subcategories", "Other");
 }
 
-static json_t *make_meta(const struct writer *writer, struct analysis *analysis)
+static json_t *make_meta(const struct writer *writer, const struct analysis *analysis)
 {
     const struct experiment *first = analysis->catalog->experiments->pdata[0];
     const char *started = json_string_value(json_object_get(first->manifest.details, "started"));
@@ -197,7 +197,7 @@ static void put_untimed(struct writer *writer)
     put_thread(writer, thread);
 }
 
-bool export_firefox(struct analysis *analysis, FILE *out, GError **error)
+bool export_firefox(const struct analysis *analysis, FILE *out, GError **error)
 {
     if (!experiments_have_samples(analysis->catalog->experiments, "-export firefox",
                                   "the samples' times", error))

@@ -41,10 +41,10 @@ static void weigh_calls(const struct tree *stacks, const uint32_t *call_of, cons
     }
 }
 
-struct tree *frame_tree_calls(const struct tree *stacks, const struct view *view,
+struct tree *frame_tree_calls(const struct profile *profile, const struct view *view,
                               const uint32_t *caller_of_frame, enum call_counting counting)
 {
-    struct tree *calls = tree_new(stacks->width);
+    struct tree *stacks = frame_tree_new(profile, view, NULL), *calls = tree_new(stacks->width);
     g_autofree uint32_t *call_of = g_new0(uint32_t, stacks->count),
                         *callee_of = g_new0(uint32_t, stacks->count);
     tree_join(calls);
@@ -60,5 +60,6 @@ struct tree *frame_tree_calls(const struct tree *stacks, const struct view *view
     tree_seal(calls);
     weigh_calls(stacks, call_of, counting == ONCE_PER_CALL ? call_of : callee_of,
                 MAX(calls->count, view->functions->len), calls);
+    tree_free(stacks);
     return calls;
 }

@@ -20,5 +20,5 @@ enum call_counting {
 /* A sealed tree with a node for each caller, and under it one for each function that it calls,
  * which has the weights. A caller is an element of `caller_of_frame`; if that is NULL, a function.
  */
-struct tree *frame_tree_calls(const struct tree *stacks, const struct view *view,
+struct tree *frame_tree_calls(const struct profile *profile, const struct view *view,
                               const uint32_t *caller_of_frame, enum call_counting counting);

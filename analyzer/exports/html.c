@@ -63,10 +63,10 @@ static json_t *list_functions(const struct view *view)
     return list;
 }
 
-static json_t *list_marks(struct analysis *analysis, const struct metric *metric)
+static json_t *list_marks(const struct analysis *analysis, const struct metric *metric)
 {
     json_t *sides = json_array();
-    for (uint32_t side = 1; side < analysis->catalog->sides; side++) {
+    for (uint32_t side = 1; side < analysis->catalog->sides.count; side++) {
         g_autofree uint8_t *marks = significant_functions(analysis, metric, side);
         json_t *list = json_array();
         for (guint i = 0; i < analysis_view(analysis, true)->functions->len; i++)
@@ -76,7 +76,7 @@ static json_t *list_marks(struct analysis *analysis, const struct metric *metric
     return sides;
 }
 
-static void add_metrics(struct payload *payload, struct analysis *analysis)
+static void add_metrics(struct payload *payload, const struct analysis *analysis)
 {
     json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array(),
            *repeats = json_array();
@@ -96,20 +96,20 @@ static void add_metrics(struct payload *payload, struct analysis *analysis)
                                                      list_marks(analysis, metric)));
     }
     const struct catalog *catalog = analysis->catalog;
-    for (uint32_t side = 0; side < catalog->sides; side++) {
+    for (uint32_t side = 0; side < catalog->sides.count; side++) {
         g_autofree char *name = catalog_side_name(catalog, side);
         json_array_append_new(sides, printable_json(name));
-        json_array_append_new(repeats, json_integer(catalog_repeats(catalog, side)));
+        json_array_append_new(repeats, json_integer(side_runs(&catalog->sides, side)));
     }
     set(payload, "metrics", metrics);
     set(payload, "ratios", ratios);
     set(payload, "sides", sides);
     set(payload, "repeats", repeats);
-    set(payload, "sideWidth", json_integer(catalog->side_width));
+    set(payload, "sideWidth", json_integer(catalog->sides.width));
 }
 
 static void add_stacks(struct payload *payload, const struct page_stacks *stacks,
-                       const struct view *view, struct analysis *analysis)
+                       const struct view *view, const struct analysis *analysis)
 {
     g_autoptr(GArray) functions = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) files = g_array_new(false, true, sizeof(uint32_t));
@@ -151,7 +151,7 @@ static void add_timeline(struct payload *payload, const struct page_timeline *ti
     set(payload, "binCount", json_integer(timeline->bin_count));
 }
 
-static GString *gather(struct analysis *analysis)
+static GString *gather(const struct analysis *analysis)
 {
     struct page_timeline *timeline = analysis_gather(analysis, &page_timeline_gatherer);
     const struct profile *profile = analysis_profile(analysis);
@@ -196,7 +196,7 @@ static char *digest_of(const char *text)
     return g_base64_encode(digest, size);
 }
 
-bool export_html(struct analysis *analysis, FILE *out, GError **error)
+bool export_html(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     g_autoptr(GString) bytes = gather(analysis);

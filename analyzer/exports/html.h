@@ -1,9 +1,9 @@
 /* One web page that holds the profile and the code to explore it. See docs/guide/page.md. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
-bool export_html(struct analysis *analysis, FILE *out, GError **error);
+bool export_html(const struct analysis *analysis, FILE *out, GError **error);
 
 /* A JSON string of what text_printable gives, or null for NULL. */
 json_t *printable_json(const char *text);

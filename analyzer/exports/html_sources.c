@@ -61,14 +61,14 @@ static json_t *excerpt(const struct source_text *text, const GArray *sampled, in
     return lines;
 }
 
-static json_t *describe_file(const struct sampled_file *sampled, struct disclosure *disclosure,
-                             int64_t *room)
+static json_t *describe_file(const struct sampled_file *sampled,
+                             const struct disclosure *disclosure, int64_t *room)
 {
     g_autoptr(source_text) text = disclosure->allows_sources && *room > 0 && sampled->object
                                       ? source_text_read(sampled->object, sampled->file)
                                       : NULL;
     json_t *lines = text ? excerpt(text, sampled->lines, room) : json_object();
-    disclosure->quoted_files += json_object_size(lines) > 0;
+    *disclosure->quoted_files += json_object_size(lines) > 0;
     const char *caution =
         !disclosure->allows_sources ? "This page was written with -sources off, so it has no text."
         : *room <= 0 ? "Text is left out to keep the page small; analyzer -source shows it."
@@ -80,7 +80,7 @@ static json_t *describe_file(const struct sampled_file *sampled, struct disclosu
 }
 
 json_t *page_sources(const struct grouping *places, const struct order *order,
-                     struct disclosure *disclosure, GArray *file_numbers)
+                     const struct disclosure *disclosure, GArray *file_numbers)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);

@@ -9,4 +9,4 @@
  * each of the places: its index in the list, or UINT32_MAX. It obeys `disclosure`, and counts
  * there the files that it quotes. */
 json_t *page_sources(const struct grouping *places, const struct order *order,
-                     struct disclosure *disclosure, GArray *file_numbers);
+                     const struct disclosure *disclosure, GArray *file_numbers);

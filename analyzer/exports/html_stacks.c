@@ -2,32 +2,14 @@
 
 enum { MOST_NODES = 4000000 };
 
-static bool by_place(const struct frame *frame, struct group_key *key, const void *context)
-{
-    (void)context;
-    *key = (struct group_key){frame->function, frame->place.file, frame->place.line};
-    return true;
-}
-
-static uint32_t *places_of_frames(const struct grouping *places, const struct view *view)
-{
-    uint32_t *numbers = g_new(uint32_t, view->frames->len);
-    for (guint i = 0; i < view->frames->len; i++) {
-        struct group_key key;
-        by_place(view_frame(view, i), &key, NULL);
-        numbers[i] = grouping_find(places, key);
-    }
-    return numbers;
-}
-
 /* For each node, with its descendants and of all sides. */
 static uint64_t *count_samples(const struct profile *profile)
 {
     const struct tree *tree = profile->tree;
     uint64_t *samples = g_new0(uint64_t, tree->count);
     for (uint32_t node = tree->count; node--;) {
-        for (uint32_t first = 0; first < tree->width; first += profile->catalog->side_width)
-            samples[node] += tree_weights(tree, node)[first + COLUMN_SAMPLES];
+        samples[node] +=
+            sides_sum(&profile->catalog->sides, tree_weights(tree, node), COLUMN_SAMPLES);
         if (node != TREE_ROOT)
             samples[tree_node(tree, node).parent] += samples[node];
     }
@@ -39,7 +21,7 @@ static struct tree *tree_of_places(struct page_stacks *stacks, const struct tree
                                    const struct view *view, const uint64_t *samples)
 {
     const uint32_t pruned_place = stacks->places->first_frames->len;
-    g_autofree uint32_t *place_of = places_of_frames(stacks->places, view);
+    const uint32_t *place_of = stacks->places->group_of_frame;
     g_autofree struct reached {
         uint32_t kept_node, last_place;
         bool is_pruned;
@@ -92,7 +74,7 @@ static uint32_t *list_nodes(struct page_stacks *stacks, const struct tree *tree)
 void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
                       const struct view *view)
 {
-    *stacks = (struct page_stacks){.places = grouping_measure(profile, view, by_place, NULL),
+    *stacks = (struct page_stacks){.places = grouping_measure(profile, view, group_by_line, NULL),
                                    .climbs = g_array_new(false, false, sizeof(uint32_t)),
                                    .node_places = g_array_new(false, false, sizeof(uint32_t)),
                                    .node_of = g_new0(uint32_t, profile->tree->count)};

@@ -18,7 +18,7 @@ struct lane {
     uint32_t rank; /* 0 for the busiest */
 };
 
-static void *begin(struct analysis *analysis)
+static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     struct page_timeline *timeline = g_new(struct page_timeline, 1);
@@ -207,7 +207,7 @@ static void add_untimed(struct page_timeline *timeline, const struct profile *pr
         for (; next < timed && tally_at(timeline, next)->node == node; next++) {
             const struct tally *tally = tally_at(timeline, next);
             rest[tally->column] -= tally->amount * (tally->is_per_bin ? tally->length : 1);
-            rest[tally->column - tally->column % profile->catalog->side_width] -= tally->samples;
+            rest[tally->column - tally->column % profile->catalog->sides.width] -= tally->samples;
         }
         for (uint32_t column = 0; column < tree->width; column++)
             add_tally(timeline, (struct tally){.node = node, .lane = NO_LANE, .column = column}, 0,
@@ -260,9 +260,7 @@ static json_t *describe_thread(const struct thread_totals *thread, const struct 
     g_autofree char *disclosed = disclosed_thread_name(analysis, thread),
                     *name = text_printable(disclosed);
     g_autofree char *side =
-        catalog->sides > 1
-            ? g_strdup_printf("#%u ", process->first_column / catalog->side_width + 1)
-            : g_strdup("");
+        catalog->sides.count > 1 ? g_strdup_printf("#%u ", process->side + 1) : g_strdup("");
     return json_pack("{s:o, s:o}", "name",
                      json_sprintf("%s%u:%u %s", side, process->index + 1, thread->number, name),
                      "detail",
@@ -276,7 +274,7 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct analysis 
 {
     json_t *list = json_array();
     uint32_t position_of_rank[MOST_LANES + 1] = {0};
-    g_autoptr(GPtrArray) threads = profile_threads(analysis->profile);
+    g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *known =
             g_hash_table_lookup(timeline->threads, threads->pdata[i]);
@@ -300,7 +298,7 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct analysis 
 json_t *page_timeline_finish(struct page_timeline *timeline, const struct analysis *analysis,
                              const uint32_t *node_of)
 {
-    const struct profile *profile = analysis->profile;
+    const struct profile *profile = analysis_profile(analysis);
     for (guint i = 0; i < profile->catalog->processes->len && timeline->lanes->len; i++) {
         const struct run *run =
             ((const struct process *)profile->catalog->processes->pdata[i])->run;

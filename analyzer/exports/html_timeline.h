@@ -2,7 +2,7 @@
  * the idlest threads share a lane until there are few enough sums for a page. No weight is lost. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 #include <jansson.h>
 

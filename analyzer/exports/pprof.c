@@ -175,7 +175,7 @@ static void write_gzip(const GString *bytes, FILE *out)
     libdeflate_free_compressor(compressor);
 }
 
-bool export_pprof(struct analysis *analysis, FILE *out, GError **error)
+bool export_pprof(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     const struct profile *profile = analysis_profile(analysis);

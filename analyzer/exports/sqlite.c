@@ -58,7 +58,7 @@ static void put_command(const struct writer *writer, char *const words[])
     database_put_text(writer->database, command);
 }
 
-static void put_description(const struct writer *writer, struct analysis *analysis)
+static void put_description(const struct writer *writer, const struct analysis *analysis)
 {
     struct database *database = writer->database;
     database_begin_table(
@@ -70,7 +70,7 @@ static void put_description(const struct writer *writer, struct analysis *analys
         database_put_integer(database, i + 1);
         database_put_text(database, experiment->path);
         put_command(writer, experiment->manifest.command);
-        database_put_integer(database, catalog_side_of(writer->catalog, i) + 1);
+        database_put_integer(database, side_of(&writer->catalog->sides, i) + 1);
     }
     database_begin_table(database, "metrics", "\n  name TEXT, column_name TEXT, unit TEXT");
     for (guint i = 0; i < writer->metrics->len; i++) {
@@ -174,11 +174,11 @@ static void put_stacks(struct database *database, const struct tree *stacks)
 static void put_untimed(const struct writer *writer, const struct tree *stacks)
 {
     enum { UNKNOWN_COLUMNS = 3 };
-    const size_t width = writer->catalog->side_width;
+    const struct sides *sides = &writer->catalog->sides;
     for (uint32_t stack = 0; stack < stacks->count; stack++)
-        for (uint32_t side = 0; side < writer->catalog->sides; side++) {
-            const uint64_t *values = tree_weights(stacks, stack) + side * width;
-            if (are_all_zero(values, width))
+        for (uint32_t side = 0; side < sides->count; side++) {
+            const uint64_t *values = side_values(sides, tree_weights(stacks, stack), side);
+            if (are_all_zero(values, sides->width))
                 continue;
             for (int i = 0; i < UNKNOWN_COLUMNS; i++)
                 database_put_null(writer->database);
@@ -206,8 +206,7 @@ static void put_samples(const struct writer *writer, const struct timeline *load
             database_put_integer(database, i + 1);
             database_put_text(database, sample->phase);
             database_put_integer(database, sample->stack);
-            database_put_integer(database,
-                                 sample->process->first_column / writer->catalog->side_width + 1);
+            database_put_integer(database, sample->process->side + 1);
             put_metrics(writer, amounts.value);
         }
     }
@@ -217,7 +216,8 @@ static void put_samples(const struct writer *writer, const struct timeline *load
 static void put_totals(const struct writer *writer, const struct profile *profile,
                        const struct view *view)
 {
-    const size_t width = writer->catalog->width, side_width = writer->catalog->side_width;
+    const size_t width = writer->catalog->width;
+    const struct sides *sides = &writer->catalog->sides;
     g_autofree uint64_t *values = measure_groups(profile, view, NULL, view->functions->len);
     begin_measured_table(writer, "totals",
                          "\n  function INTEGER REFERENCES functions, name TEXT," SIDE_COLUMN,
@@ -227,17 +227,17 @@ static void put_totals(const struct writer *writer, const struct profile *profil
         const uint64_t *exclusive = values + 2 * width * i, *inclusive = exclusive + width;
         if (are_all_zero(inclusive, width))
             continue;
-        for (uint32_t side = 0; side < writer->catalog->sides; side++) {
+        for (uint32_t side = 0; side < sides->count; side++) {
             database_put_integer(writer->database, function->number);
             database_put_text(writer->database, function->name);
             database_put_integer(writer->database, side + 1);
-            put_metrics(writer, exclusive + side * side_width);
-            put_metrics(writer, inclusive + side * side_width);
+            put_metrics(writer, side_values(sides, exclusive, side));
+            put_metrics(writer, side_values(sides, inclusive, side));
         }
     }
 }
 
-bool export_sqlite(struct analysis *analysis, FILE *out, GError **error)
+bool export_sqlite(const struct analysis *analysis, FILE *out, GError **error)
 {
     FOR_FEATURES_WITH(check_tables, feature) {
         if (!feature->check_tables(analysis, error))

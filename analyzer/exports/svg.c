@@ -49,13 +49,15 @@ static double pixels(const struct picture *picture, uint64_t amount)
 static struct box box_of(const struct order *order, struct path *path, uint64_t start,
                          uint32_t depth)
 {
-    const uint64_t *first = path->values + (size_t)order->sides * order->side_width,
-                   *last = first + (size_t)(order->sides - 1) * order->side_width;
+    const struct sides *sides = order->sides;
+    const uint64_t *first = path->values + (size_t)sides->count * sides->width,
+                   *last = side_values(sides, first, sides->count - 1);
     return (struct box){path->function,
                         path,
                         start,
-                        first == last ? 0 : metric_amount(order->metric, first) / order->runs[0],
-                        metric_amount(order->metric, last) / order->runs[1],
+                        first == last ? 0
+                                      : metric_amount(order->metric, first) / side_runs(sides, 0),
+                        metric_amount(order->metric, last) / side_runs(sides, 1),
                         depth};
 }
 
@@ -204,7 +206,7 @@ static void add_caption(GPtrArray *captions, const char *label, const char *text
     g_ptr_array_add(captions, xml_text(rest, CAPTION_CHARACTERS));
 }
 
-static GPtrArray *captions_of(const struct picture *picture, struct analysis *analysis)
+static GPtrArray *captions_of(const struct picture *picture, const struct analysis *analysis)
 {
     GPtrArray *captions = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(json_t) lines = overview_lines(analysis);
@@ -216,7 +218,7 @@ static GPtrArray *captions_of(const struct picture *picture, struct analysis *an
         g_string_append_printf(key,
                                " of #1 plus #%u. Red grew and blue shrank; strong colours mark "
                                "functions whose change exceeds noise",
-                               picture->order->sides);
+                               picture->order->sides->count);
     add_caption(captions, "Width", key->str);
     g_string_printf(key, "%zu branches under %g pixels wide", picture->narrow, NARROWEST_BOX);
     if (picture->deep)
@@ -248,13 +250,15 @@ static void print_picture(const struct picture *picture, const GPtrArray *captio
     fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
 }
 
-bool export_svg(struct analysis *analysis, FILE *out, GError **error)
+bool export_svg(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     const struct order *order = &analysis->order;
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autofree uint8_t *marks =
-        order->sides > 1 ? significant_functions(analysis, order->metric, order->sides - 1) : NULL;
+        order->sides->count > 1
+            ? significant_functions(analysis, order->metric, order->sides->count - 1)
+            : NULL;
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
     struct picture picture = {.order = order, .objects = objects, .boxes = boxes, .marks = marks};
     struct paths *paths =

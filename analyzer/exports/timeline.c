@@ -35,7 +35,7 @@ struct amounts timed_sample_amounts(const struct timed_sample *sample)
     return amounts;
 }
 
-static void *begin(struct analysis *analysis)
+static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     return g_array_new(false, false, sizeof(struct timed_sample));
@@ -43,7 +43,7 @@ static void *begin(struct analysis *analysis)
 
 const struct gatherer timeline_gatherer = {begin, keep, (GDestroyNotify)g_array_unref};
 
-struct timeline *timeline_load(struct analysis *analysis)
+struct timeline *timeline_load(const struct analysis *analysis)
 {
     GArray *samples = analysis_gather(analysis, &timeline_gatherer);
     GArray *tracks = g_array_new(false, false, sizeof(struct track));
@@ -57,7 +57,7 @@ struct timeline *timeline_load(struct analysis *analysis)
         const struct amounts amounts = timed_sample_amounts(sample);
         sample->stack = stack_of_node[sample->stack];
         uint64_t *rest = tree_weights(stacks, sample->stack) + sample->process->first_column;
-        for (uint32_t column = 0; column < analysis->catalog->side_width; column++)
+        for (uint32_t column = 0; column < analysis->catalog->sides.width; column++)
             rest[column] -= amounts.value[column];
         if (!i || by_thread(sample - 1, sample)) {
             const struct thread_totals key = {.process = sample->process,

@@ -1,7 +1,7 @@
 /* Every selected sample with its thread and stack, for the formats that keep them one by one. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 #include "analyzer/exports/frame_tree.h"
 
 struct timed_sample {
@@ -28,7 +28,7 @@ typedef struct timeline {
     GArray *tracks; /* by process and thread number */
 } timeline;
 
-struct timeline *timeline_load(struct analysis *analysis);
+struct timeline *timeline_load(const struct analysis *analysis);
 void timeline_free(struct timeline *loaded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(timeline, timeline_free)
 

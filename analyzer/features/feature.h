@@ -59,7 +59,7 @@ struct address_namer {
 
 /* What it writes reaches the file only if it succeeds. Its caller checks `out` for errors. It takes
  * commands and threads' names through analysis/disclosure.h. */
-typedef bool exporter(struct analysis *analysis, FILE *out, GError **error);
+typedef bool exporter(const struct analysis *analysis, FILE *out, GError **error);
 
 struct feature {
     /* Loading. What `open` gives is the feature's state in the catalog. */
@@ -75,11 +75,11 @@ struct feature {
     size_t settings_size;
 
     /* Lines of the overview, after those of the totals and of the samples. */
-    void (*describe_totals)(struct analysis *analysis, struct report_facts *facts);
-    void (*describe_samples)(struct analysis *analysis, struct report_facts *facts);
+    void (*describe_totals)(const struct analysis *analysis, struct report_facts *facts);
+    void (*describe_samples)(const struct analysis *analysis, struct report_facts *facts);
     /* Parts of the default report, in text only. */
-    void (*print_before_functions)(struct analysis *analysis);
-    void (*print_after_functions)(struct analysis *analysis);
+    void (*print_before_functions)(const struct analysis *analysis);
+    void (*print_after_functions)(const struct analysis *analysis);
     const struct address_namer *address_namer;
 
     /* What writes that format instead, for these experiments; or NULL. */
@@ -87,10 +87,10 @@ struct feature {
     /* Says what else the export `file` gives away. */
     void (*disclose)(const struct analysis *analysis, const char *format, const char *file);
     /* Adds members to the page's profile. Views stay valid. */
-    void (*add_to_page)(struct analysis *analysis, json_t *profile);
+    void (*add_to_page)(const struct analysis *analysis, json_t *profile);
     /* Adds tables to the SQLite export, after `check_tables` has let it begin. */
-    bool (*check_tables)(struct analysis *analysis, GError **error);
-    void (*add_tables)(struct analysis *analysis, struct database *database);
+    bool (*check_tables)(const struct analysis *analysis, GError **error);
+    void (*add_tables)(const struct analysis *analysis, struct database *database);
 };
 
 enum { MAX_FEATURES = 16 };

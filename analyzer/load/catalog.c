@@ -264,8 +264,8 @@ struct catalog *catalog_open(const char *const paths[], size_t count, const GPtr
     FOR_FEATURES_WITH(open, feature) {
         catalog->feature_states[feature_index(feature)] = feature->open(catalog);
     }
-    catalog->sides = 1;
-    catalog->side_width = catalog->width;
+    catalog->sides.count = 1;
+    catalog->sides.width = catalog->width;
     return catalog;
 }
 

@@ -5,6 +5,7 @@
 #include "analyzer/features/feature.h"
 #include "analyzer/input/address_space.h"
 #include "analyzer/input/experiment.h"
+#include "analyzer/load/sides.h"
 #include "analyzer/symbols/load_object.h"
 
 enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 2 };
@@ -23,7 +24,7 @@ struct process {
     GPtrArray *images;     /* in order */
     uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
     uint64_t death_time;   /* when it saw that, or 0 */
-    uint32_t first_column; /* of its side */
+    uint32_t side, first_column;
     const struct catalog *catalog;
 };
 
@@ -42,11 +43,8 @@ struct catalog {
     GPtrArray *experiments, *processes, *images, *objects;
     GPtrArray *path_map;
     struct column columns[MAX_COLUMNS];
-    /* Each compared experiment has a side: a copy of all the columns. Otherwise there is one. */
-    uint32_t width, sides, side_width;
-    /* Unless 0, there are two groups of repeated runs, and the first has so many. Each group is one
-     * side, whose columns hold the sum of its runs. */
-    uint32_t runs_before;
+    uint32_t width; /* of all the sides */
+    struct sides sides;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
     bool has_languages, has_foldings;
@@ -78,25 +76,6 @@ static inline void *catalog_state_of(const struct catalog *catalog, const struct
 {
     return catalog->feature_states[feature_index(feature)];
 }
-
-/* The side of the experiment with that index. */
-uint32_t catalog_side_of(const struct catalog *catalog, guint experiment);
-
-static inline bool catalog_has_repeats(const struct catalog *catalog)
-{
-    return catalog->runs_before && catalog->sides > 1;
-}
-
-/* What to divide a side's columns by for their mean. */
-static inline uint32_t catalog_repeats(const struct catalog *catalog, uint32_t side)
-{
-    if (!catalog_has_repeats(catalog))
-        return 1;
-    return side ? catalog->experiments->len - catalog->runs_before : catalog->runs_before;
-}
-
-/* Divides each side's columns so, to the nearest whole number. */
-void catalog_take_means(const struct catalog *catalog, uint64_t *values);
 
 /* For people. The caller frees it. */
 char *catalog_side_name(const struct catalog *catalog, uint32_t side);

@@ -3,7 +3,7 @@
 uint32_t lasting_columns(const struct catalog *catalog)
 {
     uint32_t columns = 0;
-    for (uint32_t i = 0; i < catalog->side_width; i++)
+    for (uint32_t i = 0; i < catalog->sides.width; i++)
         if (catalog->columns[i].traits && catalog->columns[i].traits->lasts)
             columns |= 1U << i;
     return columns;

@@ -163,14 +163,15 @@ void add_unsampled(struct profile *profile, const struct selection *selection,
             const struct run *run = experiment->runs->pdata[j];
             const GPtrArray *processes = g_hash_table_lookup(by_run, run);
             struct amounts unshared = {0};
-            balance_run(
-                &(struct balance){.profile = profile,
-                                  .run = run,
-                                  .first_column = catalog_side_of(catalog, i) * catalog->side_width,
-                                  .is_whole = processes->len ? !g_hash_table_contains(divided, run)
-                                                             : !selection->processes,
-                                  .unshared = unshared.value},
-                processes);
+            balance_run(&(struct balance){.profile = profile,
+                                          .run = run,
+                                          .first_column =
+                                              side_of(&catalog->sides, i) * catalog->sides.width,
+                                          .is_whole = processes->len
+                                                          ? !g_hash_table_contains(divided, run)
+                                                          : !selection->processes,
+                                          .unshared = unshared.value},
+                        processes);
             if (processes->len)
                 profile->processes[((const struct process *)processes->pdata[0])->index]
                     .rest_of_run = unshared;

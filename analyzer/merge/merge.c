@@ -20,7 +20,7 @@ struct merger {
 };
 
 /* A run's kernel totals cannot be divided, so it is taken whole or not at all. */
-static bool choose_runs(struct analysis *analysis, GHashTable *images_of_run, GError **error)
+static bool choose_runs(const struct analysis *analysis, GHashTable *images_of_run, GError **error)
 {
     const struct catalog *catalog = analysis->catalog;
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
@@ -177,7 +177,7 @@ static bool cannot_write(const char *name, int cause, GError **error)
                       g_strerror(cause));
 }
 
-bool merge_experiments(struct analysis *analysis, const char *argument, GError **error)
+bool merge_experiments(const struct analysis *analysis, const char *argument, GError **error)
 {
     g_autofree char *name = experiment_name_trimmed(argument);
     g_autoptr(GHashTable) images_of_run =

@@ -39,7 +39,7 @@ static void put_flavour(const struct printer *printer, enum flavour flavour, siz
 {
     g_autofree char *suffix = side ? g_strdup_printf("#%zu", side + 1) : NULL;
     const uint64_t *values = row && row->values[flavour]
-                                 ? row->values[flavour] + side * printer->order->side_width
+                                 ? side_values(printer->order->sides, row->values[flavour], side)
                                  : NULL;
     for (guint i = 0; i < printer->metrics->len; i++) {
         const struct metric *metric = &g_array_index(printer->metrics, struct metric, i);
@@ -80,14 +80,14 @@ static void put_interval(const struct printer *printer, enum flavour flavour, co
 static void put_metrics(const struct printer *printer, const struct report_table *table,
                         unsigned flavours, const struct row *row)
 {
-    for (size_t side = 0; side < printer->order->sides; side++)
+    for (size_t side = 0; side < printer->order->sides->count; side++)
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)
             if (flavours >> flavour & 1)
                 put_flavour(printer, flavour, side, row);
     for (enum flavour flavour = 0; flavour < FLAVOURS && table->has_margins; flavour++)
         if (flavours >> flavour & 1)
             put_interval(printer, flavour, row);
-    for (size_t side = 1; side < printer->order->sides; side++)
+    for (size_t side = 1; side < printer->order->sides->count; side++)
         if (table->drifts[side] > 0 && row)
             fprintf(printer->out, ",%.15g", table->drifts[side]);
         else if (table->drifts[side] > 0)

@@ -54,7 +54,7 @@ static void add_flavours(json_t *object, const struct printer *printer, const st
             json_object_set_new(
                 object, flavour_names[flavour],
                 metrics_json(printer->metrics,
-                             row->values[flavour] + side * printer->order->side_width));
+                             side_values(printer->order->sides, row->values[flavour], side)));
 }
 
 static json_t *intervals_json(const struct order *order, const struct row *row)
@@ -77,8 +77,8 @@ static json_t *row_json(const struct printer *printer, const struct report_table
     for (size_t i = 0; table->fields[i]; i++)
         json_object_set_new(object, table->fields[i], cell_json(row->cells[i]));
     add_flavours(object, printer, row, 0);
-    json_t *compared = printer->order->sides > 1 ? json_array() : NULL;
-    for (size_t side = 1; side < printer->order->sides; side++) {
+    json_t *compared = printer->order->sides->count > 1 ? json_array() : NULL;
+    for (size_t side = 1; side < printer->order->sides->count; side++) {
         json_t *other = json_object(), *significant = json_object();
         add_flavours(other, printer, row, side);
         for (enum flavour flavour = 0; flavour < FLAVOURS; flavour++)

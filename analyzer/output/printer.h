@@ -20,12 +20,20 @@ struct printer {
     const struct format *format;
     FILE *out;
     const GArray *metrics;
+    const struct catalog *catalog; /* to name the sides */
+    /* Of the table in hand. */
     const GArray *choices; /* the columns of text; NULL for as many of the defaults as fit */
     const struct order *order;
-    const struct catalog *catalog; /* to name the sides */
-    const uint64_t *total;         /* what percentages are of */
-    GHashTable *keys; /* how often each has been printed since the last finish; or NULL */
+    const uint64_t *total; /* what percentages are of */
+    /* What has been printed. */
+    GHashTable *keys; /* how often each, since the last finish; or NULL */
+    GHashTable *warnings_shown;
+    bool has_told_of_estimates;
 };
+
+/* For text on standard output. Freeing it ends its document. */
+struct printer *printer_new(const struct catalog *catalog, const GArray *metrics);
+void printer_free(struct printer *printer);
 
 /* Notes that a report begins. Returns how many of that key there have been, with this one. */
 unsigned printer_begin(struct printer *printer, const char *key);

@@ -60,14 +60,14 @@ void table_add_remark(struct report_table *table, const char *label)
 
 double order_side_value(const struct order *order, const uint64_t *values, size_t side)
 {
-    const double value = metric_value(order->metric, values + side * order->side_width);
-    return order->metric->kind == METRIC_RATIO ? value : value / order->runs[side > 0];
+    const double value = metric_value(order->metric, side_values(order->sides, values, side));
+    return order->metric->kind == METRIC_RATIO ? value : value / side_runs(order->sides, side);
 }
 
 double order_value(const struct order *order, const uint64_t *values)
 {
     double most = order_side_value(order, values, 0);
-    for (size_t side = 1; side < order->sides; side++)
+    for (size_t side = 1; side < order->sides->count; side++)
         most = fmax(most, order_side_value(order, values, side));
     return most;
 }
@@ -78,7 +78,7 @@ static double sort_value(const struct order *order, const uint64_t *values)
     if (order->comparison < COMPARE_DELTA)
         return order_value(order, values);
     double most = 0;
-    for (size_t side = 1; side < order->sides; side++)
+    for (size_t side = 1; side < order->sides->count; side++)
         most = fmax(
             most, fabs(order_side_value(order, values, side) - order_side_value(order, values, 0)));
     return most;
@@ -126,7 +126,7 @@ struct report_facts *facts_new(const char *key)
 {
     struct report_facts *facts = g_new(struct report_facts, 1);
     *facts = (struct report_facts){key, json_object(), g_ptr_array_new_with_free_func(g_free),
-                                   g_ptr_array_new_with_free_func(g_free)};
+                                   g_ptr_array_new_with_free_func(g_free), false};
     return facts;
 }
 

@@ -128,8 +128,7 @@ struct order {
     enum flavour flavour;
     bool is_by_label, is_reversed;
     enum comparison { COMPARE_OFF, COMPARE_ON, COMPARE_DELTA, COMPARE_RATIO } comparison;
-    uint32_t sides, side_width;
-    uint32_t runs[2]; /* that the first side is the sum of, and each other */
+    const struct sides *sides;
 };
 
 /* The metric in a mean run of that side. */
@@ -142,7 +141,7 @@ double order_value(const struct order *order, const uint64_t *values);
 static inline double row_change(const struct order *order, const struct row *row,
                                 enum flavour flavour)
 {
-    return metric_value(order->metric, row->values[flavour] + order->side_width) -
+    return metric_value(order->metric, side_values(order->sides, row->values[flavour], 1)) -
            metric_value(order->metric, row->values[flavour]);
 }
 
@@ -157,6 +156,7 @@ typedef struct report_facts {
     const char *key;
     json_t *values;
     GPtrArray *labels, *lines;
+    bool tells_of_estimates; /* in its lines, so that no note need follow */
 } report_facts;
 
 struct report_facts *facts_new(const char *key);

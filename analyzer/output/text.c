@@ -43,7 +43,7 @@ static enum flavour flavour_of(const struct text_column *column, const struct ro
 static const uint64_t *values_of(const struct text_column *column, const struct row *row)
 {
     const uint64_t *values = row->values[flavour_of(column, row)];
-    return values ? values + column->side * column->order->side_width : NULL;
+    return values ? side_values(column->order->sides, values, column->side) : NULL;
 }
 
 static bool is_difference(const struct text_column *column)
@@ -163,8 +163,9 @@ static void add_side(GArray *columns, const struct report_table *table, struct t
     g_autofree char *name = text_printable(choice.metric  ? choice.metric->name
                                            : column.shown ? column.shown->heading
                                                           : choice.field);
-    g_autofree char *side =
-        choice.metric && column.order->sides > 1 ? g_strdup_printf(" #%zu", column.side + 1) : NULL;
+    g_autofree char *side = choice.metric && column.order->sides->count > 1
+                                ? g_strdup_printf(" #%zu", column.side + 1)
+                                : NULL;
     column.heading = g_strconcat(
         choice.metric && table->flavours != EXCLUSIVE_ONLY ? prefixes[column.choice.flavour] : "",
         name, side, NULL);
@@ -180,7 +181,7 @@ static void add_side(GArray *columns, const struct report_table *table, struct t
 static void add_column(GArray *columns, const struct report_table *table, const struct order *order,
                        struct metric_choice choice)
 {
-    for (size_t side = 0; side < (choice.metric ? order->sides : 1); side++)
+    for (size_t side = 0; side < (choice.metric ? order->sides->count : 1); side++)
         add_side(columns, table,
                  (struct text_column){.choice = choice,
                                       .order = order,
@@ -229,7 +230,7 @@ static GArray *choose_columns(const struct printer *printer, const struct report
                 continue;
             *has_dropped_metric |= pass == 1;
             i -= (guint)g_array_index(columns, struct text_column, i).side;
-            g_array_remove_range(columns, i, order->sides);
+            g_array_remove_range(columns, i, order->sides->count);
         }
     }
     return columns;
@@ -285,8 +286,9 @@ static void print_row(const struct printer *printer, const struct report_table *
         char value[NUMBER_SIZE], percent[NUMBER_SIZE] = "";
         format_value(column, row, is_listing, value);
         if (*value && column->choice.shows_percent) {
-            const double total = metric_value(
-                column->choice.metric, printer->total + column->side * column->order->side_width);
+            const double total =
+                metric_value(column->choice.metric,
+                             side_values(column->order->sides, printer->total, column->side));
             g_snprintf(percent, sizeof percent, "%.2f",
                        total > 0
                            ? 100 * metric_value(column->choice.metric, values_of(column, row)) /
@@ -310,9 +312,9 @@ static void print_folded(const struct printer *printer, const struct report_tabl
         const struct row *row = &g_array_index(table->rows, struct row, i);
         g_autoptr(GString) numbers = g_string_new(NULL);
         uint64_t most = 0;
-        for (size_t side = 0; side < printer->order->sides; side++) {
-            const uint64_t amount =
-                metric_amount(metric, row->values[EXCLUSIVE] + side * printer->order->side_width);
+        for (size_t side = 0; side < printer->order->sides->count; side++) {
+            const uint64_t amount = metric_amount(
+                metric, side_values(printer->order->sides, row->values[EXCLUSIVE], side));
             const uint64_t shown = metric->kind == METRIC_TIME ? (amount + 500) / 1000 : amount;
             g_string_append_printf(numbers, " %" PRIu64, shown);
             most = MAX(most, shown);
@@ -325,7 +327,7 @@ static void print_folded(const struct printer *printer, const struct report_tabl
 
 static void print_legend(const struct printer *printer, const struct report_table *table)
 {
-    const uint32_t sides = printer->order->sides;
+    const uint32_t sides = printer->order->sides->count;
     for (uint32_t side = 0; side < sides && sides > 1; side++) {
         g_autofree char *name = catalog_side_name(printer->catalog, side),
                         *printable = text_printable(name);

@@ -63,9 +63,8 @@ bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **e
     return is_done;
 }
 
-bool complete_archive(struct analysis *analysis, const char *argument, GError **error)
+bool complete_archive(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     const GPtrArray *experiments = analysis->catalog->experiments;
     for (guint i = 0; i < experiments->len; i++)
         if (experiment_is_imported(experiments->pdata[i]))

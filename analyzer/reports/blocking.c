@@ -34,7 +34,8 @@ bool blocking_spans_life(const struct analysis *analysis, const struct process *
         if (analysis->filters[kind] && kind != FILTER_PROCESS && kind != FILTER_THREAD)
             return false;
     return !process->run->manifest->has_window &&
-           are_all_zero(analysis->profile->processes[process->index].paused.value, MAX_COLUMNS);
+           are_all_zero(analysis_profile(analysis)->processes[process->index].paused.value,
+                        MAX_COLUMNS);
 }
 
 /* A wrapped call's time includes the wait for a CPU after it, so it may exceed the blocked time. */
@@ -163,14 +164,15 @@ static bool has_untimed_work(const struct analysis *analysis, const GArray *thre
     for (guint i = 0; i < analysis->catalog->processes->len; i++) {
         const struct process *process = analysis->catalog->processes->pdata[i];
         const uint32_t column = process_column(process, "user");
-        if (process->first_column == side * analysis->catalog->side_width &&
-            column != COLUMN_SAMPLES && !g_hash_table_contains(timed, process))
-            work += (double)analysis->profile->processes[process->index].amounts.value[column];
+        if (process->side == side && column != COLUMN_SAMPLES &&
+            !g_hash_table_contains(timed, process))
+            work +=
+                (double)analysis_profile(analysis)->processes[process->index].amounts.value[column];
     }
     return work > ENDING_WORK;
 }
 
-static struct verdict judge(struct analysis *analysis, const GArray *threads, uint32_t side)
+static struct verdict judge(const struct analysis *analysis, const GArray *threads, uint32_t side)
 {
     struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, threads, side)};
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
@@ -179,8 +181,7 @@ static struct verdict judge(struct analysis *analysis, const GArray *threads, ui
     for (guint i = 0; i < threads->len; i++) {
         const struct timed_thread *timed = &g_array_index(threads, struct timed_thread, i);
         const struct process *process = timed->thread->process;
-        if (process->first_column != side * analysis->catalog->side_width ||
-            !selection_takes_thread(&selection, timed->thread))
+        if (process->side != side || !selection_takes_thread(&selection, timed->thread))
             continue;
         if (!g_hash_table_contains(runs, process->run))
             g_hash_table_insert(runs, (void *)process->run, g_new0(struct thread_times, 1));
@@ -223,19 +224,20 @@ static const char *options_to_try(const struct account *account)
                                            : NULL;
 }
 
-bool blocking_describe(struct analysis *analysis, struct report_facts *facts)
+void blocking_describe(const struct analysis *analysis, struct report_facts *facts)
 {
     g_autoptr(GArray) threads = thread_times_of(analysis_profile(analysis));
     json_t *hints = json_array();
-    for (uint32_t side = 0; side < analysis->catalog->sides; side++) {
+    for (uint32_t side = 0; side < analysis->catalog->sides.count; side++) {
         const struct verdict verdict = judge(analysis, threads, side);
         const struct account *account = &verdict.account;
         g_autofree char *key =
             side ? g_strdup_printf("thread_time#%u", side + 1) : g_strdup("thread_time");
         g_autofree char *suffix =
-            analysis->catalog->sides > 1
+            analysis->catalog->sides.count > 1
                 ? g_strdup_printf(" #%u%s", side + 1,
-                                  catalog_repeats(analysis->catalog, side) > 1 ? ", all runs" : "")
+                                  side_runs(&analysis->catalog->sides, side) > 1 ? ", all runs"
+                                                                                 : "")
                 : g_strdup("");
         g_autofree char *finding = finding_of(&verdict);
         facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
@@ -255,5 +257,4 @@ bool blocking_describe(struct analysis *analysis, struct report_facts *facts)
         json_array_append_new(hints, text_json(hint));
     }
     facts_set(facts, "hints", hints);
-    return json_array_size(hints);
 }

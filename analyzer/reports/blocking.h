@@ -1,7 +1,7 @@
 /* What -threads and the overview say about the time in which threads did not run. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 #include "analyzer/load/thread_times.h"
 
 #define TIME_FIELDS                                                                         \
@@ -24,6 +24,5 @@ static inline bool selection_takes_thread(const struct selection *selection,
 /* Whether the process's samples, as recorded and selected, span all its life. */
 bool blocking_spans_life(const struct analysis *analysis, const struct process *process);
 
-/* Adds all threads' sums and, if the program was mostly blocked, a hint. Returns whether it
- * gave one. */
-bool blocking_describe(struct analysis *analysis, struct report_facts *facts);
+/* Adds all threads' sums and, if the program was mostly blocked, a hint. */
+void blocking_describe(const struct analysis *analysis, struct report_facts *facts);

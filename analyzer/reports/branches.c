@@ -149,7 +149,7 @@ static int by_mispredictions(const void *a, const void *b)
     return x == y ? by_count(a, b) : x < y ? 1 : -1;
 }
 
-static void print_groups(struct analysis *analysis, const struct branch_tally *tally,
+static void print_groups(const struct analysis *analysis, const struct branch_tally *tally,
                          const struct axis *axis, GCompareFunc order)
 {
     static const struct shown_field columns[] = {{"count", "Count", "", 0},
@@ -187,7 +187,7 @@ static void print_groups(struct analysis *analysis, const struct branch_tally *t
     analysis_print_table(analysis, table);
 }
 
-static void print_totals(struct analysis *analysis, const struct branch_tally *tally)
+static void print_totals(const struct analysis *analysis, const struct branch_tally *tally)
 {
     const struct branch_counts *total = &tally->total;
     uint64_t empty = 0, untyped = 0;
@@ -225,9 +225,8 @@ static void print_totals(struct analysis *analysis, const struct branch_tally *t
     analysis_print_facts(analysis, facts);
 }
 
-bool report_branches(struct analysis *analysis, const char *argument, GError **error)
+bool report_branches(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const edge_fields[] = {
         "from",      "to",         "type",        "from_function", "from_object",
         "from_file", "from_line",  "to_function", "to_object",     "to_file",
@@ -247,7 +246,7 @@ bool report_branches(struct analysis *analysis, const char *argument, GError **e
     if (!experiments_have_samples(analysis->catalog->experiments, "-branches", "branch records",
                                   error))
         return false;
-    if (analysis->catalog->sides > 1)
+    if (analysis->catalog->sides.count > 1)
         return fail(error, FAILURE_USAGE,
                     "-branches cannot compare experiments, since its counts are of records and not "
                     "of a metric; give it one at a time, or put -compare off before it");

@@ -186,7 +186,7 @@ static void decode_types(struct branch_tally *tally)
     g_ptr_array_set_size(tally->edges, (gint)kept);
 }
 
-static void name_ends(struct branch_tally *tally, struct analysis *analysis)
+static void name_ends(struct branch_tally *tally, const struct analysis *analysis)
 {
     const struct sites *sampled = &analysis_profile(analysis)->sites;
     for (uint32_t i = SPECIAL_SITES; i < sampled->all->len; i++)
@@ -208,7 +208,7 @@ static void name_ends(struct branch_tally *tally, struct analysis *analysis)
     }
 }
 
-void branch_tally_finish(struct branch_tally *tally, struct analysis *analysis)
+void branch_tally_finish(struct branch_tally *tally, const struct analysis *analysis)
 {
     name_ends(tally, analysis);
     decode_types(tally);
@@ -231,7 +231,7 @@ static void observe(const struct observed_sample *observed, void *tally)
     branch_tally_take(tally, observed, NULL);
 }
 
-static void *begin(struct analysis *analysis)
+static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     return branch_tally_new();
@@ -239,7 +239,7 @@ static void *begin(struct analysis *analysis)
 
 const struct gatherer branches_gatherer = {begin, observe, (GDestroyNotify)branch_tally_free};
 
-struct branch_tally *branch_tally_load(struct analysis *analysis)
+struct branch_tally *branch_tally_load(const struct analysis *analysis)
 {
     struct branch_tally *tally = analysis_gather(analysis, &branches_gatherer);
     branch_tally_finish(tally, analysis);

@@ -2,7 +2,7 @@
  * each branch is. Every record counts once, whatever its sample weighs, as in perf report -b. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 #include "common/code/branch_flags.h"
 
 struct branch_counts {
@@ -55,11 +55,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(branch_tally, branch_tally_free)
 void branch_tally_take(struct branch_tally *tally, const struct observed_sample *observed,
                        GArray *seen);
 
-/* Call it once, after the last sample of analysis_observe. */
-void branch_tally_finish(struct branch_tally *tally, struct analysis *analysis);
+/* Call it once, after the last sample has been gathered. */
+void branch_tally_finish(struct branch_tally *tally, const struct analysis *analysis);
 
 /* All three steps. Earlier views are void. */
-struct branch_tally *branch_tally_load(struct analysis *analysis);
+struct branch_tally *branch_tally_load(const struct analysis *analysis);
 
 /* NULL if no branch was recorded from there. */
 const struct branch_source *branch_tally_from(const struct branch_tally *tally,

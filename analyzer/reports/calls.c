@@ -99,7 +99,7 @@ static void add_neighbours(struct report_table *table, uint64_t subject, GArray 
 }
 
 /* The functions to show, in order. */
-static struct report_table *list_subjects(struct analysis *analysis, const struct view *view,
+static struct report_table *list_subjects(const struct analysis *analysis, const struct view *view,
                                           const GPtrArray *functions,
                                           const struct neighbours *neighbours)
 {
@@ -122,7 +122,8 @@ static struct report_table *list_subjects(struct analysis *analysis, const struc
     return subjects;
 }
 
-static bool print_calls(struct analysis *analysis, const char *key, const GPtrArray *functions)
+static void print_calls(const struct analysis *analysis, const char *key,
+                        const GPtrArray *functions)
 {
     const struct view *view = analysis_view(analysis, false);
     struct tree *calls = measure_calls(analysis_profile(analysis), view);
@@ -152,18 +153,18 @@ static bool print_calls(struct analysis *analysis, const char *key, const GPtrAr
     for (size_t i = 0; i < 2 * (size_t)view->functions->len; i++)
         g_clear_pointer(&lists[i], g_array_unref);
     tree_free(calls);
-    return true;
 }
 
-bool report_callers_callees(struct analysis *analysis, const char *argument, GError **error)
+void report_callers_callees(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    return print_calls(analysis, "callers-callees", analysis_view(analysis, false)->functions);
+    print_calls(analysis, "callers-callees", analysis_view(analysis, false)->functions);
 }
 
-bool report_csingle(struct analysis *analysis, const char *argument, GError **error)
+bool report_csingle(const struct analysis *analysis, const char *argument, GError **error)
 {
     g_autoptr(GPtrArray) functions =
         find_functions(analysis_view(analysis, false), argument, error);
-    return functions && print_calls(analysis, "csingle", functions);
+    if (functions)
+        print_calls(analysis, "csingle", functions);
+    return functions;
 }

@@ -41,7 +41,7 @@ static int compare_paths(const void *a, const void *b, void *argument)
     return order->is_reversed ? -result : result;
 }
 
-static void traversal_init(struct traversal *traversal, struct analysis *analysis,
+static void traversal_init(struct traversal *traversal, const struct analysis *analysis,
                            enum direction direction)
 {
     *traversal = (struct traversal){
@@ -66,8 +66,8 @@ static void traversal_clear(struct traversal *traversal)
 static double weight_of(const struct order *order, const uint64_t *values)
 {
     uint64_t amount = 0;
-    for (size_t side = 0; side < order->sides; side++)
-        amount += metric_amount(order->metric, values + side * order->side_width);
+    for (size_t side = 0; side < order->sides->count; side++)
+        amount += metric_amount(order->metric, side_values(order->sides, values, side));
     return (double)amount;
 }
 
@@ -164,7 +164,7 @@ static void measure_run(const struct profile *run, struct keyed_rows *rows, cons
     paths_free(paths);
 }
 
-static bool print_tree(struct analysis *analysis, struct tree_report report)
+static void print_tree(const struct analysis *analysis, struct tree_report report)
 {
     static const char *const fields[] = {"name", "object", "depth", NULL};
     const bool is_text = analysis_prints_text(analysis);
@@ -210,31 +210,26 @@ static bool print_tree(struct analysis *analysis, struct tree_report report)
         table_add_remark(table, table_format(table, "... and %u more branches; -limit 0 shows all",
                                              traversal.pending->len));
     analysis_print_table(analysis, table);
-    return true;
 }
 
-bool report_calltree(struct analysis *analysis, const char *argument, GError **error)
+void report_calltree(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    return print_tree(analysis,
-                      (struct tree_report){"calltree", "Call tree", FROM_THE_ROOT, false});
+    print_tree(analysis, (struct tree_report){"calltree", "Call tree", FROM_THE_ROOT, false});
 }
 
-bool report_bottomup(struct analysis *analysis, const char *argument, GError **error)
+void report_bottomup(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    return print_tree(
-        analysis, (struct tree_report){
-                      "bottomup", "Each function's exclusive metrics, divided between its callers",
-                      FROM_THE_LEAVES, false});
+    print_tree(analysis,
+               (struct tree_report){
+                   "bottomup", "Each function's exclusive metrics, divided between its callers",
+                   FROM_THE_LEAVES, false});
 }
 
-bool report_hotpath(struct analysis *analysis, const char *argument, GError **error)
+void report_hotpath(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    return print_tree(
-        analysis, (struct tree_report){"hotpath", "The heaviest path: each function calls the next",
-                                       FROM_THE_ROOT, true});
+    print_tree(analysis,
+               (struct tree_report){"hotpath", "The heaviest path: each function calls the next",
+                                    FROM_THE_ROOT, true});
 }
 
 static void append_folded_name(GString *stack, const char *name)
@@ -248,9 +243,8 @@ void append_folded_frame(GString *stack, const struct function *function)
     append_folded_name(stack, function->aliases ? function->export_name : function->name);
 }
 
-bool report_folded(struct analysis *analysis, const char *argument, GError **error)
+void report_folded(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"stack", NULL};
     const size_t width = analysis->catalog->width;
     __attribute__((cleanup(traversal_clear))) struct traversal traversal;
@@ -282,5 +276,4 @@ bool report_folded(struct analysis *analysis, const char *argument, GError **err
         table_sort(table, 0, &analysis->order);
     table->limit = analysis_limit(analysis, 0);
     analysis_print_table(analysis, table);
-    return true;
 }

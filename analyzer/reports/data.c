@@ -167,7 +167,7 @@ static void observe(const struct observed_sample *observed, void *context)
     count(tally, BY_PAGE, &datum, observed);
 }
 
-static void *begin(struct analysis *analysis)
+static void *begin(const struct analysis *analysis)
 {
     struct tally *tally = g_new(struct tally, 1);
     *tally = (struct tally){.width = analysis->catalog->width, .names = g_string_chunk_new(4096)};
@@ -222,9 +222,8 @@ static void add_datum(struct report_table *table, const struct datum *datum)
                                latency ? number_cell(latency) : none});
 }
 
-bool report_data(struct analysis *analysis, const char *argument, GError **error)
+bool report_data(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     if (!experiments_have_samples(analysis->catalog->experiments, "-data", "data addresses", error))
         return false;
     static const char *const fields[] = {"name",         "kind",    "object", "process",

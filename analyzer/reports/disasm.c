@@ -10,7 +10,7 @@
 enum { MOST_TARGETS_SHOWN = 4 };
 
 struct disassembly {
-    struct analysis *analysis;
+    const struct analysis *analysis;
     struct report_table *table;
     const struct grouping *groups;
     const struct branch_tally *branches; /* NULL if none were recorded */
@@ -163,7 +163,7 @@ static void add_function(struct disassembly *disassembly, const struct function_
     }
 }
 
-bool report_disasm(struct analysis *analysis, const char *argument, GError **error)
+bool report_disasm(const struct analysis *analysis, const char *argument, GError **error)
 {
     static const char *const fields[] = {
         "function", "object", "address",     "text",     "operand",      "branch_target",
@@ -171,7 +171,7 @@ bool report_disasm(struct analysis *analysis, const char *argument, GError **err
         NULL};
     /* Counts of compared experiments must not pass for one's. */
     g_autoptr(branch_tally) branches =
-        analysis_profile(analysis)->quality.branches && analysis->catalog->sides == 1
+        analysis_profile(analysis)->quality.branches && analysis->catalog->sides.count == 1
             ? branch_tally_load(analysis)
             : NULL;
     const struct view *view = branches ? branches->view : analysis_view(analysis, true);

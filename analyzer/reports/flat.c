@@ -60,13 +60,6 @@ static void add_object(struct report_table *table, const struct frame *frame, st
     table_add(table, row);
 }
 
-static bool by_line(const struct frame *frame, struct group_key *key, const void *context)
-{
-    (void)context;
-    *key = (struct group_key){frame->function, frame->place.file, frame->place.line};
-    return true;
-}
-
 static const char *with_line(struct report_table *table, const char *label,
                              struct source_place place)
 {
@@ -89,7 +82,7 @@ static bool by_instruction(const struct frame *frame, struct group_key *key, con
 {
     const struct site *site = frame->site;
     if (!site->object)
-        return by_line(frame, key, context);
+        return group_by_line(frame, key, context);
     *key = (struct group_key){site->object, GUINT_TO_POINTER(site->role), site_instruction(site)};
     return frame->is_innermost;
 }
@@ -130,7 +123,7 @@ static void add_instruction(struct report_table *table, const struct frame *fram
     table_add(table, row);
 }
 
-static struct report_table *build(struct analysis *analysis, const struct flat_report *report,
+static struct report_table *build(const struct analysis *analysis, const struct flat_report *report,
                                   const GPtrArray *only)
 {
     const struct view *view = analysis_view(analysis, report->needs_lines);
@@ -188,7 +181,7 @@ static void qualify_namesakes(struct report_table *table, const char *format,
 static const struct flat_report functions_report = {"functions", "Functions", function_fields,
                                                     false,       by_function, add_function};
 
-struct report_table *function_table(struct analysis *analysis)
+struct report_table *function_table(const struct analysis *analysis)
 {
     struct report_table *table = build(analysis, &functions_report, NULL);
     qualify_namesakes(table, "%s (<%s>)", object_name);
@@ -196,15 +189,14 @@ struct report_table *function_table(struct analysis *analysis)
     return table;
 }
 
-static bool print_limited(struct analysis *analysis, struct report_table *table)
+static void print_limited(const struct analysis *analysis, struct report_table *table)
 {
     table->limit = analysis_limit(analysis, USUAL_TEXT_LIMIT);
     analysis_print_table(analysis, table);
     table_free(table);
-    return true;
 }
 
-void print_functions(struct analysis *analysis, struct report_table *table, size_t text_limit)
+void print_functions(const struct analysis *analysis, struct report_table *table, size_t text_limit)
 {
     g_autoptr(report_facts) advice = unnamed_code_advice(analysis, table);
     table->limit = analysis_limit(analysis, text_limit);
@@ -213,12 +205,10 @@ void print_functions(struct analysis *analysis, struct report_table *table, size
         analysis_print_facts(analysis, advice);
 }
 
-bool report_functions(struct analysis *analysis, const char *argument, GError **error)
+void report_functions(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     g_autoptr(report_table) table = function_table(analysis);
     print_functions(analysis, table, USUAL_TEXT_LIMIT);
-    return true;
 }
 
 static void add_function_in_full(struct report_table *table, const struct frame *frame,
@@ -243,46 +233,45 @@ static void add_function_in_full(struct report_table *table, const struct frame 
         table_format(table, "%s", label->str);
 }
 
-bool report_fsingle(struct analysis *analysis, const char *argument, GError **error)
+bool report_fsingle(const struct analysis *analysis, const char *argument, GError **error)
 {
     static const struct flat_report report = {"fsingle", "Function",  function_fields,
                                               false,     by_function, add_function_in_full};
     g_autoptr(GPtrArray) functions =
         find_functions(analysis_view(analysis, false), argument, error);
-    return functions && print_limited(analysis, build(analysis, &report, functions));
+    if (functions)
+        print_limited(analysis, build(analysis, &report, functions));
+    return functions;
 }
 
-bool report_fsummary(struct analysis *analysis, const char *argument, GError **error)
+void report_fsummary(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const struct flat_report report = {"fsummary", "Functions", function_fields,
                                               false,      by_function, add_function_in_full};
-    return print_limited(analysis, build(analysis, &report, NULL));
+    print_limited(analysis, build(analysis, &report, NULL));
 }
 
-bool report_objects(struct analysis *analysis, const char *argument, GError **error)
+void report_objects(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"name", "path", "build_id", NULL};
     static const struct flat_report report = {"objects", "Load objects", fields,
                                               false,     by_object,      add_object};
-    return print_limited(analysis, build(analysis, &report, NULL));
+    print_limited(analysis, build(analysis, &report, NULL));
 }
 
-bool report_lines(struct analysis *analysis, const char *argument, GError **error)
+void report_lines(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"function", "object", "file", "line", "path", NULL};
-    static const struct flat_report report = {"lines", "Lines", fields, true, by_line, add_line};
-    return print_limited(analysis, build(analysis, &report, NULL));
+    static const struct flat_report report = {"lines", "Lines",       fields,
+                                              true,    group_by_line, add_line};
+    print_limited(analysis, build(analysis, &report, NULL));
 }
 
-bool report_pcs(struct analysis *analysis, const char *argument, GError **error)
+void report_pcs(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"function", "object",      "address", "file",
                                          "line",     "attribution", "path",    NULL};
     static const struct flat_report report = {"pcs", "Instructions", fields,
                                               true,  by_instruction, add_instruction};
-    return print_limited(analysis, build(analysis, &report, NULL));
+    print_limited(analysis, build(analysis, &report, NULL));
 }

@@ -55,7 +55,7 @@ static bool check_metric(const struct analysis *analysis, GError **error)
                     CANNOT "%s is a ratio, which has no test; -sort by a time or a count",
                     metric->name);
     uint32_t anywhere = 0, everywhere = UINT32_MAX;
-    for (uint32_t side = 0; side < catalog->sides; side++) {
+    for (uint32_t side = 0; side < catalog->sides.count; side++) {
         anywhere |= catalog_recorded_columns(catalog, side);
         everywhere &= catalog_recorded_columns(catalog, side);
     }
@@ -71,14 +71,15 @@ static bool check_metric(const struct analysis *analysis, GError **error)
                              "same options");
 }
 
-static bool check_samples(struct analysis *analysis, GError **error)
+static bool check_samples(const struct analysis *analysis, GError **error)
 {
     const struct catalog *catalog = analysis->catalog;
     const uint64_t *total = analysis_profile(analysis)->total.value;
     for (guint i = 0; i < catalog->experiments->len; i++) {
-        const uint64_t *own =
-            catalog_has_repeats(catalog) ? analysis_profile_of(analysis, i)->total.value : total;
-        if (!own[catalog_side_of(catalog, i) * catalog->side_width + COLUMN_SAMPLES])
+        const uint64_t *own = sides_have_repeats(&catalog->sides)
+                                  ? analysis_profile_of(analysis, i)->total.value
+                                  : total;
+        if (!side_values(&catalog->sides, own, side_of(&catalog->sides, i))[COLUMN_SAMPLES])
             return fail(error, FAILURE_INPUT,
                         CANNOT "%s has no samples, or the filters leave none; give the program "
                                "more work",
@@ -88,7 +89,7 @@ static bool check_samples(struct analysis *analysis, GError **error)
         return fail(error, FAILURE_INPUT,
                     CANNOT "an experiment is incomplete, as -overview explains; record it again, "
                            "with -F off if a child must outlive the program");
-    for (uint32_t side = 1; side < catalog->sides; side++) {
+    for (uint32_t side = 1; side < catalog->sides.count; side++) {
         const struct noise noise = comparison_noise(analysis, side);
         if (!noise.metric->is_of_calls && !noise_can_test(&noise, total))
             return fail(error, FAILURE_INPUT,
@@ -101,7 +102,7 @@ static bool check_samples(struct analysis *analysis, GError **error)
 
 /* The first side against one other. */
 struct trial {
-    struct analysis *analysis;
+    const struct analysis *analysis;
     uint32_t side;
     double factor; /* the most that is allowed */
     /* Shows only functions that both sides have; the others' cost is their callers'. So a function
@@ -220,7 +221,7 @@ static void announce(const struct trial *trial, const struct report_table *table
         newcomer ? newcomer : "", rise->str, before, after);
 }
 
-static bool try_side(struct analysis *analysis, uint32_t side, double percent)
+static bool try_side(const struct analysis *analysis, uint32_t side, double percent)
 {
     static const char *const no_fields[] = {NULL};
     struct trial trial = {.analysis = analysis, .side = side, .factor = 1 + percent / 100};
@@ -263,15 +264,15 @@ static bool try_side(struct analysis *analysis, uint32_t side, double percent)
     return is_found;
 }
 
-bool gate_check(struct analysis *analysis, double percent, bool *is_found, GError **error)
+bool gate_check(const struct analysis *analysis, double percent, bool *is_found, GError **error)
 {
-    if (analysis->catalog->sides == 1)
+    if (analysis->catalog->sides.count == 1)
         return fail(error, FAILURE_USAGE,
                     CANNOT "-compare off has summed the experiments; drop it");
     if (!check_metric(analysis, error) || !check_endings(analysis->catalog, error) ||
         !check_samples(analysis, error))
         return false;
-    for (uint32_t side = 1; side < analysis->catalog->sides; side++)
+    for (uint32_t side = 1; side < analysis->catalog->sides.count; side++)
         *is_found |= try_side(analysis, side, percent);
     return true;
 }

@@ -15,6 +15,13 @@ static gboolean equal_keys(const void *a, const void *b)
     return x->owner == y->owner && x->part == y->part && x->number == y->number;
 }
 
+bool group_by_line(const struct frame *frame, struct group_key *key, const void *context)
+{
+    (void)context;
+    *key = (struct group_key){frame->function, frame->place.file, frame->place.line};
+    return true;
+}
+
 uint32_t grouping_find(const struct grouping *groups, struct group_key key)
 {
     void *number;
@@ -60,7 +67,7 @@ void grouping_free(struct grouping *groups)
     g_free(groups);
 }
 
-void grouping_measure_runs(struct grouping *groups, struct analysis *analysis,
+void grouping_measure_runs(struct grouping *groups, const struct analysis *analysis,
                            const struct view *view)
 {
     groups->variances =

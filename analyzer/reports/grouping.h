@@ -1,7 +1,7 @@
 /* Puts a view's frames in groups, and measures each group. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 /* Frames with equal keys are one group. */
 struct group_key {
@@ -12,6 +12,9 @@ struct group_key {
 /* False leaves the frame out of every group. */
 typedef bool frame_classifier(const struct frame *frame, struct group_key *key,
                               const void *context);
+
+/* By function and source line. */
+frame_classifier group_by_line;
 
 typedef struct grouping {
     GHashTable *numbers;
@@ -30,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(grouping, grouping_free)
 /* The group's number; for a key that no frame has, the one that is all zeros. */
 uint32_t grouping_find(const struct grouping *groups, struct group_key key);
 
-void grouping_measure_runs(struct grouping *groups, struct analysis *analysis,
+void grouping_measure_runs(struct grouping *groups, const struct analysis *analysis,
                            const struct view *view);
 
 /* The row points into `groups`. */

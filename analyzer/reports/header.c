@@ -31,9 +31,8 @@ static json_t *header_of(const struct experiment *experiment)
     return header;
 }
 
-bool report_header(struct analysis *analysis, const char *argument, GError **error)
+void report_header(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     for (guint i = 0; i < analysis->catalog->experiments->len; i++) {
         const struct experiment *experiment = analysis->catalog->experiments->pdata[i];
         g_autoptr(report_facts) facts = facts_new("header");
@@ -52,12 +51,10 @@ bool report_header(struct analysis *analysis, const char *argument, GError **err
         }
         analysis_print_facts(analysis, facts);
     }
-    return true;
 }
 
-bool report_treestats(struct analysis *analysis, const char *argument, GError **error)
+void report_treestats(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     const struct profile *profile = analysis_profile(analysis);
     const struct tree_statistics tree = tree_statistics(profile->tree);
     const struct {
@@ -76,12 +73,10 @@ bool report_treestats(struct analysis *analysis, const char *argument, GError **
         facts_say(facts, lines[i].key, "%" PRIu64, lines[i].value);
     }
     analysis_print_facts(analysis, facts);
-    return true;
 }
 
-bool report_metric_list(struct analysis *analysis, const char *argument, GError **error)
+void report_metric_list(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const units[] = {
         [METRIC_TIME] = "seconds", [METRIC_COUNT] = "count", [METRIC_RATIO] = "ratio"};
     g_autoptr(report_facts) facts = facts_new("metric_list");
@@ -92,5 +87,4 @@ bool report_metric_list(struct analysis *analysis, const char *argument, GError 
                   metric == analysis->order.metric ? ", sorted by" : "");
     }
     analysis_print_facts(analysis, facts);
-    return true;
 }

@@ -52,7 +52,7 @@ static void elide_cold_rows(struct report_table *table, size_t width)
     }
 }
 
-void listing_print(struct analysis *analysis, struct report_table *table)
+void listing_print(const struct analysis *analysis, struct report_table *table)
 {
     mark_hot_rows(table, analysis->order.metric);
     if (analysis_prints_text(analysis) && analysis_limit(analysis, 1))
@@ -77,7 +77,7 @@ void listing_add_heading(struct report_table *table, const char *label)
     table_add(table, (struct row){.kind = ROW_REMARK, .is_heading = true, .label = label});
 }
 
-void listing_add_caution(struct analysis *analysis, struct report_table *table,
+void listing_add_caution(const struct analysis *analysis, struct report_table *table,
                          const struct source_file *file, const struct source_text *text)
 {
     const char *trouble =

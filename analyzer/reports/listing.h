@@ -1,14 +1,14 @@
 /* What annotated source and annotated machine code have in common. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 #include "analyzer/symbols/source_text.h"
 
 struct report_table *listing_new(const char *key, char *title, const char *const fields[]);
 
 /* Marks the rows that come near the heaviest and, in text without -limit 0, elides long stretches
  * with no metrics. Then prints the table. */
-void listing_print(struct analysis *analysis, struct report_table *table);
+void listing_print(const struct analysis *analysis, struct report_table *table);
 
 /* A line of source with its tabs expanded, kept by the table; "" if `text` is NULL or too short. */
 const char *listing_line(struct report_table *table, const struct source_text *text, uint32_t line);
@@ -17,5 +17,5 @@ const char *listing_line(struct report_table *table, const struct source_text *t
 void listing_add_heading(struct report_table *table, const char *label);
 
 /* Warns if the file is missing or has changed. */
-void listing_add_caution(struct analysis *analysis, struct report_table *table,
+void listing_add_caution(const struct analysis *analysis, struct report_table *table,
                          const struct source_file *file, const struct source_text *text);

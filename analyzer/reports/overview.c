@@ -134,7 +134,7 @@ static void describe_totals(struct report_facts *facts, const struct analysis *a
                    system = catalog_column(analysis->catalog, "system");
     g_autofree char *key = side ? g_strdup_printf("totals#%zu", side + 1) : g_strdup("totals");
     g_autofree char *suffix =
-        analysis->catalog->sides > 1 ? g_strdup_printf(" #%zu", side + 1) : NULL;
+        analysis->catalog->sides.count > 1 ? g_strdup_printf(" #%zu", side + 1) : NULL;
     facts_set(facts, key, metrics_json(analysis->metrics, total));
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
@@ -225,18 +225,18 @@ static void describe_outcomes(struct report_facts *facts, const struct profile *
     facts_set(facts, "multiplexed", multiplexed);
 }
 
-/* Returns whether it gave a hint. */
-static bool print_overview(struct analysis *analysis)
+struct report_facts *overview_facts(const struct analysis *analysis)
 {
     const struct profile *profile = analysis_profile(analysis);
     analysis_view(analysis, false); /* finds out which files are missing */
-    g_autoptr(report_facts) facts = facts_new("overview");
+    struct report_facts *facts = facts_new("overview");
     describe_experiments(facts, analysis);
     facts_set(facts, "complete", json_boolean(profile_is_complete(profile)));
     struct amounts total = profile->total;
-    catalog_take_means(analysis->catalog, total.value);
-    for (size_t side = 0; side < analysis->catalog->sides; side++)
-        describe_totals(facts, analysis, total.value + side * analysis->catalog->side_width, side);
+    sides_take_means(&analysis->catalog->sides, total.value);
+    for (size_t side = 0; side < analysis->catalog->sides.count; side++)
+        describe_totals(facts, analysis, side_values(&analysis->catalog->sides, total.value, side),
+                        side);
     FOR_FEATURES_WITH(describe_totals, feature) {
         feature->describe_totals(analysis, facts);
     }
@@ -250,25 +250,22 @@ static bool print_overview(struct analysis *analysis)
     if (profile->quality.branches)
         facts_say(facts, "Branches", "%" PRIu64 " records; -branches shows them",
                   profile->quality.branches);
-    const bool has_hint = blocking_describe(analysis, facts);
+    blocking_describe(analysis, facts);
 
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     json_t *list = json_array();
     for (guint i = 0; i < warnings->len; i++) {
         json_array_append_new(list, text_json(warnings->pdata[i]));
         facts_say(facts, "Warning", "%s", (const char *)warnings->pdata[i]);
-        g_hash_table_add(analysis->warnings_shown, g_strdup(warnings->pdata[i]));
     }
     facts_set(facts, "warnings", list);
-    analysis_print_facts(analysis, facts);
-    return has_hint;
+    return facts;
 }
 
-bool report_overview(struct analysis *analysis, const char *argument, GError **error)
+void report_overview(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    print_overview(analysis);
-    return true;
+    g_autoptr(report_facts) facts = overview_facts(analysis);
+    analysis_print_facts(analysis, facts);
 }
 
 static const char *function_to_hint(const struct report_table *functions)
@@ -290,8 +287,8 @@ static bool has_lines(const struct view *view, const char *name)
     return false;
 }
 
-static void suggest_next_steps(struct analysis *analysis, const struct report_table *functions,
-                               bool has_hint)
+static void suggest_next_steps(const struct analysis *analysis,
+                               const struct report_table *functions, bool has_hint)
 {
     const GPtrArray *experiments = analysis->catalog->experiments;
     const char *hottest = function_to_hint(functions);
@@ -316,10 +313,10 @@ static void suggest_next_steps(struct analysis *analysis, const struct report_ta
     analysis_print_facts(analysis, facts);
 }
 
-bool report_default(struct analysis *analysis, const char *argument, GError **error)
+void report_default(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
-    const bool has_hint = print_overview(analysis);
+    g_autoptr(report_facts) overview = overview_facts(analysis);
+    analysis_print_facts(analysis, overview);
     if (analysis_prints_text(analysis)) {
         FOR_FEATURES_WITH(print_before_functions, feature) {
             feature->print_before_functions(analysis);
@@ -331,7 +328,7 @@ bool report_default(struct analysis *analysis, const char *argument, GError **er
         FOR_FEATURES_WITH(print_after_functions, feature) {
             feature->print_after_functions(analysis);
         }
-        suggest_next_steps(analysis, functions, has_hint);
+        suggest_next_steps(analysis, functions,
+                           json_array_size(json_object_get(overview->values, "hints")));
     }
-    return true;
 }

@@ -55,7 +55,8 @@ static bool has_ranks(const GArray *ranks, GError **error)
                 "collect PROGRAM', or see -processes");
 }
 
-static void say_spread(struct report_facts *facts, struct analysis *analysis, const GArray *ranks)
+static void say_spread(struct report_facts *facts, const struct analysis *analysis,
+                       const GArray *ranks)
 {
     const struct metric *metric = analysis->order.metric;
     const int digits = metric->kind == METRIC_COUNT ? 0 : 3;
@@ -73,7 +74,7 @@ static void say_spread(struct report_facts *facts, struct analysis *analysis, co
               imbalance_percent(&spread));
 }
 
-void describe_ranks(struct analysis *analysis, struct report_facts *facts)
+void describe_ranks(const struct analysis *analysis, struct report_facts *facts)
 {
     g_autoptr(GArray) all = ranks_of(analysis->catalog, NULL);
     g_autoptr(GArray) ranks = selected_ranks(analysis);
@@ -83,7 +84,7 @@ void describe_ranks(struct analysis *analysis, struct report_facts *facts)
     else if (ranks->len)
         facts_say(facts, "Ranks", "%u; -imbalance compares them by function, and -ranks lists them",
                   ranks->len);
-    if (ranks->len > 1 && analysis->catalog->sides == 1)
+    if (ranks->len > 1 && analysis->catalog->sides.count == 1)
         say_spread(facts, analysis, ranks);
 }
 
@@ -108,9 +109,8 @@ static void add_rank(struct report_table *table, const struct profile *profile,
                                number_cell(rank->processes->len), flag_cell(is_complete)});
 }
 
-bool report_ranks(struct analysis *analysis, const char *argument, GError **error)
+bool report_ranks(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const fields[] = {"name", "rank", "host", "processes", "complete", NULL};
     g_autoptr(GArray) ranks = selected_ranks(analysis);
     if (!has_ranks(ranks, error))
@@ -119,7 +119,7 @@ bool report_ranks(struct analysis *analysis, const char *argument, GError **erro
     for (guint i = 0; i < ranks->len; i++)
         add_rank(table, analysis_profile(analysis), &g_array_index(ranks, struct rank_group, i));
     shares_print(analysis, table, "<No-rank>", USUAL_TEXT_LIMIT);
-    if (analysis_prints_text(analysis) && analysis->catalog->sides == 1) {
+    if (analysis_prints_text(analysis) && analysis->catalog->sides.count == 1) {
         g_autoptr(report_facts) facts = facts_new("ranks");
         say_spread(facts, analysis, ranks);
         analysis_print_facts(analysis, facts);
@@ -143,18 +143,16 @@ static uint64_t *measure_part(const struct profile *part, const struct view *vie
 
 /* As measure_groups gives it. Each rank's tree is built, measured and freed in turn, so that memory
  * does not grow with their number. */
-static uint64_t *measure_rank(struct analysis *analysis, const struct selection *chosen,
+static uint64_t *measure_rank(const struct analysis *analysis, const struct selection *chosen,
                               const struct rank_group *rank)
 {
     const struct profile *whole = analysis_profile(analysis);
     const struct view *view = analysis_view(analysis, false);
-    struct profile *part =
-        profile_load(analysis->catalog, &(struct load_options){.policy = analysis->policy,
-                                                               .mode = analysis->view_mode,
-                                                               .selection = chosen,
-                                                               .sites = &whole->sites,
-                                                               .jobs = analysis->jobs,
-                                                               .part = rank->processes});
+    struct load_options options = analysis_load_options(analysis);
+    options.selection = chosen;
+    options.sites = &whole->sites;
+    options.part = rank->processes;
+    struct profile *part = profile_load(analysis->catalog, &options);
     uint64_t *values = measure_part(part, view);
     const struct amounts total = rank_total(whole, rank);
     const size_t width = analysis->catalog->width;
@@ -222,10 +220,9 @@ static struct report_table *new_imbalance_table(const struct order *order, guint
     return table;
 }
 
-bool report_imbalance(struct analysis *analysis, const char *argument, GError **error)
+bool report_imbalance(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
-    if (analysis->catalog->sides > 1)
+    if (analysis->catalog->sides.count > 1)
         return fail(error, FAILURE_USAGE,
                     "-imbalance does not compare experiments; give it one at a time, or compare "
                     "with -ranks");

@@ -4,29 +4,31 @@
 #include "analyzer/analysis/command.h"
 #include "analyzer/analysis/lookup.h"
 
-command_function report_overview, report_default;
-command_function report_header, report_treestats, report_metric_list;
-command_function report_functions, report_fsingle, report_fsummary, report_objects, report_lines,
-    report_pcs;
-command_function report_callers_callees, report_csingle;
-command_function report_calltree, report_bottomup, report_hotpath, report_folded, report_samples;
-command_function report_threads, report_processes, report_phases, report_ranks, report_imbalance;
-command_function report_source, report_disasm, report_data;
-command_function report_branches;
+plain_report report_overview, report_default, report_header, report_treestats, report_metric_list;
+plain_report report_functions, report_fsummary, report_objects, report_lines, report_pcs;
+plain_report report_callers_callees, report_calltree, report_bottomup, report_hotpath,
+    report_folded;
+plain_report report_threads, report_processes, report_phases;
+checked_report report_ranks, report_imbalance, report_samples, report_data, report_branches;
+report_with_argument report_fsingle, report_csingle, report_source, report_disasm;
 
 extern const struct gatherer samples_gatherer, data_gatherer, branches_gatherer;
 
 /* Not a report: it copies into each experiment whatever reports would read from outside. */
-command_function complete_archive;
+checked_report complete_archive;
 bool archive_alone(const char *experiment, const GPtrArray *path_map, GError **error);
 
-command_function merge_experiments;
+report_with_argument merge_experiments;
 
 enum { USUAL_TEXT_LIMIT = 50 };
 
+/* What -overview prints. The caller frees it. */
+struct report_facts *overview_facts(const struct analysis *analysis);
+
 /* The list of -functions, sorted but not limited. */
-struct report_table *function_table(struct analysis *analysis);
-void print_functions(struct analysis *analysis, struct report_table *table, size_t text_limit);
+struct report_table *function_table(const struct analysis *analysis);
+void print_functions(const struct analysis *analysis, struct report_table *table,
+                     size_t text_limit);
 
 /* Adds a frame to "root;...;leaf". */
 void append_folded_frame(GString *stack, const struct function *function);

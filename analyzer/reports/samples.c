@@ -49,7 +49,7 @@ static void keep(const struct observed_sample *observed, void *context)
     g_array_append_val(keeping->samples, kept);
 }
 
-static void *begin(struct analysis *analysis)
+static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     const struct keeping keeping = {g_array_new(false, false, sizeof(struct kept_sample)),
@@ -123,7 +123,7 @@ static struct cell branches_cell(struct report_table *table, const struct seen_b
     return text_cell(table_keep(table, g_string_free(text, false)));
 }
 
-static void add_sample(struct analysis *analysis, struct report_table *table,
+static void add_sample(const struct analysis *analysis, struct report_table *table,
                        const struct kept_sample *sample, const struct shown_stack *stack,
                        const GArray *all_branches)
 {
@@ -134,7 +134,7 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
     const bool is_text = analysis_prints_text(analysis);
     const struct process *process = sample->process;
     const struct thread_totals *thread =
-        g_hash_table_lookup(analysis->profile->threads,
+        g_hash_table_lookup(analysis_profile(analysis)->threads,
                             &(struct thread_totals){.process = process, .key = sample->thread_key});
     const struct site *site = stack->leaf->site;
     uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
@@ -169,9 +169,8 @@ static void add_sample(struct analysis *analysis, struct report_table *table,
         add_branches(table, branches, sample->branch_count);
 }
 
-bool report_samples(struct analysis *analysis, const char *argument, GError **error)
+bool report_samples(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     if (!experiments_are_sampled(analysis->catalog->experiments, "-samples", error) ||
         !experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
         return false;

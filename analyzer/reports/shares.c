@@ -7,7 +7,7 @@ static void add_named(struct report_table *table, const char *name, const uint64
     shares_add(table, name, values, cells);
 }
 
-struct report_table *shares_new(struct analysis *analysis, const char *key, const char *what,
+struct report_table *shares_new(const struct analysis *analysis, const char *key, const char *what,
                                 const char *const fields[])
 {
     const struct order *order = &analysis->order;
@@ -25,7 +25,7 @@ void shares_add(struct report_table *table, const char *label, const uint64_t *v
     table_add(table, (struct row){.label = label, .values = {values, values}, .cells = cells});
 }
 
-void shares_print(struct analysis *analysis, struct report_table *table, const char *rest,
+void shares_print(const struct analysis *analysis, struct report_table *table, const char *rest,
                   size_t text_limit)
 {
     const size_t width = analysis->catalog->width;

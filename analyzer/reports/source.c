@@ -151,7 +151,7 @@ static GPtrArray *additions_to(const struct excerpt *excerpt, const struct group
     return additions;
 }
 
-static void add_excerpt(struct analysis *analysis, struct report_table *table,
+static void add_excerpt(const struct analysis *analysis, struct report_table *table,
                         const struct excerpt *excerpt, const struct grouping *groups)
 {
     const struct source_file *file = excerpt->file, *later_file = NULL;
@@ -175,7 +175,7 @@ static void add_excerpt(struct analysis *analysis, struct report_table *table,
     }
 }
 
-bool report_source(struct analysis *analysis, const char *argument, GError **error)
+bool report_source(const struct analysis *analysis, const char *argument, GError **error)
 {
     static const char *const fields[] = {"file", "line", "text", "changed", "path", "added", NULL};
     const struct view *view = analysis_view(analysis, true);

@@ -13,7 +13,7 @@ enum { LONGEST_COMMAND_SHOWN = 120 };
 
 static bool is_filtered_out(const struct analysis *analysis, const struct amounts *amounts)
 {
-    return analysis->profile->quality.unselected_samples &&
+    return analysis_profile(analysis)->quality.unselected_samples &&
            are_all_zero(amounts->value, MAX_COLUMNS);
 }
 
@@ -33,7 +33,8 @@ static int by_elapsed(const void *a, const void *b)
 }
 
 /* Text has no room for these beside the metrics, so it gets a second table. */
-static void print_times(struct analysis *analysis, struct report_table *table, bool spans_lives)
+static void print_times(const struct analysis *analysis, struct report_table *table,
+                        bool spans_lives)
 {
     enum { IN_SYNC = 4, IN_IO }; /* among TIME_FIELDS */
     static const char *const headings[] = {"Elapsed",        "Running",     "Waiting for CPU",
@@ -66,9 +67,8 @@ static const char *doubt_about(const struct thread_times *times)
                                                : "";
 }
 
-bool report_threads(struct analysis *analysis, const char *argument, GError **error)
+void report_threads(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     enum { NAME_CELLS = 5 };
     static const char *const fields[] = {"name", "process",   "thread", "pid",
                                          "tid",  TIME_FIELDS, NULL};
@@ -110,7 +110,6 @@ bool report_threads(struct analysis *analysis, const char *argument, GError **er
     shares_print(analysis, table, special_site_names[SITE_UNSAMPLED], USUAL_TEXT_LIMIT);
     if (times->rows->len && analysis_prints_text(analysis))
         print_times(analysis, times, spans_lives);
-    return true;
 }
 
 static const char *shortened(struct report_table *table, const char *command)
@@ -160,9 +159,8 @@ static void add_unprofiled(struct report_table *table, const struct remark *prog
                                {0}});
 }
 
-bool report_processes(struct analysis *analysis, const char *argument, GError **error)
+void report_processes(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"name",     "process",  "pid",    "parent_pid", "command",
                                          "complete", "profiled", "reason", "rank",       NULL};
     const struct catalog *catalog = analysis->catalog;
@@ -180,7 +178,6 @@ bool report_processes(struct analysis *analysis, const char *argument, GError **
             add_unprofiled(table, &g_array_index(programs, struct remark, j));
     }
     shares_print(analysis, table, special_site_names[SITE_UNSAMPLED], USUAL_TEXT_LIMIT);
-    return true;
 }
 
 static void add_phase(void *label, void *amounts, void *table)
@@ -188,12 +185,10 @@ static void add_phase(void *label, void *amounts, void *table)
     shares_add(table, label, amounts, (struct cell[]){text_cell(label)});
 }
 
-bool report_phases(struct analysis *analysis, const char *argument, GError **error)
+void report_phases(const struct analysis *analysis)
 {
-    (void)argument, (void)error;
     static const char *const fields[] = {"name", NULL};
     struct report_table *table = shares_new(analysis, "phases", "Phases", fields);
     g_hash_table_foreach(analysis_profile(analysis)->phases, add_phase, table);
     shares_print(analysis, table, NO_PHASE_NAME, USUAL_TEXT_LIMIT);
-    return true;
 }

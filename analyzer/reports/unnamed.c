@@ -59,7 +59,7 @@ static void advise(struct report_facts *facts, const struct load_object *object,
         facts_say(facts, "", "for their names, record a build that is not stripped");
 }
 
-struct report_facts *unnamed_code_advice(struct analysis *analysis,
+struct report_facts *unnamed_code_advice(const struct analysis *analysis,
                                          const struct report_table *functions)
 {
     const struct metric *metric = analysis->order.metric;

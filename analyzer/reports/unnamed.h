@@ -1,9 +1,9 @@
 /* Advice on code without symbols. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 /* In text, says which package or file would name each stripped object that has a notable share of
  * `functions`, a whole function table. The caller prints the facts, if they have any lines. */
-struct report_facts *unnamed_code_advice(struct analysis *analysis,
+struct report_facts *unnamed_code_advice(const struct analysis *analysis,
                                          const struct report_table *functions);

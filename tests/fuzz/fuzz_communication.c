@@ -63,9 +63,9 @@ static void write_stream(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static command_function *const reports[] = {report_comm,           report_comm_matrix,
-                                                report_comm_functions, report_comm_objects,
-                                                report_comm_consumers, report_comm_summary};
+    static checked_report *const reports[] = {report_comm,           report_comm_matrix,
+                                              report_comm_functions, report_comm_objects,
+                                              report_comm_consumers, report_comm_summary};
     static const struct format *const formats[] = {&text_format, &csv_format, &json_format};
     static FILE *nowhere;
     if (!folder) {
@@ -78,13 +78,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!catalog)
         abort();
     struct analysis *analysis = analysis_new(catalog);
-    analysis->printer.out = nowhere;
-    analysis->printer.format = formats[size % COUNT_OF(formats)];
+    analysis->printer->out = nowhere;
+    analysis->printer->format = formats[size % COUNT_OF(formats)];
     comm_settings_of(analysis)->grouping =
         (enum comm_grouping)(size / COUNT_OF(formats) % GROUPINGS);
     analysis->order.is_by_label = size % 5 == 0;
     for (size_t i = 0; i < COUNT_OF(reports); i++)
-        reports[i](analysis, NULL, NULL);
+        reports[i](analysis, NULL);
     export_communication(analysis, nowhere, NULL);
     json_decref(page_communication(analysis));
     analysis_free(analysis);

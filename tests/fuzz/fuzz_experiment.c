@@ -74,13 +74,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!catalog)
         return 0;
     struct analysis *analysis = analysis_new(catalog);
-    analysis->printer.out = nowhere;
-    analysis->printer.format = formats[size / 2 % COUNT_OF(formats)];
+    analysis->printer->out = nowhere;
+    analysis->printer->format = formats[size / 2 % COUNT_OF(formats)];
     analysis->policy.corrects_time = true;
-    report_default(analysis, NULL, NULL);
+    report_default(analysis);
     for (const struct command *command = commands; command->name; command++)
         if (command->kind == COMMAND_REPORT && command->help && !command->argument)
-            command->run(analysis, NULL, NULL);
+            command_run(command, analysis, NULL, NULL);
     analysis_free(analysis);
     return 0;
 }

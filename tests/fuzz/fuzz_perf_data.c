@@ -1,5 +1,5 @@
 /* A perf.data file, through its reader, the walker of stack copies, the loader and some reports. */
-#include "analyzer/reports/reports.h"
+#include "analyzer/cli/commands.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static command_function *const reports[] = {report_default, report_header, report_processes,
-                                                report_data, report_samples};
+    static const char *const reports[] = {"overview",  "functions", "header",
+                                          "processes", "data",      "samples"};
     static FILE *nowhere;
     static int fd;
     if (!nowhere) {
@@ -24,9 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!catalog)
         return 0;
     struct analysis *analysis = analysis_new(catalog);
-    analysis->printer.out = nowhere;
-    analysis->printer.format = size % 2 ? &text_format : &json_format;
-    reports[size / 2 % COUNT_OF(reports)](analysis, NULL, NULL);
+    analysis->printer->out = nowhere;
+    analysis->printer->format = size % 2 ? &text_format : &json_format;
+    command_run(command_find(reports[size / 2 % COUNT_OF(reports)], NULL), analysis, NULL, NULL);
     analysis_free(analysis);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* Streams from the real writer through the real loader, with what only hardware would produce. The
  * samples point into this very program. */
+#include "analyzer/cli/session.h"
 #include "analyzer/reports/reports.h"
 #include "collector/writer/process_writer.h"
 #include "collector/writer/sample_writer.h"
@@ -138,16 +139,18 @@ static void record(struct sample sample, uint64_t pc, uint64_t returned)
     assert_true(write_sample(&recording.samples, &sample, frames, returned ? 2 : 1));
 }
 
-static json_t *report_on(const char *path, command_function *make)
+static json_t *report_on(const char *path, const char *script)
 {
     char *text;
     size_t size;
     struct analysis *analysis = analysis_new(catalog_open(&path, 1, NULL, NULL));
-    FILE *out = analysis->printer.out = open_memstream(&text, &size);
-    analysis->printer.format = &json_format;
+    FILE *out = analysis->printer->out = open_memstream(&text, &size);
+    analysis->printer->format = &json_format;
     analysis->view_mode = VIEW_MACHINE;
-    report_overview(analysis, NULL, NULL);
-    assert_true(make(analysis, NULL, NULL));
+    report_overview(analysis);
+    g_auto(GStrv) lines = g_strsplit(script, "\n", 0);
+    for (char **line = lines; *line; line++)
+        assert_true(session_run_line(&(struct session){.analysis = analysis}, *line, NULL));
     analysis_free(analysis);
     fclose(out);
     json_t *json = json_loads(text, 0, NULL);
@@ -168,13 +171,13 @@ static char *merged_recording(void)
 }
 
 /* A merge must not change it. */
-static json_t *report(command_function *make)
+static json_t *report(const char *script)
 {
-    json_t *json = report_on(recording.folder, make);
-    if (make == report_data)
+    json_t *json = report_on(recording.folder, script);
+    if (strcmp(script, "data") == 0)
         return json;
     g_autofree char *path = merged_recording();
-    json_t *merged = report_on(path, make);
+    json_t *merged = report_on(path, script);
     remove_tree(path);
     json_object_set_new(json_object_get(merged, "overview"), "merged", json_false());
     assert_true(json_equal(json, merged));
@@ -207,7 +210,7 @@ static void an_event_in_another_function_mends_the_stack_or_marks_it(void **stat
     record(sample, at("later"), 0);
     sample.event_pc = at("elsewhere"), sample.weight = 4;
     record(sample, at("loads"), at("returned"));
-    json_t *json = report(report_folded);
+    json_t *json = report("folded");
     assert_int_equal(sum_where(json, "folded", "stack", "caller", "cache-misses"), 1);
     assert_int_equal(sum_where(json, "folded", "stack", "caller;callee", "cache-misses"), 2);
     assert_int_equal(
@@ -216,18 +219,12 @@ static void an_event_in_another_function_mends_the_stack_or_marks_it(void **stat
     json_decref(json);
 }
 
-static bool report_broken_stacks(struct analysis *analysis, const char *argument, GError **error)
-{
-    return analysis_set_filter(analysis, FILTER_FOCUS, "unwind-failed", error) &&
-           report_functions(analysis, argument, error);
-}
-
 static void broken_stacks_can_be_focused_on(void **state)
 {
     (void)state;
     record((struct sample){.weight = 1}, at("loads"), at("returned"));
     record((struct sample){.weight = 2, .flags = WALK_FAILED}, at("loads"), 0);
-    json_t *json = report(report_broken_stacks);
+    json_t *json = report("focus unwind-failed\nfunctions");
     assert_int_equal(sum_where(json, "functions", "name", "callee", "cycles"), 2);
     json_decref(json);
 }
@@ -241,7 +238,7 @@ static void a_last_branch_can_charge_the_call_before_a_functions_entry(void **st
                            .branch_to = at("callee")},
            at("callee"), at("returned"));
     record((struct sample){.metric = MISSES, .weight = 2}, at("callee"), at("returned"));
-    json_t *json = report(report_pcs);
+    json_t *json = report("pcs");
     g_autofree char *call = g_strdup_printf("%#lx", (unsigned long)(at("calls") - BIAS));
     assert_int_equal(sum_where(json, "pcs", "address", call, "cache-misses"), 1);
     assert_int_equal(sum_where(json, "pcs", "attribution", "branch-target", "cache-misses"), 2);
@@ -261,7 +258,7 @@ static void multiplexed_counts_are_scaled_flagged_and_divided(void **state)
     record((struct sample){.metric = MISSES, .weight = 10}, at("loaded"), 0);
     write_tally(&recording.samples, TALLY_LOST_RECORDS, CYCLES, 3);
     write_tally(&recording.samples, TALLY_THROTTLES, CYCLES, 2);
-    json_t *json = report(report_functions);
+    json_t *json = report("functions");
     assert_int_equal(sum_where(json, "functions", "name", "callee", "cycles"), 4000);
     assert_true(sum_where(json, "functions", "name", "callee", "ipc") == 0.5);
     assert_true(sum_where(json, "functions", "name", "callee", "cache-misses-pki") == 5);
@@ -289,7 +286,7 @@ static void an_invalid_data_address_is_counted_under_its_reason(void **state)
     sample.data_source =
         PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE);
     record(sample, at("returned"), 0);
-    json_t *json = report(report_data);
+    json_t *json = report("data");
     assert_int_equal(sum_where(json, "data", "name", "recording", "cache-misses"), 1);
     assert_int_equal(sum_where(json, "data", "name", "<Invalid: branch target>", "cache-misses"),
                      2);
@@ -305,7 +302,7 @@ static void an_address_belongs_to_what_was_mapped_at_the_time(void **state)
     map_program(10, "/gone/successor.so");
     sample_writer_forget_stack(&recording.samples);
     record((struct sample){.time = 10, .weight = 2}, at("loads"), 0);
-    json_t *json = report(report_functions);
+    json_t *json = report("functions");
     assert_int_equal(sum_where(json, "functions", "name", "callee", "cycles"), 1);
     assert_int_equal(sum_where(json, "functions", "object", "successor.so", "cycles"), 2);
     json_decref(json);

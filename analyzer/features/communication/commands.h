@@ -3,9 +3,9 @@
 
 #include "analyzer/exports/export.h"
 
-command_function report_comm, report_comm_matrix, report_comm_functions, report_comm_objects,
+checked_report report_comm, report_comm_matrix, report_comm_functions, report_comm_objects,
     report_comm_consumers, report_comm_summary;
-command_function set_comm_by, set_comm_wrappers;
+setter set_comm_by, set_comm_wrappers;
 
 /* For Graphviz, where it was recorded. */
 exporter export_communication;

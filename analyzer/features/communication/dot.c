@@ -16,7 +16,7 @@ static void put_warnings(FILE *out, const GPtrArray *warnings)
     }
 }
 
-static void put_header(FILE *out, struct analysis *analysis, const struct comm_graph *graph,
+static void put_header(FILE *out, const struct analysis *analysis, const struct comm_graph *graph,
                        guint shown)
 {
     g_autofree char *command = describe_command(analysis);
@@ -49,7 +49,7 @@ static void put_node_once(FILE *out, const struct comm_node *node, bool *is_put)
     fputs("\"];\n", out);
 }
 
-bool export_communication(struct analysis *analysis, FILE *out, GError **error)
+bool export_communication(const struct analysis *analysis, FILE *out, GError **error)
 {
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-export dot", error);
     if (!graph)

@@ -8,7 +8,7 @@ static exporter *exporter_for(const struct analysis *analysis, const char *forma
                                                                              : NULL;
 }
 
-static void add_to_page(struct analysis *analysis, json_t *profile)
+static void add_to_page(const struct analysis *analysis, json_t *profile)
 {
     json_object_set_new(profile, "communication", page_communication(analysis));
 }

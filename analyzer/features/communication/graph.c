@@ -219,7 +219,7 @@ static bool check_request(const struct analysis *analysis, const char *command, 
         return fail(error, FAILURE_USAGE,
                     "%s needs an experiment with communication; record one with collect --comm",
                     command);
-    if (analysis->catalog->sides > 1)
+    if (analysis->catalog->sides.count > 1)
         return fail(error, FAILURE_USAGE,
                     "%s cannot compare experiments; give it one at a time, or sum them with "
                     "-compare off",
@@ -238,7 +238,7 @@ static GRegex *regex_of(const char *filter)
     return filter ? g_regex_new(filter, G_REGEX_RAW, 0, NULL) : NULL;
 }
 
-static bool build(struct builder *builder, struct analysis *analysis, GError **error)
+static bool build(struct builder *builder, const struct analysis *analysis, GError **error)
 {
     struct comm_graph *graph = builder->graph;
     g_autoptr(GArray) parts = read_parts(analysis->catalog, &builder->selection, graph->warnings);
@@ -253,7 +253,8 @@ static bool build(struct builder *builder, struct analysis *analysis, GError **e
     return true;
 }
 
-struct comm_graph *comm_graph_new(struct analysis *analysis, const char *command, GError **error)
+struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *command,
+                                  GError **error)
 {
     if (!check_request(analysis, command, error))
         return NULL;

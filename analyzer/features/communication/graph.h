@@ -74,7 +74,8 @@ typedef struct comm_graph {
 bool comm_is_recorded(const struct catalog *catalog);
 
 /* `command` is for error messages. */
-struct comm_graph *comm_graph_new(struct analysis *analysis, const char *command, GError **error);
+struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *command,
+                                  GError **error);
 void comm_graph_free(struct comm_graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comm_graph, comm_graph_free)
 

@@ -38,7 +38,7 @@ static json_t *describe_graph(const struct comm_graph *graph)
                      graph->has_stacks);
 }
 
-json_t *page_communication(struct analysis *analysis)
+json_t *page_communication(const struct analysis *analysis)
 {
     if (!comm_is_recorded(analysis->catalog))
         return json_null();

@@ -1,7 +1,7 @@
 /* The page's heat map of communication; page/communication.js describes and shows it. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 /* JSON's null if no experiment has any. Earlier views stay valid. */
-json_t *page_communication(struct analysis *analysis);
+json_t *page_communication(const struct analysis *analysis);

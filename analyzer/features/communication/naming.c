@@ -6,7 +6,7 @@
 
 struct namer {
     struct comm_graph *graph;
-    struct analysis *analysis;
+    const struct analysis *analysis;
     struct sites sites;
     struct view *view;
     GRegex *wrappers;
@@ -341,7 +341,7 @@ static void find_namesakes(struct namer *namer, const struct comm_part *part)
     }
 }
 
-void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *analysis)
+void comm_name_parts(struct comm_graph *graph, GArray *parts, const struct analysis *analysis)
 {
     const char *pattern = comm_settings_of(analysis)->wrappers;
     g_autoptr(GRegex) wrappers = pattern ? g_regex_new(pattern, G_REGEX_RAW, 0, NULL) : NULL;
@@ -349,7 +349,6 @@ void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *a
                           labelled = g_hash_table_new(g_str_hash, g_str_equal),
                           owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                           namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct profile *profile = analysis_profile(analysis);
     struct namer namer = {.graph = graph,
                           .analysis = analysis,
                           .wrappers = wrappers,
@@ -357,7 +356,7 @@ void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *a
                           .labelled = labelled,
                           .owners = owners,
                           .namesakes = namesakes,
-                          .threads = (analysis->basis ? analysis->basis : profile)->threads};
+                          .threads = analysis_threads(analysis)};
     sites_init(&namer.sites);
     for (guint i = 0; i < parts->len; i++)
         find_sites(&namer, &g_array_index(parts, struct comm_part, i));

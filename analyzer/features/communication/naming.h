@@ -15,4 +15,4 @@ struct comm_part {
 
 /* Fills in the last four members of each struct comm_part, and adds the nodes to the graph. The
  * caller frees those arrays; the threads last as long as the analysis keeps its profile. */
-void comm_name_parts(struct comm_graph *graph, GArray *parts, struct analysis *analysis);
+void comm_name_parts(struct comm_graph *graph, GArray *parts, const struct analysis *analysis);

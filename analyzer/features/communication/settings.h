@@ -1,7 +1,7 @@
 /* How the reports on communication divide a program into nodes. Zero is the default. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 enum comm_grouping {
     GROUP_AS_RECORDED,

@@ -6,7 +6,8 @@
 
 enum { MATRIX_TEXT_WIDTH = 100, COLUMN_GAP = 2, LARGEST_MATRIX = 4096 };
 
-static struct comm_graph *open_graph(struct analysis *analysis, const char *command, GError **error)
+static struct comm_graph *open_graph(const struct analysis *analysis, const char *command,
+                                     GError **error)
 {
     struct comm_graph *graph = comm_graph_new(analysis, command, error);
     if (graph)
@@ -52,9 +53,8 @@ static guint directed(const struct analysis *analysis, guint position, guint cou
     return analysis->order.is_reversed ? count - 1 - position : position;
 }
 
-bool report_comm(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const fields[] = {"producer",      "consumer",      "bytes", "kind",
                                          "producer_kind", "consumer_kind", NULL};
     static const struct shown_field shown[] = {{"bytes", "Passed", "bytes", 0}, {0}};
@@ -147,9 +147,8 @@ static void fill_matrix(struct report_table *table, const struct comm_graph *gra
     }
 }
 
-bool report_comm_matrix(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm_matrix(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_matrix", error);
     if (!graph)
         return false;
@@ -183,8 +182,8 @@ static int compare_totals(const void *a, const void *b, void *context)
     return order->is_reversed ? -result : result;
 }
 
-static GPtrArray *nodes_with_traffic(struct analysis *analysis, const struct comm_graph *graph,
-                                     bool are_objects)
+static GPtrArray *nodes_with_traffic(const struct analysis *analysis,
+                                     const struct comm_graph *graph, bool are_objects)
 {
     GPtrArray *nodes = g_ptr_array_new();
     for (guint i = 0; i < graph->nodes->len; i++) {
@@ -192,13 +191,12 @@ static GPtrArray *nodes_with_traffic(struct analysis *analysis, const struct com
         if (comm_node_is_object(node) == are_objects && (node->read || node->written))
             g_ptr_array_add(nodes, node);
     }
-    g_ptr_array_sort_with_data(nodes, compare_totals, &analysis->order);
+    g_ptr_array_sort_with_data(nodes, compare_totals, (void *)&analysis->order);
     return nodes;
 }
 
-bool report_comm_functions(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm_functions(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const fields[] = {"name", "kind",       "object",        "file",
                                          "line", "bytes_read", "bytes_written", NULL};
     static const struct shown_field shown[] = {
@@ -229,9 +227,8 @@ static int by_object_and_lateness(const void *a, const void *b, void *context)
     return order ? order : comm_moment_compare(y->last, x->last);
 }
 
-bool report_comm_objects(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm_objects(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const fields[] = {"name",          "kind",          "object", "file",
                                          "line",          "size",          "blocks", "bytes_read",
                                          "bytes_written", "last_consumer", NULL};
@@ -275,9 +272,8 @@ bool report_comm_objects(struct analysis *analysis, const char *argument, GError
     return true;
 }
 
-bool report_comm_consumers(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm_consumers(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     static const char *const fields[] = {"name", "consumer",         "bytes",
                                          "rank", "after_last_write", NULL};
     static const struct shown_field shown[] = {
@@ -287,7 +283,7 @@ bool report_comm_consumers(struct analysis *analysis, const char *argument, GErr
         return false;
     g_autoptr(report_table) table = start_table(
         analysis, graph, "comm_consumers", "Each object's consumers, latest first", fields, shown);
-    g_array_sort_with_data(graph->reads, by_object_and_lateness, &analysis->order);
+    g_array_sort_with_data(graph->reads, by_object_and_lateness, (void *)&analysis->order);
     for (guint i = 0, rank = 0, count = rows_to_make(table, graph->reads->len); i < count; i++) {
         const struct comm_edge *read = comm_edge_at(graph->reads, i);
         const struct comm_node *object = read->producer;
@@ -313,9 +309,8 @@ static void state_number(struct report_facts *facts, const char *key, const char
     facts_say(facts, label, "%" PRIu64, number);
 }
 
-bool report_comm_summary(struct analysis *analysis, const char *argument, GError **error)
+bool report_comm_summary(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_summary", error);
     if (!graph)
         return false;

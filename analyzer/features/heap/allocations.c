@@ -76,13 +76,6 @@ static void add_row(const struct gathering *gathering, struct report_table *tabl
                                                            text_cell(text)}});
 }
 
-static bool has_amount(const struct catalog *catalog, const uint64_t *values, uint32_t column)
-{
-    while (column < catalog->width && !values[column])
-        column += catalog->side_width;
-    return column < catalog->width;
-}
-
 static void gather(const struct catalog *catalog, const struct gathering *gathering,
                    struct report_table *table)
 {
@@ -90,7 +83,7 @@ static void gather(const struct catalog *catalog, const struct gathering *gather
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t node = 0; node < gathering->tree->count; node++) {
         const uint64_t *weights = tree_weights(gathering->tree, node);
-        if (!has_amount(catalog, weights, count))
+        if (!sides_sum(&catalog->sides, weights, count))
             continue;
         call_stack_of(gathering->tree, gathering->view, node, gathering->frames);
         g_autofree char *text = stack_text(gathering);
@@ -111,7 +104,7 @@ static void keep_rows_with(const struct catalog *catalog, struct report_table *t
     struct row *rows = (struct row *)table->rows->data;
     guint kept = 1;
     for (guint i = 1; i < table->rows->len; i++)
-        if (has_amount(catalog, rows[i].values[EXCLUSIVE], column))
+        if (sides_sum(&catalog->sides, rows[i].values[EXCLUSIVE], column))
             rows[kept++] = rows[i];
     g_array_set_size(table->rows, kept);
 }
@@ -159,7 +152,7 @@ static void lay_out_text(const struct gathering *gathering, struct report_table 
     g_array_append_vals(table->rows, rows + shown, stacks->len - shown);
 }
 
-static void print_stacks(struct analysis *analysis, const struct stack_report *report)
+static void print_stacks(const struct analysis *analysis, const struct stack_report *report)
 {
     static const char *const fields[] = {"name",      "object", "file", "line",
                                          "allocator", "stack",  NULL};
@@ -167,7 +160,7 @@ static void print_stacks(struct analysis *analysis, const struct stack_report *r
     const struct profile *profile = analysis_profile(analysis);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     const struct gathering gathering = {profile->tree, analysis_view(analysis, true),
-                                        catalog->sides == 1, frames};
+                                        catalog->sides.count == 1, frames};
     const struct order *order = &analysis->order;
     g_autoptr(report_table) table = shares_new(analysis, report->key, report->title, fields);
     gather(catalog, &gathering, table);
@@ -180,7 +173,7 @@ static void print_stacks(struct analysis *analysis, const struct stack_report *r
 }
 
 /* With the report's own columns and order, unless the user has chosen ones that apply here. */
-static bool print_report(struct analysis *analysis, const struct stack_report *report,
+static bool print_report(const struct analysis *analysis, const struct stack_report *report,
                          GError **error)
 {
     g_autoptr(GArray) columns = metric_list_parse(analysis->metrics, report->columns, NULL);
@@ -189,35 +182,30 @@ static bool print_report(struct analysis *analysis, const struct stack_report *r
                     "-%s needs the heap, which was not recorded; run collect with -H on, or -H 1 "
                     "for every allocation",
                     report->key);
-    const struct order order = analysis->order;
-    GArray *const choices = analysis->choices;
-    if (order.metric->feature != &heap_feature ||
-        order.metric == (struct metric *)analysis->metrics->data)
-        analysis->order.metric = g_array_index(columns, struct metric_choice, 0).metric;
-    if (analysis->catalog->sides > 1) /* each takes a column for each side */
+    struct analysis own = *analysis;
+    if (own.order.metric->feature != &heap_feature ||
+        own.order.metric == (struct metric *)own.metrics->data)
+        own.order.metric = g_array_index(columns, struct metric_choice, 0).metric;
+    if (own.catalog->sides.count > 1) /* each takes a column for each side */
         g_array_set_size(columns, 1);
-    g_array_append_val(
-        columns, ((struct metric_choice){analysis->order.metric, NULL, EXCLUSIVE, true, false}));
-    analysis->choices = choices ? choices : columns;
-    print_stacks(analysis, report);
-    analysis->order = order;
-    analysis->choices = choices;
+    g_array_append_val(columns,
+                       ((struct metric_choice){own.order.metric, NULL, EXCLUSIVE, true, false}));
+    own.choices = own.choices ? own.choices : columns;
+    print_stacks(&own, report);
     return true;
 }
 
-bool report_allocs(struct analysis *analysis, const char *argument, GError **error)
+bool report_allocs(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     return print_report(analysis, &allocs, error);
 }
 
-bool report_leaks(struct analysis *analysis, const char *argument, GError **error)
+bool report_leaks(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     return print_report(analysis, &leaks, error);
 }
 
-void print_top_allocations(struct analysis *analysis)
+void print_top_allocations(const struct analysis *analysis)
 {
     struct stack_report top = allocs;
     top.text_limit = 4;
@@ -225,12 +213,12 @@ void print_top_allocations(struct analysis *analysis)
     print_report(analysis, &top, NULL);
 }
 
-void describe_heap(struct analysis *analysis, struct report_facts *facts)
+void describe_heap(const struct analysis *analysis, struct report_facts *facts)
 {
     const struct metric *metric = metric_named(analysis->metrics, ALLOC_BYTES_NAME);
     if (!metric)
         return;
-    analysis->has_told_of_estimates |= analysis_prints_text(analysis);
+    facts->tells_of_estimates = true;
     facts_set(facts, "heap_is_exact", json_boolean(metric->is_exact));
     facts_say(facts, "Heap", "%s; -allocs and -leaks show the stacks",
               metric->is_exact ? "every allocation was recorded"

@@ -3,10 +3,10 @@
 
 #include "analyzer/reports/reports.h"
 
-command_function report_allocs, report_leaks;
+checked_report report_allocs, report_leaks;
 
 /* For the first screen, in text: the stacks that allocated most. Nothing without -H. */
-void print_top_allocations(struct analysis *analysis);
+void print_top_allocations(const struct analysis *analysis);
 
 /* For the overview: whether the heap's figures are exact. Nothing without -H. */
-void describe_heap(struct analysis *analysis, struct report_facts *facts);
+void describe_heap(const struct analysis *analysis, struct report_facts *facts);

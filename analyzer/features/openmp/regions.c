@@ -93,6 +93,32 @@ static void observe(const struct observed_sample *observed, void *context)
     }
 }
 
+static void *begin(const struct analysis *analysis)
+{
+    struct tally *tally = g_new(struct tally, 1);
+    *tally = (struct tally){
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .joiner = openmp_rule.begin(),
+        .work_column = analysis->catalog->time_kind_columns[LANGUAGE_OPENMP][TIME_KIND_WORK],
+        .members = g_hash_table_new_full(hash_member, equal_members, g_free, NULL)};
+    sites_init(&tally->sites);
+    resolver_init(&tally->resolver, &tally->sites, &tally->mutex, analysis->policy);
+    return tally;
+}
+
+static void discard(void *state)
+{
+    struct tally *tally = state;
+    g_hash_table_unref(tally->members);
+    openmp_rule.end(tally->joiner);
+    resolver_clear(&tally->resolver);
+    sites_clear(&tally->sites);
+    g_free(tally);
+}
+
+/* The tree does not hold threads' numbers. */
+const struct gatherer regions_gatherer = {begin, observe, discard};
+
 struct balance {
     uint64_t work, samples;
     uint64_t span;    /* the work, had every thread had as much as its team's busiest */
@@ -192,38 +218,28 @@ static void add_regions(struct report_table *table, const struct tally *tally,
         add_region(table, link->data);
 }
 
-bool report_regions(struct analysis *analysis, const char *argument, GError **error)
+bool report_regions(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     if (analysis->order.comparison)
         return fail(
             error, FAILURE_USAGE,
             "-regions cannot compare experiments; run it on each, or compare omp-wait with -lines");
     static const char *const fields[] = {
         "name", "object", "file", "line", "threads", "imbalance_percent", NULL};
-    const struct catalog *catalog = analysis->catalog;
-    struct tally tally = {
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .joiner = openmp_rule.begin(),
-        .work_column = catalog->time_kind_columns[LANGUAGE_OPENMP][TIME_KIND_WORK],
-        .members = g_hash_table_new_full(hash_member, equal_members, g_free, NULL)};
-    sites_init(&tally.sites);
-    resolver_init(&tally.resolver, &tally.sites, &tally.mutex, analysis->policy);
-    /* The tree does not hold threads' numbers, so the samples are read again. */
-    analysis_observe(analysis, observe, &tally);
-    if (!g_hash_table_size(tally.members))
+    struct tally *tally = analysis_gather(analysis, &regions_gatherer);
+    if (!g_hash_table_size(tally->members))
         say("warning: no sample is in a parallel region; regions are not seen if libgomp is linked "
             "statically, or if another OMPT tool is in use");
 
     struct view *view =
-        view_new(&tally.sites, (struct view_options){.mode = VIEW_USER, .names = analysis->names});
+        view_new(&tally->sites, (struct view_options){.mode = VIEW_USER, .names = analysis->names});
     struct report_table *table = shares_new(analysis, "regions", "OpenMP regions", fields);
-    add_regions(table, &tally, view);
-    if (tally.outside.value[COLUMN_SAMPLES])
-        shares_add(table, "<Outside-regions>", tally.outside.value,
+    add_regions(table, tally, view);
+    if (tally->outside.value[COLUMN_SAMPLES])
+        shares_add(table, "<Outside-regions>", tally->outside.value,
                    (struct cell[G_N_ELEMENTS(fields) - 1]){text_cell("<Outside-regions>")});
     shares_print(analysis, table, "<Unsampled or overhead>", USUAL_TEXT_LIMIT);
-    if (g_hash_table_size(tally.members) && analysis_prints_text(analysis)) {
+    if (g_hash_table_size(tally->members) && analysis_prints_text(analysis)) {
         g_autoptr(report_facts) facts = facts_new("regions");
         facts_say(facts, "omp-wait",
                   "is spinning and overhead; a thread that sleeps is not sampled");
@@ -233,9 +249,6 @@ bool report_regions(struct analysis *analysis, const char *argument, GError **er
     }
 
     view_free(view);
-    g_hash_table_unref(tally.members);
-    openmp_rule.end(tally.joiner);
-    resolver_clear(&tally.resolver);
-    sites_clear(&tally.sites);
+    discard(tally);
     return true;
 }

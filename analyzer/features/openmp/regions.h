@@ -3,4 +3,5 @@
 
 #include "analyzer/analysis/command.h"
 
-command_function report_regions;
+checked_report report_regions;
+extern const struct gatherer regions_gatherer;

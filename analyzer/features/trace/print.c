@@ -6,7 +6,7 @@
 
 void trace_output_flush(struct trace_output *output)
 {
-    FILE *out = output->analysis->printer.out;
+    FILE *out = output->analysis->printer->out;
     fwrite(output->bytes, 1, (size_t)(output->at - output->bytes), out);
     output->has_failed = ferror(out);
     output->at = output->bytes;
@@ -17,7 +17,7 @@ void trace_output_string(struct trace_output *output, const GString *text)
     if ((size_t)(output->at - output->bytes) + text->len > TRACE_OUTPUT_SIZE)
         trace_output_flush(output);
     if (text->len > TRACE_OUTPUT_SIZE)
-        fwrite(text->str, 1, text->len, output->analysis->printer.out);
+        fwrite(text->str, 1, text->len, output->analysis->printer->out);
     else
         output->at = mempcpy(output->at, text->str, text->len);
 }
@@ -44,7 +44,7 @@ static void free_string(void *string)
 }
 
 /* Loads no process's counts: that can take seconds, and they have no bearing on the trace. */
-static void warn_of_recording(struct analysis *analysis)
+static void warn_of_recording(const struct analysis *analysis)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     struct profile *empty =
@@ -54,9 +54,8 @@ static void warn_of_recording(struct analysis *analysis)
     profile_free(empty);
 }
 
-bool report_trace(struct analysis *analysis, const char *argument, GError **error)
+bool report_trace(const struct analysis *analysis, GError **error)
 {
-    (void)argument;
     if (!trace_is_available(analysis, error))
         return false;
     warn_of_recording(analysis); /* first, since `head` never lets us reach the end */

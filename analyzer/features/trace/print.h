@@ -4,7 +4,8 @@
 #include "analyzer/features/trace/walk.h"
 #include "analyzer/reports/reports.h"
 
-command_function report_trace, select_trace, set_trace_details;
+checked_report report_trace;
+setter select_trace, set_trace_details;
 
 /* What text adds to TracerGrind's lines. */
 enum trace_detail {
@@ -18,7 +19,7 @@ enum { TRACE_OUTPUT_SIZE = 1 << 16 };
 
 /* Gathers lines, since a call to stdio for each field would take most of the time. */
 struct trace_output {
-    struct analysis *analysis;
+    const struct analysis *analysis;
     const struct image *image;
     GHashTable *variable_names; /* from struct symbol to its text, in the printer's format */
     bool has_failed;

@@ -60,7 +60,7 @@ static GString *instruction_fields(const struct trace_entry *entry, bool is_json
 static GString *variable_field(struct trace_output *output, const char *name)
 {
     GString *field = g_string_new(NULL);
-    append_field(field, output->analysis->printer.format == &json_format, "variable",
+    append_field(field, output->analysis->printer->format == &json_format, "variable",
                  text_cell(name));
     return field;
 }
@@ -158,7 +158,7 @@ static void begin_image(const struct image *image, enum trace_machine machine, v
 
 void trace_print_rows(struct trace_output *output)
 {
-    struct printer *printer = &output->analysis->printer;
+    struct printer *printer = output->analysis->printer;
     struct rows rows = {output, printer->format == &json_format, false};
     if (rows.is_json)
         json_begin_report(printer, "trace");

@@ -167,7 +167,7 @@ static void put_libraries(const struct image *image, void *output)
 
 void trace_print_text(struct trace_output *output)
 {
-    printer_begin(&output->analysis->printer, "trace");
+    printer_begin(output->analysis->printer, "trace");
     trace_walk(output->analysis, &(struct trace_visitor){put_heading, put_libraries, put_entry,
                                                          output, &output->has_failed});
 }

@@ -192,7 +192,7 @@ static void put_lives(struct database *database, const GArray *lives)
     }
 }
 
-bool tracergrind_check(struct analysis *analysis, GError **error)
+bool tracergrind_check(const struct analysis *analysis, GError **error)
 {
     if (!trace_count(analysis->catalog))
         return true;
@@ -209,7 +209,7 @@ bool tracergrind_check(struct analysis *analysis, GError **error)
                MOST_ROWS / 1000000);
 }
 
-void tracergrind_put_tables(struct analysis *analysis, struct database *database)
+void tracergrind_put_tables(const struct analysis *analysis, struct database *database)
 {
     static const struct {
         const char *name, *columns;

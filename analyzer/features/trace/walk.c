@@ -12,7 +12,7 @@ enum {
 };
 
 struct walk {
-    struct analysis *analysis;
+    const struct analysis *analysis;
     const struct trace_visitor *visitor;
     struct selection selection;
     struct trace_scope *scope; /* NULL for everything */
@@ -197,7 +197,7 @@ static void walk_image(struct walk *walk, const struct image *image)
     trace_code_free(code);
 }
 
-void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor)
+void trace_walk(const struct analysis *analysis, const struct trace_visitor *visitor)
 {
     const size_t limit = analysis_limit(analysis, 0);
     struct walk walk = {.analysis = analysis,

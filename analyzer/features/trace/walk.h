@@ -5,7 +5,7 @@
  * leaves the blocks' numbers as they were. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 #include "analyzer/features/trace/entry.h"
 
 struct trace_settings {
@@ -35,7 +35,7 @@ unsigned trace_count(const struct catalog *catalog);
 /* Fails, with the way out, if there is no trace or if a filter in force cannot apply to one. */
 bool trace_is_available(const struct analysis *analysis, GError **error);
 
-void trace_walk(struct analysis *analysis, const struct trace_visitor *visitor);
+void trace_walk(const struct analysis *analysis, const struct trace_visitor *visitor);
 
 /* The facts that head a trace in TracerGrind: keys and values in turn. The caller frees them. */
 GStrv trace_heading(const struct analysis *analysis, const struct image *image,

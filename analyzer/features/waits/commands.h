@@ -3,8 +3,5 @@
 
 #include "analyzer/analysis/command.h"
 
-command_function report_locks, report_files;
-
-/* Their first rows, for the default report. */
-void preview_locks(struct analysis *analysis);
-void preview_files(struct analysis *analysis);
+checked_report report_locks, report_files;
+extern const struct gatherer locks_gatherer, files_gatherer;

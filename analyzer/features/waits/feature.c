@@ -28,10 +28,11 @@ static void describe_metric(const struct catalog *catalog, struct metric *metric
     }
 }
 
-static void preview(struct analysis *analysis)
+static void preview(const struct analysis *analysis)
 {
-    preview_locks(analysis);
-    preview_files(analysis);
+    analysis_expect(analysis, &files_gatherer);
+    preview_wait_family(analysis, &locks_family);
+    preview_wait_family(analysis, &files_family);
 }
 
 const struct feature waits_feature = {

@@ -1,20 +1,13 @@
 /* Blocked time and bytes by the file or socket that they were for. */
 #include "analyzer/features/waits/commands.h"
 #include "analyzer/features/waits/file_names.h"
-#include "analyzer/features/waits/wait_subjects.h"
+#include "analyzer/features/waits/wait_tally.h"
 #include "analyzer/reports/reports.h"
 #include "common/format/wait_format.h"
 
-/* Samples come stream by stream, so one stream's names are enough. */
-struct naming {
-    bool is_compared;
-    const struct image *image;
-    GHashTable *names;
-};
-
-static struct subject_name name_file(struct subject_mention file, void *context,
-                                     GStringChunk *texts)
+static struct subject_name name_file(struct subject_mention file, struct naming *naming)
 {
+    GStringChunk *texts = naming->texts;
     static const struct {
         const char *name, *kind;
     } fixed[IO_SUBJECTS] = {[IO_UNKNOWN] = {"<Unknown file>", "unknown"},
@@ -24,13 +17,12 @@ static struct subject_name name_file(struct subject_mention file, void *context,
                             [IO_SIGNAL] = {"<Signals>", "signal"},
                             [IO_NAME_LOOKUP] = {"<Name look-up>", "lookup"},
                             [IO_SYNC] = {"<Sync>", "sync"}};
-    struct naming *naming = context;
     if (naming->image != file.image) {
-        g_clear_pointer(&naming->names, g_hash_table_unref);
+        g_clear_pointer(&naming->file_names, g_hash_table_unref);
         naming->image = file.image;
-        naming->names = file_names_read(file.image->stream);
+        naming->file_names = file_names_read(file.image->stream);
     }
-    const struct file_name *known = g_hash_table_lookup(naming->names, &file.subject);
+    const struct file_name *known = g_hash_table_lookup(naming->file_names, &file.subject);
     const size_t index = file.subject < IO_SUBJECTS ? file.subject : IO_UNKNOWN;
     const char *name = known ? g_string_chunk_insert_const(texts, known->name) : fixed[index].name;
     const char *kind = known ? known->kind : fixed[index].kind;
@@ -41,25 +33,22 @@ static struct subject_name name_file(struct subject_mention file, void *context,
         .identity = chunk_format(texts, "%s %s", kind, name), name, kind, name};
 }
 
-static const struct wait_family files = {.title = "Files, sockets and sleeps",
+const struct wait_family files_family = {.title = "Files, sockets and sleeps",
                                          .option = "-i",
                                          .keys = {"files", "files_stacks", "files_unfinished"},
                                          .metrics = {IO_WAIT_NAME, IO_READ_NAME, IO_WRITTEN_NAME},
                                          .roles = {"used"},
-                                         .name = name_file};
+                                         .name = name_file,
+                                         .gatherer = &files_gatherer};
 
-bool report_files(struct analysis *analysis, const char *argument, GError **error)
+static void *begin(const struct analysis *analysis)
 {
-    (void)argument;
-    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
-    const bool is_done = report_wait_family(analysis, &files, &naming, error);
-    g_clear_pointer(&naming.names, g_hash_table_unref);
-    return is_done;
+    return wait_tally_new(analysis->catalog, &files_family);
 }
 
-void preview_files(struct analysis *analysis)
+const struct gatherer files_gatherer = {begin, wait_tally_observe, (GDestroyNotify)wait_tally_free};
+
+bool report_files(const struct analysis *analysis, GError **error)
 {
-    struct naming naming = {.is_compared = analysis->catalog->sides > 1};
-    preview_wait_family(analysis, &files, &naming);
-    g_clear_pointer(&naming.names, g_hash_table_unref);
+    return report_wait_family(analysis, &files_family, error);
 }

@@ -1,6 +1,6 @@
 /* Waits by the lock that they were for. */
 #include "analyzer/features/waits/commands.h"
-#include "analyzer/features/waits/wait_subjects.h"
+#include "analyzer/features/waits/wait_tally.h"
 #include "analyzer/reports/reports.h"
 #include "common/format/wait_format.h"
 
@@ -34,10 +34,9 @@ static struct subject_name name_global(struct location_in_object place, const ch
         {text_cell("global"), object_cell(place.object), {0}, address_cell(place.address)}};
 }
 
-static struct subject_name name_lock(struct subject_mention lock, void *context,
-                                     GStringChunk *texts)
+static struct subject_name name_lock(struct subject_mention lock, struct naming *naming)
 {
-    const struct catalog *catalog = context;
+    GStringChunk *texts = naming->texts;
     const uint64_t code = lock_detail_kind(lock.detail), where = lock_detail_place(lock.detail);
     const char *kind = code < LOCK_KINDS ? kind_names[code] : "lock";
     if (code == LOCK_JOIN)
@@ -47,14 +46,14 @@ static struct subject_name name_lock(struct subject_mention lock, void *context,
         image_locate(lock.image, lock.subject, lock.time, &is_lasting);
     const bool is_mapped = place.object && where != PLACE_STACK && where != PLACE_HEAP;
     if (is_mapped && place.object->identity->kind == MAPPING_ELF)
-        return name_global(place, kind, catalog->sides > 1, texts);
+        return name_global(place, kind, naming->is_compared, texts);
     static const struct {
         const char *key, *words;
     } places[] = {[PLACE_UNKNOWN] = {"unknown", "in the memory"},
                   [PLACE_STACK] = {"stack", "on a stack"},
                   [PLACE_HEAP] = {"heap", "in the heap"},
                   [PLACE_MAPPING] = {"mapping", "in a mapping"}};
-    if (catalog->sides > 1) { /* addresses differ from run to run */
+    if (naming->is_compared) { /* addresses differ from run to run */
         const char *pool = chunk_format(texts, "any %s %s of a process", kind, places[where].words);
         return (struct subject_name){pool, "<Any>", kind, pool, {text_cell(places[where].key)}};
     }
@@ -72,7 +71,7 @@ static struct subject_name name_lock(struct subject_mention lock, void *context,
                                   number_cell(process), address_cell(lock.subject)}};
 }
 
-static const struct wait_family locks = {
+const struct wait_family locks_family = {
     .title = "Locks",
     .option = "-s",
     .keys = {"locks", "locks_stacks", "locks_unfinished"},
@@ -80,15 +79,17 @@ static const struct wait_family locks = {
     .fields = {"place", "object", "process", "address"},
     .roles = {"awaited", NULL, "released"},
     .detail_mask = (1U << LOCK_HOLDER_SHIFT) - 1,
-    .name = name_lock};
+    .name = name_lock,
+    .gatherer = &locks_gatherer};
 
-bool report_locks(struct analysis *analysis, const char *argument, GError **error)
+static void *begin(const struct analysis *analysis)
 {
-    (void)argument;
-    return report_wait_family(analysis, &locks, analysis->catalog, error);
+    return wait_tally_new(analysis->catalog, &locks_family);
 }
 
-void preview_locks(struct analysis *analysis)
+const struct gatherer locks_gatherer = {begin, wait_tally_observe, (GDestroyNotify)wait_tally_free};
+
+bool report_locks(const struct analysis *analysis, GError **error)
 {
-    preview_wait_family(analysis, &locks, analysis->catalog);
+    return report_wait_family(analysis, &locks_family, error);
 }

@@ -5,11 +5,11 @@
 
 enum { BRIEF_FRAMES = 3 };
 
-struct told_stack told_stack_of(struct analysis *analysis, uint32_t node)
+struct told_stack told_stack_of(const struct analysis *analysis, uint32_t node)
 {
     const struct view *view = analysis_view(analysis, true);
     struct told_stack stack = {g_ptr_array_new(), 0};
-    view_stack(view, analysis->profile->tree, node, stack.frames);
+    view_stack(view, analysis_profile(analysis)->tree, node, stack.frames);
     while (stack.first_own < stack.frames->len && frame_is_library_code(told_stack_own(&stack)))
         stack.first_own++;
     if (stack.first_own == stack.frames->len)

@@ -2,14 +2,14 @@
  * starts outside libc, the standard libraries and their headers. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 struct told_stack {
     GPtrArray *frames; /* struct frame, innermost first; at least one */
     guint first_own;
 };
 
-struct told_stack told_stack_of(struct analysis *analysis, uint32_t node);
+struct told_stack told_stack_of(const struct analysis *analysis, uint32_t node);
 void told_stack_clear(struct told_stack *stack);
 #define auto_told_stack __attribute__((cleanup(told_stack_clear))) struct told_stack
 

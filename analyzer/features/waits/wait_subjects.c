@@ -55,7 +55,7 @@ static char *tell_threads(GHashTable *threads, const char *list)
                                       : g_strdup_printf("%u threads", count);
 }
 
-static void add_use(struct analysis *analysis, struct report_table *table,
+static void add_use(const struct analysis *analysis, struct report_table *table,
                     const struct wait_subject *subject, const struct use *use)
 {
     auto_told_stack stack = told_stack_of(analysis, use->node);
@@ -74,7 +74,7 @@ static void add_use(struct analysis *analysis, struct report_table *table,
 }
 
 /* Appends the rows of one role, heaviest first, up to `limit` unless that is 0. */
-static void add_role(struct analysis *analysis, struct report_table *table,
+static void add_role(const struct analysis *analysis, struct report_table *table,
                      const struct wait_subject *subject, const char *role,
                      const struct order *order, size_t limit)
 {
@@ -97,7 +97,7 @@ static void add_role(struct analysis *analysis, struct report_table *table,
                                       sorted->hidden_rows, sorted->hidden_rows == 1 ? "" : "s"));
 }
 
-static void add_uses(struct analysis *analysis, struct report_table *table,
+static void add_uses(const struct analysis *analysis, struct report_table *table,
                      const struct wait_family *family, const struct wait_subject *subject,
                      size_t text_limit)
 {
@@ -111,8 +111,9 @@ static void add_uses(struct analysis *analysis, struct report_table *table,
 }
 
 /* Sorted and limited, after its total. `fields` is filled in, and must outlive it. */
-static struct report_table *subject_table(struct analysis *analysis, const struct wait_tally *tally,
-                                          const char *fields[], size_t text_limit)
+static struct report_table *subject_table(const struct analysis *analysis,
+                                          const struct wait_tally *tally, const char *fields[],
+                                          size_t text_limit)
 {
     const struct wait_family *family = tally->family;
     memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
@@ -146,7 +147,7 @@ static struct report_table *subject_table(struct analysis *analysis, const struc
 }
 
 /* Text has each subject's stacks under it. Programs get two tables, joined by `id`. */
-static void print_subjects(struct analysis *analysis, const struct wait_tally *tally,
+static void print_subjects(const struct analysis *analysis, const struct wait_tally *tally,
                            struct extent extent)
 {
     const bool is_nested = analysis_prints_text(analysis);
@@ -186,25 +187,22 @@ static GArray *family_choices(const struct analysis *analysis, const struct wait
     return choices;
 }
 
-static void print_family(struct analysis *analysis, const struct wait_family *family, void *context,
+static void print_family(const struct analysis *analysis, const struct wait_family *family,
                          struct extent extent)
 {
-    g_autoptr(wait_tally) tally = wait_tally_load(analysis, family, context);
+    g_autoptr(wait_tally) tally = wait_tally_load(analysis, family);
     /* Other metrics would be columns of zeros, and no order. */
-    const struct metric *const usual_metric = analysis->order.metric;
-    GArray *const usual_choices = analysis->choices;
+    struct analysis own = *analysis;
     g_autoptr(GArray) choices = family_choices(analysis, family);
-    if (!(usual_metric->columns & tally->columns))
-        analysis->order.metric = metric_named(analysis->metrics, family->metrics[0]);
-    analysis->choices = usual_choices ? usual_choices : choices;
-    print_subjects(analysis, tally, extent);
+    if (!(own.order.metric->columns & tally->columns))
+        own.order.metric = metric_named(own.metrics, family->metrics[0]);
+    own.choices = own.choices ? own.choices : choices;
+    print_subjects(&own, tally, extent);
     if (!extent.is_preview)
-        print_unfinished(analysis, tally);
-    analysis->order.metric = usual_metric;
-    analysis->choices = usual_choices;
+        print_unfinished(&own, tally);
 }
 
-bool report_wait_family(struct analysis *analysis, const struct wait_family *family, void *context,
+bool report_wait_family(const struct analysis *analysis, const struct wait_family *family,
                         GError **error)
 {
     g_autofree char *command = g_strconcat("-", family->keys[0], NULL);
@@ -214,14 +212,14 @@ bool report_wait_family(struct analysis *analysis, const struct wait_family *fam
     if (!experiments_have_samples(analysis->catalog->experiments, command, "what each wait was for",
                                   error))
         return false;
-    print_family(analysis, family, context, whole);
+    print_family(analysis, family, whole);
     return true;
 }
 
-void preview_wait_family(struct analysis *analysis, const struct wait_family *family, void *context)
+void preview_wait_family(const struct analysis *analysis, const struct wait_family *family)
 {
     const uint32_t column = catalog_column(analysis->catalog, family->metrics[0]);
     if (column && analysis_profile(analysis)->total.value[column] &&
         experiments_have_samples(analysis->catalog->experiments, "", "", NULL))
-        print_family(analysis, family, context, preview);
+        print_family(analysis, family, preview);
 }

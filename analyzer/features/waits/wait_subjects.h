@@ -2,7 +2,7 @@
  * each, and the waits that were still in progress. */
 #pragma once
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/printing.h"
 
 enum { FAMILY_METRICS = 3, SUBJECT_FIELDS = 4 };
 
@@ -18,6 +18,15 @@ struct subject_mention {
     uint64_t time, subject, detail;
 };
 
+/* What is kept between subjects while they are named. */
+struct naming {
+    bool is_compared;
+    GStringChunk *texts; /* for those of the names */
+    /* Samples come stream by stream, so one stream's file names are enough. */
+    const struct image *image;
+    GHashTable *file_names;
+};
+
 struct wait_family {
     const char *title, *option;
     const char *keys[3];                 /* of the subjects, their stacks and the unfinished */
@@ -26,17 +35,18 @@ struct wait_family {
     /* The verb for a stack's row. A metric that has one of its own gets rows of its own. */
     const char *roles[FAMILY_METRICS];
     uint64_t detail_mask; /* the part of a detail that tells subjects apart */
-    /* The texts may be kept in `texts`. */
-    struct subject_name (*name)(struct subject_mention mention, void *context, GStringChunk *texts);
+    struct subject_name (*name)(struct subject_mention mention, struct naming *naming);
+    const struct gatherer *gatherer; /* of a struct wait_tally */
 };
 
-bool report_wait_family(struct analysis *analysis, const struct wait_family *family, void *context,
+extern const struct wait_family locks_family, files_family;
+
+bool report_wait_family(const struct analysis *analysis, const struct wait_family *family,
                         GError **error);
 
 /* The first few rows, for the first screen; nothing unless there were such waits. Earlier views are
  * void. */
-void preview_wait_family(struct analysis *analysis, const struct wait_family *family,
-                         void *context);
+void preview_wait_family(const struct analysis *analysis, const struct wait_family *family);
 
 /* Formats into the chunk. */
 const char *chunk_format(GStringChunk *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);

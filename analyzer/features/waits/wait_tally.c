@@ -73,7 +73,7 @@ static struct wait_subject *subject_of(struct wait_tally *tally, struct subject_
     struct wait_subject *subject = g_hash_table_lookup(tally->by_mention, &key);
     if (subject)
         return subject;
-    const struct subject_name name = tally->family->name(mention, tally->context, tally->texts);
+    const struct subject_name name = tally->family->name(mention, &tally->naming);
     subject = g_hash_table_lookup(tally->by_identity, name.identity);
     if (!subject) {
         subject = g_malloc0(sizeof *subject + tally->catalog->width * sizeof *subject->values);
@@ -94,7 +94,7 @@ static const char *role_of(const struct wait_tally *tally, uint32_t column)
     return tally->family->roles[0];
 }
 
-static void observe(const struct observed_sample *observed, void *context)
+void wait_tally_observe(const struct observed_sample *observed, void *context)
 {
     struct wait_tally *tally = context;
     const struct sample *sample = observed->sample;
@@ -124,21 +124,21 @@ static void observe(const struct observed_sample *observed, void *context)
 }
 
 /* The same for nodes that differ only in lines that are not shown, or in their builds. */
-static const char *stack_key(struct analysis *analysis, struct wait_tally *tally, GHashTable *known,
-                             uint32_t node)
+static const char *stack_key(const struct analysis *analysis, struct wait_tally *tally,
+                             GHashTable *known, uint32_t node)
 {
     const char *key = g_hash_table_lookup(known, GUINT_TO_POINTER(node));
     if (key)
         return key;
     auto_told_stack stack = told_stack_of(analysis, node);
     g_autofree char *folded = told_stack_folded(&stack);
-    key = chunk_format(tally->texts, "%s:%u", folded,
-                       analysis->catalog->sides > 1 ? 0 : told_stack_own(&stack)->place.line);
+    key = chunk_format(tally->naming.texts, "%s:%u", folded,
+                       analysis->catalog->sides.count > 1 ? 0 : told_stack_own(&stack)->place.line);
     g_hash_table_insert(known, GUINT_TO_POINTER(node), (char *)key);
     return key;
 }
 
-static void gather_uses(struct analysis *analysis, struct wait_tally *tally)
+static void gather_uses(const struct analysis *analysis, struct wait_tally *tally)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -161,28 +161,33 @@ static void gather_uses(struct analysis *analysis, struct wait_tally *tally)
         add_values(use->values, share->values, tally->catalog->width);
         const struct thread_totals thread = {.process = share->key.process,
                                              .key = share->key.thread_key};
-        g_hash_table_add(use->threads, g_hash_table_lookup(analysis->profile->threads, &thread));
+        g_hash_table_add(use->threads,
+                         g_hash_table_lookup(analysis_profile(analysis)->threads, &thread));
     }
 }
 
-struct wait_tally *wait_tally_load(struct analysis *analysis, const struct wait_family *family,
-                                   void *context)
+struct wait_tally *wait_tally_new(const struct catalog *catalog, const struct wait_family *family)
 {
     struct wait_tally *tally = g_new(struct wait_tally, 1);
     *tally = (struct wait_tally){
         .family = family,
-        .context = context,
-        .catalog = analysis->catalog,
+        .naming = {.is_compared = catalog->sides.count > 1, .texts = g_string_chunk_new(4096)},
+        .catalog = catalog,
         .subjects = g_ptr_array_new_with_free_func(free_subject),
         .by_identity = g_hash_table_new(g_str_hash, g_str_equal),
         .by_mention = g_hash_table_new_full(hash_mention, equal_mentions, g_free, NULL),
-        .shares = g_hash_table_new_full(hash_share, equal_shares, g_free, NULL),
-        .texts = g_string_chunk_new(4096)};
+        .shares = g_hash_table_new_full(hash_share, equal_shares, g_free, NULL)};
     for (size_t i = 0; i < FAMILY_METRICS; i++) {
-        tally->column_of[i] = catalog_column(analysis->catalog, family->metrics[i]);
+        tally->column_of[i] = catalog_column(catalog, family->metrics[i]);
         tally->columns |= tally->column_of[i] ? 1U << tally->column_of[i] : 0;
     }
-    analysis_observe(analysis, observe, tally);
+    return tally;
+}
+
+struct wait_tally *wait_tally_load(const struct analysis *analysis,
+                                   const struct wait_family *family)
+{
+    struct wait_tally *tally = analysis_gather(analysis, family->gatherer);
     gather_uses(analysis, tally);
     return tally;
 }
@@ -193,6 +198,7 @@ void wait_tally_free(struct wait_tally *tally)
     g_hash_table_unref(tally->by_mention);
     g_hash_table_unref(tally->by_identity);
     g_ptr_array_unref(tally->subjects);
-    g_string_chunk_free(tally->texts);
+    g_string_chunk_free(tally->naming.texts);
+    g_clear_pointer(&tally->naming.file_names, g_hash_table_unref);
     g_free(tally);
 }

@@ -21,18 +21,21 @@ struct wait_subject {
 
 typedef struct wait_tally {
     const struct wait_family *family;
-    void *context;
+    struct naming naming;
     const struct catalog *catalog;
     uint32_t columns, column_of[FAMILY_METRICS]; /* a bit for each; and each, or COLUMN_SAMPLES */
     struct amounts total;
     GPtrArray *subjects;
     GHashTable *by_identity, *by_mention, *shares;
-    GStringChunk *texts;
 } wait_tally;
 
-/* Loads the samples anew. The tally is void once the analysis loads anything again. */
-struct wait_tally *wait_tally_load(struct analysis *analysis, const struct wait_family *family,
-                                   void *context);
+/* With wait_tally_free, these make a family's gatherer. */
+struct wait_tally *wait_tally_new(const struct catalog *catalog, const struct wait_family *family);
+sample_observer wait_tally_observe;
+
+/* Gathers. The tally is void once the analysis does so again. */
+struct wait_tally *wait_tally_load(const struct analysis *analysis,
+                                   const struct wait_family *family);
 void wait_tally_free(struct wait_tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wait_tally, wait_tally_free)
 

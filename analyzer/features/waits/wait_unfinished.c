@@ -117,7 +117,7 @@ static GArray *find_stuck(const struct profile *profile)
     return found;
 }
 
-void describe_unfinished(struct analysis *analysis, struct report_facts *facts)
+void describe_unfinished(const struct analysis *analysis, struct report_facts *facts)
 {
     if (!lasting_columns(analysis->catalog))
         return;
@@ -176,7 +176,7 @@ static const char *stuck_label(struct report_table *table, const struct stuck *s
 }
 
 /* A thread that is part of a chain gets its stack in full, and an idle one a line. */
-static void add_stack(struct analysis *analysis, struct report_table *table,
+static void add_stack(const struct analysis *analysis, struct report_table *table,
                       const struct stuck *stuck, const struct told_stack *stack)
 {
     if (!stuck->holder && !stuck->is_awaited) {
@@ -191,7 +191,7 @@ static void add_stack(struct analysis *analysis, struct report_table *table,
     }
 }
 
-static void add_stuck(struct analysis *analysis, struct report_table *table,
+static void add_stuck(const struct analysis *analysis, struct report_table *table,
                       const struct wait_tally *tally, const struct stuck *stuck)
 {
     const struct unfinished_sample *sample = stuck->sample;
@@ -224,12 +224,12 @@ static void add_stuck(struct analysis *analysis, struct report_table *table,
     add_stack(analysis, table, stuck, &stack);
 }
 
-void print_unfinished(struct analysis *analysis, const struct wait_tally *tally)
+void print_unfinished(const struct analysis *analysis, const struct wait_tally *tally)
 {
     static const char *const fields[] = {"id",    "name",   "kind",     "thread",
                                          "since", "holder", "deadlock", "function",
                                          "file",  "line",   "stack",    NULL};
-    g_autoptr(GArray) found = find_stuck(analysis->profile);
+    g_autoptr(GArray) found = find_stuck(analysis_profile(analysis));
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (guint i = 0; i < found->len; i++)
         if (g_array_index(found, struct stuck, i).sample->column == tally->column_of[0])

@@ -5,7 +5,7 @@
 /* A watchpoint with a period of 1 sees each access, and nothing else decides how many there are. */
 static bool is_counted_exactly(const struct catalog *catalog, const struct metric *metric)
 {
-    bool is_exact = g_str_has_prefix(metric->name, "watch:");
+    bool is_exact = metric->meaning == MEANS_WATCHED_ACCESSES;
     for (guint i = 0; i < catalog->processes->len && is_exact; i++) {
         const struct manifest *manifest =
             ((const struct process *)catalog->processes->pdata[i])->run->manifest;

@@ -173,9 +173,8 @@ bool filter_apply(enum filter_kind kind, const char *text, struct filter_basis b
 {
     const struct catalog *catalog = basis.profile->catalog;
     if (kind == FILTER_TIME)
-        return experiments_are_sampled(catalog->experiments, "-time", error) &&
-               experiments_have_samples(catalog->experiments, "-time", "the samples' times",
-                                        error) &&
+        return require_times(catalog->experiments, "-time", error) &&
+               require_single_samples(catalog->experiments, "-time", "the samples' times", error) &&
                select_span(text, selection, error);
     return kind == FILTER_PHASE    ? select_phase(text, basis.profile, selection, error)
            : kind >= FILTER_FOCUS  ? mark_sites(kind, text, basis, selection, error)

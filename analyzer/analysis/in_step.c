@@ -14,8 +14,8 @@ static double sum_over_sides(const struct catalog *catalog, const uint64_t *valu
 static char *seen_at_ticks(const struct profile *profile)
 {
     const struct catalog *catalog = profile->catalog;
-    const uint32_t user = catalog_column(catalog, "user"),
-                   system = catalog_column(catalog, "system");
+    const uint32_t user = catalog->column_of[MEANS_USER_TIME],
+                   system = catalog->column_of[MEANS_SYSTEM_TIME];
     const uint64_t *in_step = profile->quality.in_step.value, *total = profile->total.value;
     const double all_system = sum_over_sides(catalog, total, system),
                  cpu = sum_over_sides(catalog, total, user) + all_system;
@@ -49,7 +49,7 @@ static char *suggested_by_polling(const struct profile *profile)
     for (guint i = 0; i < catalog->processes->len; i++)
         is_possible |=
             has_fixed_period(((const struct process *)catalog->processes->pdata[i])->run->manifest);
-    const uint32_t user = catalog_column(catalog, "user");
+    const uint32_t user = catalog->column_of[MEANS_USER_TIME];
     double polling = 0;
     for (uint32_t node = 0; node < profile->tree->count && is_possible; node++) {
         const struct load_object *object =
@@ -59,7 +59,7 @@ static char *suggested_by_polling(const struct profile *profile)
     }
     const double cpu =
         sum_over_sides(catalog, profile->total.value, user) +
-        sum_over_sides(catalog, profile->total.value, catalog_column(catalog, "system"));
+        sum_over_sides(catalog, profile->total.value, catalog->column_of[MEANS_SYSTEM_TIME]);
     if (polling <= NOTABLE_POLLING_SHARE * cpu ||
         quality_samples(&profile->quality) < FEWEST_SAMPLES)
         return NULL;

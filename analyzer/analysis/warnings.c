@@ -143,8 +143,8 @@ uint64_t lost_samples_of(const struct profile *profile)
 
 static void warn_of_unsampled_time(struct warnings *warnings, const struct profile *profile)
 {
-    const uint32_t user = catalog_column(profile->catalog, "user"),
-                   system = catalog_column(profile->catalog, "system");
+    const uint32_t user = profile->catalog->column_of[MEANS_USER_TIME],
+                   system = profile->catalog->column_of[MEANS_SYSTEM_TIME];
     for (uint32_t node = profile->tree->links[TREE_ROOT].child; node && user && system;
          node = profile->tree->links[node].sibling) {
         const uint64_t *weights = tree_weights(profile->tree, node);
@@ -207,7 +207,7 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
     for (uint32_t i = 0; i < profile->catalog->width; i++) {
         const uint64_t estimated = quality->scaled.value[i] - quality->counted.value[i];
         const char *name = profile->catalog->columns[i].name;
-        const bool is_watch = g_str_has_prefix(name, WATCH_PREFIX);
+        const bool is_watch = profile->catalog->columns[i].meaning == MEANS_WATCHED_ACCESSES;
         if (quality->scaled.value[i])
             warn(warnings, "%s was %s: %.0f%% of its total is estimated by scaling%s", name,
                  is_watch ? "watched in turns" : "multiplexed",

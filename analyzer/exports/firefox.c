@@ -64,7 +64,7 @@ static json_t *category(const char *name, const char *colour)
 static json_t *make_meta(const struct writer *writer, const struct analysis *analysis)
 {
     const struct experiment *first = analysis->catalog->experiments->pdata[0];
-    const char *started = json_string_value(json_object_get(first->manifest.details, "started"));
+    const char *started = manifest_text(&first->manifest, "started");
     g_autoptr(GDateTime) start = started ? g_date_time_new_from_iso8601(started, NULL) : NULL;
     g_autofree char *command = describe_command(analysis);
     // clang-format off
@@ -199,8 +199,8 @@ static void put_untimed(struct writer *writer)
 
 bool export_firefox(const struct analysis *analysis, FILE *out, GError **error)
 {
-    if (!experiments_have_samples(analysis->catalog->experiments, "-export firefox",
-                                  "the samples' times", error))
+    if (!require_single_samples(analysis->catalog->experiments, "-export firefox",
+                                "the samples' times", error))
         return false;
     g_autoptr(timeline) loaded = timeline_load(analysis);
     const struct metric *metric = analysis->order.metric;

@@ -168,7 +168,7 @@ static uint32_t lane_of(struct page_timeline *timeline, const struct thread_tota
 static void observe(const struct observed_sample *sample, void *context)
 {
     struct page_timeline *timeline = context;
-    if (sample->image->process->experiment->tree) /* a merged sum has no time */
+    if (!image_has_single_samples(sample->image))
         return;
     reach(timeline, MAX(sample->elapsed, sample->lasting_end));
     const uint32_t first_column = sample->image->process->first_column;

@@ -3,7 +3,7 @@
 /* Until the stacks are known, `stack` is the profile's node. */
 static void keep(const struct observed_sample *observed, void *samples)
 {
-    if (observed->image->process->experiment->tree) /* a merged sum has no time */
+    if (!image_has_single_samples(observed->image))
         return;
     const struct timed_sample sample = {observed->image->process, observed->thread->key,
                                         observed->elapsed,        observed->weight,

@@ -148,6 +148,7 @@ struct experiment *experiment_new(const char *path, struct manifest *manifest)
     *experiment = (struct experiment){
         .path = g_strdup(path),
         .manifest = *manifest,
+        .abilities = {.has_single_samples = !manifest->merged, .has_times = !manifest->is_exact},
         .memory = -1,
         .streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_index_free),
         .runs = g_ptr_array_new_with_free_func(free_run),
@@ -174,6 +175,7 @@ struct experiment *experiment_open(const char *path, GError **error)
         return NULL;
     }
     struct experiment *experiment = experiment_new(path, &manifest);
+    experiment->abilities.has_archive = true;
     if (experiment->manifest.merged && !read_parts(experiment, error)) {
         experiment_close(experiment);
         return NULL;
@@ -224,12 +226,12 @@ char *experiment_find_newest(void)
     return g_strdup(newest || access("perf.data", F_OK) ? newest : "perf.data");
 }
 
-bool experiments_have_samples(const GPtrArray *experiments, const char *command, const char *lost,
-                              GError **error)
+bool require_single_samples(const GPtrArray *experiments, const char *command, const char *lost,
+                            GError **error)
 {
     for (guint i = 0; i < experiments->len; i++) {
         const struct experiment *experiment = experiments->pdata[i];
-        if (experiment->tree)
+        if (!experiment->abilities.has_single_samples)
             return fail(error, FAILURE_USAGE,
                         "%s needs %s, which -merge did not keep in %s; give it the experiments "
                         "that collect wrote",
@@ -238,11 +240,11 @@ bool experiments_have_samples(const GPtrArray *experiments, const char *command,
     return true;
 }
 
-bool experiments_are_sampled(const GPtrArray *experiments, const char *command, GError **error)
+bool require_times(const GPtrArray *experiments, const char *command, GError **error)
 {
     for (guint i = 0; i < experiments->len; i++) {
         const struct experiment *experiment = experiments->pdata[i];
-        if (experiment->manifest.is_exact)
+        if (!experiment->abilities.has_times)
             return fail(error, FAILURE_USAGE,
                         "%s needs samples, and %s has exact counts without their times; for the "
                         "order of events, see collect --trace and analyzer -trace",

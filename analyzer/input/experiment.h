@@ -16,9 +16,19 @@ struct run {
     struct run_summary summary;
 };
 
+/* What kind of recording it is matters only through these. */
+struct abilities {
+    /* Each with its time, data address, subject and branches, and the side blocks. A merge has only
+     * their sums. */
+    bool has_single_samples;
+    bool has_times;   /* exact counts are sums over no stated time */
+    bool has_archive; /* a perf.data file is no folder of ours */
+};
+
 struct experiment {
     char *path;
     struct manifest manifest;
+    struct abilities abilities;
     GPtrArray *streams;    /* struct stream_index, by run and then in order of starting */
     GPtrArray *runs;       /* struct run, by rank; or if merged, in the order that they were */
     GPtrArray *unreadable; /* why, for each stream that could not be read, or that there is none */
@@ -36,21 +46,13 @@ struct experiment *experiment_new(const char *path, struct manifest *manifest);
 struct run *experiment_add_run(struct experiment *experiment, const char *name);
 void experiment_add_stream(struct experiment *experiment, struct stream_index *stream);
 
-static inline bool experiment_is_imported(const struct experiment *experiment)
-{
-    return experiment->memory >= 0;
-}
-
 struct run *experiment_run(const struct experiment *experiment, const char *name);
 
 /* The most recently recorded test.N.er in the working directory, else its perf.data, or NULL. The
  * caller frees it. */
 char *experiment_find_newest(void);
 
-/* Fails if one of the experiments is merged, since `command` needs what only samples have: `lost`.
- */
-bool experiments_have_samples(const GPtrArray *experiments, const char *command, const char *lost,
-                              GError **error);
-
-/* Fails for an exact experiment, whose records are sums over no stated time. */
-bool experiments_are_sampled(const GPtrArray *experiments, const char *command, GError **error);
+/* Each fails unless all have that ability. `command` needs what only samples have: `lost`. */
+bool require_single_samples(const GPtrArray *experiments, const char *command, const char *lost,
+                            GError **error);
+bool require_times(const GPtrArray *experiments, const char *command, GError **error);

@@ -30,6 +30,14 @@ uint32_t catalog_column(const struct catalog *catalog, const char *name)
     return COLUMN_SAMPLES;
 }
 
+uint32_t catalog_columns_in(const struct catalog *catalog, const struct manifest *manifest)
+{
+    uint32_t columns = 0;
+    for (uint32_t i = 0; i < manifest->metric_count; i++)
+        columns |= 1U << catalog_column(catalog, manifest->metrics[i].name);
+    return columns;
+}
+
 static const struct metric_traits *traits_of(const char *name)
 {
     FOR_FEATURES_WITH(metrics, feature) {
@@ -48,7 +56,9 @@ static bool add_column(struct catalog *catalog, const char *name, bool is_time, 
         return fail(error, FAILURE_USAGE,
                     "these experiments have over %d different metrics; name fewer of them",
                     MAX_COLUMNS - 1);
-    catalog->columns[catalog->width++] = (struct column){name, is_time, traits_of(name)};
+    catalog->column_of[meaning_of(name)] = catalog->width;
+    catalog->columns[catalog->width++] =
+        (struct column){name, is_time, meaning_of(name), traits_of(name)};
     return true;
 }
 
@@ -57,7 +67,7 @@ static bool add_language(struct catalog *catalog, enum language language, GError
     const struct language_rule *rule = language_rule_of(language);
     catalog->has_languages = true;
     for (int i = 0;
-         rule && i < MAX_TIME_KINDS && rule->time_kinds[i] && catalog_column(catalog, "user");
+         rule && i < MAX_TIME_KINDS && rule->time_kinds[i] && catalog->column_of[MEANS_USER_TIME];
          i++) {
         if (!add_column(catalog, rule->time_kinds[i], true, error))
             return false;
@@ -107,6 +117,7 @@ static struct process *process_of(struct catalog *catalog, GHashTable *known,
         *process = (struct process){catalog->processes->len, experiment,
                                     experiment_run(experiment, stream->run_name), g_ptr_array_new(),
                                     .catalog = catalog};
+        process->columns = catalog_columns_in(catalog, process->run->manifest);
         g_ptr_array_add(catalog->processes, process);
         g_hash_table_insert(known, g_steal_pointer(&key), process);
     }
@@ -143,8 +154,7 @@ static struct load_object *object_of(struct catalog *catalog, const struct known
         object->path_map = catalog->path_map;
         g_ptr_array_add(catalog->objects, object);
         g_hash_table_insert(known->objects, g_steal_pointer(&key), object);
-        object->directory =
-            json_string_value(json_object_get(image->process->run->manifest->details, "directory"));
+        object->directory = manifest_text(image->process->run->manifest, "directory");
     }
     GArray *having = object->experiments;
     const guint number = catalog->experiments->len - 1;

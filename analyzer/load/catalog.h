@@ -5,6 +5,7 @@
 #include "analyzer/features/feature.h"
 #include "analyzer/input/address_space.h"
 #include "analyzer/input/experiment.h"
+#include "analyzer/load/meaning.h"
 #include "analyzer/load/sides.h"
 #include "analyzer/symbols/load_object.h"
 
@@ -14,6 +15,7 @@ enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KIND
 struct column {
     const char *name;
     bool is_time;
+    enum meaning meaning;
     const struct metric_traits *traits; /* if a feature knows it; else NULL */
 };
 
@@ -25,6 +27,7 @@ struct process {
     uint64_t fatal_signal; /* that its parent saw it die of, or 0 */
     uint64_t death_time;   /* when it saw that, or 0 */
     uint32_t side, first_column;
+    uint32_t columns; /* a bit for each, within its side, that its run recorded */
     const struct catalog *catalog;
 };
 
@@ -43,7 +46,8 @@ struct catalog {
     GPtrArray *experiments, *processes, *images, *objects;
     GPtrArray *path_map;
     struct column columns[MAX_COLUMNS];
-    uint32_t width; /* of all the sides */
+    uint32_t column_of[MEANINGS]; /* on the first side; COLUMN_SAMPLES where there is none */
+    uint32_t width;               /* of all the sides */
     struct sides sides;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
@@ -80,12 +84,26 @@ static inline void *catalog_state_of(const struct catalog *catalog, const struct
 /* For people. The caller frees it. */
 char *catalog_side_name(const struct catalog *catalog, uint32_t side);
 
+/* A bit for each column, within a side, that was recorded under the manifest. */
+uint32_t catalog_columns_in(const struct catalog *catalog, const struct manifest *manifest);
+
 /* A bit for each column, within a side, that all the experiments of that side have recorded. */
 uint32_t catalog_recorded_columns(const struct catalog *catalog, uint32_t side);
 
 /* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
                                        bool *is_lasting);
+
+static inline bool image_has_single_samples(const struct image *image)
+{
+    return image->process->experiment->abilities.has_single_samples;
+}
+
+/* Its side's copy of a column, or COLUMN_SAMPLES if its run did not record that. */
+static inline uint32_t process_column(const struct process *process, uint32_t column)
+{
+    return process->columns >> column & 1 ? process->first_column + column : COLUMN_SAMPLES;
+}
 
 static inline const struct stream_index *process_last_stream(const struct process *process)
 {

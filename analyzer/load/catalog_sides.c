@@ -42,11 +42,8 @@ char *catalog_side_name(const struct catalog *catalog, uint32_t side)
 static uint32_t columns_of(const struct catalog *catalog, const struct experiment *experiment)
 {
     uint32_t columns = 0;
-    for (guint i = 0; i < experiment->parts->len; i++) {
-        const struct manifest *manifest = experiment->parts->pdata[i];
-        for (uint32_t j = 0; j < manifest->metric_count; j++)
-            columns |= 1U << catalog_column(catalog, manifest->metrics[j].name);
-    }
+    for (guint i = 0; i < experiment->parts->len; i++)
+        columns |= catalog_columns_in(catalog, experiment->parts->pdata[i]);
     return columns;
 }
 

@@ -25,7 +25,7 @@ static uint64_t last_seen(const struct image *image)
 
 uint64_t sample_whole_weight(const struct image *image, const struct sample *sample)
 {
-    if (!(sample->flags & SAMPLE_IS_UNFINISHED) || image->process->experiment->tree)
+    if (!(sample->flags & SAMPLE_IS_UNFINISHED) || !image_has_single_samples(image))
         return sample->weight;
     const uint64_t end = last_seen(image), length = end - MIN(end, sample->time);
     return sample->weight ? MIN(length, sample->weight) : length; /* up to the end of -t */

@@ -69,10 +69,9 @@ static struct event event_of(const struct image *image, const struct sample *sam
     return event;
 }
 
-static bool counts_calls(const struct image *image, const struct sample *sample)
+static enum meaning meaning_in(const struct image *image, const struct sample *sample)
 {
-    const struct manifest *manifest = image->process->run->manifest;
-    return manifest->is_exact && strcmp(manifest->metrics[sample->metric].name, "calls") == 0;
+    return image->process->catalog->columns[image->column_of[sample->metric]].meaning;
 }
 
 /* Gives its site << OUTCOME_BITS | its outcome; and the address in the process that was charged, or
@@ -101,7 +100,8 @@ static uint32_t resolve_leaf(struct resolver *resolver, const struct image *imag
         place = image_locate(image, sample->branch_from, sample->time, &is_lasting);
     }
     const uint32_t site =
-        place.object && counts_calls(image, sample)
+        place.object && image->process->run->manifest->is_exact &&
+                meaning_in(image, sample) == MEANS_CALLS
             ? sites_derive(resolver->sites, (struct site){place.object, place.address,
                                                           charge.outcome, .detail = DETAIL_ENTRY})
             : sites_intern(resolver->sites, place.object, place.address, charge.outcome);
@@ -117,7 +117,7 @@ static bool can_move(const struct image *image, const struct sample *sample, enu
 {
     const struct recorded_metric *metric = &image->process->run->manifest->metrics[sample->metric];
     return metric->cause == CAUSE_TIME || outcome == OUTCOME_SAMPLED ||
-           strcmp(metric->name, "instructions") == 0;
+           meaning_in(image, sample) == MEANS_INSTRUCTIONS;
 }
 
 static struct stack_top top_at(uint32_t callers, uint32_t leaf)

@@ -13,13 +13,6 @@ struct life {
     struct reading first, last;
 };
 
-uint32_t process_column(const struct process *process, const char *metric)
-{
-    const struct image *image = process->images->pdata[0];
-    const uint32_t index = manifest_metric(process->run->manifest, metric);
-    return index < MAX_METRICS ? process->first_column + image->column_of[index] : COLUMN_SAMPLES;
-}
-
 void thread_times_add(struct thread_times *sum, const struct thread_times *part)
 {
     if (sum->elapsed + part->elapsed < sum->elapsed) /* only in a forged experiment */
@@ -126,8 +119,10 @@ static uint64_t time_of_death(const struct walk *walk, guint image_number)
 static void add_last_moments(struct thread_times *times, const struct thread_totals *thread,
                              uint64_t elapsed)
 {
-    const uint32_t user = process_column(thread->process, "user"),
-                   system = process_column(thread->process, "system");
+    const uint32_t user = process_column(thread->process,
+                                         thread->process->catalog->column_of[MEANS_USER_TIME]),
+                   system = process_column(thread->process,
+                                           thread->process->catalog->column_of[MEANS_SYSTEM_TIME]);
     const uint64_t *sampled = thread->amounts.value;
     const uint64_t running =
         user && system ? excess(sampled[user] + sampled[system], times->running) : 0;
@@ -161,7 +156,7 @@ static void take_life(struct walk *walk, guint image_number, const struct life *
         (last->occasion >= READING_AT_OWN_EXIT && image->stream->has_ended))
         return;
     /* Only the clock's samples make sure that a running thread takes readings. */
-    if (!process_column(walk->process, "user"))
+    if (!process_column(walk->process, walk->process->catalog->column_of[MEANS_USER_TIME]))
         times->lacks_running = times->lacks_queued = true;
     const uint64_t death =
         image->stream->has_ended ? image->stream->end_time : time_of_death(walk, image_number);

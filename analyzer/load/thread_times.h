@@ -31,9 +31,6 @@ struct timed_thread {
  * profile_threads. */
 GArray *thread_times_of(const struct profile *profile);
 
-/* That metric's column on the process's side, or COLUMN_SAMPLES if its run did not record it. */
-uint32_t process_column(const struct process *process, const char *metric);
-
 void thread_times_add(struct thread_times *sum, const struct thread_times *part);
 
 static inline uint64_t thread_times_blocked(const struct thread_times *times)

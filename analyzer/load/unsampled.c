@@ -94,17 +94,19 @@ static void balance_time(const struct balance *balance, const GPtrArray *process
     }
 }
 
-static uint32_t column_in_run(const struct balance *balance, const char *name)
+static uint32_t column_in_run(const struct balance *balance, enum meaning meaning)
 {
-    return manifest_metric(balance->run->manifest, name) < MAX_METRICS
-               ? balance->first_column + catalog_column(balance->profile->catalog, name)
+    const struct catalog *catalog = balance->profile->catalog;
+    const uint32_t column = catalog->column_of[meaning];
+    return catalog_columns_in(catalog, balance->run->manifest) >> column & 1
+               ? balance->first_column + column
                : COLUMN_SAMPLES;
 }
 
 /* Faults are sampled in user mode only, while the kernel also counts those that it takes itself. */
-static void balance_faults(const struct balance *balance, const char *name, uint64_t counted)
+static void balance_faults(const struct balance *balance, enum meaning meaning, uint64_t counted)
 {
-    const uint32_t column = column_in_run(balance, name);
+    const uint32_t column = column_in_run(balance, meaning);
     const uint64_t recorded = balance->recorded.value[column],
                    paused = balance->paused.value[column];
     if (column != COLUMN_SAMPLES)
@@ -125,14 +127,14 @@ static void balance_run(struct balance *balance, const GPtrArray *processes)
         balance->is_whole && balance->run->has_summary && balance->run->manifest->follows_children
             ? &balance->run->summary
             : NULL;
-    balance->user = column_in_run(balance, "user");
-    balance->system = column_in_run(balance, "system");
+    balance->user = column_in_run(balance, MEANS_USER_TIME);
+    balance->system = column_in_run(balance, MEANS_SYSTEM_TIME);
     if (balance->user && balance->system)
         balance_time(balance, processes, kernel);
     if (kernel) {
-        balance_faults(balance, "page-faults", kernel->minor_faults + kernel->major_faults);
-        balance_faults(balance, "minor-faults", kernel->minor_faults);
-        balance_faults(balance, "major-faults", kernel->major_faults);
+        balance_faults(balance, MEANS_FAULTS, kernel->minor_faults + kernel->major_faults);
+        balance_faults(balance, MEANS_MINOR_FAULTS, kernel->minor_faults);
+        balance_faults(balance, MEANS_MAJOR_FAULTS, kernel->major_faults);
     }
 }
 

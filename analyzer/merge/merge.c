@@ -192,7 +192,7 @@ bool merge_experiments(const struct analysis *analysis, const char *argument, GE
         return cannot_write(name, errno, error);
     const struct catalog *catalog = analysis->catalog;
     const struct experiment *first = catalog->experiments->pdata[0];
-    if (!(catalog->experiments->len == 1 && experiment_is_imported(first)
+    if (!(catalog->experiments->len == 1 && !first->abilities.has_archive
               ? conversion_write(first, staged, error)
               : write_merged(catalog, images_of_run, staged, error)) ||
         !archive_alone(staged, catalog->path_map, error)) {

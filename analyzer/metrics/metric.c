@@ -18,16 +18,15 @@ static void add_metric(GArray *metrics, const char *name, struct metric metric)
 
 static void add_ratios(GArray *metrics, const struct catalog *catalog)
 {
-    const uint32_t instructions = catalog_column(catalog, "instructions"),
-                   cycles = catalog_column(catalog, "cycles");
+    const uint32_t instructions = catalog->column_of[MEANS_INSTRUCTIONS],
+                   cycles = catalog->column_of[MEANS_CYCLES];
     if (instructions && cycles)
         add_metric(
             metrics, "ipc",
             (struct metric){NULL, METRIC_RATIO, 1U << instructions, cycles, 1, .is_shown = true});
     for (uint32_t i = 1; i < catalog->width && instructions; i++) {
-        g_autofree char *lower = g_ascii_strdown(catalog->columns[i].name, -1);
         g_autofree char *name = g_strconcat(catalog->columns[i].name, "-pki", NULL);
-        if (strstr(lower, "miss") && !g_str_has_prefix(lower, "watch:"))
+        if (catalog->columns[i].meaning == MEANS_MISSES)
             add_metric(
                 metrics, name,
                 (struct metric){NULL, METRIC_RATIO, 1U << i, instructions, 1000, .is_shown = true});
@@ -70,18 +69,12 @@ static void apply_traits(GArray *metrics, const struct catalog *catalog)
     }
 }
 
-/* Of exact mode. */
-static bool counts_bytes(const char *name)
-{
-    return strcmp(name, "bytes-read") == 0 || strcmp(name, "bytes-written") == 0;
-}
-
 GArray *metrics_of(const struct catalog *catalog)
 {
     GArray *metrics = g_array_new(false, false, sizeof(struct metric));
     g_array_set_clear_func(metrics, clear_metric);
-    const uint32_t user = catalog_column(catalog, "user"),
-                   system = catalog_column(catalog, "system");
+    const uint32_t user = catalog->column_of[MEANS_USER_TIME],
+                   system = catalog->column_of[MEANS_SYSTEM_TIME];
     const uint32_t cpu = user && system ? 1U << user | 1U << system : 0;
     if (cpu)
         add_metric(metrics, "cpu",
@@ -91,7 +84,8 @@ GArray *metrics_of(const struct catalog *catalog)
                    (struct metric){.kind = catalog->columns[i].is_time ? METRIC_TIME : METRIC_COUNT,
                                    .columns = 1U << i,
                                    .is_shown = !(cpu >> i & 1),
-                                   .is_in_bytes = counts_bytes(catalog->columns[i].name)});
+                                   .meaning = catalog->columns[i].meaning,
+                                   .is_in_bytes = catalog->columns[i].meaning == MEANS_BYTES});
     apply_traits(metrics, catalog);
     add_ratios(metrics, catalog);
     add_metric(metrics, "samples",
@@ -142,7 +136,7 @@ GArray *metric_list_default(const GArray *metrics)
 static size_t match_length(const char *text, const char *name)
 {
     const size_t length = strlen(name),
-                 free = g_str_has_prefix(name, "watch:") ? strlen("watch:") : length;
+                 free = g_str_has_prefix(name, WATCH_PREFIX) ? strlen(WATCH_PREFIX) : length;
     return g_ascii_strncasecmp(text, name, free) == 0 &&
                    strncmp(text + free, name + free, length - free) == 0 &&
                    (text[length] == '\0' || text[length] == ':')

@@ -15,6 +15,7 @@ struct metric {
     uint32_t divisor; /* for a ratio: a column, and a factor */
     double factor;
     bool is_shown;                   /* by default */
+    enum meaning meaning;            /* MEANS_OTHER unless it is one column */
     const struct feature *feature;   /* that knows it, or NULL */
     bool is_of_calls, ignores_speed; /* as in struct metric_traits */
     bool is_in_bytes;

@@ -96,7 +96,7 @@ static const char *kind_in_experiment(const struct victim *victim,
 {
     if (is_at(victim, experiment->path))
         return A_RECORDING;
-    const bool is_perfs = experiment_is_imported(experiment);
+    const bool is_perfs = !experiment->abilities.has_archive;
     g_autoptr(GPtrArray) names = list_folder(experiment->path, "");
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
@@ -124,8 +124,7 @@ static bool is_recorded_as(const struct victim *victim, const struct catalog *ca
 static const char *kind_in_image(const struct victim *victim, const struct catalog *catalog,
                                  const struct image *image)
 {
-    const char *directory =
-        json_string_value(json_object_get(image->process->run->manifest->details, "directory"));
+    const char *directory = manifest_text(image->process->run->manifest, "directory");
     char *const *words = image->stream->command;
     /* The kernel runs a script as an argument of its interpreter. */
     const bool is_script = g_str_has_prefix(victim->head, "#!");

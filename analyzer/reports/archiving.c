@@ -34,8 +34,7 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
 {
     const struct experiment *experiment = catalog->experiments->pdata[0];
     const bool wants_sources =
-        g_strcmp0(json_string_value(json_object_get(experiment->manifest.details, "archive")),
-                  "ldobjects") != 0;
+        g_strcmp0(manifest_text(&experiment->manifest, "archive"), "ldobjects") != 0;
     struct profile *profile =
         profile_load(catalog, &(struct load_options){.skips_stacks = true, .skips_amounts = true});
     struct view *view = view_new(&profile->sites, (struct view_options){.mode = VIEW_USER});
@@ -67,7 +66,7 @@ bool complete_archive(const struct analysis *analysis, GError **error)
 {
     const GPtrArray *experiments = analysis->catalog->experiments;
     for (guint i = 0; i < experiments->len; i++)
-        if (experiment_is_imported(experiments->pdata[i]))
+        if (!((const struct experiment *)experiments->pdata[i])->abilities.has_archive)
             return fail(error, FAILURE_USAGE,
                         "a perf.data file has no archive; -merge OUT.er turns it into an "
                         "experiment that has one");

@@ -50,7 +50,8 @@ static void account_add(struct account *account, const struct analysis *analysis
     thread_times_add(&account->times, &timed->times);
     account->is_partly_sampled |= !blocking_spans_life(analysis, thread->process);
     for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++) {
-        const uint32_t column = process_column(thread->process, wait_metrics[kind]);
+        const uint32_t column =
+            process_column(thread->process, catalog_column(analysis->catalog, wait_metrics[kind]));
         const uint64_t explained = column ? MIN(rest, thread->amounts.value[column]) : 0;
         account->is_wrapped[kind] |= column != COLUMN_SAMPLES;
         account->explained[kind] += explained;
@@ -163,7 +164,8 @@ static bool has_untimed_work(const struct analysis *analysis, const GArray *thre
     double work = 0;
     for (guint i = 0; i < analysis->catalog->processes->len; i++) {
         const struct process *process = analysis->catalog->processes->pdata[i];
-        const uint32_t column = process_column(process, "user");
+        const uint32_t column =
+            process_column(process, process->catalog->column_of[MEANS_USER_TIME]);
         if (process->side == side && column != COLUMN_SAMPLES &&
             !g_hash_table_contains(timed, process))
             work +=

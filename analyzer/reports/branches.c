@@ -243,8 +243,8 @@ bool report_branches(const struct analysis *analysis, GError **error)
          hash_functions, equal_functions, label_functions, describe_functions},
         {"branch_lines", "Branches from each line", line_fields, GROUPS_SHOWN, hash_line,
          equal_lines, label_line, describe_line}};
-    if (!experiments_have_samples(analysis->catalog->experiments, "-branches", "branch records",
-                                  error))
+    if (!require_single_samples(analysis->catalog->experiments, "-branches", "branch records",
+                                error))
         return false;
     if (analysis->catalog->sides.count > 1)
         return fail(error, FAILURE_USAGE,

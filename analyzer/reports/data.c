@@ -224,7 +224,7 @@ static void add_datum(struct report_table *table, const struct datum *datum)
 
 bool report_data(const struct analysis *analysis, GError **error)
 {
-    if (!experiments_have_samples(analysis->catalog->experiments, "-data", "data addresses", error))
+    if (!require_single_samples(analysis->catalog->experiments, "-data", "data addresses", error))
         return false;
     static const char *const fields[] = {"name",         "kind",    "object", "process",
                                          "data_address", "latency", NULL};

@@ -11,7 +11,7 @@ enum { FIRST_SCREEN_FUNCTIONS = 12, LONGEST_HINTED_NAME = 40, MOST_PARTS_SHOWN =
 
 static const char *detail(const struct manifest *manifest, const char *key)
 {
-    const char *text = json_string_value(json_object_get(manifest->details, key));
+    const char *text = manifest_text(manifest, key);
     return text ? text : "?";
 }
 
@@ -118,11 +118,11 @@ static void describe_experiments(struct report_facts *facts, const struct analys
         const GPtrArray *parts = experiment->parts;
         for (guint j = 0; j < MIN(parts->len, MOST_PARTS_SHOWN); j++)
             describe_part(facts, analysis, experiment, parts->pdata[j]);
-        if (experiment->tree)
+        if (experiment->manifest.merged)
             facts_say(facts, "Merged",
                       "from %u recording%s, without the samples' times and data addresses",
                       parts->len, parts->len == 1 ? "" : "s");
-        has_merged |= experiment->tree != NULL;
+        has_merged |= experiment->manifest.merged != NULL;
     }
     facts_set(facts, "merged", json_boolean(has_merged));
 }
@@ -130,8 +130,8 @@ static void describe_experiments(struct report_facts *facts, const struct analys
 static void describe_totals(struct report_facts *facts, const struct analysis *analysis,
                             const uint64_t *total, size_t side)
 {
-    const uint32_t user = catalog_column(analysis->catalog, "user"),
-                   system = catalog_column(analysis->catalog, "system");
+    const uint32_t user = analysis->catalog->column_of[MEANS_USER_TIME],
+                   system = analysis->catalog->column_of[MEANS_SYSTEM_TIME];
     g_autofree char *key = side ? g_strdup_printf("totals#%zu", side + 1) : g_strdup("totals");
     g_autofree char *suffix =
         analysis->catalog->sides.count > 1 ? g_strdup_printf(" #%zu", side + 1) : NULL;

@@ -92,9 +92,7 @@ static void add_rank(struct report_table *table, const struct profile *profile,
                      const struct rank_group *rank)
 {
     const struct run *run = ((const struct process *)rank->processes->pdata[0])->run;
-    const char *host = run->rank.host
-                           ? run->rank.host
-                           : json_string_value(json_object_get(run->manifest->details, "host"));
+    const char *host = run->rank.host ? run->rank.host : manifest_text(run->manifest, "host");
     bool is_complete = true;
     for (guint i = 0; i < rank->processes->len; i++)
         is_complete &= process_is_complete(rank->processes->pdata[i]);

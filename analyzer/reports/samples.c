@@ -171,8 +171,8 @@ static void add_sample(const struct analysis *analysis, struct report_table *tab
 
 bool report_samples(const struct analysis *analysis, GError **error)
 {
-    if (!experiments_are_sampled(analysis->catalog->experiments, "-samples", error) ||
-        !experiments_have_samples(analysis->catalog->experiments, "-samples", "each sample", error))
+    if (!require_times(analysis->catalog->experiments, "-samples", error) ||
+        !require_single_samples(analysis->catalog->experiments, "-samples", "each sample", error))
         return false;
     static const char *const fields[] = {"time",
                                          "process",

@@ -49,6 +49,12 @@ bool manifest_write(const struct manifest *manifest, const char *experiment, GEr
 /* The index of the metric of that name, or MAX_METRICS. */
 uint32_t manifest_metric(const struct manifest *manifest, const char *name);
 
+/* NULL unless it has that detail as a string. */
+static inline const char *manifest_text(const struct manifest *manifest, const char *key)
+{
+    return json_string_value(json_object_get(manifest->details, key));
+}
+
 /* Among the details, if CPU time was sampled at the kernel's ticks only. */
 #define TIMER_ALONE_DETAIL "timer_alone"
 

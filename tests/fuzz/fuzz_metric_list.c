@@ -6,16 +6,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct catalog catalog = {
-        .columns = {{"samples", .is_time = false},
-                    {"user", .is_time = true},
-                    {"system", .is_time = true},
-                    {"cycles", .is_time = false},
-                    {"instructions", .is_time = false},
-                    {"watch:x", .is_time = false},
-                    {"watch:x:rw", .is_time = false},
-                    {"skl::MEM_LOAD_RETIRED:L3_MISS", .is_time = false}},
-        .width = 8};
+    static const char *const names[] = {
+        "samples",      "user",    "system",     "cycles",
+        "instructions", "watch:x", "watch:x:rw", "skl::MEM_LOAD_RETIRED:L3_MISS"};
+    struct catalog catalog = {.width = COUNT_OF(names)};
+    for (uint32_t i = 0; i < catalog.width; i++) {
+        catalog.columns[i] = (struct column){names[i], .meaning = meaning_of(names[i])};
+        catalog.column_of[catalog.columns[i].meaning] = i;
+    }
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_autoptr(GArray) metrics = metrics_of(&catalog);
     g_autoptr(GError) error = NULL;

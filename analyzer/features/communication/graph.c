@@ -212,8 +212,8 @@ bool comm_is_recorded(const struct catalog *catalog)
 
 static bool check_request(const struct analysis *analysis, const char *command, GError **error)
 {
-    if (!experiments_have_samples(analysis->catalog->experiments, command,
-                                  "the records of collect --comm", error))
+    if (!require_single_samples(analysis->catalog->experiments, command,
+                                "the records of collect --comm", error))
         return false;
     if (!comm_is_recorded(analysis->catalog))
         return fail(error, FAILURE_USAGE,

@@ -43,7 +43,7 @@ uint32_t image_metric(const struct image *image, const char *name)
 
 bool image_has_heap(const struct image *image)
 {
-    return !image->process->experiment->tree && image_metric(image, ALLOC_BYTES_NAME) < MAX_METRICS;
+    return image_has_single_samples(image) && image_metric(image, ALLOC_BYTES_NAME) < MAX_METRICS;
 }
 
 struct heap_event heap_allocation_of(const struct sample *sample)

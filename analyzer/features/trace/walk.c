@@ -247,8 +247,8 @@ unsigned trace_count(const struct catalog *catalog)
 bool trace_is_available(const struct analysis *analysis, GError **error)
 {
     if (!trace_count(analysis->catalog))
-        return experiments_have_samples(analysis->catalog->experiments, "-trace", "the trace",
-                                        error) &&
+        return require_single_samples(analysis->catalog->experiments, "-trace", "the trace",
+                                      error) &&
                fail(error, FAILURE_USAGE,
                     "there is no trace here; record one with 'collect --trace PROGRAM'");
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)

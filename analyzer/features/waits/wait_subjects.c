@@ -209,8 +209,8 @@ bool report_wait_family(const struct analysis *analysis, const struct wait_famil
     if (!metric_named(analysis->metrics, family->metrics[0]))
         return fail(error, FAILURE_USAGE, "%s needs %s, which was not recorded; run collect %s on",
                     command, family->metrics[0], family->option);
-    if (!experiments_have_samples(analysis->catalog->experiments, command, "what each wait was for",
-                                  error))
+    if (!require_single_samples(analysis->catalog->experiments, command, "what each wait was for",
+                                error))
         return false;
     print_family(analysis, family, whole);
     return true;
@@ -220,6 +220,6 @@ void preview_wait_family(const struct analysis *analysis, const struct wait_fami
 {
     const uint32_t column = catalog_column(analysis->catalog, family->metrics[0]);
     if (column && analysis_profile(analysis)->total.value[column] &&
-        experiments_have_samples(analysis->catalog->experiments, "", "", NULL))
+        require_single_samples(analysis->catalog->experiments, "", "", NULL))
         print_family(analysis, family, preview);
 }

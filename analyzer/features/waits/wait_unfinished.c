@@ -100,7 +100,7 @@ static GArray *find_stuck(const struct profile *profile)
         const struct stuck stuck = {.sample = sample,
                                     .thread = thread_of(profile, sample),
                                     .holder = sample->column == locks &&
-                                                      !sample->image->process->experiment->tree
+                                                      image_has_single_samples(sample->image)
                                                   ? holder_of(holders, sample)
                                                   : NULL};
         if (sample->count && columns >> sample->column & 1)
@@ -129,7 +129,7 @@ void describe_unfinished(const struct analysis *analysis, struct report_facts *f
         const struct stuck *stuck = &g_array_index(found, struct stuck, i);
         *(stuck->sample->column == lock_column ? &locks : &others) += stuck->sample->count;
         deadlocked += stuck->is_deadlocked;
-        is_merged |= stuck->sample->image->process->experiment->tree != NULL;
+        is_merged |= !image_has_single_samples(stuck->sample->image);
     }
     const uint64_t all = locks + others;
     facts_set(facts, "unfinished_waits", json_integer((json_int_t)all));

@@ -5,8 +5,8 @@
 #define FEATURES(X) \
     X(waits) \
     X(heap) \
+    X(java) /* first of the languages, since its words count the machine's frames */ \
     X(openmp) \
-    X(java) \
     X(trace) \
     X(communication) \
     /* in the order in which their hooks run */

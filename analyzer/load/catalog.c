@@ -62,16 +62,15 @@ static bool add_column(struct catalog *catalog, const char *name, bool is_time, 
     return true;
 }
 
-static bool add_language(struct catalog *catalog, enum language language, GError **error)
+static bool add_language(struct catalog *catalog, const struct language_rule *rule, GError **error)
 {
-    const struct language_rule *rule = language_rule_of(language);
     catalog->has_languages = true;
     for (int i = 0;
-         rule && i < MAX_TIME_KINDS && rule->time_kinds[i] && catalog->column_of[MEANS_USER_TIME];
-         i++) {
+         i < MAX_TIME_KINDS && rule->time_kinds[i] && catalog->column_of[MEANS_USER_TIME]; i++) {
         if (!add_column(catalog, rule->time_kinds[i], true, error))
             return false;
-        catalog->time_kind_columns[language][i] = catalog_column(catalog, rule->time_kinds[i]);
+        catalog->time_kind_columns[rule->language][i] =
+            catalog_column(catalog, rule->time_kinds[i]);
     }
     return true;
 }
@@ -89,9 +88,11 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
     }
     for (guint i = 0; i < experiment->streams->len; i++) {
         const struct stream_index *stream = experiment->streams->pdata[i];
-        for (enum language language = 0; language < LANGUAGES; language++)
-            if (stream->language_facts[language] && !add_language(catalog, language, error))
+        FOR_FEATURES_WITH(rule, feature) {
+            if (stream->language_facts[feature->rule->language] &&
+                !add_language(catalog, feature->rule, error))
                 return false;
+        }
     }
     return true;
 }
@@ -182,6 +183,9 @@ static void add_images(struct catalog *catalog, const struct known_files *known,
                                 .process = process,
                                 .objects = g_new(struct load_object *, stream->mappings->len),
                                 .biases = g_new(uint64_t, stream->mappings->len)};
+        FOR_FEATURES_WITH(rule, feature) {
+            image->has_languages |= stream->language_facts[feature->rule->language] != NULL;
+        }
         address_space_init(&image->space, stream->mappings);
         for (guint j = 0; j < stream->mappings->len; j++)
             image->objects[j] = object_of(catalog, known, image,

@@ -40,6 +40,7 @@ struct image {
     struct load_object **objects;    /* for each of the stream's mappings */
     uint64_t *biases;                /* the same */
     uint32_t column_of[MAX_METRICS]; /* within its side */
+    bool has_languages;              /* that have a rule */
 };
 
 struct catalog {

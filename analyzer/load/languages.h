@@ -1,7 +1,8 @@
 /* The rules that turn a language runtime's machine stacks into the program's own.
  *
  * A rule sees each sample of a process image that used its language, and edits its list of sites.
- * It cannot change a weight, so totals are the same in every view. */
+ * It cannot change a weight, so totals are the same in every view. Languages nest: the rules run in
+ * the order of the features, each on what the one before has left. */
 #pragma once
 
 #include "analyzer/load/catalog.h"
@@ -9,19 +10,39 @@
 
 enum { MAX_SHOWN_DEPTH = 3 * MAX_STACK_DEPTH };
 
-struct rewriting {
-    const struct image *image;
-    const struct sample *sample;
-    /* What the runtime's module said; `words` is NULL if it said nothing about this sample. */
+/* What a language's module said about a sample; `words` is NULL if it said nothing. */
+struct description {
     uint64_t state;
     const uint64_t *words; /* outermost first */
     uint32_t word_count;
+};
+
+static inline struct description description_in(const struct sample *sample, enum language language)
+{
+    const uint64_t *words = sample->language_words;
+    if (sample->language == language)
+        return (struct description){sample->language_state, words, sample->language_depth};
+    uint64_t left = sample->language == SEVERAL_LANGUAGES ? sample->language_depth : 0;
+    while (left >= LANGUAGE_HEADER_WORDS && words[2] <= left - LANGUAGE_HEADER_WORDS) {
+        if (words[0] == language)
+            return (struct description){words[1], words + LANGUAGE_HEADER_WORDS,
+                                        (uint32_t)words[2]};
+        left -= LANGUAGE_HEADER_WORDS + words[2];
+        words += LANGUAGE_HEADER_WORDS + words[2];
+    }
+    return (struct description){0};
+}
+
+struct rewriting {
+    const struct image *image;
+    const struct sample *sample;
+    struct description said;
     const uint64_t *frames; /* as walked, outermost first */
     uint32_t depth;
     enum view_mode mode;       /* see edits_machine_view */
     struct resolver *resolver; /* hold its mutex to use the sites or a load object */
 
-    /* For the rule to edit. To begin with, the sites of the frames, outermost first. */
+    /* For the rule to edit. The first gets the sites of the frames, outermost first. */
     uint32_t *sites; /* room for MAX_SHOWN_DEPTH */
     uint32_t count;
     enum walk_status status; /* decides what the stack hangs from */
@@ -37,13 +58,3 @@ struct language_rule {
     void (*end)(void *state);
     bool edits_machine_view; /* else its edits to `sites` are dropped there */
 };
-
-/* NULL if no feature has one. */
-static inline const struct language_rule *language_rule_of(enum language language)
-{
-    FOR_FEATURES_WITH(rule, feature) {
-        if (feature->rule->language == language)
-            return feature->rule;
-    }
-    return NULL;
-}

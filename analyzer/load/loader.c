@@ -36,8 +36,7 @@ struct loader {
     const struct image *open_image;
     int fd;
     uint32_t lasting_columns;
-    const struct language_rule *rules[LANGUAGES];
-    void *language_states[LANGUAGES];
+    void *language_states[LANGUAGES]; /* each from its first sample on */
     uint32_t dropped_sites[MAX_SHOWN_DEPTH];
     struct lane lanes[LOADER_LANES];
 };
@@ -52,9 +51,6 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->fd = -1;
     loader->lasting_columns = lasting_columns(profile->catalog);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
-    for (enum language i = 0; i < LANGUAGES && profile->catalog->has_languages; i++)
-        if ((loader->rules[i] = language_rule_of(i)))
-            loader->language_states[i] = loader->rules[i]->begin();
     return loader;
 }
 
@@ -66,9 +62,9 @@ void loader_finish(struct loader *loader)
         g_clear_pointer(&loader->lanes[i].buffer, g_byte_array_unref);
         g_free(loader->lanes[i].derivation.state);
     }
-    for (int i = 0; i < LANGUAGES; i++)
-        if (loader->language_states[i])
-            loader->rules[i]->end(loader->language_states[i]);
+    FOR_FEATURES_WITH(rule, feature) {
+        g_clear_pointer(&loader->language_states[feature->rule->language], feature->rule->end);
+    }
     close_descriptor(&loader->fd);
     resolver_clear(&loader->resolver);
     g_free(loader);
@@ -171,33 +167,21 @@ static const char *phase_at(const GArray *phases, uint64_t time)
     return *label ? label : NULL;
 }
 
-/* That of the sample's own language, or else of the first that its process uses. */
-static enum language language_of(const struct loader *loader, const struct lane *lane)
-{
-    GPtrArray *const *facts = lane->task->image->stream->language_facts;
-    const uint64_t own = lane->reader.sample.language;
-    if (own != LANGUAGE_NONE && own < LANGUAGES && facts[own] && loader->rules[own])
-        return (enum language)own;
-    for (enum language language = 0; language < LANGUAGES; language++)
-        if (facts[language] && loader->rules[language])
-            return language;
-    return LANGUAGE_NONE;
-}
-
 /* Returns the new number of the lane's sites. */
-static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum language language,
-                           uint32_t count)
+static uint32_t apply_rule(struct loader *loader, struct lane *lane,
+                           const struct language_rule *rule, uint32_t count)
 {
     const struct catalog *catalog = loader->profile->catalog;
     const struct sample *sample = &lane->reader.sample;
-    const bool is_dropped = loader->options->mode == VIEW_MACHINE &&
-                            !loader->rules[language]->edits_machine_view,
-               has_words = sample->language == language;
+    const enum language language = rule->language;
+    if (!lane->task->image->stream->language_facts[language])
+        return count;
+    if (!loader->language_states[language])
+        loader->language_states[language] = rule->begin();
+    const bool is_dropped = loader->options->mode == VIEW_MACHINE && !rule->edits_machine_view;
     struct rewriting rewriting = {.image = lane->task->image,
                                   .sample = sample,
-                                  .state = has_words ? sample->language_state : 0,
-                                  .words = has_words ? sample->language_words : NULL,
-                                  .word_count = has_words ? sample->language_depth : 0,
+                                  .said = description_in(sample, language),
                                   .frames = lane->reader.frames,
                                   .depth = lane->reader.depth,
                                   .mode = loader->options->mode,
@@ -208,7 +192,7 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane, enum langua
                                   .count = count,
                                   .status = lane->status,
                                   .time_kind = -1};
-    loader->rules[language]->rewrite(loader->language_states[language], &rewriting);
+    rule->rewrite(loader->language_states[language], &rewriting);
     if (rewriting.time_kind >= 0 && catalog->columns[lane->column].is_time)
         lane->time_kind_column = catalog->time_kind_columns[language][rewriting.time_kind];
     lane->status = is_dropped ? lane->status : rewriting.status;
@@ -293,14 +277,14 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const struct block_reader *reader = &lane->reader;
     const struct image *image = lane->task->image;
     const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
-    const enum language language = language_of(loader, lane);
+    const bool has_rules = image->has_languages;
     lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
     lane->time_kind_column = COLUMN_SAMPLES;
     lane->lasts = loader->lasting_columns >> lane->column & 1;
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
     const bool drops_guesses = loader->options->mode == VIEW_USER && has_guess(reader);
-    const uint32_t kept = !language && !has_foldings && !drops_guesses && !selection->marks &&
+    const uint32_t kept = !has_rules && !has_foldings && !drops_guesses && !selection->marks &&
                                   root_for(tree, lane->status) == lane->path[0]
                               ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
                               : 0;
@@ -310,9 +294,12 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     if (top.link)
         lane->sites[count++] = top.link;
     lane->sites[count++] = top.leaf;
-    if (language)
-        count = apply_rule(loader, lane, language, count);
-    if (loader->options->mode == VIEW_USER && (drops_guesses || language))
+    if (has_rules) {
+        FOR_FEATURES_WITH(rule, feature) {
+            count = apply_rule(loader, lane, feature->rule, count);
+        }
+    }
+    if (loader->options->mode == VIEW_USER && (drops_guesses || has_rules))
         count = drop_guessed_callers(lane->sites, count);
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)

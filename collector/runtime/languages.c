@@ -26,21 +26,42 @@ void *languages_room(struct thread *thread, enum language language, size_t size)
     return *room;
 }
 
-bool languages_describe(struct thread *thread, const ucontext_t *context,
-                        struct walk_target *target, struct language_stack *stack)
+/* A stack for which there is no room is left out. */
+static void nest(struct language_stack *all, const struct language_stack *one)
 {
+    if (all->depth + one->depth + LANGUAGE_HEADER_WORDS > MAX_STACK_DEPTH)
+        return;
+    __builtin_memcpy(all->words + all->depth, one->words, one->depth * sizeof *one->words);
+    all->depth += one->depth;
+    all->words[all->depth++] = one->depth;
+    all->words[all->depth++] = one->state;
+    all->words[all->depth++] = one->language;
+}
+
+const struct language_stack *languages_describe(struct thread *thread, const ucontext_t *context,
+                                                struct walk_target *target)
+{
+    struct language_stack *const all = &thread->language_stacks[LANGUAGE_NONE], *found = NULL;
     for (enum language language = LANGUAGES - 1; language != LANGUAGE_NONE; language--) {
+        struct language_stack *own = &thread->language_stacks[language];
         if (!describers[language])
             continue;
         const int error = errno; /* it may call into a virtual machine */
-        const bool has_stack = describers[language](thread, context, target, stack);
+        own->language =
+            describers[language](thread, context, target, own) ? language : LANGUAGE_NONE;
         errno = error;
-        if (has_stack) {
-            stack->language = language;
-            return true;
+        if (!own->language)
+            continue;
+        if (found && found != all) {
+            all->language = SEVERAL_LANGUAGES;
+            all->depth = 0;
+            nest(all, found);
         }
+        if (found)
+            nest(all, own);
+        found = found ? all : own;
     }
-    return false;
+    return found;
 }
 
 void languages_after_fork(void)

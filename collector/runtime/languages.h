@@ -11,19 +11,20 @@
 struct thread;
 
 struct language_stack {
-    enum language language;
+    uint32_t language; /* or SEVERAL_LANGUAGES */
     uint64_t state;
     uint32_t depth;
     uint64_t words[MAX_STACK_DEPTH]; /* innermost first */
 };
 
 /* Called in the signal handler after the walk, whose result is thread->stack; `target` can serve
- * for further walks. Sets `state`, `depth` and `words`, or returns false. */
+ * for further walks. Sets `state`, `depth` and `words`, or returns false. Unless its `language` is
+ * LANGUAGE_NONE, `stack` comes as this describer last filled it. */
 typedef bool language_describer(struct thread *thread, const ucontext_t *context,
                                 struct walk_target *target, struct language_stack *stack);
 
-/* From now on, asks the module about every sample, and tells the analyzer to apply its rule. Where
- * two modules would describe a sample, the higher `enum language` does. Accepts repeats. */
+/* From now on, asks the module about every sample, and tells the analyzer to apply its rule. The
+ * higher `enum language` is asked first. Accepts repeats. */
 void languages_enable(enum language language, language_describer *describe);
 
 /* Records bytes, at most MAX_RECORD_TEXT_SIZE, for the language's rule: a method's name, say. */
@@ -33,9 +34,9 @@ void languages_record(enum language language, const void *bytes, size_t size);
  * language always asks for the same size. */
 void *languages_room(struct thread *thread, enum language language, size_t size);
 
-/* False if no module has anything to say. */
-bool languages_describe(struct thread *thread, const ucontext_t *context,
-                        struct walk_target *target, struct language_stack *stack);
+/* All that the modules have to say, which lasts until the thread's next; or NULL. */
+const struct language_stack *languages_describe(struct thread *thread, const ucontext_t *context,
+                                                struct walk_target *target);
 
 /* Tells a forked child's new stream which rules apply. */
 void languages_after_fork(void);

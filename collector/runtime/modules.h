@@ -12,7 +12,6 @@
 struct thread;
 
 struct module {
-    enum language language; /* whose stacks it describes, if any */
     /* Once in an image that records, before its first thread begins. May call dlsym. */
     void (*start)(void);
     /* In that thread, with all signals blocked: at its start, in a forked child, and after an exec
@@ -27,6 +26,8 @@ struct module {
     /* After an mmap that `caller` made, and that gave `address`; and before a munmap. */
     void (*after_mmap)(const void *caller, void *address, size_t size, int protection, int flags);
     void (*before_munmap)(void *address, size_t size);
+    /* When an executable or library is first seen, with all signals blocked. */
+    void (*file_found)(const char *path);
     /* Whether dlsym is to give `*found` for that name. `library` is not RTLD_NEXT. */
     bool (*finds_symbol)(void *library, const char *name, void **found);
     /* Whether the calling thread's stack means more than its frames, so that a wrapper must ask the

@@ -153,18 +153,6 @@ static void identify_file(struct object *object)
         (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
 }
 
-/* Without the headers, the Java module is left out of the build. */
-static void note_jvm(const char *path)
-{
-    FOR_MODULES_WITH(language, module) {
-        if (module->language == LANGUAGE_JAVA)
-            return;
-    }
-    for (; runtime.control->has_java_stacks && *path; path++)
-        if (chars_equal(path, "/libjvm.so"))
-            runtime_note(NOTE_BUILT_WITHOUT_JAVA, 0);
-}
-
 /* The kernel maps the loader, and leaves the gap between its code and its data free for the vDSO or
  * a library. Such a loader's own variables then go unnamed. */
 static uint64_t end_before_gap(const struct code_object *code)
@@ -201,7 +189,7 @@ static void add_image(struct scan *scan, const struct maps_line *line)
     if (line->inode)
         identify_file(&object);
     add(&object);
-    note_jvm(line->path);
+    MODULES_CALL(file_found, line->path);
     scan->has_new_file = true;
     scan->known_end = object.code.end;
     scan->image_inode = 0;

@@ -140,9 +140,9 @@ static void walk(struct visit *visit, uint64_t leaf)
     thread->stack.depth = walked.depth + added;
     thread->stack.status = walked.status;
     thread->is_describing = true;
-    thread->has_language_stack =
-        thread == current_thread &&
-        languages_describe(thread, visit->context, &visit->target, &thread->language_stack);
+    thread->language_stack = thread == current_thread
+                                 ? languages_describe(thread, visit->context, &visit->target)
+                                 : NULL;
     thread->is_describing = false;
     visit->has_walked = true;
     thread->last_tick.weight = 0;
@@ -166,8 +166,8 @@ void sampler_note_loss(void)
 /* With the stack of the thread's last walk. */
 static bool append_sample(struct thread *thread, struct sample *sample)
 {
-    if (thread->has_language_stack)
-        language_stack_attach(&thread->language_stack, sample);
+    if (thread->language_stack)
+        language_stack_attach(thread->language_stack, sample);
     if (write_sample(&thread->writer, sample, thread->stack.frames, thread->stack.depth))
         return true;
     sampler_note_loss();

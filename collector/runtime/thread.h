@@ -48,8 +48,8 @@ struct thread {
     uint64_t generation, generation_time, last_signal_time, last_signal_pc;
     uint32_t sample_count, fruitless_signals;
     struct own_signal own_signal;
-    struct stack stack; /* of the last walk, in `frames` */
-    bool has_language_stack;
+    struct stack stack;                          /* of the last walk, in `frames` */
+    const struct language_stack *language_stack; /* the same, or NULL */
     bool is_describing;      /* so a call that a virtual machine makes now is of our making */
     struct sample last_tick; /* which has that stack, unless its weight is 0 */
     void *language_rooms[LANGUAGES]; /* see languages_room */
@@ -61,7 +61,7 @@ struct thread {
     /* Large, and touched only at their start. */
     struct sample_writer writer;
     uint64_t frames[MAX_STACK_DEPTH];
-    struct language_stack language_stack; /* of the last walk */
+    struct language_stack language_stacks[LANGUAGES]; /* the first is for several together */
 };
 
 extern THREAD_LOCAL struct thread *current_thread; /* NULL in a thread that we do not know */

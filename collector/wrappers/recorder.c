@@ -60,11 +60,11 @@ static void walk_for_recorder(struct thread *thread, void *argument)
     recorder->stack.depth = thread->stack.depth;
     recorder->stack.status = thread->stack.status;
     __builtin_memcpy(recorder->frames, thread->frames, thread->stack.depth * sizeof(uint64_t));
-    recorder->has_language_stack = thread->has_language_stack;
-    if (thread->has_language_stack)
-        __builtin_memcpy(&recorder->language_stack, &thread->language_stack,
+    recorder->has_language_stack = thread->language_stack;
+    if (thread->language_stack)
+        __builtin_memcpy(&recorder->language_stack, thread->language_stack,
                          offsetof(struct language_stack, words) +
-                             thread->language_stack.depth * sizeof(uint64_t));
+                             thread->language_stack->depth * sizeof(uint64_t));
     if (recorder->generation != objects_generation()) {
         recorder->generation = objects_generation();
         recorder->generation_time = runtime_now();

@@ -92,6 +92,10 @@ enum end_reason { END_EXIT, END_EXEC, END_RESUMED /* the exec failed */ };
 
 enum language { LANGUAGE_NONE, LANGUAGE_OPENMP, LANGUAGE_JAVA, LANGUAGES };
 
+/* A sample's language if several describe it. Its words are then, for each of them and outermost
+ * first: the language, its state, the number of its words, and those. */
+enum { SEVERAL_LANGUAGES = 127, LANGUAGE_HEADER_WORDS = 3 };
+
 /* A frame that is no address. The frames outside it were found by a guess that may well be wrong.
  */
 enum { GUESS_MARK = 2 };

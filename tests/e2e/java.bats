@@ -127,6 +127,22 @@ line_of() {
     done
 }
 
+@test "Java and OpenMP nest in one stack, for the clock and for a wrapper" {
+    require_java
+    "${JDKS[0]}/bin/javac" -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/java/Parallel.java"
+    compile java/parallel.c -fopenmp -shared -fPIC -o libparallel.so
+    record -H 1 "${JDKS[-1]}/bin/java" -XX:-UsePerfData --enable-native-access=ALL-UNNAMED Parallel "$PWD/libparallel.so"
+    local stack='Parallel.main;Parallel.inRegion;Java_Parallel_inRegion[^;]*;work_in_region'
+    analyzer -merge merged.er run.er
+    for experiment in run.er merged.er; do
+        assert_stack "$stack" "$experiment"
+        assert_stack "$stack;malloc" "$experiment" -sort alloc-bytes
+    done
+    run -0 --separate-stderr analyzer -json -overview -functions -regions run.er
+    assert_json '(.overview.totals | (."omp-work" + ."omp-wait") / .cpu > 0.8),
+        (.regions[1].exclusive.cpu >= (.functions | named("work_in_region").inclusive.cpu))'
+}
+
 @test "a failed Java walk is shown as such, with its reason" {
     require_java
     record "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" -Xbatch -XX:-TieredCompilation -XX:-OmitStackTraceInFastThrow demo.Mixed trap

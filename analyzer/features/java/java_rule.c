@@ -64,8 +64,8 @@ static uint32_t frames_of(struct java_word word)
 static uint32_t first_described(const struct rewriting *rewriting)
 {
     uint64_t described = 0;
-    for (uint32_t i = 0; i < rewriting->word_count; i++)
-        described += frames_of(java_word_unpack(rewriting->words[i]));
+    for (uint32_t i = 0; i < rewriting->said.word_count; i++)
+        described += frames_of(java_word_unpack(rewriting->said.words[i]));
     return described <= rewriting->depth ? rewriting->depth - (uint32_t)described
                                          : rewriting->depth + 1;
 }
@@ -82,12 +82,12 @@ static bool is_as_walked(const struct java_view *view, uint32_t index)
 static void name_generated_code(struct java_view *view, uint32_t at)
 {
     const struct rewriting *rewriting = view->rewriting;
-    for (uint32_t i = 0; i < rewriting->word_count; i++) {
-        const struct java_word word = java_word_unpack(rewriting->words[i]);
+    for (uint32_t i = 0; i < rewriting->said.word_count; i++) {
+        const struct java_word word = java_word_unpack(rewriting->said.words[i]);
         if (word.kind >= JAVA_WORD_STUB && word.kind <= JAVA_WORD_COMPILED &&
             is_as_walked(view, at))
-            view->machine[at] =
-                java_code_site(&view->sites, rewriting, rewriting->words[i], view->machine[at]);
+            view->machine[at] = java_code_site(&view->sites, rewriting, rewriting->said.words[i],
+                                               view->machine[at]);
         at += frames_of(word);
     }
 }
@@ -97,13 +97,13 @@ static void show_java(struct java_view *view, uint32_t at, bool has_gap)
 {
     const struct rewriting *rewriting = view->rewriting;
     const bool is_expert = rewriting->mode == VIEW_EXPERT;
-    for (uint32_t i = 0; i < rewriting->word_count; i++) {
-        const struct java_word word = java_word_unpack(rewriting->words[i]);
+    for (uint32_t i = 0; i < rewriting->said.word_count; i++) {
+        const struct java_word word = java_word_unpack(rewriting->said.words[i]);
         const uint32_t next = at + frames_of(word);
         const bool is_innermost = next == rewriting->depth;
         const uint32_t limit = is_innermost ? view->machine_count : MIN(next, view->machine_count);
         if (word.kind == JAVA_WORD_METHOD) {
-            show(view, java_method_site(&view->sites, rewriting, rewriting->words[i]));
+            show(view, java_method_site(&view->sites, rewriting, rewriting->said.words[i]));
         } else if (word.kind == JAVA_WORD_NATIVE) {
             if (has_gap)
                 show(view, SITE_UNCERTAIN_CALLER);
@@ -112,8 +112,8 @@ static void show_java(struct java_view *view, uint32_t at, bool has_gap)
                 show_machine_sites(view, jvm, limit);
         } else if (word.kind == JAVA_WORD_STUB && is_expert && is_innermost &&
                    is_as_walked(view, at)) {
-            show(view,
-                 java_code_site(&view->sites, rewriting, rewriting->words[i], view->machine[at]));
+            show(view, java_code_site(&view->sites, rewriting, rewriting->said.words[i],
+                                      view->machine[at]));
         } else if (word.kind == JAVA_WORD_STUB && word.position == JAVA_FRAMES_MISSING) {
             show(view, SITE_UNCERTAIN_CALLER);
         }
@@ -136,9 +136,9 @@ static void rewrite(void *state, struct rewriting *rewriting)
     rewriting->count = 0;
 
     const uint32_t first = first_described(rewriting);
-    const bool has_words = rewriting->words && first <= rewriting->depth;
+    const bool has_words = rewriting->said.words && first <= rewriting->depth;
     const enum java_state said =
-        has_words ? (enum java_state)MIN(rewriting->state, JAVA_REFUSED) : JAVA_NO_FRAMES;
+        has_words ? (enum java_state)MIN(rewriting->said.state, JAVA_REFUSED) : JAVA_NO_FRAMES;
     if (said == JAVA_BOOKKEEPING) {
         rewriting->status = WALK_WHOLE;
         show(view, SITE_OVERHEAD);

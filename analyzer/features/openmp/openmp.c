@@ -225,9 +225,10 @@ static uint32_t resolve_address(struct joiner *joiner, const struct image *image
 static void read_regions(struct joiner *joiner, const struct image *image,
                          const struct sample *sample)
 {
-    const uint64_t *words = sample->language_words;
+    const struct description said = description_in(sample, LANGUAGE_OPENMP);
+    const uint64_t *words = said.words;
     uint32_t ends[MAX_REGION_NESTING], count = 0;
-    uint32_t left = sample->language == LANGUAGE_OPENMP ? sample->language_depth : 0;
+    uint32_t left = said.word_count;
     while (left >= REGION_WORDS && count < MAX_REGION_NESTING) {
         const uint32_t depth = region_summary_unpack(words[left - 1 - WORD_SUMMARY]).depth;
         if (depth > left - REGION_WORDS)
@@ -314,7 +315,8 @@ static void rewrite(void *state, struct rewriting *rewriting)
     const struct ending ending = add_leg(joiner, leg, region);
     rewriting->time_kind = TIME_KIND_WORK;
     if (ending.is_in_runtime) {
-        const enum openmp_state leaf = find_state(joiner, leg, ending, region, rewriting->state);
+        const enum openmp_state leaf =
+            find_state(joiner, leg, ending, region, rewriting->said.state);
         push(joiner, cached_state_site(&joiner->cache, leaf));
         rewriting->time_kind = leaf == OMP_REDUCTION ? TIME_KIND_WORK : TIME_KIND_WAIT;
     }

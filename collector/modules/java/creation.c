@@ -76,4 +76,4 @@ static bool finds_symbol(void *library, const char *name, void **found)
     return is_creator;
 }
 
-REGISTER_MODULE(.language = LANGUAGE_JAVA, .finds_symbol = finds_symbol);
+REGISTER_MODULE(.finds_symbol = finds_symbol);

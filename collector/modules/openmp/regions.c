@@ -172,14 +172,13 @@ static void describe_regions(struct walk_target *target, struct language_stack *
 static bool describe(struct thread *thread, const ucontext_t *context, struct walk_target *target,
                      struct language_stack *stack)
 {
-    (void)context;
+    (void)thread, (void)context;
     if (!is_running(&membership))
         return false;
     struct parallel_region *region = membership.region;
     stack->state = membership.barrier;
-    if (thread->has_language_stack && stack->language == LANGUAGE_OPENMP &&
-        described.region == region && described.serial == membership.serial &&
-        described.stream_number == runtime.stream_number) {
+    if (stack->language == LANGUAGE_OPENMP && described.region == region &&
+        described.serial == membership.serial && described.stream_number == runtime.stream_number) {
         describe_member(&membership, region_summary_unpack(stack->words[WORD_SUMMARY]), target,
                         stack->words);
         return true;
@@ -201,4 +200,4 @@ static bool is_in_region(void)
     return membership.region;
 }
 
-REGISTER_MODULE(.language = LANGUAGE_OPENMP, .needs_description = is_in_region);
+REGISTER_MODULE(.needs_description = is_in_region);

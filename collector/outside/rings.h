@@ -1,9 +1,9 @@
 /* A ring buffer for each processor, into which all the events of a recording write. */
 #pragma once
 
+#include "common/format/perf_record.h"
 #include "common/host/error.h"
 #include "common/perf/ordering.h"
-#include "common/perf/record.h"
 
 struct cpu_ring {
     int cpu;

@@ -92,7 +92,7 @@ static void exercise_opened(struct errand *errand, int fd, struct ring *ring, ui
         const struct counter_reading reading = reading_of(fd);
         *seen = (struct exercise){true, reading.time_running > 0, false, reading.count,
                                   sys_clock(CLOCK_THREAD_CPUTIME_ID) - start};
-        for (struct ring_record record; ring_next(ring, &record);)
+        for (struct ring_record record; ring_next(ring, &record, NULL);)
             seen->has_sampled |= record.kind == RING_SAMPLE;
     }
     ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);

@@ -2,21 +2,15 @@
 
 #include "collector/protocol/environment.h"
 #include "common/base/chars.h"
+#include "common/base/elf_headers.h"
 #include "common/base/sys.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <linux/prctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-#if defined(__x86_64__)
-enum { NATIVE_MACHINE = EM_X86_64 };
-#else
-enum { NATIVE_MACHINE = EM_AARCH64 };
-#endif
 
 enum { MAX_INTERPRETERS = 5, FIRST_LINE_SIZE = 256 }; /* both as in the kernel */
 
@@ -72,20 +66,14 @@ static bool is_glibc_loader(const char *path)
            chars_equal(name, "ld.so");
 }
 
-static enum obstacle elf_obstacle(int fd, const char *path, const Elf64_Ehdr *header)
+static enum obstacle elf_obstacle(int fd, const char *path, const struct elf_headers *headers)
 {
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != NATIVE_MACHINE)
-        return OBSTACLE_FOREIGN;
-    for (uint64_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment = {0};
-        char loader[FIRST_LINE_SIZE] = "";
-        SYS(SYS_pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
-        if (segment.p_type != PT_INTERP)
-            continue;
-        SYS(SYS_pread64, fd, loader, sizeof loader - 1, segment.p_offset);
-        return is_glibc_loader(loader) ? OBSTACLE_NONE : OBSTACLE_OTHER_LIBC;
-    }
-    return is_glibc_loader(path) ? OBSTACLE_NONE : OBSTACLE_STATIC;
+    const Elf64_Phdr *segment = elf_headers_find(headers, PT_INTERP);
+    if (!segment)
+        return is_glibc_loader(path) ? OBSTACLE_NONE : OBSTACLE_STATIC;
+    char loader[FIRST_LINE_SIZE] = "";
+    SYS(SYS_pread64, fd, loader, sizeof loader - 1, segment->p_offset);
+    return is_glibc_loader(loader) ? OBSTACLE_NONE : OBSTACLE_OTHER_LIBC;
 }
 
 /* The names of the sections are near the end of the file, in a table that is seldom longer. */
@@ -103,6 +91,16 @@ static bool has_go_sections(int fd, const Elf64_Ehdr *header)
         if (chars_equal(name, ".go.buildinfo") || chars_equal(name, ".gopclntab"))
             return true;
     return false;
+}
+
+static struct program_facts examine_elf(int fd, const char *path)
+{
+    struct elf_headers headers;
+    if (!elf_headers_read(elf_read_descriptor, (uint64_t)fd, &headers) ||
+        headers.file.e_machine != NATIVE_MACHINE)
+        return (struct program_facts){.obstacle = OBSTACLE_FOREIGN};
+    return (struct program_facts){.obstacle = elf_obstacle(fd, path, &headers),
+                                  .is_go = has_go_sections(fd, &headers.file)};
 }
 
 /* The program that the loader is told to run, or NULL. */
@@ -135,24 +133,19 @@ static struct program_facts examine_file(const char *path)
     struct program_facts facts = {0};
     struct stat status = {0};
     for (int depth = 0; depth < MAX_INTERPRETERS && !check_executable(path, &status); depth++) {
-        union {
-            Elf64_Ehdr header;
-            char line[FIRST_LINE_SIZE];
-        } start = {.line = ""};
+        char line[FIRST_LINE_SIZE] = "";
         const int fd = sys_open(path, O_RDONLY);
-        SYS(SYS_read, fd, start.line, sizeof start.line - 1);
-        if (chars_after(start.line, ELFMAG)) {
-            facts.obstacle = elf_obstacle(fd, path, &start.header);
-            facts.is_go = facts.obstacle != OBSTACLE_FOREIGN && has_go_sections(fd, &start.header);
-        }
+        SYS(SYS_read, fd, line, sizeof line - 1);
+        if (chars_after(line, ELFMAG))
+            facts = examine_elf(fd, path);
         sys_close(fd);
-        if (!chars_after(start.line, "#!")) {
+        if (!chars_after(line, "#!")) {
             facts.obstacle = gains_privileges(path, &status) ? OBSTACLE_PRIVILEGED
                              : fd == -EACCES                 ? OBSTACLE_UNREADABLE
                                                              : facts.obstacle;
             break;
         }
-        copy_interpreter(start.line + 2, interpreter);
+        copy_interpreter(line + 2, interpreter);
         path = interpreter;
     }
     return facts;

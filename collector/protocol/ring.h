@@ -44,13 +44,10 @@ struct ring_record {
     struct counter_reading reading;
 };
 
-/* Consumes records up to and including the next of interest. False if there is none. */
-bool ring_next(struct ring *ring, struct ring_record *record);
-
-/* The same. Unless `branches` is NULL, it takes a sample's branches, the newest first, and has room
- * for RING_MOST_BRANCHES. */
-bool ring_next_with_branches(struct ring *ring, struct ring_record *record,
-                             struct branch *branches);
+/* Consumes records up to and including the next of interest. False if there is none. Unless
+ * `branches` is NULL, it takes a sample's branches, the newest first, and has room for
+ * RING_MOST_BRANCHES. */
+bool ring_next(struct ring *ring, struct ring_record *record, struct branch *branches);
 
 /* How far the kernel has written; 0 for a ring that is not mapped. */
 static inline uint64_t ring_head(const struct ring *ring)

@@ -1,33 +1,25 @@
 #include "collector/runtime/bare_library.h"
 
-#include "common/base/chars.h"
+#include "collector/runtime/loaded_symbols.h"
 #include "common/base/sys.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
 
 enum {
-    MAX_PROGRAM_HEADERS = 16,
     TAG_PACKED_SIZE = 35, /* DT_RELRSZ and DT_RELR, which older headers lack */
     TAG_PACKED = 36,
 #if defined(__x86_64__)
-    MACHINE = EM_X86_64,
     RELOCATE_BY_BIAS = R_X86_64_RELATIVE,
     RELOCATE_WORD = R_X86_64_64,
     RELOCATE_DATA = R_X86_64_GLOB_DAT,
     RELOCATE_CALL = R_X86_64_JUMP_SLOT,
 #else
-    MACHINE = EM_AARCH64,
     RELOCATE_BY_BIAS = R_AARCH64_RELATIVE,
     RELOCATE_WORD = R_AARCH64_ABS64,
     RELOCATE_DATA = R_AARCH64_GLOB_DAT,
     RELOCATE_CALL = R_AARCH64_JUMP_SLOT,
 #endif
-};
-
-struct headers {
-    Elf64_Ehdr file;
-    Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
 };
 
 static uint64_t page_start(uint64_t address)
@@ -62,31 +54,28 @@ static bool map_segment(const Elf64_Phdr *segment, uint64_t bias, int fd)
 
 static int map_file(int fd, struct bare_library *library)
 {
-    struct headers headers = {0};
-    const Elf64_Ehdr *file = &headers.file;
-    if (SYS(SYS_read, fd, &headers, sizeof headers) != sizeof headers ||
-        !chars_after((const char *)file->e_ident, ELFMAG) || file->e_machine != MACHINE ||
-        file->e_type != ET_DYN || file->e_phoff != sizeof *file ||
-        file->e_phnum > MAX_PROGRAM_HEADERS)
+    const struct elf_headers *headers = &library->headers;
+    elf_headers_read(elf_read_descriptor, (uint64_t)fd, &library->headers);
+    const Elf64_Phdr *first = elf_headers_find(headers, PT_LOAD);
+    const Elf64_Phdr *dynamic = elf_headers_find(headers, PT_DYNAMIC);
+    if (!first || first->p_vaddr || first->p_offset || !dynamic ||
+        headers->file.e_machine != NATIVE_MACHINE || headers->file.e_type != ET_DYN)
         return ENOEXEC;
     uint64_t size = 0;
-    for (size_t i = 0; i < file->e_phnum; i++) {
-        const Elf64_Phdr *segment = &headers.segments[i];
-        if (segment->p_type == PT_LOAD && !size && (segment->p_vaddr || segment->p_offset))
-            return ENOEXEC;
+    FOR_EACH_SEGMENT(segment, headers)
         if (segment->p_type == PT_LOAD)
             size = segment->p_vaddr + segment->p_memsz;
-    }
     const long bias = SYS(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bias < 0)
         return (int)-bias;
-    for (size_t i = 0; i < file->e_phnum; i++) {
-        if (!map_segment(&headers.segments[i], (uint64_t)bias, fd)) {
+    FOR_EACH_SEGMENT(segment, headers) {
+        if (!map_segment(segment, (uint64_t)bias, fd)) {
             SYS(SYS_munmap, bias, size);
             return ENOMEM;
         }
     }
-    *library = (struct bare_library){(uint64_t)bias, (const Elf64_Ehdr *)bias};
+    library->bias = (uint64_t)bias;
+    library->dynamic = (Elf64_Dyn *)(library->bias + dynamic->p_vaddr);
     return 0;
 }
 
@@ -98,35 +87,10 @@ int bare_library_map(const char *path, struct bare_library *library)
     return error;
 }
 
-static const Elf64_Phdr *segments_of(const Elf64_Ehdr *header)
-{
-    return (const Elf64_Phdr *)((const uint8_t *)header + header->e_phoff);
-}
-
-static const Elf64_Phdr *first_segment(const Elf64_Ehdr *header, uint32_t type)
-{
-    for (size_t i = 0; header && i < header->e_phnum; i++)
-        if (segments_of(header)[i].p_type == type)
-            return &segments_of(header)[i];
-    return NULL;
-}
-
-struct bare_library bare_library_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    const Elf64_Phdr *first = first_segment(header, PT_LOAD);
-    return first
-               ? (struct bare_library){(uintptr_t)header + first->p_offset - first->p_vaddr, header}
-               : (struct bare_library){0};
-}
-
 /* 0 if the dynamic section has no such tag. */
 static uint64_t tag_value(const struct bare_library *library, int64_t tag)
 {
-    const Elf64_Phdr *segment = first_segment(library->header, PT_DYNAMIC);
-    if (!segment)
-        return 0;
-    const Elf64_Dyn *entry = (const Elf64_Dyn *)(library->bias + segment->p_vaddr);
+    const Elf64_Dyn *entry = library->dynamic;
     while (entry->d_tag != DT_NULL && entry->d_tag != tag)
         entry++;
     return entry->d_tag == tag ? entry->d_un.d_val : 0;
@@ -138,25 +102,6 @@ static const void *tag_table(const struct bare_library *library, int64_t tag)
     return address ? (const void *)(library->bias + address) : NULL;
 }
 
-/* Only a hash table tells. In GNU's, the last chain ends at the last symbol. */
-static uint32_t symbol_count(const struct bare_library *library)
-{
-    const uint32_t *table = tag_table(library, DT_HASH);
-    if (table)
-        return table[1];
-    table = tag_table(library, DT_GNU_HASH);
-    if (!table)
-        return 0;
-    const uint32_t bucket_count = table[0], first_hashed = table[1];
-    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *chains = buckets + bucket_count;
-    uint32_t last = 0;
-    for (uint32_t i = 0; i < bucket_count; i++)
-        last = buckets[i] > last ? buckets[i] : last;
-    while (last && !(chains[last - first_hashed] & 1))
-        last++;
-    return last + 1;
-}
-
 static bool is_defined(const Elf64_Sym *symbol)
 {
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC;
@@ -164,12 +109,7 @@ static bool is_defined(const Elf64_Sym *symbol)
 
 void *bare_library_symbol(const struct bare_library *library, const char *name)
 {
-    const Elf64_Sym *symbols = tag_table(library, DT_SYMTAB);
-    const char *names = tag_table(library, DT_STRTAB);
-    for (uint32_t i = symbols && names ? symbol_count(library) : 0; i--;)
-        if (is_defined(&symbols[i]) && chars_equal(names + symbols[i].st_name, name))
-            return (void *)(library->bias + symbols[i].st_value);
-    return NULL;
+    return symbol_in(&(struct link_map){.l_addr = library->bias, .l_ld = library->dynamic}, name);
 }
 
 static bool relocate(const struct bare_library *library, int64_t table_tag, int64_t size_tag,
@@ -215,17 +155,15 @@ static void relocate_packed(const struct bare_library *library)
 /* Zeroed data may start in a page that the file fills. */
 static void clear_data(const struct bare_library *library)
 {
-    for (size_t i = 0; i < library->header->e_phnum; i++) {
-        const Elf64_Phdr *segment = &segments_of(library->header)[i];
+    FOR_EACH_SEGMENT(segment, &library->headers)
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
             __builtin_memset((void *)(library->bias + segment->p_vaddr + segment->p_filesz), 0,
                              segment->p_memsz - segment->p_filesz);
-    }
 }
 
 bool bare_library_relocate(const struct bare_library *library, void *(*import)(const char *name))
 {
-    if (!library->header || tag_value(library, DT_FLAGS) & DF_TEXTREL)
+    if (tag_value(library, DT_FLAGS) & DF_TEXTREL)
         return false;
     clear_data(library);
     relocate_packed(library);

@@ -3,20 +3,16 @@
  * trusted as the loader would trust it. */
 #pragma once
 
-#include <elf.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/base/elf_headers.h"
 
 struct bare_library {
     uint64_t bias;
-    const Elf64_Ehdr *header; /* NULL if there is no library */
+    Elf64_Dyn *dynamic;
+    struct elf_headers headers;
 };
 
 /* Maps the file for good, and touches none of its pages. Returns 0 or an error number. */
 int bare_library_map(const char *path, struct bare_library *library);
-
-/* The kernel's own, which needs no relocation. */
-struct bare_library bare_library_vdso(void);
 
 /* Relocates a mapped library; call it once. `import` gives the value of a symbol that the library
  * lacks, or NULL. False if one is missing, or a relocation is of an unusual kind. */

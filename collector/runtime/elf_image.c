@@ -2,12 +2,9 @@
 
 #include "collector/runtime/memory.h"
 #include "collector/runtime/runtime.h"
-#include "common/base/build_id.h"
-#include "common/base/chars.h"
+#include "common/base/elf_headers.h"
 
-#include <elf.h>
-
-enum { MAX_PROGRAM_HEADERS = 32, NOTES_SIZE = 512, INDEX_HEADER_SIZE = 20 };
+enum { NOTES_SIZE = 512, INDEX_HEADER_SIZE = 20 };
 
 static void read_build_id(const Elf64_Phdr *segment, struct elf_image *image)
 {
@@ -37,22 +34,16 @@ static void add_segment(const Elf64_Phdr *segment, struct elf_image *image)
         (struct span){(const uint8_t *)address, address, segment->p_filesz};
 }
 
-static bool read_headers(uint64_t address, Elf64_Ehdr *header,
-                         Elf64_Phdr segments[MAX_PROGRAM_HEADERS])
+static bool read_loaded(uint64_t header_address, uint64_t offset, void *out, size_t size)
 {
-    return memory_read(address, header, sizeof *header) &&
-           chars_after((const char *)header->e_ident, ELFMAG) &&
-           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_phnum <= MAX_PROGRAM_HEADERS &&
-           memory_read(address + header->e_phoff, segments, header->e_phnum * sizeof *segments);
+    return memory_read(header_address + offset, out, size);
 }
 
 uint64_t elf_image_code_at(uint64_t header_address, uint64_t bias, uint64_t offset)
 {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
-    if (!read_headers(header_address, &header, segments))
-        return 0;
-    for (const Elf64_Phdr *code = segments; code < segments + header.e_phnum; code++)
+    struct elf_headers headers;
+    elf_headers_read(read_loaded, header_address, &headers);
+    FOR_EACH_SEGMENT(code, &headers)
         if (code->p_type == PT_LOAD && code->p_flags & PF_X &&
             offset + runtime.page_size > code->p_offset && offset < code->p_offset + code->p_filesz)
             return bias + code->p_vaddr + offset - code->p_offset;
@@ -61,26 +52,23 @@ uint64_t elf_image_code_at(uint64_t header_address, uint64_t bias, uint64_t offs
 
 bool elf_image_read(uint64_t header_address, struct elf_image *image)
 {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
-    if (!read_headers(header_address, &header, segments))
+    struct elf_headers headers;
+    elf_headers_read(read_loaded, header_address, &headers);
+    const Elf64_Phdr *first = elf_headers_find(&headers, PT_LOAD);
+    if (!first)
         return false;
 
-    *image = (struct elf_image){.code.start = header_address};
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        if (segments[i].p_type != PT_LOAD)
-            continue;
-        if (!image->code.end)
-            image->bias = header_address + segments[i].p_offset - segments[i].p_vaddr;
-        add_segment(&segments[i], image);
+    *image = (struct elf_image){.code.start = header_address,
+                                .bias = header_address + first->p_offset - first->p_vaddr};
+    FOR_EACH_SEGMENT(segment, &headers) {
+        if (segment->p_type == PT_LOAD)
+            add_segment(segment, image);
+        else if (segment->p_type == PT_NOTE)
+            read_build_id(segment, image);
+        else if (segment->p_type == PT_GNU_EH_FRAME)
+            image->index_address = image->bias + segment->p_vaddr;
     }
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        if (segments[i].p_type == PT_NOTE)
-            read_build_id(&segments[i], image);
-        else if (segments[i].p_type == PT_GNU_EH_FRAME)
-            image->index_address = image->bias + segments[i].p_vaddr;
-    }
-    image->entry_point = image->bias + header.e_entry;
+    image->entry_point = image->bias + headers.file.e_entry;
     return image->code.executable_segments;
 }
 

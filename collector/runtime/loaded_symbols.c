@@ -20,13 +20,14 @@ struct query {
     uint32_t gnu_hash, sysv_hash;
 };
 
-/* The loader relocates some of a dynamic section's addresses, if it can write there. */
+/* The loader relocates some of a dynamic section's addresses, if it can write there. The vDSO of an
+ * old kernel is linked at a negative address. */
 static struct tables tables_of(const struct link_map *library)
 {
     struct tables tables = {0};
     for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        const uintptr_t value = entry->d_un.d_ptr;
-        void *const table = (void *)(value < library->l_addr ? library->l_addr + value : value);
+        const uintptr_t value = entry->d_un.d_ptr, bias = library->l_addr;
+        void *const table = (void *)((intptr_t)value < (intptr_t)bias ? bias + value : value);
         if (entry->d_tag == DT_SYMTAB)
             tables.symbols = table;
         else if (entry->d_tag == DT_STRTAB)
@@ -136,4 +137,10 @@ struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, co
          library && !found.address; library = library->l_next)
         found = find_in(library, &query);
     return found;
+}
+
+void *symbol_in(const struct link_map *library, const char *name)
+{
+    const struct query query = query_for(name, NULL, false);
+    return find_in(library, &query).address;
 }

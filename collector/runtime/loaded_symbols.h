@@ -31,6 +31,9 @@ enum symbol_scope {
 /* A `version` of NULL stands for the default one. */
 struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, const char *version);
 
+/* In that library alone, of which only `l_addr` and `l_ld` are read. */
+void *symbol_in(const struct link_map *library, const char *name);
+
 static inline void *symbol_after_ours(const char *name)
 {
     return loaded_symbol(SCOPE_AFTER_OURS, name, NULL).address;

@@ -2,10 +2,10 @@
 
 #include "collector/protocol/environment.h"
 #include "collector/protocol/rank.h"
-#include "collector/runtime/bare_library.h"
 #include "collector/runtime/collect_link.h"
 #include "collector/runtime/decoder.h"
 #include "collector/runtime/descriptors.h"
+#include "collector/runtime/loaded_symbols.h"
 #include "collector/runtime/modules.h"
 #include "collector/runtime/next.h"
 #include "collector/runtime/objects.h"
@@ -219,11 +219,10 @@ static void keep_command(char *const arguments[])
 /* libc's clock_gettime may be the program's own, or a sanitizer's. */
 static void find_clock(void)
 {
-    const struct bare_library vdso = bare_library_vdso();
 #if defined(__x86_64__)
-    runtime.read_clock = bare_library_symbol(&vdso, "__vdso_clock_gettime");
+    runtime.read_clock = loaded_symbol(SCOPE_ALL, "__vdso_clock_gettime", NULL).address;
 #else
-    runtime.read_clock = bare_library_symbol(&vdso, "__kernel_clock_gettime");
+    runtime.read_clock = loaded_symbol(SCOPE_ALL, "__kernel_clock_gettime", NULL).address;
 #endif
 }
 

@@ -298,7 +298,7 @@ static void keep_out_of_step(struct source *source)
 
 static void discard_records(struct source *source)
 {
-    for (struct ring_record record; ring_next(&source->ring, &record);)
+    for (struct ring_record record; ring_next(&source->ring, &record, NULL);)
         continue;
 }
 
@@ -407,8 +407,8 @@ bool source_next(struct source *source, struct source_event *event)
 {
     struct ring_record record;
     if (!source->ring.header ||
-        !ring_next_with_branches(&source->ring, &record,
-                                 source->settings->keeps_branches ? event->branches : NULL))
+        !ring_next(&source->ring, &record,
+                   source->settings->keeps_branches ? event->branches : NULL))
         return false;
     event->is_sample = record.kind == RING_SAMPLE;
     event->sample = sample_of(&record, source->settings);

@@ -1,10 +1,9 @@
 #include "collector/tracer/object_files.h"
 
-#include "common/base/build_id.h"
 #include "common/base/chars.h"
+#include "common/base/elf_headers.h"
 #include "common/base/sys.h"
 
-#include <elf.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -24,21 +23,19 @@ static void unmap_file(struct span *file)
     *file = (struct span){0};
 }
 
-/* Empty unless it is a 64-bit ELF file. */
-static struct span map_file(const char *path, struct stat *status)
+/* Empty, with no segments, unless it is a 64-bit ELF file. */
+static struct span map_file(const char *path, struct stat *status, struct elf_headers *headers)
 {
     const int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
-    const bool is_regular = fd >= 0 && SYS(SYS_fstat, fd, status) == 0 && S_ISREG(status->st_mode);
+    const bool is_elf = fd >= 0 && SYS(SYS_fstat, fd, status) == 0 && S_ISREG(status->st_mode) &&
+                        elf_headers_read(elf_read_descriptor, (uint64_t)fd, headers);
     const long address =
-        is_regular ? SYS(SYS_mmap, 0, status->st_size, PROT_READ, MAP_PRIVATE, fd, 0) : -1;
+        is_elf ? SYS(SYS_mmap, 0, status->st_size, PROT_READ, MAP_PRIVATE, fd, 0) : -1;
     sys_close(fd);
-    if (address < 0)
-        return (struct span){0};
-    struct span file = {(const uint8_t *)address, 0, (uint64_t)status->st_size};
-    if (file.size < sizeof(Elf64_Ehdr) || VG_(memcmp)(file.bytes, ELFMAG, SELFMAG) ||
-        file.bytes[EI_CLASS] != ELFCLASS64)
-        unmap_file(&file);
-    return file;
+    if (address >= 0)
+        return (struct span){(const uint8_t *)address, 0, (uint64_t)status->st_size};
+    headers->file.e_phnum = 0;
+    return (struct span){0};
 }
 
 struct sections {
@@ -136,34 +133,16 @@ static void settle(struct object *object, XArray *symbols)
     }
 }
 
-static void read_build_id(const struct span *file, const Elf64_Phdr *segment,
+static void read_build_id(const struct span *file, const struct elf_headers *headers,
                           struct mapping_facts *facts)
 {
-    const void *bytes = part_of(file, segment->p_offset, segment->p_filesz, 1);
-    const struct cursor id =
-        build_id_in(segment, cursor_over(bytes, bytes ? segment->p_filesz : 0), MAX_BUILD_ID_SIZE);
-    if (cursor_left(&id))
-        VG_(memcpy)(facts->build_id, id.at, facts->build_id_size = cursor_left(&id));
-}
-
-static const Elf64_Phdr *segments_of(const struct span *file, size_t *count)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file->bytes;
-    const Elf64_Phdr *segments =
-        file->size ? part_of(file, header->e_phoff, header->e_phnum, sizeof *segments) : NULL;
-    *count = segments ? header->e_phnum : 0;
-    return segments;
-}
-
-static bool has_build_id(const struct span *file, const struct mapping_facts *wanted)
-{
-    struct mapping_facts facts = {0};
-    size_t count = 0;
-    const Elf64_Phdr *segments = segments_of(file, &count);
-    for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_NOTE)
-            read_build_id(file, &segments[i], &facts);
-    return file->size && !VG_(memcmp)(facts.build_id, wanted->build_id, sizeof facts.build_id);
+    FOR_EACH_SEGMENT(segment, headers) {
+        const void *bytes = part_of(file, segment->p_offset, segment->p_filesz, 1);
+        const size_t size = bytes && segment->p_type == PT_NOTE ? segment->p_filesz : 0;
+        const struct cursor id = build_id_in(segment, cursor_over(bytes, size), MAX_BUILD_ID_SIZE);
+        if (cursor_left(&id))
+            VG_(memcpy)(facts->build_id, id.at, facts->build_id_size = cursor_left(&id));
+    }
 }
 
 static const char *debug_link(const struct span *file)
@@ -190,8 +169,11 @@ static struct span find_debug_file(const struct object *object)
         VG_(sprintf)(id + 2 * i, "%02x", facts->build_id[i]);
     VG_(snprintf)(path, sizeof path, DEBUG_FOLDER "/.build-id/%c%c/%s.debug", id[0], id[1], id + 2);
     for (size_t i = 0;; i++) {
-        struct span file = map_file(path, &(struct stat){0});
-        if (has_build_id(&file, facts))
+        struct elf_headers headers;
+        struct mapping_facts found = {0};
+        struct span file = map_file(path, &(struct stat){0}, &headers);
+        read_build_id(&file, &headers, &found);
+        if (file.size && !VG_(memcmp)(found.build_id, facts->build_id, sizeof found.build_id))
             return file;
         unmap_file(&file);
         if (i == COUNT_OF(around_folder))
@@ -203,42 +185,39 @@ static struct span find_debug_file(const struct object *object)
 }
 
 /* The stored part of the loadable segment that holds an address in memory. */
-static struct span segment_at(const struct object *object, Addr address)
+static struct span segment_at(const struct object *object, const struct elf_headers *headers,
+                              Addr address)
 {
-    size_t count = 0;
-    const struct span *file = &object->files->main;
-    const Elf64_Phdr *segments = segments_of(file, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct span span = {part_of(file, segments[i].p_offset, segments[i].p_filesz, 1),
-                                  object->facts.bias + segments[i].p_vaddr, segments[i].p_filesz};
-        if (segments[i].p_type == PT_LOAD && span.bytes && span_contains(&span, address))
+    FOR_EACH_SEGMENT(segment, headers) {
+        const struct span span = {
+            part_of(&object->files->main, segment->p_offset, segment->p_filesz, 1),
+            object->facts.bias + segment->p_vaddr, segment->p_filesz};
+        if (segment->p_type == PT_LOAD && span.bytes && span_contains(&span, address))
             return span;
     }
     return (struct span){0};
 }
 
-static void index_frames(const struct object *object, Addr address)
+static void index_frames(const struct object *object, const struct elf_headers *headers)
 {
+    const Elf64_Phdr *index = elf_headers_find(headers, PT_GNU_EH_FRAME);
+    if (!index)
+        return;
     struct object_files *files = object->files;
-    const struct span segment = segment_at(object, address);
+    const Addr address = object->facts.bias + index->p_vaddr;
+    const struct span segment = segment_at(object, headers, address);
     if (frame_index_init(&files->index, &segment, address))
-        files->frames = segment_at(object, files->index.frames_address);
+        files->frames = segment_at(object, headers, files->index.frames_address);
 }
 
-static bool read_segments(struct object *object, const NSegment *mapping)
+/* False if the mapping is of none of the file's code. */
+static bool place(struct mapping_facts *facts, const struct elf_headers *headers,
+                  const NSegment *mapping)
 {
-    struct mapping_facts *facts = &object->facts;
     const uint64_t offset = (uint64_t)mapping->offset, size = mapping->end + 1 - mapping->start;
-    uint64_t low = UINT64_MAX, high = 0, index = 0;
+    uint64_t low = UINT64_MAX, high = 0;
     bool is_placed = false;
-    size_t count = 0;
-    const Elf64_Phdr *segments = segments_of(&object->files->main, &count);
-    for (size_t i = 0; i < count; i++) {
-        const Elf64_Phdr *segment = &segments[i];
-        if (segment->p_type == PT_NOTE)
-            read_build_id(&object->files->main, segment, facts);
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            index = segment->p_vaddr;
+    FOR_EACH_SEGMENT(segment, headers) {
         if (segment->p_type != PT_LOAD)
             continue;
         low = VG_MIN(low, segment->p_vaddr);
@@ -251,8 +230,6 @@ static bool read_segments(struct object *object, const NSegment *mapping)
     }
     facts->start = VG_PGROUNDDN(facts->bias + low);
     facts->end = facts->bias + high;
-    if (is_placed && index)
-        index_frames(object, facts->bias + index);
     return is_placed;
 }
 
@@ -260,11 +237,14 @@ bool object_files_open(struct object *object, const NSegment *mapping)
 {
     struct stat status = {0};
     struct object_files *files = object->files = VG_(calloc)("files", 1, sizeof *files);
-    files->main = map_file(object->facts.path, &status);
-    if (status.st_ino != mapping->ino || !read_segments(object, mapping)) {
+    struct elf_headers headers;
+    files->main = map_file(object->facts.path, &status, &headers);
+    if (status.st_ino != mapping->ino || !place(&object->facts, &headers, mapping)) {
         object_files_close(object);
         return false;
     }
+    read_build_id(&files->main, &headers, &object->facts);
+    index_frames(object, &headers);
     object->facts.file_size = files->main.size;
     object->facts.modified =
         (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;

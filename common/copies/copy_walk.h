@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/elf/elf_file.h"
+#include "common/format/perf_record.h"
 #include "common/unwind/walk.h"
 
 /* What walks need from one file, prepared once for all the processes that map it. `file` must
@@ -21,16 +22,6 @@ uint64_t code_object_export(const struct code_object *object, const char *name, 
 /* Reads the process's memory as it is by now, some time after the sample. */
 struct later_memory {
     bool (*read)(struct later_memory *, uint64_t address, void *out, size_t size);
-};
-
-/* The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. Nothing need be aligned. */
-struct stack_copy {
-    uint64_t register_mask;  /* the event's sample_regs_user */
-    struct cursor registers; /* a word for each bit of the mask */
-    struct cursor bytes;     /* from the stack pointer up */
-    /* Optional, for a stack that goes on past its copy, and for generated code. */
-    struct cursor chain; /* the words of PERF_SAMPLE_CALLCHAIN after their number */
-    struct later_memory *later;
 };
 
 /* The object that has code at `address`, or NULL. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/copies/copy_late.h"
-#include "common/perf/record.h"
+#include "common/format/perf_record.h"
 #include "common/perf/tasks.h"
 
 enum { NO_METRIC = MAX_METRICS };

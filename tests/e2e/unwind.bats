@@ -71,7 +71,7 @@ END
 
 @test "the decoder's loader agrees with the system's, and refuses what it cannot load" {
     compile runtime/bare_library.c -I"$SOURCE" -rdynamic -ldl -o load \
-        "$SOURCE"/{collector/runtime/bare_library.c,common/base/chars.c}
+        "$SOURCE"/{collector/runtime/{bare_library,loaded_symbols}.c,common/base/{chars,elf_headers}.c}
     for option in --hash-style=gnu --hash-style=sysv -znoseparate-code -zpack-relative-relocs; do
         compile runtime/bare_library.c -DLIBRARY -shared -fPIC -fno-stack-protector -Wl,"$option" -o sum.so
         run -0 ./load ./sum.so

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < RING_SIZE && cursor_left(&input); i++)
         contents[page.data_head++ % RING_SIZE] = (uint8_t)cursor_fixed(&input, 1);
     struct branch branches[RING_MOST_BRANCHES];
-    for (struct ring_record record; ring_next_with_branches(&ring, &record, branches);)
+    for (struct ring_record record; ring_next(&ring, &record, branches);)
         if (record.branch_count * sizeof *branches > RING_SIZE)
             abort();
     if (page.data_tail != page.data_head)

@@ -1,7 +1,7 @@
 /* The names of branches. Flags are given by perf's letters, as perf-script(1) lists them. */
 #include "common/code/branch_flags.h"
 
-#include "common/format/branch_entry.h"
+#include "common/format/perf_record.h"
 
 #include <glib.h>
 #include <linux/perf_event.h>

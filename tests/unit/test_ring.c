@@ -74,14 +74,14 @@ static void put_words(struct recording *recording, uint32_t type, const uint64_t
 static struct ring_record next_of_kind(struct recording *recording, unsigned kind)
 {
     struct ring_record record;
-    assert_true(ring_next(&recording->ring, &record));
+    assert_true(ring_next(&recording->ring, &record, NULL));
     assert_int_equal(record.kind, kind);
     return record;
 }
 
 static void assert_empty(struct recording *recording)
 {
-    assert_false(ring_next(&recording->ring, &(struct ring_record){0}));
+    assert_false(ring_next(&recording->ring, &(struct ring_record){0}, NULL));
     assert_int_equal(recording->page.data_tail, recording->page.data_head);
 }
 
@@ -132,7 +132,7 @@ static void branch_stacks_are_copied_wherever_the_ring_wraps(void **state)
         struct branch branches[RING_MOST_BRANCHES];
         start_at(&recording, position);
         put(&recording, &sample, sizeof sample);
-        assert_true(ring_next_with_branches(&recording.ring, &record, branches));
+        assert_true(ring_next(&recording.ring, &record, branches));
         assert_int_equal(record.branch_count, 2);
         assert_memory_equal(branches, expected, sizeof expected);
         assert_true(record.branch_from == 1 && record.branch_to == 2 && record.latency == 231);
@@ -146,14 +146,18 @@ static void no_more_branches_are_read_than_the_record_and_the_room_hold(void **s
     enum { HELD = RING_MOST_BRANCHES + 2, SIZE = (2 + 3 * HELD) * sizeof(uint64_t) };
     static const struct {
         uint64_t claimed, size, copied;
-    } cases[] = {{0, SIZE, 0}, {HELD, SIZE, RING_MOST_BRANCHES}, {UINT64_MAX, 64, 2}, {5, 8, 0}};
+        bool is_whole;
+    } cases[] = {{0, SIZE, 0, true},
+                 {HELD, SIZE, RING_MOST_BRANCHES, true},
+                 {UINT64_MAX, 64, 0, false},
+                 {5, 8, 0, false}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint64_t words[512] = {PERF_RECORD_SAMPLE | cases[i].size << 48, cases[i].claimed};
         struct perf_event_mmap_page page = {.data_head = cases[i].size};
         struct ring ring = {&page, (const uint8_t *)words, sizeof words, PERF_SAMPLE_BRANCH_STACK};
-        struct ring_record record;
+        struct ring_record record = {0};
         struct branch branches[RING_MOST_BRANCHES];
-        assert_true(ring_next_with_branches(&ring, &record, branches));
+        assert_int_equal(ring_next(&ring, &record, branches), cases[i].is_whole);
         assert_int_equal(record.branch_count, cases[i].copied);
     }
 }
@@ -220,7 +224,7 @@ static void the_kernels_own_ring_accounts_for_every_fault(void **state)
     for (size_t i = 0; i < ROUNDS * per_round; i++) {
         ((volatile uint8_t *)memory)[i * page + 5] = 1;
         for (struct ring_record record;
-             i % per_round == per_round / 2 && ring_next(&ring, &record);) {
+             i % per_round == per_round / 2 && ring_next(&ring, &record, NULL);) {
             lost += record.lost;
             if (record.kind != RING_SAMPLE)
                 continue;

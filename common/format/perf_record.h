@@ -1,8 +1,9 @@
 /* Takes apart the records that the kernel writes for perf events, as perf_event_open(2) lays them
- * out. They are untrusted, and need not be aligned. Results point into them. */
+ * out. They are untrusted, and need not be aligned. Results point into them. Safe in a signal
+ * handler. */
 #pragma once
 
-#include "common/copies/copy_walk.h"
+#include "common/base/bytes.h"
 #include "common/format/sample.h"
 
 #include <linux/perf_event.h>
@@ -23,6 +24,16 @@ struct perf_record {
     struct cursor body;
 };
 
+/* The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. Nothing need be aligned. */
+struct stack_copy {
+    uint64_t register_mask;  /* the event's sample_regs_user */
+    struct cursor registers; /* a word for each bit of the mask */
+    struct cursor bytes;     /* from the stack pointer up */
+    /* Optional, for a stack that goes on past its copy, and for generated code. */
+    struct cursor chain; /* the words of PERF_SAMPLE_CALLCHAIN after their number */
+    struct later_memory *later;
+};
+
 /* Fields that the event does not record are zero or empty. */
 struct perf_sample {
     uint64_t ip, time, address;
@@ -41,7 +52,7 @@ struct perf_sample {
 static inline struct perf_record perf_record_at(const void *start)
 {
     struct perf_event_header header;
-    memcpy(&header, start, sizeof header);
+    __builtin_memcpy(&header, start, sizeof header);
     return (struct perf_record){
         header.type, header.misc,
         cursor_over((const uint8_t *)start + sizeof header, header.size - sizeof header)};
@@ -71,9 +82,13 @@ bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start,
 
 struct perf_counter {
     uint64_t id, value;
+    uint64_t time_enabled, time_running; /* 0 for a member of a group */
 };
 
 /* These two return false at the end. */
 bool perf_next_counter(const struct perf_event_attr *attr, struct cursor *counters,
                        struct perf_counter *counter);
 bool perf_next_branch(struct cursor *branches, struct branch *branch);
+
+/* The enum branch_fact of the third word of the kernel's struct perf_branch_entry. */
+uint64_t branch_entry_facts(uint64_t word);

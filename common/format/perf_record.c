@@ -1,6 +1,4 @@
-#include "common/perf/record.h"
-
-#include "common/format/branch_entry.h"
+#include "common/format/perf_record.h"
 
 enum { WORD = 8, BRANCH_SIZE = 3 * WORD };
 
@@ -59,7 +57,7 @@ static inline uint64_t word_if(struct cursor *body, uint64_t is_present)
 /* No record is as long as a count that overflows the product. */
 static inline struct cursor take_array(struct cursor *body, uint64_t count, uint64_t element_size)
 {
-    return cursor_take(body, MIN(count, UINT32_MAX) * element_size);
+    return cursor_take(body, (count < UINT32_MAX ? count : UINT32_MAX) * element_size);
 }
 
 static inline struct cursor take_counters(uint64_t format, struct cursor *body)
@@ -86,7 +84,7 @@ static struct cursor take_stack(struct cursor *body)
     const uint64_t room = cursor_fixed(body, WORD);
     struct cursor bytes = cursor_take(body, room);
     const uint64_t filled = word_if(body, room);
-    return cursor_take(&bytes, MIN(filled, room));
+    return cursor_take(&bytes, filled < room ? filled : room);
 }
 
 bool perf_sample_parse(const struct perf_event_attr *attr, const uint8_t *start, const uint8_t *end,
@@ -131,10 +129,23 @@ bool perf_next_counter(const struct perf_event_attr *attr, struct cursor *counte
 {
     const uint64_t format = attr->read_format;
     counter->value = cursor_fixed(counters, WORD);
-    cursor_take(counters, format & PERF_FORMAT_GROUP ? 0 : size_of_words(format & TIMES));
+    const uint64_t times = format & PERF_FORMAT_GROUP ? 0 : format;
+    counter->time_enabled = word_if(counters, times & PERF_FORMAT_TOTAL_TIME_ENABLED);
+    counter->time_running = word_if(counters, times & PERF_FORMAT_TOTAL_TIME_RUNNING);
     counter->id = word_if(counters, format & PERF_FORMAT_ID);
     word_if(counters, format & PERF_NEWER_FORMAT_LOST);
     return !counters->failed;
+}
+
+/* Older headers lack the later fields. Only perf itself sets the bit for a branch not taken. */
+uint64_t branch_entry_facts(uint64_t word)
+{
+    const uint64_t extended_type = 15, first_new_type = 16;
+    const uint64_t verdicts =
+        word & (BRANCH_MISPREDICTED | BRANCH_PREDICTED | BRANCH_IN_TRANSACTION | BRANCH_ABORTED);
+    const uint64_t cycles = word >> 4 & 0xffff, type = word >> 20 & 15, new_type = word >> 26 & 15;
+    return verdicts | (word >> 33 & 1 ? BRANCH_NOT_TAKEN : 0) | cycles << BRANCH_CYCLES_SHIFT |
+           (type == extended_type ? first_new_type + new_type : type) << BRANCH_TYPE_SHIFT;
 }
 
 bool perf_next_branch(struct cursor *branches, struct branch *branch)

@@ -5,15 +5,13 @@ instruction. It fails the row if it fails.
 """
 
 import re
-from collections.abc import Iterator
 
-from .figures import Verdict, note
+from .figures import note
 from .place import made, run
 
 
-def analysis() -> Iterator[Verdict]:
+def analysis() -> None:
     """code analysis against the unwind tables"""
     survey = made("obj/tests/unit/test_code_rule")
     output = run([survey], {"SURVEY_STRIDE": "1", "CMOCKA_MESSAGE_OUTPUT": "TAP"}).output
     note("\n".join(f"- {line}" for line in re.findall(r"^# (lib.*)", output, re.MULTILINE)))
-    return iter(())

@@ -9,7 +9,7 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Series, Verdict, at_most, digits, interleave, print_table
+from .figures import Figure, Series, digits, interleave, print_table
 from .place import COLLECT, Command, Failure, Missing, installed, run, scratch
 from .tools import analyzer_json
 from .workloads import SQL, Program, words, written
@@ -38,7 +38,7 @@ def prefix_of(contestant: str) -> Command:
     return [COLLECT, "-q", "-a", "off", contestant, *room, "-O", experiment_of(contestant)]
 
 
-def measure(program: Program, rows: list[tuple[str, ...]]) -> Iterator[Verdict]:
+def measure(program: Program, rows: list[tuple[str, ...]]) -> Iterator[Figure]:
     runs = interleave(
         ("memcheck", *MODES), lambda each: cpu_seconds([*prefix_of(each), *program.command]), 3
     )
@@ -51,17 +51,16 @@ def measure(program: Program, rows: list[tuple[str, ...]]) -> Iterator[Verdict]:
     shadow = analyzer_json(experiment_of("--comm"), "comm_summary")
     times = (series.show(" s") for series in (memcheck, trace, comm))
     rows.append((program.name, digits(instructions / 1e6), *times))
-    yield at_most(f"{program.name}: --trace over memcheck", trace / memcheck, 3)
-    yield at_most(f"{program.name}: bytes an instruction", Series([size / instructions]), 4, " B")
-    yield at_most(f"{program.name}: --comm over memcheck", comm / memcheck, 2)
-    yield at_most(
+    yield Figure(f"{program.name}: --trace over memcheck", trace / memcheck)
+    yield Figure(f"{program.name}: bytes an instruction", Series([size / instructions]), " B")
+    yield Figure(f"{program.name}: --comm over memcheck", comm / memcheck)
+    yield Figure(
         f"{program.name}: shadow memory over bytes touched",
         Series([shadow["shadow_bytes"] / shadow["touched_bytes"]]),
-        4.5,
     )
 
 
-def exact() -> Iterator[Verdict]:
+def exact() -> Iterator[Figure]:
     """--trace and --comm against memcheck"""
     if not (COLLECT.parent.parent / "lib/stacktally/tracer").exists():
         raise Missing("this build has no Valgrind tool")

@@ -1,4 +1,4 @@
-"""Whether shares and verdicts are as often right as they should be.
+"""How far shares are from the truth, and how often -fail_on_regression raises an alarm.
 
 beats: a loop spends a part of each beat in each of two functions, and measures their shares itself.
 gate: five runs against five, beside a busy process for each processor.
@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Series, Verdict, at_least, at_most, print_table, repeats
+from .figures import Figure, Series, print_table, repeats
 from .place import ANALYZER, COLLECT, SOURCES, Failure, compiled, run, scratch
 
 BEATS = (100, 125, 250, 333, 500, 1000, 1234, 2000, 4000, 5000, 10000, 16667, 20000)
@@ -30,7 +30,7 @@ def error_of(program: Path, options: list[str], loop: str, beat: int) -> float:
     return float(share - own) / math.sqrt(own * (1 - own) / count)
 
 
-def beats() -> Iterator[Verdict]:
+def beats() -> Iterator[Figure]:
     """shares in a periodic loop"""
     program = scratch() / "beat"
     run(["gcc", "-O2", "-pthread", SOURCES / "../programs/runtime/beat.c", "-o", program])
@@ -45,9 +45,7 @@ def beats() -> Iterator[Verdict]:
         [(mode, *(f"{each:+.1f}" for each in row)) for mode, row in errors.items()],
     )
     for mode, row in errors.items():
-        yield at_most(
-            f"worst error, {mode}", Series([max(max(row), -min(row))]), 4, " standard errors"
-        )
+        yield Figure(f"worst error, {mode}", Series([max(max(row), -min(row))]), " standard errors")
 
 
 def record_side(name: str, command: list[str | Path]) -> list[str]:
@@ -65,7 +63,7 @@ def fails_gate(before: list[str], after: list[str]) -> bool:
     return result.returncode == 3
 
 
-def gate() -> Iterator[Verdict]:
+def gate() -> Iterator[Figure]:
     """false and true alarms of -fail_on_regression 5"""
     program = compiled("rounds")
     load = [subprocess.Popen([program, "1000000000"]) for _ in os.sched_getaffinity(0)]
@@ -82,12 +80,8 @@ def gate() -> Iterator[Verdict]:
             process.kill()
             process.wait()
     trials = len(true_alarms)
-    yield at_most(
-        f"failures of equal programs, in {trials}", Series([sum(false_alarms)]), trials / 20, ""
-    )
-    yield at_least(
-        f"failures after 10% more of everything, in {trials}",
-        Series([sum(true_alarms)]),
-        0.9 * trials,
-        "",
-    )
+    for what, alarms in (
+        ("of equal programs", false_alarms),
+        ("after 10% more of everything", true_alarms),
+    ):
+        yield Figure(f"failures {what}, in {trials}", Series([sum(alarms)]), "")

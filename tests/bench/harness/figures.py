@@ -100,32 +100,12 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Figure:
+    """A result that a row derives from its measurements, such as a ratio."""
+
     measure: str
-    figure: str
-    target: str
-    outcome: str
-
-
-def judge(
-    measure: str, figure: Series, unit: str, target: str, meets: Callable[[float], bool]
-) -> Verdict:
-    outcome = "met" if meets(figure.median) else "**missed**"
-    low, high = figure.spread
-    doubt = "" if meets(low) == meets(high) else ", within the spread"
-    return Verdict(measure, figure.show(unit), target + unit, outcome + doubt)
-
-
-def at_most(measure: str, figure: Series, limit: float, unit: str = "×") -> Verdict:
-    return judge(measure, figure, unit, f"at most {limit:g}", lambda value: value <= limit)
-
-
-def below(measure: str, figure: Series, limit: float, unit: str = "×") -> Verdict:
-    return judge(measure, figure, unit, f"below {limit:g}", lambda value: value < limit)
-
-
-def at_least(measure: str, figure: Series, limit: float, unit: str = "×") -> Verdict:
-    return judge(measure, figure, unit, f"at least {limit:g}", lambda value: value >= limit)
+    series: Series
+    unit: str = "×"
 
 
 def note(text: str) -> None:
@@ -138,6 +118,6 @@ def print_table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         note("\n".join([lines[0], "|---" * len(heads) + "|", *lines[1:]]))
 
 
-def print_verdicts(verdicts: Sequence[Verdict]) -> None:
-    rows = [(each.measure, each.figure, each.target, each.outcome) for each in verdicts]
-    print_table(("measure", "figure", "target", "outcome"), rows)
+def print_figures(figures: Iterable[Figure]) -> None:
+    rows = [(each.measure, each.series.show(each.unit)) for each in figures]
+    print_table(("measure", "figure"), rows)

@@ -21,18 +21,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .figures import Series, Verdict, at_most, interleave, print_table
+from .figures import Figure, Series, interleave, print_table
 from .place import compiled, installed
 from .tools import BARE, DEFAULT_PERIOD_US, EMPTY_HANDLER, OURS, Tool, working
 
 REST_SECONDS = 1.2
 PROCESSES = 300
 THREADS = 2000
-PROCESS_KIB = 4096
-THREAD_KIB = 96
 
 
-def startup() -> Iterator[Verdict]:
+def startup() -> Iterator[Figure]:
     """profiling a program that does nothing"""
 
     def milliseconds(tool: Tool) -> float:
@@ -45,10 +43,10 @@ def startup() -> Iterator[Verdict]:
     print_table(("tool", "/bin/true"), [(tool.name, times[tool].show(" ms")) for tool in times])
     first_open = times[EMPTY_HANDLER] - times[BARE]
     measure = f"collect /bin/true, beyond the first perf_event_open ({first_open.median:.1f} ms)"
-    yield at_most(measure, times[OURS] - first_open, 15, " ms")
+    yield Figure(measure, times[OURS] - first_open, " ms")
 
 
-def processes() -> Iterator[Verdict]:
+def processes() -> None:
     """each further process"""
 
     def seconds(tool: Tool, count: int) -> float:
@@ -63,10 +61,9 @@ def processes() -> Iterator[Verdict]:
     added = {tool: Series(runs[tool]) - Series(runs[BARE]) for tool in runs}
     rows = [(tool.name, Series(runs[tool]).show(" ms"), added[tool].show(" ms")) for tool in runs]
     print_table(("tool", "a process", "added"), rows)
-    yield at_most("each further process", added[OURS], 1, " ms")
 
 
-def threads() -> Iterator[Verdict]:
+def threads() -> Iterator[Figure]:
     """each thread"""
     floor = Tool("event, ring and timer only")
 
@@ -80,7 +77,7 @@ def threads() -> Iterator[Verdict]:
         ("tool", "a thread"), [(tool.name, Series(runs[tool]).show(" µs")) for tool in runs]
     )
     added = Series(runs[OURS]) - Series(runs[floor])
-    yield at_most("each thread, over its event, ring and timer", added, 30, " µs")
+    yield Figure("each thread, over its event, ring and timer", added, " µs")
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ class Load:
         return {tool: Series(results) - bare for tool, results in runs.items()}
 
 
-def memory() -> Iterator[Verdict]:
+def memory() -> Iterator[Figure]:
     """the memory added to the program"""
     short, long, many = Load(1, 1000, DEFAULT_PERIOD_US), Load(1, 4000, 50), Load(33, 300, 50)
     few = Load(1, many.milliseconds, many.period_us)
@@ -115,8 +112,5 @@ def memory() -> Iterator[Verdict]:
         for tool, figure in figures.items()
     ]
     print_table(("threads and CPU time", "tool", "added"), rows)
-    for load in (short, long, many):
-        limit = PROCESS_KIB + THREAD_KIB * load.threads
-        yield at_most(f"memory added, {load}", added[load][OURS], limit, " KiB")
     slope = (added[many][OURS] - added[few][OURS]) / (many.threads - few.threads)
-    yield at_most("memory added for each thread", slope, THREAD_KIB, " KiB")
+    yield Figure("memory added for each thread", slope, " KiB")

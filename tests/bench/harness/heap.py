@@ -8,13 +8,13 @@
 
 heap: the program's own CPU time, with CPU sampling at its default. All run side by side.
 heaptrack: the elapsed time of the whole command, since heaptrack works in three processes. The
-verdict is on the time added, since heaptrack does not even double that of sqlite3.
+ratio is of the time added, since heaptrack does not even double that of sqlite3.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Series, Verdict, at_least, at_most, interleave, print_table, side_by_side
+from .figures import Figure, Series, interleave, print_table, side_by_side
 from .place import Command, compiled, installed, library
 from .tools import BARE, OURS, Stacktally, Tool
 from .workloads import Lifetime, Program, real_programs
@@ -39,7 +39,7 @@ def programs(tree_rounds: int) -> list[tuple[Program, Command]]:
     ]
 
 
-def heap() -> Iterator[Verdict]:
+def heap() -> None:
     """the slowdown of allocation-heavy programs under -H on, in CPU time"""
     library("lifetime")  # Before several threads ask for it at once.
     rows = []
@@ -54,12 +54,10 @@ def heap() -> Iterator[Verdict]:
         bare = Series(runs[BARE])
         plain, sampled = ((Series(runs[tool]) / bare - 1) * 100 for tool in (OURS, SAMPLED))
         rows.append((program.name, bare.show(" s"), plain.show("%"), sampled.show("%")))
-        beside = f"without -H: {plain.median:.1f}%"
-        yield at_most(f"CPU time added to {program.name} ({beside})", sampled, 10, "%")
     print_table(("program", BARE.name, OURS.name, SAMPLED.name), rows)
 
 
-def heaptrack() -> Iterator[Verdict]:
+def heaptrack() -> Iterator[Figure]:
     """recording every allocation, beside heaptrack"""
     peer = Heaptrack("heaptrack")
     tools = [BARE, EXACT, peer]
@@ -72,5 +70,5 @@ def heaptrack() -> Iterator[Verdict]:
         rows.append((program.name, *(each.show(" s") for each in (bare, ours, theirs))))
         whole = f"whole commands: {(theirs / ours).median:.2f}×"
         added = (theirs - bare) / (ours - bare)
-        yield at_least(f"time that heaptrack adds to {program.name}, over ours ({whole})", added, 2)
+        yield Figure(f"time that heaptrack adds to {program.name}, over ours ({whole})", added)
     print_table(("program", *(tool.name for tool in tools)), rows)

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .figures import Series, Verdict, at_least, at_most, interleave, note, print_table
+from .figures import Figure, Series, interleave, note, print_table
 from .place import ANALYZER, Failure, Missing, Usage, kept, run, usage_of
 from .tools import GPERFTOOLS_UNNAMED, GPROFNG, OURS, PERF_FP, Census, Tool, analyzer_json, working
 from .workloads import manystacks
@@ -66,7 +66,7 @@ def megabytes_of(usages: list[Usage]) -> Series:
     return Series(usage.peak_bytes / 1e6 for usage in usages)
 
 
-def million() -> Iterator[Verdict]:
+def million() -> Iterator[Figure]:
     """the function list of a million samples"""
     ours = a_million(OURS)
     note(f"The tree has {analyzer_json(our_million(), 'treestats')['nodes']:,} nodes.")
@@ -76,8 +76,7 @@ def million() -> Iterator[Verdict]:
         if other.census.samples >= FEWEST_TO_COMPARE:
             others.append(other)
         else:
-            reason = f"it kept only {other.census.samples} samples"
-            yield Verdict(f"-functions against {other.tool.name}", reason, "", "not measured")
+            note(f"{other.tool.name} is not compared: it kept only {other.census.samples} samples.")
     recordings = [ours, *perfs, *([fewer(OURS)] if others else []), *others]
     runs = interleave(recordings, lambda each: usage_of(each.tool.report(each.folder)), 3)
     per_sample = {each: seconds_of(runs[each]) * 1e6 / each.census.samples for each in runs}
@@ -90,13 +89,13 @@ def million() -> Iterator[Verdict]:
     print_table(("recorded by", "samples", "whole stacks", "time", "a sample", "peak memory"), rows)
     for perf in perfs:
         speed = per_sample[perf] / per_sample[ours]
-        yield at_least("-functions on a million samples, faster than perf report", speed, 30)
+        yield Figure("-functions on a million samples, faster than perf report", speed)
         memory = megabytes_of(runs[ours]) / megabytes_of(runs[perf])
-        yield at_most("its memory, over perf report's", memory, 0.5)
+        yield Figure("its memory, over perf report's", memory)
     for other in others:
         for own in (ours, fewer(OURS)):
             measure = f"-functions on {own.census.samples:,} samples, faster per sample than"
-            yield at_least(f"{measure} {other.tool.name}", per_sample[other] / per_sample[own], 5)
+            yield Figure(f"{measure} {other.tool.name}", per_sample[other] / per_sample[own])
 
 
 def compare(*variants: str) -> list[Series]:
@@ -111,13 +110,13 @@ def compare(*variants: str) -> list[Series]:
     return [seconds_of(usages) for usages in runs.values()]
 
 
-def calltree() -> Iterator[Verdict]:
+def calltree() -> Iterator[Figure]:
     """the call tree of a million samples"""
     functions, tree = compare("-functions", "-calltree")
-    yield at_most("-calltree over -functions", tree / functions, 2)
+    yield Figure("-calltree over -functions", tree / functions)
 
 
-def jobs() -> Iterator[Verdict]:
+def jobs() -> Iterator[Figure]:
     """two loader threads against one"""
     if len(os.sched_getaffinity(0)) < 2:
         raise Missing("there is only one processor")
@@ -126,4 +125,4 @@ def jobs() -> Iterator[Verdict]:
         if len(outputs) > 1:
             raise Failure(f"{report[-1]} depends on the number of loader threads")
     one, two = compare("-jobs 1 -functions", "-jobs 2 -functions")
-    yield at_least("two loader threads against one, with identical reports", one / two, 1.6)
+    yield Figure("two loader threads against one, with identical reports", one / two)

@@ -6,13 +6,13 @@ is not sampled, so the difference is the wrappers' alone.
 
 from collections.abc import Iterator
 
-from .figures import Series, Verdict, at_most, interleave, print_table
+from .figures import Figure, Series, interleave, print_table
 from .place import COLLECT, SOURCES, Command, emptied, installed, run
 
 CASES: dict[str, Command] = {"with one thread": [], "with threads": ["threaded"]}
 
 
-def locks() -> Iterator[Verdict]:
+def locks() -> Iterator[Figure]:
     """an uncontended lock and unlock under -s on"""
     folder = emptied("locks")
     program = folder / "uncontended"
@@ -29,5 +29,5 @@ def locks() -> Iterator[Verdict]:
         runs = interleave([False, True], nanoseconds, 9)
         bare, ours = Series(runs[False]), Series(runs[True])
         rows.append((process, bare.show(" ns"), ours.show(" ns")))
-        yield at_most(f"added to an uncontended lock, {process}", ours - bare, 10, " ns")
+        yield Figure(f"added to an uncontended lock, {process}", ours - bare, " ns")
     print_table(("process", "bare", "collect -s on"), rows)

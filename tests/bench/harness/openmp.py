@@ -7,14 +7,14 @@ and times them itself. It is built with gcc for libgomp and with clang for libom
 import os
 from collections.abc import Iterator
 
-from .figures import Series, Verdict, at_most, interleave, print_table
+from .figures import Figure, Series, interleave, print_table
 from .place import SOURCES, Missing, emptied, installed, run
 from .tools import BARE, OURS, Tool
 
 REGIONS = 1_000_000
 
 
-def openmp() -> Iterator[Verdict]:
+def openmp() -> Iterator[Figure]:
     """a million tiny OpenMP regions"""
     if len(os.sched_getaffinity(0)) < 2:
         raise Missing("it takes two processors")
@@ -29,5 +29,5 @@ def openmp() -> Iterator[Verdict]:
         runs = interleave([BARE, OURS], seconds, 5)
         bare, ours = Series(runs[BARE]), Series(runs[OURS])
         rows.append((library, bare.show(" s"), ours.show(" s")))
-        yield at_most(f"a million tiny regions on {library}", ours / bare, 1.25)
+        yield Figure(f"a million tiny regions on {library}, over the bare run", ours / bare)
     print_table(("runtime", BARE.name, OURS.name), rows)

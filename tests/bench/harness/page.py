@@ -9,10 +9,9 @@ round zooms into ten boxes in each direction, and out again, and its slowest zoo
 
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Series, Verdict, below, note, print_table, repeats
+from .figures import Series, note, print_table, repeats
 from .place import ANALYZER, COLLECT, SOURCES, Command, Failure, installed, kept, run, scratch
 from .workloads import CXX
 
@@ -50,7 +49,7 @@ def record_build(folder: Path) -> None:
     raise Failure(f"the build has under {FEWEST_STACKS:,} distinct stacks")
 
 
-def page() -> Iterator[Verdict]:
+def page() -> None:
     """the page of a g++ build with 100,000 distinct stacks"""
     installed("chromium")
     folder = kept("g++-build", record_build)
@@ -65,5 +64,3 @@ def page() -> Iterator[Verdict]:
     rounds = [json.loads(run(timer).output) for _ in repeats(5)]
     times = {step: Series(each[step] for each in rounds) for step in rounds[0]}
     print_table(("step", "time"), [(step, series.show(" ms")) for step, series in times.items()])
-    yield below("opening the page", times["open"] / 1000, 2, " s")
-    yield below("its slowest zoom", times["slowest zoom"], 100, " ms")

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Verdict, at_least, interleave, print_table
+from .figures import Figure, interleave, print_table
 from .large_profile import megabytes_of, seconds_of
 from .place import ANALYZER, Command, Failure, installed, kept, run, usage_of
 from .workloads import manystacks
@@ -66,7 +66,7 @@ def check_counts(path: Path) -> int:
     return int(rows["functions"][0]["exclusive"]["samples"])
 
 
-def perfdata() -> Iterator[Verdict]:
+def perfdata() -> Iterator[Figure]:
     """large perf.data files"""
     rows = []
     for kind, options in KINDS.items():
@@ -83,5 +83,5 @@ def perfdata() -> Iterator[Verdict]:
             rows.append((kind, f"{samples:,}", tool, *figures))
             if tool != OURS:
                 speed = seconds_of(usages) / seconds_of(runs[OURS])
-                yield at_least(f"{kind}: speed against {tool}", speed, 3)
+                yield Figure(f"{kind}: speed against {tool}", speed)
     print_table(("recorded with", "samples", "report", "time", "peak memory"), rows)

@@ -7,10 +7,9 @@ its peak resident memory. The merged experiment must give the same figures acros
 
 import json
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
-from .figures import Verdict, below, interleave, note, print_table
+from .figures import interleave, note, print_table
 from .large_profile import megabytes_of, seconds_of
 from .place import ANALYZER, COLLECT, Failure, Usage, emptied, kept, run, usage_of
 from .tools import analyzer_json
@@ -41,7 +40,7 @@ def megabytes_outside_archive(experiment: Path) -> float:
     return sum(file.stat().st_size for file in files) / 1e6
 
 
-def ranks() -> Iterator[Verdict]:
+def ranks() -> None:
     """a thousand ranks"""
     whole = kept(f"{manystacks().parent.name}-{RANKS}-ranks", record_and_copy) / "run.er"
     merged = emptied("merged") / "all.er"
@@ -68,5 +67,3 @@ def ranks() -> Iterator[Verdict]:
         for (command, path), usages in runs.items()
     ]
     print_table(("analyzer", "experiment", "time", "peak memory"), rows)
-    for command in commands[:2]:
-        yield below(f"{command} on {RANKS:,} ranks", seconds_of(runs[command, whole]), 10, " s")

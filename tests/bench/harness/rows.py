@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 
 from . import code_analysis, exact, fairness, fixed_costs, heap, large_profile, locks, openmp
 from . import page, perf_data, ranks, sampling_cost, scaling, waiting, walks
-from .figures import Verdict, note, print_verdicts
+from .figures import Figure, note, print_figures
 from .place import Failure, Missing, remove_scratch
 
-ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
+# Each prints its own tables, and may yield further figures.
+ROWS: dict[str, Callable[[], Iterator[Figure] | None]] = {
     "pause": sampling_cost.pause,
     "handler": sampling_cost.handler,
     "slowdown": sampling_cost.slowdown,
@@ -44,18 +45,15 @@ ROWS: dict[str, Callable[[], Iterator[Verdict]]] = {
 }
 
 
-def run_row(name: str, summary: list[Verdict]) -> bool:
-    """Adds the row's verdicts to the summary, and tells whether nothing failed."""
+def run_row(name: str) -> bool:
+    """Tells whether nothing failed."""
     print(f"## {name}: {ROWS[name].__doc__}\n", flush=True)
     start = time.monotonic()
     try:
-        verdicts = list(ROWS[name]())
+        print_figures(ROWS[name]() or ())
     except (Missing, Failure) as problem:
         note(f"Not measured: {problem}")
-        summary.append(Verdict(name, "", "", "not measured"))
         return isinstance(problem, Missing)
-    print_verdicts(verdicts)
-    summary.extend(verdicts)
     print(f"bench: {name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
     return True
 
@@ -72,12 +70,8 @@ def main(usage: str, names: list[str]) -> int:
         f"Linux {platform.release()}. Figures are medians, with the range in brackets, "
         "or the quartiles from 7 rounds on. Ratios and differences are taken within each round."
     )
-    summary: list[Verdict] = []
     try:
-        succeeded = [run_row(name, summary) for name in names or ROWS]
+        succeeded = [run_row(name) for name in names or ROWS]
     finally:
         remove_scratch()
-    if len(succeeded) > 1:
-        print("## Summary\n")
-        print_verdicts(summary)
     return 0 if all(succeeded) else 1

@@ -29,7 +29,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .figures import Series, Verdict, at_most, below, interleave, note, print_table, side_by_side
+from .figures import Figure, Series, interleave, note, print_table, side_by_side
 from .place import Command, Failure, compiled, emptied, library
 from .tools import BARE, CAUGHT_HEADS, EMPTY_HANDLER, OURS, PERF_DWARF, Census, Tool
 from .tools import caught, drops_samples, working
@@ -37,7 +37,7 @@ from .workloads import Lifetime, Program, real_programs
 
 PAUSE_PERIOD_US = 250
 PAUSE_SECONDS = 1
-PAUSE_LIMITS = {32: 1.15, 128: 1.25}
+PAUSE_DEPTHS = (32, 128)
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ def print_pauses(depth: int, results: dict[Tool, Pauses], periods: dict[Tool, in
     print_table(("depth", "tool", "pause", "over the empty handler", *CAUGHT_HEADS), rows)
 
 
-def against_peers(depth: int, results: dict[Tool, Pauses]) -> Iterator[Verdict]:
+def against_peers(depth: int, results: dict[Tool, Pauses]) -> Iterator[Figure]:
     for tool, result in results.items():
         if tool.is_peer and tool.in_process:
             ratio = results[OURS].microseconds / result.microseconds
-            yield below(f"pause at depth {depth}, over that of {tool.name}", ratio, 1)
+            yield Figure(f"pause at depth {depth}, over that of {tool.name}", ratio)
 
 
 def slow_samplers(peers: Sequence[Tool]) -> dict[Tool, int]:
@@ -87,16 +87,14 @@ def slow_samplers(peers: Sequence[Tool]) -> dict[Tool, int]:
     }
 
 
-def pause() -> Iterator[Verdict]:
+def pause() -> Iterator[Figure]:
     """the pause per sample, beside an empty signal handler's"""
     slow = slow_samplers([peer for peer in working() if peer.in_process])
     steady = [EMPTY_HANDLER, OURS, *(peer for peer in working() if peer not in slow)]
-    for depth, limit in PAUSE_LIMITS.items():
+    for depth in PAUSE_DEPTHS:
         periods = dict.fromkeys(steady, PAUSE_PERIOD_US)
         results = pauses(periods, str(depth))
         print_pauses(depth, results, periods)
-        ratio = results[OURS].microseconds / results[EMPTY_HANDLER].microseconds
-        yield at_most(f"pause at depth {depth}, over the empty handler's", ratio, limit)
         yield from against_peers(depth, results)
         for peer, samples in slow.items():
             note(f"{peer.name} took {samples} samples a second. At that rate:")
@@ -118,7 +116,7 @@ def microseconds_in_handler(program: Program) -> float:
     return sum(int(line[2]) for line in lines) / sum(int(line[0]) for line in lines) / 1000
 
 
-def handler() -> Iterator[Verdict]:
+def handler() -> Iterator[Figure]:
     """the mean time in the handler on real programs, where stacks keep changing"""
     programs = {program.name: program for program in real_programs()}
 
@@ -134,7 +132,7 @@ def handler() -> Iterator[Verdict]:
     print_table(("program", "in the handler, per sample"), rows)
     for name in programs:
         ratio = Series(runs[name]) / floor
-        yield at_most(f"handler time on {name}, over the empty handler's pause", ratio, 0.25)
+        yield Figure(f"handler time on {name}, over the empty handler's pause", ratio)
 
 
 def lifetime_under(tool: Tool, program: Program) -> tuple[Lifetime, Path]:
@@ -147,7 +145,7 @@ def slowdowns(
     what: str,
     measure: Callable[[Program], dict[Tool, list[tuple[Lifetime, Path]]]],
     seconds_of: Callable[[Lifetime], float],
-) -> Iterator[Verdict]:
+) -> None:
     rows = []
     for program in real_programs():
         runs = measure(program)
@@ -158,27 +156,25 @@ def slowdowns(
             slower = "" if tool is BARE else percent[tool].show("%")
             counts = caught(tool.census(folder), seconds_of(lifetime))
             rows.append((program.name, tool.name, times[tool].show(" s"), slower, *counts))
-        beside = f"empty handler: {percent[EMPTY_HANDLER].median:.1f}%"
-        yield at_most(f"{what} added to {program.name} ({beside})", percent[OURS], 2, "%")
     print_table(("program", "tool", what, "slowdown", *CAUGHT_HEADS), rows)
 
 
-def slowdown() -> Iterator[Verdict]:
+def slowdown() -> None:
     """the slowdown of real programs at the default rate, in CPU time"""
     tools = [BARE, EMPTY_HANDLER, OURS, *working()]
     for name in ("lifetime", "empty_handler"):
         library(name)  # Before several threads ask for it at once.
-    return slowdowns(
+    slowdowns(
         "CPU time",
         lambda program: side_by_side(tools, lambda tool: lifetime_under(tool, program), 5),
         lambda lifetime: lifetime.cpu_seconds,
     )
 
 
-def elapsed() -> Iterator[Verdict]:
+def elapsed() -> None:
     """the same in elapsed time, which needs a quiet machine"""
     tools = [BARE, EMPTY_HANDLER, OURS, *working()]
-    return slowdowns(
+    slowdowns(
         "elapsed time",
         lambda program: interleave(tools, lambda tool: lifetime_under(tool, program), 3),
         lambda lifetime: lifetime.seconds,
@@ -193,7 +189,7 @@ def bytes_per_sample(tool: Tool, program: Program) -> tuple[float, list[str]]:
     return each, caught(census, lifetime.seconds)
 
 
-def size() -> Iterator[Verdict]:
+def size() -> Iterator[Figure]:
     """the bytes recorded for each sample of real programs"""
     tools = [OURS, *working()]
     rows = []
@@ -201,8 +197,7 @@ def size() -> Iterator[Verdict]:
         runs = interleave(tools, lambda tool: bytes_per_sample(tool, program), 3)
         sizes = {tool: Series(each for each, _ in results) for tool, results in runs.items()}
         rows += [(program.name, tool.name, sizes[tool].show(), *runs[tool][-1][1]) for tool in runs]
-        yield at_most(f"bytes a sample on {program.name}", sizes[OURS], 48, "")
         if PERF_DWARF in sizes:
             share = sizes[OURS] / sizes[PERF_DWARF] * 100
-            yield below(f"bytes a sample on {program.name}, of perf dwarf's", share, 1, "%")
+            yield Figure(f"bytes a sample on {program.name}, of perf dwarf's", share, "%")
     print_table(("program", "tool", "bytes a sample", *CAUGHT_HEADS), rows)

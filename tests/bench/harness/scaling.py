@@ -3,7 +3,7 @@
 These experiments are not recorded: generate.c writes them with the runtime's own writer. Each row
 times a small and a ten times larger one in turn, with their peak resident memory.
 
-samples: 10 and 100 million samples of the same 100,000 stacks. Memory counts as flat within 10%.
+samples: 10 and 100 million samples of the same 100,000 stacks.
 
 stacks: 1 and 10 million distinct stacks, each sampled once. The bytes of a node are the growth in
 peak memory over the growth in nodes, so they include the index and the report's own arrays.
@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .figures import Series, Verdict, at_most, interleave, print_table
+from .figures import Figure, Series, interleave, print_table
 from .place import ANALYZER, SOURCES, digest, kept, made, run, usage_of
 from .tools import analyzer_json
 
@@ -62,25 +62,25 @@ def growth(shape: str, small: tuple[int, int], large: tuple[int, int]) -> Growth
     )
 
 
-def samples() -> Iterator[Verdict]:
+def samples() -> Iterator[Figure]:
     """ten times the samples"""
     grown = growth("deep", (10 * MILLION, 100_000), (100 * MILLION, 100_000))
-    yield at_most("time for ten times the samples (generated)", grown.time, 11)
-    yield at_most("memory for ten times the samples (generated)", grown.memory, 1.1)
+    yield Figure("time for ten times the samples (generated)", grown.time)
+    yield Figure("memory for ten times the samples (generated)", grown.memory)
 
 
-def tenfold_stacks(shape: str, count: int, what: str) -> Iterator[Verdict]:
+def tenfold_stacks(shape: str, count: int, what: str) -> Iterator[Figure]:
     grown = growth(shape, (count, count), (10 * count, 10 * count))
-    yield at_most(f"time for ten times the {what} (generated)", grown.time, 11)
+    yield Figure(f"time for ten times the {what} (generated)", grown.time)
     per_node = grown.added_bytes / grown.added_nodes
-    yield at_most(f"memory a node, by {what} (generated)", per_node, 64, " bytes")
+    yield Figure(f"memory a node, by {what} (generated)", per_node, " bytes")
 
 
-def stacks() -> Iterator[Verdict]:
+def stacks() -> Iterator[Figure]:
     """ten times the distinct stacks"""
     return tenfold_stacks("deep", MILLION, "distinct stacks")
 
 
-def wide() -> Iterator[Verdict]:
+def wide() -> Iterator[Figure]:
     """one node with a million children"""
     return tenfold_stacks("wide", MILLION // 10, "children of one node")

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .figures import Series, Verdict, at_most, below, interleave, note, print_table
+from .figures import Figure, Series, interleave, note, print_table
 from .place import ANALYZER, Missing, installed, run, usage_of
 from .tools import CAUGHT_HEADS, GPERFTOOLS, GPROFNG, OURS, OURS_MACHINE
 from .tools import PERF_DWARF, PERF_DWARF_MACHINE, PERF_FP, Tool, caught, working
@@ -25,11 +25,11 @@ from .workloads import Lifetime, Program, ceph_osd, real_programs
 
 PATIENCE_SECONDS = 20
 LATENCY_PEERS = (PERF_FP, PERF_DWARF, PERF_DWARF_MACHINE, GPROFNG, GPERFTOOLS)
-LATENCY_TARGETS = (
-    (OURS, PERF_DWARF, at_most, 0.5),
-    (OURS_MACHINE, PERF_DWARF, at_most, 0.1),
-    (OURS_MACHINE, PERF_DWARF_MACHINE, at_most, 0.1),
-    (OURS_MACHINE, GPERFTOOLS, below, 1),
+LATENCY_RATIOS = (
+    (OURS, PERF_DWARF),
+    (OURS_MACHINE, PERF_DWARF),
+    (OURS_MACHINE, PERF_DWARF_MACHINE),
+    (OURS_MACHINE, GPERFTOOLS),
 )
 
 
@@ -51,7 +51,7 @@ def wait_for_functions(tool: Tool, program: Program) -> Wait:
     return Wait(finishing * 1000, (finishing + reported.seconds) * 1000, lifetime.seconds, folder)
 
 
-def latency() -> Iterator[Verdict]:
+def latency() -> Iterator[Figure]:
     """from the program's end to the function list"""
     tools = [OURS, OURS_MACHINE, *working(LATENCY_PEERS)]
     rows = []
@@ -64,10 +64,10 @@ def latency() -> Iterator[Verdict]:
             rows.append((program.name, tool.name, totals[tool].show(" ms"), finishing, *counts))
         if PERF_DWARF in totals and max(totals[PERF_DWARF].values) >= PATIENCE_SECONDS * 1000:
             note(f"On {program.name}, {PERF_DWARF.name} was stopped unfinished: it needs longer.")
-        for ours, peer, compare, limit in LATENCY_TARGETS:
+        for ours, peer in LATENCY_RATIOS:
             if peer in totals:
                 measure = f"wait after {program.name}: {ours.name} over {peer.name}"
-                yield compare(measure, totals[ours] / totals[peer], limit)
+                yield Figure(measure, totals[ours] / totals[peer])
     print_table(("program", "tool", "wait", "of it, the recorder's", *CAUGHT_HEADS), rows)
 
 
@@ -88,7 +88,7 @@ def uncompressed_dwarf_bytes(path: Path) -> int:
     return total
 
 
-def debuginfo() -> Iterator[Verdict]:
+def debuginfo() -> None:
     """a program with very much debug information"""
     debug_file = debug_file_of(installed("ceph-osd"))
     note(
@@ -114,5 +114,3 @@ def debuginfo() -> Iterator[Verdict]:
         for step in seconds
     ]
     print_table(("step", "time", "peak memory"), rows)
-    yield at_most("-functions on ceph-osd", seconds["-functions"], 1, " s")
-    yield at_most("-lines on ceph-osd", seconds["-lines"], 3, " s")

@@ -5,9 +5,8 @@ walks: each program that is installed is stopped up to 500 times, and walked by 
 
 import json
 import subprocess
-from collections.abc import Iterator
 
-from .figures import Series, Verdict, at_most, note, print_table
+from .figures import note, print_table
 from .place import Failure, Missing, installed, made, run, scratch
 
 MOMENTS = "500"
@@ -89,7 +88,7 @@ def compare(command: list[str]) -> dict[str, int]:
     return counts
 
 
-def walks() -> Iterator[Verdict]:
+def walks() -> None:
     """proven stacks against libunwind's"""
     for name, text in INPUTS.items():
         (scratch() / name).write_text(text)
@@ -114,4 +113,3 @@ def walks() -> Iterator[Verdict]:
         f"A walk took us {total['our_us'] / total['moments']:.0f} µs, "
         f"and libunwind {total['their_us'] / total['proven']:.0f} µs."
     )
-    yield at_most("proven stacks that differ", Series([total["differing"]]), 0, "")

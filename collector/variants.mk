@@ -1,12 +1,13 @@
 # Included by Makefile.in. The runtime with the wrappers of -s and -i, of -H, and of hardware
 # counters. collect preloads the one that a run needs, so no other has these functions interposed.
-# A variant's name lists its parts.
-VARIANTS = restarts waits
-VARIANTS += heap restarts-heap waits-heap
+# Each part has a variant of its own, and a run that needs several gets them all.
+PARTS = restarts waits
+PARTS += heap
 PARTS_restarts = $(call runtime_objects,collector/restarts)
 PARTS_waits = $(filter-out %/versioned.o,$(call runtime_objects,collector/modules/waits) $(PARTS_restarts))
 PARTS_heap = $(call runtime_objects,collector/modules/heap)
-RUNTIME_VARIANTS = $(VARIANTS:%=$(RUNTIME:.so=-%.so))
+PARTS_all = $(foreach part,$(filter-out restarts,$(PARTS)),$(PARTS_$(part)))
+RUNTIME_VARIANTS = $(patsubst %,$(RUNTIME:.so=-%.so),$(PARTS) all)
 
 all: $(RUNTIME_VARIANTS)
 
@@ -14,7 +15,7 @@ all: $(RUNTIME_VARIANTS)
 obj/runtime/collector/modules/heap/%.o: RUNTIME_FLAGS += -fno-omit-frame-pointer
 
 # The wrappers' recorder comes last, so that the other modules can still use it as a thread ends.
-variant_objects = $(foreach part,$(subst -, ,$(1)),$(PARTS_$(part))) \
+variant_objects = $(PARTS_$(1)) \
 	$(if $(filter-out restarts,$(1)),$(call runtime_objects,collector/wrappers)) $(RUNTIME_OBJECTS)
 
 # The heap module edits the symbol table, which therefore must share no page with code.

@@ -1,5 +1,6 @@
 #include "collector/plan/installation.h"
 
+#include "collector/plan/wrappers.h"
 #include "common/host/files.h"
 #include "common/host/text.h"
 
@@ -17,10 +18,7 @@ static char *beside_us(const char *relative_path)
 char *installation_runtime(const struct options *asked, bool has_hardware, GError **error)
 {
     g_autofree char *name = g_strconcat("../lib/stacktally/libstacktally",
-                                        asked->has_lock_waits || asked->has_io_waits ? "-waits"
-                                        : has_hardware                               ? "-restarts"
-                                                                                     : "",
-                                        asked->heap_interval ? "-heap" : "", ".so", NULL);
+                                        wrappers_variant(asked, has_hardware), ".so", NULL);
     g_autofree char *path = beside_us(name);
     if (!path) {
         fail(error, FAILURE_INPUT,

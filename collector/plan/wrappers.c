@@ -3,44 +3,63 @@
 #include "common/format/heap_format.h"
 #include "common/format/wait_format.h"
 
+enum recorder { LOCK_WAITS, IO_WAITS, HEAP };
+
 static const struct {
     const char *name;
-    char option;
+    enum recorder recorder;
     bool is_time;
 } metrics[WRAPPED_METRICS] = {
-    [WRAPPED_SYNC_WAIT] = {SYNC_WAIT_NAME, 's', true},
-    [WRAPPED_SYNC_COUNT] = {SYNC_COUNT_NAME, 's', false},
-    [WRAPPED_SYNC_BLAME] = {SYNC_BLAME_NAME, 's', true},
-    [WRAPPED_IO_WAIT] = {IO_WAIT_NAME, 'i', true},
-    [WRAPPED_IO_READ] = {IO_READ_NAME, 'i', false},
-    [WRAPPED_IO_WRITTEN] = {IO_WRITTEN_NAME, 'i', false},
-    [WRAPPED_ALLOC_BYTES] = {ALLOC_BYTES_NAME, 'H', false},
-    [WRAPPED_ALLOC_COUNT] = {ALLOC_COUNT_NAME, 'H', false},
-    [WRAPPED_LEAK_BYTES] = {LEAK_BYTES_NAME, 'H', false},
-    [WRAPPED_PEAK_BYTES] = {PEAK_BYTES_NAME, 'H', false},
+    [WRAPPED_SYNC_WAIT] = {SYNC_WAIT_NAME, LOCK_WAITS, true},
+    [WRAPPED_SYNC_COUNT] = {SYNC_COUNT_NAME, LOCK_WAITS, false},
+    [WRAPPED_SYNC_BLAME] = {SYNC_BLAME_NAME, LOCK_WAITS, true},
+    [WRAPPED_IO_WAIT] = {IO_WAIT_NAME, IO_WAITS, true},
+    [WRAPPED_IO_READ] = {IO_READ_NAME, IO_WAITS, false},
+    [WRAPPED_IO_WRITTEN] = {IO_WRITTEN_NAME, IO_WAITS, false},
+    [WRAPPED_ALLOC_BYTES] = {ALLOC_BYTES_NAME, HEAP, false},
+    [WRAPPED_ALLOC_COUNT] = {ALLOC_COUNT_NAME, HEAP, false},
+    [WRAPPED_LEAK_BYTES] = {LEAK_BYTES_NAME, HEAP, false},
+    [WRAPPED_PEAK_BYTES] = {PEAK_BYTES_NAME, HEAP, false},
 };
 
-static bool is_on(const struct options *asked, char option)
+struct recorder_use {
+    bool is_on;
+    uint64_t period;     /* 0 if it varies */
+    const char *variant; /* as in collector/variants.mk */
+};
+
+static struct recorder_use use_of(const struct options *asked, enum wrapper_metric metric)
 {
-    return option == 's'   ? asked->has_lock_waits
-           : option == 'i' ? asked->has_io_waits
-                           : asked->heap_interval != 0;
+    switch (metrics[metric].recorder) {
+    case LOCK_WAITS:
+        return (struct recorder_use){asked->has_lock_waits, asked->lock_threshold, "-waits"};
+    case IO_WAITS:
+        return (struct recorder_use){asked->has_io_waits, asked->io_threshold, "-waits"};
+    case HEAP:
+        return (struct recorder_use){asked->heap_interval != 0,
+                                     asked->is_heap_paced ? 0 : asked->heap_interval, "-heap"};
+    }
+    g_assert_not_reached();
 }
 
-/* 0 if it varies. */
-static uint64_t period_of(const struct options *asked, char option)
+const char *wrappers_variant(const struct options *asked, bool needs_restarts)
 {
-    return option == 's'          ? asked->lock_threshold
-           : option == 'i'        ? asked->io_threshold
-           : asked->is_heap_paced ? 0
-                                  : asked->heap_interval;
+    const char *variant = "";
+    for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++) {
+        const struct recorder_use use = use_of(asked, i);
+        if (use.is_on)
+            variant = !*variant || g_str_equal(variant, use.variant) ? use.variant : "-all";
+    }
+    if (!needs_restarts || g_str_equal(variant, "-waits")) /* which has them */
+        return variant;
+    return *variant ? "-all" : "-restarts";
 }
 
 bool wrappers_plan(const struct options *asked, struct plan *made, GError **error)
 {
     uint32_t needed = made->metric_count;
     for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++)
-        needed += is_on(asked, metrics[i].option);
+        needed += use_of(asked, i).is_on;
     if (needed > MAX_METRICS)
         return fail(error, FAILURE_USAGE,
                     "these options need %u metrics, and a run can record %d; record some events "
@@ -55,16 +74,12 @@ bool wrappers_plan(const struct options *asked, struct plan *made, GError **erro
         .longest_heap_interval = asked->heap_interval,
         .heap_begins_exact = asked->is_heap_paced};
     for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++) {
-        if (!is_on(asked, metrics[i].option))
+        if (!use_of(asked, i).is_on)
             continue;
         made->wrappers.metric[i] = made->metric_count;
-        made->metrics[made->metric_count++] =
-            (struct recorded_metric){g_strdup(metrics[i].name),
-                                     metrics[i].is_time,
-                                     CAUSE_OTHER,
-                                     PRECISION_EXACT,
-                                     period_of(asked, metrics[i].option),
-                                     false};
+        made->metrics[made->metric_count++] = (struct recorded_metric){
+            g_strdup(metrics[i].name), metrics[i].is_time,      CAUSE_OTHER,
+            PRECISION_EXACT,           use_of(asked, i).period, false};
     }
     return true;
 }

@@ -4,7 +4,7 @@ load helpers
 load recording
 load corpus
 
-RUNTIME=$BUILD/lib/stacktally/libstacktally-waits-heap.so
+RUNTIME=$BUILD/lib/stacktally/libstacktally-all.so
 
 # use_glibc VERSION: sets $root and $libc_flags.
 use_glibc() {

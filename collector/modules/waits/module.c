@@ -23,7 +23,8 @@ static void start(void)
                                                 real_functions[REAL_pthread_mutex_trylock],
                                .tries_rwlocks = locks && real_is_libc(REAL_pthread_rwlock_wrlock) &&
                                                 real_functions[REAL_pthread_rwlock_clockwrlock]};
-    underneath_install();
+    if (waits_on.locks || waits_on.io)
+        underneath_install();
     const int error = waits_on.io ? stdio_tables_install() : 0;
     if (error)
         runtime_note(NOTE_STDIO_UNSEEN, error);

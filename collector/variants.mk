@@ -1,13 +1,13 @@
 # Included by Makefile.in. The runtime with the wrappers of -s and -i, of -H, and of hardware
 # counters. collect preloads the one that a run needs, so no other has these functions interposed.
 # Each part has a variant of its own, and a run that needs several gets them all.
-PARTS = restarts waits
-PARTS += heap
+VARIANTS = restarts waits
+VARIANTS += heap
 PARTS_restarts = $(call runtime_objects,collector/restarts)
 PARTS_waits = $(filter-out %/versioned.o,$(call runtime_objects,collector/modules/waits) $(PARTS_restarts))
 PARTS_heap = $(call runtime_objects,collector/modules/heap)
-PARTS_all = $(foreach part,$(filter-out restarts,$(PARTS)),$(PARTS_$(part)))
-RUNTIME_VARIANTS = $(patsubst %,$(RUNTIME:.so=-%.so),$(PARTS) all)
+PARTS_all = $(foreach part,$(filter-out restarts,$(VARIANTS)),$(PARTS_$(part)))
+RUNTIME_VARIANTS = $(patsubst %,$(RUNTIME:.so=-%.so),$(VARIANTS) all)
 
 all: $(RUNTIME_VARIANTS)
 

@@ -94,6 +94,17 @@ struct observed_sample {
     uint64_t interrupted_pc; /* where its stack was taken, in its process */
 };
 
+/* Adds it to the columns of one side, as the loader has added it to the tree. */
+static inline void observed_add(const struct observed_sample *observed, uint64_t *values)
+{
+    values[COLUMN_SAMPLES] += observed->count;
+    values[observed->column] += observed->weight;
+    if (observed->time_kind_column)
+        values[observed->time_kind_column] += observed->weight;
+    if (observed->unfinished_column)
+        values[observed->unfinished_column] += observed->count;
+}
+
 typedef void sample_observer(const struct observed_sample *sample, void *context);
 
 struct load_options {

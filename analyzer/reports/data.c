@@ -57,9 +57,7 @@ static void count(struct tally *tally, enum axis axis, const struct datum *key,
         g_ptr_array_add(tally->data[axis], datum);
     }
     datum->is_shared |= datum->name != key->name;
-    const uint32_t first = observed->image->process->first_column;
-    datum->values[first + COLUMN_SAMPLES] += observed->count;
-    datum->values[first + observed->column] += observed->weight;
+    observed_add(observed, datum->values + observed->image->process->first_column);
     datum->latency += observed->sample->latency;
     datum->latency_samples += observed->sample->latency != 0;
 }

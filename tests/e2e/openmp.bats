@@ -230,3 +230,11 @@ check_imbalance() {
     run -0 analyzer -regions run.er
     assert_contains "$output" 'another OMPT tool'
 }
+
+@test "-data keeps a sample's work and wait in the row of its CPU time" {
+    build gcc uneven.c
+    record ./uneven
+    run -0 --separate-stderr analyzer -json -data run.er
+    assert_json '.data[] | select(.name == "<No address>") | .exclusive |
+        .cpu > 0 and (.["omp-work"] + .["omp-wait"] - .cpu | fabs) < 1e-6'
+}

@@ -76,12 +76,8 @@ static void observe(const struct observed_sample *observed, void *context)
                                              observed->sample, regions);
     uint64_t *values =
         count ? member_of(tally, &regions[count - 1], process)->own.value : tally->outside.value;
-    values[COLUMN_SAMPLES] += observed->count;
-    values[observed->column] += observed->weight;
-    if (!observed->time_kind_column)
-        return;
-    values[observed->time_kind_column] += observed->weight;
-    if (observed->time_kind_column != tally->work_column)
+    observed_add(observed, values);
+    if (!observed->time_kind_column || observed->time_kind_column != tally->work_column)
         return;
     /* An outer team's member works on as the first thread of an inner team. */
     for (uint32_t i = count; i--;) {

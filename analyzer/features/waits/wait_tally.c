@@ -112,15 +112,9 @@ void wait_tally_observe(const struct observed_sample *observed, void *context)
         share->key = key;
         g_hash_table_add(tally->shares, share);
     }
-    const uint32_t counter = sample->flags & SAMPLE_IS_UNFINISHED
-                                 ? unfinished_count_column(tally->catalog, observed->column)
-                                 : COLUMN_SAMPLES;
-    uint64_t *const sums[] = {share->values, subject->values, tally->total.value};
-    for (size_t i = 0; i < G_N_ELEMENTS(sums); i++) {
-        sums[i][process->first_column + COLUMN_SAMPLES] += observed->count;
-        sums[i][process->first_column + observed->column] += observed->weight;
-        sums[i][process->first_column + counter] += counter ? observed->count : 0;
-    }
+    observed_add(observed, share->values + process->first_column);
+    observed_add(observed, subject->values + process->first_column);
+    observed_add(observed, tally->total.value + process->first_column);
 }
 
 /* The same for nodes that differ only in lines that are not shown, or in their builds. */

@@ -42,3 +42,9 @@ known trace [.exec_id, .kind, .pc, .data]
 pipeline comm select(.producer | test("^(produce|raw|transform)$")) | [.producer, .bytes]
 END
 }
+
+@test "-data and -regions count a wait that never ended in the row of its time" {
+    tar -xf "$SOURCE/tests/formats/version-1-kinds.tar.gz"
+    run -0 --separate-stderr analyzer -json -data -regions deadlock.er
+    assert_json '(.data, .regions) | map(select(.exclusive."sync-wait" > 0) | .exclusive."sync-count") == [2, 2]'
+}

@@ -58,14 +58,15 @@ const struct mapping *address_space_find(const struct address_space *space, uint
                                     ? bsearch(&address, space->groups->data, space->groups->len,
                                               sizeof *group, compare_with_group)
                                     : NULL;
-    *is_lasting = !group || group->count == 1;
+    if (is_lasting)
+        *is_lasting = !group || group->count == 1;
     if (!group)
         return NULL;
     struct mapping *const *mappings = (struct mapping **)space->mappings->pdata + group->first;
     guint low = 0, high = group->count;
     while (low < high) {
         const guint middle = low + (high - low) / 2;
-        if (mappings[middle]->time <= time || *is_lasting)
+        if (mappings[middle]->time <= time || group->count == 1)
             low = middle + 1;
         else
             high = middle;

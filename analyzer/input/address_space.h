@@ -12,7 +12,7 @@ struct address_space {
 void address_space_init(struct address_space *space, const GArray *mappings);
 void address_space_clear(struct address_space *space);
 
-/* The latest mapping recorded by `time` that holds `address`, or NULL. *is_lasting is set if the
- * answer is the same at any time. */
+/* The latest mapping recorded by `time` that holds `address`, or NULL. Unless it is NULL,
+ * *is_lasting is set if the answer is the same at any time. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time, bool *is_lasting);

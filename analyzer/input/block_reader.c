@@ -1,10 +1,5 @@
 #include "analyzer/input/block_reader.h"
 
-void block_reader_start(struct block_reader *reader, struct cursor records)
-{
-    block_reader_start_in(reader, records, NULL, NULL);
-}
-
 void block_reader_start_in(struct block_reader *reader, struct cursor records, const GArray *tree,
                            const GArray *bases)
 {

@@ -26,9 +26,7 @@ struct block_reader {
     struct branch branches[MAX_BRANCHES];     /* what the sample points to */
 };
 
-void block_reader_start(struct block_reader *reader, struct cursor records);
-
-/* The same, given the experiment's tree and the stream's bases, which sums need. */
+/* Only sums need the experiment's tree and the stream's bases, so both may be NULL otherwise. */
 void block_reader_start_in(struct block_reader *reader, struct cursor records, const GArray *tree,
                            const GArray *bases);
 

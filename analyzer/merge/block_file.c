@@ -13,12 +13,7 @@ struct block_file block_file_create(const char *path, enum block_kind kind)
 {
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     const int error = fd < 0 ? errno : 0;
-    return (struct block_file){fd, error, kind, g_byte_array_new()};
-}
-
-bool block_file_is_full(const struct block_file *out)
-{
-    return out->records->len >= FULL_SIZE;
+    return (struct block_file){fd, error, kind, g_byte_array_new(), g_byte_array_new()};
 }
 
 void block_file_end_block(struct block_file *out)
@@ -29,31 +24,27 @@ void block_file_end_block(struct block_file *out)
     g_byte_array_set_size(out->records, 0);
 }
 
-void block_file_add(struct block_file *out, uint64_t type, GByteArray *payload)
+bool block_file_make_room(struct block_file *out)
+{
+    const bool is_full = out->records->len >= FULL_SIZE;
+    if (is_full)
+        block_file_end_block(out);
+    return is_full;
+}
+
+void block_file_add(struct block_file *out, uint64_t type)
 {
     g_byte_array_append(out->records, &(uint8_t){(uint8_t)type}, 1);
-    append_string(out->records, payload->data, payload->len);
-    g_byte_array_set_size(payload, 0);
+    append_string(out->records, out->payload->data, out->payload->len);
+    g_byte_array_set_size(out->payload, 0);
 }
 
 bool block_file_close(struct block_file *out, GError **error)
 {
     block_file_end_block(out);
     g_byte_array_unref(out->records);
+    g_byte_array_unref(out->payload);
     if (out->fd >= 0 && close(out->fd) && !out->error)
         out->error = errno;
     return !out->error || fail(error, FAILURE_INPUT, "%s", g_strerror(out->error));
-}
-
-void append_number(GByteArray *payload, uint64_t number)
-{
-    uint8_t bytes[MAX_VARINT_SIZE];
-    g_byte_array_append(payload, bytes, (guint)(put_varint(bytes, number) - bytes));
-}
-
-void append_string(GByteArray *payload, const void *bytes, size_t size)
-{
-    append_number(payload, size);
-    if (size)
-        g_byte_array_append(payload, bytes, (guint)size);
 }

@@ -5,24 +5,22 @@
 
 struct writer {
     struct block_file out;
-    GByteArray *payload;
     const struct thread_sums *thread;
     uint64_t last_time;
 };
 
 static void write_thread(struct writer *writer)
 {
-    append_number(writer->payload, writer->thread->number);
-    append_number(writer->payload, writer->thread->tid);
-    append_string(writer->payload, writer->thread->name, strlen(writer->thread->name));
-    block_file_add(&writer->out, RECORD_THREAD, writer->payload);
+    append_number(writer->out.payload, writer->thread->number);
+    append_number(writer->out.payload, writer->thread->tid);
+    append_string(writer->out.payload, writer->thread->name, strlen(writer->thread->name));
+    block_file_add(&writer->out, RECORD_THREAD);
 }
 
 static void make_room(struct writer *writer)
 {
-    if (!block_file_is_full(&writer->out))
+    if (!block_file_make_room(&writer->out))
         return;
-    block_file_end_block(&writer->out);
     writer->last_time = 0;
     write_thread(writer);
 }
@@ -30,7 +28,7 @@ static void make_room(struct writer *writer)
 static void write_sum(struct writer *writer, const struct sum *sum)
 {
     const struct sum_key *key = &sum->key;
-    GByteArray *payload = writer->payload;
+    GByteArray *payload = writer->out.payload;
     make_room(writer);
     append_number(payload, key->flags | SAMPLE_HAS_WEIGHT);
     append_number(payload, key->metric);
@@ -53,7 +51,7 @@ static void write_sum(struct writer *writer, const struct sum *sum)
         append_number(payload, key->language_state);
         append_number(payload, key->words_node);
     }
-    block_file_add(&writer->out, RECORD_SUM, payload);
+    block_file_add(&writer->out, RECORD_SUM);
     writer->last_time = key->time;
 }
 
@@ -75,10 +73,10 @@ static void write_thread_sums(struct writer *writer, const struct thread_sums *t
         for (uint32_t metric = 0; metric < MAX_METRICS; metric++) {
             if (!thread->tallies[kind][metric])
                 continue;
-            append_number(writer->payload, kind);
-            append_number(writer->payload, metric);
-            append_number(writer->payload, thread->tallies[kind][metric]);
-            block_file_add(&writer->out, RECORD_TALLY, writer->payload);
+            append_number(writer->out.payload, kind);
+            append_number(writer->out.payload, metric);
+            append_number(writer->out.payload, thread->tallies[kind][metric]);
+            block_file_add(&writer->out, RECORD_TALLY);
         }
     }
     g_autoptr(GList) sums = g_list_sort(g_hash_table_get_keys(thread->sums), in_tree_order);
@@ -92,12 +90,11 @@ static void write_process_records(struct writer *writer, const GArray *records)
         const struct process_record *record = &g_array_index(records, struct process_record, i);
         if (record->type == RECORD_MERGED)
             continue;
-        if (block_file_is_full(&writer->out))
-            block_file_end_block(&writer->out);
-        append_number(writer->payload, serial++);
-        g_byte_array_append(writer->payload, g_bytes_get_data(record->payload, NULL),
+        block_file_make_room(&writer->out);
+        append_number(writer->out.payload, serial++);
+        g_byte_array_append(writer->out.payload, g_bytes_get_data(record->payload, NULL),
                             (guint)g_bytes_get_size(record->payload));
-        block_file_add(&writer->out, record->type, writer->payload);
+        block_file_add(&writer->out, record->type);
     }
 }
 
@@ -109,8 +106,9 @@ bool merged_stream_write(const struct image *image, struct tree_builder *tree, c
         return false;
     const struct image_sums sums = sum_image(image, tree);
     g_autoptr(GPtrArray) threads = sums.threads;
-    g_autoptr(GByteArray) payload = g_byte_array_new(), bases = tree_builder_bases(tree);
-    struct writer writer = {.out = block_file_create(path, BLOCK_SAMPLES), .payload = payload};
+    g_autoptr(GByteArray) bases = tree_builder_bases(tree);
+    struct writer writer = {.out = block_file_create(path, BLOCK_SAMPLES)};
+    GByteArray *payload = writer.out.payload;
     for (guint i = 0; i < threads->len; i++)
         write_thread_sums(&writer, threads->pdata[i]);
     block_file_end_block(&writer.out);
@@ -121,6 +119,6 @@ bool merged_stream_write(const struct image *image, struct tree_builder *tree, c
     append_number(payload, sums.damaged_blocks);
     append_number(payload, image->stream->is_cut_short);
     append_string(payload, bases->data, bases->len);
-    block_file_add(&writer.out, RECORD_MERGED, payload);
+    block_file_add(&writer.out, RECORD_MERGED);
     return block_file_close(&writer.out, error);
 }

@@ -58,9 +58,8 @@ void tree_builder_begin_image(struct tree_builder *builder, const struct image *
 static uint32_t site_of(struct tree_builder *builder, uint64_t address)
 {
     const struct image *image = builder->image;
-    bool is_lasting;
     const struct mapping *mapping =
-        address_space_find(&image->space, address - 1, UINT64_MAX, &is_lasting);
+        address_space_find(&image->space, address - 1, UINT64_MAX, NULL);
     if (!mapping)
         return sites_derive(&builder->sites, (struct site){.address = address});
     const uint32_t object =
@@ -105,18 +104,16 @@ GByteArray *tree_builder_bases(const struct tree_builder *builder)
 bool tree_builder_write(const struct tree_builder *builder, const char *experiment, GError **error)
 {
     g_autofree char *path = g_build_filename(experiment, TREE_FILE, NULL);
-    g_autoptr(GByteArray) payload = g_byte_array_new();
     struct block_file out = block_file_create(path, BLOCK_SAMPLES);
     for (uint32_t number = TREE_ROOT + 1; number < builder->tree->count; number++) {
         const struct tree_node node = tree_node(builder->tree, number);
         const struct site *site = site_at(&builder->sites, node.site);
-        if (block_file_is_full(&out))
-            block_file_end_block(&out);
-        append_number(payload, number);
-        append_number(payload, number - node.parent);
-        append_number(payload, site->detail);
-        append_number(payload, site->address);
-        block_file_add(&out, RECORD_NODE, payload);
+        block_file_make_room(&out);
+        append_number(out.payload, number);
+        append_number(out.payload, number - node.parent);
+        append_number(out.payload, site->detail);
+        append_number(out.payload, site->address);
+        block_file_add(&out, RECORD_NODE);
     }
     return block_file_close(&out, error);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/perfdata/file_reader.h"
 
 #include "analyzer/perfdata/data_reader.h"
+#include "common/host/containers.h"
 #include "common/host/files.h"
 
 #include <errno.h>
@@ -51,11 +52,6 @@ static GBytes *read_section(const struct perf_file *file, struct section section
     void *bytes = g_malloc(size);
     const ssize_t got = size ? pread(file->fd, bytes, size, (off_t)section.offset) : 0;
     return g_bytes_new_take(bytes, (size_t)MAX(got, 0));
-}
-
-static struct cursor cursor_of(GBytes *bytes)
-{
-    return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
 static struct section next_section(struct cursor *table)

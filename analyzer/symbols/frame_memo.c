@@ -1,6 +1,7 @@
 #include "analyzer/symbols/frame_memo.h"
 
 #include "analyzer/symbols/dwarf_lines.h"
+#include "common/host/containers.h"
 
 #include <libdeflate.h>
 
@@ -73,8 +74,7 @@ void frame_memo_init(struct frame_memo *memo, GBytes *saved, GHashTable *source_
         return;
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     g_autofree char *reader = reader_name();
-    struct reading reading = {cursor_over(g_bytes_get_data(saved, NULL), g_bytes_get_size(saved)),
-                              texts, source_files};
+    struct reading reading = {cursor_of(saved), texts, source_files};
     const uint64_t checksum = cursor_fixed(&reading.bytes, sizeof(uint32_t));
     if (checksum != libdeflate_crc32(0, reading.bytes.at, cursor_left(&reading.bytes)) ||
         g_strcmp0(read_text(&reading), reader) != 0)
@@ -110,40 +110,34 @@ struct writing {
     GHashTable *numbers; /* of the texts so far */
 };
 
-static void write_number(struct writing *writing, uint64_t number)
-{
-    uint8_t bytes[MAX_VARINT_SIZE];
-    g_byte_array_append(writing->bytes, bytes, (guint)(put_varint(bytes, number) - bytes));
-}
-
 static void write_text(struct writing *writing, const char *text)
 {
     const guint number = text ? GPOINTER_TO_UINT(g_hash_table_lookup(writing->numbers, text)) : 0;
-    write_number(writing, !text ? NO_TEXT : number ? number : NEW_TEXT);
+    append_number(writing->bytes, !text ? NO_TEXT : number ? number : NEW_TEXT);
     if (!text || number)
         return;
     g_hash_table_insert(writing->numbers, (char *)text,
                         GUINT_TO_POINTER(FIRST_OLD_TEXT + g_hash_table_size(writing->numbers)));
-    write_number(writing, strlen(text) + 1);
-    g_byte_array_append(writing->bytes, (const uint8_t *)text, (guint)strlen(text) + 1);
+    append_string(writing->bytes, text, strlen(text) + 1);
 }
 
 static void write_place(struct writing *writing, struct source_place place)
 {
     write_text(writing, place.file ? place.file->path : NULL);
     write_text(writing, place.file ? place.file->md5 : NULL);
-    write_number(writing, place.line);
+    append_number(writing->bytes, place.line);
 }
 
-static void write_chain(void *address, void *frames, void *writing)
+static void write_chain(void *address, void *frames, void *context)
 {
+    struct writing *writing = context;
     const GArray *chain = frames;
-    write_number(writing, GPOINTER_TO_SIZE(address));
-    write_number(writing, chain->len);
+    append_number(writing->bytes, GPOINTER_TO_SIZE(address));
+    append_number(writing->bytes, chain->len);
     for (guint i = 0; i < chain->len; i++) {
         const struct source_frame *frame = &g_array_index(chain, struct source_frame, i);
         write_text(writing, frame->function.name);
-        write_number(writing, frame->function.is_mangled);
+        append_number(writing->bytes, frame->function.is_mangled);
         write_place(writing, frame->function.declared);
         write_place(writing, frame->place);
     }

@@ -5,6 +5,7 @@
 #include "analyzer/symbols/stubs.h"
 #include "common/base/eh_frame.h"
 #include "common/elf/go_table.h"
+#include "common/host/containers.h"
 
 struct symbol_table {
     const struct elf_file *file;
@@ -301,11 +302,9 @@ struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
         const uint64_t start = g_ascii_strtoull(line, &name, 16);
         const uint64_t end = start + g_ascii_strtoull(name, &name, 16);
         if (g_ascii_isspace(*name) && *g_strstrip(name))
-            g_array_append_val(listed, ((struct symbol){start,
-                                                        end,
-                                                        g_string_chunk_insert(table->strings, name),
-                                                        {"", 0},
-                                                        .aliases = NULL}));
+            g_array_append_val(
+                listed, ((struct symbol){start, end, g_string_chunk_insert(table->strings, name),
+                                         .unit.name = ""}));
     }
     /* The lowest value wins. */
     for (guint i = listed->len; i--;)
@@ -320,14 +319,6 @@ static uint64_t previous_end(const GArray *ranges, uint64_t address, uint64_t li
     return rank ? MAX(limit, range_at(ranges, rank - 1)->furthest_end) : limit;
 }
 
-static const struct symbol *intern_unlisted(struct symbol_table *table, struct symbol symbol)
-{
-    struct symbol *known = g_hash_table_lookup(table->unlisted, &symbol);
-    if (!known)
-        g_hash_table_add(table->unlisted, known = g_memdup2(&symbol, sizeof symbol));
-    return known;
-}
-
 static const struct symbol *stub_at(struct symbol_table *table, uint64_t address)
 {
     const struct range *stubs = ranges_find(table->stub_tables, address);
@@ -336,12 +327,10 @@ static const struct symbol *stub_at(struct symbol_table *table, uint64_t address
         return NULL;
     const char *import = symbol_table_import(table, stub.slot);
     g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
-    return intern_unlisted(table, (struct symbol){stub.start,
-                                                  stub.end,
-                                                  g_string_chunk_insert_const(table->strings, name),
-                                                  {"", 0},
-                                                  .is_stub = true,
-                                                  .slot = stub.slot});
+    const struct symbol symbol = {
+        stub.start,      stub.end,        g_string_chunk_insert_const(table->strings, name),
+        .unit.name = "", .is_stub = true, .slot = stub.slot};
+    return set_intern(table->unlisted, &symbol, sizeof symbol);
 }
 
 const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t address)
@@ -354,16 +343,14 @@ const struct symbol *symbol_table_function(struct symbol_table *table, uint64_t 
     const struct range *around = described ? described : ranges_find(table->sections, address);
     struct symbol symbol = {around ? around->start : previous_end(table->sections, address, 0),
                             around ? around->end : next_start(table->sections, address, UINT64_MAX),
-                            NULL,
-                            {"", 0},
-                            .is_gap = !described};
+                            .unit.name = "", .is_gap = !described};
     symbol.start = previous_end(table->functions, address, symbol.start);
     symbol.end = next_start(table->functions, address, symbol.end);
     if (!described) {
         symbol.start = previous_end(table->described, address, symbol.start);
         symbol.end = next_start(table->described, address, symbol.end);
     }
-    return intern_unlisted(table, symbol);
+    return set_intern(table->unlisted, &symbol, sizeof symbol);
 }
 
 const struct symbol *symbol_table_variable(const struct symbol_table *table, uint64_t address)

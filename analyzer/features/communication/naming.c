@@ -57,17 +57,10 @@ static struct comm_node *fixed_node(struct namer *namer, enum comm_node_kind kin
     return intern(namer, (struct comm_node){.kind = kind, .name = name});
 }
 
-static struct location_in_object locate(const struct comm_part *part, uint64_t address,
-                                        uint64_t time)
-{
-    bool is_lasting;
-    return image_locate(part->image, address, time, &is_lasting);
-}
-
 static uint32_t site_of(struct namer *namer, const struct comm_part *part, uint64_t address,
                         uint64_t time)
 {
-    const struct location_in_object place = locate(part, address, time);
+    const struct location_in_object place = image_locate(part->image, address, time, NULL);
     return sites_intern(&namer->sites, place.object, place.address, ROLE_CALLER);
 }
 
@@ -252,7 +245,8 @@ struct global {
 
 static struct global find_global(const struct comm_part *part, const struct comm_object *object)
 {
-    const struct location_in_object place = locate(part, object->path[0], object->time);
+    const struct location_in_object place =
+        image_locate(part->image, object->path[0], object->time, NULL);
     const struct symbol *symbol =
         place.object ? symbol_table_variable(load_object_symbols(place.object), place.address)
                      : NULL;

@@ -1,6 +1,7 @@
 #include "analyzer/features/heap/fates.h"
 
 #include "analyzer/features/heap/extents.h"
+#include "common/host/containers.h"
 
 #include <pthread.h>
 
@@ -64,9 +65,7 @@ static void settle(GHashTable *fates, const struct image *image, const struct le
                    struct piece piece, bool is_leaked)
 {
     const struct fate wanted = {.key = {image->index, piece.time, piece.address}};
-    struct fate *fate = g_hash_table_lookup(fates, &wanted);
-    if (!fate)
-        g_hash_table_add(fates, fate = g_memdup2(&wanted, sizeof wanted));
+    struct fate *fate = set_intern(fates, &wanted, sizeof wanted);
     fate->leaked += is_leaked ? piece.weight : 0;
     fate->at_peak += piece.time <= ledger->peak_time ? piece.weight : 0;
 }

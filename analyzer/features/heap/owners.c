@@ -3,6 +3,7 @@
 #include "analyzer/features/heap/call_stack.h"
 #include "analyzer/features/heap/extents.h"
 #include "analyzer/load/profile.h"
+#include "common/host/containers.h"
 
 struct heap_owner {
     const char *name; /* its function and line */
@@ -42,10 +43,8 @@ static void match_access(struct matching *matching, const struct heap_event *eve
     const struct heap_owners *owners = matching->owners;
     const uint32_t image = matching->image->index;
     const struct allocation wanted = {.key = {image, extent->origin.time, extent->origin.address}};
-    struct allocation *allocation = g_hash_table_lookup(owners->allocations, &wanted);
-    if (!allocation)
-        g_hash_table_add(owners->allocations, allocation = g_memdup2(&wanted, sizeof wanted));
-    const struct access access = {{image, event->time, event->address}, allocation};
+    const struct access access = {{image, event->time, event->address},
+                                  set_intern(owners->allocations, &wanted, sizeof wanted)};
     g_hash_table_add(owners->accesses, g_memdup2(&access, sizeof access));
 }
 

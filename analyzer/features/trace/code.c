@@ -1,6 +1,7 @@
 #include "analyzer/features/trace/code.h"
 
 #include "common/code/branch_flags.h"
+#include "common/host/containers.h"
 #include "common/host/late_library.h"
 
 #include <capstone/capstone.h>
@@ -61,18 +62,13 @@ void trace_code_free(struct trace_code *code)
 struct trace_instruction *trace_code_find(struct trace_code *code, enum trace_machine machine,
                                           struct span bytes, uint64_t time)
 {
-    bool is_lasting;
     struct trace_instruction key = {.address = bytes.address,
-                                    .place =
-                                        image_locate(code->image, bytes.address, time, &is_lasting),
+                                    .place = image_locate(code->image, bytes.address, time, NULL),
                                     .time = time,
                                     .length = (uint8_t)bytes.size,
                                     .machine = (uint8_t)machine};
     memcpy(key.bytes, bytes.bytes, bytes.size);
-    struct trace_instruction *instruction = g_hash_table_lookup(code->instructions, &key);
-    if (!instruction)
-        g_hash_table_add(code->instructions, instruction = g_memdup2(&key, sizeof key));
-    return instruction;
+    return set_intern(code->instructions, &key, sizeof key);
 }
 
 static struct span span_of(const struct trace_instruction *instruction)
@@ -160,9 +156,7 @@ const struct symbol *trace_variable(const struct image *image,
                                     const struct trace_instruction *instruction, uint64_t address,
                                     uint64_t *offset)
 {
-    bool is_lasting;
-    const struct location_in_object place =
-        image_locate(image, address, instruction->time, &is_lasting);
+    const struct location_in_object place = image_locate(image, address, instruction->time, NULL);
     if (!place.object || place.object->identity->kind != MAPPING_ELF)
         return NULL;
     const struct symbol *variable =

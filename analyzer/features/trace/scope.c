@@ -212,14 +212,13 @@ bool trace_scope_takes_instruction(struct trace_scope *scope, const struct trace
 
 bool trace_scope_takes_access(struct trace_scope *scope, const struct trace_entry *entry)
 {
-    bool is_taken = false, is_lasting;
+    bool is_taken = false;
     for (guint i = 0; i < scope->data->len; i++) {
         const struct extent *extent = &g_array_index(scope->data, struct extent, i);
         if (overlaps(extent->first, extent->last, entry->address, entry->size) &&
             (!extent->object ||
              extent->object ==
-                 image_locate(scope->image, extent->first, entry->instruction->time, &is_lasting)
-                     .object))
+                 image_locate(scope->image, extent->first, entry->instruction->time, NULL).object))
             is_taken = extent->term->has_matched = true;
     }
     return is_taken;

@@ -1,6 +1,7 @@
 #include "analyzer/features/waits/file_names.h"
 
 #include "common/format/wait_format.h"
+#include "common/host/containers.h"
 
 #include <netdb.h>
 #include <sys/un.h>
@@ -85,11 +86,8 @@ GHashTable *file_names_read(const struct stream_index *stream)
     for (guint i = 0; i < stream->other_records->len; i++) {
         const struct process_record *record =
             &g_array_index(stream->other_records, struct process_record, i);
-        gsize size;
-        const void *payload = g_bytes_get_data(record->payload, &size);
-        struct file_name *file = record->type == RECORD_FILE && size
-                                     ? file_name_parse(cursor_over(payload, size))
-                                     : NULL;
+        struct file_name *file =
+            record->type == RECORD_FILE ? file_name_parse(cursor_of(record->payload)) : NULL;
         if (file)
             g_hash_table_replace(names, &file->number, file);
     }

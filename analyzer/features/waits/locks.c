@@ -41,9 +41,7 @@ static struct subject_name name_lock(struct subject_mention lock, struct naming 
     const char *kind = code < LOCK_KINDS ? kind_names[code] : "lock";
     if (code == LOCK_JOIN)
         return (struct subject_name){.identity = kind, "<Join>", kind, "<Join>"};
-    bool is_lasting;
-    const struct location_in_object place =
-        image_locate(lock.image, lock.subject, lock.time, &is_lasting);
+    const struct location_in_object place = image_locate(lock.image, lock.subject, lock.time, NULL);
     const bool is_mapped = place.object && where != PLACE_STACK && where != PLACE_HEAP;
     if (is_mapped && place.object->identity->kind == MAPPING_ELF)
         return name_global(place, kind, naming->is_compared, texts);

@@ -52,9 +52,8 @@ static void free_subject(void *element)
 /* Two libraries may occupy an address in turn, so the key holds the time of its mapping. */
 static struct subject_mention key_of(const struct wait_tally *tally, struct subject_mention mention)
 {
-    bool is_lasting;
     const struct mapping *mapping =
-        address_space_find(&mention.image->space, mention.subject, mention.time, &is_lasting);
+        address_space_find(&mention.image->space, mention.subject, mention.time, NULL);
     mention.time = mapping ? mapping->time : 0;
     mention.detail &= tally->family->detail_mask;
     return mention;

@@ -5,7 +5,6 @@
 #include "analyzer/exports/frame_tree.h"
 #include "common/host/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { MOST_LEGIBLE_NODES = 200, LINE_CHARACTERS = 80 };
@@ -39,6 +38,29 @@ void dot_put_text(FILE *out, const char *text)
     fputs(*at ? "...\\n" : "\\n", out);
 }
 
+void dot_begin(FILE *out, const struct analysis *analysis, const char *name, const char *node_style,
+               const char *subject, const GPtrArray *more_warnings)
+{
+    g_autofree char *command = describe_command(analysis);
+    g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
+    for (guint i = 0; more_warnings && i < more_warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(more_warnings->pdata[i]));
+    fprintf(out,
+            "digraph %s {\n"
+            "  node [%s, fontname=sans];\n"
+            "  edge [fontname=sans, fontsize=10, color=gray40];\n"
+            "  graph [fontname=sans, labelloc=t, label=\"",
+            name, node_style);
+    dot_put_text(out, command);
+    fputs("\" + \"", out);
+    dot_put_text(out, subject);
+    for (guint i = 0; i < warnings->len; i++) {
+        fputs("\" + \"Warning: ", out);
+        dot_put_text(out, warnings->pdata[i]);
+    }
+    fputs("\"];\n", out);
+}
+
 static double share(const struct graph *graph, uint64_t amount)
 {
     return graph->total ? (double)amount / (double)graph->total : 0;
@@ -46,11 +68,8 @@ static double share(const struct graph *graph, uint64_t amount)
 
 static void put_amount(const struct graph *graph, uint64_t amount)
 {
-    if (graph->metric->kind == METRIC_TIME)
-        fprintf(graph->out, "%.3f s", (double)amount / 1e9);
-    else
-        fprintf(graph->out, "%" PRIu64, amount);
-    fprintf(graph->out, " (%.2f%%)", 100 * share(graph, amount));
+    g_autofree char *text = describe_amount(graph->metric, amount);
+    fprintf(graph->out, "%s (%.2f%%)", text, 100 * share(graph, amount));
 }
 
 static int by_falling_cost(const void *a, const void *b)
@@ -74,28 +93,6 @@ static GArray *list_nodes(const struct profile *profile, const struct view *view
     }
     g_array_sort(nodes, by_falling_cost);
     return nodes;
-}
-
-static void put_header(const struct graph *graph, const struct analysis *analysis, size_t shown,
-                       size_t all)
-{
-    g_autofree char *command = describe_command(analysis);
-    g_autofree char *subject =
-        g_strdup_printf("%s in %zu of %zu functions", graph->metric->name, shown, all);
-    g_autoptr(GPtrArray) lines = describe_warnings(analysis);
-    fputs("digraph profile {\n"
-          "  node [shape=box, style=filled, fontname=sans];\n"
-          "  edge [fontname=sans, fontsize=10, color=gray40];\n"
-          "  graph [fontname=sans, labelloc=t, label=\"",
-          graph->out);
-    dot_put_text(graph->out, command);
-    fputs("\" + \"", graph->out);
-    dot_put_text(graph->out, subject);
-    for (guint i = 0; i < lines->len; i++) {
-        fputs("\" + \"Warning: ", graph->out);
-        dot_put_text(graph->out, lines->pdata[i]);
-    }
-    fputs("\"];\n", graph->out);
 }
 
 /* The more of the cost is its own, the larger and redder it is. */
@@ -141,12 +138,14 @@ bool export_callgraph(const struct analysis *analysis, FILE *out, GError **error
     const struct metric *metric = analysis->order.metric;
     const struct graph graph = {out, metric, metric_amount(metric, profile->total.value)};
     g_autoptr(GArray) nodes = list_nodes(profile, view, metric);
-    const size_t limit = analysis_limit(analysis, 0),
-                 shown = limit ? MIN(limit, nodes->len) : nodes->len;
+    const size_t shown = up_to_limit(nodes->len, analysis_limit(analysis, 0));
     if (!analysis->has_limit && shown > MOST_LEGIBLE_NODES)
         say("warning: a graph of %zu functions is slow to draw; -limit 80 keeps the heaviest",
             shown);
-    put_header(&graph, analysis, shown - 1, nodes->len - 1); /* <Total> is no function */
+    /* <Total> is no function. */
+    g_autofree char *subject =
+        g_strdup_printf("%s in %zu of %u functions", metric->name, shown - 1, nodes->len - 1);
+    dot_begin(out, analysis, "profile", "shape=box, style=filled", subject, NULL);
     g_autofree bool *is_shown = g_new0(bool, view->functions->len);
     for (size_t i = 0; i < shown; i++) {
         const struct node *node = &g_array_index(nodes, struct node, i);

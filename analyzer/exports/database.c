@@ -6,8 +6,7 @@
 #include <sqlite3.h>
 
 /* The functions that run for each value or row, which are looked up once. */
-#define FOR_EACH_HOT_FUNCTION(DO) \
-    DO(bind_int64) DO(bind_double) DO(bind_text) DO(bind_null) DO(step) DO(reset)
+#define FOR_EACH_HOT_FUNCTION(DO) DO(bind_int64) DO(bind_double) DO(bind_text) DO(step) DO(reset)
 #define DECLARE(name) __typeof__(sqlite3_##name) *(name);
 #define LOOK_UP(name) database->name = LATE(database->library, sqlite3_##name);
 
@@ -92,9 +91,12 @@ void database_put_real(struct database *database, double value)
     advance(database, database->bind_double(database->insertion, database->filled + 1, value));
 }
 
-void database_put_null(struct database *database)
+void database_put_if_known(struct database *database, bool is_known, uint64_t value)
 {
-    advance(database, database->bind_null(database->insertion, database->filled + 1));
+    if (is_known)
+        database_put_integer(database, value);
+    else
+        database_put_text(database, NULL);
 }
 
 void database_put_text(struct database *database, const char *text)

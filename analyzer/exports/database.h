@@ -22,7 +22,9 @@ void database_begin_table(struct database *database, const char *name, const cha
 
 void database_put_integer(struct database *database, uint64_t value);
 void database_put_real(struct database *database, double value);
-void database_put_null(struct database *database);
+
+/* Or NULL, if it is not known. */
+void database_put_if_known(struct database *database, bool is_known, uint64_t value);
 
 /* NULL for NULL. The text is made printable, since sqlite3 shows it as it is. */
 void database_put_text(struct database *database, const char *text);

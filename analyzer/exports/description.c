@@ -2,6 +2,8 @@
 
 #include "common/host/text.h"
 
+#include <inttypes.h>
+
 char *describe_command(const struct analysis *analysis)
 {
     const GPtrArray *experiments = analysis->catalog->experiments;
@@ -21,6 +23,18 @@ GPtrArray *describe_warnings(const struct analysis *analysis)
     if (metrics_estimate_notice(analysis->metrics))
         g_ptr_array_add(printable, g_strdup(metrics_estimate_notice(analysis->metrics)));
     return printable;
+}
+
+char *describe_amount(const struct metric *metric, uint64_t amount)
+{
+    return metric->kind == METRIC_TIME ? g_strdup_printf("%.3f s", (double)amount / 1e9)
+                                       : g_strdup_printf("%" PRIu64, amount);
+}
+
+json_t *printable_json(const char *text)
+{
+    g_autofree char *printable = text ? text_printable(text) : NULL;
+    return text_json(printable);
 }
 
 static void clear_metric(void *element)

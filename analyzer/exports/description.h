@@ -10,6 +10,12 @@ char *describe_command(const struct analysis *analysis);
 /* Those of analysis_warnings. */
 GPtrArray *describe_warnings(const struct analysis *analysis);
 
+/* "1.250 s", or a count. */
+char *describe_amount(const struct metric *metric, uint64_t amount);
+
+/* A JSON string of what text_printable gives, or null for NULL. */
+json_t *printable_json(const char *text);
+
 struct summed_metric {
     const struct metric *metric;
     char *identifier; /* letters, digits and underscores; unique in any letter case */

@@ -6,6 +6,7 @@
 #include "analyzer/exports/timeline.h"
 #include "analyzer/output/destination.h"
 
+#include <libdeflate.h>
 #include <unistd.h>
 
 struct export_format {
@@ -28,6 +29,16 @@ static const struct export_format formats[] = {
     {"dot", export_callgraph, .is_binary = false},
     {"callgraph", export_callgraph, .is_binary = false},
 };
+
+GBytes *gzip_of(const void *bytes, size_t size, int level)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);
+    const size_t room = libdeflate_gzip_compress_bound(compressor, size);
+    void *packed = g_malloc(room);
+    const size_t packed_size = libdeflate_gzip_compress(compressor, bytes, size, packed, room);
+    libdeflate_free_compressor(compressor);
+    return g_bytes_new_take(packed, packed_size);
+}
 
 /* The caller frees it. */
 static char *list_formats(bool must_compare)

@@ -6,8 +6,16 @@
 
 exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_callgraph;
 
+/* The bytes, compressed at that level of libdeflate's. */
+GBytes *gzip_of(const void *bytes, size_t size, int level);
+
 /* As lines of a quoted label, in which dot would expand backslashes and entities. */
 void dot_put_text(FILE *out, const char *text);
+
+/* Opens a graph, and labels it with the command, the subject and the warnings. `node_style` starts
+ * each node's attributes. `more_warnings` may be NULL. */
+void dot_begin(FILE *out, const struct analysis *analysis, const char *name, const char *node_style,
+               const char *subject, const GPtrArray *more_warnings);
 
 /* Takes the format and the file, which is "-" for standard output. */
 command_of_two run_export;

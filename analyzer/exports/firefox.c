@@ -48,7 +48,7 @@ static double find_interval(const struct writer *writer)
 static json_t *describe_run(const struct analysis *analysis)
 {
     json_t *entries = json_pack("[{ss ss so}]", "label", "Metric", "format", "string", "value",
-                                firefox_text(analysis->order.metric->name));
+                                printable_json(analysis->order.metric->name));
     g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
     for (guint i = 0; i < warnings->len; i++)
         json_array_append_new(entries, json_pack("{ss ss ss}", "label", "Warning", "format",
@@ -98,9 +98,9 @@ static json_t *make_libs(const struct catalog *catalog)
         const struct file_identity *file = object->identity;
         json_array_append_new(
             libs,
-            json_pack("{so so so so ss ss so}", "name", firefox_text(object->name), "debugName",
-                      firefox_text(object->name), "path", firefox_text(file->path), "debugPath",
-                      firefox_text(file->path), "arch", "", "breakpadId", "", "codeId",
+            json_pack("{so so so so ss ss so}", "name", printable_json(object->name), "debugName",
+                      printable_json(object->name), "path", printable_json(file->path), "debugPath",
+                      printable_json(file->path), "arch", "", "breakpadId", "", "codeId",
                       text_json(*file->build_id ? file->build_id : NULL)));
     }
     return libs;
@@ -122,9 +122,9 @@ static json_t *make_thread(const char *process_name, const char *name, const cha
                            const char *tid, bool is_main)
 {
     return json_pack("{so so ss ss sb ss si sn si sn s[]}", "processName",
-                     firefox_text(process_name), "name", firefox_text(name), "pid", pid, "tid", tid,
-                     "isMainThread", is_main, "processType", "default", "processStartupTime", 0,
-                     "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges");
+                     printable_json(process_name), "name", printable_json(name), "pid", pid, "tid",
+                     tid, "isMainThread", is_main, "processType", "default", "processStartupTime",
+                     0, "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges");
 }
 
 static void add_sample(const struct writer *writer, struct firefox_tables *tables, uint32_t stack,

@@ -1,6 +1,6 @@
 #include "analyzer/exports/firefox_tables.h"
 
-#include "common/host/text.h"
+#include "analyzer/exports/description.h"
 
 enum { RESOURCE_LIBRARY = 1, MARKER_INTERVAL = 1, NO_INDEX = -1 };
 
@@ -30,15 +30,14 @@ struct firefox_tables {
     const struct timeline *loaded;
     struct columns of[TABLES];
     json_t *strings;
-    GHashTable *string_indexes;
+    struct string_table string_numbers;
 };
 
 struct firefox_tables *firefox_tables_new(const struct timeline *loaded, json_t *thread)
 {
     struct firefox_tables *tables = g_new(struct firefox_tables, 1);
-    *tables = (struct firefox_tables){.loaded = loaded,
-                                      .strings = json_array(),
-                                      .string_indexes = g_hash_table_new(g_str_hash, g_str_equal)};
+    *tables = (struct firefox_tables){
+        .loaded = loaded, .strings = json_array(), .string_numbers = string_table_make()};
     json_object_set_new(thread, "stringArray", tables->strings);
     for (int i = 0; i < TABLES; i++) {
         struct columns *table = &tables->of[i];
@@ -61,7 +60,7 @@ void firefox_tables_free(struct firefox_tables *tables)
         g_ptr_array_unref(tables->of[i].arrays);
         g_hash_table_unref(tables->of[i].rows);
     }
-    g_hash_table_unref(tables->string_indexes);
+    string_table_clear(&tables->string_numbers);
     g_free(tables);
 }
 
@@ -78,25 +77,18 @@ static json_int_t add_row(struct columns *table, const void *subject, json_t *co
 }
 
 /* NO_INDEX if it is not there. */
-static json_int_t find_index(GHashTable *indexes, const void *subject)
+static json_int_t find_row(const struct columns *table, const void *subject)
 {
-    return (json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(indexes, subject)) - 1;
-}
-
-json_t *firefox_text(const char *text)
-{
-    g_autofree char *printable = text_printable(text);
-    return text_json(printable);
+    return (json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(table->rows, subject)) - 1;
 }
 
 static json_t *string_index(struct firefox_tables *tables, const char *text)
 {
-    if (!g_hash_table_contains(tables->string_indexes, text)) {
-        json_array_append_new(tables->strings, firefox_text(text));
-        g_hash_table_insert(tables->string_indexes, (char *)text,
-                            GSIZE_TO_POINTER(json_array_size(tables->strings)));
-    }
-    return json_integer(find_index(tables->string_indexes, text));
+    const uint32_t number = string_number(&tables->string_numbers, text);
+    if (number == json_array_size(tables->strings))
+        json_array_append_new(tables->strings,
+                              json_string(tables->string_numbers.texts->pdata[number]));
+    return json_integer(number);
 }
 
 static json_t *line_or_null(uint32_t line)
@@ -106,7 +98,7 @@ static json_t *line_or_null(uint32_t line)
 
 static json_int_t resource_index(struct firefox_tables *tables, const struct load_object *object)
 {
-    const json_int_t known = find_index(tables->of[RESOURCES].rows, object);
+    const json_int_t known = find_row(&tables->of[RESOURCES], object);
     if (known != NO_INDEX || !object)
         return known;
     return add_row(&tables->of[RESOURCES], object,
@@ -122,7 +114,7 @@ static const struct source_file *file_of(const struct frame *frame)
 static json_int_t function_index(struct firefox_tables *tables, const struct frame *frame)
 {
     const struct function *function = frame->function;
-    const json_int_t known = find_index(tables->of[FUNCTIONS].rows, function);
+    const json_int_t known = find_row(&tables->of[FUNCTIONS], function);
     if (known != NO_INDEX)
         return known;
     json_t *name = string_index(tables, function->export_name);
@@ -145,7 +137,7 @@ static json_int_t frame_index(struct firefox_tables *tables, uint32_t number)
 {
     const struct view *view = tables->loaded->view;
     const struct frame *frame = view_frame(view, number);
-    const json_int_t known = find_index(tables->of[FRAMES].rows, frame);
+    const json_int_t known = find_row(&tables->of[FRAMES], frame);
     if (known != NO_INDEX)
         return known;
     const struct site *site = frame->site;
@@ -167,7 +159,7 @@ static json_int_t stack_index(struct firefox_tables *tables, uint32_t stack)
     const struct tree *stacks = tables->loaded->stacks;
     g_autoptr(GArray) missing = g_array_new(false, false, sizeof(uint32_t));
     json_int_t index;
-    while ((index = find_index(tables->of[STACKS].rows, GUINT_TO_POINTER(stack + 1))) == NO_INDEX) {
+    while ((index = find_row(&tables->of[STACKS], GUINT_TO_POINTER(stack + 1))) == NO_INDEX) {
         g_array_append_val(missing, stack);
         if ((stack = tree_node(stacks, stack).parent) == TREE_ROOT)
             break;

@@ -20,6 +20,3 @@ void firefox_add_sample(struct firefox_tables *tables, uint32_t stack, double ti
 /* A row of `markers`. */
 void firefox_add_interval(struct firefox_tables *tables, const char *name, double start,
                           double end);
-
-/* A string that is safe to print. */
-json_t *firefox_text(const char *text);

@@ -2,14 +2,14 @@
  * gzip, and under that a line of JSON and the arrays that it lists; page/profile.js reads them. */
 #include "analyzer/exports/html.h"
 
+#include "analyzer/exports/description.h"
+#include "analyzer/exports/export.h"
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/exports/html_sources.h"
 #include "analyzer/exports/html_stacks.h"
 #include "analyzer/exports/html_timeline.h"
 #include "common/host/text.h"
-
-#include <libdeflate.h>
 
 enum { COMPRESSION_LEVEL = 6, SHA256_BYTES = 32 };
 
@@ -38,12 +38,6 @@ static void add_members(struct payload *payload, const char *name, GArray *sourc
 static void add_numbers(struct payload *payload, const char *name, GArray *numbers)
 {
     add_members(payload, name, numbers, 0, sizeof(uint32_t));
-}
-
-json_t *printable_json(const char *text)
-{
-    g_autofree char *printable = text ? text_printable(text) : NULL;
-    return text_json(printable);
 }
 
 /* The function after the view's last stands for pruned frames. */
@@ -175,16 +169,6 @@ static GString *gather(const struct analysis *analysis)
     return g_string_prepend(g_string_prepend_c(payload.arrays, '\n'), line);
 }
 
-static char *packed(const GString *bytes)
-{
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
-    const size_t room = libdeflate_gzip_compress_bound(compressor, bytes->len);
-    g_autofree guchar *gzip = g_malloc(room);
-    const size_t size = libdeflate_gzip_compress(compressor, bytes->str, bytes->len, gzip, room);
-    libdeflate_free_compressor(compressor);
-    return g_base64_encode(gzip, size);
-}
-
 /* By which the Content-Security-Policy allows this text and no other. */
 static char *digest_of(const char *text)
 {
@@ -200,8 +184,10 @@ bool export_html(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     g_autoptr(GString) bytes = gather(analysis);
-    g_autofree char *profile = packed(bytes), *style_digest = digest_of(page_style),
-                    *script_digest = digest_of(page_script);
+    g_autoptr(GBytes) packed = gzip_of(bytes->str, bytes->len, COMPRESSION_LEVEL);
+    g_autofree char *profile =
+                        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed)),
+                    *style_digest = digest_of(page_style), *script_digest = digest_of(page_script);
     g_autoptr(GString) page = g_string_new(page_markup);
     g_string_replace(page, "@STYLE_DIGEST@", style_digest, 1);
     g_string_replace(page, "@SCRIPT_DIGEST@", script_digest, 1);

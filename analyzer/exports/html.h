@@ -4,6 +4,3 @@
 #include "analyzer/analysis/printing.h"
 
 bool export_html(const struct analysis *analysis, FILE *out, GError **error);
-
-/* A JSON string of what text_printable gives, or null for NULL. */
-json_t *printable_json(const char *text);

@@ -1,7 +1,7 @@
 #include "analyzer/exports/html_sources.h"
 
+#include "analyzer/exports/description.h"
 #include "analyzer/symbols/source_text.h"
-#include "common/host/text.h"
 
 enum { CONTEXT_LINES = 25, LONGEST_LINE = 400, MOST_BYTES = 16 << 20, TAB_WIDTH = 8 };
 
@@ -34,8 +34,7 @@ static json_t *line_json(const char *text)
             g_string_append_printf(line, "%*s", (int)(TAB_WIDTH - line->len % TAB_WIDTH), "");
         else
             g_string_append_c(line, *text);
-    g_autofree char *printable = text_printable(g_string_append(line, *text ? "…" : "")->str);
-    return json_string(printable);
+    return printable_json(g_string_append(line, *text ? "…" : "")->str);
 }
 
 /* An object from line numbers to their text. Takes its size off *room. */
@@ -75,8 +74,8 @@ static json_t *describe_file(const struct sampled_file *sampled,
         : !text ? "This file is neither in the archive nor at that path; -pathmap says where it is."
         : text->has_changed ? "This file has changed since the build, so its lines may not match."
                             : NULL;
-    g_autofree char *path = text_printable(sampled->file->path);
-    return json_pack("{s:s, s:s?, s:o}", "path", path, "caution", caution, "lines", lines);
+    return json_pack("{s:o, s:s?, s:o}", "path", printable_json(sampled->file->path), "caution",
+                     caution, "lines", lines);
 }
 
 json_t *page_sources(const struct grouping *places, const struct order *order,

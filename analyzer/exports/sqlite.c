@@ -38,18 +38,10 @@ static void put_metrics(const struct writer *writer, const uint64_t *values)
     }
 }
 
-static void put_if_known(struct database *database, bool is_known, uint64_t value)
-{
-    if (is_known)
-        database_put_integer(database, value);
-    else
-        database_put_null(database);
-}
-
 static void put_place(struct database *database, struct source_place place)
 {
     database_put_text(database, place.file ? place.file->path : NULL);
-    put_if_known(database, place.line, place.line);
+    database_put_if_known(database, place.line, place.line);
 }
 
 static void put_command(const struct writer *writer, char *const words[])
@@ -58,7 +50,7 @@ static void put_command(const struct writer *writer, char *const words[])
     database_put_text(writer->database, command);
 }
 
-static void put_description(const struct writer *writer, const struct analysis *analysis)
+static void put_description(const struct writer *writer)
 {
     struct database *database = writer->database;
     database_begin_table(
@@ -80,7 +72,7 @@ static void put_description(const struct writer *writer, const struct analysis *
         database_put_text(database, summed->metric->kind == METRIC_TIME ? "seconds" : "count");
     }
     database_begin_table(database, "warnings", "\n  text TEXT");
-    g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
+    g_autoptr(GPtrArray) warnings = describe_warnings(writer->analysis);
     for (guint i = 0; i < warnings->len; i++)
         database_put_text(database, warnings->pdata[i]);
 }
@@ -142,7 +134,8 @@ static void put_code(const struct writer *writer, const struct view *view)
         database_put_integer(database, function->number);
         database_put_text(database, function->name);
         database_put_text(database, function->symbol ? function->symbol->name : NULL);
-        put_if_known(database, function->object, function->object ? function->object->index : 0);
+        database_put_if_known(database, function->object,
+                              function->object ? function->object->index : 0);
         put_place(database, function->declared);
     }
     database_begin_table(database, "frames",
@@ -153,7 +146,7 @@ static void put_code(const struct writer *writer, const struct view *view)
         const struct frame *frame = view_frame(view, i);
         database_put_integer(database, i);
         database_put_integer(database, frame->function->number);
-        put_if_known(database, frame->site->object, frame->site->address);
+        database_put_if_known(database, frame->site->object, frame->site->address);
         put_place(database, frame->place);
     }
 }
@@ -166,7 +159,7 @@ static void put_stacks(struct database *database, const struct tree *stacks)
                          "\n  frame INTEGER REFERENCES frames /* the innermost */");
     for (uint32_t stack = 0; stack < stacks->count; stack++) {
         database_put_integer(database, stack);
-        put_if_known(database, stack != TREE_ROOT, tree_node(stacks, stack).parent);
+        database_put_if_known(database, stack != TREE_ROOT, tree_node(stacks, stack).parent);
         database_put_integer(database, tree_node(stacks, stack).site);
     }
 }
@@ -181,7 +174,7 @@ static void put_untimed(const struct writer *writer, const struct tree *stacks)
             if (are_all_zero(values, sides->width))
                 continue;
             for (int i = 0; i < UNKNOWN_COLUMNS; i++)
-                database_put_null(writer->database);
+                database_put_text(writer->database, NULL);
             database_put_integer(writer->database, stack);
             database_put_integer(writer->database, side + 1);
             put_metrics(writer, values);
@@ -249,7 +242,7 @@ bool export_sqlite(const struct analysis *analysis, FILE *out, GError **error)
     g_autoptr(timeline) loaded = timeline_load(analysis);
     g_autoptr(GArray) metrics = describe_metrics(analysis);
     const struct writer writer = {database, analysis, analysis->catalog, metrics};
-    put_description(&writer, analysis);
+    put_description(&writer);
     put_processes(&writer);
     put_threads(&writer, loaded->tracks);
     put_code(&writer, loaded->view);

@@ -1,11 +1,11 @@
 #include "analyzer/exports/svg.h"
 
+#include "analyzer/exports/description.h"
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/metrics/paths.h"
 #include "common/host/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* In pixels. page/picture.js reads those that it needs from the picture. */
@@ -111,14 +111,6 @@ static char *xml_text(const char *text, glong most)
     return g_markup_escape_text(line->str, -1);
 }
 
-static void append_amount(GString *text, const struct metric *metric, uint64_t amount)
-{
-    if (metric->kind == METRIC_TIME)
-        g_string_append_printf(text, "%.3f s", (double)amount / 1e9);
-    else
-        g_string_append_printf(text, "%" PRIu64, amount);
-}
-
 /* Whether the function as a whole has changed the same way, by more than noise. */
 static bool is_significant(const struct picture *picture, const struct box *box)
 {
@@ -132,16 +124,15 @@ static char *describe(const struct picture *picture, const struct box *box)
     g_autoptr(GString) text = g_string_new(function->name);
     if (function->object)
         g_string_append_printf(text, " in %s", function->object->name);
-    g_string_append(text, ": ");
-    if (picture->marks) {
-        append_amount(text, picture->order->metric, box->before);
-        g_string_append(text, " → ");
-    }
-    append_amount(text, picture->order->metric, box->after);
-    if (!picture->marks)
-        g_string_append_printf(text, ", %.2f%%", 100 * pixels(picture, box->after) / GRAPH_WIDTH);
-    else if (is_significant(picture, box))
-        g_string_append(text, "; the function's change exceeds noise");
+    g_autofree char *before = describe_amount(picture->order->metric, box->before),
+                    *after = describe_amount(picture->order->metric, box->after);
+    if (picture->marks)
+        g_string_append_printf(
+            text, ": %s → %s%s", before, after,
+            is_significant(picture, box) ? "; the function's change exceeds noise" : "");
+    else
+        g_string_append_printf(text, ": %s, %.2f%%", after,
+                               100 * pixels(picture, box->after) / GRAPH_WIDTH);
     return xml_text(text->str, G_MAXLONG);
 }
 

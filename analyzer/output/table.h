@@ -148,6 +148,12 @@ static inline double row_change(const struct order *order, const struct row *row
 /* Sorts the rows from `first` on. Ties keep a fixed order. */
 void table_sort(struct report_table *table, size_t first, const struct order *order);
 
+/* A limit of 0 is none. */
+static inline guint up_to_limit(guint count, size_t limit)
+{
+    return limit && limit < count ? (guint)limit : count;
+}
+
 /* Drops the rows past its limit. */
 void table_apply_limit(struct report_table *table);
 

@@ -1,5 +1,4 @@
 /* Communication for Graphviz. -limit keeps the heaviest edges. */
-#include "analyzer/exports/description.h"
 #include "analyzer/features/communication/commands.h"
 #include "analyzer/features/communication/graph.h"
 
@@ -7,32 +6,6 @@
 #include <math.h>
 
 enum { MOST_LEGIBLE_EDGES = 400 };
-
-static void put_warnings(FILE *out, const GPtrArray *warnings)
-{
-    for (guint i = 0; i < warnings->len; i++) {
-        fputs("\" + \"Warning: ", out);
-        dot_put_text(out, warnings->pdata[i]);
-    }
-}
-
-static void put_header(FILE *out, const struct analysis *analysis, const struct comm_graph *graph,
-                       guint shown)
-{
-    g_autofree char *command = describe_command(analysis);
-    g_autoptr(GPtrArray) warnings = describe_warnings(analysis);
-    fputs("digraph communication {\n"
-          "  node [style=filled, fontname=sans];\n"
-          "  edge [fontname=sans, fontsize=10, color=gray40];\n"
-          "  graph [fontname=sans, labelloc=t, label=\"",
-          out);
-    dot_put_text(out, command);
-    fprintf(out, "\" + \"bytes by %s, in %u of %u edges\\n", comm_grouping_names[graph->grouping],
-            shown, graph->edges->len);
-    put_warnings(out, warnings);
-    put_warnings(out, graph->warnings);
-    fputs("\"];\n", out);
-}
 
 static void put_node_once(FILE *out, const struct comm_node *node, bool *is_put)
 {
@@ -55,11 +28,13 @@ bool export_communication(const struct analysis *analysis, FILE *out, GError **e
     if (!graph)
         return false;
     analysis_warn_of_all(analysis, graph->warnings);
-    const size_t limit = analysis_limit(analysis, 0);
-    const guint shown = limit ? (guint)MIN(limit, graph->edges->len) : graph->edges->len;
+    const guint shown = up_to_limit(graph->edges->len, analysis_limit(analysis, 0));
     if (!analysis->has_limit && shown > MOST_LEGIBLE_EDGES)
         say("warning: a graph of %u edges is slow to draw; -limit 80 keeps the heaviest", shown);
-    put_header(out, analysis, graph, shown);
+    g_autofree char *subject =
+        g_strdup_printf("bytes by %s, in %u of %u edges", comm_grouping_names[graph->grouping],
+                        shown, graph->edges->len);
+    dot_begin(out, analysis, "communication", "style=filled", subject, graph->warnings);
     g_autofree bool *is_put = g_new0(bool, graph->nodes->len);
     for (guint i = 0; i < shown; i++) {
         const struct comm_edge *edge = comm_edge_at(graph->edges, i);

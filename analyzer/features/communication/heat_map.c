@@ -1,6 +1,6 @@
 #include "analyzer/features/communication/heat_map.h"
 
-#include "analyzer/exports/html.h"
+#include "analyzer/exports/description.h"
 #include "analyzer/features/communication/graph.h"
 
 enum { MOST_EDGES = 50000 };

@@ -31,7 +31,7 @@ static struct report_table *start_table(const struct analysis *analysis,
 /* There may be millions, so rows past the limit are not even made. */
 static guint rows_to_make(struct report_table *table, guint count)
 {
-    const guint made = table->limit ? (guint)MIN(table->limit, count) : count;
+    const guint made = up_to_limit(count, table->limit);
     table->hidden_rows = count - made;
     return made;
 }

@@ -143,7 +143,7 @@ static void lay_out_text(const struct gathering *gathering, struct report_table 
 {
     g_autoptr(GArray) stacks = g_steal_pointer(&table->rows);
     const struct row *rows = (const struct row *)stacks->data;
-    const guint shown = table->limit ? (guint)MIN(table->limit, stacks->len) : stacks->len;
+    const guint shown = up_to_limit(stacks->len, table->limit);
     table->rows = g_array_new(false, false, sizeof(struct row));
     g_array_append_vals(table->rows, rows, 1);
     for (guint i = 1; i < shown; i++)

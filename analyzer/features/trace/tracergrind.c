@@ -185,10 +185,7 @@ static void put_lives(struct database *database, const GArray *lives)
         const struct life *life = &g_array_index(lives, struct life, i);
         database_put_integer(database, life->thread);
         database_put_integer(database, life->first_block);
-        if (life->has_exited)
-            database_put_integer(database, life->last_block);
-        else
-            database_put_null(database);
+        database_put_if_known(database, life->has_exited, life->last_block);
     }
 }
 

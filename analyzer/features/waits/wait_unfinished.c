@@ -239,9 +239,9 @@ void print_unfinished(const struct analysis *analysis, const struct wait_tally *
     g_ptr_array_sort(listed, by_urgency);
     g_autoptr(report_table) table = table_new(
         tally->family->keys[2], g_strdup("Waits still in progress"), fields, EXCLUSIVE_ONLY);
-    const size_t limit = analysis_limit(analysis, USUAL_TEXT_LIMIT / 2);
-    table->hidden_rows = limit && listed->len > limit ? listed->len - limit : 0;
-    for (guint i = 0; i < listed->len - table->hidden_rows; i++)
+    const guint shown = up_to_limit(listed->len, analysis_limit(analysis, USUAL_TEXT_LIMIT / 2));
+    table->hidden_rows = listed->len - shown;
+    for (guint i = 0; i < shown; i++)
         add_stuck(analysis, table, tally, listed->pdata[i]);
     analysis_print_table(analysis, table);
 }

@@ -192,14 +192,6 @@ static bool is_sampled_source(const struct victim *victim, const struct catalog 
     return is_found;
 }
 
-static bool refuse(const char *command, const char *path, const char *kind, GError **error)
-{
-    return fail(error, FAILURE_USAGE,
-                "%s is %s, so nothing is written to it; if the output's name was forgotten, the "
-                "order is %s FILE EXPERIMENT, and otherwise choose another name",
-                path, kind, command);
-}
-
 static bool check(struct inputs inputs, const char *command, const char *path, bool is_full,
                   GError **error)
 {
@@ -227,7 +219,11 @@ static bool check(struct inputs inputs, const char *command, const char *path, b
             is_sampled_source(&victim, inputs.catalog))
             kind = "a source file of the profiled code";
     }
-    return !kind || refuse(command, path, kind, error);
+    return !kind ||
+           fail(error, FAILURE_USAGE,
+                "%s is %s, so nothing is written to it; if the output's name was forgotten, the "
+                "order is %s FILE EXPERIMENT, and otherwise choose another name",
+                path, kind, command);
 }
 
 bool protection_check(struct inputs inputs, const char *command, const char *path, GError **error)

@@ -27,7 +27,6 @@ bool export_communication(const struct analysis *analysis, FILE *out, GError **e
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-export dot", error);
     if (!graph)
         return false;
-    analysis_warn_of_all(analysis, graph->warnings);
     const guint shown = up_to_limit(graph->edges->len, analysis_limit(analysis, 0));
     if (!analysis->has_limit && shown > MOST_LEGIBLE_EDGES)
         say("warning: a graph of %u edges is slow to draw; -limit 80 keeps the heaviest", shown);

@@ -7,10 +7,5 @@
 /* By name, with numbers in numerical order, and gives each node its position as its index. */
 void comm_nodes_sort(GPtrArray *nodes);
 
-static inline void comm_edges_add(GArray *edges, struct comm_edge edge)
-{
-    g_array_append_val(edges, edge);
-}
-
 /* Joins those with the same ends and kind, and puts the heaviest first. */
 void comm_edges_sum(GArray *edges);

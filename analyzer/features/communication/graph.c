@@ -14,9 +14,8 @@ const char *const comm_edge_kind_names[EDGE_KINDS] = {"read-after-write", "write
 /* What the filters make of an actor or an object. */
 enum mark { IS_IN_THREAD = 1, IS_FOCUSED = 2, IS_IGNORED = 4 };
 
-struct builder {
-    struct comm_graph *graph;
-    struct selection selection;
+struct filters {
+    GHashTable *threads;
     GRegex *focus, *ignore;
 };
 
@@ -27,14 +26,14 @@ static bool matches(const GRegex *regex, const struct comm_node *node, const cha
             (function && g_regex_match(regex, function, 0, NULL)));
 }
 
-static uint8_t mark(const struct builder *builder, const struct comm_node *node,
+static uint8_t mark(const struct filters *filters, const struct comm_node *node,
                     const char *function, const struct thread_totals *thread)
 {
-    GHashTable *threads = builder->selection.threads;
+    GHashTable *threads = filters->threads;
     return (uint8_t)((!threads || (thread && g_hash_table_contains(threads, thread)) ? IS_IN_THREAD
                                                                                      : 0) |
-                     (!builder->focus || matches(builder->focus, node, function) ? IS_FOCUSED : 0) |
-                     (matches(builder->ignore, node, function) ? IS_IGNORED : 0));
+                     (!filters->focus || matches(filters->focus, node, function) ? IS_FOCUSED : 0) |
+                     (matches(filters->ignore, node, function) ? IS_IGNORED : 0));
 }
 
 /* Takes the marks of all that are concerned. */
@@ -52,7 +51,12 @@ struct named_access {
     struct comm_moment moment;
 };
 
-static void add_to_totals(struct builder *builder, const struct named_access *access)
+static bool is_known_object(const struct comm_node *node)
+{
+    return node->kind == NODE_GLOBAL || node->kind == NODE_HEAP;
+}
+
+static void add_to_totals(struct comm_graph *graph, const struct named_access *access)
 {
     if (access->is_write) {
         access->actor->written += access->bytes;
@@ -62,21 +66,21 @@ static void add_to_totals(struct builder *builder, const struct named_access *ac
     }
     access->actor->read += access->bytes;
     access->object->read += access->bytes;
-    if (comm_node_is_known_object(access->object))
-        comm_edges_add(builder->graph->reads,
-                       (struct comm_edge){access->object, access->actor, EDGE_READ, access->bytes,
-                                          .last = access->moment});
+    if (is_known_object(access->object))
+        g_array_append_val(graph->reads,
+                           ((struct comm_edge){access->object, access->actor, EDGE_READ,
+                                               access->bytes, .last = access->moment}));
 }
 
-static void add_access(struct builder *builder, const struct named_access *access)
+static void add_access(struct comm_graph *graph, const struct named_access *access)
 {
     if (passes(access->marks))
-        add_to_totals(builder, access);
-    const enum comm_grouping grouping = builder->graph->grouping;
+        add_to_totals(graph, access);
+    const enum comm_grouping grouping = graph->grouping;
     struct comm_edge edge = {access->writer, access->actor, EDGE_READ_AFTER_WRITE, access->bytes,
                              .last = access->moment};
     unsigned marks = access->marks;
-    if (grouping == GROUP_OBJECTS && comm_node_is_known_object(access->object)) {
+    if (grouping == GROUP_OBJECTS && is_known_object(access->object)) {
         edge.producer = access->is_write ? access->actor : access->object;
         edge.consumer = access->is_write ? access->object : access->actor;
         edge.kind = access->is_write ? EDGE_WRITE : EDGE_READ;
@@ -88,20 +92,21 @@ static void add_access(struct builder *builder, const struct named_access *acces
         marks |= access->writer_marks;
     }
     if (passes(marks))
-        comm_edges_add(builder->graph->edges, edge);
+        g_array_append_val(graph->edges, edge);
 }
 
-static void add_part(struct builder *builder, const struct comm_part *part)
+static void add_part(struct comm_graph *graph, const struct filters *filters,
+                     const struct comm_part *part)
 {
     const struct comm_recording *recording = part->recording;
     g_autofree uint8_t *actor_marks = g_new(uint8_t, recording->actors->len),
                        *object_marks = g_new(uint8_t, recording->objects->len);
     for (guint i = 0; i < recording->actors->len; i++)
-        actor_marks[i] = mark(builder, part->actors[i], part->functions[i], part->threads[i]);
+        actor_marks[i] = mark(filters, part->actors[i], part->functions[i], part->threads[i]);
     for (guint i = 0; i < recording->objects->len; i++) {
         const struct comm_object *object =
             &g_array_index(recording->objects, struct comm_object, i);
-        object_marks[i] = mark(builder, part->objects[i], NULL, NULL);
+        object_marks[i] = mark(filters, part->objects[i], NULL, NULL);
         part->objects[i]->blocks += object->blocks;
         part->objects[i]->size += object->bytes;
     }
@@ -116,7 +121,7 @@ static void add_part(struct builder *builder, const struct comm_part *part)
                                             raw->bytes,
                                             {part->image->index, raw->clock}};
         if (access.actor && access.writer && access.actor->kind != NODE_LOADER)
-            add_access(builder, &access);
+            add_access(graph, &access);
     }
 }
 
@@ -238,21 +243,6 @@ static GRegex *regex_of(const char *filter)
     return filter ? g_regex_new(filter, G_REGEX_RAW, 0, NULL) : NULL;
 }
 
-static bool build(struct builder *builder, const struct analysis *analysis, GError **error)
-{
-    struct comm_graph *graph = builder->graph;
-    g_autoptr(GArray) parts = read_parts(analysis->catalog, &builder->selection, graph->warnings);
-    if (!survey_parts(graph, parts, error))
-        return false;
-    comm_name_parts(graph, parts, analysis);
-    comm_nodes_sort(graph->nodes);
-    for (guint i = 0; i < parts->len; i++)
-        add_part(builder, &g_array_index(parts, struct comm_part, i));
-    comm_edges_sum(graph->edges);
-    comm_edges_sum(graph->reads);
-    return true;
-}
-
 struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *command,
                                   GError **error)
 {
@@ -267,11 +257,20 @@ struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *c
                                  .texts = g_string_chunk_new(1 << 16)};
     g_autoptr(GRegex) focus = regex_of(analysis->filters[FILTER_FOCUS]),
                       ignore = regex_of(analysis->filters[FILTER_IGNORE]);
-    struct builder builder = {.graph = graph, .focus = focus, .ignore = ignore};
-    analysis_select(analysis, &builder.selection);
-    const bool is_built = build(&builder, analysis, error);
-    selection_clear(&builder.selection);
-    return is_built ? g_steal_pointer(&graph) : NULL;
+    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
+    analysis_select(analysis, &selection);
+    g_autoptr(GArray) parts = read_parts(analysis->catalog, &selection, graph->warnings);
+    if (!survey_parts(graph, parts, error))
+        return NULL;
+    comm_name_parts(graph, parts, analysis);
+    comm_nodes_sort(graph->nodes);
+    const struct filters filters = {selection.threads, focus, ignore};
+    for (guint i = 0; i < parts->len; i++)
+        add_part(graph, &filters, &g_array_index(parts, struct comm_part, i));
+    comm_edges_sum(graph->edges);
+    comm_edges_sum(graph->reads);
+    analysis_warn_of_all(analysis, graph->warnings);
+    return g_steal_pointer(&graph);
 }
 
 void comm_graph_free(struct comm_graph *graph)

@@ -73,7 +73,7 @@ typedef struct comm_graph {
 
 bool comm_is_recorded(const struct catalog *catalog);
 
-/* `command` is for error messages. */
+/* It shows its warnings too. `command` is for error messages. */
 struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *command,
                                   GError **error);
 void comm_graph_free(struct comm_graph *graph);
@@ -90,11 +90,6 @@ static inline const struct comm_edge *comm_edge_at(const GArray *edges, guint in
 static inline bool comm_node_is_object(const struct comm_node *node)
 {
     return node->kind >= NODE_GLOBAL;
-}
-
-static inline bool comm_node_is_known_object(const struct comm_node *node)
-{
-    return node->kind == NODE_GLOBAL || node->kind == NODE_HEAP;
 }
 
 static inline int comm_node_compare(const struct comm_node *x, const struct comm_node *y)

@@ -44,10 +44,8 @@ json_t *page_communication(const struct analysis *analysis)
         return json_null();
     g_autoptr(GError) problem = NULL;
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "the heat map", &problem);
-    if (graph) {
-        analysis_warn_of_all(analysis, graph->warnings);
+    if (graph)
         return describe_graph(graph);
-    }
     say("warning: %s", problem->message);
     return json_pack("{s:[], s:[], s:[o], s:s, s:b}", "nodes", "edges", "notes",
                      printable_json(problem->message), "grouping", "", "hasStacks", false);

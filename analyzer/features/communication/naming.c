@@ -262,12 +262,10 @@ static struct comm_node *global_node(struct namer *namer, const struct comm_part
 {
     const struct global global = find_global(part, object);
     const struct symbol *symbol = global.symbol;
-    if (!symbol && global.place.object && global.place.object->file) { /* a label with no size */
-        g_free(global.name);
+    g_autofree char *plain = global.name;
+    if (!symbol && global.place.object && global.place.object->file) /* a label with no size */
         return part->objects[OBJECT_NONE];
-    }
-    g_autofree char *plain = global.name,
-                    *which = qualifier(namer, plain, symbol ? symbol->unit.name : NULL,
+    g_autofree char *which = qualifier(namer, plain, symbol ? symbol->unit.name : NULL,
                                        global.place.object),
                     *styled =
                         name_in_style(plain, symbol ? symbol->name : NULL, namer->analysis->names),

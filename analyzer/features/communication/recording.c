@@ -11,7 +11,7 @@ static bool define(GHashTable *index, GArray *array, uint64_t number, const void
     return true;
 }
 
-struct comm_recording *comm_recording_new(void)
+static struct comm_recording *comm_recording_new(void)
 {
     struct comm_recording *recording = g_new(struct comm_recording, 1);
     *recording =
@@ -29,8 +29,6 @@ struct comm_recording *comm_recording_new(void)
 
 void comm_recording_free(struct comm_recording *recording)
 {
-    if (!recording)
-        return;
     g_array_unref(recording->actors);
     g_array_unref(recording->objects);
     g_array_unref(recording->accesses);
@@ -140,7 +138,7 @@ static bool read_record(struct comm_recording *recording, uint64_t type, struct 
     }
 }
 
-void comm_recording_add(struct comm_recording *recording, struct cursor records)
+static void read_block(struct comm_recording *recording, struct cursor records)
 {
     uint64_t type;
     for (struct cursor fields; stream_next_record(&records, &type, &fields);)
@@ -159,7 +157,7 @@ struct comm_recording *comm_recording_read(const struct stream_index *stream)
     for (guint i = 0; i < blocks->len; i++) {
         struct cursor records;
         if (stream_read_block(fd, g_array_index(blocks, struct block_place, i), buffer, &records))
-            comm_recording_add(recording, records);
+            read_block(recording, records);
         else
             recording->damaged++;
     }

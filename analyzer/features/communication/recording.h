@@ -40,11 +40,7 @@ struct comm_recording {
     GHashTable *actor_index, *object_index; /* by the stream's own numbers */
 };
 
-struct comm_recording *comm_recording_new(void);
 void comm_recording_free(struct comm_recording *recording);
-
-/* Adds the records of one block. */
-void comm_recording_add(struct comm_recording *recording, struct cursor records);
 
 /* NULL if the stream has no such blocks. */
 struct comm_recording *comm_recording_read(const struct stream_index *stream);

@@ -6,15 +6,6 @@
 
 enum { MATRIX_TEXT_WIDTH = 100, COLUMN_GAP = 2, LARGEST_MATRIX = 4096 };
 
-static struct comm_graph *open_graph(const struct analysis *analysis, const char *command,
-                                     GError **error)
-{
-    struct comm_graph *graph = comm_graph_new(analysis, command, error);
-    if (graph)
-        analysis_warn_of_all(analysis, graph->warnings);
-    return graph;
-}
-
 static struct report_table *start_table(const struct analysis *analysis,
                                         const struct comm_graph *graph, const char *key,
                                         const char *what, const char *const fields[],
@@ -58,7 +49,7 @@ bool report_comm(const struct analysis *analysis, GError **error)
     static const char *const fields[] = {"producer",      "consumer",      "bytes", "kind",
                                          "producer_kind", "consumer_kind", NULL};
     static const struct shown_field shown[] = {{"bytes", "Passed", "bytes", 0}, {0}};
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm", error);
     if (!graph)
         return false;
     g_autoptr(report_table) table =
@@ -149,7 +140,7 @@ static void fill_matrix(struct report_table *table, const struct comm_graph *gra
 
 bool report_comm_matrix(const struct analysis *analysis, GError **error)
 {
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_matrix", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_matrix", error);
     if (!graph)
         return false;
     g_autoptr(GPtrArray) nodes = comm_graph_ranked_nodes(graph);
@@ -201,7 +192,7 @@ bool report_comm_functions(const struct analysis *analysis, GError **error)
                                          "line", "bytes_read", "bytes_written", NULL};
     static const struct shown_field shown[] = {
         {"bytes_read", "Read", "bytes", 0}, {"bytes_written", "Written", "bytes", 0}, {0}};
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_functions", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_functions", error);
     if (!graph)
         return false;
     g_autoptr(report_table) table =
@@ -237,7 +228,7 @@ bool report_comm_objects(const struct analysis *analysis, GError **error)
                                                {"size", "Size", "bytes", 0},
                                                {"blocks", "Blocks", "", 0},
                                                {0}};
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_objects", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_objects", error);
     if (!graph)
         return false;
     g_autofree const struct comm_edge **latest =
@@ -278,7 +269,7 @@ bool report_comm_consumers(const struct analysis *analysis, GError **error)
                                          "rank", "after_last_write", NULL};
     static const struct shown_field shown[] = {
         {"bytes", "Read", "bytes", 0}, {"rank", "From last", "", 0}, {0}};
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_consumers", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_consumers", error);
     if (!graph)
         return false;
     g_autoptr(report_table) table = start_table(
@@ -311,7 +302,7 @@ static void state_number(struct report_facts *facts, const char *key, const char
 
 bool report_comm_summary(const struct analysis *analysis, GError **error)
 {
-    g_autoptr(comm_graph) graph = open_graph(analysis, "-comm_summary", error);
+    g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_summary", error);
     if (!graph)
         return false;
     uint64_t read = 0, written = 0;

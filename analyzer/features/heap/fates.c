@@ -95,9 +95,8 @@ static uint64_t add_image(struct heap_fates *result, const struct image *image)
 }
 
 /* An exec starts a new heap, so the peak is that of one image. */
-static struct heap_fates *work_out(const struct process *process)
+static void work_out(struct heap_fates *result, const struct process *process)
 {
-    struct heap_fates *result = g_new0(struct heap_fates, 1);
     result->fates = heap_table_new();
     uint64_t highest = 0, highest_image = 0;
     for (guint i = 0; i < process->images->len; i++) {
@@ -112,21 +111,17 @@ static struct heap_fates *work_out(const struct process *process)
         struct fate *fate = element;
         fate->at_peak = fate->key.image == highest_image ? fate->at_peak : 0;
     }
-    return result;
 }
 
 /* One process's. */
 struct kept_fates {
     pthread_mutex_t mutex;
-    struct heap_fates *fates; /* NULL until they are needed */
+    struct heap_fates result; /* zero until it is needed */
 };
 
 static void clear_kept(void *element)
 {
-    const struct kept_fates *kept = element;
-    if (kept->fates)
-        g_hash_table_unref(kept->fates->fates);
-    g_free(kept->fates);
+    g_clear_pointer(&((struct kept_fates *)element)->result.fates, g_hash_table_unref);
 }
 
 void *heap_fates_open(struct catalog *catalog)
@@ -134,13 +129,8 @@ void *heap_fates_open(struct catalog *catalog)
     GArray *by_process = g_array_new(false, false, sizeof(struct kept_fates));
     g_array_set_clear_func(by_process, clear_kept);
     for (guint i = 0; i < catalog->processes->len; i++)
-        g_array_append_val(by_process, ((struct kept_fates){PTHREAD_MUTEX_INITIALIZER, NULL}));
+        g_array_append_val(by_process, ((struct kept_fates){.mutex = PTHREAD_MUTEX_INITIALIZER}));
     return by_process;
-}
-
-void heap_fates_close(void *state)
-{
-    g_array_unref(state);
 }
 
 const struct heap_fates *heap_fates_of(const struct process *process)
@@ -148,8 +138,8 @@ const struct heap_fates *heap_fates_of(const struct process *process)
     const GArray *by_process = catalog_state_of(process->catalog, &heap_feature);
     struct kept_fates *kept = &g_array_index(by_process, struct kept_fates, process->index);
     pthread_mutex_lock(&kept->mutex);
-    if (!kept->fates)
-        kept->fates = work_out(process);
+    if (!kept->result.fates)
+        work_out(&kept->result, process);
     pthread_mutex_unlock(&kept->mutex);
-    return kept->fates;
+    return &kept->result;
 }

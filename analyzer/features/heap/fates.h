@@ -15,9 +15,8 @@ struct heap_fates {
     uint32_t damaged_blocks;
 };
 
-/* The feature's state in a catalog, which keeps each process's. */
+/* The feature's state in a catalog: a GArray that keeps each process's. */
 void *heap_fates_open(struct catalog *catalog);
-void heap_fates_close(void *state);
 
 /* Worked out on first use. Safe for concurrent use. */
 const struct heap_fates *heap_fates_of(const struct process *process);

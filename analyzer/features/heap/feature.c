@@ -36,7 +36,7 @@ static void describe_metric(const struct catalog *catalog, struct metric *metric
 const struct feature heap_feature = {
     .metrics = metrics,
     .open = heap_fates_open,
-    .close = heap_fates_close,
+    .close = (GDestroyNotify)g_array_unref,
     .deriver = &heap_deriver,
     .describe_metric = describe_metric,
     .describe_totals = describe_heap,

@@ -152,19 +152,6 @@ struct source_place trace_instruction_line(const struct trace_instruction *instr
     return info ? debug_info_place(info, place.address) : (struct source_place){0};
 }
 
-const struct symbol *trace_variable(const struct image *image,
-                                    const struct trace_instruction *instruction, uint64_t address,
-                                    uint64_t *offset)
-{
-    const struct location_in_object place = image_locate(image, address, instruction->time, NULL);
-    if (!place.object || place.object->identity->kind != MAPPING_ELF)
-        return NULL;
-    const struct symbol *variable =
-        symbol_table_variable(load_object_symbols(place.object), place.address);
-    *offset = variable ? place.address - variable->start : 0;
-    return variable;
-}
-
 const char *trace_machine_name(enum trace_machine machine)
 {
     return machines[machine].name;

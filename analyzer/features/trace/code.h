@@ -37,10 +37,5 @@ const struct symbol *trace_instruction_function(const struct trace_instruction *
 
 struct source_place trace_instruction_line(const struct trace_instruction *instruction);
 
-/* The variable that holds `address` when the instruction runs, or NULL. */
-const struct symbol *trace_variable(const struct image *image,
-                                    const struct trace_instruction *instruction, uint64_t address,
-                                    uint64_t *offset);
-
 /* TracerGrind's name for the machine. */
 const char *trace_machine_name(enum trace_machine machine);

@@ -26,10 +26,15 @@ const GString *trace_output_variable(struct trace_output *output, const struct t
                                      GString *(*spell)(struct trace_output *, const char *),
                                      uint64_t *offset)
 {
+    const struct location_in_object place =
+        image_locate(output->image, access->address, access->instruction->time, NULL);
+    if (!place.object || place.object->identity->kind != MAPPING_ELF)
+        return NULL;
     const struct symbol *variable =
-        trace_variable(output->image, access->instruction, access->address, offset);
+        symbol_table_variable(load_object_symbols(place.object), place.address);
     if (!variable || !variable->name)
         return NULL;
+    *offset = place.address - variable->start;
     GString *text = g_hash_table_lookup(output->variable_names, variable);
     if (!text) {
         g_autofree char *name = demangle(variable->name);

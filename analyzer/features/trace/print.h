@@ -23,6 +23,7 @@ struct trace_output {
     const struct image *image;
     GHashTable *variable_names; /* from struct symbol to its text, in the printer's format */
     bool has_failed;
+    bool is_json, has_row; /* for trace_print_rows */
     char *at;
     char bytes[2 * TRACE_OUTPUT_SIZE]; /* the second half takes whatever one line adds */
 };

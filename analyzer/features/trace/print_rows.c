@@ -8,13 +8,8 @@
     "kind,process,thread,exec_id,pc,object,address,function,file,line,code,instruction,branch," \
     "data_address,length,data,variable,signal\n"
 
-struct rows {
-    struct trace_output *output;
-    bool is_json, has_one;
-};
-
-#define PUT_EITHER(rows, json, csv) \
-    ((rows)->is_json ? PUT_LITERAL((rows)->output, json) : PUT_LITERAL((rows)->output, csv))
+#define PUT_EITHER(output, json, csv) \
+    ((output)->is_json ? PUT_LITERAL(output, json) : PUT_LITERAL(output, csv))
 
 static void append_field(GString *row, bool is_json, const char *key, struct cell cell)
 {
@@ -60,44 +55,42 @@ static GString *instruction_fields(const struct trace_entry *entry, bool is_json
 static GString *variable_field(struct trace_output *output, const char *name)
 {
     GString *field = g_string_new(NULL);
-    append_field(field, output->analysis->printer->format == &json_format, "variable",
-                 text_cell(name));
+    append_field(field, output->is_json, "variable", text_cell(name));
     return field;
 }
 
-static void put_pc(struct rows *rows, uint64_t pc)
+static void put_pc(struct trace_output *output, uint64_t pc)
 {
-    PUT_EITHER(rows, ", \"pc\": \"", ",");
-    trace_output_address(rows->output, pc);
-    PUT_EITHER(rows, "\"", "");
+    PUT_EITHER(output, ", \"pc\": \"", ",");
+    trace_output_address(output, pc);
+    PUT_EITHER(output, "\"", "");
 }
 
-static void put_range(struct rows *rows, const struct trace_entry *entry)
+static void put_range(struct trace_output *output, const struct trace_entry *entry)
 {
-    PUT_EITHER(rows, ", \"data_address\": \"", ",,,,,,,,,");
-    trace_output_address(rows->output, entry->address);
-    PUT_EITHER(rows, "\", \"length\": ", ",");
-    trace_output_decimal(rows->output, entry->size);
+    PUT_EITHER(output, ", \"data_address\": \"", ",,,,,,,,,");
+    trace_output_address(output, entry->address);
+    PUT_EITHER(output, "\", \"length\": ", ",");
+    trace_output_decimal(output, entry->size);
 }
 
-static void put_access(struct rows *rows, const struct trace_entry *entry)
+static void put_access(struct trace_output *output, const struct trace_entry *entry)
 {
-    struct trace_output *output = rows->output;
-    put_pc(rows, entry->instruction->address);
-    put_range(rows, entry);
-    PUT_EITHER(rows, ", \"data\": \"", ",");
+    put_pc(output, entry->instruction->address);
+    put_range(output, entry);
+    PUT_EITHER(output, ", \"data\": \"", ",");
     output->at = put_hex_bytes(output->at, entry->data, entry->size);
-    PUT_EITHER(rows, "\"", "");
+    PUT_EITHER(output, "\"", "");
     uint64_t offset;
     const GString *variable = trace_output_variable(output, entry, variable_field, &offset);
     if (variable)
         trace_output_string(output, variable);
     else
-        PUT_EITHER(rows, ", \"variable\": null", ",");
-    PUT_EITHER(rows, "", ",");
+        PUT_EITHER(output, ", \"variable\": null", ",");
+    PUT_EITHER(output, "", ",");
 }
 
-static void put_lead(struct rows *rows, const struct trace_entry *entry)
+static void put_lead(struct trace_output *output, const struct trace_entry *entry)
 {
     static const char *const kinds[ENTRY_KINDS] = {[ENTRY_INSTRUCTION] = "instruction",
                                                    [ENTRY_READ] = "read",
@@ -108,64 +101,63 @@ static void put_lead(struct rows *rows, const struct trace_entry *entry)
                                                    [ENTRY_THREAD_EXIT] = "thread_exit",
                                                    [ENTRY_GAP] = "gap",
                                                    [ENTRY_FULL] = "truncated"};
-    struct trace_output *output = rows->output;
-    if (rows->has_one)
-        PUT_EITHER(rows, ",", "");
-    rows->has_one = true;
-    PUT_EITHER(rows, "\n {\"kind\": \"", "");
+    if (output->has_row)
+        PUT_EITHER(output, ",", "");
+    output->has_row = true;
+    PUT_EITHER(output, "\n {\"kind\": \"", "");
     output->at = stpcpy(output->at, kinds[entry->kind]);
-    PUT_EITHER(rows, "\", \"process\": ", ",");
+    PUT_EITHER(output, "\", \"process\": ", ",");
     trace_output_decimal(output, output->image->process->index + 1);
-    PUT_EITHER(rows, ", \"thread\": ", ",");
+    PUT_EITHER(output, ", \"thread\": ", ",");
     trace_output_decimal(output, entry->thread);
-    PUT_EITHER(rows, ", \"exec_id\": ", ",");
+    PUT_EITHER(output, ", \"exec_id\": ", ",");
     trace_output_decimal(output, entry->exec_id);
 }
 
 static void put_entry(const struct trace_entry *entry, void *context)
 {
-    struct rows *rows = context;
+    struct trace_output *output = context;
     if (entry->kind == ENTRY_BLOCK)
         return;
-    put_lead(rows, entry);
+    put_lead(output, entry);
     if (entry->kind == ENTRY_INSTRUCTION) {
         GString **fields = &entry->instruction->printed[entry->falls_through];
-        *fields = *fields ? *fields : instruction_fields(entry, rows->is_json);
-        put_pc(rows, entry->instruction->address);
-        trace_output_string(rows->output, *fields);
+        *fields = *fields ? *fields : instruction_fields(entry, output->is_json);
+        put_pc(output, entry->instruction->address);
+        trace_output_string(output, *fields);
     } else if (entry->data) {
-        put_access(rows, entry);
+        put_access(output, entry);
     } else if (entry->kind == ENTRY_KERNEL_WRITE) {
-        PUT_EITHER(rows, "", ",");
-        put_range(rows, entry);
-        PUT_EITHER(rows, "", ",,,");
+        PUT_EITHER(output, "", ",");
+        put_range(output, entry);
+        PUT_EITHER(output, "", ",,,");
     } else if (entry->kind == ENTRY_SIGNAL) {
-        put_pc(rows, entry->address);
-        PUT_EITHER(rows, ", \"signal\": ", ",,,,,,,,,,,,,");
-        trace_output_decimal(rows->output, entry->size);
+        put_pc(output, entry->address);
+        PUT_EITHER(output, ", \"signal\": ", ",,,,,,,,,,,,,");
+        trace_output_decimal(output, entry->size);
     } else {
-        PUT_EITHER(rows, "", ",,,,,,,,,,,,,,");
+        PUT_EITHER(output, "", ",,,,,,,,,,,,,,");
     }
-    PUT_EITHER(rows, "}", "\n");
-    trace_output_end_line(rows->output);
+    PUT_EITHER(output, "}", "\n");
+    trace_output_end_line(output);
 }
 
-static void begin_image(const struct image *image, enum trace_machine machine, void *rows)
+static void begin_image(const struct image *image, enum trace_machine machine, void *output)
 {
     (void)machine;
-    ((struct rows *)rows)->output->image = image;
+    ((struct trace_output *)output)->image = image;
 }
 
 void trace_print_rows(struct trace_output *output)
 {
     struct printer *printer = output->analysis->printer;
-    struct rows rows = {output, printer->format == &json_format, false};
-    if (rows.is_json)
+    output->is_json = printer->format == &json_format;
+    if (output->is_json)
         json_begin_report(printer, "trace");
     else
         printer_begin(printer, "trace");
-    PUT_EITHER(&rows, "[", HEADINGS);
+    PUT_EITHER(output, "[", HEADINGS);
     trace_walk(output->analysis,
-               &(struct trace_visitor){begin_image, NULL, put_entry, &rows, &output->has_failed});
-    PUT_EITHER(&rows, "]", "");
+               &(struct trace_visitor){begin_image, NULL, put_entry, output, &output->has_failed});
+    PUT_EITHER(output, "]", "");
 }

@@ -21,14 +21,6 @@ static void count(const struct trace_entry *entry, void *context)
     pass->is_too_long = ++pass->rows > MOST_ROWS;
 }
 
-static void put_address(struct database *database, uint64_t address)
-{
-    char text[sizeof "0x" + 2 * sizeof address] = "0x";
-    const uint64_t highest_first = GUINT64_TO_BE(address);
-    *put_hex_bytes(text + 2, (const uint8_t *)&highest_first, sizeof address) = '\0';
-    database_put_text(database, text);
-}
-
 static void put_bytes(struct database *database, const uint8_t *bytes, size_t size)
 {
     char text[2 * TRACE_LONGEST_ACCESS + 1];
@@ -46,6 +38,11 @@ static void put_value(struct database *database, const uint8_t *bytes, size_t si
     while (size--)
         at = put_hex_bytes(at, bytes + size, 1);
     database_put_text(database, text);
+}
+
+static void put_address(struct database *database, uint64_t address)
+{
+    put_value(database, (const uint8_t *)&address, sizeof address);
 }
 
 static void put_block(const struct trace_entry *entry, void *context)

@@ -4,6 +4,7 @@
 #include "analyzer/features/waits/wait_tally.h"
 #include "analyzer/features/waits/wait_unfinished.h"
 #include "analyzer/reports/reports.h"
+#include "analyzer/reports/shares.h"
 
 enum { THREADS_IN_TEXT = 2 };
 
@@ -118,21 +119,14 @@ static struct report_table *subject_table(const struct analysis *analysis,
     const struct wait_family *family = tally->family;
     memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
     memcpy(fields + 3, family->fields, sizeof family->fields);
-    const struct order *order = &analysis->order;
-    struct report_table *table =
-        table_new(family->keys[0],
-                  g_strconcat(family->title, " sorted by ",
-                              order->is_by_label ? "name" : order->metric->name, NULL),
-                  fields, EXCLUSIVE_ONLY);
-    struct cell cells[3 + SUBJECT_FIELDS] = {text_cell(special_site_names[SITE_TOTAL])};
-    table_add(table, (struct row){.label = cells[0].text,
-                                  .values = {tally->total.value, tally->total.value},
-                                  .cells = cells});
+    struct report_table *table = shares_new(analysis, family->keys[0], family->title, fields);
+    struct row *total = &g_array_index(table->rows, struct row, 0);
+    total->values[EXCLUSIVE] = total->values[INCLUSIVE] =
+        tally->total.value; /* not the profile's */
     for (guint i = 0; i < tally->subjects->len; i++) {
         const struct wait_subject *subject = tally->subjects->pdata[i];
-        cells[0] = text_cell(subject->name.name);
-        cells[1] = number_cell(subject->id);
-        cells[2] = text_cell(subject->name.kind);
+        struct cell cells[3 + SUBJECT_FIELDS] = {
+            text_cell(subject->name.name), number_cell(subject->id), text_cell(subject->name.kind)};
         memcpy(cells + 3, subject->name.cells, sizeof subject->name.cells);
         if (!are_all_zero(subject->values, analysis->catalog->width))
             table_add(table, (struct row){.label = subject->name.label,
@@ -140,7 +134,7 @@ static struct report_table *subject_table(const struct analysis *analysis,
                                           .cells = cells,
                                           .subject = subject});
     }
-    table_sort(table, 1, order);
+    table_sort(table, 1, &analysis->order);
     table->limit = analysis_limit(analysis, text_limit);
     table_apply_limit(table);
     return table;

@@ -66,9 +66,8 @@ static void read_address_index(struct debug_info *info)
         Dwarf_Addr start;
         Dwarf_Off root;
         if (dwarf_get_arange_info_b(list[i], &segment, &segment_size, &start, &length, &root,
-                                    NULL) == DW_DLV_OK &&
-            start > 1)
-            ranges_add(info->unit_ranges, start, start + length, root);
+                                    NULL) == DW_DLV_OK)
+            ranges_add_kept(info->unit_ranges, start, start + length, root);
         dwarf_dealloc(debug, list[i], DW_DLA_ARANGE);
     }
     dwarf_dealloc(debug, list, DW_DLA_LIST);

@@ -115,7 +115,7 @@ uint64_t entry_unit_offset(struct entry entry)
     return offset;
 }
 
-uint32_t entry_version(struct entry entry)
+static uint32_t entry_version(struct entry entry)
 {
     Dwarf_Half version = 0, offset_size;
     dwarf_get_version_of_die(entry.die, &version, &offset_size);

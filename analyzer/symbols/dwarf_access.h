@@ -27,7 +27,6 @@ struct entry entry_follow(struct entry entry, Dwarf_Half attribute);
 Dwarf_Half entry_tag(struct entry entry);
 uint64_t entry_offset(struct entry entry);
 uint64_t entry_unit_offset(struct entry entry);
-uint32_t entry_version(struct entry entry);
 bool entry_number(struct entry entry, Dwarf_Half attribute, uint64_t *number);
 /* NULL if absent. It lasts as long as the file is open. */
 const char *entry_string(struct entry entry, Dwarf_Half attribute);

@@ -29,16 +29,7 @@ char *running_kernel_build_id(const char *path)
                                 : g_strdup("/sys/kernel/notes");
     gsize size = 0;
     g_file_get_contents(file, &notes, &size, NULL);
-    for (struct cursor rest = cursor_over(notes, size); cursor_left(&rest);) {
-        const uint64_t name_size = cursor_fixed(&rest, 4), id_size = cursor_fixed(&rest, 4),
-                       type = cursor_fixed(&rest, 4);
-        const struct cursor name = cursor_take(&rest, (name_size + 3) / 4 * 4),
-                            id = cursor_take(&rest, (id_size + 3) / 4 * 4);
-        if (!rest.failed && type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" &&
-            memcmp(name.at, "GNU", name_size) == 0)
-            return hex_of(id.at, id_size);
-    }
-    return NULL;
+    return build_id_of_notes((struct span){(const uint8_t *)notes, 0, size});
 }
 
 /* Lines are "ADDRESS TYPE NAME", and then a tab and "[MODULE]" if they are a module's. Gives the

@@ -13,8 +13,9 @@ struct code_file {
     GArray *entries;           /* of the index, if the file has none of its own */
     struct go_table *go;
     const struct elf_file *elf;
-    struct links links;
-    GHashTable *outlines; /* by the function's address; NULL until one is needed */
+    /* Each is NULL until it is needed. */
+    GHashTable *imports, *exports;
+    GHashTable *outlines; /* by the function's address */
 };
 
 struct index_entry {
@@ -132,7 +133,8 @@ void code_file_free(struct code_file *code)
         return;
     g_clear_pointer(&code->entries, g_array_unref);
     g_free(code->go);
-    links_clear(&code->links);
+    g_clear_pointer(&code->imports, g_hash_table_unref);
+    g_clear_pointer(&code->exports, g_hash_table_unref);
     g_clear_pointer(&code->outlines, g_hash_table_unref);
     g_free(code);
 }
@@ -149,16 +151,51 @@ struct code_object *code_file_place(const struct code_file *code, uint64_t bias,
     return object;
 }
 
+static void add_import(uint64_t slot, const char *name, uint64_t resolver, void *imports)
+{
+    (void)resolver;
+    g_hash_table_insert(imports, GSIZE_TO_POINTER(slot), (char *)name);
+}
+
 const char *code_object_import(const struct code_object *object, uint64_t slot)
 {
-    return links_import(&object->file->links, object->file->elf, slot - object->bias);
+    struct code_file *code = object->file;
+    if (!code->imports)
+        visit_imports(code->elf, add_import, code->imports = g_hash_table_new(NULL, NULL));
+    return g_hash_table_lookup(code->imports, GSIZE_TO_POINTER(slot - object->bias));
+}
+
+struct exported {
+    uint64_t address;
+    bool is_chooser;
+};
+
+/* A name with several versions could be any of them. Only the newest is chosen at run time. */
+static void add_export(const GElf_Sym *symbol, const char *name, struct symbol_unit unit,
+                       void *exports)
+{
+    (void)unit;
+    const bool is_chooser = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+    struct exported new = {
+        is_chooser || GELF_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol->st_value : 0, is_chooser};
+    const struct exported *other = g_hash_table_lookup(exports, name);
+    if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL || (other && other->is_chooser && !is_chooser))
+        return;
+    if (other && other->address != new.address && other->is_chooser == is_chooser)
+        new.address = 0;
+    g_hash_table_insert(exports, (char *)name, g_memdup2(&new, sizeof new));
 }
 
 uint64_t code_object_export(const struct code_object *object, const char *name, bool *is_chooser)
 {
-    const uint64_t address =
-        links_export(&object->file->links, object->file->elf, name, is_chooser);
-    return address ? address + object->bias : 0;
+    struct code_file *code = object->file;
+    if (!code->exports) {
+        code->exports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+        elf_file_visit_symbols(code->elf, add_export, code->exports);
+    }
+    const struct exported *found = g_hash_table_lookup(code->exports, name);
+    *is_chooser = found && found->is_chooser;
+    return found && found->address ? found->address + object->bias : 0;
 }
 
 const struct outline *code_object_outline(const struct code_object *object,

@@ -15,8 +15,11 @@ void code_file_free(struct code_file *code);
  * caller frees the result with g_free, before `code`. */
 struct code_object *code_file_place(const struct code_file *code, uint64_t bias, bool is_started);
 
-/* As in imports.h, with the addresses of an object that code_file_place gave. */
+/* The name that fills the slot, or NULL. Here and below, code_file_place gave the object. */
 const char *code_object_import(const struct code_object *object, uint64_t slot);
+
+/* The address of the function of that name, or 0. If `*is_chooser`, that is the code which chooses
+ * the function at run time. */
 uint64_t code_object_export(const struct code_object *object, const char *name, bool *is_chooser);
 
 /* Reads the process's memory as it is by now, some time after the sample. */

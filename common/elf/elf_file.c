@@ -1,5 +1,6 @@
 #include "common/elf/elf_file.h"
 
+#include "common/base/build_id.h"
 #include "common/format/format.h"
 #include "common/host/files.h"
 
@@ -11,28 +12,21 @@ char *hex_of(const uint8_t *bytes, size_t size)
     return hex;
 }
 
-static char *build_id_in(Elf_Data *notes)
+char *build_id_of_notes(struct span notes)
 {
-    GElf_Nhdr note;
-    size_t name, id;
-    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &id));)
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-            memcmp((const char *)notes->d_buf + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 &&
-            note.n_descsz <= MAX_BUILD_ID_SIZE)
-            return hex_of((const uint8_t *)notes->d_buf + id, note.n_descsz);
-    return NULL;
+    const struct cursor id = build_id_in(&(Elf64_Phdr){.p_align = 4},
+                                         cursor_over(notes.bytes, notes.size), MAX_BUILD_ID_SIZE);
+    return id.at ? hex_of(id.at, cursor_left(&id)) : NULL;
 }
 
 /* A debug file's segments hold no bytes, and a program may have lost its section headers. */
 static char *read_build_id(const struct elf_file *file)
 {
-    Elf_Scn *section = elf_file_section(file, ".note.gnu.build-id", NULL);
-    char *id = section ? build_id_in(elf_getdata(section, NULL)) : NULL;
+    char *id = build_id_of_notes(elf_file_section_span(file, ".note.gnu.build-id"));
     GElf_Phdr segment;
     for (int i = 0; !id && gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_NOTE)
-            id = build_id_in(elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
-                                                  segment.p_filesz, ELF_T_NHDR));
+            id = build_id_of_notes(elf_file_part(file, segment.p_offset, segment.p_filesz, 0));
     return id ? id : g_strdup("");
 }
 

@@ -56,6 +56,9 @@ typedef void symbol_visitor(const GElf_Sym *symbol, const char *name, struct sym
                             void *context);
 void elf_file_visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context);
 
+/* In hexadecimal, or NULL if the notes have none. The caller frees it. */
+char *build_id_of_notes(struct span notes);
+
 /* The caller frees it. */
 char *hex_of(const uint8_t *bytes, size_t size);
 

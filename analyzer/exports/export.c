@@ -1,8 +1,6 @@
 #include "analyzer/exports/export.h"
 
-#include "analyzer/exports/html.h"
 #include "analyzer/exports/html_timeline.h"
-#include "analyzer/exports/svg.h"
 #include "analyzer/exports/timeline.h"
 #include "analyzer/output/destination.h"
 

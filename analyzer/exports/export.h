@@ -4,7 +4,8 @@
 
 #include "analyzer/reports/reports.h"
 
-exporter export_pprof, export_callgrind, export_firefox, export_sqlite, export_callgraph;
+exporter export_html, export_svg, export_pprof, export_callgrind, export_firefox, export_sqlite,
+    export_callgraph;
 
 /* The bytes, compressed at that level of libdeflate's. */
 GBytes *gzip_of(const void *bytes, size_t size, int level);

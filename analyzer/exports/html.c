@@ -1,6 +1,7 @@
-/* The profile goes into the page as base 64, so no name can be taken for markup. Under that is
+/* One web page that holds the profile and the code to explore it. See docs/guide/page.md.
+ *
+ * The profile goes into the page as base 64, so no name can be taken for markup. Under that is
  * gzip, and under that a line of JSON and the arrays that it lists; page/profile.js reads them. */
-#include "analyzer/exports/html.h"
 
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"

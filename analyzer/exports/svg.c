@@ -1,6 +1,7 @@
-#include "analyzer/exports/svg.h"
-
+/* A flame graph of the sort metric, which must not be a ratio, as one picture. See
+ * docs/guide/page.md. */
 #include "analyzer/exports/description.h"
+#include "analyzer/exports/export.h"
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/metrics/paths.h"

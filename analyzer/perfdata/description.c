@@ -5,12 +5,21 @@
 
 #include <inttypes.h>
 
+/* NULL if it has none. */
+static const char *metric_name(const struct manifest *manifest,
+                               const struct transcribed_event *counts)
+{
+    return counts->metric == NO_METRIC               ? NULL
+           : counts->metric != counts->kernel_metric ? "cpu"
+                                                     : manifest->metrics[counts->metric].name;
+}
+
 static json_t *describe_event(const struct recording *recording, const struct recorded_event *event)
 {
     const struct transcribed_event *counts = &event->counts;
     g_autofree char *name = recorded_event_name(event);
     return json_pack("{so ss? sI sI sI sI sI sI}", "name", text_json(name), "metric",
-                     recorded_event_metric(recording, event), "samples",
+                     metric_name(&recording->manifest, counts), "samples",
                      (json_int_t)counts->samples, "period_sum", (json_int_t)counts->period_sum,
                      "exact_ip", (json_int_t)counts->exact_samples, "with_address",
                      (json_int_t)counts->data_addresses, "branches", (json_int_t)counts->branches,

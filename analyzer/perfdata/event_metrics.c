@@ -49,16 +49,6 @@ char *recorded_event_name(const struct recorded_event *event)
     return g_string_free(name, false);
 }
 
-const char *recorded_event_metric(const struct recording *recording,
-                                  const struct recorded_event *event)
-{
-    const struct transcribed_event *counts = &event->counts;
-    return counts->metric == NO_METRIC ? NULL
-           : counts->metric != counts->kernel_metric
-               ? "cpu"
-               : recording->manifest.metrics[counts->metric].name;
-}
-
 /* "cycles" of "cpu_core/cycles/u", as perf names an event of one kind of core; or NULL. A code is
  * no such name, since it means another event on another kind of core. */
 static char *name_within_core(const char *name)

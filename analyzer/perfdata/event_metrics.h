@@ -10,7 +10,3 @@ void plan_metrics(struct recording *recording, struct transcriber *transcriber,
 
 /* As stored, or else as perf would make it up. The caller frees it. */
 char *recorded_event_name(const struct recorded_event *event);
-
-/* The name of its metric, or NULL if it has none. */
-const char *recorded_event_metric(const struct recording *recording,
-                                  const struct recorded_event *event);

@@ -11,22 +11,6 @@ static bool define(GHashTable *index, GArray *array, uint64_t number, const void
     return true;
 }
 
-static struct comm_recording *comm_recording_new(void)
-{
-    struct comm_recording *recording = g_new(struct comm_recording, 1);
-    *recording =
-        (struct comm_recording){.actors = g_array_new(false, false, sizeof(struct comm_actor)),
-                                .objects = g_array_new(false, false, sizeof(struct comm_object)),
-                                .accesses = g_array_new(false, false, sizeof(struct comm_access)),
-                                .actor_index = g_hash_table_new(NULL, NULL),
-                                .object_index = g_hash_table_new(NULL, NULL)};
-    for (uint64_t i = 0; i < FIXED_ACTORS; i++)
-        define(recording->actor_index, recording->actors, i, &(struct comm_actor){0});
-    for (uint64_t i = 0; i < FIXED_OBJECTS; i++)
-        define(recording->object_index, recording->objects, i, &(struct comm_object){0});
-    return recording;
-}
-
 void comm_recording_free(struct comm_recording *recording)
 {
     g_array_unref(recording->actors);
@@ -138,12 +122,20 @@ static bool read_record(struct comm_recording *recording, uint64_t type, struct 
     }
 }
 
-static void read_block(struct comm_recording *recording, struct cursor records)
+static struct comm_recording *comm_recording_new(void)
 {
-    uint64_t type;
-    for (struct cursor fields; stream_next_record(&records, &type, &fields);)
-        recording->damaged += !read_record(recording, type, &fields);
-    recording->damaged += records.failed;
+    struct comm_recording *recording = g_new(struct comm_recording, 1);
+    *recording =
+        (struct comm_recording){.actors = g_array_new(false, false, sizeof(struct comm_actor)),
+                                .objects = g_array_new(false, false, sizeof(struct comm_object)),
+                                .accesses = g_array_new(false, false, sizeof(struct comm_access)),
+                                .actor_index = g_hash_table_new(NULL, NULL),
+                                .object_index = g_hash_table_new(NULL, NULL)};
+    for (uint64_t i = 0; i < FIXED_ACTORS; i++)
+        define(recording->actor_index, recording->actors, i, &(struct comm_actor){0});
+    for (uint64_t i = 0; i < FIXED_OBJECTS; i++)
+        define(recording->object_index, recording->objects, i, &(struct comm_object){0});
+    return recording;
 }
 
 struct comm_recording *comm_recording_read(const struct stream_index *stream)
@@ -155,11 +147,12 @@ struct comm_recording *comm_recording_read(const struct stream_index *stream)
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     auto_close const int fd = open_regular(stream->file, NULL);
     for (guint i = 0; i < blocks->len; i++) {
-        struct cursor records;
-        if (stream_read_block(fd, g_array_index(blocks, struct block_place, i), buffer, &records))
-            read_block(recording, records);
-        else
-            recording->damaged++;
+        struct cursor records, fields;
+        const bool is_read =
+            stream_read_block(fd, g_array_index(blocks, struct block_place, i), buffer, &records);
+        for (uint64_t type; is_read && stream_next_record(&records, &type, &fields);)
+            recording->damaged += !read_record(recording, type, &fields);
+        recording->damaged += !is_read || records.failed;
     }
     return recording;
 }

@@ -187,8 +187,8 @@ bool export_html(const struct analysis *analysis, FILE *out, GError **error)
     g_autoptr(GString) bytes = gather(analysis);
     g_autoptr(GBytes) packed = gzip_of(bytes->str, bytes->len, COMPRESSION_LEVEL);
     g_autofree char *profile =
-                        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed)),
-                    *style_digest = digest_of(page_style), *script_digest = digest_of(page_script);
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    g_autofree char *style_digest = digest_of(page_style), *script_digest = digest_of(page_script);
     g_autoptr(GString) page = g_string_new(page_markup);
     g_string_replace(page, "@STYLE_DIGEST@", style_digest, 1);
     g_string_replace(page, "@SCRIPT_DIGEST@", script_digest, 1);

@@ -327,9 +327,9 @@ static const struct symbol *stub_at(struct symbol_table *table, uint64_t address
         return NULL;
     const char *import = symbol_table_import(table, stub.slot);
     g_autofree char *name = g_strconcat(import ? import : "<loader>", "@plt", NULL);
-    const struct symbol symbol = {
-        stub.start,      stub.end,        g_string_chunk_insert_const(table->strings, name),
-        .unit.name = "", .is_stub = true, .slot = stub.slot};
+    const char *kept = g_string_chunk_insert_const(table->strings, name);
+    const struct symbol symbol = {stub.start, stub.end,        kept,
+                                  {"", 0},    .is_stub = true, .slot = stub.slot};
     return set_intern(table->unlisted, &symbol, sizeof symbol);
 }
 

@@ -13,6 +13,8 @@ static bool define(GHashTable *index, GArray *array, uint64_t number, const void
 
 void comm_recording_free(struct comm_recording *recording)
 {
+    if (!recording)
+        return;
     g_array_unref(recording->actors);
     g_array_unref(recording->objects);
     g_array_unref(recording->accesses);

@@ -120,9 +120,9 @@ static struct report_table *subject_table(const struct analysis *analysis,
     memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
     memcpy(fields + 3, family->fields, sizeof family->fields);
     struct report_table *table = shares_new(analysis, family->keys[0], family->title, fields);
+    /* The total is the family's, and not the whole profile's. */
     struct row *total = &g_array_index(table->rows, struct row, 0);
-    total->values[EXCLUSIVE] = total->values[INCLUSIVE] =
-        tally->total.value; /* not the profile's */
+    total->values[EXCLUSIVE] = total->values[INCLUSIVE] = tally->total.value;
     for (guint i = 0; i < tally->subjects->len; i++) {
         const struct wait_subject *subject = tally->subjects->pdata[i];
         struct cell cells[3 + SUBJECT_FIELDS] = {

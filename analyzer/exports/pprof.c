@@ -1,7 +1,6 @@
 /* pprof's profile.proto, compressed with gzip: a sample for each stack, with every metric. */
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
-#include "common/host/containers.h"
 
 /* The numbers of each message's fields. */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION };
@@ -19,26 +18,33 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3, GZIP_LEVEL = 3 };
 
 struct writer {
     const struct view *view;
-    GByteArray *profile, *message, *part; /* each is built up, and then put into the one before */
+    GString *profile, *message, *part; /* each is built up, and then put into the one before */
     struct string_table strings;
     GHashTable *functions; /* each function's number << 32 | a file's, with its ID */
 };
 
-static void put_field(GByteArray *out, unsigned field, uint64_t value)
+static void put_number(GString *out, uint64_t value)
 {
-    append_number(out, field << WIRE_BITS | WIRE_VARINT);
-    append_number(out, value);
+    uint8_t bytes[MAX_VARINT_SIZE];
+    g_string_append_len(out, (const char *)bytes, put_varint(bytes, value) - bytes);
+}
+
+static void put_field(GString *out, unsigned field, uint64_t value)
+{
+    put_number(out, field << WIRE_BITS | WIRE_VARINT);
+    put_number(out, value);
 }
 
 /* Leaves `content` empty. */
-static void put_nested(GByteArray *out, unsigned field, GByteArray *content)
+static void put_nested(GString *out, unsigned field, GString *content)
 {
-    append_number(out, field << WIRE_BITS | WIRE_BYTES);
-    append_string(out, content->data, content->len);
-    g_byte_array_set_size(content, 0);
+    put_number(out, field << WIRE_BITS | WIRE_BYTES);
+    put_number(out, content->len);
+    g_string_append_len(out, content->str, (gssize)content->len);
+    g_string_truncate(content, 0);
 }
 
-static void put_text(struct writer *writer, GByteArray *out, unsigned field, const char *text)
+static void put_text(struct writer *writer, GString *out, unsigned field, const char *text)
 {
     put_field(out, field, string_number(&writer->strings, text));
 }
@@ -68,14 +74,13 @@ static void put_samples(struct writer *writer, const struct tree *tree, const GA
         for (uint32_t node = leaf; node != TREE_ROOT; node = tree_node(tree, node).parent) {
             const struct frames_of_site frames = writer->view->of_site[tree_node(tree, node).site];
             if (frames.count)
-                append_number(writer->part, frames.first + 1);
+                put_number(writer->part, frames.first + 1);
         }
         if (!writer->part->len)
-            append_number(writer->part, SITE_TOTAL + 1);
+            put_number(writer->part, SITE_TOTAL + 1);
         put_nested(writer->message, SAMPLE_LOCATIONS, writer->part);
         for (guint i = 0; i < metrics->len; i++)
-            append_number(writer->part,
-                          metric_amount(summed_metric_at(metrics, i)->metric, weights));
+            put_number(writer->part, metric_amount(summed_metric_at(metrics, i)->metric, weights));
         put_nested(writer->message, SAMPLE_VALUES, writer->part);
         put_nested(writer->profile, PROFILE_SAMPLE, writer->message);
     }
@@ -94,7 +99,7 @@ static uint32_t function_id(struct writer *writer, const struct frame *frame)
         return id;
     id = g_hash_table_size(writer->functions) + 1;
     g_hash_table_insert(writer->functions, key, GUINT_TO_POINTER(id));
-    g_autoptr(GByteArray) entry = g_byte_array_new();
+    g_autoptr(GString) entry = g_string_new(NULL);
     put_field(entry, FUNCTION_ID, id);
     put_text(writer, entry, FUNCTION_NAME, function->export_name);
     /* pprof takes a name that equals its symbol for mangled, and cuts out what is in brackets. */
@@ -162,9 +167,9 @@ bool export_pprof(const struct analysis *analysis, FILE *out, GError **error)
 {
     (void)error;
     const struct profile *profile = analysis_profile(analysis);
-    g_autoptr(GByteArray) whole = g_byte_array_new();
-    g_autoptr(GByteArray) message = g_byte_array_new();
-    g_autoptr(GByteArray) part = g_byte_array_new();
+    g_autoptr(GString) whole = g_string_new(NULL);
+    g_autoptr(GString) message = g_string_new(NULL);
+    g_autoptr(GString) part = g_string_new(NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     struct writer writer = {analysis_view(analysis, true), whole,    message, part,
                             string_table_make(),           functions};
@@ -180,13 +185,10 @@ bool export_pprof(const struct analysis *analysis, FILE *out, GError **error)
     g_ptr_array_insert(comments, 0, describe_command(analysis));
     for (guint i = 0; i < comments->len; i++)
         put_text(&writer, whole, PROFILE_COMMENT, comments->pdata[i]);
-    for (guint i = 0; i < writer.strings.texts->len; i++) {
-        const char *text = writer.strings.texts->pdata[i];
-        put_nested(whole, PROFILE_STRING,
-                   g_byte_array_append(message, (const uint8_t *)text, (guint)strlen(text)));
-    }
+    for (guint i = 0; i < writer.strings.texts->len; i++)
+        put_nested(whole, PROFILE_STRING, g_string_assign(message, writer.strings.texts->pdata[i]));
     string_table_clear(&writer.strings);
-    g_autoptr(GBytes) packed = gzip_of(whole->data, whole->len, GZIP_LEVEL);
+    g_autoptr(GBytes) packed = gzip_of(whole->str, whole->len, GZIP_LEVEL);
     fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
     return true;
 }

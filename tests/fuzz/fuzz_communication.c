@@ -36,9 +36,8 @@ static void make_folder(void)
 static void add_fields(struct block_file *out, uint64_t serial, struct process_fields fields)
 {
     uint8_t bytes[MAX_PROCESS_RECORD_SIZE];
-    g_autoptr(GByteArray) payload = g_byte_array_new();
-    g_byte_array_append(payload, bytes, (guint)encode_process_record(bytes, serial, &fields));
-    block_file_add(out, fields.type, payload);
+    g_byte_array_append(out->payload, bytes, (guint)encode_process_record(bytes, serial, &fields));
+    block_file_add(out, fields.type);
 }
 
 static void write_stream(const uint8_t *data, size_t size)

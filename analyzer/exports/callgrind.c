@@ -109,7 +109,7 @@ static void put_call(struct writer *writer, const struct frame *line, const stru
     put_name(writer, "cob", &writer->objects, object_path(callee));
     if (strcmp(path_of_line(writer, line), home) != 0)
         put_name(writer, "cfi", &writer->files, home);
-    put_name(writer, "cfn", &writer->functions, callee->name);
+    put_name(writer, "cfn", &writer->functions, callee->export_name);
     fprintf(writer->out, "calls=1 %u\n%u", callee->declared.line, line->place.line);
     put_costs(writer, values);
 }

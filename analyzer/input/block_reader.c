@@ -1,7 +1,7 @@
 #include "analyzer/input/block_reader.h"
 
-void block_reader_start_in(struct block_reader *reader, struct cursor records, const GArray *tree,
-                           const GArray *bases)
+void block_reader_start(struct block_reader *reader, struct cursor records, const GArray *tree,
+                        const GArray *bases)
 {
     reader->records = records;
     reader->tree = tree;

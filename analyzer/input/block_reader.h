@@ -27,8 +27,8 @@ struct block_reader {
 };
 
 /* Only sums need the experiment's tree and the stream's bases, so both may be NULL otherwise. */
-void block_reader_start_in(struct block_reader *reader, struct cursor records, const GArray *tree,
-                           const GArray *bases);
+void block_reader_start(struct block_reader *reader, struct cursor records, const GArray *tree,
+                        const GArray *bases);
 
 /* The type of the next record that it knows, or 0 at the end. A sum is given as a sample. Metrics
  * are below MAX_METRICS. */

@@ -91,7 +91,8 @@ uint32_t catalog_columns_in(const struct catalog *catalog, const struct manifest
 /* A bit for each column, within a side, that all the experiments of that side have recorded. */
 uint32_t catalog_recorded_columns(const struct catalog *catalog, uint32_t side);
 
-/* Safe for concurrent use. *is_lasting is set if the answer does not depend on the time. */
+/* Safe for concurrent use. Unless it is NULL, *is_lasting is set if the answer does not depend on
+ * the time. */
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
                                        bool *is_lasting);
 

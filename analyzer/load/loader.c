@@ -425,8 +425,8 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     place.is_trusted |= loader->options->skips_amounts;
     const bool is_sound = stream_read_block(loader->fd, place, lane->buffer, &records);
     if (is_sound)
-        block_reader_start_in(&lane->reader, records, task->image->process->experiment->tree,
-                              task->image->stream->bases);
+        block_reader_start(&lane->reader, records, task->image->process->experiment->tree,
+                           task->image->stream->bases);
     loader->quality.damaged_blocks += !is_sound;
     if (!loader->options->skips_stacks) /* derived metrics have no sites or threads of their own */
         loader->quality.damaged_blocks +=

@@ -171,8 +171,8 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
         const bool is_sound = stream_read_block(fd, place, buffer, &records);
         summing->result.damaged_blocks += derivation_start(&summing->derivation, image, place);
         if (is_sound)
-            block_reader_start_in(&summing->reader, records, image->process->experiment->tree,
-                                  stream->bases);
+            block_reader_start(&summing->reader, records, image->process->experiment->tree,
+                               stream->bases);
         summing->result.damaged_blocks += !is_sound || !take_records(summing);
     }
     g_free(summing->derivation.state);

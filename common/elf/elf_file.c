@@ -1,6 +1,6 @@
 #include "common/elf/elf_file.h"
 
-#include "common/base/build_id.h"
+#include "common/base/elf_headers.h"
 #include "common/format/format.h"
 #include "common/host/files.h"
 

@@ -42,7 +42,8 @@ write_program() {
     run -0 --separate-stderr analyzer -json -csingle 'helper (writer/util.c)' run.er
     assert_json '[.csingle[].callers[].name] == ["writer"]'
     analyzer -export callgrind out.callgrind run.er
-    grep -F 'helper (writer/util.c)' out.callgrind
+    require_tool callgrind_annotate
+    callgrind_annotate --auto=no --tree=calling out.callgrind | grep -E '> .*:helper \(writer/util.c\)'
 }
 
 @test "gcc's inlined lambdas and members of local classes stay apart" {

@@ -81,7 +81,7 @@ static bool read_ends(struct cursor records, GArray *events)
 static void read_samples(struct replay *replay, struct cursor records, GArray *events)
 {
     const struct sample *sample = &replay->reader.sample;
-    block_reader_start_in(&replay->reader, records, NULL, NULL);
+    block_reader_start(&replay->reader, records, NULL, NULL);
     for (enum record_type type; (type = block_reader_next(&replay->reader));) {
         if (type != RECORD_SAMPLE)
             continue;

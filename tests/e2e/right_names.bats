@@ -43,7 +43,8 @@ write_program() {
     assert_json '[.csingle[].callers[].name] == ["writer"]'
     analyzer -export callgrind out.callgrind run.er
     require_tool callgrind_annotate
-    callgrind_annotate --auto=no --tree=calling out.callgrind | grep -E '> .*:helper \(writer/util.c\)'
+    callgrind_annotate --auto=no --inclusive=yes --threshold=100 --tree=calling out.callgrind |
+        grep -E '> .*:helper \(writer/util.c\)'
 }
 
 @test "gcc's inlined lambdas and members of local classes stay apart" {

@@ -217,7 +217,5 @@ size_t accesses_find(struct translation *translation, struct access found[MOST_A
     size_t count = find(translation, statement, found);
     if (count && IS_X86 && is_masked_move(translation))
         count = split_masked_move(translation, found);
-    for (size_t i = 0; i < count; i++)
-        found[i].statement = statement;
     return count && IS_X86 && is_bit_test_of_register(translation) ? 0 : count;
 }

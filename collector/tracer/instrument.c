@@ -278,7 +278,6 @@ static void add_statement(struct builder *builder, IRStmt *statement)
     } else {
         add_accesses(builder);
     }
-    MODE_HOOK(after_statement, translation, statement);
 }
 
 static void keep_charges(struct block *block)
@@ -296,12 +295,11 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *lay
                  const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                  IRType host_word)
 {
-    (void)layout, (void)host, (void)guest_word, (void)host_word;
-    struct builder builder = {
-        {deepCopyIRSBExceptStmts(in), in, extents, closure->nraddr, extents->base[0], 0, 0},
-        allocate_for_good(sizeof(struct block)),
-        NULL,
-        -1};
+    (void)closure, (void)layout, (void)host, (void)guest_word, (void)host_word;
+    struct builder builder = {{deepCopyIRSBExceptStmts(in), in, extents->base[0], 0, 0},
+                              allocate_for_good(sizeof(struct block)),
+                              NULL,
+                              -1};
     struct translation *translation = &builder.translation;
     objects_note_running(extents->base[0]);
     /* What comes before the first instruction checks for code that has changed. */

@@ -9,9 +9,6 @@
 #include "collector/tracer/transfers.h"
 #include "common/base/chars.h"
 
-#pragma weak trace_mode
-#pragma weak comm_mode
-
 enum {
     CHECKPOINT_INTERVAL = 250 * NS_PER_MS,
     /* A program that waits often gets this many checkpoints at once, and then one an interval. */
@@ -19,8 +16,7 @@ enum {
     USUAL_TRANSLATION_SIZE = 500,
 };
 
-static const struct mode only_counting;
-const struct mode *mode = &only_counting;
+const struct mode *mode;
 
 static struct guest_thread **threads; /* by Valgrind's ThreadId */
 static uint32_t thread_count;
@@ -58,13 +54,14 @@ static void identify(struct guest_thread *thread)
 
 static void create_thread(ThreadId parent, ThreadId tid)
 {
+    (void)parent;
     struct guest_thread *thread = threads[tid] = allocate_for_good(sizeof *thread);
     *thread = (struct guest_thread){.tid = tid,
                                     .identity.number = ++thread_count,
                                     .root = context_root(thread, false),
                                     .truncated_root = context_root(thread, true),
                                     .awaits_entry = true};
-    MODE_HOOK(thread_created, thread, threads[parent]);
+    MODE_HOOK(thread_created, thread);
 }
 
 static void run_thread(ThreadId tid)
@@ -172,8 +169,8 @@ static bool may_wait(UInt number)
 
 static void before_system_call(ThreadId tid, UInt number, UWord *arguments, UInt count)
 {
-    (void)count;
-    MODE_HOOK(before_system_call, tid, number, arguments);
+    (void)tid, (void)count;
+    MODE_HOOK(before_system_call, number);
     is_in_exec = exec_prepare(number, arguments);
     if (is_in_exec) {
         flush();
@@ -211,13 +208,7 @@ static void after_system_call(ThreadId tid, UInt number, UWord *arguments, UInt 
         if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME)
             identify(threads[tid]);
     }
-    MODE_HOOK(after_system_call, tid, number, arguments, result);
-}
-
-static void discard(Addr key, VexGuestExtents extents)
-{
-    (void)extents;
-    MODE_HOOK(discard, key);
+    MODE_HOOK(after_system_call, number, arguments, result);
 }
 
 static Bool is_our_option(const HChar *word)
@@ -233,19 +224,17 @@ static void print_usage(void)
 static void start(void)
 {
     const char *control = tracer_option("control"), *process = tracer_option("process");
-    const char *trace = tracer_option("trace"), *communication = tracer_option("comm");
-    if (!control) {
+    mode = tracer_option("trace") ? &trace_mode : tracer_option("comm") ? &comm_mode : NULL;
+    if (!control || !mode) {
         print_usage();
         VG_(exit)(1);
     }
-    if (trace ? &trace_mode : communication ? &comm_mode : NULL)
-        mode = trace ? &trace_mode : &comm_mode;
     threads = VG_(calloc)("threads", VG_N_THREADS, sizeof *threads);
     disguise_start();
     instrument_prepare();
     if (!process || *process) /* else an earlier image was not recorded */
         output_start(control, process ? (uint32_t)chars_number(&process, 10) : 0);
-    MODE_HOOK(start, trace ? trace : communication);
+    MODE_HOOK(start);
     objects_discover(0, UINT64_MAX);
 }
 
@@ -268,7 +257,6 @@ static void describe(void)
     VG_(basic_tool_funcs)(start, instrument, finish);
     VG_(needs_command_line_options)(is_our_option, print_usage, print_usage);
     VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
-    VG_(needs_superblock_discards)(discard);
     VG_(track_pre_thread_ll_create)(create_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);
     VG_(track_start_client_code)(start_running);

@@ -6,8 +6,8 @@
  *
  * Valgrind runs one thread at a time and switches only between superblocks, so nothing needs a
  * lock. It keeps one callback for each event. The core takes those for threads, signals, system
- * calls, options and discards, and passes them on. All the VG_(track_*) events about memory and
- * registers are the mode's to register, in `start`. */
+ * calls and options, and passes them on. All the VG_(track_*) events about memory and registers are
+ * the mode's to register, in `start`. */
 #pragma once
 
 #include "collector/tracer/stack.h"
@@ -17,8 +17,6 @@
 struct translation {
     IRSB *out;
     const IRSB *in;
-    const VexGuestExtents *extents;
-    Addr key;         /* by which `discard` will name it */
     Addr instruction; /* the current one */
     uint32_t length;  /* of that instruction */
     int index;        /* of the current statement of `in` */
@@ -36,13 +34,11 @@ struct access {
      * memory. A guarded load's may be widened. A failed compare-and-swap writes the old value. */
     IRExpr *data;
     IRExpr *data_high; /* the half at the higher address in a double compare-and-swap, else NULL */
-    const IRStmt *statement;
 };
 
 struct mode {
-    /* Once in each process image, before its first instruction. `value` is that of --trace or
-     * --comm, and may be "". The stream is open. */
-    void (*start)(const char *value);
+    /* Once in each process image, before its first instruction. The stream is open. */
+    void (*start)(void);
     /* Write what is held back. The process may go on, or be killed without another word. Called
      * before an exec (which may fail), before code is unmapped, and before `finish`. */
     void (*flush)(void);
@@ -56,26 +52,24 @@ struct mode {
     void (*forked)(void);
 
     /* Translation. Each appends to translation->out. For a statement of `in`, the order is:
-     * before_statement, side_exit, the statement itself, instruction or access, after_statement. */
+     * before_statement, side_exit, the statement itself, instruction or access. */
     void (*begin_block)(struct translation *translation);
     void (*before_statement)(struct translation *translation, const IRStmt *statement);
     void (*side_exit)(struct translation *translation, const IRStmt *exit);
     void (*instruction)(struct translation *translation);
     void (*access)(struct translation *translation, const struct access *access);
-    void (*after_statement)(struct translation *translation, const IRStmt *statement);
     /* What side_exit and end_block add runs before the shadow stack follows that jump. */
     void (*end_block)(struct translation *translation);
-    void (*discard)(Addr key);
 
-    /* Threads. The first is created too, with no parent. `thread_runs` is called when the running
+    /* Threads. The first is created too. `thread_runs` is called when the running
      * thread changes, before the new one's code. */
-    void (*thread_created)(const struct guest_thread *thread, const struct guest_thread *parent);
+    void (*thread_created)(const struct guest_thread *thread);
     void (*thread_runs)(const struct guest_thread *thread);
     void (*thread_ends)(const struct guest_thread *thread);
     /* Before a handler's frame is built. A fault has left its superblock midway, at VG_(get_IP). */
     void (*signal_delivered)(const struct guest_thread *thread, int number);
-    void (*before_system_call)(ThreadId tid, UInt number, const UWord *arguments);
-    void (*after_system_call)(ThreadId tid, UInt number, const UWord *arguments, SysRes result);
+    void (*before_system_call)(UInt number);
+    void (*after_system_call)(UInt number, const UWord *arguments, SysRes result);
 
     /* A function is about to run its first instruction, past any PLT stub and lazy binding. Its
      * frame is the top one, and the registers hold its arguments. */
@@ -91,7 +85,7 @@ struct mode {
     void (*object_unloaded)(const struct object *object);
 };
 
-/* Defined in trace_*.c and comm_*.c. */
+/* Each is defined in its folder's mode.c. */
 extern const struct mode trace_mode, comm_mode;
 
 /* The one that runs. */

@@ -121,7 +121,8 @@ const char *symbol_readable_name(const struct guest_symbol *symbol)
 static void write_object(struct object *object)
 {
     object->facts.time = output_now();
-    output_process_record(mapping_fields(&object->facts));
+    if (output_is_recording())
+        write_mapping(output_process_writer(), &object->facts);
 }
 
 static void write_as_run(const struct object *object)

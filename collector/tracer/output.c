@@ -36,19 +36,9 @@ uint32_t output_process(void)
     return process_number;
 }
 
-bool output_follows_children(void)
-{
-    return control && control->follows_children;
-}
-
 struct process_writer *output_process_writer(void)
 {
     return &writer;
-}
-
-bool output_process_record(struct process_fields fields)
-{
-    return is_recording && write_process_record(&writer, fields);
 }
 
 void output_note(enum note note, int error)
@@ -260,7 +250,7 @@ void output_after_fork(void)
     sys_close(stream_fd);
     stream_fd = -1;
     is_recording = false;
-    if (output_follows_children())
+    if (control && control->follows_children)
         begin_stream(0);
     else
         control = NULL;

@@ -32,8 +32,8 @@ bool output_has_room(enum block_kind kind, size_t size);
 /* Moves to a new block of that kind, with room for a record of that size. */
 bool output_begin_block(enum block_kind kind, size_t size);
 
-/* Adds a record to the process blocks. */
-bool output_process_record(struct process_fields fields);
+/* For records of the process blocks, while output_is_recording. */
+struct process_writer *output_process_writer(void);
 
 /* Leaves a note, once. collect prints its text when the program has ended, and so does every
  * report. */
@@ -51,8 +51,6 @@ void output_after_fork(void);
 void output_end(enum end_reason reason);
 
 uint32_t output_process(void);
-bool output_follows_children(void);
-struct process_writer *output_process_writer(void);
 
 /* Tells collect that there are new files to archive. */
 void output_announce(void);

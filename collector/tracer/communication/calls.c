@@ -143,9 +143,8 @@ static void act_for(uint64_t word)
                                             : thread_contexts[running_thread->tid];
 }
 
-void comm_thread_created(const struct guest_thread *thread, const struct guest_thread *parent)
+void comm_thread_created(const struct guest_thread *thread)
 {
-    (void)parent;
     thread_contexts[thread->tid] = comm_new_context();
 }
 

@@ -8,7 +8,7 @@ void comm_calls_start(bool has_tasks);
 
 void comm_object_loaded(const struct object *object);
 void comm_object_unloaded(const struct object *object);
-void comm_thread_created(const struct guest_thread *thread, const struct guest_thread *parent);
+void comm_thread_created(const struct guest_thread *thread);
 void comm_thread_runs(const struct guest_thread *thread);
 void comm_stack_switched(void);
 void comm_entered(struct guest_frame *frame);

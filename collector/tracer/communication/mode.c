@@ -79,18 +79,16 @@ static bool is_exec(UInt number)
     return number == __NR_execve || number == __NR_execveat;
 }
 
-static void after_system_call(ThreadId tid, UInt number, const UWord *arguments, SysRes result)
+static void after_system_call(UInt number, const UWord *arguments, SysRes result)
 {
-    (void)tid;
     if (is_exec(number))
         comm_report(false); /* it has failed, so that was not the end after all */
     else if (number == __NR_madvise && arguments[2] == MADVISE_DONTNEED && !sr_isError(result))
         drop_pages(arguments[0], VG_PGROUNDUP(arguments[0] + arguments[1]));
 }
 
-static void before_system_call(ThreadId tid, UInt number, const UWord *arguments)
+static void before_system_call(UInt number)
 {
-    (void)tid, (void)arguments;
     if (is_exec(number))
         comm_report(true);
 }
@@ -124,8 +122,9 @@ static void start_reports(void)
     next_report_time = start_time + SHORTEST_REPORT_INTERVAL;
 }
 
-static void start(const char *value)
+static void start(void)
 {
+    const char *value = tracer_option("comm");
     const enum comm_mode recorded = VG_(strcmp)(value, "functions") == 0 ? COMM_FUNCTIONS
                                     : VG_(strcmp)(value, "tasks") == 0   ? COMM_TASKS
                                                                          : COMM_OBJECTS;

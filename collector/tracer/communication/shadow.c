@@ -80,7 +80,8 @@ static void split(struct place place)
     *place.slot = (uintptr_t)page;
 }
 
-struct shadow_line *shadow_line(uint64_t address)
+/* Lines never move. */
+static struct shadow_line *shadow_line(uint64_t address)
 {
     struct shadow_line *line = shadow_cached_line(address);
     if (line)
@@ -94,7 +95,8 @@ struct shadow_line *shadow_line(uint64_t address)
     return &page->lines[address / SHADOW_LINE_SIZE % SHADOW_PAGE_LINES];
 }
 
-uint32_t *shadow_spread(struct shadow_line *line)
+/* The line's stamps, one for each byte, to be changed at will. */
+static uint32_t *shadow_spread(struct shadow_line *line)
 {
     if (!is_uniform(line->content))
         return (uint32_t *)line->content;

@@ -49,12 +49,6 @@ static inline uint64_t shadow_mask(uint64_t offset, uint64_t size)
     return UINT64_MAX >> (SHADOW_LINE_SIZE - size) << offset;
 }
 
-/* Lines never move. */
-struct shadow_line *shadow_line(uint64_t address);
-
-/* The line's stamps, one for each byte, to be changed at will. */
-uint32_t *shadow_spread(struct shadow_line *line);
-
 /* Gives the stamp at `address`. Returns a number of bytes that have it, from 1 to `most`. */
 uint64_t shadow_run(uint64_t address, uint64_t most, uint32_t *stamp);
 

@@ -133,9 +133,8 @@ static void switch_to(const struct guest_thread *thread)
     trace_put_thread(thread->identity.number);
 }
 
-static void thread_created(const struct guest_thread *thread, const struct guest_thread *parent)
+static void thread_created(const struct guest_thread *thread)
 {
-    (void)parent;
     repeating[thread->tid] = 0;
     put_event(TRACE_THREAD_CREATE, (uint64_t[]){thread->identity.number}, 1);
 }
@@ -194,21 +193,19 @@ static void on_move(Addr from, Addr to, SizeT size)
 }
 
 /* Valgrind does not report that such advice empties the pages. */
-static void after_system_call(ThreadId tid, UInt number, const UWord *arguments, SysRes result)
+static void after_system_call(UInt number, const UWord *arguments, SysRes result)
 {
     enum { DONT_NEED = 4, FREE = 8, REMOVE = 9 };
     if (number == __NR_madvise && !sr_isError(result) &&
         (arguments[2] == DONT_NEED || arguments[2] == FREE || arguments[2] == REMOVE))
-        on_new_memory(arguments[0], VG_PGROUNDUP(arguments[1]), tid);
+        kernel_wrote(arguments[0], VG_PGROUNDUP(arguments[1]));
 }
 
-static void start(const char *where)
+static void start(void)
 {
-    (void)where;
     repeating = VG_(calloc)("trace.repeating", VG_N_THREADS, sizeof *repeating);
     trace_selection = selection_create("trace");
-    if (trace_selection)
-        stack_select(trace_selection);
+    stack_select(trace_selection);
     VG_(track_post_mem_write)(on_write);
     VG_(track_new_mem_stack_signal)(on_signal_frame);
     VG_(track_new_mem_brk)(on_new_memory);

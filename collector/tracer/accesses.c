@@ -8,8 +8,7 @@ static uint32_t size_of(const struct translation *translation, const IRExpr *dat
     return (uint32_t)sizeofIRType(typeOfIRExpr(translation->out->tyenv, data));
 }
 
-/* The current instruction from its opcode or its VEX prefix on. */
-static struct cursor x86_opcode(const struct translation *translation)
+struct cursor x86_opcode(const struct translation *translation)
 {
     static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
     struct cursor code = cursor_over((const void *)translation->instruction, translation->length);

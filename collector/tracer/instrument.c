@@ -112,11 +112,6 @@ static void charge(const struct builder *builder, int counter, enum exact_metric
         VG_(addToXA)(charges, &added);
 }
 
-static IRExpr *stack_pointer(IRSB *out)
-{
-    return ir_let(out, IRExpr_Get(SP_OFFSET, Ity_I64));
-}
-
 static IRExpr **transfer_arguments(const struct translation *translation, IRExpr *target,
                                    IRExpr *sp, struct guest_extent function)
 {
@@ -137,7 +132,7 @@ static void follow_direct_jump(const struct translation *translation, Addr targe
     const enum place_kind kind = place_kind(place_at(target));
     if (kind != PLACE_ENTRY && kind != PLACE_STUB)
         return;
-    IRExpr *sp = stack_pointer(out);
+    IRExpr *sp = ir_stack_pointer(out);
     IRExpr *is_tail =
         ir_binary(out, Iop_CmpEQ64, sp, ir_load_word(out, ir_pointer(&current_entry_sp)));
     IR_CALL(out, guard ? ir_binary(out, Iop_And1, guard, is_tail) : is_tail, transfer_jump,
@@ -159,7 +154,7 @@ static void follow_indirect_jump(const struct translation *translation, IRExpr *
     IRSB *out = translation->out;
     const uint64_t frame_size =
         IS_X86 && !sets_stack_pointer(translation->in) ? INT64_MAX : USUAL_FRAME_SIZE;
-    IRExpr *sp = stack_pointer(out);
+    IRExpr *sp = ir_stack_pointer(out);
     IRExpr *depth = ir_binary(out, Iop_Sub64, ir_load_word(out, ir_pointer(&current_entry_sp)), sp);
     IRExpr *is_outside = ir_binary(out, Iop_CmpLE64U, ir_word(frame_size),
                                    ir_binary(out, Iop_Sub64, depth, ir_word(1)));
@@ -228,13 +223,13 @@ static void follow_end(const struct translation *translation)
     const IRJumpKind kind = final_kind(translation);
     IRExpr *target = final_target(translation->in, out->offsIP);
     if (kind == Ijk_Call)
-        IR_CALL(
-            out, NULL, transfer_call,
-            transfer_arguments(translation, target, stack_pointer(out), (struct guest_extent){0}));
+        IR_CALL(out, NULL, transfer_call,
+                transfer_arguments(translation, target, ir_stack_pointer(out),
+                                   (struct guest_extent){0}));
     else if (kind == Ijk_Ret)
-        IR_CALL(
-            out, NULL, transfer_return,
-            transfer_arguments(translation, target, stack_pointer(out), (struct guest_extent){0}));
+        IR_CALL(out, NULL, transfer_return,
+                transfer_arguments(translation, target, ir_stack_pointer(out),
+                                   (struct guest_extent){0}));
     else if (kind == Ijk_NoDecode)
         IR_CALL(out, NULL, report_unknown, mkIRExprVec_1(target));
     else if (kind == Ijk_Boring && target->tag == Iex_Const)
@@ -285,8 +280,7 @@ static void keep_charges(struct block *block)
     void *all = NULL;
     Word size = 0;
     VG_(getContentsXA_UNSAFE)(charges, &all, &size);
-    const size_t bytes = (size_t)size * sizeof *block->charges;
-    block->charges = size ? VG_(memcpy)(allocate_for_good(bytes), all, bytes) : NULL;
+    block->charges = copy_for_good(all, (size_t)size * sizeof *block->charges);
     block->charge_count = (uint32_t)size;
     VG_(dropTailXA)(charges, size);
 }

@@ -1,7 +1,7 @@
 /* Shorthand for building flat IR. Expressions that are passed in must be atoms. */
 #pragma once
 
-#include "collector/tracer/valgrind.h"
+#include "collector/tracer/machine.h"
 
 static inline IRExpr *ir_word(uint64_t value)
 {
@@ -34,6 +34,11 @@ static inline IRExpr *ir_binary(IRSB *out, IROp operation, IRExpr *left, IRExpr 
 static inline IRExpr *ir_load_word(IRSB *out, IRExpr *address)
 {
     return ir_let(out, IRExpr_Load(Iend_LE, Ity_I64, address));
+}
+
+static inline IRExpr *ir_stack_pointer(IRSB *out)
+{
+    return ir_let(out, IRExpr_Get(SP_OFFSET, Ity_I64));
 }
 
 static inline void ir_store(IRSB *out, IRExpr *address, IRExpr *value)

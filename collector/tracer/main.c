@@ -186,7 +186,7 @@ static void unmap(Addr start, size_t size, bool is_replaced)
     const struct object *first = object_at(start);
     if (first && first->files && (is_replaced || start > first->facts.start))
         start = first->facts.end, size = 0;
-    if (size && objects_overlap(start, start + size)) {
+    if (size && object_within(start, start + size)) {
         flush(); /* a sample's time says whose its addresses are */
         objects_forget(start, start + size);
     }

@@ -27,9 +27,9 @@ static bool overlaps(const struct object *object, Addr start, Addr end)
     return object->facts.start < end && start < object->facts.end;
 }
 
-static struct object *find(Addr start, Addr end)
+const struct object *object_within(Addr start, Addr end)
 {
-    struct object *object = objects;
+    const struct object *object = objects;
     while (object && !overlaps(object, start, end))
         object = object->next;
     return object;
@@ -40,14 +40,9 @@ const struct object *object_at(Addr address)
     static const struct object *last;
     static uint32_t generation;
     if (generation != objects_generation || !last || !overlaps(last, address, address + 1))
-        last = find(address, address + 1);
+        last = object_within(address, address + 1);
     generation = objects_generation;
     return last;
-}
-
-bool objects_overlap(Addr start, Addr end)
-{
-    return find(start, end);
 }
 
 static bool holds(const struct guest_symbol *symbol, Addr address, bool is_data)
@@ -172,9 +167,9 @@ static void add(const NSegment *mapping, Addr running)
             return;
         }
         /* A region may have grown, or have been joined to its neighbour. */
-        for (const struct object *other; (other = find(object->facts.start, running));)
+        for (const struct object *other; (other = object_within(object->facts.start, running));)
             object->facts.start = other->facts.end;
-        for (const struct object *other; (other = find(running, object->facts.end));)
+        for (const struct object *other; (other = object_within(running, object->facts.end));)
             object->facts.end = other->facts.start;
     }
     object->facts.id = ++last_id;
@@ -193,7 +188,7 @@ void objects_discover(Addr start, Addr end)
     for (Int i = 0; i < count; i++) {
         const NSegment mapping = *VG_(am_find_nsegment)(starts[i]);
         if (mapping.hasX && mapping.start < end && start <= mapping.end &&
-            !find(mapping.start, mapping.end + 1))
+            !object_within(mapping.start, mapping.end + 1))
             add(&mapping, 0);
     }
     VG_(free)(starts);

@@ -29,6 +29,7 @@ struct object {
 
 /* NULL if there is none. Generated code has an object once it has run. */
 const struct object *object_at(Addr address);
+const struct object *object_within(Addr start, Addr end); /* any that has a part there */
 
 /* The first of the symbols that start nearest below the address and hold it, or NULL. Its aliases
  * follow it. */
@@ -52,7 +53,6 @@ bool is_in_resolver(Addr address);
 
 /* Looks for ELF files among the executable mappings of that range. */
 void objects_discover(Addr start, Addr end);
-bool objects_overlap(Addr start, Addr end);
 void objects_forget(Addr start, Addr end);
 
 /* Code at this address is about to run. */

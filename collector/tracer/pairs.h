@@ -39,3 +39,9 @@ static inline void *allocate_for_good(size_t size)
 {
     return VG_(memset)(VG_(perm_malloc)(size, sizeof(void *)), 0, size);
 }
+
+/* NULL if there are no bytes. */
+static inline void *copy_for_good(const void *bytes, size_t size)
+{
+    return size ? VG_(memcpy)(VG_(perm_malloc)(size, sizeof(void *)), bytes, size) : NULL;
+}

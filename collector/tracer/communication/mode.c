@@ -8,7 +8,7 @@
 #include "collector/tracer/machine.h"
 #include "collector/tracer/output.h"
 
-enum { SHORTEST_REPORT_INTERVAL = 1000000000, MADVISE_DONTNEED = 4 };
+enum { SHORTEST_REPORT_INTERVAL = 1000000000 };
 
 static uint64_t start_time, next_report_time;
 
@@ -83,7 +83,7 @@ static void after_system_call(UInt number, const UWord *arguments, SysRes result
 {
     if (is_exec(number))
         comm_report(false); /* it has failed, so that was not the end after all */
-    else if (number == __NR_madvise && arguments[2] == MADVISE_DONTNEED && !sr_isError(result))
+    else if (number == __NR_madvise && arguments[2] == MADV_DONTNEED && !sr_isError(result))
         drop_pages(arguments[0], VG_PGROUNDUP(arguments[0] + arguments[1]));
 }
 

@@ -3,6 +3,7 @@
 #include "collector/tracer/communication/shadow.h"
 #include "collector/tracer/objects.h"
 #include "collector/tracer/output.h"
+#include "collector/tracer/pairs.h"
 #include "common/base/bytes.h"
 
 enum { MOST_FIELDS = 4 + LONGEST_ALLOCATION_PATH, FIRST_STAMP_ROOM = 1024, RECENT_BITS = 12 };
@@ -29,7 +30,7 @@ void *shadow_allocate(size_t size)
 
 static void *add_copy(VgHashTable *table, const void *entry, size_t size)
 {
-    void *copy = VG_(memcpy)(VG_(perm_malloc)(size, sizeof(uint64_t)), entry, size);
+    void *copy = copy_for_good(entry, size);
     VG_(HT_add_node)(table, copy);
     table_bytes += size + sizeof(void *);
     return copy;

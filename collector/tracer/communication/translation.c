@@ -83,11 +83,6 @@ static void mark_new_frame(Addr start, Addr end)
         comm_mark_stack(start, end);
 }
 
-static IRExpr *stack_pointer(IRSB *out)
-{
-    return ir_let(out, IRExpr_Get(SP_OFFSET, Ity_I64));
-}
-
 /* Nearly always the frame lies where others have lain, and then no helper is called. */
 static void mark_lowered_stack(IRSB *out)
 {
@@ -95,7 +90,7 @@ static void mark_lowered_stack(IRSB *out)
     if (!end)
         return;
     block.unmarked_end = NULL;
-    IRExpr *start = ir_binary(out, Iop_Sub64, stack_pointer(out), ir_word(VG_STACK_REDZONE_SZB));
+    IRExpr *start = ir_binary(out, Iop_Sub64, ir_stack_pointer(out), ir_word(VG_STACK_REDZONE_SZB));
     IRExpr *is_below = ir_binary(out, Iop_CmpLT64U, start,
                                  ir_load_word(out, ir_pointer(&comm_stack_window.start)));
     IRExpr *is_above =
@@ -110,7 +105,7 @@ static void move_stack_pointer(IRSB *out, struct origin *to)
     const bool is_known = from.kind == AT_DISTANCE && to->kind == AT_DISTANCE;
     const bool is_related = to->kind >= AT_DISTANCE;
     if (is_related && !(is_known && to->distance >= from.distance)) {
-        block.unmarked_end = block.unmarked_end ? block.unmarked_end : stack_pointer(out);
+        block.unmarked_end = block.unmarked_end ? block.unmarked_end : ir_stack_pointer(out);
         return;
     }
     mark_lowered_stack(out);

@@ -1,4 +1,5 @@
 /* Adds the code that fills trace_log to a superblock, and makes its shape. */
+#include "collector/tracer/accesses.h"
 #include "collector/tracer/ir.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/pairs.h"
@@ -54,27 +55,16 @@ void trace_begin_block(struct translation *translation)
 }
 
 /* Whether it is one of x86's string instructions. */
-static bool is_string_instruction(const uint8_t *code, uint32_t length, bool *is_repeated)
+static bool is_string_instruction(const struct translation *translation, bool *is_repeated)
 {
+    const struct cursor code = x86_opcode(translation);
+    const uint8_t opcode = cursor_left(&code) == 1 ? *code.at : 0;
+    const bool is_string = IS_X86 && opcode >= 0xa4 && opcode <= 0xaf && (opcode & 0xfe) != 0xa8;
     *is_repeated = false;
-#ifdef VGA_amd64
-    bool has_prefix = false;
-    for (uint32_t i = 0; i + 1 < length; i++) {
-        const bool is_rep = code[i] == 0xf2 || code[i] == 0xf3;
-        const bool is_segment = (code[i] & 0xe7) == 0x26, is_rex = (code[i] & 0xf0) == 0x40;
-        if (!is_rep && !is_segment && !is_rex && (code[i] & 0xfc) != 0x64)
-            return false;
-        has_prefix |= is_rep;
-    }
-    const uint8_t opcode = code[length - 1];
-    const bool is_string = opcode >= 0xa4 && opcode <= 0xaf && (opcode & 0xfe) != 0xa8;
-    *is_repeated = is_string && has_prefix;
+    for (const uint8_t *prefix = (const uint8_t *)translation->instruction; prefix < code.at;
+         prefix++)
+        *is_repeated |= is_string && (*prefix == 0xf2 || *prefix == 0xf3);
     return is_string;
-#else
-    (void)code;
-    (void)length;
-    return false;
-#endif
 }
 
 static IRExpr *plus(IRSB *out, IRExpr *address, uint64_t offset)
@@ -122,8 +112,7 @@ void trace_instruction(struct translation *translation)
     }
     tl_assert(translation->instruction == draft.address + draft.code_size);
     tl_assert(draft.step_count < TRACE_MOST_INSTRUCTIONS && length <= TRACE_LONGEST_INSTRUCTION);
-    const uint8_t *code =
-        VG_(memcpy)(draft.code + draft.code_size, (const void *)translation->instruction, length);
+    VG_(memcpy)(draft.code + draft.code_size, (const void *)translation->instruction, length);
     struct shape_step *step = &draft.steps[draft.step_count++];
     *step = (struct shape_step){
         .end_site = (uint16_t)draft.site_count,
@@ -133,7 +122,7 @@ void trace_instruction(struct translation *translation)
     draft.code_size += length;
     draft.first_statement = translation->index;
     draft.first_site = draft.site_count;
-    draft.has_one_operand = !is_string_instruction(code, length, &step->is_repeated);
+    draft.has_one_operand = !is_string_instruction(translation, &step->is_repeated);
     draft.swaps = draft.can_grow = false;
 }
 
@@ -271,11 +260,6 @@ void trace_access(struct translation *translation, const struct access *access)
         ir_store(out, plus(out, place, access->size / 2), access->data_high);
 }
 
-static void *kept(const void *bytes, size_t size)
-{
-    return size ? VG_(memcpy)(allocate_for_good(size), bytes, size) : NULL;
-}
-
 static struct trace_shape *shape_from_draft(void)
 {
     struct trace_shape *shape =
@@ -284,9 +268,9 @@ static struct trace_shape *shape_from_draft(void)
         .whole = progress_of(draft.step_count, draft.site_count),
         .address = draft.address,
         .time = output_now(),
-        .steps = kept(draft.steps, draft.step_count * sizeof *draft.steps),
-        .accesses = kept(draft.accesses, draft.site_count * sizeof *draft.accesses),
-        .code = kept(draft.code, draft.code_size)};
+        .steps = copy_for_good(draft.steps, draft.step_count * sizeof *draft.steps),
+        .accesses = copy_for_good(draft.accesses, draft.site_count * sizeof *draft.accesses),
+        .code = copy_for_good(draft.code, draft.code_size)};
     bool is_plain = !draft.steps[draft.step_count - 1].is_repeated;
     for (uint32_t i = 0; i < draft.step_count; i++) {
         is_plain &= draft.steps[i].is_selected;

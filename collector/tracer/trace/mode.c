@@ -2,6 +2,8 @@
 #include "collector/tracer/selection.h"
 #include "collector/tracer/trace/encoder.h"
 
+#include <sys/mman.h>
+
 struct trace_log trace_log;
 const struct selection *trace_selection;
 
@@ -195,9 +197,8 @@ static void on_move(Addr from, Addr to, SizeT size)
 /* Valgrind does not report that such advice empties the pages. */
 static void after_system_call(UInt number, const UWord *arguments, SysRes result)
 {
-    enum { DONT_NEED = 4, FREE = 8, REMOVE = 9 };
     if (number == __NR_madvise && !sr_isError(result) &&
-        (arguments[2] == DONT_NEED || arguments[2] == FREE || arguments[2] == REMOVE))
+        (arguments[2] == MADV_DONTNEED || arguments[2] == MADV_FREE || arguments[2] == MADV_REMOVE))
         kernel_wrote(arguments[0], VG_PGROUNDUP(arguments[1]));
 }
 

@@ -69,12 +69,9 @@ static void read_streams(struct experiment *experiment, const char *folder)
 /* A run may have left no stream at all. */
 static void read_runs(struct experiment *experiment, const char *suffix)
 {
-    g_autofree char *folder = g_build_filename(experiment->path, RUNS_FOLDER, NULL);
-    g_autoptr(GPtrArray) names = list_folder(folder, suffix);
-    for (guint i = 0; i < names->len; i++) {
-        *strrchr(names->pdata[i], '.') = '\0';
+    g_autoptr(GPtrArray) names = run_names(experiment->path, suffix);
+    for (guint i = 0; i < names->len; i++)
         experiment_add_run(experiment, names->pdata[i]);
-    }
 }
 
 static int compare_runs(const struct run *x, const struct run *y,

@@ -76,11 +76,11 @@ static void lend_control(const struct live_run *served, int socket)
 static bool may_have_stream(pid_t asker, const char *path)
 {
     g_autoptr(stream_index) index = stream_index_read(path, NULL);
-    struct target_state state = {0};
     if (!index || !index->has_start || index->pid == (uint64_t)process_inner_id(asker))
         return true;
-    return target_state(asker, &state) && index->pid == (uint64_t)process_inner_id(state.parent) &&
-           process_user(asker) == process_user(state.parent);
+    const pid_t parent = process_parent(asker);
+    return parent && index->pid == (uint64_t)process_inner_id(parent) &&
+           process_user(asker) == process_user(parent);
 }
 
 static void lend_stream(const struct live_run *served, pid_t asker, uint32_t number, int socket)
@@ -123,8 +123,7 @@ static enum obstacle observe_child(struct broker *broker, pid_t parent, uint32_t
     const enum obstacle refusal = start_observer(broker);
     const pid_t child =
         pidfd >= 0 ? process_of_pidfd(pidfd) : target_child_known_as(parent, (pid_t)number);
-    struct target_state state;
-    if (refusal || !target_state(child, &state) || state.parent != parent)
+    if (refusal || process_of_thread(child) != child || process_parent(child) != parent)
         return refusal ? refusal : OBSTACLE_TOO_BRIEF;
     return observer_take_running(broker->observer, child);
 }

@@ -44,18 +44,13 @@ int rings_open_event(struct perf_event_attr attr, pid_t tid, int cpu)
     return (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* A container may hide the list. */
+/* Of int. A container may hide the list. */
 static GArray *online_cpus(void)
 {
-    GArray *all = g_array_new(false, false, sizeof(struct cpu_ring));
-    g_autofree char *list = NULL;
-    if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, NULL, NULL))
+    g_autofree char *list = file_text("/sys/devices/system/cpu/online");
+    if (!list)
         list = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-    g_autoptr(GArray) numbers = numbers_in_list(list);
-    for (guint i = 0; i < numbers->len; i++)
-        g_array_append_vals(all,
-                            &(struct cpu_ring){.cpu = g_array_index(numbers, int, i), .fd = -1}, 1);
-    return all;
+    return numbers_in_list(list);
 }
 
 static size_t mapped_size(const struct rings *rings)
@@ -93,9 +88,11 @@ static int map_all(struct rings *rings)
 
 bool rings_open(struct rings *rings, uint64_t wanted_size, GError **error)
 {
-    GArray *cpus = online_cpus();
+    g_autoptr(GArray) cpus = online_cpus();
     rings->count = cpus->len;
-    rings->all = (struct cpu_ring *)g_array_free(cpus, false);
+    rings->all = g_new(struct cpu_ring, cpus->len);
+    for (guint i = 0; i < cpus->len; i++)
+        rings->all[i] = (struct cpu_ring){.cpu = g_array_index(cpus, int, i), .fd = -1};
     rings->size = SMALLEST_RING;
     while (rings->size < wanted_size && 2 * rings->size * rings->count <= MOST_IN_ALL)
         rings->size *= 2;

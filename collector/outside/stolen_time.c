@@ -2,17 +2,17 @@
 
 #include "common/base/bytes.h"
 #include "common/base/sys.h"
+#include "common/host/files.h"
 
-#include <glib.h>
 #include <unistd.h>
 
 enum { FIELD_IDLE = 3, FIELD_IO_WAIT, FIELD_STEAL = 7, STEP = 10 * NS_PER_MS, MOST_OVER_SHARE = 3 };
 
 struct machine_time machine_time_now(void)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = file_text("/proc/stat");
     struct machine_time time = {0};
-    if (!g_file_get_contents("/proc/stat", &text, NULL, NULL) || !g_str_has_prefix(text, "cpu "))
+    if (!text || !g_str_has_prefix(text, "cpu "))
         return time;
     char *at = text + strlen("cpu ");
     for (int field = 0; field <= FIELD_STEAL; field++) {

@@ -1,6 +1,6 @@
 #include "collector/outside/subject.h"
 
-#include "collector/outside/target.h"
+#include "collector/record/process.h"
 #include "common/base/sys.h"
 
 enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS, SCALINGS_PER_DOUBLING = 8 };
@@ -9,11 +9,9 @@ struct subject *subject_open(const struct options *asked, const struct plan *mad
                              const struct rings *rings, pid_t pid, enum probes_start start,
                              GError **error)
 {
-    struct target_state state = {0};
-    target_state(pid, &state);
     struct subject *subject = g_new(struct subject, 1);
     *subject = (struct subject){.pid = pid,
-                                .parent = state.parent,
+                                .parent = process_parent(pid),
                                 .awaits_exec = start != START_AT_SWITCH,
                                 .is_sampling = start == START_AT_EXEC};
     probes_init(&subject->probes, asked, made, rings, start);

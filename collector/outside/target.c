@@ -8,15 +8,7 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
-enum { STAT_STATE, STAT_PARENT, STAT_USER = 11, STAT_SYSTEM, STAT_THREADS = 17, STAT_BIRTH = 19 };
-
-/* NULL if it cannot be read. `size` may be NULL. */
-static char *read_entry(pid_t pid, const char *name, size_t *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, size, NULL) ? g_steal_pointer(&text) : NULL;
-}
+enum { STAT_STATE, STAT_USER = 11, STAT_SYSTEM, STAT_THREADS = 17, STAT_BIRTH = 19 };
 
 static uint64_t number_of(const char *text)
 {
@@ -25,7 +17,7 @@ static uint64_t number_of(const char *text)
 
 bool target_state(pid_t pid, struct target_state *state)
 {
-    g_autofree char *text = read_entry(pid, "stat", NULL);
+    g_autofree char *text = file_text("/proc/%d/stat", pid);
     const char *name_end = text ? strrchr(text, ')') : NULL;
     g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", 0);
     clockid_t clock;
@@ -35,7 +27,6 @@ bool target_state(pid_t pid, struct target_state *state)
         return false;
     const uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *state = (struct target_state){
-        .parent = (pid_t)number_of(fields[STAT_PARENT]),
         .birth = number_of(fields[STAT_BIRTH]),
         .user_time = number_of(fields[STAT_USER]) * tick,
         .system_time = number_of(fields[STAT_SYSTEM]) * tick,
@@ -56,7 +47,7 @@ GArray *target_threads(pid_t pid)
 
 static bool has_memory(pid_t tid)
 {
-    g_autofree char *sizes = read_entry(tid, "statm", NULL);
+    g_autofree char *sizes = file_text("/proc/%d/statm", tid);
     return sizes && number_of(sizes);
 }
 
@@ -65,9 +56,8 @@ GArray *target_children(pid_t pid)
     g_autoptr(GArray) threads = target_threads(pid);
     GArray *all = g_array_new(false, false, sizeof(pid_t));
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *name =
-            g_strdup_printf("task/%d/children", g_array_index(threads, pid_t, i));
-        g_autofree char *children = read_entry(pid, name, NULL);
+        g_autofree char *children =
+            file_text("/proc/%d/task/%d/children", pid, g_array_index(threads, pid_t, i));
         for (char *at = children; at && g_ascii_isdigit(*at); at += *at == ' ')
             g_array_append_vals(all, &(pid_t){(pid_t)g_ascii_strtoll(at, &at, 10)}, 1);
     }
@@ -99,8 +89,9 @@ pid_t target_living_thread(pid_t pid)
 GBytes *target_command(uint32_t pid)
 {
     size_t size = 0;
-    g_autofree char *words = read_entry(target_living_thread((pid_t)pid), "cmdline", &size);
-    if (!words || !*words)
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", target_living_thread((pid_t)pid)),
+                    *words = NULL;
+    if (!g_file_get_contents(path, &words, &size, NULL) || !*words)
         return NULL;
     /* A program that sets its own title pads it, or leaves no terminator. */
     while (!words[size - 1])
@@ -130,7 +121,7 @@ GArray *target_mappings(pid_t pid)
 {
     GArray *mappings = g_array_new(false, false, sizeof(struct target_mapping));
     g_array_set_clear_func(mappings, clear_mapping);
-    g_autofree char *text = read_entry(target_living_thread(pid), "maps", NULL);
+    g_autofree char *text = file_text("/proc/%d/maps", target_living_thread(pid));
     char *rest = text;
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
         const struct target_mapping mapping = parse_mapping(line);
@@ -155,14 +146,12 @@ void target_describe(pid_t pid, struct tasks *tasks)
     g_autoptr(GArray) threads = target_threads(pid);
     for (guint i = 0; i < threads->len; i++) {
         const pid_t tid = g_array_index(threads, pid_t, i);
-        g_autofree char *name = read_entry(tid, "comm", NULL);
+        g_autofree char *name = file_text("/proc/%d/comm", tid);
         task_thread_rename(tasks_thread(tasks, (uint32_t)pid, (uint32_t)tid),
                            name ? g_strchomp(name) : "");
     }
     struct task_thread *first = tasks_thread(tasks, (uint32_t)pid, (uint32_t)pid);
-    struct target_state state = {0};
-    target_state(pid, &state);
-    first->process->parent_pid = (uint32_t)state.parent;
+    first->process->parent_pid = (uint32_t)process_parent(pid);
     first->process->command = target_command((uint32_t)pid);
     g_autoptr(GArray) mappings = target_mappings(pid);
     for (guint i = 0; i < mappings->len; i++) {

@@ -7,7 +7,6 @@
 #include <sys/types.h>
 
 struct target_state {
-    pid_t parent;
     uint64_t birth;                  /* tells it from a later process with its ID */
     uint64_t user_time, system_time; /* nanoseconds, in steps of a tick */
     uint64_t cpu_time;               /* their sum, exactly */

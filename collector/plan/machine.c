@@ -7,22 +7,13 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
-static int64_t number_in(const char *path, int64_t otherwise)
-{
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10)
-                                                        : otherwise;
-}
-
 static char *cpu_fact(const char *root, const char *key)
 {
-    g_autofree char *text = NULL, *pattern = g_strdup_printf("^%s\\s*: *(.*)$", key),
-                    *path = g_build_filename(root, "proc/cpuinfo", NULL);
+    g_autofree char *text = file_text("%s/proc/cpuinfo", root),
+                    *pattern = g_strdup_printf("^%s\\s*: *(.*)$", key);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) && g_regex_match(regex, text, 0, &match)
-               ? g_match_info_fetch(match, 1)
-               : NULL;
+    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
 char *machine_cpu_fact(const char *key)
@@ -99,7 +90,7 @@ struct perf_event_attr machine_clock_event(uint64_t period)
 
 static char *explain_denial(int error)
 {
-    const int64_t paranoia = number_in("/proc/sys/kernel/perf_event_paranoid", INT64_MIN);
+    const int64_t paranoia = file_number("/proc/sys/kernel/perf_event_paranoid", INT64_MIN);
     if (paranoia == INT64_MIN && error == ENOSYS)
         return g_strdup("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
     if (paranoia > 2 && error == EACCES)

@@ -11,9 +11,8 @@ struct encoding {
 
 char *pmu_file(const char *folder, const char *pmu, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, pmu, name, NULL);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
+    char *text = file_text("%s/%s/%s", folder, pmu, name);
+    return text ? g_strchomp(text) : NULL;
 }
 
 GPtrArray *pmu_names(const char *folder, const char *pmu, const char *name)

@@ -234,10 +234,9 @@ static bool explain(char *const *lines, const char *path, const struct launch *j
 void exact_review(const struct options *asked, const struct live_run *ended,
                   const struct launch *joined)
 {
-    g_autofree char *path = g_strconcat(ended->experiment_path, "/" RUNS_FOLDER "/", ended->name,
-                                        TRACER_LOG_SUFFIX, NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_autofree char *path = run_file_path(ended->experiment_path, ended->name, TRACER_LOG_SUFFIX);
+    g_autofree char *text = file_text("%s", path);
+    if (!text)
         return;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     const struct tool_options passed = tool_options(asked);

@@ -1,7 +1,8 @@
 #include "collector/record/launch.h"
 
-#include "common/format/format.h"
+#include "collector/record/process.h"
 #include "common/host/files.h"
+#include "common/store/manifest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,20 +12,13 @@
 
 enum { MOST_ANCESTORS = 64, MOST_TRIES = 100, PATIENCE_US = 1000000, POLL_US = 50000 };
 
-static int parent_of(int pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
-    const char *field =
-        g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nPPid:") : NULL;
-    return field ? (int)g_ascii_strtoll(field + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
 /* MPICH's variables do not tell launches apart. But each of its proxies, one of which is our
  * ancestor, is told the host and port at which mpiexec listens. */
 static char *hydra_address(void)
 {
     static const char option[] = "\0--control-port";
-    for (int pid = getppid(), i = 0; pid > 0 && i < MOST_ANCESTORS; pid = parent_of(pid), i++) {
+    for (int pid = getppid(), i = 0; pid > 0 && i < MOST_ANCESTORS;
+         pid = process_parent(pid), i++) {
         g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid), *words = NULL;
         size_t size = 0;
         const char *found = g_file_get_contents(path, &words, &size, NULL) && strstr(words, "hydra")
@@ -129,8 +123,7 @@ void launch_warn(const struct launch *joined, const char *format, ...)
 
 static guint count_ended(const char *experiment_path)
 {
-    g_autofree char *runs = g_build_filename(experiment_path, RUNS_FOLDER, NULL);
-    g_autoptr(GPtrArray) summaries = list_folder(runs, ".json");
+    g_autoptr(GPtrArray) summaries = run_names(experiment_path, ".json");
     return summaries->len;
 }
 

@@ -181,12 +181,10 @@ void outcome_announce(const char *experiment_name, uint64_t sample_count, const 
 void outcome_close_launch(const struct experiment_folder *folder, const struct launch *joined,
                           bool is_quiet)
 {
-    g_autofree char *runs = g_build_filename(folder->path, RUNS_FOLDER, NULL);
-    g_autoptr(GPtrArray) names = list_folder(runs, ".json");
+    g_autoptr(GPtrArray) names = run_names(folder->path, ".json");
     uint64_t samples = 0, lost_samples = 0;
     for (guint i = 0; i < names->len; i++) {
         struct run_summary summary = {0};
-        *strrchr(names->pdata[i], '.') = '\0';
         run_summary_read(folder->path, names->pdata[i], &summary);
         samples += summary.samples;
         lost_samples += summary.lost_samples;

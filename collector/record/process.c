@@ -9,57 +9,57 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* The rest of the file from that field's value on, or "". */
-static char *field_in(const char *path, const char *label)
+/* What follows the label in a file's text, or "". */
+static const char *field_in(const char *text, const char *label)
 {
-    g_autofree char *text = NULL;
-    const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
-    return g_strdup(field ? field + strlen(label) : "");
+    const char *field = text ? strstr(text, label) : NULL;
+    return field ? field + strlen(label) : "";
 }
 
-static char *status_field(pid_t pid, const char *label)
+static uint64_t status_number(pid_t pid, const char *label, unsigned base)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    return field_in(path, label);
+    g_autofree char *status = file_text("/proc/%d/status", pid);
+    return g_ascii_strtoull(field_in(status, label), NULL, base);
 }
 
 pid_t process_of_pidfd(int fd)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd),
-                    *number = field_in(path, "\nPid:\t");
-    return (pid_t)g_ascii_strtoll(number, NULL, 10);
+    g_autofree char *facts = file_text("/proc/self/fdinfo/%d", fd);
+    return (pid_t)g_ascii_strtoll(field_in(facts, "\nPid:\t"), NULL, 10);
 }
 
 pid_t process_inner_id(pid_t pid)
 {
-    g_autofree char *numbers = status_field(pid, "\nNStgid:");
-    numbers[strcspn(numbers, "\n")] = '\0';
-    const char *last = strrchr(numbers, '\t');
+    g_autofree char *status = file_text("/proc/%d/status", pid);
+    const char *numbers = field_in(status, "\nNStgid:");
+    const char *last = memrchr(numbers, '\t', strcspn(numbers, "\n"));
     return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : pid;
 }
 
 pid_t process_of_thread(pid_t tid)
 {
-    g_autofree char *group = status_field(tid, "\nTgid:\t");
-    return (pid_t)g_ascii_strtoll(group, NULL, 10);
+    return (pid_t)status_number(tid, "\nTgid:\t", 10);
+}
+
+pid_t process_parent(pid_t pid)
+{
+    return (pid_t)status_number(pid, "\nPPid:\t", 10);
 }
 
 uid_t process_user(pid_t pid)
 {
-    g_autofree char *users = status_field(pid, "\nUid:\t");
-    return (uid_t)g_ascii_strtoull(users, NULL, 10);
+    return (uid_t)status_number(pid, "\nUid:\t", 10);
 }
 
 bool process_is_stopped(pid_t pid)
 {
-    g_autofree char *state = status_field(pid, "\nState:\t");
-    return *state == 'T';
+    g_autofree char *status = file_text("/proc/%d/status", pid);
+    return *field_in(status, "\nState:\t") == 'T';
 }
 
 bool process_catches(pid_t pid, int signal_number)
 {
-    g_autofree char *mask = status_field(pid, "\nSigCgt:\t");
-    return g_ascii_strtoull(mask, NULL, 16) >> (signal_number - 1) & 1;
+    return status_number(pid, "\nSigCgt:\t", 16) >> (signal_number - 1) & 1;
 }
 
 static bool is_among(int fd, const int kept[])

@@ -7,6 +7,7 @@
 
 /* 0 if there is no such thread. */
 pid_t process_of_thread(pid_t tid);
+pid_t process_parent(pid_t pid);
 
 /* Not above 0 if the process has been waited for. */
 pid_t process_of_pidfd(int fd);

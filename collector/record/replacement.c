@@ -2,8 +2,8 @@
 
 #include "collector/protocol/places.h"
 #include "collector/record/launch.h"
-#include "common/format/format.h"
 #include "common/host/files.h"
+#include "common/store/manifest.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -35,10 +35,9 @@ static const struct {
 
 bool experiment_is_in_use(const char *experiment)
 {
-    g_autofree char *runs = g_build_filename(experiment, RUNS_FOLDER, NULL);
-    g_autoptr(GPtrArray) names = list_folder(runs, CONTROL_SUFFIX);
+    g_autoptr(GPtrArray) names = run_names(experiment, CONTROL_SUFFIX);
     for (guint i = 0; i < names->len; i++) {
-        g_autofree char *path = g_build_filename(runs, names->pdata[i], NULL);
+        g_autofree char *path = run_file_path(experiment, names->pdata[i], CONTROL_SUFFIX);
         auto_close const int fd = open_regular(path, NULL);
         if (fd >= 0 && presence_is_marked(fd, PRESENCE_OF_COLLECT))
             return true;

@@ -10,20 +10,13 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+enum { USUAL_MOST_MAPPINGS = 65530 };
+
 static char *unique_name(void)
 {
     g_autofree char *host = g_strdup(g_get_host_name());
     g_strcanon(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
     return g_strdup_printf("%.48s-%d-%08x", host, getpid(), g_random_int());
-}
-
-static uint64_t most_mappings(void)
-{
-    const uint64_t usual = 65530;
-    g_autofree char *text = NULL;
-    return g_file_get_contents("/proc/sys/vm/max_map_count", &text, NULL, NULL)
-               ? g_ascii_strtoull(text, NULL, 10)
-               : usual;
 }
 
 static void fill_control(struct control *control, const struct options *asked,
@@ -35,7 +28,8 @@ static void fill_control(struct control *control, const struct options *asked,
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     control->tick_length = (uint64_t)tick.tv_nsec;
-    control->most_mappings = most_mappings();
+    control->most_mappings =
+        (uint64_t)file_number("/proc/sys/vm/max_map_count", USUAL_MOST_MAPPINGS);
     control->is_multiplexed = made->is_multiplexed;
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
@@ -64,8 +58,7 @@ bool run_create(const struct options *asked, const struct plan *made, const char
                                  .runtime_path = runtime_path,
                                  .plan = made,
                                  .folder_fd = folder};
-    created->control_path =
-        g_strconcat(experiment_path, "/" RUNS_FOLDER "/", created->name, CONTROL_SUFFIX, NULL);
+    created->control_path = run_file_path(experiment_path, created->name, CONTROL_SUFFIX);
     /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
     const int fd = created->control_fd =
         open(created->control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -79,6 +79,22 @@ GBytes *read_file(const char *path, struct stat *status)
     return size < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&contents), (size_t)size);
 }
 
+char *file_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+int64_t file_number(const char *path, int64_t if_unreadable)
+{
+    g_autofree char *text = file_text("%s", path);
+    return text ? g_ascii_strtoll(text, NULL, 10) : if_unreadable;
+}
+
 json_t *read_json(const char *path, GError **error)
 {
     struct stat status;

@@ -36,6 +36,13 @@ GPtrArray *list_whole_folder(const char *folder);
 /* The contents of a regular file of at most 1 GiB, or NULL. `status` may be NULL. */
 GBytes *read_file(const char *path, struct stat *status);
 
+/* The text of a file that we trust, such as one in /proc, or NULL. The format gives its path. The
+ * caller frees it. */
+char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The number that such a file starts with. */
+int64_t file_number(const char *path, int64_t if_unreadable);
+
 /* A JSON object from a file of at most 64 MiB, or NULL. */
 json_t *read_json(const char *path, GError **error);
 

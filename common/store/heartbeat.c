@@ -1,11 +1,13 @@
 #include "common/store/heartbeat.h"
 
-#include "common/format/format.h"
 #include "common/host/files.h"
+#include "common/store/manifest.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+#define CLOCK_SUFFIX ".clock"
 
 enum { INTERVAL_MICROSECONDS = 10000, TEXT_SIZE = 32 };
 
@@ -14,11 +16,6 @@ struct heartbeat {
     GAsyncQueue *requests; /* to stop */
     GThread *thread;
 };
-
-static char *path_of(const char *experiment, const char *run_name)
-{
-    return g_strconcat(experiment, "/" RUNS_FOLDER "/", run_name, ".clock", NULL);
-}
 
 static bool beat(const struct heartbeat *heartbeat)
 {
@@ -38,7 +35,7 @@ static void *keep_beating(void *argument)
 
 struct heartbeat *heartbeat_start(const char *experiment, const char *run_name)
 {
-    g_autofree char *path = path_of(experiment, run_name);
+    g_autofree char *path = run_file_path(experiment, run_name, CLOCK_SUFFIX);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return NULL;
@@ -63,7 +60,7 @@ void heartbeat_stop(struct heartbeat *heartbeat)
 
 uint64_t heartbeat_read(const char *experiment, const char *run_name)
 {
-    g_autofree char *path = path_of(experiment, run_name);
+    g_autofree char *path = run_file_path(experiment, run_name, CLOCK_SUFFIX);
     auto_close const int fd = open_regular(path, NULL);
     char text[TEXT_SIZE] = "";
     guint64 time = 0;

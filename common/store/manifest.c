@@ -184,9 +184,18 @@ bool manifest_read(const char *experiment, struct manifest *manifest, GError **e
                 experiment);
 }
 
-static char *run_path(const char *experiment, const char *run_name, const char *suffix)
+char *run_file_path(const char *experiment, const char *run_name, const char *suffix)
 {
     return g_strconcat(experiment, "/" RUNS_FOLDER "/", run_name, suffix, NULL);
+}
+
+GPtrArray *run_names(const char *experiment, const char *suffix)
+{
+    g_autofree char *folder = g_build_filename(experiment, RUNS_FOLDER, NULL);
+    GPtrArray *names = list_folder(folder, suffix);
+    for (guint i = 0; i < names->len; i++)
+        *strrchr(names->pdata[i], '.') = '\0';
+    return names;
 }
 
 bool run_summary_write(const struct run_summary *summary, const char *experiment,
@@ -207,13 +216,13 @@ bool run_summary_write(const struct run_summary *summary, const char *experiment
         json_object_del(json, "inflated_time");
     if (!summary->samples)
         json_object_del(json, "samples");
-    g_autofree char *path = run_path(experiment, run_name, ".json");
+    g_autofree char *path = run_file_path(experiment, run_name, ".json");
     return write_json(path, json, error);
 }
 
 bool run_summary_read(const char *experiment, const char *run_name, struct run_summary *summary)
 {
-    g_autofree char *path = run_path(experiment, run_name, ".json");
+    g_autofree char *path = run_file_path(experiment, run_name, ".json");
     g_autoptr(json_t) json = read_json(path, NULL);
     struct run_summary read = {0};
     if (!json || json_unpack(json, "{si si}", "exit_status", &read.exit_status, "fatal_signal",
@@ -241,13 +250,13 @@ bool run_rank_write(const struct run_rank *rank, const char *experiment, const c
         json_pack("{si si so so so}", "rank", (int)rank->number, "ranks", (int)rank->count,
                   "launch", text_json(rank->launch), "host", text_json(rank->host), "warnings",
                   strings_to_json(rank->warnings));
-    g_autofree char *path = run_path(experiment, run_name, ".rank");
+    g_autofree char *path = run_file_path(experiment, run_name, ".rank");
     return write_json(path, json, error);
 }
 
 bool run_rank_read(const char *experiment, const char *run_name, struct run_rank *rank)
 {
-    g_autofree char *path = run_path(experiment, run_name, ".rank");
+    g_autofree char *path = run_file_path(experiment, run_name, ".rank");
     g_autoptr(json_t) json = read_json(path, NULL);
     json_int_t number, count;
     const char *launch, *host;

@@ -75,6 +75,12 @@ bool manifest_read(const char *experiment, struct manifest *manifest, GError **e
 /* Whether the folder's manifest names our format, in any version. */
 bool is_experiment(const char *folder);
 
+/* Where a run's file with that suffix, such as ".json", belongs. The caller frees it. */
+char *run_file_path(const char *experiment, const char *run_name, const char *suffix);
+
+/* Of the runs that have a file with that suffix. */
+GPtrArray *run_names(const char *experiment, const char *suffix);
+
 /* The exit status of a program that collect did not start. */
 enum { STATUS_UNKNOWN = -1 };
 

@@ -20,8 +20,6 @@
 enum { MOST_SERVED_AT_END = 1024, SURVIVORS_GLANCE_MS = 500, MOST_START_GLANCES = 100 };
 
 struct broker {
-    const struct options *asked;
-    const struct plan *plan;
     const struct live_run *run;
     struct archivist *archivist;
     struct observer *observer; /* from the first request for one */
@@ -42,8 +40,7 @@ static void begin_life(atomic_uint *life)
     *life = (unsigned)gettid();
 }
 
-struct broker *broker_open(const struct options *asked, const struct plan *made,
-                           const struct live_run *served)
+struct broker *broker_open(const struct live_run *served)
 {
     const struct sockaddr_un address = request_address(served->control_path);
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -53,9 +50,8 @@ struct broker *broker_open(const struct options *asked, const struct plan *made,
         return NULL;
     }
     begin_life(&served->control->broker_life);
-    return g_memdup2(
-        &(struct broker){asked, made, served, .socket = fd, .stop_fd = eventfd(0, EFD_CLOEXEC)},
-        sizeof(struct broker));
+    return g_memdup2(&(struct broker){served, .socket = fd, .stop_fd = eventfd(0, EFD_CLOEXEC)},
+                     sizeof(struct broker));
 }
 
 static bool answer(int socket, uint32_t word, int fd)
@@ -103,7 +99,7 @@ static enum obstacle start_observer(struct broker *broker)
         return OBSTACLE_NONE;
     if (!outside_is_allowed())
         return OBSTACLE_NO_PERF_EVENTS;
-    broker->observer = observer_open(broker->asked, broker->plan, broker->run, 0, NULL);
+    broker->observer = observer_open(broker->run, 0, NULL);
     if (!broker->observer)
         return OBSTACLE_ATTACH_REFUSED;
     observer_start(broker->observer, broker->archivist);

@@ -9,9 +9,8 @@
 struct broker;
 
 /* Requests queue from now on. NULL if there is no socket to be had; the run then goes without. The
- * arguments must outlive it. */
-struct broker *broker_open(const struct options *asked, const struct plan *made,
-                           const struct live_run *served);
+ * run must outlive it. */
+struct broker *broker_open(const struct live_run *served);
 
 /* Answers in a thread of its own. `archivist` may be NULL. Accepts a NULL broker. */
 void broker_start(struct broker *broker, struct archivist *archivist);

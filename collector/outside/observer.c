@@ -242,9 +242,10 @@ static void describe_child(struct observer *self)
     task_thread_builder(tasks, first);
 }
 
-struct observer *observer_open(const struct options *asked, const struct plan *made,
-                               const struct live_run *recorded, pid_t pid, GError **error)
+struct observer *observer_open(const struct live_run *recorded, pid_t pid, GError **error)
 {
+    const struct options *asked = recorded->asked;
+    const struct plan *made = recorded->plan;
     g_autoptr(observer) self = g_new(struct observer, 1);
     *self = (struct observer){.asked = asked,
                               .control = recorded->control,

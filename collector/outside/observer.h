@@ -8,9 +8,8 @@
 struct observer;
 
 /* `pid` is asked->pid, or our child, which has yet to exec; or 0 if processes will be given one by
- * one. The arguments must outlive the result, which is NULL on failure. */
-struct observer *observer_open(const struct options *asked, const struct plan *made,
-                               const struct live_run *recorded, pid_t pid, GError **error);
+ * one. The run must outlive the result, which is NULL on failure. */
+struct observer *observer_open(const struct live_run *recorded, pid_t pid, GError **error);
 
 /* Records from now on, as the run's control page says. `archivist` may be NULL. */
 void observer_start(struct observer *observer, struct archivist *archivist);

@@ -19,7 +19,6 @@ enum { SPARE_DESCRIPTORS = 32, MOST_HELD = 16384 };
 
 struct archivist {
     const struct live_run *run;
-    const struct launch *launch;
     GThread *thread;
     atomic_bool must_stop;
     /* by held_key; spares, which no stream has named, by held_key_without_folder */
@@ -28,7 +27,6 @@ struct archivist {
     GQueue idle, wanted;  /* open files that have not been sampled, oldest first; those to copy */
     GAsyncQueue *offered; /* struct held_file, from other threads */
     uint64_t most_idle;
-    bool wants_sources;
     bool needs_analyzer; /* for what only DWARF tells, or to say what is missing */
 };
 
@@ -127,7 +125,7 @@ static void read_stream(struct archivist *archivist, uint32_t number)
     take_offers(archivist); /* which may be of the files that it names */
     for (guint i = 0; index && i < index->mappings->len; i++)
         take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
-    if (index && archivist->launch && archivist->must_stop)
+    if (index && archivist->run->launch && archivist->must_stop)
         copy_jit_map(archivist->run->experiment_path, index);
     if (index && index->has_ended && index->end_reason == END_EXIT)
         g_hash_table_add(archivist->ended, GUINT_TO_POINTER(number));
@@ -158,13 +156,14 @@ static bool copy_companions(struct archivist *archivist, const struct held_file 
             ? object
             : companions_debug_file(&companions, object, file->identity.build_id);
     const char *servers = g_getenv("DEBUGINFOD_URLS");
+    const bool wants_sources = archivist->run->asked->archive == ARCHIVE_ON;
     archivist->needs_analyzer |= !debug && servers && *servers;
     /* Go's own table names the sources too. */
-    archivist->needs_analyzer |= archivist->wants_sources && is_go_program(object);
+    archivist->needs_analyzer |= wants_sources && is_go_program(object);
     bool needs_shared;
     if (debug && elf_file_has_dwarf(debug)) {
         companions_shared_dwarf(&companions, debug, &needs_shared);
-        archivist->needs_analyzer |= archivist->wants_sources ||
+        archivist->needs_analyzer |= wants_sources ||
                                      elf_file_section(debug, ".debug_addr", NULL) ||
                                      elf_file_section(debug, ".zdebug_addr", NULL);
     }
@@ -180,7 +179,7 @@ static bool copy_one(struct archivist *archivist)
     if (!file)
         return false;
     g_autofree char *key = held_key(&file->identity);
-    if (launch_claim(archivist->launch, key) &&
+    if (launch_claim(archivist->run->launch, key) &&
         (!archive_store_object(archivist->run->experiment_path, &file->identity, file->fd, NULL) ||
          (file->foreign && !companions_archive(file->foreign, NULL)) ||
          !copy_companions(archivist, file)))
@@ -202,8 +201,7 @@ static void *work(void *state)
     return NULL;
 }
 
-struct archivist *archivist_start(const struct live_run *watched, const struct launch *joined,
-                                  bool wants_sources)
+struct archivist *archivist_start(const struct live_run *watched)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -212,8 +210,6 @@ struct archivist *archivist_start(const struct live_run *watched, const struct l
     struct archivist *archivist = g_new(struct archivist, 1);
     *archivist = (struct archivist){
         .run = watched,
-        .launch = joined,
-        .wants_sources = wants_sources,
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, held_file_free),
         .ended = g_hash_table_new(NULL, NULL),
         .offered = g_async_queue_new(),
@@ -303,7 +299,7 @@ void archivist_finish(struct archivist *archivist)
     g_hash_table_unref(archivist->files);
     g_hash_table_unref(archivist->ended);
     g_autofree char *experiment = run_find_experiment(archivist->run);
-    if (archivist->needs_analyzer && !archivist->launch && experiment)
+    if (archivist->needs_analyzer && !archivist->run->launch && experiment)
         archivist_run_analyzer(experiment);
     g_free(archivist);
 }

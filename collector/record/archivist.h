@@ -2,15 +2,12 @@
  * It holds each file open from when it is mapped, and copies it once it has been sampled. */
 #pragma once
 
-#include "collector/record/launch.h"
 #include "collector/record/run.h"
 
 struct archivist;
 
-/* Works in a thread of its own. Of the ranks of a launch, which may be NULL, only one copies each
- * file. */
-struct archivist *archivist_start(const struct live_run *watched, const struct launch *joined,
-                                  bool wants_sources);
+/* Works in a thread of its own. Of the ranks of a launch, only one copies each file. */
+struct archivist *archivist_start(const struct live_run *watched);
 
 /* For a sampled file that may not be at `path` for us, but is for process `pid`, unless that is 0.
  * Any thread may call it; `fd` stays the caller's. */

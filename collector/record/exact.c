@@ -12,35 +12,29 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_TOOL_OPTIONS = 8 };
-
 /* What the tool gets from tracer_option. */
 struct tool_option {
     const char *name;
-    const char *value; /* NULL if it was not given */
-    bool is_where;
+    const char *value;
 };
 
-struct tool_options {
-    struct tool_option all[MOST_TOOL_OPTIONS];
-};
-
-static struct tool_options tool_options(const struct options *asked)
+/* Those that were given, and then one of zeros. The caller frees the array. */
+static struct tool_option *tool_options(const struct options *asked)
 {
     g_autofree char *limit = g_strdup_printf("%" PRIu64, asked->trace_limit);
-    return (struct tool_options){{
-        {"trace", asked->trace, true},
-        {"trace-limit", asked->trace ? g_intern_string(limit) : NULL, false},
-        {"comm", asked->communication, false},
-        {"comm-tasks", asked->tasks, true},
-        {"comm-stack", asked->counts_stack ? "" : NULL, false},
-    }};
+    const struct tool_option all[] = {
+        {"trace", asked->trace},
+        {"trace-limit", asked->trace ? g_intern_string(limit) : NULL},
+        {"comm", asked->communication},
+        {"comm-tasks", asked->tasks},
+        {"comm-stack", asked->counts_stack ? "" : NULL},
+    };
+    struct tool_option *given = g_new0(struct tool_option, G_N_ELEMENTS(all) + 1);
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].value)
+            given[count++] = all[i];
+    return given;
 }
-
-#define FOR_EACH_GIVEN(option, passed)                            \
-    for (const struct tool_option *(option) = (passed).all;       \
-         (option) < (passed).all + MOST_TOOL_OPTIONS; (option)++) \
-        if ((option)->value)
 
 /* The first option that only a sampled run can have, or NULL. */
 static const char *sampling_option(const struct options *asked)
@@ -80,12 +74,11 @@ bool exact_check(const struct options *asked, GError **error)
         return fail(error, FAILURE_USAGE,
                     "bad mode '%s' for --comm: give functions, objects or tasks",
                     asked->communication);
-    const struct tool_options passed = tool_options(asked);
+    const char *where = asked->trace ? asked->trace : asked->tasks;
     struct where_item bad;
-    FOR_EACH_GIVEN(option, passed)
-    if (option->is_where && *option->value && !where_check(option->value, &bad))
+    if (where && *where && !where_check(where, &bad))
         return fail(error, FAILURE_USAGE, "bad item '%.*s' for --%s: %s", (int)bad.text_length,
-                    bad.text, option->name, bad.problem);
+                    bad.text, asked->trace ? "trace" : "comm-tasks", bad.problem);
     return true;
 }
 
@@ -136,9 +129,10 @@ void exact_plan(struct plan *made)
 
 void exact_describe(const struct options *asked, json_t *details)
 {
-    const struct tool_options passed = tool_options(asked);
-    FOR_EACH_GIVEN(option, passed)
-    json_object_set_new(details, option->name, text_json(*option->value ? option->value : "on"));
+    g_autofree struct tool_option *given = tool_options(asked);
+    for (const struct tool_option *option = given; option->name; option++)
+        json_object_set_new(details, option->name,
+                            text_json(*option->value ? option->value : "on"));
 }
 
 static void add_option(GPtrArray *words, const char *name, const char *value)
@@ -146,12 +140,13 @@ static void add_option(GPtrArray *words, const char *name, const char *value)
     g_ptr_array_add(words, g_strconcat(TRACER_OPTION_PREFIX, name, "=", value, NULL));
 }
 
-GStrv exact_command(const struct options *asked, const struct live_run *current, const char *path)
+GStrv exact_command(const struct live_run *current, const char *path)
 {
     /* The tool opens the log itself: Valgrind would leave a descriptor of it to the program. */
     static const char *const fixed[] = {
         "tracer",      "--tool=stacktally", "--command-line-only=yes", "--quiet",
         "--log-fd=-1", "--vgdb=no",         "--fair-sched=try",        "--max-threads=1100"};
+    const struct options *asked = current->asked;
     const uint64_t usual_stack = 16 << 20, largest_stack = 1 << 30;
     GPtrArray *words = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
@@ -162,9 +157,9 @@ GStrv exact_command(const struct options *asked, const struct live_run *current,
                                                MIN((uint64_t)stack.rlim_cur, largest_stack)));
     add_option(words, "control", current->control_path);
     add_option(words, "name", asked->command[0]);
-    const struct tool_options passed = tool_options(asked);
-    FOR_EACH_GIVEN(option, passed)
-    add_option(words, option->name, option->value);
+    g_autofree struct tool_option *given = tool_options(asked);
+    for (const struct tool_option *option = given; option->name; option++)
+        add_option(words, option->name, option->value);
     g_ptr_array_add(words, g_strconcat(*path == '-' ? "./" : "", path, NULL));
     for (char **word = asked->command + 1; *word; word++)
         g_ptr_array_add(words, g_strdup(*word));
@@ -172,16 +167,16 @@ GStrv exact_command(const struct options *asked, const struct live_run *current,
     return (GStrv)g_ptr_array_free(words, false);
 }
 
-static void warn_of_unmatched(const struct tool_option *option, const char *const *lines,
+static void warn_of_unmatched(const char *option, const char *where, char *const *lines,
                               const struct launch *joined)
 {
     struct where_item item;
-    for (const char *list = *option->value ? option->value : NULL; where_next(&list, &item);) {
+    for (const char *list = where && *where ? where : NULL; where_next(&list, &item);) {
         g_autofree char *text = g_strndup(item.text, item.text_length);
-        g_autofree char *line = g_strconcat(LOG_MATCHED, option->name, " ", text, NULL);
-        if (item.kind == WHERE_RANGE || g_strv_contains(lines, line))
+        g_autofree char *line = g_strconcat(LOG_MATCHED, option, " ", text, NULL);
+        if (item.kind == WHERE_RANGE || g_strv_contains((const char *const *)lines, line))
             continue;
-        launch_warn(joined, "'%s' in --%s matched nothing: %s", text, option->name,
+        launch_warn(joined, "'%s' in --%s matched nothing: %s", text, option,
                     item.kind == WHERE_OBJECT
                         ? "no such file was loaded; 'analyzer -objects' lists those that were"
                     : item.kind == WHERE_DATA
@@ -231,18 +226,15 @@ static bool explain(char *const *lines, const char *path, const struct launch *j
     return has_chatter;
 }
 
-void exact_review(const struct options *asked, const struct live_run *ended,
-                  const struct launch *joined)
+void exact_review(const struct live_run *ended)
 {
     g_autofree char *path = run_file_path(ended->experiment_path, ended->name, TRACER_LOG_SUFFIX);
     g_autofree char *text = file_text("%s", path);
     if (!text)
         return;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    const struct tool_options passed = tool_options(asked);
-    FOR_EACH_GIVEN(option, passed)
-    if (option->is_where)
-        warn_of_unmatched(option, (const char *const *)lines, joined);
-    if (!explain(lines, path, joined))
+    warn_of_unmatched("trace", ended->asked->trace, lines, ended->launch);
+    warn_of_unmatched("comm-tasks", ended->asked->tasks, lines, ended->launch);
+    if (!explain(lines, path, ended->launch))
         unlink(path);
 }

@@ -1,7 +1,6 @@
 /* --trace and --comm: runs the program under our Valgrind tool instead of the runtime. */
 #pragma once
 
-#include "collector/record/launch.h"
 #include "collector/record/run.h"
 
 static inline bool exact_is_asked(const struct options *asked)
@@ -26,8 +25,7 @@ void exact_plan(struct plan *made);
 void exact_describe(const struct options *asked, json_t *details);
 
 /* The tool's arguments, to run the program at `path`. The caller frees them. */
-GStrv exact_command(const struct options *asked, const struct live_run *current, const char *path);
+GStrv exact_command(const struct live_run *current, const char *path);
 
-/* Explains what the tool and Valgrind have logged. `joined` may be NULL. */
-void exact_review(const struct options *asked, const struct live_run *ended,
-                  const struct launch *joined);
+/* Explains what the tool and Valgrind have logged. */
+void exact_review(const struct live_run *ended);

@@ -2,14 +2,10 @@
  * for hours, and our code inside it must leave the program's standard error alone. */
 #pragma once
 
-#include "collector/record/launch.h"
 #include "collector/record/run.h"
 
-struct limit_watch;
+/* The thread that watches; NULL if the run has no such limit. */
+GThread *limit_watch_start(const struct live_run *watched);
 
-/* Works in a thread of its own. `joined` may be NULL. */
-struct limit_watch *limit_watch_start(const struct live_run *watched, const struct launch *joined,
-                                      uint64_t limit);
-
-/* Frees it too. Accepts NULL. */
-void limit_watch_stop(struct limit_watch *watch);
+/* Accepts a NULL thread. */
+void limit_watch_stop(const struct live_run *watched, GThread *watch);

@@ -114,9 +114,10 @@ static bool lacks_streams(const struct review *review)
            review->notes[NOTE_RAW_THREAD];
 }
 
-bool outcome_review(const struct options *asked, const struct live_run *ended,
-                    const struct launch *joined, bool has_survivors, struct run_summary *summary)
+bool outcome_review(const struct live_run *ended, bool has_survivors, struct run_summary *summary)
 {
+    const struct options *asked = ended->asked;
+    const struct launch *joined = ended->launch;
     const struct control *control = ended->control;
     g_autoptr(GHashTable) unprofiled =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -2,14 +2,11 @@
 #pragma once
 
 #include "collector/record/experiment.h"
-#include "collector/record/launch.h"
 #include "collector/record/run.h"
 
 /* Adds the runtime's trouble and the number of samples to `summary`, and stores it. Prints a
- * warning for each kind of trouble, once in a launch; `joined` is NULL unless we are a rank. False
- * if no process recorded anything. */
-bool outcome_review(const struct options *asked, const struct live_run *ended,
-                    const struct launch *joined, bool has_survivors, struct run_summary *summary);
+ * warning for each kind of trouble, once in a launch. False if no process recorded anything. */
+bool outcome_review(const struct live_run *ended, bool has_survivors, struct run_summary *summary);
 
 /* The closing line: the experiment, the sample count with `origin` after it, and the command to
  * view it. */

@@ -49,15 +49,11 @@ static void fill_control(struct control *control, const struct options *asked,
     control->files = file_view_now();
 }
 
-bool run_create(const struct options *asked, const struct plan *made, const char *experiment_path,
-                const char *runtime_path, struct live_run *created, GError **error)
+bool run_create(struct live_run *created, const char *experiment_path, GError **error)
 {
-    const int folder = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    *created = (struct live_run){.experiment_path = g_strdup_printf("/proc/self/fd/%d", folder),
-                                 .name = unique_name(),
-                                 .runtime_path = runtime_path,
-                                 .plan = made,
-                                 .folder_fd = folder};
+    const int folder = created->folder_fd = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    created->experiment_path = g_strdup_printf("/proc/self/fd/%d", folder);
+    created->name = unique_name();
     created->control_path = run_file_path(experiment_path, created->name, CONTROL_SUFFIX);
     /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
     const int fd = created->control_fd =
@@ -70,7 +66,7 @@ bool run_create(const struct options *asked, const struct plan *made, const char
                     "cannot write to the experiment %s: %s; check its disk and 'ulimit -f', or "
                     "name another place with -o",
                     experiment_path, problem ? g_strerror(problem) : "its files cannot be mapped");
-    fill_control(created->control, asked, made);
+    fill_control(created->control, created->asked, created->plan);
     presence_mark(fd, PRESENCE_OF_COLLECT, true);
     return true;
 }

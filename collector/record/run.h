@@ -3,20 +3,24 @@
 #pragma once
 
 #include "collector/plan/plan.h"
+#include "collector/record/launch.h"
 
 typedef struct live_run {
+    /* The caller sets these before run_create, and they must outlive it. */
+    const struct options *asked;
+    const struct plan *plan;
+    struct launch *launch;    /* NULL unless we are a rank */
+    const char *runtime_path; /* what records inside the process: the runtime, the tool, or NULL */
+
     char *experiment_path; /* for this process alone; it stays good if the experiment is renamed */
     char *name, *control_path;
-    const struct plan *plan;
-    const char *runtime_path;
     uint64_t secret[2];
     struct control *control;
     int folder_fd, control_fd;
 } run;
 
 /* -t counts from this call. Call run_clear whatever the result. */
-bool run_create(const struct options *asked, const struct plan *made, const char *experiment_path,
-                const char *runtime_path, struct live_run *created, GError **error);
+bool run_create(struct live_run *created, const char *experiment_path, GError **error);
 void run_clear(struct live_run *created);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run, run_clear)
 

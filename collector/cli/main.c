@@ -38,7 +38,7 @@ static int find_program(const char *name, char path[PATH_MAX])
 }
 
 /* Sets `outside` where the runtime cannot go. Returns 0, or an exit status once it has said why. */
-static int choose_way(const struct machine *machine, const char *path, struct options *asked)
+static int choose_way(const char *path, struct options *asked)
 {
     const struct program_facts facts = program_examine(path, asked->command, environ);
     if (obstacle_is_final(facts.obstacle)) {
@@ -49,7 +49,7 @@ static int choose_way(const struct machine *machine, const char *path, struct op
     if (failure)
         return report_start_failure(asked->command[0], failure);
     if (!asked->outside && !exact_is_asked(asked))
-        asked->outside = outside_reason(machine, facts);
+        asked->outside = outside_reason(facts);
     return 0;
 }
 
@@ -70,7 +70,7 @@ static int record(const struct options *asked, struct run_summary *summary)
     char path[PATH_MAX];
     int status = find_program(asked->command[0], path);
     if (!status)
-        status = choose_way(&machine, path, &completed);
+        status = choose_way(path, &completed);
     return status ? status : record_program(&completed, &machine, path, summary);
 }
 

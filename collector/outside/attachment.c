@@ -97,7 +97,7 @@ void attachment_wait(pid_t pid, struct control *control, struct run_summary *sum
         else if (number > 0)
             break;
     }
-    *summary = (struct run_summary){.exit_status = -1,
+    *summary = (struct run_summary){.exit_status = STATUS_UNKNOWN,
                                     .elapsed = sys_clock(CLOCK_MONOTONIC) - start,
                                     .user_time = last.user_time - first.user_time,
                                     .system_time = last.system_time - first.system_time};

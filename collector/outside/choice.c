@@ -1,22 +1,17 @@
 #include "collector/outside/choice.h"
 
 #include "collector/outside/probes.h"
-
-static int clock_error(const struct machine *machine)
-{
-    const struct perf_event_attr clock = machine_clock_event(INTERVAL_ON);
-    return machine_try(machine, &clock);
-}
+#include "common/host/text.h"
 
 bool outside_is_allowed(void)
 {
     return probes_may_open(machine_clock_event(INTERVAL_ON));
 }
 
-const char *outside_reason(const struct machine *machine, struct program_facts facts)
+const char *outside_reason(struct program_facts facts)
 {
     /* Without perf events, the runtime's timer still finds a dynamic Go program's hot functions. */
-    if (!facts.obstacle && (facts.is_go || facts.is_not_run) && clock_error(machine))
+    if (!facts.obstacle && (facts.is_go || facts.is_not_run) && !outside_is_allowed())
         return NULL;
     return facts.is_not_run ? "the loader would list our runtime among its libraries"
            : facts.is_go    ? "it is a Go program"
@@ -46,20 +41,17 @@ bool outside_plan(const struct options *asked, const struct machine *machine, st
                     "%s needs code of ours inside the program, and %s is sampled from outside, as "
                     "%s; leave that option out",
                     option, name, asked->outside);
-    const int denial = clock_error(machine);
-    if (denial) {
-        g_autofree char *reason = machine_explain(machine, PERF_TYPE_SOFTWARE, denial);
+    g_autofree char *denial = machine_obstacle(machine, machine_clock_event(INTERVAL_ON));
+    if (denial)
         return fail(error, FAILURE_INPUT,
                     "%s is to be sampled from outside, as %s. That takes perf events, but %s", name,
-                    asked->outside, reason);
-    }
+                    asked->outside, denial);
     struct machine without_timers = *machine;
     without_timers.has_safe_timer = true; /* none is used, so none can do harm */
     if (!plan_make(asked, &without_timers, NULL, made, error))
         return false;
     if (made->clock_period && !probes_may_enter_kernel())
-        g_ptr_array_add(made->warnings,
-                        g_strdup("system time is in the total, but under <Unsampled>: sampling it "
-                                 "from outside takes root or kernel.perf_event_paranoid=1"));
+        texts_add(made->warnings, "system time is in the total, but under <Unsampled>: sampling it "
+                                  "from outside takes root or kernel.perf_event_paranoid=1");
     return true;
 }

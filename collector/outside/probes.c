@@ -3,7 +3,6 @@
 #include "collector/outside/periods.h"
 #include "collector/outside/target.h"
 #include "collector/protocol/event_opening.h"
-#include "collector/protocol/ring.h"
 #include "common/host/files.h"
 
 #include <errno.h>
@@ -31,7 +30,6 @@ enum {
     ASSUMED_RATE = 10000, /* samples a second, with a period that is a number of events */
     MOST_LISTINGS = 8,
     TURNS = 2,
-    TIMES_READ = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     MOST_SECOND_PROBES = 4096,
 };
 
@@ -79,8 +77,7 @@ static uint32_t copy_size(const struct plan *made, const struct rings *rings)
 
 bool probes_may_open(struct perf_event_attr attr)
 {
-    auto_close const int fd = rings_open_event(attr, 0, -1);
-    return fd >= 0;
+    return trial_open(&(struct source_settings){.attr = attr}) == 0;
 }
 
 bool probes_may_enter_kernel(void)
@@ -120,7 +117,7 @@ static struct probe_source sampling_source(const struct plan *made,
     attr.wakeup_events = 0;
     attr.sample_regs_user = USER_REGISTERS;
     attr.sample_stack_user = copied;
-    attr.read_format = TIMES_READ;
+    attr.read_format = RING_READ_FORMAT;
     if (settings->is_clock && probes_may_enter_kernel())
         attr.exclude_kernel = 0;
     uint64_t second_period = 0;
@@ -178,11 +175,10 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
     }
     probes->sources[probes->source_count++] = (struct probe_source){
         .event = {.attr = rings_idle_event(), .metric = NO_METRIC, .kernel_metric = NO_METRIC},
-        .first_period = rings_idle_event().sample_period,
         .is_always_on = true};
     struct perf_event_attr *last = &probes->sources[probes->source_count - 1].event.attr;
     last->mmap = last->mmap2 = last->comm = last->comm_exec = last->task = 1;
-    last->read_format = TIMES_READ;
+    last->read_format = RING_READ_FORMAT;
     last->mmap_data = has_data_addresses;
 
     struct perf_event_attr threads_only = rings_idle_event();
@@ -412,9 +408,9 @@ struct transcribed_event *probes_event_of(struct probes *probes, struct perf_rec
 }
 
 /* An event is enabled while its thread runs anywhere, and running only on its own processor. */
-struct probe_total probes_total(const struct probes *probes, const struct probe_source *source)
+struct counter_reading probes_total(const struct probes *probes, const struct probe_source *source)
 {
-    struct probe_total total = {0};
+    struct counter_reading total = {0};
     g_autofree uint64_t *enabled = g_new0(uint64_t, probes->rings->count);
     GHashTableIter all;
     g_hash_table_iter_init(&all, probes->by_id);
@@ -426,8 +422,8 @@ struct probe_total probes_total(const struct probes *probes, const struct probe_
         total.count += reading.count;
         uint64_t *on_processor = &enabled[probe->slot / TURNS / probes->source_count];
         *on_processor += reading.time_enabled;
-        total.enabled_time = MAX(total.enabled_time, *on_processor);
-        total.running_time += reading.time_running;
+        total.time_enabled = MAX(total.time_enabled, *on_processor);
+        total.time_running += reading.time_running;
     }
     return total;
 }
@@ -444,13 +440,13 @@ void probes_update_scales(struct probes *probes)
     uint64_t enabled[MAX_METRICS] = {0}, running[MAX_METRICS] = {0};
     const struct probe_source *const end = probes->sources + probes->source_count;
     for (const struct probe_source *source = probes->sources; source < end; source++) {
-        const uint64_t time = can_be_scaled(source) ? probes_total(probes, source).enabled_time : 0;
+        const uint64_t time = can_be_scaled(source) ? probes_total(probes, source).time_enabled : 0;
         if (time)
             enabled[source->event.metric] = MAX(enabled[source->event.metric], time);
     }
     for (const struct probe_source *source = probes->sources; source < end; source++)
         if (can_be_scaled(source))
-            running[source->event.metric] += probes_total(probes, source).running_time;
+            running[source->event.metric] += probes_total(probes, source).time_running;
     for (uint32_t i = 0; i < probes->source_count; i++) {
         struct transcribed_event *event = &probes->sources[i].event;
         if (!is_hardware_event(&event->attr))

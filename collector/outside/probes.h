@@ -4,6 +4,7 @@
 
 #include "collector/outside/rings.h"
 #include "collector/plan/plan.h"
+#include "collector/protocol/ring.h"
 #include "common/perf/transcriber.h"
 
 struct probe_source {
@@ -61,10 +62,7 @@ bool probes_wrote(const struct probes *probes, struct perf_record record);
 struct transcribed_event *probes_event_of(struct probes *probes, struct perf_record record);
 
 /* What the source has counted while it was on, in all threads, ended ones too. */
-struct probe_total {
-    uint64_t count, enabled_time, running_time;
-};
-struct probe_total probes_total(const struct probes *probes, const struct probe_source *source);
+struct counter_reading probes_total(const struct probes *probes, const struct probe_source *source);
 
 /* Tells each event for how much of the time so far its metric has had a hardware counter. */
 void probes_update_scales(struct probes *probes);

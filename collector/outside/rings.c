@@ -4,7 +4,6 @@
 #include "common/base/sys.h"
 #include "common/host/files.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -39,11 +38,6 @@ struct record_task rings_task_of(struct perf_record record)
     return task;
 }
 
-int rings_open_event(struct perf_event_attr attr, pid_t tid, int cpu)
-{
-    return (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
 /* Of int. A container may hide the list. */
 static GArray *online_cpus(void)
 {
@@ -76,9 +70,9 @@ static int map_all(struct rings *rings)
     attr.watermark = 1;
     attr.wakeup_watermark = (uint32_t)(rings->size / WAKE_AT_PART);
     for (struct cpu_ring *ring = rings->all; ring < rings->all + rings->count; ring++) {
-        ring->fd = rings_open_event(attr, 0, ring->cpu);
+        ring->fd = (int)SYS(SYS_perf_event_open, &attr, 0, ring->cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (ring->fd < 0)
-            return errno;
+            return -ring->fd;
         ring->header = sys_map(mapped_size(rings), MAP_SHARED, ring->fd, 0);
         if (!ring->header)
             return -1;

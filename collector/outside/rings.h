@@ -30,9 +30,6 @@ struct record_task {
 };
 struct record_task rings_task_of(struct perf_record record);
 
-/* Returns a descriptor, or -1 with errno set. */
-int rings_open_event(struct perf_event_attr attr, pid_t tid, int cpu);
-
 /* As large as may be locked, up to `wanted_size`. Call rings_close whatever the result. */
 bool rings_open(struct rings *rings, uint64_t wanted_size, GError **error);
 void rings_close(struct rings *rings);

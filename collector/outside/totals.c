@@ -97,10 +97,10 @@ void totals_settle_part(const struct probes *probes, const struct options *asked
                         struct machine_time span, struct thread_builder *last)
 {
     const uint64_t whole =
-        probes_total(probes, &probes->sources[probes->source_count - 1]).running_time;
+        probes_total(probes, &probes->sources[probes->source_count - 1]).time_running;
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
-        const struct probe_total total = probes_total(probes, source);
+        const struct counter_reading total = probes_total(probes, source);
         if (source->is_clock && has_window(asked))
             thread_builder_tally(last, TALLY_PAUSED, METRIC_USER,
                                  without_stolen_time(excess(whole, total.count), 0, span));

@@ -1,5 +1,7 @@
 #include "collector/plan/branch_plan.h"
 
+#include "common/host/text.h"
+
 /* Types are worth asking for, since generated code cannot be decoded later. Returns 0 or an error
  * number. */
 static int negotiate(const struct machine *machine, struct source_settings *source)
@@ -71,9 +73,9 @@ bool plan_branch_stacks(const struct machine *machine, bool is_strict, struct pl
             lacking);
     for (uint32_t i = 0; i < made->metric_count; i++)
         if (lacks[i])
-            g_ptr_array_add(made->warnings,
-                            g_strdup_printf("the kernel gives no branch stack with %s, at least on "
-                                            "some cores, so -branches counts only other samples",
-                                            made->metrics[i].name));
+            texts_add(made->warnings,
+                      "the kernel gives no branch stack with %s, at least on "
+                      "some cores, so -branches counts only other samples",
+                      made->metrics[i].name);
     return true;
 }

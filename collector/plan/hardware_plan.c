@@ -1,6 +1,7 @@
 #include "collector/plan/hardware_plan.h"
 
 #include "collector/plan/pmus.h"
+#include "common/host/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -336,22 +337,22 @@ static void find_shortfalls(const struct event_encoding *counted,
         lacks_addresses |= source->is_precise && !(source->attr.sample_type & PERF_SAMPLE_ADDR);
     }
     if (counted->precision > 0 && !is_precise)
-        g_ptr_array_add(shortfalls,
-                        g_strdup_printf("%s cannot be sampled precisely here, so its samples fall "
-                                        "some instructions late",
-                                        counted->name));
+        texts_add(shortfalls,
+                  "%s cannot be sampled precisely here, so its samples fall "
+                  "some instructions late",
+                  counted->name);
     else if (counted->precision > granted)
-        g_ptr_array_add(shortfalls, g_strdup_printf("%s gets precision %d here, and not %d",
-                                                    counted->name, granted, counted->precision));
+        texts_add(shortfalls, "%s gets precision %d here, and not %d", counted->name, granted,
+                  counted->precision);
     if (request->period && period > request->period)
-        g_ptr_array_add(shortfalls, g_strdup_printf("%s gets a period of %" PRIu64
-                                                    ", since this CPU takes none much shorter",
-                                                    counted->name, period));
+        texts_add(shortfalls,
+                  "%s gets a period of %" PRIu64 ", since this CPU takes none much shorter",
+                  counted->name, period);
     if (lacks_addresses && (draft->cause == CAUSE_MEMORY || draft->cause == CAUSE_STORE))
-        g_ptr_array_add(shortfalls,
-                        g_strdup_printf("the kernel gives no data addresses with %s, so -data "
-                                        "cannot name what it touched",
-                                        counted->name));
+        texts_add(shortfalls,
+                  "the kernel gives no data addresses with %s, so -data "
+                  "cannot name what it touched",
+                  counted->name);
 }
 
 /* The list of those on which the event counts, if the program may run on others too; or NULL. */
@@ -379,16 +380,15 @@ char *hardware_draft(const struct machine *machine, const struct event_encoding 
     for (uint32_t i = 0; i < core_types; i++) {
         struct attempt attempt = {machine, counted, request, .cause = CAUSE_OTHER};
         struct perf_event_attr attr;
-        const bool has_event = encode_for_core(machine, counted, i, &attr);
-        char *refusal = has_event ? draft_on_core(&attempt, i, attr) : NULL;
-        if (has_event && !refusal) {
-            draft->sources[draft->count++] = attempt.source;
-            draft->cause = attempt.cause;
+        if (!encode_for_core(machine, counted, i, &attr))
             continue;
-        }
+        char *refusal = draft_on_core(&attempt, i, attr);
         if (refusal) {
             g_free(obstacle);
             obstacle = refusal;
+        } else {
+            draft->sources[draft->count++] = attempt.source;
+            draft->cause = attempt.cause;
         }
     }
     if (!draft->count)
@@ -399,10 +399,10 @@ char *hardware_draft(const struct machine *machine, const struct event_encoding 
     for (uint32_t i = 0; i < draft->count; i++)
         draft->sources[i].misses_cores = served;
     if (served)
-        g_ptr_array_add(shortfalls,
-                        g_strdup_printf("%s counts on only some of this CPU's core types; keep the "
-                                        "program on those with 'taskset -c %s'",
-                                        counted->name, served));
+        texts_add(shortfalls,
+                  "%s counts on only some of this CPU's core types; keep the "
+                  "program on those with 'taskset -c %s'",
+                  counted->name, served);
     find_shortfalls(counted, request, draft, shortfalls);
     return NULL;
 }

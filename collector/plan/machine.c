@@ -128,3 +128,9 @@ char *machine_explain(const struct machine *machine, uint32_t type, int error)
         return g_strdup("this CPU has no such counter");
     return g_strdup_printf("the kernel refuses to sample it (%s)", g_strerror(error));
 }
+
+char *machine_obstacle(const struct machine *machine, struct perf_event_attr attr)
+{
+    const int error = machine_try(machine, &attr);
+    return error ? machine_explain(machine, attr.type, error) : NULL;
+}

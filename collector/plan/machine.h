@@ -60,5 +60,8 @@ char *machine_cpu_fact(const char *key);
 /* Why opening an event of that perf type failed, and what would help. */
 char *machine_explain(const struct machine *machine, uint32_t type, int error);
 
+/* Tries the event, and explains a failure. NULL if it opens. */
+char *machine_obstacle(const struct machine *machine, struct perf_event_attr attr);
+
 /* The user-mode clock, which any kernel that allows perf events has. */
 struct perf_event_attr machine_clock_event(uint64_t period);

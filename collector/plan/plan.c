@@ -5,6 +5,7 @@
 #include "collector/plan/hardware_plan.h"
 #include "collector/plan/variable.h"
 #include "collector/plan/wrappers.h"
+#include "common/host/text.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -51,8 +52,8 @@ static bool occurs_only_in_kernel(const struct perf_event_attr *attr)
                                                  attr->config > PERF_COUNT_SW_EMULATION_FAULTS));
 }
 
-static int draft_software(const struct machine *machine, const struct event_encoding *counted,
-                          const struct event_request *request, struct draft *draft)
+static char *draft_software(const struct machine *machine, const struct event_encoding *counted,
+                            const struct event_request *request, struct draft *draft)
 {
     struct source_settings source = counter_source(counted->attr, request, software);
     source.attr.sample_type |= PERF_SAMPLE_ADDR;
@@ -66,7 +67,7 @@ static int draft_software(const struct machine *machine, const struct event_enco
     draft->sources[draft->count++] = source;
     draft->cause = counted->cause;
     draft->precision = PRECISION_EXACT;
-    return machine_try(machine, &source.attr);
+    return machine_obstacle(machine, source.attr);
 }
 
 /* As hardware_draft. */
@@ -79,8 +80,7 @@ static char *draft_event(const struct machine *machine, const struct event_encod
                         "system calls short");
     if (counted->attr.type != PERF_TYPE_SOFTWARE)
         return hardware_draft(machine, counted, request, draft, shortfalls);
-    const int error = draft_software(machine, counted, request, draft);
-    return error ? machine_explain(machine, counted->attr.type, error) : NULL;
+    return draft_software(machine, counted, request, draft);
 }
 
 char *plan_obstacle(const struct machine *machine, const char *event_name)
@@ -138,8 +138,7 @@ char *plan_watch_obstacle(const struct machine *machine)
                         "would repeat it for ever");
     const struct source_settings source =
         watch_source((uintptr_t)&any_variable, sizeof any_variable, false, 1);
-    const int error = machine_try(machine, &source.attr);
-    return error ? machine_explain(machine, PERF_TYPE_BREAKPOINT, error) : NULL;
+    return machine_obstacle(machine, source.attr);
 }
 
 static bool add_watch(struct planner *planner, const struct event_request *request, GError **error)
@@ -184,11 +183,10 @@ static bool add_watch(struct planner *planner, const struct event_request *reque
         covered += size;
     }
     if (covered < watched.size)
-        g_ptr_array_add(planner->plan->warnings,
-                        g_strdup_printf("%s covers only the first %" PRIu64
-                                        " of the variable's %" PRIu64
-                                        " bytes: the CPU has four watchpoints of up to 8 bytes",
-                                        name, covered, watched.size));
+        texts_add(planner->plan->warnings,
+                  "%s covers only the first %" PRIu64 " of the variable's %" PRIu64
+                  " bytes: the CPU has four watchpoints of up to 8 bytes",
+                  name, covered, watched.size);
     return add_metric(planner->plan, name, period, &draft, error);
 }
 
@@ -223,11 +221,9 @@ static bool add_event(struct planner *planner, const struct event_request *reque
                     obstacle);
     if (!made->clock_period)
         made->clock_period = request->interval ? request->interval : INTERVAL_ON;
-    g_ptr_array_add(
-        made->warnings,
-        g_strdup_printf(
-            "cycles cannot be counted, so CPU time is sampled instead, as the metric cpu: %s",
-            obstacle));
+    texts_add(made->warnings,
+              "cycles cannot be counted, so CPU time is sampled instead, as the metric cpu: %s",
+              obstacle);
     return true;
 }
 
@@ -245,26 +241,22 @@ static void add_clock(const struct machine *machine, struct plan *made)
     made->has_timer = machine->has_safe_timer;
 
     const struct perf_event_attr attr = machine_clock_event(made->clock_period);
-    const int error = machine_try(machine, &attr);
-    if (error) {
-        g_autofree char *reason = machine_explain(machine, PERF_TYPE_SOFTWARE, error);
-        g_ptr_array_add(
-            made->warnings,
-            g_strdup_printf(
-                "CPU time is sampled by a timer, at most once a kernel tick (1 to 10 ms). "
-                "Finer samples and counters need perf events, but %s",
-                reason));
+    g_autofree char *obstacle = machine_obstacle(machine, attr);
+    if (obstacle) {
+        texts_add(made->warnings,
+                  "CPU time is sampled by a timer, at most once a kernel tick (1 to 10 ms). "
+                  "Finer samples and counters need perf events, but %s",
+                  obstacle);
     } else {
         made->sources[made->source_count++] =
             (struct source_settings){.attr = attr, .metric = METRIC_USER, .is_clock = true};
     }
     if (!made->has_timer)
-        g_ptr_array_add(
-            made->warnings,
-            g_strdup_printf("%s, since this kernel's CPU timers can interrupt system calls; Linux "
-                            "5.10 (5.16 on aarch64) mends that",
-                            error ? "the program may see short reads"
-                                  : "system time is not sampled and appears under <Unsampled>"));
+        texts_add(made->warnings,
+                  "%s, since this kernel's CPU timers can interrupt system calls; Linux "
+                  "5.10 (5.16 on aarch64) mends that",
+                  obstacle ? "the program may see short reads"
+                           : "system time is not sampled and appears under <Unsampled>");
 }
 
 static bool settle_hardware(const struct machine *machine, struct plan *made, GError **error)
@@ -279,9 +271,8 @@ static bool settle_hardware(const struct machine *machine, struct plan *made, GE
                 "program on one type with taskset",
                 made->metrics[made->sources[i].metric].name);
     if (made->is_multiplexed)
-        g_ptr_array_add(made->warnings,
-                        g_strdup("these events do not fit on the CPU's counters together, so they "
-                                 "take turns and their counts are estimates; count fewer at once"));
+        texts_add(made->warnings, "these events do not fit on the CPU's counters together, so they "
+                                  "take turns and their counts are estimates; count fewer at once");
     for (uint32_t i = 0; i < made->metric_count; i++)
         if (made->metrics[i].is_hardware)
             made->metrics[i].precision = precision_of_metric(made->sources, made->source_count, i);

@@ -70,15 +70,12 @@ static void check_walker(struct checker *checker)
 
 void check_basics(struct checker *checker)
 {
-    const struct perf_event_attr clock = machine_clock_event(INTERVAL_ON);
-    const int denial = machine_try(checker->machine, &clock);
+    g_autofree char *denial = machine_obstacle(checker->machine, machine_clock_event(INTERVAL_ON));
     check_split(checker, "CPU time, 3:1", "-p on", "cpu");
-    if (denial) {
-        g_autofree char *reason = machine_explain(checker->machine, clock.type, denial);
-        checker_say("lacks", "CPU time from outside", "%s", reason);
-    } else {
+    if (denial)
+        checker_say("lacks", "CPU time from outside", "%s", denial);
+    else
         check_split(checker, "CPU time from outside, 3:1", "--outside", "cpu");
-    }
     check_walker(checker);
     check_faults(checker);
     check_watchpoints(checker);

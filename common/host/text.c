@@ -92,3 +92,11 @@ bool text_has_any_prefix(const char *text, const char *const prefixes[])
         prefixes++;
     return *prefixes;
 }
+
+void texts_add(GPtrArray *texts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(texts, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}

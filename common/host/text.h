@@ -24,3 +24,6 @@ const char *text_nearest(const char *word, const char *const candidates[], size_
 
 /* `prefixes` ends with NULL. */
 bool text_has_any_prefix(const char *text, const char *const prefixes[]);
+
+/* Adds a new string to an array that frees its elements. */
+void texts_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);

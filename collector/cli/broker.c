@@ -129,7 +129,7 @@ static void keep_file(struct archivist *archivist, int fd)
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd),
                     *path = g_file_read_link(link, NULL);
     if (path)
-        archivist_keep(archivist, path, fd, 0);
+        archivist_offer(archivist, path, fd, 0, false);
 }
 
 static void serve_one(struct broker *broker, const struct request *request,

@@ -65,11 +65,7 @@ static sigset_t awaited_signals(const struct control *control)
 {
     struct sigaction on_hangup;
     sigaction(SIGHUP, NULL, &on_hangup);
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGINT);
-    sigaddset(&awaited, SIGTERM);
-    sigaddset(&awaited, SIGQUIT);
+    sigset_t awaited = SIGNAL_SET(SIGINT, SIGTERM, SIGQUIT);
     if (on_hangup.sa_handler != SIG_IGN)
         sigaddset(&awaited, SIGHUP);
     if (control->toggle_signal)

@@ -1,6 +1,7 @@
 #include "collector/outside/originals.h"
 
 #include "collector/outside/target.h"
+#include "collector/record/process.h"
 #include "common/host/files.h"
 #include "common/store/archive.h"
 
@@ -77,7 +78,7 @@ int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *
     const pid_t tid = target_living_thread(pid);
     const int fd = open_file(file, tid);
     if (fd >= 0 && archivist)
-        archivist_offer(archivist, file->path, fd, tid);
+        archivist_offer(archivist, file->path, fd, tid, true);
     return fd;
 }
 
@@ -95,7 +96,7 @@ void originals_keep_all(pid_t pid, struct archivist *archivist)
         const pid_t tid = target_living_thread(pid);
         auto_close const int fd = file->kind == REGION_FILE ? open_file(file, tid) : -1;
         if (fd >= 0)
-            archivist_keep(archivist, file->path, fd, tid);
+            archivist_offer(archivist, file->path, fd, tid, false);
     }
     mapped_files_clear(&files);
 }
@@ -136,9 +137,7 @@ static void fill_with_zeros(int number, siginfo_t *info, void *context)
 
 void originals_survive_truncation(void)
 {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, SIGBUS);
+    const sigset_t one = SIGNAL_SET(SIGBUS);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = fill_with_zeros, .sa_flags = SA_SIGINFO},
               NULL);
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);

@@ -2,6 +2,7 @@
 
 #include "collector/plan/installation.h"
 #include "collector/record/held_file.h"
+#include "collector/record/process.h"
 #include "common/base/sys.h"
 #include "common/elf/go_table.h"
 #include "common/host/files.h"
@@ -225,25 +226,15 @@ static void wake(const struct archivist *archivist)
     SYS(SYS_futex, &control->news_futex, FUTEX_WAKE, 1);
 }
 
-static void hand_over(struct archivist *archivist, const char *path, int fd, pid_t pid,
-                      bool is_wanted)
+void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid,
+                     bool was_sampled)
 {
     struct held_file *file = held_file_from(archivist->run->experiment_path, path, fd, pid);
     if (!file)
         return;
-    file->is_wanted = is_wanted;
+    file->is_wanted = was_sampled;
     g_async_queue_push(archivist->offered, file);
     wake(archivist);
-}
-
-void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid)
-{
-    hand_over(archivist, path, fd, pid, true);
-}
-
-void archivist_keep(struct archivist *archivist, const char *path, int fd, pid_t pid)
-{
-    hand_over(archivist, path, fd, pid, false);
 }
 
 /* Unlike us, the analyzer can be stopped with Ctrl-C. */
@@ -251,11 +242,7 @@ void archivist_run_analyzer(const char *experiment_path)
 {
     g_autofree char *analyzer = installation_analyzer();
     char *const arguments[] = {analyzer, "-archive", (char *)experiment_path, NULL};
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGTTOU);
+    const sigset_t blocked = SIGNAL_SET(SIGXFSZ, SIGPIPE, SIGTTOU);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);

@@ -9,12 +9,11 @@ struct archivist;
 /* Works in a thread of its own. Of the ranks of a launch, only one copies each file. */
 struct archivist *archivist_start(const struct live_run *watched);
 
-/* For a sampled file that may not be at `path` for us, but is for process `pid`, unless that is 0.
- * Any thread may call it; `fd` stays the caller's. */
-void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid);
-
-/* The same for a file that is to be copied only if a stream says that it was sampled. */
-void archivist_keep(struct archivist *archivist, const char *path, int fd, pid_t pid);
+/* For a file that may not be at `path` for us, but is for process `pid`, unless that is 0. Without
+ * `was_sampled`, it is copied only if a stream says that it was sampled. Any thread may call it;
+ * `fd` stays the caller's. */
+void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid,
+                     bool was_sampled);
 
 /* Ends its thread; what is offered later waits for archivist_finish. Accepts NULL. */
 void archivist_stop(struct archivist *archivist);

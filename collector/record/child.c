@@ -102,9 +102,7 @@ int child_start(struct child *child, const char *path, char *const arguments[],
 /* Takes the default action of a signal. */
 static void suffer(int number)
 {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
+    const sigset_t one = SIGNAL_SET(number);
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     raise(number);
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);

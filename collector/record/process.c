@@ -125,3 +125,12 @@ void process_release_inherited(void)
     }
     close_descriptors(STDERR_FILENO + 1, (const int[]){-1}, true);
 }
+
+sigset_t signal_set(const int numbers[])
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (; *numbers; numbers++)
+        sigaddset(&set, *numbers);
+    return set;
+}

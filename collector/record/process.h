@@ -1,6 +1,7 @@
 /* What /proc says of a process, and the upkeep of our own descriptors. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -35,3 +36,7 @@ void process_reserve_standard_streams(void);
 /* Lets go of all that we inherited but standard error, so that a pipe ends when the program closes
  * it. */
 void process_release_inherited(void);
+
+/* SIGNAL_SET(SIGINT, SIGTERM) is the set of those signals. */
+#define SIGNAL_SET(...) signal_set((const int[]){__VA_ARGS__, 0})
+sigset_t signal_set(const int numbers[]);

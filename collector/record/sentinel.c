@@ -14,10 +14,8 @@ enum { AWAIT_PROGRAM = 0 /* any other request is a signal's number */, GLANCE_MS
 
 static bool take_pending(int number, pid_t parent)
 {
-    sigset_t one;
+    const sigset_t one = SIGNAL_SET(number);
     siginfo_t info;
-    sigemptyset(&one);
-    sigaddset(&one, number);
     return sigtimedwait(&one, &info, &(struct timespec){0}) == number && info.si_pid != parent;
 }
 

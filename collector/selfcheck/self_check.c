@@ -3,6 +3,7 @@
 #include "collector/plan/installation.h"
 #include "collector/record/child.h"
 #include "collector/record/exit_status.h"
+#include "collector/record/process.h"
 #include "collector/selfcheck/checks.h"
 #include "collector/selfcheck/facts.h"
 #include "common/store/staging.h"
@@ -70,10 +71,8 @@ int self_check(void)
         say("%s; set TMPDIR to a folder that can be written", error->message);
         return STATUS_FAILED;
     }
-    sigset_t endings, former;
-    sigemptyset(&endings);
-    for (const int *number = (const int[]){SIGCHLD, SIGHUP, SIGINT, SIGTERM, 0}; *number; number++)
-        sigaddset(&endings, *number);
+    const sigset_t endings = SIGNAL_SET(SIGCHLD, SIGHUP, SIGINT, SIGTERM);
+    sigset_t former;
     signal(SIGCHLD, SIG_DFL); /* or no child could be waited for */
     sigprocmask(SIG_BLOCK, &endings, &former);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -275,8 +275,13 @@ static GArray *array_of(guint element_size, GDestroyNotify clear)
     return array;
 }
 
-static GArray *one_of_each(GArray *copies)
+/* The records of those blocks, in order and each once. Adds to the count of damaged blocks. */
+static GArray *read_process_records(int fd, const GArray *blocks, uint32_t *damaged)
 {
+    g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
+    for (guint i = 0; i < blocks->len; i++)
+        *damaged +=
+            !gather_process_records(fd, g_array_index(blocks, struct block_place, i), copies);
     GArray *records = array_of(sizeof(struct process_record), clear_record);
     g_array_sort(copies, compare_serials);
     for (guint i = 0; i < copies->len; i++) {
@@ -309,7 +314,6 @@ static struct stream_index *index_new(const char *path, const char *file)
 
 static void take_blocks(struct stream_index *index, int fd, const GArray *found)
 {
-    g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     struct cursor unread;
     for (guint i = 0; i < found->len; i++) {
@@ -318,7 +322,6 @@ static void take_blocks(struct stream_index *index, int fd, const GArray *found)
             g_array_append_val(index->blocks, block->place);
         } else if (block->kind == BLOCK_PROCESS) {
             g_array_append_val(index->process_blocks, block->place);
-            index->damaged_blocks += !gather_process_records(fd, block->place, copies);
         } else if (block->kind && block->kind < BLOCK_KINDS && index->side_blocks[block->kind]) {
             g_array_append_val(index->side_blocks[block->kind], block->place);
         } else if (!stream_read_block(fd, block->place, buffer, &unread)) {
@@ -328,7 +331,8 @@ static void take_blocks(struct stream_index *index, int fd, const GArray *found)
                 g_array_append_val(array_of(sizeof(struct block_place), NULL), block->place);
         }
     }
-    g_autoptr(GArray) records = one_of_each(copies);
+    g_autoptr(GArray) records =
+        read_process_records(fd, index->process_blocks, &index->damaged_blocks);
     interpret(index, records, (uint64_t)lseek(fd, 0, SEEK_END));
 }
 
@@ -363,11 +367,7 @@ struct stream_index *stream_index_assemble(const char *path, const char *file, i
 GArray *stream_index_records(const struct stream_index *index, GError **error)
 {
     auto_close const int fd = open_stream(index->file, error);
-    g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
-    for (guint i = 0; i < index->process_blocks->len && fd >= 0; i++)
-        gather_process_records(fd, g_array_index(index->process_blocks, struct block_place, i),
-                               copies);
-    return fd >= 0 ? one_of_each(copies) : NULL;
+    return fd >= 0 ? read_process_records(fd, index->process_blocks, &(uint32_t){0}) : NULL;
 }
 
 void stream_index_free(struct stream_index *index)

@@ -9,7 +9,8 @@
 
 static char *cpu_fact(const char *root, const char *key)
 {
-    g_autofree char *text = file_text("%s/proc/cpuinfo", root),
+    g_autofree char *path = g_build_filename(root, "proc/cpuinfo", NULL),
+                    *text = file_text("%s", path),
                     *pattern = g_strdup_printf("^%s\\s*: *(.*)$", key);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;

@@ -61,8 +61,8 @@ struct mode {
     /* What side_exit and end_block add runs before the shadow stack follows that jump. */
     void (*end_block)(struct translation *translation);
 
-    /* Threads. The first is created too. `thread_runs` is called when the running
-     * thread changes, before the new one's code. */
+    /* Threads. The first is created too. `thread_runs` is called when the running thread changes,
+     * before the new one's code. */
     void (*thread_created)(const struct guest_thread *thread);
     void (*thread_runs)(const struct guest_thread *thread);
     void (*thread_ends)(const struct guest_thread *thread);

@@ -40,8 +40,7 @@ uint64_t blocking_measure(const struct reading *before, uint64_t elapsed)
     if (switches == before->switches)
         return 0;
     const struct reading after = take_reading(switches);
-    const uint64_t passed = after.time - before->time, used = after.cpu_time - before->cpu_time;
-    const uint64_t away = passed > used ? passed - used : 0;
+    const uint64_t away = excess(after.time - before->time, after.cpu_time - before->cpu_time);
     return away < elapsed ? away : elapsed;
 }
 

@@ -126,43 +126,35 @@ EXPORTED int dup3(int from, int to, int flags)
     return duplicated(from, REAL(dup3)(from, to, flags));
 }
 
-#define ON_FILE(function, arguments)                        \
-    struct wait wait;                                       \
-    wait_for_io(&wait, function, file_number(file_at(fd))); \
-    const int result = function arguments;                  \
-    wait_end(&wait)
+#define ON_FILE(function, arguments) WAIT_FOR_IO(file_number(file_at(fd)), function, arguments)
 
 EXPORTED int accept(int fd, __SOCKADDR_ARG peer, socklen_t *size)
 {
-    ON_FILE(REAL(accept), (fd, peer, size));
-    file_note_accepted(result);
-    return result;
+    const int accepted = ON_FILE(REAL(accept), (fd, peer, size));
+    file_note_accepted(accepted);
+    return accepted;
 }
 
 EXPORTED int accept4(int fd, __SOCKADDR_ARG peer, socklen_t *size, int flags)
 {
-    ON_FILE(REAL(accept4), (fd, peer, size, flags));
-    file_note_accepted(result);
-    return result;
+    const int accepted = ON_FILE(REAL(accept4), (fd, peer, size, flags));
+    file_note_accepted(accepted);
+    return accepted;
 }
 
 EXPORTED int connect(int fd, __CONST_SOCKADDR_ARG peer, socklen_t size)
 {
     const uint64_t number =
         wait_measures_io() ? name_destination(fd, peer.__sockaddr__, size) : IO_UNKNOWN;
-    struct wait wait;
-    wait_for_io(&wait, REAL(connect), number);
-    const int result = REAL(connect)(fd, peer, size);
-    wait_end(&wait);
+    const int failure = WAIT_FOR_IO(number, REAL(connect), (fd, peer, size));
     file_note_connecting(fd, number);
-    return result;
+    return failure;
 }
 
 #define WRAP_ON_FILE(name, parameters, arguments) \
     EXPORTED int name parameters                  \
     {                                             \
-        ON_FILE(REAL(name), arguments);           \
-        return result;                            \
+        return ON_FILE(REAL(name), arguments);    \
     }
 
 WRAP_ON_FILE(fsync, (int fd), (fd))
@@ -179,8 +171,7 @@ static int control_file(__typeof__(fcntl) *function, int fd, int command, void *
         return duplicated(fd, function(fd, command, argument));
     if (command != F_SETLKW && command != F_OFD_SETLKW)
         return function(fd, command, argument);
-    ON_FILE(function, (fd, command, argument));
-    return result;
+    return ON_FILE(function, (fd, command, argument));
 }
 
 #define WRAP_CONTROL(name, parameters)                          \

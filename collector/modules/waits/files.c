@@ -143,10 +143,7 @@ struct moved file_count(struct file *file, enum direction direction, ssize_t byt
 struct file *file_begin_wait(struct wait *wait, const void *function, int fd, bool is_nonblocking)
 {
     struct file *file = file_at(fd);
-    if (is_nonblocking || file_is_storage(file))
-        wait_for_storage(wait, function, file_number(file));
-    else
-        wait_for_io(wait, function, file_number(file));
+    wait_for_file(wait, function, file_number(file), is_nonblocking || file_is_storage(file));
     return file;
 }
 

@@ -32,6 +32,17 @@ struct file *file_begin_wait(struct wait *wait, const void *function, int fd, bo
 /* Ends a wait whose call moved `bytes`, or failed. */
 void file_end_wait(struct wait *wait, struct file *file, enum direction direction, ssize_t bytes);
 
+/* Measures a call between those two, and has its value. `bytes` is an expression, in which that
+ * value is `result`. */
+#define WAIT_FOR_TRANSFER(fd, direction, is_nonblocking, function, arguments, bytes)  \
+    ({                                                                                \
+        struct wait measured;                                                         \
+        struct file *file = file_begin_wait(&measured, function, fd, is_nonblocking); \
+        const __auto_type result = function arguments;                                \
+        file_end_wait(&measured, file, direction, bytes);                             \
+        result;                                                                       \
+    })
+
 /* Before they are closed, or come to mean something else. */
 void files_forget(unsigned first, unsigned last);
 

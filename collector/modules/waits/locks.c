@@ -27,18 +27,15 @@ static bool must_wait(const pthread_rwlock_t *lock, enum access access)
     return state & WRITER_BIT || (access == WRITING && state >> READER_SHIFT);
 }
 
-#define ACQUIRE(access, may_try, function, arguments)                             \
-    const bool is_valid = (may_try);                                              \
-    if (is_valid && take_at_once(lock, access))                                   \
-        return 0;                                                                 \
-    if (!is_valid || !must_wait(lock, access))                                    \
-        return function arguments;                                                \
-    struct wait wait;                                                             \
-    wait_for_lock(&wait, function, LOCK_RWLOCK, lock,                             \
-                  __atomic_load_n(&lock->__data.__cur_writer, __ATOMIC_RELAXED)); \
-    const int result = function arguments;                                        \
-    wait_end_if(&wait, result == 0 || result == ETIMEDOUT);                       \
-    return result
+#define ACQUIRE(access, may_try, function, arguments)                                             \
+    const bool is_valid = (may_try);                                                              \
+    if (is_valid && take_at_once(lock, access))                                                   \
+        return 0;                                                                                 \
+    if (!is_valid || !must_wait(lock, access))                                                    \
+        return function arguments;                                                                \
+    return WAIT_FOR_LOCK(LOCK_RWLOCK, lock,                                                       \
+                         __atomic_load_n(&lock->__data.__cur_writer, __ATOMIC_RELAXED), function, \
+                         arguments, result == 0 || result == ETIMEDOUT)
 
 #define WRAP_RWLOCK(word, access)                                                                 \
     EXPORTED int pthread_rwlock_##word(pthread_rwlock_t *lock)                                    \
@@ -76,11 +73,7 @@ static bool decrement_at_once(sem_t *semaphore, bool is_cancellation_point)
         return function arguments;                                     \
     if (decrement_at_once(semaphore, is_cancellation_point))           \
         return 0;                                                      \
-    struct wait wait;                                                  \
-    wait_for_lock(&wait, function, LOCK_SEMAPHORE, semaphore, 0);      \
-    const int result = function arguments;                             \
-    wait_end(&wait);                                                   \
-    return result
+    return WAIT_FOR_LOCK(LOCK_SEMAPHORE, semaphore, 0, function, arguments, true)
 
 EXPORTED int sem_wait(sem_t *semaphore)
 {
@@ -103,11 +96,9 @@ EXPORT_MOVED(sem_clockwait, "GLIBC_2.30");
 
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
-    struct wait wait;
-    wait_for_lock(&wait, REAL(pthread_barrier_wait), LOCK_BARRIER, barrier, 0);
-    const int result = REAL(pthread_barrier_wait)(barrier);
-    wait_end_if(&wait, result == 0); /* glibc's serial thread is the last to arrive */
-    return result;
+    /* glibc's serial thread is the last to arrive. */
+    return WAIT_FOR_LOCK(LOCK_BARRIER, barrier, 0, REAL(pthread_barrier_wait), (barrier),
+                         result == 0);
 }
 
 /* The kernel numbers a thread's clock ~tid << 3. */
@@ -119,31 +110,27 @@ static pid_t id_of(pthread_t handle)
                : 0;
 }
 
-#define JOIN(function, arguments)                                   \
-    struct wait wait;                                               \
-    wait_for_lock(&wait, function, LOCK_JOIN, NULL, id_of(handle)); \
-    const int result = function arguments;                          \
-    wait_end(&wait);                                                \
-    return result
+#define JOIN(function, arguments) \
+    WAIT_FOR_LOCK(LOCK_JOIN, NULL, id_of(handle), function, arguments, true)
 
 EXPORTED int pthread_join(pthread_t handle, void **value)
 {
-    JOIN(REAL(pthread_join), (handle, value));
+    return JOIN(REAL(pthread_join), (handle, value));
 }
 
 EXPORTED int pthread_timedjoin_np(pthread_t handle, void **value, const struct timespec *deadline)
 {
-    JOIN(REAL(pthread_timedjoin_np), (handle, value, deadline));
+    return JOIN(REAL(pthread_timedjoin_np), (handle, value, deadline));
 }
 
 static int wrap_pthread_clockjoin_np(pthread_t handle, void **value, clockid_t clock,
                                      const struct timespec *deadline)
 {
-    JOIN(REAL_WRAPPED(pthread_clockjoin_np), (handle, value, clock, deadline));
+    return JOIN(REAL_WRAPPED(pthread_clockjoin_np), (handle, value, clock, deadline));
 }
 EXPORT_MOVED(pthread_clockjoin_np, "GLIBC_2.31");
 
 EXPORTED int thrd_join(thrd_t handle, int *value)
 {
-    JOIN(REAL(thrd_join), (handle, value));
+    return JOIN(REAL(thrd_join), (handle, value));
 }

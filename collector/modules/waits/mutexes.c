@@ -132,15 +132,13 @@ EXPORTED int mtx_unlock(mtx_t *mutex)
 }
 
 /* The call releases the mutex, and takes it again as part of the wait. */
-#define AWAIT_CONDITION(condition, mutex, function, arguments, timed_out) \
-    if (is_in_demand(mutex))                                              \
-        wait_blame(function, mutex, before_release(mutex));               \
-    struct wait wait;                                                     \
-    wait_for_lock(&wait, function, LOCK_CONDITION, condition, 0);         \
-    const int result = function arguments;                                \
-    wait_end_if(&wait, result != EINVAL && result != EPERM);              \
-    taken(mutex, result == (timed_out) ? 0 : result);                     \
-    return result
+#define AWAIT_CONDITION(condition, mutex, function, arguments, timed_out)              \
+    if (is_in_demand(mutex))                                                           \
+        wait_blame(function, mutex, before_release(mutex));                            \
+    const int error = WAIT_FOR_LOCK(LOCK_CONDITION, condition, 0, function, arguments, \
+                                    result != EINVAL && result != EPERM);              \
+    taken(mutex, error == (timed_out) ? 0 : error);                                    \
+    return error
 
 static int wrap_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {

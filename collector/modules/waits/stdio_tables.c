@@ -21,20 +21,13 @@ static struct stream_calls libc;
 
 static ssize_t measure_read(FILE *stream, void *data, ssize_t size)
 {
-    struct wait wait;
-    struct file *file = file_begin_wait(&wait, libc.read, stream->_fileno, false);
-    const ssize_t result = libc.read(stream, data, size);
-    file_end_wait(&wait, file, READ, result);
-    return result;
+    return WAIT_FOR_TRANSFER(stream->_fileno, READ, false, libc.read, (stream, data, size), result);
 }
 
 static ssize_t measure_write(FILE *stream, const void *data, ssize_t size)
 {
-    struct wait wait;
-    struct file *file = file_begin_wait(&wait, libc.write, stream->_fileno, false);
-    const ssize_t result = libc.write(stream, data, size);
-    file_end_wait(&wait, file, WRITTEN, result);
-    return result;
+    return WAIT_FOR_TRANSFER(stream->_fileno, WRITTEN, false, libc.write, (stream, data, size),
+                             result);
 }
 
 static int note_close(FILE *stream)

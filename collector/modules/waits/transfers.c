@@ -19,14 +19,10 @@ ssize_t __recvfrom_chk(int fd, void *data, size_t size, size_t room, int flags, 
 // NOLINTEND(bugprone-reserved-identifier)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own
-#define WRAP(type, name, direction, is_nonblocking, bytes, parameters, arguments)   \
-    EXPORTED type name parameters                                                   \
-    {                                                                               \
-        struct wait wait;                                                           \
-        struct file *file = file_begin_wait(&wait, REAL(name), fd, is_nonblocking); \
-        const type result = REAL(name) arguments;                                   \
-        file_end_wait(&wait, file, direction, bytes);                               \
-        return result;                                                              \
+#define WRAP(type, name, direction, is_nonblocking, bytes, parameters, arguments)              \
+    EXPORTED type name parameters                                                              \
+    {                                                                                          \
+        return WAIT_FOR_TRANSFER(fd, direction, is_nonblocking, REAL(name), arguments, bytes); \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 #define WRAP_FILE(name, direction, parameters, arguments) \

@@ -27,34 +27,27 @@ static bool is_futex_wait(long operation)
            command == LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
 }
 
-#define PASS_ON below.syscall(number, a, b, c, d, e, f)
+#define ARGUMENTS (number, a, b, c, d, e, f)
 
 /* The runtime's interposer passes six arguments, where a variadic function's are as any other's. */
 static long measure_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    struct wait wait;
-    if ((number == SYS_futex && is_futex_wait(b)) || number == CALL_FUTEX_WAITV) {
-        wait_for_lock(&wait, below.syscall, LOCK_FUTEX, (const void *)a, 0);
-        const long result = PASS_ON;
-        wait_end_if(&wait, result >= 0 || errno == ETIMEDOUT || errno == EINTR);
-        return result;
-    }
+    if ((number == SYS_futex && is_futex_wait(b)) || number == CALL_FUTEX_WAITV)
+        return WAIT_FOR_LOCK(LOCK_FUTEX, (const void *)a, 0, below.syscall, ARGUMENTS,
+                             result >= 0 || errno == ETIMEDOUT || errno == EINTR);
     switch (number) {
     case SYS_read:
     case SYS_pread64:
     case SYS_write:
-    case SYS_pwrite64: {
-        struct file *file = file_begin_wait(&wait, below.syscall, (int)a, false);
-        const long result = PASS_ON;
-        file_end_wait(&wait, file, number == SYS_read || number == SYS_pread64 ? READ : WRITTEN,
-                      result);
-        return result;
-    }
+    case SYS_pwrite64:
+        return WAIT_FOR_TRANSFER((int)a,
+                                 number == SYS_read || number == SYS_pread64 ? READ : WRITTEN,
+                                 false, below.syscall, ARGUMENTS, result);
     case SYS_epoll_pwait:
     case SYS_ppoll:
     case SYS_io_getevents:
     case CALL_IO_URING_ENTER:
-        return WAIT_FOR_IO(IO_POLL, below.syscall, (number, a, b, c, d, e, f));
+        return WAIT_FOR_IO(IO_POLL, below.syscall, ARGUMENTS);
     case SYS_close:
         file_forget((int)a);
         break;
@@ -67,7 +60,7 @@ static long measure_syscall(long number, long a, long b, long c, long d, long e,
     default:
         break;
     }
-    return PASS_ON;
+    return below.syscall ARGUMENTS;
 }
 
 #define AWAIT_CHILD(function, arguments) \

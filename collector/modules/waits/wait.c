@@ -99,7 +99,7 @@ static uint64_t measure(struct wait *wait)
     else
         blocking_forget();
     const uint64_t within = own.waited - wait->waited_before;
-    time = time > within ? time - within : 0;
+    time = excess(time, within);
     own.waited += time;
     return clip(wait, time);
 }
@@ -177,7 +177,7 @@ void wait_for_mutex(struct wait *wait, const void *function, const pthread_mutex
     announce(wait);
 }
 
-static void begin_io(struct wait *wait, const void *function, uint64_t subject, bool is_quick)
+void wait_for_file(struct wait *wait, const void *function, uint64_t subject, bool is_quick)
 {
     if (!prepare(wait, function, waits_on.io))
         return;
@@ -192,12 +192,7 @@ static void begin_io(struct wait *wait, const void *function, uint64_t subject, 
 
 void wait_for_io(struct wait *wait, const void *function, uint64_t subject)
 {
-    begin_io(wait, function, subject, false);
-}
-
-void wait_for_storage(struct wait *wait, const void *function, uint64_t subject)
-{
-    begin_io(wait, function, subject, true);
+    wait_for_file(wait, function, subject, false);
 }
 
 uint64_t wait_stop(struct wait *wait)

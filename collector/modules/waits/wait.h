@@ -43,8 +43,9 @@ void wait_for_lock(struct wait *wait, const void *function, enum lock_kind kind,
                    pid_t holder);
 void wait_for_mutex(struct wait *wait, const void *function, const pthread_mutex_t *mutex);
 void wait_for_io(struct wait *wait, const void *function, uint64_t subject);
-/* For a file on storage, where most calls are quick: in a burst of them, few are announced. */
-void wait_for_storage(struct wait *wait, const void *function, uint64_t subject);
+/* `is_quick` says that most such calls are, as on storage: in a burst of them, few are announced.
+ */
+void wait_for_file(struct wait *wait, const void *function, uint64_t subject, bool is_quick);
 
 /* Ends it, and records it if it is chosen. */
 void wait_end(struct wait *wait);
@@ -70,7 +71,17 @@ static inline void wait_end_if(struct wait *wait, bool has_waited)
         result;                                        \
     })
 
-/* The same in two steps, between which the subject may be changed. The first returns the time
+/* The same for a lock. `has_waited` is an expression, in which that value is `result`. */
+#define WAIT_FOR_LOCK(kind, lock, holder, function, arguments, has_waited) \
+    ({                                                                     \
+        struct wait measured;                                              \
+        wait_for_lock(&measured, function, kind, lock, holder);            \
+        const __auto_type result = function arguments;                     \
+        wait_end_if(&measured, has_waited);                                \
+        result;                                                            \
+    })
+
+/* wait_end in two steps, between which the subject may be changed. The first returns the time
  * waited, and clears `is_measured` if recording is paused. */
 uint64_t wait_stop(struct wait *wait);
 

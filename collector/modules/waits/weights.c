@@ -1,6 +1,7 @@
 #include "collector/modules/waits/weights.h"
 
 #include "collector/runtime/runtime.h"
+#include "common/base/jitter.h"
 
 enum { EXACT_WAITS = 64 }; /* so that a thread with few short waits shows them as they were */
 
@@ -16,7 +17,7 @@ uint64_t weights_random(void)
 {
     if (!own.random)
         own.random = mix64(runtime_now() + (uintptr_t)&own);
-    return mix64(own.random += UINT64_C(0x9e3779b97f4a7c15));
+    return jitter_next(&own.random);
 }
 
 struct weights weights_choose(enum wait_series which, uint64_t time, uint64_t threshold)

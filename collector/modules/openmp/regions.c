@@ -7,15 +7,12 @@ enum { LONGEST_HOLD = 100000 /* nanoseconds */ };
 
 /* The regions that one thread has begun. It goes with the thread's state to the next thread. */
 struct pool {
-    struct pool *next;
-    const struct thread *owner;
     uint64_t regions_begun;
     struct parallel_region regions[MAX_REGION_NESTING];
 };
 
 THREAD_LOCAL struct membership membership;
 
-static struct pool *_Atomic all_pools;
 static THREAD_LOCAL struct pool *own_pool;
 static THREAD_LOCAL uint32_t nesting;
 
@@ -27,23 +24,6 @@ static THREAD_LOCAL struct {
 } described;
 
 static language_describer describe;
-
-static struct pool *find_pool(const struct thread *owner)
-{
-    struct pool *pool = all_pools;
-    while (pool && pool->owner != owner)
-        pool = pool->next;
-    if (pool)
-        return pool;
-    pool = sys_map(sizeof *pool, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!pool)
-        return NULL;
-    pool->owner = owner;
-    pool->next = all_pools;
-    while (!atomic_compare_exchange_weak(&all_pools, &pool->next, pool))
-        continue;
-    return pool;
-}
 
 /* Member by member: a wide load of what narrow stores have just written stalls the processor. */
 static inline void copy_membership(volatile struct membership *to, const struct membership *from)
@@ -62,7 +42,7 @@ struct parallel_region *region_reserve(void)
 {
     if (!own_pool && !nesting && current_thread && runtime_is_recording()) {
         languages_enable(LANGUAGE_OPENMP, describe);
-        own_pool = find_pool(current_thread);
+        own_pool = languages_room(current_thread, LANGUAGE_OPENMP, sizeof *own_pool);
     }
     const uint32_t level = nesting++;
     return own_pool && level < MAX_REGION_NESTING ? &own_pool->regions[level] : NULL;

@@ -87,18 +87,9 @@ int bare_library_map(const char *path, struct bare_library *library)
     return error;
 }
 
-/* 0 if the dynamic section has no such tag. */
-static uint64_t tag_value(const struct bare_library *library, int64_t tag)
-{
-    const Elf64_Dyn *entry = library->dynamic;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
 static const void *tag_table(const struct bare_library *library, int64_t tag)
 {
-    const uint64_t address = tag_value(library, tag);
+    const uint64_t address = elf_dynamic_value(library->dynamic, tag);
     return address ? (const void *)(library->bias + address) : NULL;
 }
 
@@ -118,8 +109,9 @@ static bool relocate(const struct bare_library *library, int64_t table_tag, int6
     const Elf64_Rela *entries = tag_table(library, table_tag);
     const Elf64_Sym *symbols = tag_table(library, DT_SYMTAB);
     const char *names = tag_table(library, DT_STRTAB);
-    const size_t count =
-        entries && symbols && names ? tag_value(library, size_tag) / sizeof *entries : 0;
+    const size_t count = entries && symbols && names
+                             ? elf_dynamic_value(library->dynamic, size_tag) / sizeof *entries
+                             : 0;
     for (size_t i = 0; i < count; i++) {
         const uint64_t type = ELF64_R_TYPE(entries[i].r_info);
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
@@ -140,7 +132,8 @@ static bool relocate(const struct bare_library *library, int64_t table_tag, int6
 static void relocate_packed(const struct bare_library *library)
 {
     const uint64_t *entries = tag_table(library, TAG_PACKED);
-    const size_t count = entries ? tag_value(library, TAG_PACKED_SIZE) / sizeof *entries : 0;
+    const size_t count =
+        entries ? elf_dynamic_value(library->dynamic, TAG_PACKED_SIZE) / sizeof *entries : 0;
     uint64_t next = 0;
     for (size_t i = 0; i < count; i++) {
         const bool is_bitmap = entries[i] & 1;
@@ -163,7 +156,7 @@ static void clear_data(const struct bare_library *library)
 
 bool bare_library_relocate(const struct bare_library *library, void *(*import)(const char *name))
 {
-    if (tag_value(library, DT_FLAGS) & DF_TEXTREL)
+    if (elf_dynamic_value(library->dynamic, DT_FLAGS) & DF_TEXTREL)
         return false;
     clear_data(library);
     relocate_packed(library);

@@ -54,8 +54,7 @@ static void visit_lines(int fd, bool (*visit)(const struct maps_line *, void *),
             start = end + 1;
         }
         filled -= start - buffer;
-        for (long i = 0; i < filled; i++)
-            buffer[i] = start[i];
+        __builtin_memmove(buffer, start, (size_t)filled);
     }
 }
 

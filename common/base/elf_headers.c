@@ -31,6 +31,14 @@ const Elf64_Phdr *elf_headers_find(const struct elf_headers *headers, uint32_t t
     return NULL;
 }
 
+uint64_t elf_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
 struct cursor build_id_in(const Elf64_Phdr *segment, struct cursor notes, size_t most)
 {
     while (segment->p_align <= 4 && cursor_left(&notes)) {

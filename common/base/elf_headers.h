@@ -32,6 +32,9 @@ bool elf_headers_read(elf_reader *read, uint64_t source, struct elf_headers *hea
 /* The first of that type, or NULL. */
 const Elf64_Phdr *elf_headers_find(const struct elf_headers *headers, uint32_t type);
 
+/* 0 if the dynamic section has no such tag, or is NULL. */
+uint64_t elf_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
+
 /* `notes` has the bytes of that segment. The result is empty if they hold no build ID of at most
  * that size. */
 struct cursor build_id_in(const Elf64_Phdr *segment, struct cursor notes, size_t most);

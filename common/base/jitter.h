@@ -22,7 +22,7 @@ enum { JITTER_SMALL_PERIOD = 32 };
  * A few samples share each draw, so a number of events also avoids the factors of short loops. */
 static inline uint64_t jitter_period(uint64_t *seed, uint64_t mean, uint64_t least, bool is_time)
 {
-    const uint64_t room = mean > least ? mean - least : 0;
+    const uint64_t room = excess(mean, least);
     const uint64_t reach = room < mean / 2 ? room : mean / 2;
     uint64_t period = mean - reach + jitter_next(seed) % (2 * reach + 1);
     while (!is_time && mean >= JITTER_SMALL_PERIOD && !(period % 2 && period % 3 && period % 5))

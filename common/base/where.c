@@ -1,5 +1,7 @@
 #include "common/base/where.h"
 
+#include "common/base/chars.h"
+
 #define OPERATOR "operator"
 
 /* What follows the first `length` characters of `prefix` in `text`, or NULL. */
@@ -12,33 +14,26 @@ static const char *after(const char *text, const char *prefix, size_t length)
 }
 #define AFTER(text, literal) after(text, literal, sizeof(literal) - 1)
 
-static bool is_among(char character, const char *set)
-{
-    while (*set && *set != character)
-        set++;
-    return *set;
-}
-
 /* Steps over one character, or over an operator's name, whose signs are no brackets. */
 static const char *step(const char *at, int *depth)
 {
     const char *signs = AFTER(at, OPERATOR);
     if (signs) {
-        while (is_among(*signs, "<>=-"))
+        while (chars_has("<>=-", *signs))
             signs++;
         return signs;
     }
-    *depth += is_among(*at, "<([") - (*depth && is_among(*at, ">)]"));
+    *depth += chars_has("<([", *at) - (*depth && chars_has(">)]", *at));
     return at + 1;
 }
 
 /* Returns what follows the number, or NULL. */
 static const char *read_address(const char *text, uint64_t *address)
 {
-    if (text[0] != '0' || !is_among(text[1], "xX"))
+    if (text[0] != '0' || !chars_has("xX", text[1]))
         return NULL;
     const char *at = text + 2;
-    for (*address = 0; is_among(*at, "0123456789abcdefABCDEF"); at++) {
+    for (*address = 0; chars_has("0123456789abcdefABCDEF", *at); at++) {
         if (*address >> 60)
             return NULL;
         *address = *address << 4 | (uint64_t)(*at <= '9' ? *at - '0' : (*at | ' ') - 'a' + 10);
@@ -141,7 +136,7 @@ static bool is_decoration(const char *rest)
     int depth = 0;
     if (*rest == '.' || *rest == '@')
         return true;
-    if (*rest && !is_among(*rest, "<([") && !(*rest == ' ' && (rest[-1] == ')' || rest[1] == '[')))
+    if (*rest && !chars_has("<([", *rest) && !(*rest == ' ' && (rest[-1] == ')' || rest[1] == '[')))
         return false;
     for (; *rest; rest = step(rest, &depth))
         if (!depth && *rest == ':')
@@ -177,10 +172,7 @@ static bool starts_base_name(const char *text, const char *name, size_t length)
 /* A path has had its links resolved, so ldd's /lib/libz.so.1 may be /usr/lib/libz.so.1.2.13. */
 bool where_names_object(const struct where_item *item, const char *path)
 {
-    const char *base = path, *in_usr = AFTER(path, "/usr");
-    for (const char *at = path; *at; at++)
-        if (*at == '/')
-            base = at + 1;
+    const char *base = chars_base_name(path), *in_usr = AFTER(path, "/usr");
     const bool is_from_here = item->name_length > 2 && AFTER(item->name, "./");
     const size_t skipped = is_from_here ? 2 : 0;
     return starts_base_name(base, item->name + skipped, item->name_length - skipped) ||

@@ -6,6 +6,7 @@
  * often comes last, since words are stored as a difference. Safe in a signal handler. */
 #pragma once
 
+#include "common/base/chars.h"
 #include "common/format/format.h"
 
 #include <stdbool.h>
@@ -56,10 +57,8 @@ static inline bool is_openmp_library(const char *name)
 {
     static const char stems[][9] = {"libgomp", "libomp", "libiomp5"};
     for (size_t i = 0; i < sizeof stems / sizeof *stems; i++) {
-        size_t length = 0;
-        while (stems[i][length] && name[length] == stems[i][length])
-            length++;
-        if (!stems[i][length] && (name[length] == '.' || name[length] == '-'))
+        const char *rest = chars_after(name, stems[i]);
+        if (rest && (*rest == '.' || *rest == '-'))
             return true;
     }
     return false;

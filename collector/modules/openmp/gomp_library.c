@@ -4,6 +4,7 @@
 #include "collector/runtime/objects.h"
 #include "collector/runtime/runtime.h"
 #include "common/base/chars.h"
+#include "common/base/elf_headers.h"
 #include "common/format/openmp_words.h"
 
 #include <dlfcn.h>
@@ -39,10 +40,7 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct caller *caller = context;
-    const char *name = object->dlpi_name;
-    for (const char *at = name; *at; at++)
-        name = *at == '/' ? at + 1 : name;
-    caller->runtimes += is_openmp_library(name);
+    caller->runtimes += is_openmp_library(chars_base_name(object->dlpi_name));
     struct caller found = {.code = caller->code,
                            .start = UINTPTR_MAX,
                            .bias = object->dlpi_addr,
@@ -63,18 +61,10 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
-static uintptr_t dynamic_value(const struct caller *caller, int64_t tag)
-{
-    for (const ElfW(Dyn) *entry = caller->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
 /* The loader relocates these in place, unless the section is read-only. */
 static const void *dynamic_table(const struct caller *caller, int64_t tag)
 {
-    const uintptr_t value = dynamic_value(caller, tag);
+    const uintptr_t value = elf_dynamic_value(caller->dynamic, tag);
     return (const void *)(value && value < caller->start ? caller->bias + value : value);
 }
 
@@ -96,8 +86,9 @@ static const void *bound_import(const struct caller *caller, int64_t table_tag, 
     const ElfW(Rela) *entries = dynamic_table(caller, table_tag);
     const ElfW(Sym) *symbols = dynamic_table(caller, DT_SYMTAB);
     const char *names = dynamic_table(caller, DT_STRTAB);
-    const size_t count =
-        entries && symbols && names ? dynamic_value(caller, size_tag) / sizeof *entries : 0;
+    const size_t count = entries && symbols && names
+                             ? elf_dynamic_value(caller->dynamic, size_tag) / sizeof *entries
+                             : 0;
     for (size_t i = 0; i < count; i++) {
         if (!is_common_import(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name))
             continue;
@@ -161,20 +152,12 @@ static _Noreturn void give_up(void)
     __builtin_unreachable();
 }
 
-static bool are_equal(const struct gomp_library *a, const struct gomp_library *b)
-{
-    for (size_t i = 0; i < GOMP_ENTRY_COUNT; i++)
-        if (a->entries[i] != b->entries[i])
-            return false;
-    return a->thread_number == b->thread_number && a->team_size == b->team_size;
-}
-
 static struct known_library *intern(const struct gomp_library *library)
 {
     static struct known_library first_ones[STATIC_LIBRARIES];
     static atomic_uint count;
     struct known_library *known = all_libraries;
-    while (known && !are_equal(&known->library, library))
+    while (known && __builtin_memcmp(&known->library, library, sizeof *library) != 0)
         known = known->next;
     if (known)
         return known;

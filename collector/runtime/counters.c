@@ -118,7 +118,8 @@ void counters_weigh(struct thread *thread, uint32_t index, struct sample *sample
     if (account->overhead >= source->mean_period)
         tally_overhead(thread, account, sample->metric);
     if (sample->weight)
-        multiplexing_scale(thread->sources, index, &thread->counters.times[sample->metric], sample);
+        multiplexing_scale(thread->sources, index, false, &thread->counters.times[sample->metric],
+                           sample);
 }
 
 /* The rest goes to the stream of `writer`. */
@@ -132,7 +133,7 @@ static void end_source(struct thread *writer, struct thread *thread, uint32_t in
     if (!is_read && source->fd < 0 && source->settings->target_interval)
         runtime_note(NOTE_COUNTER_NOT_READ, 0);
     rest.weight = programs_part(account, source_rest(source, is_read ? &reading : NULL));
-    multiplexing_scale_rest(thread->sources, index, &thread->counters.times[rest.metric], &rest);
+    multiplexing_scale(thread->sources, index, true, &thread->counters.times[rest.metric], &rest);
     sampler_tally(writer, TALLY_UNSAMPLED, rest.metric, rest.weight);
     sampler_tally(writer, TALLY_ESTIMATED, rest.metric, sample_scaled_weight(&rest) - rest.weight);
     tally_overhead(writer, account, rest.metric);

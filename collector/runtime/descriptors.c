@@ -11,7 +11,7 @@ enum { MOST_KEPT = 960, SHARE_OF_LIMIT = 16 };
 
 static atomic_int kept_count, last_budget;
 
-void descriptors_init(void)
+void descriptors_after_fork(void)
 {
     kept_count = 0;
 }

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Call at start and in a forked child, when none is held. */
-void descriptors_init(void);
+/* Call in a forked child, when none is held. */
+void descriptors_after_fork(void);
 
 /* A close-on-exec copy of `fd` at a high number, or -1 if the budget is spent. */
 int descriptor_keep(int fd);

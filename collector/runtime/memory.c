@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
-enum { SMALLEST_PAGE = 4096, NO_SUCH_ACTION = -1 };
+enum { NO_SUCH_ACTION = -1 };
 
 /* The kernel copies the new mask in before it looks at the action, so the error tells. */
 static bool is_readable(uint64_t page)

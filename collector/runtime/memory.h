@@ -5,5 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { SMALLEST_PAGE = 4096 };
+
 /* False if any of it is unreadable. Never faults. */
 bool memory_read(uint64_t address, void *out, size_t size);

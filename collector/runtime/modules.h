@@ -14,10 +14,8 @@ struct thread;
 struct module {
     /* Once in an image that records, before its first thread begins. May call dlsym. */
     void (*start)(void);
-    /* In that thread, with all signals blocked: at its start, in a forked child, and after an exec
-     * that failed. */
-    void (*thread_begin)(struct thread *thread);
-    /* The same: at its end, which `is_final`, and when it calls exit or exec. */
+    /* In each thread, with all signals blocked: at its end, which `is_final`, and when it calls
+     * exit or exec. */
     void (*thread_end)(struct thread *thread, bool is_final);
     /* In a forked child, before it has a stream and its thread begins; all signals are blocked. */
     void (*after_fork)(void);

@@ -69,21 +69,13 @@ static void scale(struct metric_times *times, const struct metric_times *now, st
     young->scaled += sample_scaled_weight(sample);
 }
 
-void multiplexing_scale(const struct source *sources, uint32_t index, struct metric_times *times,
-                        struct sample *sample)
+void multiplexing_scale(const struct source *sources, uint32_t index, bool is_rest,
+                        struct metric_times *times, struct sample *sample)
 {
+    const struct source *fresh = is_rest ? NULL : &sources[index];
     struct metric_times now;
     if (!sources[index].settings->misses_cores)
-        scale(times, read_times(sources, sample->metric, &sources[index], &now) ? &now : NULL,
-              sample);
-}
-
-void multiplexing_scale_rest(const struct source *sources, uint32_t index,
-                             struct metric_times *times, struct sample *rest)
-{
-    struct metric_times now;
-    if (!sources[index].settings->misses_cores)
-        scale(times, read_times(sources, rest->metric, NULL, &now) ? &now : NULL, rest);
+        scale(times, read_times(sources, sample->metric, fresh, &now) ? &now : NULL, sample);
 }
 
 uint64_t multiplexing_thread_shortfall(const struct source *sources, uint32_t metric,

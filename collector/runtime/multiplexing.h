@@ -15,13 +15,10 @@ struct metric_times {
     struct scaled_sums grown;  /* since then */
 };
 
-/* Gives a new sample of `sources[index]` its times, if it is to be scaled. */
-void multiplexing_scale(const struct source *sources, uint32_t index, struct metric_times *times,
-                        struct sample *sample);
-
-/* The same for what that source has counted after its last sample. */
-void multiplexing_scale_rest(const struct source *sources, uint32_t index,
-                             struct metric_times *times, struct sample *rest);
+/* Gives a new sample of `sources[index]` its times, if it is to be scaled. One that `is_rest`
+ * stands for what that source has counted after its last sample. */
+void multiplexing_scale(const struct source *sources, uint32_t index, bool is_rest,
+                        struct metric_times *times, struct sample *sample);
 
 /* What a thread's samples lack at its end. Each was taken during a turn, when the ratio is low. */
 uint64_t multiplexing_thread_shortfall(const struct source *sources, uint32_t metric,

@@ -163,7 +163,7 @@ void runtime_after_fork(void)
     for (size_t i = 0; i < COUNT_OF(runtime.writer.copies); i++)
         chain_release(&runtime.writer.copies[i], &runtime.stream);
     stream_file_forget();
-    descriptors_init();
+    descriptors_after_fork();
     if (runtime.control->follows_children && begin_stream(0)) {
         objects_after_fork();
         languages_after_fork();
@@ -255,7 +255,6 @@ static void start(char *const arguments[], char **environment)
     find_clock();
     keep_command(arguments);
     rank = rank_in(environment);
-    descriptors_init();
     if (!begin_stream(handover.pid == (uint64_t)SYS(SYS_getpid) ? (uint32_t)handover.process : 0)) {
         runtime.control = NULL;
         return;

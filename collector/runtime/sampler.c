@@ -129,8 +129,8 @@ static void walk(struct visit *visit, uint64_t leaf)
                              .fiber_exit = fiber_exit};
     /* The signal frame may be elsewhere, so a page below the stack pointer need not exist yet. */
     const uint64_t sp = registers.value[REGISTER_SP];
-    const uint64_t low = sp - (sp % 4096 < RED_ZONE ? sp % 4096 : RED_ZONE);
-    if (low >= thread->stack_low && low < thread->stack_high)
+    const uint64_t low = sp - (sp % SMALLEST_PAGE < RED_ZONE ? sp % SMALLEST_PAGE : RED_ZONE);
+    if (thread_stack_holds(thread, low))
         visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
     visit->window_address = 0;
     const uint32_t added = leaf != 0;

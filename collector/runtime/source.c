@@ -2,7 +2,6 @@
 
 #include "collector/protocol/event_opening.h"
 #include "collector/runtime/descriptors.h"
-#include "collector/runtime/mapping_budget.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/passing_thread.h"
 #include "collector/runtime/runtime.h"
@@ -27,6 +26,17 @@ enum {
     FEWEST_PER_REOPENING = 16,
     MOST_PER_REOPENING = 128,
 };
+
+/* The kernel limits a process's mappings, and each thread's stack takes two. So that the program
+ * can have its threads, our rings take no more than an eighth. */
+enum { SHARE_OF_MAPPINGS = 8 };
+static _Atomic uint64_t ring_count;
+
+/* False if the budget is spent. The ring is counted whatever the result. */
+static bool count_ring(void)
+{
+    return ++ring_count <= runtime.control->most_mappings / SHARE_OF_MAPPINGS;
+}
 
 /* The header and one page of data, since all count against lockable memory; but one page holds
  * only two samples with deep branch stacks. */
@@ -247,9 +257,9 @@ int source_open(struct source *source, const struct source_settings *settings, p
     if (settings->attr.type == PERF_TYPE_BREAKPOINT &&
         !objects_find_file(settings->watched_device, settings->watched_inode, &source->bias))
         return 0; /* this process has no such variable */
-    const int error = mapping_budget_take() ? open_first(source) : ENOMEM;
+    const int error = count_ring() ? open_first(source) : ENOMEM;
     if (error)
-        mapping_budget_return();
+        ring_count--;
     return error;
 }
 
@@ -312,7 +322,7 @@ static uint64_t weigh_clock(struct source *source)
         return ended;
     }
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-    const uint64_t late = now > source->first_due ? now - source->first_due : 0;
+    const uint64_t late = excess(now, source->first_due);
     uint64_t rest = source->period - late % source->period;
     rest = rest < SHORTEST_CLOCK ? SHORTEST_CLOCK : rest;
     const bool is_repeat = late > source->first_period + SHORTEST_CLOCK && set_period(source, rest);
@@ -458,7 +468,7 @@ void source_close(struct source *source)
     }
     forget_descriptor(source);
     unmap_event(source);
-    mapping_budget_return();
+    ring_count--;
 }
 
 void source_pause(struct source *source)
@@ -481,9 +491,9 @@ int source_resume(struct source *source, uint64_t mean_period)
     source_close(source);
     source->first_period = 0;
     source->period = source->settings->is_clock ? mean_period : draw_period(source);
-    const int error = mapping_budget_take() ? reopen(source, source->period) : ENOMEM;
+    const int error = count_ring() ? reopen(source, source->period) : ENOMEM;
     if (error)
-        mapping_budget_return();
+        ring_count--;
     close_descriptor_if_spare(source);
     return error;
 }
@@ -492,7 +502,7 @@ void source_forget(struct source *source)
 {
     if (source->ring.header) {
         close_descriptor(source);
-        mapping_budget_return();
+        ring_count--;
     }
     source->ring.header = source->companion = NULL;
     are_rings_kept = false;

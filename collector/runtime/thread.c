@@ -135,16 +135,11 @@ struct thread *threads_find(pthread_t handle)
     return thread;
 }
 
-static bool holds_in_stack(const struct thread *thread, uint64_t address)
-{
-    return address >= thread->stack_low && address < thread->stack_high;
-}
-
 bool threads_hold_in_stack(uint64_t address)
 {
     const struct thread *thread =
-        holds_in_stack(current_thread, address) ? current_thread : all_threads;
-    while (thread && !holds_in_stack(thread, address))
+        thread_stack_holds(current_thread, address) ? current_thread : all_threads;
+    while (thread && !thread_stack_holds(thread, address))
         thread = thread->next;
     return thread;
 }
@@ -215,7 +210,6 @@ void thread_resume(struct thread *thread)
     for (uint32_t i = 0; i < runtime.source_count; i++)
         source_start(&thread->sources[i], start_time);
     thread->is_sampling = true;
-    MODULES_CALL(thread_begin, thread);
     signals_restore(mask);
 }
 
@@ -296,21 +290,16 @@ void thread_begin_main(char **environment)
                          limit.rlim_cur < MOST_MAIN_STACK ? limit.rlim_cur : MOST_MAIN_STACK);
 }
 
-static uint64_t find_fiber_exit(void)
+void threads_init(void)
 {
     uint64_t stack[64];
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
     ORIGINAL(makecontext)(&context, threads_init, 0); /* never run */
 #if defined(__x86_64__)
-    return *(const uint64_t *)context.uc_mcontext.gregs[REG_RSP];
+    fiber_exit = *(const uint64_t *)context.uc_mcontext.gregs[REG_RSP];
 #else
-    return context.uc_mcontext.regs[30];
+    fiber_exit = context.uc_mcontext.regs[REGISTER_LINK];
 #endif
-}
-
-void threads_init(void)
-{
-    fiber_exit = find_fiber_exit();
 }
 
 void threads_after_fork(void)

@@ -96,6 +96,11 @@ void thread_continue_in_child(void);
 /* Records the thread's name if it has changed. Needs all signals blocked. */
 void thread_update_name(struct thread *thread);
 
+static inline bool thread_stack_holds(const struct thread *thread, uint64_t address)
+{
+    return address >= thread->stack_low && address < thread->stack_high;
+}
+
 struct thread *threads_find(pthread_t handle);
 bool threads_hold_in_stack(uint64_t address);
 

@@ -104,7 +104,7 @@ void thread_times_begin(struct thread *thread)
     if (times->birth) { /* when its clocks were all zero */
         first = (struct reading){.time = times->birth, .flags = READING_HAS_QUEUED_TIME};
         times->first_sleeps = 0;
-        times->first_wait = now - times->birth > running ? now - times->birth - running : 0;
+        times->first_wait = excess(now - times->birth, running);
     } else {
         times->first_sleeps = count_sleeps();
         read_own_queued_time(thread, &first);

@@ -9,7 +9,7 @@
 #define ROUTINES "StubRoutines"
 
 enum { FREE_SEGMENT = 0xff, MAX_FRAME_WORDS = 1 << 20 };
-enum { MAX_NAMES = 1024, MAX_ROUTINES = 1024, NAME_SIZE = 64, SMALLEST_PAGE = 4096 };
+enum { MAX_NAMES = 1024, MAX_ROUTINES = 1024, NAME_SIZE = 64 };
 
 /* Blobs of a kind share one string, so its address is the key. */
 static struct blob_name {

@@ -2,6 +2,7 @@
  * follow chapter 4 of OpenMP 5.0. The signal handler never calls into libomp, whose thread-local
  * variables may be allocated on first use. */
 #include "collector/modules/openmp/regions.h"
+#include "collector/runtime/memory.h"
 #include "collector/runtime/thread.h"
 
 #include <dlfcn.h>
@@ -18,8 +19,7 @@ enum {
     TASK_EXPLICIT = 4,
     SYNC_BARRIER_EXPLICIT = 3,
     SYNC_TASKWAIT = 5,
-    SYNC_REDUCTION = 7, /* the kinds from taskwait to this one are no barriers */
-    SMALLEST_PAGE = 4096,
+    SYNC_REDUCTION = 7,      /* the kinds from taskwait to this one are no barriers */
     SAVED_ABOVE_FRAME = 128, /* bytes: the return address, and registers saved next to it */
 };
 
@@ -59,7 +59,7 @@ static uint64_t end_of_frames(uint64_t sp, const struct ompt_frame *frame)
     const bool is_known = entered - sp <= MAX_COPIED_STACK - SAVED_ABOVE_FRAME;
     const uint64_t wanted = is_known ? entered + SAVED_ABOVE_FRAME : sp + MAX_COPIED_STACK;
     const uint64_t readable =
-        thread && sp >= thread->stack_low && sp < thread->stack_high
+        thread && thread_stack_holds(thread, sp)
             ? thread->stack_high
             : ((is_known ? entered + sizeof(void *) : sp) | (SMALLEST_PAGE - 1)) + 1;
     return wanted < readable ? wanted : readable;

@@ -7,7 +7,7 @@
 
 #include <sys/socket.h>
 
-enum { REMEMBERED = 4096, SMALLEST_PAGE = 4096, NUMBER_BITS = 55 };
+enum { REMEMBERED = 4096, NUMBER_BITS = 55 };
 
 struct name {
     enum file_kind kind;

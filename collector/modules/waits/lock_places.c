@@ -1,13 +1,14 @@
 #include "collector/modules/waits/lock_places.h"
 
+#include "collector/runtime/memory.h"
 #include "collector/wrappers/recorder_state.h"
 
-enum { KNOWN_PAGES = 256, SMALLEST_PAGE = 4096 };
+enum { KNOWN_PAGES = 256 };
 
 static _Atomic uint64_t known[KNOWN_PAGES]; /* a page's address plus its place */
 static _Atomic uint64_t known_unloads;
 
-static void forget_all(void)
+void lock_places_forget(void)
 {
     for (size_t i = 0; i < KNOWN_PAGES; i++)
         atomic_store_explicit(&known[i], 0, memory_order_relaxed);
@@ -24,11 +25,11 @@ enum data_place lock_place(const void *lock)
     const uint64_t address = (uintptr_t)lock, page = address - address % SMALLEST_PAGE;
     if (!lock || !current_thread)
         return PLACE_UNKNOWN;
-    if (address >= current_thread->stack_low && address < current_thread->stack_high)
+    if (thread_stack_holds(current_thread, address))
         return PLACE_STACK;
     if (known_unloads != objects_unloads()) {
         known_unloads = objects_unloads();
-        forget_all();
+        lock_places_forget();
     }
     _Atomic uint64_t *const entry = &known[mix64(page) % KNOWN_PAGES];
     uint64_t place = *entry - page;
@@ -39,9 +40,4 @@ enum data_place lock_place(const void *lock)
         *entry = place == PLACE_UNKNOWN ? 0 : page + place;
     }
     return (enum data_place)place;
-}
-
-void lock_places_after_fork(void)
-{
-    forget_all();
 }

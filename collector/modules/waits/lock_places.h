@@ -5,4 +5,5 @@
 
 enum data_place lock_place(const void *lock);
 
-void lock_places_after_fork(void);
+/* For a forked child, whose stream lacks the mappings. */
+void lock_places_forget(void);

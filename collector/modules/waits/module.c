@@ -41,7 +41,7 @@ static void after_fork(void)
     wait_after_fork();
     weights_after_fork();
     contention_after_fork();
-    lock_places_after_fork();
+    lock_places_forget();
     names_after_fork();
     files_after_fork();
 }

@@ -133,7 +133,7 @@ assert_charged() {
     run -0 timeout 120 collect -q -o run.er -h watch:counter,10000 -h watch:tenth,1000 -h watch:seldom ./hot_variable
     assert_contains "${lines[0]}" 'watching in turns from now on'
     report
-    assert_json '.functions | named("count_up").exclusive | (.["watch:counter"] / 2e8, .["watch:tenth"] / 2e7 | near(1; 0.25)), .["watch:seldom"] == 1000' report.json
+    assert_json '.functions | named("count_up").exclusive | (.["watch:counter"] / 6e8, .["watch:tenth"] / 6e7 | near(1; 0.25)), .["watch:seldom"] == 3000' report.json
 }
 
 # Each thread's count is exact to a period, and those errors are independent.

@@ -1,5 +1,5 @@
-/* Writes `counter` 200 million times with nothing between, `tenth` a tenth as often, and `seldom`
- * 1000 times. With an argument, threads write `counter` 10,000 times each for 5 s, and it prints
+/* Writes `counter` 600 million times with nothing between, `tenth` a tenth as often, and `seldom`
+ * 3000 times. With an argument, threads write `counter` 10,000 times each for 5 s, and it prints
  * how many there were. */
 #include <pthread.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@ volatile long counter, tenth, seldom;
 
 __attribute__((noinline)) void count_up(void)
 {
-    for (long i = 0; i < 200000000; i++) {
+    for (long i = 0; i < 600000000; i++) {
         counter += 3;
         if (i % 10 == 0)
             tenth = i;

@@ -57,8 +57,7 @@ char *disclosed_command(const struct analysis *analysis, char *const words[])
 static bool may_bear_title(const struct profile *profile, const struct thread_totals *thread)
 {
     const struct stream_index *stream = process_last_stream(thread->process);
-    const struct thread_totals *main =
-        g_hash_table_lookup(profile->threads, &(struct thread_totals){.process = thread->process});
+    const struct thread_totals *main = thread_set_find(profile->threads, thread->process, 0);
     return thread->tid == stream->pid || (main && strcmp(main->name, thread->name) == 0) ||
            (stream->command[0] && g_str_has_prefix(stream->command[0], thread->name)) ||
            strstr(thread->name, " -") || strchr(thread->name, '=');

@@ -83,15 +83,9 @@ static void warn_of_experiment(struct warnings *warnings, const struct experimen
     }
 }
 
-/* collect saw the first process of a run end, even where the runtime did not. */
-static bool is_waited_for(const struct process *process)
-{
-    return process_last_stream(process)->process == 1 && process->run->has_summary;
-}
-
 bool process_is_complete(const struct process *process)
 {
-    if (is_waited_for(process))
+    if (process_is_waited_for(process))
         return process->run->summary.fatal_signal != SIGKILL;
     return process_last_stream(process)->has_ended ||
            (process->fatal_signal && process->fatal_signal != SIGKILL);
@@ -101,7 +95,7 @@ static void warn_of_processes(struct warnings *warnings, const struct catalog *c
 {
     unsigned unended = 0, cut_short = 0;
     for (guint i = 0; i < catalog->processes->len; i++)
-        unended += !is_waited_for(catalog->processes->pdata[i]) &&
+        unended += !process_is_waited_for(catalog->processes->pdata[i]) &&
                    !process_is_complete(catalog->processes->pdata[i]);
     g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < catalog->images->len; i++) {

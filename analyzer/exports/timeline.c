@@ -60,9 +60,8 @@ struct timeline *timeline_load(const struct analysis *analysis)
         for (uint32_t column = 0; column < analysis->catalog->sides.width; column++)
             rest[column] -= amounts.value[column];
         if (!i || by_thread(sample - 1, sample)) {
-            const struct thread_totals key = {.process = sample->process,
-                                              .key = sample->thread_key};
-            const struct track track = {g_hash_table_lookup(profile->threads, &key), sample, 0};
+            const struct track track = {
+                thread_set_find(profile->threads, sample->process, sample->thread_key), sample, 0};
             g_array_append_val(tracks, track);
         }
         g_array_index(tracks, struct track, tracks->len - 1).count++;

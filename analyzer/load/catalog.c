@@ -38,6 +38,16 @@ uint32_t catalog_columns_in(const struct catalog *catalog, const struct manifest
     return columns;
 }
 
+unsigned catalog_images_with(const struct catalog *catalog, enum block_kind kind)
+{
+    unsigned count = 0;
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        count += image->stream->side_blocks[kind] != NULL;
+    }
+    return count;
+}
+
 static const struct metric_traits *traits_of(const char *name)
 {
     FOR_FEATURES_WITH(metrics, feature) {

@@ -82,6 +82,9 @@ static inline void *catalog_state_of(const struct catalog *catalog, const struct
     return catalog->feature_states[feature_index(feature)];
 }
 
+/* How many of the process images have side blocks of that kind. */
+unsigned catalog_images_with(const struct catalog *catalog, enum block_kind kind);
+
 /* For people. The caller frees it. */
 char *catalog_side_name(const struct catalog *catalog, uint32_t side);
 
@@ -110,4 +113,10 @@ static inline uint32_t process_column(const struct process *process, uint32_t co
 static inline const struct stream_index *process_last_stream(const struct process *process)
 {
     return ((const struct image *)process->images->pdata[process->images->len - 1])->stream;
+}
+
+/* collect saw the first process of a run end, even where the runtime did not. */
+static inline bool process_is_waited_for(const struct process *process)
+{
+    return process_last_stream(process)->process == 1 && process->run->has_summary;
 }

@@ -37,8 +37,7 @@ struct rewriting {
     const struct image *image;
     const struct sample *sample;
     struct description said;
-    const uint64_t *frames; /* as walked, outermost first */
-    uint32_t depth;
+    uint32_t depth;            /* of its stack as it was walked */
     enum view_mode mode;       /* see edits_machine_view */
     struct resolver *resolver; /* hold its mutex to use the sites or a load object */
 

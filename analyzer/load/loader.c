@@ -120,10 +120,8 @@ static void take_thread(struct loader *loader, struct lane *lane)
                                .tid = reader->tid,
                                .named_in = lane->task->number};
     g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
-    const struct selection *selection = loader->options->selection;
     lane->is_thread_selected =
-        selection_takes_process(selection, lane->task->image->process) &&
-        (!selection->threads || g_hash_table_contains(selection->threads, &lane->thread_totals));
+        selection_takes_thread(loader->options->selection, &lane->thread_totals);
 }
 
 static void take_tally(struct loader *loader, struct lane *lane, uint32_t column)
@@ -182,7 +180,6 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
     struct rewriting rewriting = {.image = lane->task->image,
                                   .sample = sample,
                                   .said = description_in(sample, language),
-                                  .frames = lane->reader.frames,
                                   .depth = lane->reader.depth,
                                   .mode = loader->options->mode,
                                   .resolver = &loader->resolver,
@@ -239,7 +236,7 @@ static uint32_t drop_guessed_callers(uint32_t *sites, uint32_t count)
 
 static uint64_t elapsed_at(const struct image *image, uint64_t time)
 {
-    return time - MIN(time, image->process->run->start_time);
+    return excess(time, image->process->run->start_time);
 }
 
 static uint32_t root_site(enum walk_status status)

@@ -55,20 +55,15 @@ void mender_clear(struct mender *mender)
 
 static struct code_place code_place_of(const struct image *image, uint64_t address, uint64_t time)
 {
-    bool is_lasting;
-    const struct location_in_object location = image_locate(image, address, time, &is_lasting);
+    const struct location_in_object location = image_locate(image, address, time, NULL);
     return (struct code_place){
         location, location.object ? load_object_function(location.object, location.address) : NULL};
 }
 
 /* NULL if the code is not at hand. */
-static const struct instruction *instruction_at(struct code_place place,
-                                                const struct function_code **code)
+static const struct function_code *code_at(struct location_in_object location)
 {
-    struct location_in_object at = place.location;
-    *code = at.object ? function_code_at(at.object, at.address) : NULL;
-    const size_t index = *code ? function_code_find(*code, at.address) : 0;
-    return *code && index < (*code)->count ? &(*code)->instructions[index] : NULL;
+    return location.object ? function_code_at(location.object, location.address) : NULL;
 }
 
 struct recent_calls {
@@ -88,8 +83,8 @@ static bool note_call(const struct instruction *instruction, void *context)
 
 static struct past past_of(struct mender *mender, struct code_place place)
 {
-    const struct function_code *code;
-    const struct instruction *here = instruction_at(place, &code);
+    const struct function_code *code = code_at(place.location);
+    const struct instruction *here = function_code_instruction(code, place.location.address);
     const struct past *known = here ? g_hash_table_lookup(mender->pasts, here) : NULL;
     if (!here || known)
         return known ? *known : (struct past){.has_no_call = true};
@@ -163,10 +158,10 @@ struct mended mend_stack(struct mender *mender, const struct image *image, uint6
                                                        ROLE_CALLER)};
         if (!past.has_no_call || !outer || frames[outer - 1] == GUESS_MARK)
             return (struct mended){depth - 1, SITE_UNCERTAIN_CALLER};
-        const struct function_code *code;
         const struct code_place callee = frame;
         frame = code_place_of(image, frames[outer - 1] - 1, time);
-        const struct instruction *call = instruction_at(frame, &code);
+        const struct instruction *call =
+            function_code_instruction(code_at(frame.location), frame.location.address);
         const bool is_on_its_way = callee.function && callee.function->slot; /* in a stub */
         if (!is_on_its_way && calls(mender, frame.location.object, call, event))
             return (struct mended){outer, SITE_TOTAL}; /* it has jumped on since */

@@ -39,6 +39,11 @@ GHashTable *thread_set_new(void)
     return g_hash_table_new_full(hash_thread, equal_threads, g_free, NULL);
 }
 
+struct thread_totals *thread_set_find(GHashTable *set, const struct process *process, uint64_t key)
+{
+    return g_hash_table_lookup(set, &(struct thread_totals){.process = process, .key = key});
+}
+
 static int compare_threads(const void *a, const void *b)
 {
     const struct thread_totals *x = *(void *const *)a, *y = *(void *const *)b;

@@ -131,6 +131,16 @@ GPtrArray *profile_threads(const struct profile *profile);
 /* A set that owns struct thread_totals, and finds them by their process and key. */
 GHashTable *thread_set_new(void);
 
+/* NULL if the set has no such thread. */
+struct thread_totals *thread_set_find(GHashTable *set, const struct process *process, uint64_t key);
+
+static inline bool selection_takes_thread(const struct selection *selection,
+                                          const struct thread_totals *thread)
+{
+    return selection_takes_process(selection, thread->process) &&
+           (!selection->threads || g_hash_table_contains(selection->threads, thread));
+}
+
 static inline void add_values(uint64_t *sum, const uint64_t *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)

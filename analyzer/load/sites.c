@@ -60,6 +60,6 @@ uint64_t site_instruction(const struct site *site)
     const struct function_code *code = site->object && site->role == ROLE_CALLER
                                            ? function_code_at(site->object, site->address)
                                            : NULL;
-    const size_t index = code ? function_code_find(code, site->address) : 0;
-    return code && index < code->count ? code->instructions[index].address : site->address;
+    const struct instruction *instruction = function_code_instruction(code, site->address);
+    return instruction ? instruction->address : site->address;
 }

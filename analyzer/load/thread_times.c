@@ -1,6 +1,7 @@
 #include "analyzer/load/thread_times.h"
 
 #include "common/format/thread_times_format.h"
+#include "common/host/containers.h"
 
 const char *const timing_names[TIMINGS] = {"measured", "brief", "estimated", "partial"};
 
@@ -54,9 +55,7 @@ static bool parse_reading(const struct process_record *record, struct reading *r
 {
     if (record->type != RECORD_THREAD_TIMES)
         return false;
-    size_t size;
-    const uint8_t *bytes = g_bytes_get_data(record->payload, &size);
-    struct cursor payload = cursor_over(bytes, size);
+    struct cursor payload = cursor_of(record->payload);
     reading->number = cursor_varint(&payload);
     reading->occasion = cursor_varint(&payload);
     reading->flags = cursor_varint(&payload);
@@ -109,7 +108,7 @@ static uint64_t time_of_death(const struct walk *walk, guint image_number)
     const struct process *process = walk->process;
     if (image_number + 1 < process->images->len)
         return ((const struct image *)process->images->pdata[image_number + 1])->stream->start_time;
-    if (process_last_stream(process)->process == 1 && process->run->has_summary && walk->birth)
+    if (process_is_waited_for(process) && walk->birth)
         return walk->birth + process->run->summary.elapsed;
     return process->death_time;
 }
@@ -138,9 +137,8 @@ static void take_life(struct walk *walk, guint image_number, const struct life *
 {
     const struct image *image = walk->process->images->pdata[image_number];
     const struct reading *first = &life->first, *last = &life->last;
-    struct thread_totals *thread = g_hash_table_lookup(
-        walk->profile->threads,
-        &(struct thread_totals){.process = walk->process, .key = thread_key(image, first->number)});
+    struct thread_totals *thread =
+        thread_set_find(walk->profile->threads, walk->process, thread_key(image, first->number));
     if (!thread)
         return;
     struct thread_times *times = g_hash_table_lookup(walk->times, thread);
@@ -182,19 +180,12 @@ static void take_process(struct walk *walk)
     }
 }
 
-GArray *thread_times_of(const struct profile *profile)
+GHashTable *thread_times_of(const struct profile *profile)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GHashTable *times = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const GPtrArray *processes = profile->catalog->processes;
     for (guint i = 0; i < processes->len; i++)
         take_process(
-            &(struct walk){.profile = profile, .process = processes->pdata[i], .times = known});
-    GArray *timed = g_array_new(false, false, sizeof(struct timed_thread));
-    g_autoptr(GPtrArray) threads = profile_threads(profile);
-    for (guint i = 0; i < threads->len; i++) {
-        const struct thread_times *times = g_hash_table_lookup(known, threads->pdata[i]);
-        if (times)
-            g_array_append_val(timed, ((struct timed_thread){threads->pdata[i], *times}));
-    }
-    return timed;
+            &(struct walk){.profile = profile, .process = processes->pdata[i], .times = times});
+    return times;
 }

@@ -22,14 +22,9 @@ struct thread_times {
     enum timing timing;
 };
 
-struct timed_thread {
-    const struct thread_totals *thread;
-    struct thread_times times;
-};
-
-/* A struct timed_thread for each of the profile's threads that has readings, in the order of
- * profile_threads. */
-GArray *thread_times_of(const struct profile *profile);
+/* From the struct thread_totals of each of the profile's threads that has readings, to its struct
+ * thread_times. The caller frees the table. */
+GHashTable *thread_times_of(const struct profile *profile);
 
 void thread_times_add(struct thread_times *sum, const struct thread_times *part);
 

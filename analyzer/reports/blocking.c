@@ -40,14 +40,12 @@ bool blocking_spans_life(const struct analysis *analysis, const struct process *
 
 /* A wrapped call's time includes the wait for a CPU after it, so it may exceed the blocked time. */
 static void account_add(struct account *account, const struct analysis *analysis,
-                        const struct timed_thread *timed)
+                        const struct thread_totals *thread, const struct thread_times *times)
 {
-    const struct thread_totals *thread = timed->thread;
-    uint64_t rest = thread_times_blocked(&timed->times);
-    if (timed->times.elapsed)
-        account->blocked_at_work +=
-            (double)rest / (double)timed->times.elapsed * (double)timed->times.running;
-    thread_times_add(&account->times, &timed->times);
+    uint64_t rest = thread_times_blocked(times);
+    if (times->elapsed)
+        account->blocked_at_work += (double)rest / (double)times->elapsed * (double)times->running;
+    thread_times_add(&account->times, times);
     account->is_partly_sampled |= !blocking_spans_life(analysis, thread->process);
     for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++) {
         const uint32_t column =
@@ -90,11 +88,11 @@ static void fill_cells(const struct account *account, struct cell cells[TIME_CEL
     *cells = text_cell(timing_names[times->timing]);
 }
 
-void blocking_cells(const struct analysis *analysis, const struct timed_thread *timed,
-                    struct cell cells[TIME_CELLS])
+void blocking_cells(const struct analysis *analysis, const struct thread_totals *thread,
+                    const struct thread_times *times, struct cell cells[TIME_CELLS])
 {
     struct account account = {0};
-    account_add(&account, analysis, timed);
+    account_add(&account, analysis, thread, times);
     fill_cells(&account, cells);
 }
 
@@ -155,12 +153,12 @@ static void judge_run(void *key, void *value, void *context)
 }
 
 /* Such as those that were sampled from outside, which the kernel's totals lack if nobody waited. */
-static bool has_untimed_work(const struct analysis *analysis, const GArray *threads, uint32_t side)
+static bool has_untimed_work(const struct analysis *analysis, GHashTable *times_of, uint32_t side)
 {
     g_autoptr(GHashTable) timed = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < threads->len; i++)
-        g_hash_table_add(timed,
-                         (void *)g_array_index(threads, struct timed_thread, i).thread->process);
+    g_autoptr(GList) threads = g_hash_table_get_keys(times_of);
+    for (const GList *link = threads; link; link = link->next)
+        g_hash_table_add(timed, (void *)((const struct thread_totals *)link->data)->process);
     double work = 0;
     for (guint i = 0; i < analysis->catalog->processes->len; i++) {
         const struct process *process = analysis->catalog->processes->pdata[i];
@@ -174,21 +172,23 @@ static bool has_untimed_work(const struct analysis *analysis, const GArray *thre
     return work > ENDING_WORK;
 }
 
-static struct verdict judge(const struct analysis *analysis, const GArray *threads, uint32_t side)
+static struct verdict judge(const struct analysis *analysis, GHashTable *times_of, uint32_t side)
 {
-    struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, threads, side)};
+    struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, times_of, side)};
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
     analysis_select(analysis, &selection);
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     for (guint i = 0; i < threads->len; i++) {
-        const struct timed_thread *timed = &g_array_index(threads, struct timed_thread, i);
-        const struct process *process = timed->thread->process;
-        if (process->side != side || !selection_takes_thread(&selection, timed->thread))
+        const struct thread_totals *thread = threads->pdata[i];
+        const struct thread_times *times = g_hash_table_lookup(times_of, thread);
+        const struct process *process = thread->process;
+        if (!times || process->side != side || !selection_takes_thread(&selection, thread))
             continue;
         if (!g_hash_table_contains(runs, process->run))
             g_hash_table_insert(runs, (void *)process->run, g_new0(struct thread_times, 1));
-        thread_times_add(g_hash_table_lookup(runs, process->run), &timed->times);
-        account_add(&verdict.account, analysis, timed);
+        thread_times_add(g_hash_table_lookup(runs, process->run), times);
+        account_add(&verdict.account, analysis, thread, times);
     }
     g_hash_table_foreach(runs, judge_run, &verdict);
     verdict.is_uncertain |= !g_hash_table_size(runs) || selection.processes || selection.threads ||
@@ -228,10 +228,10 @@ static const char *options_to_try(const struct account *account)
 
 void blocking_describe(const struct analysis *analysis, struct report_facts *facts)
 {
-    g_autoptr(GArray) threads = thread_times_of(analysis_profile(analysis));
+    g_autoptr(GHashTable) times_of = thread_times_of(analysis_profile(analysis));
     json_t *hints = json_array();
     for (uint32_t side = 0; side < analysis->catalog->sides.count; side++) {
-        const struct verdict verdict = judge(analysis, threads, side);
+        const struct verdict verdict = judge(analysis, times_of, side);
         const struct account *account = &verdict.account;
         g_autofree char *key =
             side ? g_strdup_printf("thread_time#%u", side + 1) : g_strdup("thread_time");

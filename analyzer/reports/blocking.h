@@ -11,15 +11,8 @@
 enum { TIME_CELLS = 8 };
 
 /* Fills a cell for each of TIME_FIELDS; what is not known is null. */
-void blocking_cells(const struct analysis *analysis, const struct timed_thread *timed,
-                    struct cell cells[TIME_CELLS]);
-
-static inline bool selection_takes_thread(const struct selection *selection,
-                                          const struct thread_totals *thread)
-{
-    return selection_takes_process(selection, thread->process) &&
-           (!selection->threads || g_hash_table_contains(selection->threads, thread));
-}
+void blocking_cells(const struct analysis *analysis, const struct thread_totals *thread,
+                    const struct thread_times *times, struct cell cells[TIME_CELLS]);
 
 /* Whether the process's samples, as recorded and selected, span all its life. */
 bool blocking_spans_life(const struct analysis *analysis, const struct process *process);

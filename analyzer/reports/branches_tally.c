@@ -67,9 +67,8 @@ void branch_counts_add(struct branch_counts *sum, const struct branch_counts *co
 
 static struct branch_end end_at(const struct observed_sample *observed, uint64_t address)
 {
-    bool is_lasting;
     const struct location_in_object place =
-        address ? image_locate(observed->image, address, observed->sample->time, &is_lasting)
+        address ? image_locate(observed->image, address, observed->sample->time, NULL)
                 : (struct location_in_object){0};
     return (struct branch_end){.object = place.object,
                                .address = place.object ? place.address : address};

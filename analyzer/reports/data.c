@@ -100,9 +100,8 @@ static const char *level_of(uint64_t data_source)
 
 static struct datum mapped_datum(struct tally *tally, const struct observed_sample *observed)
 {
-    bool is_lasting;
-    const struct location_in_object place = image_locate(
-        observed->image, observed->sample->data_address, observed->sample->time, &is_lasting);
+    const struct location_in_object place =
+        image_locate(observed->image, observed->sample->data_address, observed->sample->time, NULL);
     if (!place.object)
         return (struct datum){.name = "<Unknown address>", .kind = "unknown"};
     const bool is_file = place.object->identity->kind == MAPPING_FILE;

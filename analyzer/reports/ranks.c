@@ -155,7 +155,7 @@ static uint64_t *measure_rank(const struct analysis *analysis, const struct sele
     const struct amounts total = rank_total(whole, rank);
     const size_t width = analysis->catalog->width;
     for (size_t i = 0; i < width; i++) {
-        const uint64_t unsampled = total.value[i] - MIN(total.value[i], part->total.value[i]);
+        const uint64_t unsampled = excess(total.value[i], part->total.value[i]);
         values[2 * width * SITE_UNSAMPLED + i] += unsampled;
         values[2 * width * SITE_UNSAMPLED + width + i] += unsampled;
         values[i] = values[width + i] += unsampled; /* <Total>'s two flavours are the same */

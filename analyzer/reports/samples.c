@@ -36,7 +36,7 @@ static void keep(const struct observed_sample *observed, void *context)
         sample->data_address,
         observed->phase,
         observed->interrupted_pc
-            ? image_locate(observed->image, observed->interrupted_pc, sample->time, &(bool){false})
+            ? image_locate(observed->image, observed->interrupted_pc, sample->time, NULL)
             : (struct location_in_object){0},
         observed->node,
         observed->column,
@@ -134,8 +134,7 @@ static void add_sample(const struct analysis *analysis, struct report_table *tab
     const bool is_text = analysis_prints_text(analysis);
     const struct process *process = sample->process;
     const struct thread_totals *thread =
-        g_hash_table_lookup(analysis_profile(analysis)->threads,
-                            &(struct thread_totals){.process = process, .key = sample->thread_key});
+        thread_set_find(analysis_profile(analysis)->threads, process, sample->thread_key);
     const struct site *site = stack->leaf->site;
     uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
     values[process->first_column + sample->time_kind_column] = sample->weight;

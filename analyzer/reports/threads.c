@@ -76,18 +76,14 @@ void report_threads(const struct analysis *analysis)
     table->is_by_run = true;
     g_autoptr(report_table) times = table_new("thread_times", NULL, fields + NAME_CELLS, 0);
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
-    g_autoptr(GArray) timed = thread_times_of(analysis_profile(analysis));
+    g_autoptr(GHashTable) times_of = thread_times_of(analysis_profile(analysis));
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
     analysis_select(analysis, &selection);
     bool spans_lives = true;
-    for (guint i = 0, next_timed = 0; i < threads->len; i++) {
+    for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *thread = threads->pdata[i];
         const struct process *process = thread->process;
-        const struct timed_thread *own =
-            next_timed < timed->len &&
-                    g_array_index(timed, struct timed_thread, next_timed).thread == thread
-                ? &g_array_index(timed, struct timed_thread, next_timed++)
-                : NULL;
+        const struct thread_times *own = g_hash_table_lookup(times_of, thread);
         const bool spans_life = blocking_spans_life(analysis, process);
         if (!selection_takes_thread(&selection, thread) ||
             (!spans_life && is_filtered_out(analysis, &thread->amounts)))
@@ -99,10 +95,10 @@ void report_threads(const struct analysis *analysis)
             text_cell(thread->name), number_cell(process->index + 1), number_cell(thread->number),
             number_cell(process_last_stream(process)->pid), number_cell(thread->tid)};
         if (own) {
-            blocking_cells(analysis, own, cells + NAME_CELLS);
-            table_add(times, (struct row){.label = table_format(times, "%s%s", label,
-                                                                doubt_about(&own->times)),
-                                          .cells = cells + NAME_CELLS});
+            blocking_cells(analysis, thread, own, cells + NAME_CELLS);
+            table_add(times,
+                      (struct row){.label = table_format(times, "%s%s", label, doubt_about(own)),
+                                   .cells = cells + NAME_CELLS});
             spans_lives &= spans_life;
         }
         shares_add(table, label, thread->amounts.value, cells);

@@ -221,6 +221,12 @@ size_t function_code_find(const struct function_code *code, uint64_t address)
     return found ? (size_t)(found - code->instructions) : code->count;
 }
 
+const struct instruction *function_code_instruction(const struct function_code *code,
+                                                    uint64_t address)
+{
+    return code ? find_among(code->instructions, code->count, address) : NULL;
+}
+
 struct look {
     const struct function_code *code;
     earlier_visitor *visit;

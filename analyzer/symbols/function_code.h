@@ -23,6 +23,10 @@ void function_code_free(struct function_code *code);
 /* The index of the instruction that holds `address`, or the count if none does. */
 size_t function_code_find(const struct function_code *code, uint64_t address);
 
+/* The instruction that holds `address`, or NULL. `code` may be NULL. */
+const struct instruction *function_code_instruction(const struct function_code *code,
+                                                    uint64_t address);
+
 enum { LOOK_MEETS_ENTRY = 1, LOOK_MEETS_UNKNOWN = 2, LOOK_IS_CUT = 4 };
 
 /* False to look no further back on that way. */

@@ -4,8 +4,9 @@
 
 static exporter *exporter_for(const struct analysis *analysis, const char *format)
 {
-    return strcmp(format, "dot") == 0 && comm_is_recorded(analysis->catalog) ? export_communication
-                                                                             : NULL;
+    return strcmp(format, "dot") == 0 && catalog_images_with(analysis->catalog, BLOCK_COMMUNICATION)
+               ? export_communication
+               : NULL;
 }
 
 static void add_to_page(const struct analysis *analysis, json_t *profile)

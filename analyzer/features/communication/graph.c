@@ -206,21 +206,12 @@ static bool survey_parts(struct comm_graph *graph, const GArray *parts, GError *
     return true;
 }
 
-bool comm_is_recorded(const struct catalog *catalog)
-{
-    for (guint i = 0; i < catalog->images->len; i++)
-        if (((const struct image *)catalog->images->pdata[i])
-                ->stream->side_blocks[BLOCK_COMMUNICATION])
-            return true;
-    return false;
-}
-
 static bool check_request(const struct analysis *analysis, const char *command, GError **error)
 {
     if (!require_single_samples(analysis->catalog->experiments, command,
                                 "the records of collect --comm", error))
         return false;
-    if (!comm_is_recorded(analysis->catalog))
+    if (!catalog_images_with(analysis->catalog, BLOCK_COMMUNICATION))
         return fail(error, FAILURE_USAGE,
                     "%s needs an experiment with communication; record one with collect --comm",
                     command);

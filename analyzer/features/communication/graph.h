@@ -71,8 +71,6 @@ typedef struct comm_graph {
     struct comm_sizes sizes;
 } comm_graph;
 
-bool comm_is_recorded(const struct catalog *catalog);
-
 /* It shows its warnings too. `command` is for error messages. */
 struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *command,
                                   GError **error);

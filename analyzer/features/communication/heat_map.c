@@ -40,7 +40,7 @@ static json_t *describe_graph(const struct comm_graph *graph)
 
 json_t *page_communication(const struct analysis *analysis)
 {
-    if (!comm_is_recorded(analysis->catalog))
+    if (!catalog_images_with(analysis->catalog, BLOCK_COMMUNICATION))
         return json_null();
     g_autoptr(GError) problem = NULL;
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "the heat map", &problem);

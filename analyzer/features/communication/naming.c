@@ -193,9 +193,9 @@ static void name_actor(struct namer *namer, struct comm_part *part, guint index)
         part->actors[index] = fixed_node(namer, NODE_LOADER, "<Loader>");
         return;
     }
-    const struct thread_totals key = {.process = part->image->process,
-                                      .key = thread_key(part->image, actor->thread)};
-    part->threads[index] = actor->thread ? g_hash_table_lookup(namer->threads, &key) : NULL;
+    const uint64_t key = thread_key(part->image, actor->thread);
+    part->threads[index] =
+        actor->thread ? thread_set_find(namer->threads, part->image->process, key) : NULL;
     part->functions[index] =
         g_string_chunk_insert_const(namer->graph->texts, frame->function->name);
     part->actors[index] = namer->graph->grouping == GROUP_THREADS

@@ -172,10 +172,9 @@ struct openmp_call openmp_call_at(struct sites *sites, const struct site *site)
 {
     struct load_object *object = site->object;
     const struct function_code *code = object ? function_code_at(object, site->address) : NULL;
-    const size_t index = code ? function_code_find(code, site->address) : 0;
-    if (!code || index == code->count)
+    const struct instruction *instruction = function_code_instruction(code, site->address);
+    if (!instruction)
         return (struct openmp_call){0};
-    const struct instruction *instruction = &code->instructions[index];
     if (instruction->control != CONTROL_CALL) /* a signal handler has interrupted it */
         return (struct openmp_call){.is_read = true};
     const struct openmp_call call = read_entry(object, instruction);

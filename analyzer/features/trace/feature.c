@@ -3,7 +3,7 @@
 
 static void disclose(const struct analysis *analysis, const char *format, const char *file)
 {
-    if (strcmp(format, "sqlite") == 0 && trace_count(analysis->catalog))
+    if (strcmp(format, "sqlite") == 0 && catalog_images_with(analysis->catalog, BLOCK_TRACE))
         say("%s holds the values that the traced code read and wrote, which may include its "
             "arguments; -trace_select narrows them",
             file);

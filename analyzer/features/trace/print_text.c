@@ -147,7 +147,7 @@ static void put_heading(const struct image *image, enum trace_machine machine, v
         g_autofree char *value = text_printable(fact[1]);
         g_string_append_printf(lines, "[!] %s: %s\n", fact[0], value);
     }
-    if (trace_count(output->analysis->catalog) > 1)
+    if (catalog_images_with(output->analysis->catalog, BLOCK_TRACE) > 1)
         g_string_append_printf(lines, "[!] PROCESS: %u\n", image->process->index + 1);
     trace_output_string(output, lines);
 }

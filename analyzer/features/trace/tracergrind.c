@@ -188,7 +188,7 @@ static void put_lives(struct database *database, const GArray *lives)
 
 bool tracergrind_check(const struct analysis *analysis, GError **error)
 {
-    if (!trace_count(analysis->catalog))
+    if (!catalog_images_with(analysis->catalog, BLOCK_TRACE))
         return true;
     if (!trace_is_available(analysis, error))
         return false;
@@ -219,7 +219,7 @@ void tracergrind_put_tables(const struct analysis *analysis, struct database *da
          "\n  ins_id INTEGER /* the last ins.rowid before it */,"
          "\n  addr TEXT, addr_end TEXT, size INTEGER",
          put_kernel_write}};
-    if (!trace_count(analysis->catalog))
+    if (!catalog_images_with(analysis->catalog, BLOCK_TRACE))
         return;
     g_autoptr(GArray) images = g_array_new(false, false, sizeof(struct traced));
     g_autoptr(GArray) lives = g_array_new(false, false, sizeof(struct life));

@@ -89,9 +89,8 @@ static bool hold_last_instruction(struct walk *walk)
 static bool takes_thread(struct walk *walk, uint32_t thread)
 {
     if (thread != walk->judged_thread && walk->selection.threads) {
-        const struct thread_totals wanted = {.process = walk->image->process,
-                                             .key = thread_key(walk->image, thread)};
-        walk->takes_thread = g_hash_table_contains(walk->selection.threads, &wanted);
+        walk->takes_thread = thread_set_find(walk->selection.threads, walk->image->process,
+                                             thread_key(walk->image, thread));
         walk->judged_thread = thread;
     }
     return walk->takes_thread;
@@ -234,19 +233,9 @@ void trace_walk(const struct analysis *analysis, const struct trace_visitor *vis
     g_free(walk.bytes);
 }
 
-unsigned trace_count(const struct catalog *catalog)
-{
-    unsigned count = 0;
-    for (guint i = 0; i < catalog->images->len; i++) {
-        const struct image *image = catalog->images->pdata[i];
-        count += image->stream->side_blocks[BLOCK_TRACE] != NULL;
-    }
-    return count;
-}
-
 bool trace_is_available(const struct analysis *analysis, GError **error)
 {
-    if (!trace_count(analysis->catalog))
+    if (!catalog_images_with(analysis->catalog, BLOCK_TRACE))
         return require_single_samples(analysis->catalog->experiments, "-trace", "the trace",
                                       error) &&
                fail(error, FAILURE_USAGE,

@@ -29,9 +29,6 @@ struct trace_visitor {
     const bool *has_enough; /* if set, the walk ends soon after this becomes true */
 };
 
-/* How many of the process images have a trace. */
-unsigned trace_count(const struct catalog *catalog);
-
 /* Fails, with the way out, if there is no trace or if a filter in force cannot apply to one. */
 bool trace_is_available(const struct analysis *analysis, GError **error);
 

@@ -152,10 +152,8 @@ static void gather_uses(const struct analysis *analysis, struct wait_tally *tall
         }
         use->node = MIN(use->node, node);
         add_values(use->values, share->values, tally->catalog->width);
-        const struct thread_totals thread = {.process = share->key.process,
-                                             .key = share->key.thread_key};
-        g_hash_table_add(use->threads,
-                         g_hash_table_lookup(analysis_profile(analysis)->threads, &thread));
+        g_hash_table_add(use->threads, thread_set_find(analysis_profile(analysis)->threads,
+                                                       share->key.process, share->key.thread_key));
     }
 }
 

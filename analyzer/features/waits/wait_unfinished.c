@@ -24,9 +24,7 @@ struct stuck {
 static const struct thread_totals *thread_of(const struct profile *profile,
                                              const struct unfinished_sample *sample)
 {
-    return g_hash_table_lookup(
-        profile->threads,
-        &(struct thread_totals){.process = sample->image->process, .key = sample->thread_key});
+    return thread_set_find(profile->threads, sample->image->process, sample->thread_key);
 }
 
 static char *pair_key(const void *scope, uint64_t number)

@@ -1,6 +1,6 @@
 #include "analyzer/reports/shares.h"
 
-static void add_named(struct report_table *table, const char *name, const uint64_t *values)
+void shares_add_named(struct report_table *table, const char *name, const uint64_t *values)
 {
     g_autofree struct cell *cells = g_new0(struct cell, table_field_count(table));
     cells[0] = text_cell(name);
@@ -14,7 +14,8 @@ struct report_table *shares_new(const struct analysis *analysis, const char *key
     char *title =
         g_strconcat(what, " sorted by ", order->is_by_label ? "name" : order->metric->name, NULL);
     struct report_table *table = table_new(key, title, fields, EXCLUSIVE_ONLY);
-    add_named(table, special_site_names[SITE_TOTAL], analysis_profile(analysis)->total.value);
+    shares_add_named(table, special_site_names[SITE_TOTAL],
+                     analysis_profile(analysis)->total.value);
     return table;
 }
 
@@ -36,7 +37,7 @@ void shares_print(const struct analysis *analysis, struct report_table *table, c
             unshared[j] -=
                 MIN(unshared[j], g_array_index(table->rows, struct row, i).values[EXCLUSIVE][j]);
     if (!are_all_zero(unshared, width))
-        add_named(table, rest, unshared);
+        shares_add_named(table, rest, unshared);
     table_sort(table, 1, &analysis->order);
     table->limit = analysis_limit(analysis, text_limit);
     analysis_print_table(analysis, table);

@@ -11,6 +11,9 @@ struct report_table *shares_new(const struct analysis *analysis, const char *key
 void shares_add(struct report_table *table, const char *label, const uint64_t *values,
                 const struct cell *cells);
 
+/* The same for a row that has only a name. */
+void shares_add_named(struct report_table *table, const char *name, const uint64_t *values);
+
 /* Gives what no row has to one named `rest`, then sorts, limits, prints and frees the table. */
 void shares_print(const struct analysis *analysis, struct report_table *table, const char *rest,
                   size_t text_limit);

@@ -1,6 +1,7 @@
 #include "analyzer/features/java/java_names.h"
 
 #include "common/format/java_format.h"
+#include "common/host/containers.h"
 
 enum { ANCESTORS_SEARCHED = 4 }; /* as from build/classes/java/main up to a Gradle project */
 
@@ -203,8 +204,7 @@ static void read_facts(struct java_names *names, const GPtrArray *facts, GHashTa
 {
     g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, free_class);
     for (guint i = 0; i < facts->len; i++) {
-        struct cursor fact =
-            cursor_over(g_bytes_get_data(facts->pdata[i], NULL), g_bytes_get_size(facts->pdata[i]));
+        struct cursor fact = cursor_of(facts->pdata[i]);
         const uint64_t kind = cursor_varint(&fact);
         void *number = kind < JAVA_FACT_PATHS ? GSIZE_TO_POINTER(cursor_varint(&fact)) : NULL;
         if (kind == JAVA_FACT_PATHS)

@@ -2,6 +2,7 @@
 
 #include "analyzer/features/java/java_names.h"
 #include "analyzer/view/view.h"
+#include "common/host/text.h"
 
 #define FAILURE(reason) "<no Java callstack recorded: " reason ">"
 
@@ -154,13 +155,11 @@ uint32_t java_code_site(struct java_sites *sites, const struct rewriting *rewrit
 
 static enum owner owner_named(const char *name)
 {
-    static const char *const plumbing[] = {"libc.so", "libc-2.", "libpthread", "libjsig.so"};
-    for (size_t i = 0; i < G_N_ELEMENTS(plumbing); i++)
-        if (g_str_has_prefix(name, plumbing[i]))
-            return OWNER_PLUMBING;
-    return g_str_has_prefix(name, "libjvm.so") || g_str_has_prefix(name, "libjli.so")
-               ? OWNER_JVM
-               : OWNER_PROGRAM;
+    static const char *const plumbing[] = {"libc.so", "libc-2.", "libpthread", "libjsig.so", NULL};
+    static const char *const jvm[] = {"libjvm.so", "libjli.so", NULL};
+    return text_has_any_prefix(name, plumbing) ? OWNER_PLUMBING
+           : text_has_any_prefix(name, jvm)    ? OWNER_JVM
+                                               : OWNER_PROGRAM;
 }
 
 enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rewriting,

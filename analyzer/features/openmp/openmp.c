@@ -82,11 +82,11 @@ static void push_body(struct joiner *joiner, uint32_t body, uint32_t creator,
                       enum construct construct)
 {
     const uint32_t caller = last_site(joiner);
-    const uint32_t held = cached_held_site(
-        &joiner->cache,
-        cached_construct_site(&joiner->cache, body, creator ? creator : caller, construct), body);
+    const uint32_t holder =
+        cached_site(&joiner->cache, CONSTRUCT_SITE + construct, creator ? creator : caller, body);
+    const uint32_t held = cached_site(&joiner->cache, HELD_SITE, holder, body);
     if (caller)
-        joiner->sites[joiner->count - 1] = cached_merged_site(&joiner->cache, caller, held);
+        joiner->sites[joiner->count - 1] = cached_site(&joiner->cache, MERGED_SITE, caller, held);
     else
         push(joiner, held);
 }
@@ -263,9 +263,9 @@ static const struct region *join_regions(struct joiner *joiner, const struct ima
         add_last_call(joiner, region->leg, ending, outer);
         const uint32_t call = last_site(joiner);
         if (region->body && call)
-            joiner->sites[joiner->count - 1] = cached_origin_site(
-                &joiner->cache, call,
-                cached_construct_site(&joiner->cache, region->body, call, CONSTRUCT_REGION));
+            joiner->sites[joiner->count - 1] = cached_site(
+                &joiner->cache, ORIGIN_SITE, call,
+                cached_site(&joiner->cache, CONSTRUCT_SITE + CONSTRUCT_REGION, call, region->body));
         region->origin = mark_of(joiner);
         region->before_call = ending.before_call;
         region->call_index = ending.call_index;
@@ -293,7 +293,7 @@ static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struc
     if (call.is_gomp && (call.state == OMP_IMPLICIT_BARRIER || call.state == OMP_ORDERED_WAIT) &&
         joiner->count)
         joiner->sites[joiner->count - 1] =
-            cached_directive_site(&joiner->cache, last_site(joiner), call.state);
+            cached_site(&joiner->cache, DIRECTIVE_SITE, call.state, last_site(joiner));
     if (ending.is_combining)
         return OMP_REDUCTION;
     /* A task that runs in a barrier is not waiting for it. */
@@ -317,7 +317,7 @@ static void rewrite(void *state, struct rewriting *rewriting)
     if (ending.is_in_runtime) {
         const enum openmp_state leaf =
             find_state(joiner, leg, ending, region, rewriting->said.state);
-        push(joiner, cached_state_site(&joiner->cache, leaf));
+        push(joiner, cached_site(&joiner->cache, STATE_SITE, leaf, 0));
         rewriting->time_kind = leaf == OMP_REDUCTION ? TIME_KIND_WORK : TIME_KIND_WAIT;
     }
     memcpy(rewriting->sites, joiner->sites, joiner->count * sizeof *joiner->sites);

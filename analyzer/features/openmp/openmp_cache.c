@@ -6,12 +6,7 @@ enum question {
     ASK_CALL_AT,
     ASK_CALL_OF,
     ASK_SAME_FUNCTION,
-    ASK_STATE_SITE,
-    ASK_MERGED_SITE,
-    ASK_ORIGIN_SITE,
-    ASK_HELD_SITE,
-    ASK_DIRECTIVE_SITE,
-    ASK_CONSTRUCT_SITE, /* plus the construct */
+    ASK_SITE, /* plus an enum openmp_site */
 };
 
 void openmp_cache_init(struct openmp_cache *cache)
@@ -52,18 +47,8 @@ static uint32_t work_out(struct openmp_cache *cache, uint32_t question, uint32_t
         return keep_call(cache, openmp_call_of(sites, site_at(sites, a)));
     case ASK_SAME_FUNCTION:
         return is_same_function(site_at(sites, a), site_at(sites, b));
-    case ASK_STATE_SITE:
-        return sites_derive(sites, state_site(a));
-    case ASK_MERGED_SITE:
-        return sites_derive(sites, merged_site(sites, a, b));
-    case ASK_ORIGIN_SITE:
-        return sites_derive(sites, origin_site(sites, a, b));
-    case ASK_HELD_SITE:
-        return sites_derive(sites, held_site(sites, a, b));
-    case ASK_DIRECTIVE_SITE:
-        return sites_derive(sites, directive_site(sites, a, b));
     default:
-        return sites_derive(sites, construct_site(sites, a, b, question - ASK_CONSTRUCT_SITE));
+        return sites_derive(sites, openmp_site(sites, question - ASK_SITE, a, b));
     }
 }
 
@@ -107,33 +92,8 @@ bool cached_is_same_function(struct openmp_cache *cache, uint32_t a, uint32_t b)
     return ask(cache, ASK_SAME_FUNCTION, a, b);
 }
 
-uint32_t cached_state_site(struct openmp_cache *cache, enum openmp_state state)
+uint32_t cached_site(struct openmp_cache *cache, enum openmp_site kind, uint32_t outer,
+                     uint32_t inner)
 {
-    return ask(cache, ASK_STATE_SITE, state, 0);
-}
-
-uint32_t cached_construct_site(struct openmp_cache *cache, uint32_t body, uint32_t creator,
-                               enum construct construct)
-{
-    return ask(cache, ASK_CONSTRUCT_SITE + construct, body, creator);
-}
-
-uint32_t cached_held_site(struct openmp_cache *cache, uint32_t construct, uint32_t body)
-{
-    return ask(cache, ASK_HELD_SITE, construct, body);
-}
-
-uint32_t cached_merged_site(struct openmp_cache *cache, uint32_t caller, uint32_t held)
-{
-    return ask(cache, ASK_MERGED_SITE, caller, held);
-}
-
-uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t construct)
-{
-    return ask(cache, ASK_ORIGIN_SITE, call, construct);
-}
-
-uint32_t cached_directive_site(struct openmp_cache *cache, uint32_t call, enum openmp_state state)
-{
-    return ask(cache, ASK_DIRECTIVE_SITE, call, state);
+    return ask(cache, ASK_SITE + kind, outer, inner);
 }

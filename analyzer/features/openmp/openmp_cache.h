@@ -23,10 +23,6 @@ struct openmp_call cached_call_of(struct openmp_cache *cache, uint32_t site);
 /* Whether two sites are code of one function. */
 bool cached_is_same_function(struct openmp_cache *cache, uint32_t a, uint32_t b);
 
-uint32_t cached_state_site(struct openmp_cache *cache, enum openmp_state state);
-uint32_t cached_construct_site(struct openmp_cache *cache, uint32_t body, uint32_t creator,
-                               enum construct construct);
-uint32_t cached_held_site(struct openmp_cache *cache, uint32_t construct, uint32_t body);
-uint32_t cached_merged_site(struct openmp_cache *cache, uint32_t caller, uint32_t held);
-uint32_t cached_origin_site(struct openmp_cache *cache, uint32_t call, uint32_t construct);
-uint32_t cached_directive_site(struct openmp_cache *cache, uint32_t call, enum openmp_state state);
+/* The number of that openmp_site. */
+uint32_t cached_site(struct openmp_cache *cache, enum openmp_site kind, uint32_t outer,
+                     uint32_t inner);

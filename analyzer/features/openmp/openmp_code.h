@@ -21,7 +21,6 @@ enum openmp_state {
 };
 
 enum code_kind {
-    CODE_UNREAD,
     CODE_PROGRAM,
     CODE_OUTLINED, /* the body of a construct, which the compiler made a function of */
     CODE_COMBINER, /* of a reduction */

@@ -65,11 +65,6 @@ static void show_state(struct view_builder *builder, const struct site *site)
     view_show(builder, view_function_named(builder, NULL, names[site->detail], nowhere), nowhere);
 }
 
-struct site state_site(enum openmp_state state)
-{
-    return (struct site){.role = ROLE_CALLER, .show = show_state, .detail = state};
-}
-
 /* clang declares a body at its directive. gcc starts its code there, or just after. */
 static struct source_place construct_place(const struct site *body)
 {
@@ -260,7 +255,8 @@ static void show_origin(struct view_builder *builder, const struct site *site)
 static void show_at_directive(struct view_builder *builder, const struct site *site)
 {
     const uint32_t call = unpack(site).inner, count = frame_count(builder, call);
-    const enum directive_kind wanted = unpack(site).outer;
+    const enum directive_kind wanted =
+        unpack(site).outer == OMP_ORDERED_WAIT ? DIRECTIVE_ORDERED : DIRECTIVE_WORKSHARING;
     for (uint32_t i = count; i-- && site->object;) {
         const struct frame frame = frame_of(builder, call, i);
         const struct source_place declared = frame.function->declared;
@@ -297,33 +293,31 @@ static struct site derive(const struct site *model, site_shower *show, struct pa
                          .detail = pack(parts)};
 }
 
-struct site construct_site(const struct sites *sites, uint32_t body, uint32_t creator,
-                           enum construct construct)
+static struct site construct_site(const struct site *body, uint32_t creator,
+                                  enum construct construct)
 {
-    struct load_object *object = site_at(sites, body)->object;
-    const struct symbol *symbol = load_object_function(object, site_at(sites, body)->address);
-    return derive(&(struct site){.object = object, .address = symbol->start, .role = ROLE_CALLER},
-                  show_construct, (struct parts){.outer = creator, .construct = construct});
+    const struct symbol *symbol = load_object_function(body->object, body->address);
+    return derive(
+        &(struct site){.object = body->object, .address = symbol->start, .role = ROLE_CALLER},
+        show_construct, (struct parts){.outer = creator, .construct = construct});
 }
 
-struct site held_site(const struct sites *sites, uint32_t construct, uint32_t body)
+struct site openmp_site(const struct sites *sites, enum openmp_site kind, uint32_t outer,
+                        uint32_t inner)
 {
-    return derive(site_at(sites, body), show_held, (struct parts){.outer = construct, body});
-}
-
-struct site merged_site(const struct sites *sites, uint32_t caller, uint32_t held)
-{
-    return derive(site_at(sites, held), show_merged, (struct parts){.outer = caller, held});
-}
-
-struct site origin_site(const struct sites *sites, uint32_t call, uint32_t construct)
-{
-    return derive(site_at(sites, call), show_origin, (struct parts){.outer = call, construct});
-}
-
-struct site directive_site(const struct sites *sites, uint32_t call, enum openmp_state state)
-{
-    const enum directive_kind wanted =
-        state == OMP_ORDERED_WAIT ? DIRECTIVE_ORDERED : DIRECTIVE_WORKSHARING;
-    return derive(site_at(sites, call), show_at_directive, (struct parts){.outer = wanted, call});
+    const struct parts parts = {.outer = outer, .inner = inner};
+    switch (kind) {
+    case STATE_SITE:
+        return (struct site){.role = ROLE_CALLER, .show = show_state, .detail = outer};
+    case HELD_SITE:
+        return derive(site_at(sites, inner), show_held, parts);
+    case MERGED_SITE:
+        return derive(site_at(sites, inner), show_merged, parts);
+    case ORIGIN_SITE:
+        return derive(site_at(sites, outer), show_origin, parts);
+    case DIRECTIVE_SITE:
+        return derive(site_at(sites, inner), show_at_directive, parts);
+    default:
+        return construct_site(site_at(sites, inner), outer, kind - CONSTRUCT_SITE);
+    }
 }

@@ -3,6 +3,7 @@
 #include "analyzer/features/openmp/openmp.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
+#include "common/host/containers.h"
 
 #include <inttypes.h>
 
@@ -61,10 +62,7 @@ static struct member *member_of(struct tally *tally, const struct region_in_samp
                                .process = process->index,
                                .team_size = region->summary.team_size,
                                .number = region->summary.member_number};
-    struct member *member = g_hash_table_lookup(tally->members, &key);
-    if (!member)
-        g_hash_table_add(tally->members, member = g_memdup2(&key, sizeof key));
-    return member;
+    return set_intern(tally->members, &key, sizeof key);
 }
 
 static void observe(const struct observed_sample *observed, void *context)
@@ -232,8 +230,7 @@ bool report_regions(const struct analysis *analysis, GError **error)
     struct report_table *table = shares_new(analysis, "regions", "OpenMP regions", fields);
     add_regions(table, tally, view);
     if (tally->outside.value[COLUMN_SAMPLES])
-        shares_add(table, "<Outside-regions>", tally->outside.value,
-                   (struct cell[G_N_ELEMENTS(fields) - 1]){text_cell("<Outside-regions>")});
+        shares_add_named(table, "<Outside-regions>", tally->outside.value);
     shares_print(analysis, table, "<Unsampled or overhead>", USUAL_TEXT_LIMIT);
     if (g_hash_table_size(tally->members) && analysis_prints_text(analysis)) {
         g_autoptr(report_facts) facts = facts_new("regions");

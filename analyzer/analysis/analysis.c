@@ -37,7 +37,7 @@ void analysis_free(struct analysis *analysis)
 bool analysis_set_filter(struct analysis *analysis, enum filter_kind kind, const char *text,
                          GError **error)
 {
-    __attribute__((cleanup(selection_clear))) struct selection trial = {0};
+    auto_selection trial = {0};
     const bool is_lifted = filter_is_lifted(kind, text);
     if (!is_lifted && !analysis_apply_filter(analysis, kind, text, &trial, error))
         return false;

@@ -68,21 +68,16 @@ bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kin
         options.skips_stacks = true;
         analysis->cache->basis = profile_load(analysis->catalog, &options);
     }
-    struct view *view = kind >= FILTER_FOCUS
-                            ? view_new(&analysis->cache->basis->sites,
-                                       (struct view_options){.mode = analysis->view_mode})
-                            : NULL;
-    const bool is_valid = filter_apply(
-        kind, text, (struct filter_basis){analysis->cache->basis, view}, selection, error);
-    view_free(view);
-    return is_valid;
+    return filter_apply(kind, text, analysis->cache->basis, analysis->view_mode, selection, error);
 }
 
-void analysis_select(const struct analysis *analysis, struct selection *selection)
+struct selection analysis_selection(const struct analysis *analysis)
 {
+    struct selection selection = {0};
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         if (analysis->filters[kind])
-            analysis_apply_filter(analysis, kind, analysis->filters[kind], selection, NULL);
+            analysis_apply_filter(analysis, kind, analysis->filters[kind], &selection, NULL);
+    return selection;
 }
 
 static void show_to_all(const struct observed_sample *sample, void *context)
@@ -96,8 +91,7 @@ static void show_to_all(const struct observed_sample *sample, void *context)
 
 static const struct profile *load(const struct analysis *analysis)
 {
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    analysis_select(analysis, &selection);
+    auto_selection selection = analysis_selection(analysis);
     struct load_options options = analysis_load_options(analysis);
     options.selection = &selection;
     options.observe = analysis->cache->gathered->len ? show_to_all : NULL;
@@ -156,8 +150,7 @@ const struct profile *analysis_profile_of(const struct analysis *analysis, guint
     struct load_options options = analysis_load_options(analysis);
     options.sites = &analysis_profile(analysis)->sites;
     if (!analysis->cache->run_profiles) {
-        __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-        analysis_select(analysis, &selection);
+        auto_selection selection = analysis_selection(analysis);
         options.selection = &selection;
         analysis->cache->run_profiles =
             g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);

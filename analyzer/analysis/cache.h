@@ -27,10 +27,12 @@ GHashTable *analysis_threads(const struct analysis *analysis);
 /* How the settings would have the samples loaded, but for the filters. */
 struct load_options analysis_load_options(const struct analysis *analysis);
 
-/* These narrow `selection`: by one filter, and by all that are in force. */
+/* Narrows `selection` by one filter. */
 bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kind, const char *text,
                            struct selection *selection, GError **error);
-void analysis_select(const struct analysis *analysis, struct selection *selection);
+
+/* What the filters in force amount to. The caller clears it. */
+struct selection analysis_selection(const struct analysis *analysis);
 
 /* Collects what a report needs of single samples, which the tree does not hold. It sees the
  * selected ones by stream, in the order recorded, and with the nodes of analysis_profile. */

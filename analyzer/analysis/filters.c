@@ -136,8 +136,8 @@ static bool select_phase(const char *label, const struct profile *profile,
                 label);
 }
 
-static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter_basis basis,
-                       struct selection *selection, GError **error)
+static bool mark_sites(enum filter_kind kind, const char *pattern, const struct catalog *catalog,
+                       const struct view *view, struct selection *selection, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, &problem);
@@ -145,7 +145,6 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter
         return fail(error, FAILURE_USAGE,
                     "-%s takes a regular expression; put \\ before a literal ( [ + or *: %s",
                     filter_names[kind], problem->message);
-    const struct view *view = basis.view;
     g_autofree bool *matches = g_new(bool, view->functions->len);
     bool is_found = false;
     for (guint i = 0; i < view->functions->len; i++) {
@@ -153,13 +152,13 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter
         is_found |= matches[i] = i != SITE_TOTAL && g_regex_match(regex, function->name, 0, NULL);
     }
     selection->has_focus |= kind == FILTER_FOCUS;
-    selection->mark_count = basis.profile->sites.all->len;
+    selection->mark_count = view->site_count;
     selection->marks = selection->marks ? selection->marks : g_new0(uint8_t, selection->mark_count);
     for (guint i = 0; i < view->frames->len; i++)
         if (matches[view_frame(view, i)->function->number])
             selection->marks[view_frame(view, i)->site->number] |=
                 kind == FILTER_FOCUS ? MARK_FOCUS : MARK_IGNORE;
-    const struct experiment *first = basis.profile->catalog->experiments->pdata[0];
+    const struct experiment *first = catalog->experiments->pdata[0];
     if (!is_found && error) /* as it is set, and not at each use */
         say(json_object_get(first->manifest.details, "comm")
                 ? "warning: no function matches -%s '%s', so only the objects of -comm can"
@@ -168,16 +167,20 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, struct filter
     return true;
 }
 
-bool filter_apply(enum filter_kind kind, const char *text, struct filter_basis basis,
-                  struct selection *selection, GError **error)
+bool filter_apply(enum filter_kind kind, const char *text, const struct profile *basis,
+                  enum view_mode mode, struct selection *selection, GError **error)
 {
-    const struct catalog *catalog = basis.profile->catalog;
+    const struct catalog *catalog = basis->catalog;
+    if (kind == FILTER_THREAD)
+        return filter_threads(text, basis, selection, error);
     if (kind == FILTER_TIME)
         return require_times(catalog->experiments, "-time", error) &&
                require_single_samples(catalog->experiments, "-time", "the samples' times", error) &&
                select_span(text, selection, error);
-    return kind == FILTER_PHASE    ? select_phase(text, basis.profile, selection, error)
-           : kind >= FILTER_FOCUS  ? mark_sites(kind, text, basis, selection, error)
-           : kind == FILTER_THREAD ? filter_threads(text, basis.profile, selection, error)
-                                   : filter_processes(text, catalog, selection, error);
+    if (kind == FILTER_PHASE)
+        return select_phase(text, basis, selection, error);
+    struct view *view = view_new(&basis->sites, (struct view_options){.mode = mode});
+    const bool is_valid = mark_sites(kind, text, catalog, view, selection, error);
+    view_free(view);
+    return is_valid;
 }

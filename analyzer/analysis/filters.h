@@ -17,15 +17,10 @@ enum filter_kind {
 /* The commands that set them. */
 extern const char *const filter_names[FILTER_KINDS];
 
-/* What a filter is judged against: all the samples, without their stacks. */
-struct filter_basis {
-    const struct profile *profile;
-    const struct view *view; /* needed only for FILTER_FOCUS and FILTER_IGNORE */
-};
-
-/* Narrows `selection`. Fails if the text makes no sense, or names nothing that was recorded. */
-bool filter_apply(enum filter_kind kind, const char *text, struct filter_basis basis,
-                  struct selection *selection, GError **error);
+/* Narrows `selection` by any kind but FILTER_PROCESS. `basis` has all the samples, without their
+ * stacks. Fails if the text makes no sense, or names nothing that was recorded. */
+bool filter_apply(enum filter_kind kind, const char *text, const struct profile *basis,
+                  enum view_mode mode, struct selection *selection, GError **error);
 
 /* The same for FILTER_PROCESS, which needs no basis. */
 bool filter_processes(const char *text, const struct catalog *catalog, struct selection *selection,

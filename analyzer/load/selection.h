@@ -19,6 +19,7 @@ struct selection {
 };
 
 void selection_clear(struct selection *selection);
+#define auto_selection __attribute__((cleanup(selection_clear))) struct selection
 
 /* `root` is the site that the stack hangs from. */
 bool selection_takes_stack(const struct selection *selection, uint32_t root, const uint32_t *sites,

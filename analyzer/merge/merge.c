@@ -28,7 +28,7 @@ static bool choose_runs(const struct analysis *analysis, GHashTable *images_of_r
             return fail(error, FAILURE_USAGE,
                         "-merge keeps whole runs, so it cannot follow -%s; give that after it",
                         filter_names[kind]);
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
+    auto_selection chosen = {0};
     const char *list = analysis->filters[FILTER_PROCESS];
     if (list && !filter_processes(list, catalog, &chosen, error))
         return false;

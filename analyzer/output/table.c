@@ -1,5 +1,6 @@
 #include "analyzer/output/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 struct report_table *table_new(const char *key, char *title, const char *const fields[],
@@ -145,6 +146,11 @@ void facts_set(struct report_facts *facts, const char *key, json_t *value)
     json_object_set_new(facts->values, key, value);
 }
 
+void facts_set_count(struct report_facts *facts, const char *key, uint64_t count)
+{
+    facts_set(facts, key, json_integer((json_int_t)count));
+}
+
 void facts_say(struct report_facts *facts, const char *label, const char *format, ...)
 {
     va_list arguments;
@@ -152,4 +158,11 @@ void facts_say(struct report_facts *facts, const char *label, const char *format
     g_ptr_array_add(facts->labels, g_strdup(label));
     g_ptr_array_add(facts->lines, g_strdup_vprintf(format, arguments));
     va_end(arguments);
+}
+
+void facts_state_count(struct report_facts *facts, const char *key, const char *label,
+                       uint64_t count)
+{
+    facts_set_count(facts, key, count);
+    facts_say(facts, label, "%" PRIu64, count);
 }

@@ -171,5 +171,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(report_facts, facts_free)
 
 /* Takes over `value`. */
 void facts_set(struct report_facts *facts, const char *key, json_t *value);
+void facts_set_count(struct report_facts *facts, const char *key, uint64_t count);
 void facts_say(struct report_facts *facts, const char *label, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* Sets it, and says it on a line of its own. */
+void facts_state_count(struct report_facts *facts, const char *key, const char *label,
+                       uint64_t count);

@@ -175,8 +175,7 @@ static bool has_untimed_work(const struct analysis *analysis, GHashTable *times_
 static struct verdict judge(const struct analysis *analysis, GHashTable *times_of, uint32_t side)
 {
     struct verdict verdict = {.is_uncertain = has_untimed_work(analysis, times_of, side)};
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    analysis_select(analysis, &selection);
+    auto_selection selection = analysis_selection(analysis);
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     for (guint i = 0; i < threads->len; i++) {

@@ -199,16 +199,11 @@ static void print_totals(const struct analysis *analysis, const struct branch_ta
             untyped += edge->counts.count;
     }
     g_autoptr(report_facts) facts = facts_new("branch_totals");
-    const struct {
-        const char *key;
-        uint64_t count;
-    } totals[] = {{"samples", tally->samples},
-                  {"count", total->count},
-                  {"mispredicted", total->mispredicted},
-                  {"not_taken", total->not_taken},
-                  {"empty", empty}};
-    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-        facts_set(facts, totals[i].key, json_integer((json_int_t)totals[i].count));
+    facts_set_count(facts, "samples", tally->samples);
+    facts_set_count(facts, "count", total->count);
+    facts_set_count(facts, "mispredicted", total->mispredicted);
+    facts_set_count(facts, "not_taken", total->not_taken);
+    facts_set_count(facts, "empty", empty);
     facts_say(facts, "Branches", "%" PRIu64 " records in %" PRIu64 " samples", total->count,
               tally->samples);
     if (total->judged)

@@ -2,8 +2,6 @@
 #include "analyzer/reports/reports.h"
 #include "common/host/text.h"
 
-#include <inttypes.h>
-
 static void say_value(struct report_facts *facts, const char *key, const json_t *value)
 {
     g_autofree char *dumped = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
@@ -57,21 +55,14 @@ void report_treestats(const struct analysis *analysis)
 {
     const struct profile *profile = analysis_profile(analysis);
     const struct tree_statistics tree = tree_statistics(profile->tree);
-    const struct {
-        const char *key;
-        uint64_t value;
-    } lines[] = {{"nodes", tree.nodes},
-                 {"leaves", tree.leaves},
-                 {"depth", tree.depth},
-                 {"width", tree.width},
-                 {"chunks", tree.chunks},
-                 {"bytes", tree.bytes},
-                 {"sites", profile->sites.all->len}};
     g_autoptr(report_facts) facts = facts_new("treestats");
-    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        facts_set(facts, lines[i].key, json_integer((json_int_t)lines[i].value));
-        facts_say(facts, lines[i].key, "%" PRIu64, lines[i].value);
-    }
+    facts_state_count(facts, "nodes", "nodes", tree.nodes);
+    facts_state_count(facts, "leaves", "leaves", tree.leaves);
+    facts_state_count(facts, "depth", "depth", tree.depth);
+    facts_state_count(facts, "width", "width", tree.width);
+    facts_state_count(facts, "chunks", "chunks", tree.chunks);
+    facts_state_count(facts, "bytes", "bytes", tree.bytes);
+    facts_state_count(facts, "sites", "sites", profile->sites.all->len);
     analysis_print_facts(analysis, facts);
 }
 

@@ -153,11 +153,6 @@ static void describe_totals(struct report_facts *facts, const struct analysis *a
     }
 }
 
-static void set_count(struct report_facts *facts, const char *key, uint64_t count)
-{
-    facts_set(facts, key, json_integer((json_int_t)count));
-}
-
 static void describe_stacks(struct report_facts *facts, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
@@ -174,15 +169,15 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
                   {"failed_stacks", "broken", quality->walks[WALK_FAILED]},
                   {"truncated_stacks", "truncated", quality->walks[WALK_TRUNCATED]},
                   {"uncertain_callers", "with an uncertain caller", quality->uncertain_callers}};
-    set_count(facts, "samples", samples);
-    set_count(facts, "lost_samples", lost_samples_of(profile));
-    set_count(facts, "proven_stacks", proven);
-    set_count(facts, "whole_stacks",
-              proven + quality->unproven_by_skid + quality->walks[WALK_GUESSED]);
-    set_count(facts, "processes", processes);
-    set_count(facts, "threads", threads);
-    set_count(facts, "throttles", quality->throttles);
-    set_count(facts, "damaged_blocks", quality->damaged_blocks);
+    facts_set_count(facts, "samples", samples);
+    facts_set_count(facts, "lost_samples", lost_samples_of(profile));
+    facts_set_count(facts, "proven_stacks", proven);
+    facts_set_count(facts, "whole_stacks",
+                    proven + quality->unproven_by_skid + quality->walks[WALK_GUESSED]);
+    facts_set_count(facts, "processes", processes);
+    facts_set_count(facts, "threads", threads);
+    facts_set_count(facts, "throttles", quality->throttles);
+    facts_set_count(facts, "damaged_blocks", quality->damaged_blocks);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%" PRIu64 " from %u thread%s in %u process%s", samples, threads,
                     threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
@@ -191,7 +186,7 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
         g_string_append_printf(line, "; %.2f%% proven stacks",
                                (double)(uint64_t)(1e4 * (double)proven / (double)samples) / 100);
     for (size_t i = 0; i < G_N_ELEMENTS(doubts); i++) {
-        set_count(facts, doubts[i].key, doubts[i].count);
+        facts_set_count(facts, doubts[i].key, doubts[i].count);
         if (doubts[i].count)
             g_string_append_printf(line, ", %" PRIu64 " %s", doubts[i].count, doubts[i].words);
     }
@@ -246,7 +241,7 @@ struct report_facts *overview_facts(const struct analysis *analysis)
     }
     describe_ranks(analysis, facts);
     describe_outcomes(facts, profile);
-    set_count(facts, "branch_records", profile->quality.branches);
+    facts_set_count(facts, "branch_records", profile->quality.branches);
     if (profile->quality.branches)
         facts_say(facts, "Branches", "%" PRIu64 " records; -branches shows them",
                   profile->quality.branches);

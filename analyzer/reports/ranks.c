@@ -41,7 +41,7 @@ static double imbalance_percent(const struct spread *spread)
 /* Other filters take samples away, and leave the ranks. */
 static GArray *selected_ranks(const struct analysis *analysis)
 {
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
+    auto_selection chosen = {0};
     if (analysis->filters[FILTER_PROCESS])
         filter_processes(analysis->filters[FILTER_PROCESS], analysis->catalog, &chosen, NULL);
     return ranks_of(analysis->catalog, &chosen);
@@ -230,8 +230,7 @@ bool report_imbalance(const struct analysis *analysis, GError **error)
     struct order order = analysis->order;
     order.flavour = order.flavour == INCLUSIVE ? INCLUSIVE : EXCLUSIVE;
     const GPtrArray *functions = analysis_view(analysis, false)->functions;
-    __attribute__((cleanup(selection_clear))) struct selection chosen = {0};
-    analysis_select(analysis, &chosen);
+    auto_selection chosen = analysis_selection(analysis);
     const size_t width = analysis->catalog->width, size = 2 * width * functions->len;
     g_autoptr(report_table) table = new_imbalance_table(&order, ranks->len);
     uint64_t *sums = table_keep(table, g_new0(uint64_t, size));

@@ -77,8 +77,7 @@ void report_threads(const struct analysis *analysis)
     g_autoptr(report_table) times = table_new("thread_times", NULL, fields + NAME_CELLS, 0);
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     g_autoptr(GHashTable) times_of = thread_times_of(analysis_profile(analysis));
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    analysis_select(analysis, &selection);
+    auto_selection selection = analysis_selection(analysis);
     bool spans_lives = true;
     for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *thread = threads->pdata[i];

@@ -248,8 +248,7 @@ struct comm_graph *comm_graph_new(const struct analysis *analysis, const char *c
                                  .texts = g_string_chunk_new(1 << 16)};
     g_autoptr(GRegex) focus = regex_of(analysis->filters[FILTER_FOCUS]),
                       ignore = regex_of(analysis->filters[FILTER_IGNORE]);
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    analysis_select(analysis, &selection);
+    auto_selection selection = analysis_selection(analysis);
     g_autoptr(GArray) parts = read_parts(analysis->catalog, &selection, graph->warnings);
     if (!survey_parts(graph, parts, error))
         return NULL;

@@ -293,13 +293,6 @@ bool report_comm_consumers(const struct analysis *analysis, GError **error)
     return true;
 }
 
-static void state_number(struct report_facts *facts, const char *key, const char *label,
-                         uint64_t number)
-{
-    facts_set(facts, key, json_integer((json_int_t)number));
-    facts_say(facts, label, "%" PRIu64, number);
-}
-
 bool report_comm_summary(const struct analysis *analysis, GError **error)
 {
     g_autoptr(comm_graph) graph = comm_graph_new(analysis, "-comm_summary", error);
@@ -316,12 +309,12 @@ bool report_comm_summary(const struct analysis *analysis, GError **error)
     facts_set(facts, "mode", json_string(mode));
     facts_set(facts, "stack", json_boolean(graph->has_stacks));
     facts_say(facts, "Recorded", "%s, %s the stack", mode, graph->has_stacks ? "with" : "without");
-    state_number(facts, "edges", "Edges", graph->edges->len);
-    state_number(facts, "bytes_read", "Bytes read", read);
-    state_number(facts, "bytes_written", "Bytes written", written);
-    state_number(facts, "touched_bytes", "Distinct bytes touched", graph->sizes.touched);
-    state_number(facts, "shadow_bytes", "Bytes of shadow memory", graph->sizes.shadow);
-    state_number(facts, "table_bytes", "Bytes of counters", graph->sizes.tables);
+    facts_state_count(facts, "edges", "Edges", graph->edges->len);
+    facts_state_count(facts, "bytes_read", "Bytes read", read);
+    facts_state_count(facts, "bytes_written", "Bytes written", written);
+    facts_state_count(facts, "touched_bytes", "Distinct bytes touched", graph->sizes.touched);
+    facts_state_count(facts, "shadow_bytes", "Bytes of shadow memory", graph->sizes.shadow);
+    facts_state_count(facts, "table_bytes", "Bytes of counters", graph->sizes.tables);
     analysis_print_facts(analysis, facts);
     return true;
 }

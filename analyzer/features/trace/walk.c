@@ -207,7 +207,7 @@ void trace_walk(const struct analysis *analysis, const struct trace_visitor *vis
                         .instructions_left = limit ? limit : UINT64_MAX,
                         .entries = g_new(struct trace_entry, MOST_HELD_ENTRIES),
                         .bytes = g_malloc(MOST_HELD_BYTES)};
-    analysis_select(analysis, &walk.selection);
+    walk.selection = analysis_selection(analysis);
     const GPtrArray *processes = analysis->catalog->processes;
     for (guint i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];

@@ -130,7 +130,7 @@ void describe_unfinished(const struct analysis *analysis, struct report_facts *f
         is_merged |= !image_has_single_samples(stuck->sample->image);
     }
     const uint64_t all = locks + others;
-    facts_set(facts, "unfinished_waits", json_integer((json_int_t)all));
+    facts_set_count(facts, "unfinished_waits", all);
     facts_set(facts, "deadlocked_threads",
               is_merged ? json_null() : json_integer((json_int_t)deadlocked));
     if (deadlocked)

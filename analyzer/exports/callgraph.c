@@ -86,8 +86,8 @@ static GArray *list_nodes(const struct profile *profile, const struct view *view
     GArray *nodes = g_array_new(false, false, sizeof(struct node));
     for (guint i = 0; i < view->functions->len; i++) {
         const struct node node = {view->functions->pdata[i],
-                                  metric_amount(metric, values + 2 * width * i),
-                                  metric_amount(metric, values + 2 * width * i + width)};
+                                  metric_amount(metric, measured(values, width, i, EXCLUSIVE)),
+                                  metric_amount(metric, measured(values, width, i, INCLUSIVE))};
         if (node.inclusive || i == SITE_TOTAL)
             g_array_append_val(nodes, node);
     }

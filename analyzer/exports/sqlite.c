@@ -217,7 +217,8 @@ static void put_totals(const struct writer *writer, const struct profile *profil
                          (const char *const[]){"exclusive_", "inclusive_", NULL});
     for (guint i = 0; i < view->functions->len; i++) {
         const struct function *function = view->functions->pdata[i];
-        const uint64_t *exclusive = values + 2 * width * i, *inclusive = exclusive + width;
+        const uint64_t *exclusive = measured(values, width, i, EXCLUSIVE),
+                       *inclusive = exclusive + width;
         if (are_all_zero(inclusive, width))
             continue;
         for (uint32_t side = 0; side < sides->count; side++) {

@@ -250,3 +250,17 @@ struct tree *measure_calls(const struct profile *profile, const struct view *vie
     g_free(pass.stack.words);
     return pass.calls;
 }
+
+bool next_call(const struct tree *calls, struct call *call)
+{
+    for (uint32_t node = call->node + 1; node < calls->count; node++) {
+        const struct tree_node callee = tree_node(calls, node);
+        if (callee.parent != TREE_ROOT) {
+            const uint64_t *weights = tree_weights(calls, node);
+            *call = (struct call){node, tree_node(calls, callee.parent).site, callee.site, weights,
+                                  weights + calls->width / 2};
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,5 +1,6 @@
 /* Recorded branches: by source and target, by their functions, and by the line of their source. */
 #include "analyzer/reports/branches_tally.h"
+#include "analyzer/reports/grouping.h"
 #include "analyzer/reports/reports.h"
 
 #include <inttypes.h>
@@ -20,24 +21,26 @@ struct axis {
     const char *key, *title;
     const char *const *fields; /* the last are COUNT_FIELDS */
     size_t text_limit;
-    GHashFunc hash; /* these two take edges; without them each edge is a row */
-    GEqualFunc equal;
+    struct group_key (*group_of)(const struct branch_edge *edge);
     char *(*label)(const struct branch_edge *edge);
-    void (*describe)(struct report_table *table, const struct branch_edge *edge,
-                     struct cell *cells);
+    void (*describe)(const struct branch_edge *edge, struct cell *cells);
 };
+
+static struct group_key by_edge(const struct branch_edge *edge)
+{
+    return (struct group_key){.owner = edge};
+}
 
 static char *label_edge(const struct branch_edge *edge)
 {
     return branch_edge_text(edge, edge->type);
 }
 
-static void describe_edge(struct report_table *table, const struct branch_edge *edge,
-                          struct cell *cells)
+static void describe_edge(const struct branch_edge *edge, struct cell *cells)
 {
     *cells++ = address_cell(edge->from.address);
     *cells++ = address_cell(edge->to.address);
-    *cells++ = text_cell(table_format(table, "%s", branch_flags_text(edge->type).text));
+    *cells++ = branch_flags_cell(edge->type);
     for (int i = 0; i < 2; i++) {
         const struct branch_end *end = i ? &edge->to : &edge->from;
         *cells++ = text_cell(end->name);
@@ -47,16 +50,9 @@ static void describe_edge(struct report_table *table, const struct branch_edge *
     }
 }
 
-static guint hash_functions(const void *key)
+static struct group_key by_functions(const struct branch_edge *edge)
 {
-    const struct branch_edge *edge = key;
-    return (guint)mix64(mix64((uintptr_t)edge->from.function) + (uintptr_t)edge->to.function);
-}
-
-static gboolean equal_functions(const void *a, const void *b)
-{
-    const struct branch_edge *x = a, *y = b;
-    return x->from.function == y->from.function && x->to.function == y->to.function;
+    return (struct group_key){.owner = edge->from.function, .part = edge->to.function};
 }
 
 static char *label_functions(const struct branch_edge *edge)
@@ -66,28 +62,17 @@ static char *label_functions(const struct branch_edge *edge)
                : g_strconcat(edge->from.label, " -> ", edge->to.label, NULL);
 }
 
-static void describe_functions(struct report_table *table, const struct branch_edge *edge,
-                               struct cell *cells)
+static void describe_functions(const struct branch_edge *edge, struct cell *cells)
 {
-    (void)table;
     cells[0] = text_cell(edge->from.name);
     cells[1] = object_cell(edge->from.object);
     cells[2] = text_cell(edge->to.name);
     cells[3] = object_cell(edge->to.object);
 }
 
-static guint hash_line(const void *key)
+static struct group_key by_line(const struct branch_edge *edge)
 {
-    const struct branch_end *from = &((const struct branch_edge *)key)->from;
-    return (guint)mix64(mix64((uintptr_t)from->function) + from->place.line);
-}
-
-static gboolean equal_lines(const void *a, const void *b)
-{
-    const struct branch_end *x = &((const struct branch_edge *)a)->from,
-                            *y = &((const struct branch_edge *)b)->from;
-    return x->function == y->function && x->place.file == y->place.file &&
-           x->place.line == y->place.line;
+    return (struct group_key){edge->from.function, edge->from.place.file, edge->from.place.line};
 }
 
 static char *label_line(const struct branch_edge *edge)
@@ -98,10 +83,8 @@ static char *label_line(const struct branch_edge *edge)
                : g_strconcat(from->label, from->object ? ", no line information" : "", NULL);
 }
 
-static void describe_line(struct report_table *table, const struct branch_edge *edge,
-                          struct cell *cells)
+static void describe_line(const struct branch_edge *edge, struct cell *cells)
 {
-    (void)table;
     cells[0] = text_cell(edge->from.name);
     cells[1] = object_cell(edge->from.object);
     cells[2] = file_cell(edge->from.place);
@@ -117,13 +100,15 @@ static GArray *groups_along(const struct axis *axis, const struct branch_tally *
 {
     GArray *groups = g_array_new(false, false, sizeof(struct group));
     g_array_set_clear_func(groups, clear_group);
-    g_autoptr(GHashTable) numbers = g_hash_table_new(axis->hash, axis->equal);
+    g_autoptr(GHashTable) numbers = group_table_new();
     for (guint i = 0; i < tally->edges->len; i++) {
         struct branch_edge *edge = tally->edges->pdata[i];
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, edge));
+        const struct group_key key = axis->group_of(edge);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &key));
         if (!number) {
             g_array_append_val(groups, ((struct group){.first = edge, .label = axis->label(edge)}));
-            g_hash_table_insert(numbers, edge, GUINT_TO_POINTER(number = groups->len));
+            g_hash_table_insert(numbers, g_memdup2(&key, sizeof key),
+                                GUINT_TO_POINTER(number = groups->len));
         }
         branch_counts_add(&g_array_index(groups, struct group, number - 1).counts, &edge->counts);
     }
@@ -170,13 +155,12 @@ static void print_groups(const struct analysis *analysis, const struct branch_ta
                                                           NULL),
                                               axis->fields, 0);
     table->shown_fields = columns;
-    const size_t limit = analysis_limit(analysis, axis->text_limit),
-                 shown = limit ? MIN(limit, groups->len) : groups->len;
+    const guint shown = up_to_limit(groups->len, analysis_limit(analysis, axis->text_limit));
     table->hidden_rows = groups->len - shown;
     for (size_t i = 0; i < shown; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
         struct cell cells[MOST_CELLS], *counts = cells + table_field_count(table) - COUNT_CELLS;
-        axis->describe(table, group->first, cells);
+        axis->describe(group->first, cells);
         counts[0] = number_cell(group->counts.count);
         counts[1] = number_cell(group->counts.mispredicted);
         counts[2] = number_cell(group->counts.not_taken);
@@ -232,12 +216,11 @@ bool report_branches(const struct analysis *analysis, GError **error)
                                               "line",     COUNT_FIELDS, NULL};
     G_STATIC_ASSERT(G_N_ELEMENTS(edge_fields) == MOST_CELLS + 1);
     static const struct axis axes[] = {
-        {"branches", "Branches", edge_fields, BRANCHES_SHOWN, NULL, NULL, label_edge,
-         describe_edge},
+        {"branches", "Branches", edge_fields, BRANCHES_SHOWN, by_edge, label_edge, describe_edge},
         {"branch_functions", "Branches within and between functions", function_fields, GROUPS_SHOWN,
-         hash_functions, equal_functions, label_functions, describe_functions},
-        {"branch_lines", "Branches from each line", line_fields, GROUPS_SHOWN, hash_line,
-         equal_lines, label_line, describe_line}};
+         by_functions, label_functions, describe_functions},
+        {"branch_lines", "Branches from each line", line_fields, GROUPS_SHOWN, by_line, label_line,
+         describe_line}};
     if (!require_single_samples(analysis->catalog->experiments, "-branches", "branch records",
                                 error))
         return false;

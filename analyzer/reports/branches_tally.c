@@ -252,6 +252,11 @@ const struct branch_source *branch_tally_from(const struct branch_tally *tally,
                                &(struct branch_end){.object = object, .address = address});
 }
 
+struct cell branch_flags_cell(uint32_t flags)
+{
+    return text_cell(g_intern_string(branch_flags_text(flags).text));
+}
+
 struct cell branch_miss_cell(const struct branch_counts *counts)
 {
     return counts->judged ? real_cell(100 * (double)counts->mispredicted / (double)counts->judged)

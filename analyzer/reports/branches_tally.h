@@ -67,6 +67,8 @@ const struct branch_source *branch_tally_from(const struct branch_tally *tally,
 
 void branch_counts_add(struct branch_counts *sum, const struct branch_counts *counts);
 
+struct cell branch_flags_cell(uint32_t flags);
+
 /* The percentage that was mispredicted; null where the hardware does not say. */
 struct cell branch_miss_cell(const struct branch_counts *counts);
 

@@ -4,7 +4,7 @@
 
 enum { TEXT_LIMIT = 20 };
 
-static const char *const fields[] = {"name", "object", "number", NULL};
+static const char *const fields[] = {"name", "object", NULL};
 
 struct neighbour {
     const struct function *function;
@@ -27,15 +27,11 @@ static void add_neighbour(GArray **list, const struct function *function,
 static void find_neighbours(const struct tree *calls, const struct view *view,
                             struct neighbours *neighbours)
 {
-    for (uint32_t node = 1; node < calls->count; node++) {
-        const struct tree_node call = tree_node(calls, node);
-        if (call.parent == TREE_ROOT)
-            continue;
-        const uint32_t caller = tree_node(calls, call.parent).site;
-        add_neighbour(&neighbours->callers[call.site], view->functions->pdata[caller],
-                      tree_weights(calls, node));
-        add_neighbour(&neighbours->callees[caller], view->functions->pdata[call.site],
-                      tree_weights(calls, node) + calls->width / 2);
+    for (struct call call = {0}; next_call(calls, &call);) {
+        add_neighbour(&neighbours->callers[call.callee], view->functions->pdata[call.caller],
+                      call.to_caller);
+        add_neighbour(&neighbours->callees[call.caller], view->functions->pdata[call.callee],
+                      call.to_callee);
     }
 }
 
@@ -50,8 +46,7 @@ static void add_function(struct report_table *table, const struct function *func
                          struct row row)
 {
     row.label = function->label;
-    row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
-                                number_cell(function->number)};
+    row.cells = (struct cell[]){text_cell(function->name), object_cell(function->object)};
     table_add(table, row);
 }
 
@@ -67,17 +62,13 @@ static void measure_run(const struct profile *run, struct keyed_rows *rows, cons
     g_autofree uint64_t *values = measure_groups(run, view, NULL, view->functions->len);
     for (size_t i = 0; i < view->functions->len; i++)
         for (enum flavour flavour = EXCLUSIVE; flavour <= INCLUSIVE; flavour++)
-            keyed_rows_add(rows, row_key(NULL, i), flavour, values + (2 * i + flavour) * width);
+            keyed_rows_add(rows, row_key(NULL, i), flavour, measured(values, width, i, flavour));
     struct tree *calls = measure_calls(run, view);
-    for (uint32_t node = 1; node < calls->count; node++) {
-        const struct tree_node call = tree_node(calls, node);
-        if (call.parent == TREE_ROOT)
-            continue;
-        const uint32_t caller = tree_node(calls, call.parent).site;
-        keyed_rows_add(rows, call_key(call.site, ROW_CALLER, caller), ATTRIBUTED,
-                       tree_weights(calls, node));
-        keyed_rows_add(rows, call_key(caller, ROW_CALLEE, call.site), ATTRIBUTED,
-                       tree_weights(calls, node) + width);
+    for (struct call call = {0}; next_call(calls, &call);) {
+        keyed_rows_add(rows, call_key(call.callee, ROW_CALLER, call.caller), ATTRIBUTED,
+                       call.to_caller);
+        keyed_rows_add(rows, call_key(call.caller, ROW_CALLEE, call.callee), ATTRIBUTED,
+                       call.to_callee);
     }
     tree_free(calls);
 }
@@ -109,12 +100,8 @@ static struct report_table *list_subjects(const struct analysis *analysis, const
         subjects, measure_groups(analysis_profile(analysis), view, NULL, view->functions->len));
     for (guint i = 0; i < functions->len; i++) {
         const struct function *function = functions->pdata[i];
-        struct row row = {.subject = row_key(NULL, function->number)};
-        row_set_measured(&row, values, function->number, width);
-        if (function->number == SITE_TOTAL)
-            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
         if (function->number == SITE_TOTAL || neighbours->callers[function->number])
-            add_function(subjects, function, row);
+            table_add(subjects, function_row(function, values, NULL, width, function->number));
     }
     table_sort(subjects, functions == view->functions ? 1 : 0, &analysis->order);
     subjects->limit = analysis_limit(analysis, TEXT_LIMIT);
@@ -132,21 +119,20 @@ static void print_calls(const struct analysis *analysis, const char *key,
     find_neighbours(calls, view, &neighbours);
 
     g_autoptr(report_table) subjects = list_subjects(analysis, view, functions, &neighbours);
-    static const char *const shown_fields[] = {"name", "object", NULL};
-    g_autoptr(report_table) table =
-        table_new(key, g_strdup("Callers above each *function, and callees below"), shown_fields,
-                  BOTH_FLAVOURS);
+    g_autoptr(report_table) table = table_new(
+        key, g_strdup("Callers above each *function, and callees below"), fields, BOTH_FLAVOURS);
     table->layout = LAYOUT_CALLS;
     table->hidden_rows = subjects->hidden_rows;
     for (guint i = 0; i < subjects->rows->len; i++) {
-        const struct row *subject = &g_array_index(subjects->rows, struct row, i);
+        struct row row = g_array_index(subjects->rows, struct row, i);
+        const struct function *function = row.subject;
+        const uint32_t number = function->number;
+        row.subject = row_key(NULL, number);
         if (i)
             table_add_remark(table, "");
-        add_neighbours(table, subject->cells[2].number,
-                       neighbours.callers[subject->cells[2].number], ROW_CALLER, &analysis->order);
-        table_add(table, *subject);
-        add_neighbours(table, subject->cells[2].number,
-                       neighbours.callees[subject->cells[2].number], ROW_CALLEE, &analysis->order);
+        add_neighbours(table, number, neighbours.callers[number], ROW_CALLER, &analysis->order);
+        add_function(table, function, row);
+        add_neighbours(table, number, neighbours.callees[number], ROW_CALLEE, &analysis->order);
     }
     repeats_measure_rows(analysis, table, measure_run, view);
     analysis_print_table(analysis, table);

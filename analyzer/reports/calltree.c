@@ -186,18 +186,17 @@ static void print_tree(const struct analysis *analysis, struct tree_report repor
     for (const struct step *step;
          (!limit || table->rows->len < limit) && (step = traversal_next(&traversal));) {
         const struct function *function = step->path->function;
-        struct row row = {.label = is_text && !report.is_one_path ? draw_branch(table, margin, step)
-                                                                  : function->label,
-                          .cells = (struct cell[]){text_cell(function->name),
-                                                   object_cell(function->object),
-                                                   number_cell(step->depth)},
-                          .subject = step->key};
-        row_set_measured(
-            &row, table_keep(table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t))), 0,
-            width);
-        /* Seen from the leaves, all of a path's weight is exclusive to its first function. */
-        if (report.direction == FROM_THE_LEAVES)
-            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
+        const uint64_t *exclusive = table_keep(
+                           table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t))),
+                       *inclusive = exclusive + width;
+        const struct row row = {
+            .label =
+                is_text && !report.is_one_path ? draw_branch(table, margin, step) : function->label,
+            /* Seen from the leaves, all of a path's weight is exclusive to its first function. */
+            .values = {report.direction == FROM_THE_LEAVES ? inclusive : exclusive, inclusive},
+            .cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
+                                     number_cell(step->depth)},
+            .subject = step->key};
         table_add(table, row);
     }
     repeats_measure_rows(analysis, table, measure_run,

@@ -102,30 +102,31 @@ static void add_targets(struct report_table *table, const struct branch_source *
 }
 
 /* `source` is NULL unless branches were recorded from there. */
-static void add_row(struct disassembly *disassembly, uint64_t address, uint32_t group,
-                    const char *text, const char *operand, bool is_target,
-                    const struct branch_source *source)
+static void add_row(struct disassembly *disassembly, struct group_key key, const char *text,
+                    const char *operand, bool is_target, const struct branch_source *source)
 {
     const struct cell none = {0};
     const struct branch_edge *likeliest = source ? source->edges->pdata[0] : NULL;
     struct report_table *table = disassembly->table;
     const struct source_place place = disassembly->place;
-    struct row row = {
-        .label =
-            table_format(table, "  %c %8" PRIx64 ":  %s%s%s%s%s", is_target ? '>' : ' ', address,
-                         text, operand ? " <" : "", operand ? operand : "", operand ? ">" : "",
-                         source ? branch_note(table, &source->counts) : ""),
-        .is_heading = source,
-        .cells = (struct cell[]){
-            text_cell(disassembly->name), object_cell(disassembly->object), address_cell(address),
-            text_cell(text), text_cell(operand), flag_cell(is_target), file_cell(place),
-            line_cell(place),
-            source ? text_cell(table_format(table, "%s", branch_flags_text(likeliest->type).text))
-                   : none,
-            source ? number_cell(source->counts.count) : none,
-            source ? number_cell(source->counts.mispredicted) : none,
-            source ? branch_miss_cell(&source->counts) : none}};
-    row_set_group(&row, disassembly->groups, group);
+    const uint64_t address = key.number;
+    struct row row = grouping_row(disassembly->groups, key);
+    row.label = table_format(table, "  %c %8" PRIx64 ":  %s%s%s%s%s", is_target ? '>' : ' ',
+                             address, text, operand ? " <" : "", operand ? operand : "",
+                             operand ? ">" : "", source ? branch_note(table, &source->counts) : "");
+    row.is_heading = source;
+    row.cells = (struct cell[]){text_cell(disassembly->name),
+                                object_cell(disassembly->object),
+                                address_cell(address),
+                                text_cell(text),
+                                text_cell(operand),
+                                flag_cell(is_target),
+                                file_cell(place),
+                                line_cell(place),
+                                source ? branch_flags_cell(likeliest->type) : none,
+                                source ? number_cell(source->counts.count) : none,
+                                source ? number_cell(source->counts.mispredicted) : none,
+                                source ? branch_miss_cell(&source->counts) : none};
     table_add(table, row);
 }
 
@@ -146,15 +147,13 @@ static void add_function(struct disassembly *disassembly, const struct function_
             info ? debug_info_place(info, address) : (struct source_place){0};
         add_source_line(disassembly, place);
         disassembly->place = place;
-        const uint32_t arrivals =
-            grouping_find(disassembly->groups, instruction_key(object, address, true));
-        if (arrivals < disassembly->groups->first_frames->len)
-            add_row(disassembly, address, arrivals, "<branch target>", NULL, true, NULL);
+        const struct group_key arrivals = instruction_key(object, address, true);
+        if (grouping_find(disassembly->groups, arrivals) < disassembly->groups->first_frames->len)
+            add_row(disassembly, arrivals, "<branch target>", NULL, true, NULL);
         const struct branch_source *source =
             disassembly->branches ? branch_tally_from(disassembly->branches, object, address)
                                   : NULL;
-        add_row(disassembly, address,
-                grouping_find(disassembly->groups, instruction_key(object, address, false)),
+        add_row(disassembly, instruction_key(object, address, false),
                 table_keep(table, load_object_architecture(object)->text(&bytes, address)),
                 table_keep(table, operand_name(object, &code->instructions[i])), code->is_target[i],
                 source);
@@ -194,25 +193,22 @@ bool report_disasm(const struct analysis *analysis, const char *argument, GError
                     "the machine code of '%s' is not in the experiment; -pcs lists its addresses",
                     name);
 
-    g_autoptr(grouping) groups =
-        grouping_measure(analysis_profile(analysis), view, by_shown_instruction, symbols);
-    grouping_measure_runs(groups, analysis, view);
+    g_autoptr(grouping) groups = grouping_for_rows(analysis, view, by_shown_instruction, symbols);
     g_autoptr(report_table) table = listing_new(
         "disasm", g_strconcat("Machine code of ", name, "; > marks a branch target", NULL), fields);
     g_autoptr(GHashTable) texts =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_text_free);
     for (guint i = 0; i < sites->len; i++) {
         const struct site *site = sites->pdata[i];
-        add_function(&(struct disassembly){analysis,
-                                           table,
-                                           groups,
-                                           branches,
-                                           texts,
-                                           site->object,
-                                           load_object_function(site->object, site->address),
-                                           NULL,
-                                           {0}},
-                     function_code_at(site->object, site->address));
+        struct disassembly disassembly = {analysis,
+                                          table,
+                                          groups,
+                                          branches,
+                                          texts,
+                                          site->object,
+                                          .symbol =
+                                              load_object_function(site->object, site->address)};
+        add_function(&disassembly, function_code_at(site->object, site->address));
     }
     listing_print(analysis, table);
     return true;

@@ -1,5 +1,4 @@
 /* Lists by function, load object, source line and instruction. */
-#include "analyzer/analysis/repeats.h"
 #include "analyzer/reports/grouping.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/unnamed.h"
@@ -12,7 +11,7 @@ struct flat_report {
     const char *const *fields;
     bool needs_lines;
     frame_classifier *classify;
-    /* Adds the row of the group that `frame` is in; its values are set already. */
+    /* Completes and adds the function_row of the group that `frame` is in. */
     void (*add_row)(struct report_table *table, const struct frame *frame, struct row row);
 };
 
@@ -31,8 +30,6 @@ static void add_function(struct report_table *table, const struct frame *frame, 
     const struct function *function = frame->function;
     const struct symbol *symbol =
         function->symbol && function->symbol->end != UINT64_MAX ? function->symbol : NULL;
-    row.label = function->label;
-    row.subject = function;
     row.cells =
         (struct cell[]){text_cell(function->name),
                         object_cell(function->object),
@@ -127,21 +124,16 @@ static struct report_table *build(const struct analysis *analysis, const struct 
                                   const GPtrArray *only)
 {
     const struct view *view = analysis_view(analysis, report->needs_lines);
-    g_autoptr(grouping) groups =
-        grouping_measure(analysis_profile(analysis), view, report->classify, NULL);
+    g_autoptr(grouping) groups = grouping_for_rows(analysis, view, report->classify, NULL);
     struct report_table *table = table_new(report->key, analysis_title(analysis, report->title),
                                            report->fields, BOTH_FLAVOURS);
     const uint64_t *values = table_keep(table, g_steal_pointer(&groups->values));
-    const double *variances =
-        table_keep(table, repeats_variances(analysis, view, groups->group_of_frame,
-                                            groups->first_frames->len));
+    const double *variances = table_keep(table, g_steal_pointer(&groups->variances));
     for (guint i = 0; i < groups->first_frames->len; i++) {
         const struct frame *frame = groups->first_frames->pdata[i];
-        struct row row = {.run_variances = variances ? variances + 2 * (size_t)i : NULL};
-        row_set_measured(&row, values, i, groups->width);
-        if (frame->function->number == SITE_TOTAL)
-            row.values[EXCLUSIVE] = row.values[INCLUSIVE];
-        else if (are_all_zero(row.values[INCLUSIVE], groups->width))
+        const struct row row = function_row(frame->function, values, variances, groups->width, i);
+        if (frame->function->number != SITE_TOTAL &&
+            are_all_zero(row.values[INCLUSIVE], groups->width))
             continue; /* a view also has frames that no stack uses */
         if (!only || g_ptr_array_find((GPtrArray *)only, frame->function, NULL))
             report->add_row(table, frame, row);
@@ -216,8 +208,7 @@ static void add_function_in_full(struct report_table *table, const struct frame 
 {
     const struct function *function = frame->function;
     const struct symbol *symbol = function->symbol;
-    add_function(table, frame, row);
-    g_autoptr(GString) label = g_string_new(function->name);
+    GString *label = g_string_new(function->name);
     if (function->object)
         g_string_append_printf(label, " in %s", function->object->name);
     if (symbol && !symbol->is_gap)
@@ -229,8 +220,8 @@ static void add_function_in_full(struct report_table *table, const struct frame 
     g_autofree char *aliases = function_aliases(function);
     if (aliases)
         g_string_append_printf(label, "; the same code is %s", aliases);
-    g_array_index(table->rows, struct row, table->rows->len - 1).label =
-        table_format(table, "%s", label->str);
+    row.label = table_keep(table, g_string_free(label, false));
+    add_function(table, frame, row);
 }
 
 bool report_fsingle(const struct analysis *analysis, const char *argument, GError **error)

@@ -3,6 +3,7 @@
 #include "analyzer/analysis/comparing.h"
 #include "analyzer/analysis/repeats.h"
 #include "analyzer/analysis/warnings.h"
+#include "analyzer/reports/reports.h"
 
 #include <math.h>
 
@@ -125,7 +126,7 @@ static double rise_of(const struct trial *trial, const uint64_t *values)
 static const uint64_t *values_of(const struct trial *trial, const uint64_t *all, size_t function,
                                  enum flavour flavour)
 {
-    return all + (2 * function + flavour) * trial->analysis->catalog->width;
+    return measured(all, trial->analysis->catalog->width, function, flavour);
 }
 
 static struct view *view_of_shared(const struct trial *trial)
@@ -148,14 +149,12 @@ static struct view *view_of_shared(const struct trial *trial)
 static double *gains_from_inlining(const struct trial *trial)
 {
     double *gains = g_new0(double, trial->view->functions->len);
-    for (uint32_t node = 1; node < trial->calls->count; node++) {
-        const struct tree_node call = tree_node(trial->calls, node);
-        const uint64_t *weights = tree_weights(trial->calls, node);
-        if (call.parent == TREE_ROOT || mean_of(trial, weights, false) > 0)
+    for (struct call call = {0}; next_call(trial->calls, &call);) {
+        if (mean_of(trial, call.to_caller, false) > 0)
             continue;
-        const uint32_t caller = tree_node(trial->calls, call.parent).site;
-        const double fall = -rise_of(trial, values_of(trial, trial->values, caller, EXCLUSIVE));
-        gains[call.site] += fmax(fmin(mean_of(trial, weights, true), fall), 0);
+        const double fall =
+            -rise_of(trial, values_of(trial, trial->values, call.caller, EXCLUSIVE));
+        gains[call.callee] += fmax(fmin(mean_of(trial, call.to_caller, true), fall), 0);
     }
     return gains;
 }
@@ -189,15 +188,13 @@ static const char *newcomer_under(const struct trial *trial, const struct row *r
     struct tree *calls = measure_calls(analysis_profile(trial->analysis), whole);
     const char *name = NULL;
     double most = rise_of(trial, row->values[EXCLUSIVE]) / 2;
-    for (uint32_t node = 1; node < calls->count; node++) {
-        const struct tree_node call = tree_node(calls, node);
-        const double amount = mean_of(trial, tree_weights(calls, node), true);
-        if (call.parent != TREE_ROOT && tree_node(calls, call.parent).site == caller &&
-            amount > most &&
-            are_all_zero(values_of(trial, trial->values, call.site, INCLUSIVE),
+    for (struct call call = {0}; next_call(calls, &call);) {
+        const double amount = mean_of(trial, call.to_caller, true);
+        if (call.caller == caller && amount > most &&
+            are_all_zero(values_of(trial, trial->values, call.callee, INCLUSIVE),
                          trial->analysis->catalog->width)) {
             most = amount;
-            name = ((const struct function *)whole->functions->pdata[call.site])->label;
+            name = ((const struct function *)whole->functions->pdata[call.callee])->label;
         }
     }
     tree_free(calls);
@@ -233,19 +230,10 @@ static bool try_side(const struct analysis *analysis, uint32_t side, double perc
     trial.calls = measure_calls(analysis_profile(analysis), trial.view);
     g_autofree double *variances = repeats_variances(analysis, trial.view, NULL, count),
                       *gains = gains_from_inlining(&trial);
-    for (size_t i = 0; i < count; i++) {
-        const struct function *function = trial.view->functions->pdata[i];
-        const uint64_t *inclusive = values_of(&trial, trial.values, i, INCLUSIVE);
+    for (size_t i = 0; i < count; i++)
         if (i != SITE_OVERHEAD)
-            table_add(table,
-                      (struct row){.label = function->label,
-                                   .values = {i == SITE_TOTAL
-                                                  ? inclusive
-                                                  : values_of(&trial, trial.values, i, EXCLUSIVE),
-                                              inclusive},
-                                   .subject = function,
-                                   .run_variances = variances ? variances + 2 * i : NULL});
-    }
+            table_add(table, function_row(trial.view->functions->pdata[i], trial.values, variances,
+                                          analysis->catalog->width, i));
     table_sort(table, 1, &analysis->order);
     comparison_mark(analysis, table);
     if (table->drifts[side] > 0)

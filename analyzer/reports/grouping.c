@@ -15,6 +15,11 @@ static gboolean equal_keys(const void *a, const void *b)
     return x->owner == y->owner && x->part == y->part && x->number == y->number;
 }
 
+GHashTable *group_table_new(void)
+{
+    return g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
+}
+
 bool group_by_line(const struct frame *frame, struct group_key *key, const void *context)
 {
     (void)context;
@@ -34,12 +39,10 @@ struct grouping *grouping_measure(const struct profile *profile, const struct vi
                                   frame_classifier *classify, const void *context)
 {
     struct grouping *groups = g_new(struct grouping, 1);
-    *groups = (struct grouping){g_hash_table_new_full(hash_key, equal_keys, g_free, NULL),
-                                g_ptr_array_new(),
-                                NULL,
-                                NULL,
-                                profile->tree->width,
-                                g_new(uint32_t, view->frames->len)};
+    *groups = (struct grouping){.numbers = group_table_new(),
+                                .first_frames = g_ptr_array_new(),
+                                .width = profile->tree->width,
+                                .group_of_frame = g_new(uint32_t, view->frames->len)};
     uint32_t *group_of_frame = groups->group_of_frame;
     for (guint i = 0; i < view->frames->len; i++) {
         struct group_key key = {0};
@@ -67,15 +70,17 @@ void grouping_free(struct grouping *groups)
     g_free(groups);
 }
 
-void grouping_measure_runs(struct grouping *groups, const struct analysis *analysis,
-                           const struct view *view)
+struct grouping *grouping_for_rows(const struct analysis *analysis, const struct view *view,
+                                   frame_classifier *classify, const void *context)
 {
+    struct grouping *groups = grouping_measure(analysis_profile(analysis), view, classify, context);
     groups->variances =
         repeats_variances(analysis, view, groups->group_of_frame, groups->first_frames->len + 1);
+    return groups;
 }
 
-void row_set_group(struct row *row, const struct grouping *groups, uint32_t group)
+struct row grouping_row(const struct grouping *groups, struct group_key key)
 {
-    row_set_measured(row, groups->values, group, groups->width);
-    row->run_variances = groups->variances ? groups->variances + 2 * (size_t)group : NULL;
+    return measured_row(groups->values, groups->variances, groups->width,
+                        grouping_find(groups, key));
 }

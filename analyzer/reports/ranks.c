@@ -167,10 +167,9 @@ static uint64_t *measure_rank(const struct analysis *analysis, const struct sele
 enum { FIELD_MINIMUM = 4, FIELD_MEAN, FIELD_MAXIMUM };
 
 static void add_function(struct report_table *table, const struct order *order,
-                         const struct function *function, const struct spread *spread,
-                         struct row row)
+                         const struct spread *spread, struct row row)
 {
-    row.label = function->label;
+    const struct function *function = row.subject;
     row.cells =
         (struct cell[]){text_cell(function->name),         object_cell(function->object),
                         text_cell(order->metric->name),    text_cell(flavour_names[order->flavour]),
@@ -241,13 +240,12 @@ bool report_imbalance(const struct analysis *analysis, GError **error)
         add_values(sums, values, size);
         for (size_t j = 0; j < functions->len; j++)
             spread_add(&spreads[j], rank->number,
-                       metric_value(order.metric, values + (2 * j + order.flavour) * width));
+                       metric_value(order.metric, measured(values, width, j, order.flavour)));
     }
     for (guint i = 0; i < functions->len; i++) {
-        struct row row = {0};
-        row_set_measured(&row, sums, i, width);
+        const struct row row = function_row(functions->pdata[i], sums, NULL, width, i);
         if (i == SITE_TOTAL || !are_all_zero(row.values[INCLUSIVE], width))
-            add_function(table, &order, functions->pdata[i], &spreads[i], row);
+            add_function(table, &order, &spreads[i], row);
     }
     table_sort(table, 1, &order);
     if (!order.is_by_label) /* a stable sort, so ties stay as in -functions */

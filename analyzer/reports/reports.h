@@ -53,10 +53,24 @@ static inline struct cell line_cell(struct source_place place)
     return place.line ? number_cell(place.line) : (struct cell){0};
 }
 
-/* Points the row at one element of what measure_groups gives. */
-static inline void row_set_measured(struct row *row, const uint64_t *values, size_t index,
-                                    size_t width)
+/* A row for one group of what measure_groups and repeats_variances give. `variances` may be NULL.
+ */
+static inline struct row measured_row(const uint64_t *values, const double *variances, size_t width,
+                                      size_t group)
 {
-    row->values[EXCLUSIVE] = values + 2 * width * index;
-    row->values[INCLUSIVE] = row->values[EXCLUSIVE] + width;
+    return (struct row){.values = {measured(values, width, group, EXCLUSIVE),
+                                   measured(values, width, group, INCLUSIVE)},
+                        .run_variances = variances ? variances + 2 * group : NULL};
+}
+
+/* The same for the group that `function` stands for. <Total> shows its inclusive values as both. */
+static inline struct row function_row(const struct function *function, const uint64_t *values,
+                                      const double *variances, size_t width, size_t group)
+{
+    struct row row = measured_row(values, variances, width, group);
+    row.label = function->label;
+    row.subject = function;
+    if (function->number == SITE_TOTAL)
+        row.values[EXCLUSIVE] = row.values[INCLUSIVE];
+    return row;
 }

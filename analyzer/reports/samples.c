@@ -156,9 +156,7 @@ static void add_sample(const struct analysis *analysis, struct report_table *tab
                 site->object ? address_cell(site_instruction(site)) : none,
                 sample->has_data_address ? address_cell(sample->data_address) : none,
                 text_cell(stack->text),
-                branches ? text_cell(table_format(
-                               table, "%s", branch_flags_text(seen_branch_flags(branches)).text))
-                         : none,
+                branches ? branch_flags_cell(seen_branch_flags(branches)) : none,
                 is_text ? none : branches_cell(table, branches, sample->branch_count),
                 text_cell(outcome_names[sample->outcome]),
                 site->object && site->object == sample->interrupted.object
@@ -195,8 +193,7 @@ bool report_samples(const struct analysis *analysis, GError **error)
         branch_tally_finish(keeping->tally, analysis);
     const struct view *view = analysis_view(analysis, false);
     g_array_sort(samples, by_time);
-    const size_t limit = analysis_limit(analysis, 0),
-                 shown = limit ? MIN(limit, samples->len) : samples->len;
+    const guint shown = up_to_limit(samples->len, analysis_limit(analysis, 0));
     g_autoptr(report_table) table =
         table_new("samples", g_strdup("Samples in order of time"), fields, EXCLUSIVE_ONLY);
     table->is_by_run = true;

@@ -119,14 +119,12 @@ static void add_line(struct report_table *table, const struct grouping *groups,
     const char *words = text && place.line <= text->lines->len
                             ? table_keep(table, g_strdup(text->lines->pdata[place.line - 1]))
                             : NULL;
-    struct row row = {.label = table_format(table, "%5u%c %s", place.line, is_added ? '+' : '.',
-                                            listing_line(table, text, place.line)),
-                      .cells =
-                          (struct cell[]){text_cell(file->name), number_cell(place.line),
-                                          text_cell(words), flag_cell(text && text->has_changed),
-                                          text_cell(file->path), flag_cell(is_added)}};
-    row_set_group(&row, groups,
-                  grouping_find(groups, (struct group_key){.owner = file, .number = place.line}));
+    struct row row = grouping_row(groups, (struct group_key){.owner = file, .number = place.line});
+    row.label = table_format(table, "%5u%c %s", place.line, is_added ? '+' : '.',
+                             listing_line(table, text, place.line));
+    row.cells = (struct cell[]){text_cell(file->name), number_cell(place.line),
+                                text_cell(words),      flag_cell(text && text->has_changed),
+                                text_cell(file->path), flag_cell(is_added)};
     table_add(table, row);
 }
 
@@ -193,9 +191,7 @@ bool report_source(const struct analysis *analysis, const char *argument, GError
                     "use -disasm",
                     name);
 
-    g_autoptr(grouping) groups =
-        grouping_measure(analysis_profile(analysis), view, by_source_line, NULL);
-    grouping_measure_runs(groups, analysis, view);
+    g_autoptr(grouping) groups = grouping_for_rows(analysis, view, by_source_line, NULL);
     g_autoptr(report_table) table =
         listing_new("source", g_strconcat("Source of ", name, NULL), fields);
     for (guint i = 0; i < excerpts->len; i++)

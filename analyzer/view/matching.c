@@ -7,7 +7,6 @@
 
 /* A later version of a source file against the first. */
 struct edit {
-    const struct source_file *original, *edited;
     uint32_t length;
     /* By the edited line; NULL without both texts. The line that it is, or 0; the one it follows.
      */
@@ -15,7 +14,7 @@ struct edit {
 };
 
 struct matcher {
-    GHashTable *edits;
+    GHashTable *edits; /* by the addresses of their two files */
     /* By function: the one that it has become, and the next of those that are one, in a ring. */
     struct function **leaders, **next;
 };
@@ -25,18 +24,6 @@ struct pairing {
     bool has_same_object_name;
     uint32_t shared_path, distance;
 };
-
-static guint hash_edit(const void *key)
-{
-    const struct edit *edit = key;
-    return (guint)mix64((uintptr_t)edit->original ^ mix64((uintptr_t)edit->edited));
-}
-
-static gboolean equal_edits(const void *a, const void *b)
-{
-    const struct edit *x = a, *y = b;
-    return x->original == y->original && x->edited == y->edited;
-}
 
 static void free_edit(void *element)
 {
@@ -50,13 +37,14 @@ static void free_edit(void *element)
 static const struct edit *edit_between(struct matcher *matcher, const struct function *earlier,
                                        const struct function *later)
 {
-    const struct edit key = {earlier->declared.file, later->declared.file, 0, NULL, NULL};
-    struct edit *edit = g_hash_table_lookup(matcher->edits, &key);
+    const struct source_file *original = earlier->declared.file, *edited = later->declared.file;
+    g_autofree char *key = g_strdup_printf("%p %p", (const void *)original, (const void *)edited);
+    struct edit *edit = g_hash_table_lookup(matcher->edits, key);
     if (edit)
         return edit;
-    g_hash_table_add(matcher->edits, edit = g_memdup2(&key, sizeof key));
-    g_autoptr(source_text) old = source_text_read(earlier->object, key.original),
-                           new = source_text_read(later->object, key.edited);
+    g_hash_table_insert(matcher->edits, g_steal_pointer(&key), edit = g_new0(struct edit, 1));
+    g_autoptr(source_text) old = source_text_read(earlier->object, original),
+                           new = source_text_read(later->object, edited);
     if (!old || !new || old->has_changed || new->has_changed)
         return edit;
     edit->length = new->lines->len;
@@ -231,7 +219,7 @@ static bool can_match(const struct function *function)
 void match_builds(struct view *view)
 {
     const guint count = view->functions->len;
-    g_autoptr(GHashTable) edits = g_hash_table_new_full(hash_edit, equal_edits, free_edit, NULL),
+    g_autoptr(GHashTable) edits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_edit),
                           by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
                                                           (GDestroyNotify)g_ptr_array_unref);
     g_autofree struct function **leaders =

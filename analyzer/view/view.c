@@ -32,9 +32,9 @@ static struct function *add_function(struct view *view, struct function function
     return view->functions->pdata[function.number];
 }
 
-static struct function *function_named(struct view_builder *builder, struct load_object *object,
-                                       const char *name, const char *parameters,
-                                       struct source_place declared)
+struct function *view_function_named(struct view_builder *builder, struct load_object *object,
+                                     const char *name, const char *parameters,
+                                     struct source_place declared)
 {
     g_autofree char *key =
         g_strdup_printf("%p %p %s", (void *)object, (const void *)parameters, name);
@@ -121,7 +121,7 @@ static struct function *generated_function(struct view_builder *builder, const s
     builder->generated = builder->generated ? builder->generated : site->object;
     g_autofree char *name = load_object_function_name(site->object, symbol);
     struct function *function =
-        function_named(builder, builder->generated, name, NULL, (struct source_place){0});
+        view_function_named(builder, builder->generated, name, NULL, (struct source_place){0});
     function->symbol = function->symbol ? function->symbol : symbol;
     g_autoptr(GPtrArray) rivals = g_ptr_array_new();
     symbol_table_rivals(site->object->symbols, site->address, rivals);
@@ -230,7 +230,7 @@ static void fold(struct view_builder *builder, const struct site *site)
     if (site->object->folding == FOLDING_TO_NAME) {
         g_autofree char *name = g_strdup_printf("<%s>", site->object->name);
         entry->place = (struct source_place){0};
-        entry->function = view_function_named(builder, site->object, name, entry->place);
+        entry->function = view_function_named(builder, site->object, name, NULL, entry->place);
     }
 }
 
@@ -264,18 +264,6 @@ void view_show(struct view_builder *builder, const struct function *function,
         g_array_index(frames, struct frame, frames->len - 1).is_innermost = false;
     g_array_append_val(frames,
                        ((struct frame){function, place, builder->derived, .is_innermost = true}));
-}
-
-const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
-                                           const char *name, struct source_place declared)
-{
-    return function_named(builder, object, name, NULL, declared);
-}
-
-const struct function *view_overload(struct view_builder *builder, struct load_object *object,
-                                     const char *name, const char *parameters)
-{
-    return function_named(builder, object, name, parameters, (struct source_place){0});
 }
 
 static int compare_sites(const void *a, const void *b)

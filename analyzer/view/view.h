@@ -79,13 +79,12 @@ const struct view *view_so_far(const struct view_builder *builder);
 void view_show(struct view_builder *builder, const struct function *function,
                struct source_place place);
 
-/* The one function of that name and object, which may be NULL, that showers have asked for. */
-const struct function *view_function_named(struct view_builder *builder, struct load_object *object,
-                                           const char *name, struct source_place declared);
-
-/* The same for one of a name's overloads, which is known by the address of `parameters`. */
-const struct function *view_overload(struct view_builder *builder, struct load_object *object,
-                                     const char *name, const char *parameters);
+/* The one function of that name and object, which may be NULL, that showers have asked for. One of
+ * a name's overloads is known by the address of `parameters`, which is NULL for any other function.
+ */
+struct function *view_function_named(struct view_builder *builder, struct load_object *object,
+                                     const char *name, const char *parameters,
+                                     struct source_place declared);
 
 /* Replaces the elements of `frames` by the struct frame of the node's stack, innermost first. The
  * root has that of <Total>. */

@@ -8,6 +8,7 @@ enum { ANCESTORS_SEARCHED = 4 }; /* as from build/classes/java/main up to a Grad
 struct java_names {
     struct file_identity identity;
     struct load_object *object; /* the catalog's */
+    GStringChunk *texts;        /* of the files, classes and functions */
     GHashTable *files, *functions;
     GHashTable *methods; /* by image, a table from numbers to struct java_method */
 };
@@ -18,26 +19,9 @@ struct java_class {
     bool is_glue;
 };
 
-static void free_file(void *element)
+static char *keep_text(struct java_names *names, const char *text)
 {
-    struct source_file *file = element;
-    g_free(file->path);
-    g_free(file);
-}
-
-static void free_function(void *element)
-{
-    struct java_function *function = element;
-    g_free(function->name);
-    g_free(function->parameters);
-    g_free(function);
-}
-
-static void free_class(void *element)
-{
-    struct java_class *class = element;
-    g_free(class->name);
-    g_free(class);
+    return text ? g_string_chunk_insert(names->texts, text) : NULL;
 }
 
 /* JVMTI's "modified UTF-8" encodes each half of a surrogate pair by itself. */
@@ -66,10 +50,11 @@ static const struct source_file *file_in_package(struct java_names *names, const
         g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - class_path) : 0, class_path, name);
     struct source_file *file = g_hash_table_lookup(names->files, path);
     if (!file) {
-        slash = strrchr(path, '/');
+        char *kept = keep_text(names, path);
+        slash = strrchr(kept, '/');
         file = g_new(struct source_file, 1);
-        *file = (struct source_file){path, slash ? slash + 1 : path, NULL};
-        g_hash_table_insert(names->files, g_steal_pointer(&path), file);
+        *file = (struct source_file){kept, slash ? slash + 1 : kept, NULL};
+        g_hash_table_insert(names->files, kept, file);
     }
     return file;
 }
@@ -82,7 +67,7 @@ static struct java_class *read_class(struct java_names *names, struct cursor *fa
     const char *start = signature + (*signature == 'L');
     const size_t length = strcspn(start, ".;");
     struct java_class *class = g_new(struct java_class, 1);
-    class->name = g_strndup(start, length);
+    class->name = g_string_chunk_insert_len(names->texts, start, (gssize)length);
     class->file = *file ? file_in_package(names, class->name, file) : NULL;
     g_strdelimit(class->name, "/", '.');
     const bool is_hidden = start[length] == '.';
@@ -115,7 +100,7 @@ static char *parameters_of(const char *descriptor)
     return g_string_free(text->len ? text : g_string_assign(text, "no parameters"), false);
 }
 
-/* Takes the texts. One without parameters is from an old experiment, and joins the first overload.
+/* Copies the texts. One without parameters is from an old experiment, and joins the first overload.
  */
 static const struct java_function *function_like(struct java_names *names,
                                                  struct java_function wanted)
@@ -123,17 +108,16 @@ static const struct java_function *function_like(struct java_names *names,
     g_autofree char *key = g_strdup_printf("%p %s", (const void *)wanted.file, wanted.name);
     struct java_function *function = g_hash_table_lookup(names->functions, key);
     if (function && !function->parameters)
-        function->parameters = g_strdup(wanted.parameters);
+        function->parameters = keep_text(names, wanted.parameters);
     if (function && wanted.parameters && strcmp(wanted.parameters, function->parameters) != 0) {
         g_autofree char *shared_key = key;
         key = g_strconcat(shared_key, " ", wanted.parameters, NULL);
         function = g_hash_table_lookup(names->functions, key);
     }
-    if (function) {
-        g_free(wanted.name);
-        g_free(wanted.parameters);
+    if (function)
         return function;
-    }
+    wanted.name = keep_text(names, wanted.name);
+    wanted.parameters = keep_text(names, wanted.parameters);
     wanted.object = names->object;
     function = g_memdup2(&wanted, sizeof wanted);
     g_hash_table_insert(names->functions, g_steal_pointer(&key), function);
@@ -151,21 +135,19 @@ static struct java_method *read_method(struct java_names *names, GHashTable *cla
     char *descriptor = strchr(name, '.');
     if (descriptor)
         *descriptor++ = 0;
-    const struct java_method method = {
-        function_like(
-            names,
-            (struct java_function){.name = g_strjoin(".", class->name, name, NULL),
-                                   .parameters = descriptor ? parameters_of(descriptor) : NULL,
-                                   .file = class->file,
-                                   .is_glue = class->is_glue}),
-        *fact};
+    g_autofree char *whole_name = g_strjoin(".", class->name, name, NULL);
+    g_autofree char *parameters = descriptor ? parameters_of(descriptor) : NULL;
+    const struct java_function wanted = {whole_name, parameters, .file = class->file,
+                                         .is_glue = class->is_glue};
+    const struct java_method method = {function_like(names, wanted), *fact};
     return g_memdup2(&method, sizeof method);
 }
 
 static struct java_method *read_stub(struct java_names *names, struct cursor *fact)
 {
+    g_autofree char *name = take_text(fact);
     const struct java_method stub = {
-        .function = function_like(names, (struct java_function){.name = take_text(fact)})};
+        .function = function_like(names, (struct java_function){.name = name})};
     return g_memdup2(&stub, sizeof stub);
 }
 
@@ -202,7 +184,7 @@ static void read_paths(struct java_names *names, struct cursor *fact)
 
 static void read_facts(struct java_names *names, const GPtrArray *facts, GHashTable *methods)
 {
-    g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, free_class);
+    g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < facts->len; i++) {
         struct cursor fact = cursor_of(facts->pdata[i]);
         const uint64_t kind = cursor_varint(&fact);
@@ -223,8 +205,9 @@ static struct java_names *new_names(struct catalog *catalog, const struct image 
     struct java_names *names = g_new(struct java_names, 1);
     *names = (struct java_names){
         .identity = {.kind = MAPPING_FILE, .path = "[Java]", .build_id = ""},
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_file),
-        .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_function),
+        .texts = g_string_chunk_new(4096),
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
     struct load_object *object = names->object =
         load_object_new(first->process->experiment->path, first->stream, &names->identity);
@@ -267,8 +250,8 @@ static void shorten_parameters(struct java_names *names)
     for (struct java_function *function; g_hash_table_iter_next(&all, NULL, (void **)&function);) {
         if (!function)
             continue;
-        g_autofree char *whole = function->parameters;
-        function->parameters = without_packages(whole);
+        g_autofree char *brief = without_packages(function->parameters);
+        function->parameters = keep_text(names, brief);
     }
 }
 
@@ -296,6 +279,7 @@ void java_names_free(void *state)
     g_hash_table_unref(names->methods);
     g_hash_table_unref(names->functions);
     g_hash_table_unref(names->files);
+    g_string_chunk_free(names->texts);
     g_free(names);
 }
 

@@ -47,16 +47,16 @@ static struct site site_numbered(const struct rewriting *rewriting, uint32_t num
     return site;
 }
 
-static void show_named(struct view_builder *builder, struct load_object *object, const char *name,
-                       struct source_place place)
+static void show_named(struct view_builder *builder, struct load_object *object, const char *name)
 {
-    view_show(builder, view_function_named(builder, object, name, (struct source_place){0}), place);
+    const struct source_place nowhere = {0};
+    view_show(builder, view_function_named(builder, object, name, NULL, nowhere), nowhere);
 }
 
 /* The detail is the name. */
 static void show_marker(struct view_builder *builder, const struct site *site)
 {
-    show_named(builder, NULL, (const char *)site->detail, (struct source_place){0});
+    show_named(builder, NULL, (const char *)site->detail);
 }
 
 static struct site marker_named(const char *name)
@@ -77,7 +77,8 @@ static void show_method(struct view_builder *builder, const struct site *site)
 {
     const struct java_function *function = (const struct java_function *)site->detail;
     view_show(builder,
-              view_overload(builder, function->object, function->name, function->parameters),
+              view_function_named(builder, function->object, function->name, function->parameters,
+                                  (struct source_place){0}),
               (struct source_place){function->file, (uint32_t)site->address});
 }
 
@@ -112,7 +113,7 @@ static void show_code(struct view_builder *builder, const struct site *site, con
     const struct java_function *function = (const struct java_function *)site->detail;
     g_autofree char *name =
         g_strdup_printf("%s [%s]", function ? function->name : "<Unknown-Java-method>", how);
-    show_named(builder, function ? function->object : site->object, name, (struct source_place){0});
+    show_named(builder, function ? function->object : site->object, name);
 }
 
 static void show_stub(struct view_builder *builder, const struct site *site)

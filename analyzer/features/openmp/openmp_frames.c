@@ -62,7 +62,8 @@ static void show_state(struct view_builder *builder, const struct site *site)
                                                   [OMP_ORDERED_WAIT] = "<OMP-ordered_section_wait>",
                                                   [OMP_ATOMIC_WAIT] = "<OMP-atomic_wait>"};
     const struct source_place nowhere = {0};
-    view_show(builder, view_function_named(builder, NULL, names[site->detail], nowhere), nowhere);
+    view_show(builder, view_function_named(builder, NULL, names[site->detail], NULL, nowhere),
+              nowhere);
 }
 
 /* clang declares a body at its directive. gcc starts its code there, or just after. */
@@ -137,7 +138,7 @@ static const struct function *holder_named(struct view_builder *builder, struct 
             found = function;
     }
     found = found ? found : holder_by_line(builder, object, name, construct);
-    return found ? found : view_function_named(builder, object, name, construct);
+    return found ? found : view_function_named(builder, object, name, NULL, construct);
 }
 
 /* NULL if nothing tells. */
@@ -175,7 +176,7 @@ static const struct function *expert_function(struct view_builder *builder, cons
     else
         g_string_append_printf(name, " at 0x%" G_GINT64_MODIFIER "x",
                                load_object_function(site->object, site->address)->start);
-    return view_function_named(builder, site->object, name->str, construct);
+    return view_function_named(builder, site->object, name->str, NULL, construct);
 }
 
 static void show_construct(struct view_builder *builder, const struct site *site)
@@ -185,7 +186,7 @@ static void show_construct(struct view_builder *builder, const struct site *site
     if (!holder) {
         g_autofree char *name = load_object_function_name(
             site->object, load_object_function(site->object, site->address));
-        holder = view_function_named(builder, site->object, name, place);
+        holder = view_function_named(builder, site->object, name, NULL, place);
     }
     if (view_so_far(builder)->mode == VIEW_EXPERT)
         holder = expert_function(builder, site, holder->name, place);

@@ -49,9 +49,15 @@ GPtrArray *analysis_warnings(const struct analysis *analysis)
     return warnings;
 }
 
+/* False if it has been shown before. */
+static bool note_shown(const struct analysis *analysis, const char *warning)
+{
+    return g_hash_table_add(analysis->printer->warnings_shown, g_strdup(warning));
+}
+
 void analysis_warn(const struct analysis *analysis, const char *warning)
 {
-    if (g_hash_table_add(analysis->printer->warnings_shown, g_strdup(warning)))
+    if (note_shown(analysis, warning))
         say("warning: %s", warning);
 }
 
@@ -67,12 +73,10 @@ static void show_new_warnings(const struct analysis *analysis, bool is_for_peopl
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     g_autoptr(report_facts) facts = facts_new("warnings");
     for (guint i = 0; i < warnings->len; i++) {
-        if (!g_hash_table_add(analysis->printer->warnings_shown, g_strdup(warnings->pdata[i])))
-            continue;
-        if (is_for_people)
+        if (!is_for_people)
+            analysis_warn(analysis, warnings->pdata[i]);
+        else if (note_shown(analysis, warnings->pdata[i]))
             facts_say(facts, "Warning", "%s", (const char *)warnings->pdata[i]);
-        else
-            say("warning: %s", (const char *)warnings->pdata[i]);
     }
     if (facts->lines->len)
         text_format.facts(analysis->printer, facts);
@@ -119,7 +123,7 @@ void analysis_print_facts(const struct analysis *analysis, const struct report_f
         show_new_warnings(analysis, analysis_prints_text(analysis));
     for (guint i = 0; i < facts->labels->len; i++)
         if (strcmp(facts->labels->pdata[i], "Warning") == 0)
-            g_hash_table_add(analysis->printer->warnings_shown, g_strdup(facts->lines->pdata[i]));
+            note_shown(analysis, facts->lines->pdata[i]);
     analysis->printer->has_told_of_estimates |=
         facts->tells_of_estimates && analysis_prints_text(analysis);
     analysis->printer->format->facts(analysis->printer, facts);

@@ -71,20 +71,13 @@ static void number_threads(struct profile *profile)
         all[i]->number = i && all[i - 1]->process == all[i]->process ? all[i - 1]->number + 1 : 1;
 }
 
-/* Every second; on a terminal, in one line that is rubbed out at the end. */
-static void show_progress(const struct load *load, int64_t *due, bool is_done)
+/* On a terminal, in one line that is rubbed out at the end. Returns when it is due again. */
+static int64_t show_progress(const struct load *load)
 {
-    static bool is_shown;
-    if (is_done && is_shown && isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
-    is_shown &= !is_done;
-    if (is_done || g_get_monotonic_time() < *due)
-        return;
     const bool is_terminal = isatty(STDERR_FILENO);
-    *due = g_get_monotonic_time() + (is_terminal ? G_USEC_PER_SEC / 4 : 10 * G_USEC_PER_SEC);
-    is_shown = true;
     fprintf(stderr, is_terminal ? "\r%s: loading, %.0f%%" : "%s: loading, %.0f%%\n",
             g_get_prgname(), 100.0 * MIN(load->next_task, load->tasks->len) / load->tasks->len);
+    return g_get_monotonic_time() + (is_terminal ? G_USEC_PER_SEC / 4 : 10 * G_USEC_PER_SEC);
 }
 
 static void *run_job(void *argument)
@@ -92,16 +85,17 @@ static void *run_job(void *argument)
     const struct job *job = argument;
     struct load *load = job->load;
     const GArray *tasks = load->tasks;
-    int64_t due = g_get_monotonic_time() + G_USEC_PER_SEC;
+    const int64_t first_due = g_get_monotonic_time() + G_USEC_PER_SEC;
+    int64_t due = first_due;
     for (guint first;
          (first = atomic_fetch_add(&load->next_task, load->tasks_at_once)) < tasks->len;) {
         loader_take(job->loader, &g_array_index(tasks, struct block_task, first),
                     MIN(load->tasks_at_once, tasks->len - first));
-        if (job->shows_progress)
-            show_progress(load, &due, false);
+        if (job->shows_progress && g_get_monotonic_time() >= due)
+            due = show_progress(load);
     }
-    if (job->shows_progress)
-        show_progress(load, &due, true);
+    if (due != first_due && isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
     return NULL;
 }
 

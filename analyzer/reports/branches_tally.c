@@ -52,6 +52,7 @@ void branch_tally_free(struct branch_tally *tally)
     g_hash_table_unref(tally->sources);
     g_hash_table_unref(tally->known);
     g_ptr_array_unref(tally->edges);
+    g_clear_pointer(&tally->seen, g_array_unref);
     view_free(tally->view);
     sites_clear(&tally->sites);
     g_free(tally);
@@ -74,9 +75,9 @@ static struct branch_end end_at(const struct observed_sample *observed, uint64_t
                                .address = place.object ? place.address : address};
 }
 
-void branch_tally_take(struct branch_tally *tally, const struct observed_sample *observed,
-                       GArray *seen)
+void branch_tally_take(const struct observed_sample *observed, void *context)
 {
+    struct branch_tally *tally = context;
     const uint32_t count = observed->count ? observed->sample->branch_count : 0;
     tally->samples += count > 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -100,8 +101,8 @@ void branch_tally_take(struct branch_tally *tally, const struct observed_sample 
                                           (branch->facts & verdicts) != 0};
         branch_counts_add(&edge->counts, &one);
         branch_counts_add(&tally->total, &one);
-        if (seen)
-            g_array_append_val(seen, ((struct seen_branch){edge, flags & ~key.type}));
+        if (tally->seen)
+            g_array_append_val(tally->seen, ((struct seen_branch){edge, flags & ~key.type}));
     }
 }
 
@@ -225,18 +226,14 @@ void branch_tally_finish(struct branch_tally *tally, const struct analysis *anal
     }
 }
 
-static void observe(const struct observed_sample *observed, void *tally)
-{
-    branch_tally_take(tally, observed, NULL);
-}
-
 static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     return branch_tally_new();
 }
 
-const struct gatherer branches_gatherer = {begin, observe, (GDestroyNotify)branch_tally_free};
+const struct gatherer branches_gatherer = {begin, branch_tally_take,
+                                           (GDestroyNotify)branch_tally_free};
 
 struct branch_tally *branch_tally_load(const struct analysis *analysis)
 {
@@ -275,27 +272,21 @@ char *branch_counts_text(const struct branch_counts *counts)
     return g_string_free(text, false);
 }
 
-static GString *append_end(GString *text, const struct branch_end *end, bool is_named)
+char *branch_end_text(const struct branch_end *end, bool is_named)
 {
-    g_string_append_printf(text, "%s%s0x%" PRIx64, is_named ? end->label : "", is_named ? " " : "",
-                           end->address);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s%s0x%" PRIx64, is_named ? end->label : "", is_named ? " " : "",
+                    end->address);
     if (end->place.file && end->place.line)
         g_string_append_printf(text, " (%s:%u)", end->place.file->name, end->place.line);
-    return text;
-}
-
-char *branch_end_text(const struct branch_end *end)
-{
-    return g_string_free(append_end(g_string_new(NULL), end, true), false);
+    return g_string_free(text, false);
 }
 
 char *branch_edge_text(const struct branch_edge *edge, uint32_t flags)
 {
     if (branch_edge_is_empty(edge))
         return g_strdup(EMPTY_NAME);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%-7s  ", branch_flags_text(flags).text);
-    g_string_append(append_end(text, &edge->from, true), " -> ");
-    return g_string_free(append_end(text, &edge->to, edge->to.function != edge->from.function),
-                         false);
+    g_autofree char *from = branch_end_text(&edge->from, true),
+                    *to = branch_end_text(&edge->to, edge->to.function != edge->from.function);
+    return g_strdup_printf("%-7s  %s -> %s", branch_flags_text(flags).text, from, to);
 }

@@ -36,6 +36,7 @@ typedef struct branch_tally {
     GPtrArray *edges; /* once it is finished, the most frequent first */
     struct branch_counts total;
     uint64_t samples; /* that have branches */
+    GArray *seen; /* if set, it gets a struct seen_branch for each, and is freed with the tally */
     /* Once it is finished: the profile's sites under their own numbers, and then the branches'. */
     struct sites sites;
     struct view *view;
@@ -51,9 +52,8 @@ struct branch_tally *branch_tally_new(void);
 void branch_tally_free(struct branch_tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(branch_tally, branch_tally_free)
 
-/* Unless `seen` is NULL, a struct seen_branch is appended to it for each branch. */
-void branch_tally_take(struct branch_tally *tally, const struct observed_sample *observed,
-                       GArray *seen);
+/* Its context is the tally. */
+sample_observer branch_tally_take;
 
 /* Call it once, after the last sample has been gathered. */
 void branch_tally_finish(struct branch_tally *tally, const struct analysis *analysis);
@@ -74,7 +74,7 @@ struct cell branch_miss_cell(const struct branch_counts *counts);
 
 /* The caller frees these three. */
 char *branch_counts_text(const struct branch_counts *counts);
-char *branch_end_text(const struct branch_end *end);
+char *branch_end_text(const struct branch_end *end, bool is_named);
 char *branch_edge_text(const struct branch_edge *edge, uint32_t flags);
 
 /* A slot of the hardware's stack that nothing had filled. */

@@ -186,9 +186,9 @@ static void print_tree(const struct analysis *analysis, struct tree_report repor
     for (const struct step *step;
          (!limit || table->rows->len < limit) && (step = traversal_next(&traversal));) {
         const struct function *function = step->path->function;
-        const uint64_t *exclusive = table_keep(
-                           table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t))),
-                       *inclusive = exclusive + width;
+        const uint64_t *exclusive =
+            table_keep(table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t)));
+        const uint64_t *inclusive = exclusive + width;
         const struct row row = {
             .label =
                 is_text && !report.is_one_path ? draw_branch(table, margin, step) : function->label,

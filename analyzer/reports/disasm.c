@@ -15,8 +15,8 @@ struct disassembly {
     const struct grouping *groups;
     const struct branch_tally *branches; /* NULL if none were recorded */
     GHashTable *texts; /* from struct source_file to struct source_text, or NULL */
+    /* Of the function in hand. */
     struct load_object *object;
-    const struct symbol *symbol;
     const char *name;
     struct source_place place; /* the last one shown */
 };
@@ -91,7 +91,7 @@ static void add_targets(struct report_table *table, const struct branch_source *
 {
     for (guint i = 0; i < MIN(source->edges->len, MOST_TARGETS_SHOWN); i++) {
         const struct branch_edge *edge = source->edges->pdata[i];
-        g_autofree char *target = branch_end_text(&edge->to);
+        g_autofree char *target = branch_end_text(&edge->to, true);
         listing_add_heading(table, table_format(table, "%17s%s to %s%s", "",
                                                 branch_flags_text(edge->type).text, target,
                                                 branch_note(table, &edge->counts)));
@@ -130,13 +130,18 @@ static void add_row(struct disassembly *disassembly, struct group_key key, const
     table_add(table, row);
 }
 
-static void add_function(struct disassembly *disassembly, const struct function_code *code)
+/* All of the function that holds the site. */
+static void add_function(struct disassembly *disassembly, const struct site *site)
 {
     struct report_table *table = disassembly->table;
-    struct load_object *object = disassembly->object;
+    struct load_object *object = site->object;
+    const struct symbol *symbol = load_object_function(object, site->address);
+    const struct function_code *code = function_code_at(object, site->address);
     struct debug_info *info = load_object_debug_info(object);
-    const struct span bytes = elf_file_segment_at(object->file, disassembly->symbol->start);
-    disassembly->name = table_keep(table, load_object_function_name(object, disassembly->symbol));
+    const struct span bytes = elf_file_segment_at(object->file, symbol->start);
+    disassembly->object = object;
+    disassembly->name = table_keep(table, load_object_function_name(object, symbol));
+    disassembly->place = (struct source_place){0};
     listing_add_heading(
         table,
         table_format(table, "%s, in %s%s", disassembly->name, object->name,
@@ -198,18 +203,9 @@ bool report_disasm(const struct analysis *analysis, const char *argument, GError
         "disasm", g_strconcat("Machine code of ", name, "; > marks a branch target", NULL), fields);
     g_autoptr(GHashTable) texts =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_text_free);
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
-        struct disassembly disassembly = {analysis,
-                                          table,
-                                          groups,
-                                          branches,
-                                          texts,
-                                          site->object,
-                                          .symbol =
-                                              load_object_function(site->object, site->address)};
-        add_function(&disassembly, function_code_at(site->object, site->address));
-    }
+    struct disassembly disassembly = {analysis, table, groups, branches, .texts = texts};
+    for (guint i = 0; i < sites->len; i++)
+        add_function(&disassembly, sites->pdata[i]);
     listing_print(analysis, table);
     return true;
 }

@@ -16,16 +16,15 @@ struct kept_sample {
 };
 
 struct keeping {
-    GArray *samples;  /* struct kept_sample */
-    GArray *branches; /* struct seen_branch */
+    GArray *samples; /* struct kept_sample */
     struct branch_tally *tally;
 };
 
 static void keep(const struct observed_sample *observed, void *context)
 {
     const struct keeping *keeping = context;
-    const uint32_t first_branch = keeping->branches->len;
-    branch_tally_take(keeping->tally, observed, keeping->branches);
+    const uint32_t first_branch = keeping->tally->seen->len;
+    branch_tally_take(observed, keeping->tally);
     const struct sample *sample = observed->sample;
     const struct kept_sample kept = {
         observed->image->process,
@@ -45,7 +44,7 @@ static void keep(const struct observed_sample *observed, void *context)
         !observed->count,
         sample->flags & SAMPLE_HAS_DATA_ADDRESS && outcome_keeps_data_address(observed->outcome),
         first_branch,
-        keeping->branches->len - first_branch};
+        keeping->tally->seen->len - first_branch};
     g_array_append_val(keeping->samples, kept);
 }
 
@@ -53,8 +52,8 @@ static void *begin(const struct analysis *analysis)
 {
     (void)analysis;
     const struct keeping keeping = {g_array_new(false, false, sizeof(struct kept_sample)),
-                                    g_array_new(false, false, sizeof(struct seen_branch)),
                                     branch_tally_new()};
+    keeping.tally->seen = g_array_new(false, false, sizeof(struct seen_branch));
     return g_memdup2(&keeping, sizeof keeping);
 }
 
@@ -62,7 +61,6 @@ static void discard(void *state)
 {
     struct keeping *keeping = state;
     g_array_unref(keeping->samples);
-    g_array_unref(keeping->branches);
     branch_tally_free(keeping->tally);
     g_free(keeping);
 }
@@ -187,7 +185,7 @@ bool report_samples(const struct analysis *analysis, GError **error)
                                          "interrupted_address",
                                          NULL};
     struct keeping *keeping = analysis_gather(analysis, &samples_gatherer);
-    GArray *samples = keeping->samples, *branches = keeping->branches;
+    GArray *samples = keeping->samples, *branches = keeping->tally->seen;
     const struct profile *profile = analysis_profile(analysis);
     if (branches->len)
         branch_tally_finish(keeping->tally, analysis);

@@ -3,7 +3,7 @@
 struct cache {
     struct profile *basis, *profile;
     GPtrArray *run_profiles; /* of each experiment alone, or NULL */
-    struct view *views[VIEW_MODES];
+    struct view *view;
     GPtrArray *expected; /* gatherers */
     GArray *gathered;    /* along with `profile` */
 };
@@ -30,8 +30,7 @@ struct cache *cache_new(void)
 
 void cache_drop(struct cache *cache, enum cached last)
 {
-    for (int mode = 0; mode < VIEW_MODES; mode++)
-        g_clear_pointer(&cache->views[mode], view_free);
+    g_clear_pointer(&cache->view, view_free);
     if (last >= CACHED_PROFILE) {
         g_array_set_size(cache->gathered, 0);
         g_clear_pointer(&cache->run_profiles, g_ptr_array_unref);
@@ -166,7 +165,7 @@ const struct profile *analysis_profile_of(const struct analysis *analysis, guint
 const struct view *analysis_view(const struct analysis *analysis, bool needs_lines)
 {
     const struct profile *profile = analysis_profile(analysis);
-    struct view **view = &analysis->cache->views[analysis->view_mode];
+    struct view **view = &analysis->cache->view;
     if (*view && needs_lines && !(*view)->has_lines)
         g_clear_pointer(view, view_free);
     if (!*view)

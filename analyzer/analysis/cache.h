@@ -10,7 +10,7 @@ void cache_free(struct cache *cache);
 
 /* Each is made with the next. The basis is all the samples, which the filters are judged against.
  */
-enum cached { CACHED_VIEWS, CACHED_PROFILE, CACHED_BASIS };
+enum cached { CACHED_VIEW, CACHED_PROFILE, CACHED_BASIS };
 
 /* Drops that part and those before it, after a change to a setting that it depends on. */
 void cache_drop(struct cache *cache, enum cached last);

@@ -59,8 +59,7 @@ bool set_viewmode(struct analysis *analysis, const char *argument, GError **erro
         choose("viewmode", argument, (const char *[]){"user", "expert", "machine", NULL}, error);
     if (mode < 0)
         return false;
-    if (analysis->catalog->has_languages || analysis->filters[FILTER_FOCUS] ||
-        analysis->filters[FILTER_IGNORE])
+    if (analysis->view_mode != (enum view_mode)mode)
         cache_drop(analysis->cache, CACHED_BASIS);
     analysis->view_mode = (enum view_mode)mode;
     return true;
@@ -73,7 +72,7 @@ bool set_name_style(struct analysis *analysis, const char *argument, GError **er
         choose("name", word, (const char *[]){"fitted", "short", "long", "mangled", NULL}, error);
     if (style < 0)
         return false;
-    cache_drop(analysis->cache, CACHED_VIEWS);
+    cache_drop(analysis->cache, CACHED_VIEW);
     analysis->names = (enum name_style)style;
     return true;
 }

@@ -74,7 +74,6 @@ static bool add_column(struct catalog *catalog, const char *name, bool is_time, 
 
 static bool add_language(struct catalog *catalog, const struct language_rule *rule, GError **error)
 {
-    catalog->has_languages = true;
     for (int i = 0;
          i < MAX_TIME_KINDS && rule->time_kinds[i] && catalog->column_of[MEANS_USER_TIME]; i++) {
         if (!add_column(catalog, rule->time_kinds[i], true, error))

@@ -52,7 +52,7 @@ struct catalog {
     struct sides sides;
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
-    bool has_languages, has_foldings;
+    bool has_foldings;
     bool is_exact; /* all its recordings counted every event, and took no samples */
     void *feature_states[MAX_FEATURES];
 };

@@ -109,7 +109,7 @@ typedef void sample_observer(const struct observed_sample *sample, void *context
 
 struct load_options {
     struct skid_policy policy;
-    enum view_mode mode;               /* matters only if the catalog has languages */
+    enum view_mode mode;               /* for guessed callers, and the rules of languages */
     const struct selection *selection; /* NULL for all samples */
     const struct sites *sites;         /* to share and add to, or NULL */
     uint32_t jobs;                     /* loader threads; 0 for one a processor */

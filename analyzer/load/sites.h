@@ -18,7 +18,7 @@ enum special_site {
 
 extern const char *const special_site_names[SPECIAL_SITES];
 
-enum view_mode { VIEW_USER, VIEW_EXPERT, VIEW_MACHINE, VIEW_MODES };
+enum view_mode { VIEW_USER, VIEW_EXPERT, VIEW_MACHINE };
 
 enum { ROLE_CALLER = OUTCOMES };
 

@@ -37,6 +37,9 @@ check_generated_code() {
     record "$@" ./unusual without_frame
     assert_leaf_stacks '<Guessed-caller>;<Generated-code>'
     assert_leaf_stacks '_start;.*;main;.*<Guessed-caller>;<Generated-code>' -viewmode expert
+    # A report owes nothing to the view of the one before it.
+    diff <(for mode in user expert user; do analyzer -viewmode $mode -folded run.er; done | grep .) \
+        <(analyzer -folded -viewmode expert -folded -viewmode user -folded run.er | grep .)
 }
 
 # compare_with_libunwind COMMAND...

@@ -18,7 +18,7 @@ void cache_drop(struct cache *cache, enum cached last);
 const struct profile *analysis_profile(const struct analysis *analysis);
 const struct view *analysis_view(const struct analysis *analysis, bool needs_lines);
 
-/* Of that experiment alone, with the same sites, so that the same views serve it. */
+/* Of that experiment alone, with the same sites, so that the same view serves it. */
 const struct profile *analysis_profile_of(const struct analysis *analysis, guint experiment);
 
 /* The set of struct thread_totals by whose numbers the filters go. */

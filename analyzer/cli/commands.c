@@ -115,13 +115,16 @@ enum { COMMAND_COUNT = G_N_ELEMENTS(commands) - 1 };
 bool command_run(const struct command *command, struct analysis *analysis,
                  const char *const arguments[], GError **error)
 {
-    if (command->run)
-        command->run(analysis);
-    return command->run_checked    ? command->run_checked(analysis, error)
-           : command->run_with_one ? command->run_with_one(analysis, arguments[0], error)
-           : command->set
-               ? command->set(analysis, arguments[0], error)
-               : command->run || command->run_with_two(analysis, arguments[0], arguments[1], error);
+    if (command->run_checked)
+        return command->run_checked(analysis, error);
+    if (command->run_with_one)
+        return command->run_with_one(analysis, arguments[0], error);
+    if (command->run_with_two)
+        return command->run_with_two(analysis, arguments[0], arguments[1], error);
+    if (command->set)
+        return command->set(analysis, arguments[0], error);
+    command->run(analysis);
+    return true;
 }
 
 static const struct command *complain(const char *name, const GString *matches, GError **error)

@@ -190,7 +190,8 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
                                   .status = lane->status,
                                   .time_kind = -1};
     rule->rewrite(loader->language_states[language], &rewriting);
-    if (rewriting.time_kind >= 0 && catalog->columns[lane->column].is_time)
+    const enum meaning meaning = catalog->columns[lane->column].meaning;
+    if (rewriting.time_kind >= 0 && (meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME))
         lane->time_kind_column = catalog->time_kind_columns[language][rewriting.time_kind];
     lane->status = is_dropped ? lane->status : rewriting.status;
     return is_dropped ? count : rewriting.count;

@@ -1,6 +1,5 @@
 #include "analyzer/merge/tree_builder.h"
 
-#include "analyzer/input/shared_tree.h"
 #include "analyzer/load/sites.h"
 #include "analyzer/load/tree.h"
 #include "analyzer/merge/block_file.h"

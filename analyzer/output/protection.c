@@ -1,6 +1,5 @@
 #include "analyzer/output/protection.h"
 
-#include "analyzer/input/shared_tree.h"
 #include "analyzer/load/profile.h"
 #include "analyzer/output/destination.h"
 #include "analyzer/perfdata/file_reader.h"

@@ -9,7 +9,6 @@
 #include "common/host/files.h"
 #include "common/store/stream_index.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>

@@ -17,7 +17,6 @@
 #include "collector/record/outcome.h"
 #include "collector/record/process.h"
 #include "common/store/heartbeat.h"
-#include "common/store/notes.h"
 
 #include <unistd.h>
 

@@ -66,14 +66,19 @@ static bool is_glibc_loader(const char *path)
            chars_equal(name, "ld.so");
 }
 
-static enum obstacle elf_obstacle(int fd, const char *path, const struct elf_headers *headers)
+/* A segment at a time, since this may run on a small stack of the program's. */
+static enum obstacle elf_obstacle(int fd, const char *path, const Elf64_Ehdr *header)
 {
-    const Elf64_Phdr *segment = elf_headers_find(headers, PT_INTERP);
-    if (!segment)
-        return is_glibc_loader(path) ? OBSTACLE_NONE : OBSTACLE_STATIC;
-    char loader[FIRST_LINE_SIZE] = "";
-    SYS(SYS_pread64, fd, loader, sizeof loader - 1, segment->p_offset);
-    return is_glibc_loader(loader) ? OBSTACLE_NONE : OBSTACLE_OTHER_LIBC;
+    for (uint64_t i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        char loader[FIRST_LINE_SIZE] = "";
+        SYS(SYS_pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
+        if (segment.p_type != PT_INTERP)
+            continue;
+        SYS(SYS_pread64, fd, loader, sizeof loader - 1, segment.p_offset);
+        return is_glibc_loader(loader) ? OBSTACLE_NONE : OBSTACLE_OTHER_LIBC;
+    }
+    return is_glibc_loader(path) ? OBSTACLE_NONE : OBSTACLE_STATIC;
 }
 
 /* The names of the sections are near the end of the file, in a table that is seldom longer. */
@@ -95,12 +100,12 @@ static bool has_go_sections(int fd, const Elf64_Ehdr *header)
 
 static struct program_facts examine_elf(int fd, const char *path)
 {
-    struct elf_headers headers;
-    if (!elf_headers_read(elf_read_descriptor, (uint64_t)fd, &headers) ||
-        headers.file.e_machine != NATIVE_MACHINE)
+    Elf64_Ehdr header;
+    if (!elf_header_read(elf_read_descriptor, (uint64_t)fd, &header) ||
+        header.e_machine != NATIVE_MACHINE)
         return (struct program_facts){.obstacle = OBSTACLE_FOREIGN};
-    return (struct program_facts){.obstacle = elf_obstacle(fd, path, &headers),
-                                  .is_go = has_go_sections(fd, &headers.file)};
+    return (struct program_facts){.obstacle = elf_obstacle(fd, path, &header),
+                                  .is_go = has_go_sections(fd, &header)};
 }
 
 /* The program that the loader is told to run, or NULL. */

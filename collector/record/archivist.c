@@ -5,7 +5,6 @@
 #include "collector/record/process.h"
 #include "common/base/sys.h"
 #include "common/elf/go_table.h"
-#include "common/host/files.h"
 #include "common/store/archive.h"
 #include "common/store/companions.h"
 

@@ -2,7 +2,6 @@
 
 #include "collector/record/process.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>

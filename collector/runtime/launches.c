@@ -11,7 +11,6 @@
 #include "collector/runtime/signal_stacks.h"
 #include "collector/runtime/spawn_actions.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum { STACK_NEEDED = 48 * 1024 /* besides the environment's copy */ };

@@ -3,7 +3,6 @@
 #include "collector/plan/cpu_events.h"
 #include "collector/plan/hardware_plan.h"
 #include "collector/plan/pmus.h"
-#include "common/host/files.h"
 #include "common/host/text.h"
 
 #include <gnu/libc-version.h>

@@ -8,13 +8,18 @@ bool elf_read_descriptor(uint64_t source, uint64_t offset, void *out, size_t siz
     return SYS(SYS_pread64, source, out, size, offset) == (long)size;
 }
 
+bool elf_header_read(elf_reader *read, uint64_t source, Elf64_Ehdr *file)
+{
+    *file = (Elf64_Ehdr){0};
+    return read(source, 0, file, sizeof *file) &&
+           chars_after((const char *)file->e_ident, ELFMAG) &&
+           file->e_ident[EI_CLASS] == ELFCLASS64;
+}
+
 bool elf_headers_read(elf_reader *read, uint64_t source, struct elf_headers *headers)
 {
     Elf64_Ehdr *file = &headers->file;
-    *file = (Elf64_Ehdr){0};
-    const bool is_elf = read(source, 0, file, sizeof *file) &&
-                        chars_after((const char *)file->e_ident, ELFMAG) &&
-                        file->e_ident[EI_CLASS] == ELFCLASS64;
+    const bool is_elf = elf_header_read(read, source, file);
     const uint16_t count =
         file->e_phnum < MAX_PROGRAM_HEADERS ? file->e_phnum : MAX_PROGRAM_HEADERS;
     const bool is_read =

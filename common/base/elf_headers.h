@@ -18,15 +18,20 @@ struct elf_headers {
     Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define FOR_EACH_SEGMENT(segment, headers)                \
     for (const Elf64_Phdr *segment = (headers)->segments; \
          (segment) < (headers)->segments + (headers)->file.e_phnum; (segment)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Fills all of `out` from that offset of the file that `source` stands for, or returns false. */
 typedef bool elf_reader(uint64_t source, uint64_t offset, void *out, size_t size);
 elf_reader elf_read_descriptor;
 
-/* False, with no segments, unless it is a 64-bit ELF file. */
+/* False unless it is a 64-bit ELF file. */
+bool elf_header_read(elf_reader *read, uint64_t source, Elf64_Ehdr *file);
+
+/* The same, with its segments; or with none, if it returns false. */
 bool elf_headers_read(elf_reader *read, uint64_t source, struct elf_headers *headers);
 
 /* The first of that type, or NULL. */

@@ -138,6 +138,7 @@ line_of() {
         assert_stack "$stack" "$experiment"
         assert_stack "$stack;malloc" "$experiment" -sort alloc-bytes
     done
+    assert_stack '.*Parallel[.]inRegion;.*OMP parallel region[^;]*;work_in_region' run.er -viewmode expert
     run -0 --separate-stderr analyzer -json -overview -functions -regions run.er
     assert_json '(.overview.totals | (."omp-work" + ."omp-wait") / .cpu > 0.8),
         (.regions[1].exclusive.cpu >= (.functions | named("work_in_region").inclusive.cpu))'

@@ -25,7 +25,7 @@ setup() {
 
 @test "the cores name no feature" {
     run -1 grep -niE 'java|openmp|communication|trace_|heap_|_heap\b' \
-        analyzer/{load/{catalog,loader},metrics/metric,analysis/analysis}.[ch] analyzer/reports/overview.c \
+        analyzer/{load/{catalog,loader},metrics/metric,analysis/{analysis,cache,printing}}.[ch] analyzer/reports/overview.c \
         collector/{runtime/sampler,wrappers/recorder}.[ch] collector/runtime/thread.[ch]
 }
 

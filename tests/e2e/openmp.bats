@@ -238,3 +238,22 @@ check_imbalance() {
     assert_json '.data[] | select(.name == "<No address>") | .exclusive |
         .cpu > 0 and (.["omp-work"] + .["omp-wait"] - .cpu | fabs) < 1e-6'
 }
+
+@test "work and wait divide CPU time alone, also beside blocked time" {
+    cat >blocks.c <<'END'
+#include "spin.h"
+#include <unistd.h>
+int main(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        spin(50);
+        usleep(500000);
+    }
+}
+END
+    gcc -O2 -g -fopenmp -I"$PROGRAMS/openmp" blocks.c -o blocks
+    record -s on -i on ./blocks
+    run -0 --separate-stderr analyzer -json -overview run.er
+    assert_json '.overview.totals | ."io-wait" > 0.9, ."omp-work" > 0, ."omp-work" + ."omp-wait" <= .cpu + 1e-6'
+}

@@ -251,11 +251,29 @@ static void read_regions(struct joiner *joiner, const struct image *image,
     }
 }
 
-/* Joins the stacks that began the sample's regions. Returns the innermost, or NULL. */
+/* An earlier rule may have rewritten the outer frames of the sample's own leg. If the stack that
+ * began a region was this thread's, its rewritten form is that leg up to the same call. */
+static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct leg own)
+{
+    uint32_t count = began.count;
+    while (count && cached_kind(&joiner->cache, began.sites[count - 1]) == CODE_RUNTIME)
+        count--;
+    if (!count || (count <= own.count && own.sites[count - 1] == began.sites[count - 1]))
+        return began;
+    for (uint32_t i = 0; i < own.count; i++)
+        if (own.sites[i] == began.sites[count - 1])
+            return (struct leg){own.sites, i + 1, own.status};
+    return began;
+}
+
+/* Joins the stacks that began the sample's regions. Returns the innermost, or NULL. `own` is the
+ * sample's leg, or empty. */
 static const struct region *join_regions(struct joiner *joiner, const struct image *image,
-                                         const struct sample *sample)
+                                         const struct sample *sample, struct leg own)
 {
     read_regions(joiner, image, sample);
+    for (uint32_t i = joiner->region_count; i-- && joiner->regions[i].summary.member_began_it;)
+        joiner->regions[i].leg = as_rewritten(joiner, joiner->regions[i].leg, own);
     const struct region *outer = NULL;
     for (uint32_t i = 0; i < joiner->region_count; outer = &joiner->regions[i++]) {
         struct region *region = &joiner->regions[i];
@@ -310,8 +328,10 @@ static void rewrite(void *state, struct rewriting *rewriting)
 {
     struct joiner *joiner = state;
     joiner->cache.resolver = rewriting->resolver;
-    const struct region *region = join_regions(joiner, rewriting->image, rewriting->sample);
     const struct leg leg = {rewriting->sites, rewriting->count, rewriting->status};
+    const struct region *region =
+        join_regions(joiner, rewriting->image, rewriting->sample,
+                     rewriting->sample->language == SEVERAL_LANGUAGES ? leg : (struct leg){0});
     const struct ending ending = add_leg(joiner, leg, region);
     rewriting->time_kind = TIME_KIND_WORK;
     if (ending.is_in_runtime) {
@@ -339,7 +359,7 @@ uint32_t openmp_regions_of(void *state, struct resolver *resolver, const struct 
 {
     struct joiner *joiner = state;
     joiner->cache.resolver = resolver;
-    join_regions(joiner, image, sample);
+    join_regions(joiner, image, sample, (struct leg){0});
     for (uint32_t i = 0; i < joiner->region_count; i++)
         regions[i] =
             (struct region_in_sample){joiner->regions[i].summary, joiner->regions[i].origin.last};

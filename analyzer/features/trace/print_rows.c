@@ -1,7 +1,6 @@
 /* A trace as CSV or JSON: a row for each entry but blocks, which are the rows of one exec_id. */
 #include "analyzer/features/trace/print.h"
 #include "common/code/branch_flags.h"
-#include "common/host/text.h"
 
 /* JSON leaves out the fields that a kind of row does not have. */
 #define HEADINGS                                                                                \

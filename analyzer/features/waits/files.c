@@ -2,7 +2,6 @@
 #include "analyzer/features/waits/commands.h"
 #include "analyzer/features/waits/file_names.h"
 #include "analyzer/features/waits/wait_tally.h"
-#include "analyzer/reports/reports.h"
 #include "common/format/wait_format.h"
 
 static struct subject_name name_file(struct subject_mention file, struct naming *naming)

@@ -1,7 +1,6 @@
 #include "analyzer/features/waits/wait_tally.h"
 
 #include "analyzer/features/waits/wait_stacks.h"
-#include "analyzer/load/lasting.h"
 
 /* One thread's part of a use, before stacks can be put into words. The key is compared as bytes. */
 struct share {

@@ -113,3 +113,5 @@ def walks() -> None:
         f"A walk took us {total['our_us'] / total['moments']:.0f} µs, "
         f"and libunwind {total['their_us'] / total['proven']:.0f} µs."
     )
+    if total["differing"]:
+        raise Failure(f"{total['differing']} proven stacks differ from libunwind's")

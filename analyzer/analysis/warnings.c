@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/in_step.h"
 #include "analyzer/load/ranks.h"
+#include "common/host/text.h"
 #include "common/store/notes.h"
 
 #include <inttypes.h>
@@ -19,18 +20,9 @@ struct warnings {
     bool is_incomplete;
 };
 
-static void G_GNUC_PRINTF(2, 3) warn(struct warnings *warnings, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(warnings->list, text, g_str_equal, NULL))
-        g_ptr_array_add(warnings->list, g_steal_pointer(&text));
-}
-
-#define WARN_INCOMPLETE(warnings, ...) \
-    ((warnings)->is_incomplete = true, warn(warnings, "incomplete: " __VA_ARGS__))
+#define WARN_INCOMPLETE(warnings, ...)                                                \
+    ((warnings)->is_incomplete = true, texts_add_once((warnings)->list, "incomplete:" \
+                                                                        " " __VA_ARGS__))
 
 static void warn_of_notes(struct warnings *warnings, const uint64_t notes[NOTE_KINDS])
 {
@@ -39,14 +31,14 @@ static void warn_of_notes(struct warnings *warnings, const uint64_t notes[NOTE_K
         if (text && (note == NOTE_CANNOT_WRITE || note == NOTE_NO_STREAM))
             WARN_INCOMPLETE(warnings, "%s", text);
         else if (text)
-            warn(warnings, "%s", text);
+            texts_add_once(warnings->list, "%s", text);
     }
 }
 
 static void warn_of_each(struct warnings *warnings, char *const texts[])
 {
     for (size_t i = 0; texts && texts[i]; i++)
-        warn(warnings, "%s", texts[i]);
+        texts_add_once(warnings->list, "%s", texts[i]);
 }
 
 static void warn_of_ranks(struct warnings *warnings, const struct catalog *catalog)
@@ -107,13 +99,14 @@ static void warn_of_processes(struct warnings *warnings, const struct catalog *c
             const struct remark *program = &g_array_index(stream->unprofiled, struct remark, j);
             if (g_hash_table_add(programs, program->text) &&
                 g_hash_table_size(programs) <= MOST_PROGRAMS_LISTED)
-                warn(warnings, "%s ran without being profiled: %s", program->text,
-                     obstacle_text(program->number));
+                texts_add_once(warnings->list, "%s ran without being profiled: %s", program->text,
+                               obstacle_text(program->number));
         }
     }
     if (g_hash_table_size(programs) > MOST_PROGRAMS_LISTED)
-        warn(warnings, "%u programs in all ran without being profiled; -processes lists them",
-             g_hash_table_size(programs));
+        texts_add_once(warnings->list,
+                       "%u programs in all ran without being profiled; -processes lists them",
+                       g_hash_table_size(programs));
     if (unended)
         WARN_INCOMPLETE(
             warnings,
@@ -147,11 +140,12 @@ static void warn_of_unsampled_time(struct warnings *warnings, const struct profi
             time / (double)(profile->total.value[user] + profile->total.value[system] + 1);
         if (tree_node(profile->tree, node).site == SITE_UNSAMPLED &&
             time > NOTABLE_UNSAMPLED_TIME && share > NOTABLE_UNSAMPLED_SHARE)
-            warn(warnings,
-                 "%.0f%% of the CPU time is <Unsampled>: it was spent starting and ending "
-                 "processes and threads, which profiling makes slower, or where sampling could not "
-                 "reach",
-                 100 * share);
+            texts_add_once(
+                warnings->list,
+                "%.0f%% of the CPU time is <Unsampled>: it was spent starting and ending "
+                "processes and threads, which profiling makes slower, or where sampling could not "
+                "reach",
+                100 * share);
     }
 }
 
@@ -177,7 +171,7 @@ static void warn_of_silent_counters(struct warnings *warnings, const struct prof
             if (manifest->metrics[j].is_hardware &&
                 !profile->quality.samples
                      .value[process->first_column + catalog_column(catalog, name)])
-                warn(warnings, "%s " SILENT_COUNTER_TEXT, name);
+                texts_add_once(warnings->list, "%s " SILENT_COUNTER_TEXT, name);
         }
     }
 }
@@ -190,49 +184,53 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
         WARN_INCOMPLETE(warnings, "damaged blocks were skipped (%" PRIu64 "); the rest was read",
                         quality->damaged_blocks);
     if (lost_samples_of(profile))
-        warn(warnings, "%" PRIu64 " samples were lost; %s", lost_samples_of(profile),
-             has_perf_data(profile->catalog) ? "totals are too low by what they stood for"
-                                             : "what they stood for is under <Unsampled>");
+        texts_add_once(
+            warnings->list, "%" PRIu64 " samples were lost; %s", lost_samples_of(profile),
+            has_perf_data(profile->catalog) ? "totals are too low by what they stood for"
+                                            : "what they stood for is under <Unsampled>");
     if (quality->throttles)
-        warn(warnings,
-             "the kernel throttled sampling %" PRIu64
-             " times, so counts are too low; give a longer period",
-             quality->throttles);
+        texts_add_once(warnings->list,
+                       "the kernel throttled sampling %" PRIu64
+                       " times, so counts are too low; give a longer period",
+                       quality->throttles);
     for (uint32_t i = 0; i < profile->catalog->width; i++) {
         const uint64_t estimated = quality->scaled.value[i] - quality->counted.value[i];
         const char *name = profile->catalog->columns[i].name;
         const bool is_watch = profile->catalog->columns[i].meaning == MEANS_WATCHED_ACCESSES;
         if (quality->scaled.value[i])
-            warn(warnings, "%s was %s: %.0f%% of its total is estimated by scaling%s", name,
-                 is_watch ? "watched in turns" : "multiplexed",
-                 100.0 * (double)estimated / (double)MAX(profile->total.value[i], 1),
-                 is_watch ? "" : "; count fewer events at once");
+            texts_add_once(warnings->list,
+                           "%s was %s: %.0f%% of its total is estimated by scaling%s", name,
+                           is_watch ? "watched in turns" : "multiplexed",
+                           100.0 * (double)estimated / (double)MAX(profile->total.value[i], 1),
+                           is_watch ? "" : "; count fewer events at once");
     }
     if ((double)quality->walks[WALK_FAILED] > NOTABLE_SHARE * samples)
-        warn(warnings,
-             "%.1f%% of the stacks could not be walked to their start, and hang under "
-             "<Stack-unwind-failed>; "
-             "inclusive metrics of outer functions are too low",
-             100 * (double)quality->walks[WALK_FAILED] / samples);
+        texts_add_once(warnings->list,
+                       "%.1f%% of the stacks could not be walked to their start, and hang under "
+                       "<Stack-unwind-failed>; "
+                       "inclusive metrics of outer functions are too low",
+                       100 * (double)quality->walks[WALK_FAILED] / samples);
     if ((double)quality->walks[WALK_GUESSED] > NOTABLE_GUESSED_SHARE * samples)
-        warn(
-            warnings,
+        texts_add_once(
+            warnings->list,
             "%.0f%% of the stacks are partly guessed, in code without unwind tables, past the "
             "end of a copied stack, or where a precise event's registers came late; callers may be "
             "missing, and inclusive metrics too low",
             100 * (double)quality->walks[WALK_GUESSED] / samples);
     if ((double)quality->uncertain_callers > NOTABLE_GUESSED_SHARE * samples)
-        warn(warnings,
-             "in %.0f%% of the samples the thread had left the event's function before its stack "
-             "was "
-             "taken, so they hang under <Uncertain-caller>; their lines are right, but the "
-             "inclusive metrics of their callers are not",
-             100 * (double)quality->uncertain_callers / samples);
+        texts_add_once(
+            warnings->list,
+            "in %.0f%% of the samples the thread had left the event's function before its stack "
+            "was "
+            "taken, so they hang under <Uncertain-caller>; their lines are right, but the "
+            "inclusive metrics of their callers are not",
+            100 * (double)quality->uncertain_callers / samples);
     if (quality->walks[WALK_TRUNCATED])
-        warn(warnings,
-             "%" PRIu64 " stacks were too deep to keep whole, or go on in memory that was not "
-             "copied, and hang under <Truncated-stack>",
-             quality->walks[WALK_TRUNCATED]);
+        texts_add_once(warnings->list,
+                       "%" PRIu64
+                       " stacks were too deep to keep whole, or go on in memory that was not "
+                       "copied, and hang under <Truncated-stack>",
+                       quality->walks[WALK_TRUNCATED]);
     warn_of_unsampled_time(warnings, profile);
 }
 
@@ -245,12 +243,13 @@ static void warn_of_objects(struct warnings *warnings, const struct catalog *cat
         const struct load_object *object = catalog->objects->pdata[i];
         g_autofree char *problem = load_object_problem(object);
         if (problem && (!load_object_is_missing(object) || ++missing <= MOST_MISSING_LISTED))
-            warn(warnings, "%s", problem);
+            texts_add_once(warnings->list, "%s", problem);
     }
     if (missing > MOST_MISSING_LISTED)
-        warn(warnings,
-             "%u files in all are missing; their samples are under their names in -objects",
-             missing);
+        texts_add_once(
+            warnings->list,
+            "%u files in all are missing; their samples are under their names in -objects",
+            missing);
 }
 
 static void warn_of_unlike_sides(struct warnings *warnings, const struct catalog *catalog)
@@ -266,10 +265,11 @@ static void warn_of_unlike_sides(struct warnings *warnings, const struct catalog
                                    catalog->columns[__builtin_ctz(lacking)].name);
         g_autofree char *name = catalog_side_name(catalog, side);
         if (names->len)
-            warn(warnings,
-                 "%s did not record %s, so its zeros there mean nothing; to compare those, record "
-                 "with the same options",
-                 name, names->str);
+            texts_add_once(
+                warnings->list,
+                "%s did not record %s, so its zeros there mean nothing; to compare those, record "
+                "with the same options",
+                name, names->str);
     }
 }
 
@@ -286,7 +286,7 @@ static struct warnings gather(const struct profile *profile)
     warn_of_silent_counters(&warnings, profile);
     g_autofree char *in_step = in_step_warning(profile);
     if (in_step)
-        warn(&warnings, "%s", in_step);
+        texts_add_once(warnings.list, "%s", in_step);
     warn_of_objects(&warnings, catalog);
     return warnings;
 }

@@ -4,6 +4,7 @@
 #include "analyzer/symbols/path_map.h"
 #include "analyzer/symbols/spare_copies.h"
 #include "common/host/files.h"
+#include "common/host/text.h"
 #include "common/store/archive.h"
 
 #include <linux/fs.h>
@@ -65,7 +66,7 @@ static int open_unchanged(const struct recording *recording, const struct mapped
             return fd;
         if (may_be_renumbered(fd, file) && is_from_here(recording, false) &&
             (!has_time || status.st_ctime <= saved->st_mtime)) {
-            recording_say(
+            texts_add_once(
                 recording->warnings,
                 "it has no build IDs, so binaries were taken by their paths, and one that "
                 "has been rebuilt gives wrong names; 'perf record --buildid-mmap' keeps them");
@@ -100,9 +101,9 @@ int open_recorded_binary(void *context, struct mapped_file *file, uint32_t pid)
              : is_from_here(recording, true) ? copy_own_vdso()
                                              : -1;
         if (fd >= 0 && !*build_id && is_vouched_for)
-            recording_say(recording->warnings,
-                          "%s has no recorded build ID, so nothing shows that %s is the same file",
-                          file->path, *path);
+            texts_add_once(recording->warnings,
+                           "%s has no recorded build ID, so nothing shows that %s is the same file",
+                           file->path, *path);
     }
     return fd >= 0 ? fd : open_spare_copy(&identity);
 }

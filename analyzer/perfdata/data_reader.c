@@ -2,6 +2,7 @@
 
 #include "analyzer/perfdata/event_metrics.h"
 #include "analyzer/perfdata/record_buffer.h"
+#include "common/host/text.h"
 #include "common/perf/ordering.h"
 
 #include <errno.h>
@@ -91,19 +92,19 @@ static void take_attr(struct recording *recording, struct cursor body)
     const uint64_t size = cursor_fixed(&start, sizeof size) >> 32; /* after the type */
     const struct cursor attr = cursor_take(&body, size ? size : PERF_ATTR_SIZE_VER0);
     if (attr.failed || !recording_add_event(recording, attr, body))
-        recording_say(recording->missing,
-                      "the description of an event is damaged, or there are over %d",
-                      MAX_RECORDED_EVENTS);
+        texts_add_once(recording->missing,
+                       "the description of an event is damaged, or there are over %d",
+                       MAX_RECORDED_EVENTS);
 }
 
 static void say_trace_is_unread(const struct data_reader *reader)
 {
     static const char *const kinds[] = {"hardware", "Intel PT", "Intel BTS", "CoreSight ETM",
                                         "Arm SPE"};
-    recording_say(reader->recording->warnings,
-                  "its %s trace is not supported, and only the rest was read; 'perf inject "
-                  "--itrace' turns a trace into samples",
-                  kinds[reader->trace_kind < COUNT_OF(kinds) ? reader->trace_kind : 0]);
+    texts_add_once(reader->recording->warnings,
+                   "its %s trace is not supported, and only the rest was read; 'perf inject "
+                   "--itrace' turns a trace into samples",
+                   kinds[reader->trace_kind < COUNT_OF(kinds) ? reader->trace_kind : 0]);
 }
 
 static void take_tool_record(struct data_reader *reader, struct record_buffer *buffer,
@@ -148,9 +149,9 @@ static inline void take_record(struct data_reader *reader, struct record_buffer 
 static uint8_t *room_in(struct data_reader *reader, struct record_buffer *buffer, size_t *room)
 {
     if (record_buffer_size(buffer) >= MOST_WAITING) {
-        recording_say(reader->recording->warnings,
-                      "its records could be put in order of time only 1 GiB at a time, so some "
-                      "samples may lack their load object");
+        texts_add_once(reader->recording->warnings,
+                       "its records could be put in order of time only 1 GiB at a time, so some "
+                       "samples may lack their load object");
         release(reader, UINT64_MAX);
     }
     return record_buffer_room(buffer, reader->ordering.latest, room);
@@ -182,20 +183,20 @@ static void say_what_is_missing(const struct data_reader *reader, uint64_t offse
 {
     GPtrArray *missing = reader->recording->missing;
     if (reader->expansion_problem)
-        recording_say(missing, "its compressed data is damaged (%s); what came before is here",
-                      reader->expansion_problem);
+        texts_add_once(missing, "its compressed data is damaged (%s); what came before is here",
+                       reader->expansion_problem);
     if (error)
-        recording_say(missing, "it could not be read to its end (%s); what came before is here",
-                      g_strerror(error));
+        texts_add_once(missing, "it could not be read to its end (%s); what came before is here",
+                       g_strerror(error));
     else if (reader->stored.is_corrupt)
-        recording_say(missing,
-                      "its data is damaged after %" PRIu64 " bytes; what came before is here",
-                      offset);
+        texts_add_once(missing,
+                       "its data is damaged after %" PRIu64 " bytes; what came before is here",
+                       offset);
     else if (is_short || record_buffer_is_midway(&reader->stored))
-        recording_say(missing,
-                      "it is truncated after %" PRIu64
-                      " bytes of data; those are here. Copy it again if the original is whole",
-                      offset);
+        texts_add_once(missing,
+                       "it is truncated after %" PRIu64
+                       " bytes of data; those are here. Copy it again if the original is whole",
+                       offset);
 }
 
 void data_reader_read(struct data_reader *reader, int fd, uint64_t size, bool ends_rounds)
@@ -231,10 +232,10 @@ void data_reader_finish(struct data_reader *reader)
     release(reader, UINT64_MAX);
     const uint64_t unused = reader->orphans + reader->transcriber->malformed_records;
     if (unused)
-        recording_say(reader->recording->missing,
-                      "%" PRIu64
-                      " of its records are damaged or of no known event, and were skipped",
-                      unused);
+        texts_add_once(reader->recording->missing,
+                       "%" PRIu64
+                       " of its records are damaged or of no known event, and were skipped",
+                       unused);
     ordering_clear(&reader->ordering);
     record_buffer_clear(&reader->stored);
     record_buffer_clear(&reader->expanded);

@@ -77,27 +77,27 @@ static void warn_of_stacks(struct recording *recording, const struct transcriber
     for (guint i = 0; i < recording->events->len; i++) {
         const struct transcribed_event *event = recording->events->pdata[i];
         if (event->samples && doubt_about_stacks(&event->attr))
-            recording_say(recording->warnings, "%s", doubt_about_stacks(&event->attr));
+            texts_add_once(recording->warnings, "%s", doubt_about_stacks(&event->attr));
     }
     if (transcriber->unwalked_copies)
-        recording_say(recording->warnings,
-                      "%" PRIu64 " of its stacks are copies from %s, which cannot be walked here, "
-                      "so their callers are unknown%s",
-                      transcriber->unwalked_copies,
-                      transcriber->walks_copies ? "32-bit programs" : recording->architecture,
-                      transcriber->walks_copies ? ""
-                                                : "; convert it with -merge on such a machine");
+        texts_add_once(recording->warnings,
+                       "%" PRIu64 " of its stacks are copies from %s, which cannot be walked here, "
+                       "so their callers are unknown%s",
+                       transcriber->unwalked_copies,
+                       transcriber->walks_copies ? "32-bit programs" : recording->architecture,
+                       transcriber->walks_copies ? ""
+                                                 : "; convert it with -merge on such a machine");
     if (transcriber->short_copies)
-        recording_say(recording->warnings,
-                      "%" PRIu64
-                      " of its stacks go on past their copies; 'perf record --call-graph "
-                      "dwarf,65528' copies more, and collect has no such limit",
-                      transcriber->short_copies);
+        texts_add_once(recording->warnings,
+                       "%" PRIu64
+                       " of its stacks go on past their copies; 'perf record --call-graph "
+                       "dwarf,65528' copies more, and collect has no such limit",
+                       transcriber->short_copies);
     if (transcriber->deferred_callchains)
-        recording_say(recording->warnings,
-                      "%" PRIu64 " of its stacks lack their user part, since deferred call chains "
-                      "are not supported; record without 'defer'",
-                      transcriber->deferred_callchains);
+        texts_add_once(recording->warnings,
+                       "%" PRIu64 " of its stacks lack their user part, since deferred call chains "
+                       "are not supported; record without 'defer'",
+                       transcriber->deferred_callchains);
 }
 
 static void warn_of_events(struct recording *recording)
@@ -105,11 +105,12 @@ static void warn_of_events(struct recording *recording)
     for (guint i = 0; i < recording->events->len; i++) {
         const struct transcribed_event *event = recording->events->pdata[i];
         if (event->samples && event->metric != event->kernel_metric && event->attr.exclude_kernel)
-            recording_say(recording->warnings, "its clock ran in user mode only, so system time is "
-                                               "missing; collect records that without privileges");
+            texts_add_once(recording->warnings,
+                           "its clock ran in user mode only, so system time is "
+                           "missing; collect records that without privileges");
         if (event->samples && !(event->attr.sample_type & PERF_SAMPLE_TIME))
-            recording_say(recording->warnings, "its samples have no times, so -time and timelines "
-                                               "mean nothing; 'perf record -T' keeps them");
+            texts_add_once(recording->warnings, "its samples have no times, so -time and timelines "
+                                                "mean nothing; 'perf record -T' keeps them");
     }
 }
 
@@ -119,7 +120,7 @@ void describe_recording(const char *path, struct recording *recording,
     struct manifest *manifest = &recording->manifest;
     if (!manifest->metric_count) {
         plan_metrics(recording, transcriber, recording->events->pdata[0]);
-        recording_say(recording->warnings, "it has no samples");
+        texts_add_once(recording->warnings, "it has no samples");
     }
     warn_of_events(recording);
     warn_of_stacks(recording, transcriber);

@@ -1,5 +1,6 @@
 #include "analyzer/perfdata/event_metrics.h"
 
+#include "common/host/text.h"
 #include "common/store/portable_events.h"
 
 #include <linux/hw_breakpoint.h>
@@ -213,9 +214,9 @@ static void plan(struct recording *recording, struct recorded_event *event)
     const bool is_portable = event->portable && !has_rival(recording, event),
                is_cpu = is_portable && is_clock(attr);
     if (recording->manifest.metric_count + is_cpu >= MAX_METRICS) {
-        recording_say(recording->missing,
-                      "the samples of %s are left out, since a profile has at most %d metrics",
-                      stored, MAX_METRICS);
+        texts_add_once(recording->missing,
+                       "the samples of %s are left out, since a profile has at most %d metrics",
+                       stored, MAX_METRICS);
         return;
     }
     counts->metric = add_metric(recording, attr,

@@ -3,6 +3,7 @@
 #include "analyzer/perfdata/data_reader.h"
 #include "common/host/containers.h"
 #include "common/host/files.h"
+#include "common/host/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +97,7 @@ static void read_features(const struct perf_file *file)
         if (!table.failed && g_bytes_get_size(contents) == section.size)
             recording_take_feature(file->recording, feature, cursor_of(contents));
         else
-            recording_say(
+            texts_add_once(
                 file->recording->missing,
                 "it is truncated or damaged where it names its machine, events and binaries");
     }
@@ -151,9 +152,9 @@ static bool read_header(struct perf_file *file, GError **error)
     if (header->data.size)
         read_features(file);
     else
-        recording_say(file->recording->missing,
-                      "perf record was killed or is still running, so the file does not name its "
-                      "machine, events and binaries");
+        texts_add_once(file->recording->missing,
+                       "perf record was killed or is still running, so the file does not name its "
+                       "machine, events and binaries");
     return true;
 }
 
@@ -169,7 +170,7 @@ static void read_parts(const char *folder, struct recording *recording, struct d
         if (fd >= 0)
             data_reader_read(reader, fd, UINT64_MAX, false);
         else
-            recording_say(recording->missing, "cannot read %s: %s", path, g_strerror(errno));
+            texts_add_once(recording->missing, "cannot read %s: %s", path, g_strerror(errno));
     }
 }
 
@@ -196,8 +197,8 @@ bool perf_file_read(const char *path, struct recording *recording, struct transc
     if (is_folder)
         read_parts(path, recording, reader);
     else if (recording->is_folder)
-        recording_say(recording->missing,
-                      "its samples are in the files beside it; name the folder that holds them");
+        texts_add_once(recording->missing,
+                       "its samples are in the files beside it; name the folder that holds them");
     data_reader_finish(reader);
     if (recording->is_statistics)
         return fail(

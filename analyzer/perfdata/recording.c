@@ -50,16 +50,6 @@ void recording_clear(struct recording *recording)
     manifest_clear(&recording->manifest);
 }
 
-void recording_say(GPtrArray *sentences, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(sentences, text, g_str_equal, NULL))
-        g_ptr_array_add(sentences, g_steal_pointer(&text));
-}
-
 bool recording_add_event(struct recording *recording, struct cursor attr, struct cursor ids)
 {
     if (recording->events->len == MAX_RECORDED_EVENTS)

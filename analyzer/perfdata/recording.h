@@ -50,6 +50,3 @@ void recording_take_feature(struct recording *recording, uint64_t feature, struc
 void recording_take_build_id(struct recording *recording, struct perf_record record);
 void recording_take_event_update(struct recording *recording, struct cursor body);
 void recording_take_event_type(struct recording *recording, struct cursor body);
-
-/* Adds the sentence to the list, unless it is there. */
-void G_GNUC_PRINTF(2, 3) recording_say(GPtrArray *sentences, const char *format, ...);

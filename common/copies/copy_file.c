@@ -1,4 +1,5 @@
 /* The code and unwind tables of a file, in the form that the walker takes. */
+#include "common/base/elf_headers.h"
 #include "common/copies/copy_go.h"
 #include "common/copies/copy_outline.h"
 #include "common/copies/copy_walk.h"
@@ -99,11 +100,6 @@ static void build_index(struct code_file *code, const struct elf_file *file)
 
 struct code_file *code_file_new(const struct elf_file *file)
 {
-#if defined(__x86_64__)
-    enum { NATIVE_MACHINE = EM_X86_64 };
-#else
-    enum { NATIVE_MACHINE = EM_AARCH64 };
-#endif
     static _Atomic uint64_t file_count;
     if (file->header.e_machine != NATIVE_MACHINE)
         return NULL;

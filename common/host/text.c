@@ -100,3 +100,13 @@ void texts_add(GPtrArray *texts, const char *format, ...)
     g_ptr_array_add(texts, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
+
+void texts_add_once(GPtrArray *texts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
+        g_ptr_array_add(texts, g_steal_pointer(&text));
+}

@@ -27,3 +27,6 @@ bool text_has_any_prefix(const char *text, const char *const prefixes[]);
 
 /* Adds a new string to an array that frees its elements. */
 void texts_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, unless it has an equal one. */
+void texts_add_once(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);

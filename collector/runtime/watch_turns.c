@@ -15,8 +15,8 @@ enum {
     TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
     TRAP_COST_PRECISION = 8, /* the program's own time is lost in its error below this part */
     RARE_PART = 1000,        /* of the leader's accesses, below which a watchpoint never rests */
-    PATIENCE = 3,            /* periods of such a rare one, for a busy one's next sample */
-    HALF_LIFE = 1 << 16,     /* accesses */
+    PATIENCE = 3, /* periods of such a rare one, for the next sample of one that has rested */
+    HALF_LIFE = 1 << 16,         /* accesses */
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
     BLIND_PART = 8,
@@ -68,17 +68,12 @@ static uint64_t own_time(const struct watch_turns *turns, uint64_t accesses, uin
     return PARTS_OF_NANOSECOND * (left > least ? left : least);
 }
 
+/* Between its samples a source's count lags far behind the leader's. If one that has rested were
+ * then found rare, nothing would stand for its rests. */
 static bool is_busy(const struct watch_turns *turns, uint32_t source)
 {
-    return source == turns->leader || turns->accesses < turns->busy_until[source];
-}
-
-/* Only at the source's own samples. Between them its count lags far behind the leader's, and if it
- * were then found rare, nothing would stand for the rests that it has taken. */
-static void judge_busy(struct watch_turns *turns, uint32_t source, uint64_t weight)
-{
-    const bool is_rare = turns->recent[source] * RARE_PART <= turns->recent[turns->leader];
-    turns->busy_until[source] = is_rare ? 0 : turns->accesses + PATIENCE * RARE_PART * weight;
+    return turns->recent[source] * RARE_PART > turns->recent[turns->leader] ||
+           turns->accesses < turns->awaited_until[source];
 }
 
 static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t seen)
@@ -125,12 +120,19 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     tell_collect(LIMIT_OF_WATCH);
 }
 
-static void weigh_busy(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
                        struct sample *sample)
 {
+    const uint64_t trap_cost = runtime.control->trap_cost;
+    if (!trap_cost || turns->cannot_rest)
+        return;
+    count_recent(turns, source, sample->weight);
+    if (!is_busy(turns, source) || (turns->resting && !(turns->resting >> source & 1)))
+        return;
+    turns->awaited_until[source] = 0;
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     turns->has_trapped = true;
-    turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * runtime.control->trap_cost;
+    turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * trap_cost;
     if (source == turns->leader)
         lead(turns, context, sample, now);
     if (now >= turns->scaled_until || !turns->watched)
@@ -141,17 +143,6 @@ static void weigh_busy(struct watch_turns *turns, uint32_t source, const ucontex
     turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
 }
 
-void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
-                       struct sample *sample)
-{
-    if (!runtime.control->trap_cost || turns->cannot_rest)
-        return;
-    count_recent(turns, source, sample->weight);
-    if (is_busy(turns, source) && (!turns->resting || turns->resting >> source & 1))
-        weigh_busy(turns, source, context, sample);
-    judge_busy(turns, source, sample->weight);
-}
-
 static void begin_rest(struct thread *thread)
 {
     struct watch_turns *turns = &thread->watch_turns;
@@ -160,6 +151,9 @@ static void begin_rest(struct thread *thread)
     for (uint32_t i = 0; i < runtime.source_count && !turns->cannot_rest; i++) {
         if (thread->sources[i].ring.header && is_busy(turns, i)) {
             turns->resting |= 1U << i;
+            if (!turns->awaited_until[i])
+                turns->awaited_until[i] =
+                    turns->accesses + PATIENCE * RARE_PART * thread->sources[i].period;
             source_pause(&thread->sources[i]);
         }
     }
@@ -209,6 +203,8 @@ void watch_turns_end(struct thread *thread)
     const struct watch_turns *turns = &thread->watch_turns;
     const uint64_t life = sys_clock(CLOCK_THREAD_CPUTIME_ID),
                    left = excess(turns->overdraft, excess(life, turns->last_time));
+    if (turns->rested && turns->rested_blind == turns->rested) /* it ended in its first rests */
+        runtime_note(NOTE_WATCH_WITHOUT_PACE, 0);
     if (!turns->rested && left > life / NOTABLE_PART &&
         atomic_fetch_add(&runtime.control->brief_overdraft, left) > ALLOWANCE)
         tell_collect(LIMIT_OF_BRIEF_WATCH);

@@ -23,7 +23,7 @@ struct watch_turns {
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
     uint32_t leader; /* the busiest source, whose samples set the scale for all that rest */
     uint64_t accesses, last_time;          /* the leader's */
-    uint64_t busy_until[MAX_SOURCES];      /* in those accesses */
+    uint64_t awaited_until[MAX_SOURCES];   /* in those; 0 unless it has rested since its sample */
     uint64_t trapped;                      /* since the leader's last sample */
     uint64_t watched, whole, scaled_until; /* the scale is whole / watched */
     uint64_t rest_start, gap;

@@ -136,6 +136,16 @@ assert_charged() {
     assert_json '.functions | named("count_up").exclusive | (.["watch:counter"] / 6e8, .["watch:tenth"] / 6e7 | near(1; 0.25)), .["watch:seldom"] == 3000' report.json
 }
 
+@test "a rare variable is counted in full while a busy one rests" {
+    require_watchpoints
+    compile runtime/rare_variable.c
+    for _ in 1 2 3 4; do
+        record -h watch:often,watch:rarely ./rare_variable 3000000
+        report
+        assert_json '.overview.totals["watch:rarely"] == 60' report.json
+    done
+}
+
 # Each thread's count is exact to a period, and those errors are independent.
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints

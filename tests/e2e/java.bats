@@ -141,6 +141,7 @@ line_of() {
     assert_stack '.*Parallel[.]inRegion;.*OMP parallel region[^;]*;work_in_region' run.er -viewmode expert
     run -0 --separate-stderr analyzer -json -overview -functions -regions run.er
     assert_json '(.overview.totals | (."omp-work" + ."omp-wait") / .cpu > 0.8),
+        (.functions | named("<Profiler-overhead>").inclusive."omp-work" == 0),
         (.regions[1].exclusive.cpu >= (.functions | named("work_in_region").inclusive.cpu))'
 }
 

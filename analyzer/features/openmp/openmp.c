@@ -327,6 +327,8 @@ static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struc
 static void rewrite(void *state, struct rewriting *rewriting)
 {
     struct joiner *joiner = state;
+    if (rewriting->count && rewriting->sites[0] == SITE_OVERHEAD) /* as an earlier rule has found */
+        return;
     joiner->cache.resolver = rewriting->resolver;
     const struct leg leg = {rewriting->sites, rewriting->count, rewriting->status};
     const struct region *region =

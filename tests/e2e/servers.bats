@@ -44,10 +44,12 @@ stop() {
     require_tool postgres pgbench
     "${as_user[@]}" initdb -D data -A trust -N >/dev/null
     serve .s.PGSQL.5432 postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c external_pid_file="$PWD/pid"
-    until pg_isready -q -h "$PWD"; do sleep 0.1; done
+    timeout 60 sh -c 'until pg_isready -q -h "$PWD"; do sleep 0.1; done'
     "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
-    run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 2500 postgres
-    assert_contains "$output" 'processed: 10000/10000'
+    # Each of the four backends can end with 32 ticks of system time that no sample has taken yet.
+    # At 250 Hz that is 0.5 s in all, so the work must take over 10 s for 5% to hold it.
+    run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 12500 postgres
+    assert_contains "$output" 'processed: 50000/50000'
     stop INT PostgresMain
 }
 

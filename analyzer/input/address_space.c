@@ -1,5 +1,7 @@
 #include "analyzer/input/address_space.h"
 
+#include "common/base/bisect.h"
+
 struct group {
     uint64_t start, end;
     guint first, count; /* in `mappings`, by time */
@@ -63,16 +65,9 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     if (!group)
         return NULL;
     struct mapping *const *mappings = (struct mapping **)space->mappings->pdata + group->first;
-    guint low = 0, high = group->count;
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-        if (mappings[middle]->time <= time || group->count == 1)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (low--)
-        if (address >= mappings[low]->start && address < mappings[low]->end)
-            return mappings[low];
+    guint made = COUNT_LEADING(group->count, i, mappings[i]->time <= time || group->count == 1);
+    while (made--)
+        if (address >= mappings[made]->start && address < mappings[made]->end)
+            return mappings[made];
     return NULL;
 }

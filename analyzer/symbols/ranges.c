@@ -1,5 +1,7 @@
 #include "analyzer/symbols/ranges.h"
 
+#include "common/base/bisect.h"
+
 #include <stdlib.h>
 
 GArray *ranges_new(void)
@@ -63,15 +65,7 @@ void ranges_sort(GArray *ranges)
 
 guint ranges_rank(const GArray *ranges, uint64_t address)
 {
-    guint low = 0, high = ranges->len;
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-        if (range_at(ranges, middle)->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(ranges->len, i, range_at(ranges, i)->start <= address);
 }
 
 static const struct range *find_among_first(const GArray *ranges, guint count, uint64_t address)

@@ -5,6 +5,7 @@
 #include "collector/tracer/object_files.h"
 #include "collector/tracer/output.h"
 #include "collector/tracer/selection.h"
+#include "common/base/bisect.h"
 
 #include <pub_tool_aspacehl.h>
 
@@ -53,17 +54,11 @@ static bool holds(const struct guest_symbol *symbol, Addr address, bool is_data)
 static const struct guest_symbol *symbol_at(Addr address, bool is_data)
 {
     const struct object *object = object_at(address);
-    size_t low = 0;
-    for (size_t high = object ? object->symbol_count : 0; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (object->symbols[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t rank =
+        object ? COUNT_LEADING(object->symbol_count, i, object->symbols[i].start <= address) : 0;
     const struct guest_symbol *found = NULL;
-    for (size_t missed = 0; low-- && missed < MOST_NESTED;) {
-        const struct guest_symbol *symbol = &object->symbols[low];
+    for (size_t missed = 0; rank-- && missed < MOST_NESTED;) {
+        const struct guest_symbol *symbol = &object->symbols[rank];
         if (found && symbol->start != found->start)
             break;
         if (holds(symbol, address, is_data))

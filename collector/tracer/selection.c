@@ -3,6 +3,7 @@
 #include "collector/protocol/tracer_protocol.h"
 #include "collector/tracer/mode.h"
 #include "collector/tracer/output.h"
+#include "common/base/bisect.h"
 #include "common/base/chars.h"
 #include "common/base/where.h"
 
@@ -96,16 +97,10 @@ bool selection_has_callees(const struct selection *selection)
 static bool holds_any(XArray *set, Addr first, Addr last)
 {
     const struct range *ranges = NULL;
-    Word low = 0, high = 0;
-    VG_(getContentsXA_UNSAFE)(set, (void **)&ranges, &high);
-    while (low < high) {
-        const Word middle = low + (high - low) / 2;
-        if (ranges[middle].first <= last)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && ranges[low - 1].reach >= first;
+    Word count = 0;
+    VG_(getContentsXA_UNSAFE)(set, (void **)&ranges, &count);
+    const Word rank = COUNT_LEADING(count, i, ranges[i].first <= last);
+    return rank && ranges[rank - 1].reach >= first;
 }
 
 bool selection_holds_code(const struct selection *selection, Addr address)

@@ -1,5 +1,7 @@
 #include "common/base/eh_frame.h"
 
+#include "common/base/bisect.h"
+
 #include <dwarf.h>
 
 enum {
@@ -166,16 +168,9 @@ static uint64_t index_field(const struct frame_index *index, uint32_t entry, siz
 bool eh_frame_find(const struct frame_index *index, const struct span *frames, uint64_t pc,
                    struct frame_description *found)
 {
-    uint32_t low = 0, high = index->count;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (index_field(index, middle, 0) <= pc)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low &&
-           read_description(frames, entry_at(frames, index_field(index, low - 1, 1)), found) &&
+    const uint32_t rank = COUNT_LEADING(index->count, i, index_field(index, i, 0) <= pc);
+    return rank &&
+           read_description(frames, entry_at(frames, index_field(index, rank - 1, 1)), found) &&
            pc >= found->start && pc < found->end;
 }
 

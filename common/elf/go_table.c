@@ -1,6 +1,8 @@
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime package. */
 #include "common/elf/go_table.h"
 
+#include "common/base/bisect.h"
+
 #define MAGIC_1_18 UINT32_C(0xfffffff0)
 #define MAGIC_1_20 UINT32_C(0xfffffff1)
 
@@ -188,15 +190,8 @@ bool go_function_by_number(const struct go_table *table, uint32_t number,
 
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *function)
 {
-    uint32_t low = 0, high = table->count;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (start_of(table, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && go_function_by_number(table, low - 1, function) && address < function->end;
+    const uint32_t rank = COUNT_LEADING(table->count, i, start_of(table, i) <= address);
+    return rank && go_function_by_number(table, rank - 1, function) && address < function->end;
 }
 
 /* A table is pairs of a change in the value and the length of code that has it. -1 if it has none.

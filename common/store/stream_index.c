@@ -1,5 +1,6 @@
 #include "common/store/stream_index.h"
 
+#include "common/base/bisect.h"
 #include "common/elf/elf_file.h"
 #include "common/host/files.h"
 
@@ -395,13 +396,5 @@ void stream_index_free(struct stream_index *index)
 
 guint remarks_up_to(const GArray *remarks, uint64_t time)
 {
-    guint low = 0, high = remarks->len;
-    while (low < high) {
-        const guint middle = low + (high - low) / 2;
-        if (g_array_index(remarks, struct remark, middle).number <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(remarks->len, i, g_array_index(remarks, struct remark, i).number <= time);
 }

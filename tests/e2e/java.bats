@@ -137,6 +137,7 @@ line_of() {
     for experiment in run.er merged.er; do
         assert_stack "$stack" "$experiment"
         assert_stack "$stack;malloc" "$experiment" -sort alloc-bytes
+        assert_stack "${stack%;*};nest;nest;nest;malloc" "$experiment" -sort alloc-bytes
     done
     assert_stack '.*Parallel[.]inRegion;.*OMP parallel region[^;]*;work_in_region' run.er -viewmode expert
     run -0 --separate-stderr analyzer -json -overview -functions -regions run.er

@@ -258,10 +258,15 @@ static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct l
     uint32_t count = began.count;
     while (count && cached_kind(&joiner->cache, began.sites[count - 1]) == CODE_RUNTIME)
         count--;
-    if (!count || (count <= own.count && own.sites[count - 1] == began.sites[count - 1]))
+    if (!count || !own.count ||
+        (count <= own.count && !memcmp(own.sites, began.sites, count * sizeof *own.sites)))
         return began;
+    const uint32_t call = began.sites[count - 1];
+    uint32_t entries = 0; /* recursion repeats the call */
+    for (uint32_t i = 0; i < count; i++)
+        entries += began.sites[i] == call;
     for (uint32_t i = 0; i < own.count; i++)
-        if (own.sites[i] == began.sites[count - 1])
+        if (own.sites[i] == call && !--entries)
             return (struct leg){own.sites, i + 1, own.status};
     return began;
 }

@@ -12,8 +12,22 @@ static __attribute__((noinline)) void work_in_region(void)
     }
 }
 
+static __attribute__((noinline)) void nest(int levels)
+{
+#pragma omp parallel num_threads(1)
+    {
+        if (levels > 1)
+            nest(levels - 1);
+        else
+            free(*(void *volatile *)&(void *){malloc(54321)});
+        __asm__ volatile("");
+    }
+    __asm__ volatile("");
+}
+
 void Java_Parallel_inRegion(void)
 {
+    nest(3);
 #pragma omp parallel num_threads(2)
     {
         work_in_region();

@@ -126,10 +126,13 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
     const uint64_t trap_cost = runtime.control->trap_cost;
     if (!trap_cost || turns->cannot_rest)
         return;
-    count_recent(turns, source, sample->weight);
-    if (!is_busy(turns, source) || (turns->resting && !(turns->resting >> source & 1)))
-        return;
+    /* Without a pace, the leader's count lacks its rests, so this one's must lack them too. */
+    const bool is_beside_rest = turns->resting && !(turns->resting >> source & 1);
+    count_recent(turns, source, is_beside_rest && turns->pace.rate <= 0 ? 0 : sample->weight);
+    const bool takes_turns = is_busy(turns, source) && !is_beside_rest;
     turns->awaited_until[source] = 0;
+    if (!takes_turns)
+        return;
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     turns->has_trapped = true;
     turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * trap_cost;
@@ -203,7 +206,7 @@ void watch_turns_end(struct thread *thread)
     const struct watch_turns *turns = &thread->watch_turns;
     const uint64_t life = sys_clock(CLOCK_THREAD_CPUTIME_ID),
                    left = excess(turns->overdraft, excess(life, turns->last_time));
-    if (turns->rested && turns->rested_blind == turns->rested) /* it ended in its first rests */
+    if (turns->rest_start && turns->rested_blind == turns->rested) /* it ended in its first rests */
         runtime_note(NOTE_WATCH_WITHOUT_PACE, 0);
     if (!turns->rested && left > life / NOTABLE_PART &&
         atomic_fetch_add(&runtime.control->brief_overdraft, left) > ALLOWANCE)

@@ -20,9 +20,8 @@ struct warnings {
     bool is_incomplete;
 };
 
-#define WARN_INCOMPLETE(warnings, ...)                                                \
-    ((warnings)->is_incomplete = true, texts_add_once((warnings)->list, "incomplete:" \
-                                                                        " " __VA_ARGS__))
+#define WARN_INCOMPLETE(warnings, ...) \
+    (texts_add_once((warnings)->list, "incomplete: " __VA_ARGS__), (warnings)->is_incomplete = true)
 
 static void warn_of_notes(struct warnings *warnings, const uint64_t notes[NOTE_KINDS])
 {

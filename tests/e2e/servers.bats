@@ -47,9 +47,9 @@ stop() {
     timeout 60 sh -c 'until pg_isready -q -h "$PWD"; do sleep 0.1; done'
     "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
     # Each of the four backends can end with 32 ticks of system time that no sample has taken yet.
-    # At 250 Hz that is 0.5 s in all, so the work must take over 10 s for 5% to hold it.
-    run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 12500 postgres
-    assert_contains "$output" 'processed: 50000/50000'
+    # At 250 Hz that is 0.5 s in all, so they must work for over 10 s for 5% to hold it.
+    run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -T 15 postgres
+    assert_contains "$output" 'failed transactions: 0 '
     stop INT PostgresMain
 }
 

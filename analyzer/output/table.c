@@ -1,5 +1,7 @@
 #include "analyzer/output/table.h"
 
+#include "common/host/text.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -34,11 +36,7 @@ void *table_keep(struct report_table *table, void *memory)
 
 const char *table_format(struct report_table *table, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return table_keep(table, text);
+    return table_keep(table, FORMATTED(format));
 }
 
 size_t table_field_count(const struct report_table *table)
@@ -153,11 +151,8 @@ void facts_set_count(struct report_facts *facts, const char *key, uint64_t count
 
 void facts_say(struct report_facts *facts, const char *label, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     g_ptr_array_add(facts->labels, g_strdup(label));
-    g_ptr_array_add(facts->lines, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    g_ptr_array_add(facts->lines, FORMATTED(format));
 }
 
 void facts_state_count(struct report_facts *facts, const char *key, const char *label,

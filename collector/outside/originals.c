@@ -3,6 +3,7 @@
 #include "collector/outside/target.h"
 #include "collector/record/process.h"
 #include "common/host/files.h"
+#include "common/host/text.h"
 #include "common/store/archive.h"
 
 #include <inttypes.h>
@@ -12,10 +13,7 @@
 /* An inode of 0 stands for any. */
 static int G_GNUC_PRINTF(2, 3) open_if(uint64_t inode, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *path = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *path = FORMATTED(format);
     struct stat status;
     const int fd = open_regular(path, &status);
     if (fd >= 0 && (!inode || status.st_ino == inode))

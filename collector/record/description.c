@@ -28,10 +28,7 @@ static json_t *describe_source(const struct plan *made, const struct source_sett
 
 static void G_GNUC_PRINTF(3, 4) set_text(json_t *details, const char *key, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     json_object_set_new(details, key, text_json(text));
 }
 

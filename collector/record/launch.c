@@ -2,6 +2,7 @@
 
 #include "collector/record/process.h"
 #include "common/host/files.h"
+#include "common/host/text.h"
 #include "common/store/manifest.h"
 
 #include <errno.h>
@@ -113,10 +114,7 @@ bool launch_claim(const struct launch *joined, const char *name)
 
 void launch_warn(const struct launch *joined, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     if (launch_claim(joined, text))
         say("warning: %s", text);
 }

@@ -16,10 +16,7 @@ enum { LABEL_WIDTH = 24 };
 
 static void G_GNUC_PRINTF(2, 3) print_fact(const char *label, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments), *line = text_printable(text);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format), *line = text_printable(text);
     printf("  %-*s %s\n", LABEL_WIDTH, label, line);
 }
 

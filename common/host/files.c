@@ -1,5 +1,7 @@
 #include "common/host/files.h"
 
+#include "common/host/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -81,10 +83,7 @@ GBytes *read_file(const char *path, struct stat *status)
 
 char *file_text(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *path = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *path = FORMATTED(format);
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }

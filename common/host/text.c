@@ -95,18 +95,12 @@ bool text_has_any_prefix(const char *text, const char *const prefixes[])
 
 void texts_add(GPtrArray *texts, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(texts, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    g_ptr_array_add(texts, FORMATTED(format));
 }
 
 void texts_add_once(GPtrArray *texts, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
         g_ptr_array_add(texts, g_steal_pointer(&text));
 }

@@ -30,3 +30,13 @@ void texts_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The same, unless it has an equal one. */
 void texts_add_once(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* In a variadic function whose last named parameter is `format`: the new string that it prints. */
+#define FORMATTED(format)                                   \
+    ({                                                      \
+        va_list arguments_;                                 \
+        va_start(arguments_, format);                       \
+        char *text_ = g_strdup_vprintf(format, arguments_); \
+        va_end(arguments_);                                 \
+        text_;                                              \
+    })

@@ -5,6 +5,7 @@
 #include "analyzer/features/waits/wait_unfinished.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
+#include "common/host/text.h"
 
 enum { THREADS_IN_TEXT = 2 };
 
@@ -20,10 +21,7 @@ static const char *const stack_fields[] = {"id",   "name",    "role",  "function
 
 const char *chunk_format(GStringChunk *texts, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     return g_string_chunk_insert(texts, text);
 }
 

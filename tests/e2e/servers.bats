@@ -44,7 +44,7 @@ stop() {
     require_tool postgres pgbench
     "${as_user[@]}" initdb -D data -A trust -N >/dev/null
     serve .s.PGSQL.5432 postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c external_pid_file="$PWD/pid"
-    timeout 60 sh -c 'until pg_isready -q -h "$PWD"; do sleep 0.1; done'
+    PGHOST=$PWD timeout 60 sh -c 'until pg_isready -q; do sleep 0.1; done'
     "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
     # Each of the four backends can end with 32 ticks of system time that no sample has taken yet.
     # At 250 Hz that is 0.5 s in all, so they must work for over 10 s for 5% to hold it.

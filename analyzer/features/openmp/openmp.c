@@ -258,7 +258,7 @@ static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct l
     uint32_t count = began.count;
     while (count && cached_kind(&joiner->cache, began.sites[count - 1]) == CODE_RUNTIME)
         count--;
-    if (!count || !own.count ||
+    if (!count || !own.count || began.status == WALK_TRUNCATED ||
         (count <= own.count && !memcmp(own.sites, began.sites, count * sizeof *own.sites)))
         return began;
     const uint32_t call = began.sites[count - 1];

@@ -48,7 +48,7 @@ stop() {
     "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
     run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 12500 postgres
     assert_contains "$output" 'processed: 50000/50000'
-    # Each of four backends can end with 32 ticks of 4 ms that no sample has taken yet.
+    # Each of four backends can end with 32 ticks that no sample has taken yet: this much at 250 Hz.
     stop INT PostgresMain 0.512
 }
 

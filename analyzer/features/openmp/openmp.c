@@ -258,7 +258,7 @@ static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct l
     uint32_t count = began.count;
     while (count && cached_kind(&joiner->cache, began.sites[count - 1]) == CODE_RUNTIME)
         count--;
-    if (!count || !own.count || began.status == WALK_TRUNCATED ||
+    if (!count || !own.count ||
         (count <= own.count && !memcmp(own.sites, began.sites, count * sizeof *own.sites)))
         return began;
     const uint32_t call = began.sites[count - 1];
@@ -267,7 +267,8 @@ static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct l
         entries += began.sites[i] == call;
     for (uint32_t i = 0; i < own.count; i++)
         if (own.sites[i] == call && !--entries)
-            return (struct leg){own.sites, i + 1, own.status};
+            return (struct leg){own.sites, i + 1,
+                                began.status == WALK_TRUNCATED ? WALK_TRUNCATED : own.status};
     return began;
 }
 

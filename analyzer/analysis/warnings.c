@@ -220,8 +220,7 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
         texts_add_once(
             warnings->list,
             "in %.0f%% of the samples the thread had left the event's function before its stack "
-            "was "
-            "taken, so they hang under <Uncertain-caller>; their lines are right, but the "
+            "was taken, so they hang under <Uncertain-caller>; their lines are right, but the "
             "inclusive metrics of their callers are not",
             100 * (double)quality->uncertain_callers / samples);
     if (quality->walks[WALK_TRUNCATED])

@@ -10,9 +10,9 @@ enum { TITLE_WIDTH = 34, FEW_FILES = 1024, LONGEST_CPU_TIME = 60 };
 #define HEAVY_SHARE 0.75
 #define STANDARD_ERRORS 5
 
-static void say_line(const char *verdict, const char *title, const char *format, va_list arguments)
+void checker_say(const char *verdict, const char *title, const char *format, ...)
 {
-    g_autofree char *text = g_strdup_vprintf(format, arguments), *line = text_printable(text);
+    g_autofree char *text = FORMATTED(format), *line = text_printable(text);
     g_autoptr(GString) anonymous = g_string_new(line); /* a message may hold a path */
     if (strlen(g_get_home_dir()) > 1)
         g_string_replace(anonymous, g_get_home_dir(), "~", 0);
@@ -20,21 +20,11 @@ static void say_line(const char *verdict, const char *title, const char *format,
     fflush(stdout);
 }
 
-void checker_say(const char *verdict, const char *title, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say_line(verdict, title, format, arguments);
-    va_end(arguments);
-}
-
 void checker_judge(struct checker *checker, bool is_right, const char *title, const char *format,
                    ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    say_line(is_right ? "ok" : "FAILED", title, format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
+    checker_say(is_right ? "ok" : "FAILED", title, "%s", text);
     ++*(is_right ? &checker->passed : &checker->failed);
 }
 

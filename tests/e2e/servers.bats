@@ -28,7 +28,7 @@ serve() {
     return 1
 }
 
-# stop SIGNAL FUNCTION [SECONDS]: 5% of the time may be unsampled, or that long in a shorter run.
+# stop SIGNAL FUNCTION
 stop() {
     kill "-$1" "$(head -n 1 pid)"
     wait $!
@@ -36,7 +36,7 @@ stop() {
     report
     assert_json '.overview | .complete, .proven_stacks >= 0.99 * .samples' report.json
     # shellcheck disable=SC2016 # this variable is jq's
-    assert_json '.overview.totals.cpu as $all | [.functions[] | select(.name == "<Unsampled>").exclusive.cpu] | (add // 0) < ([0.05 * $all, '"${3-0}"'] | max)' report.json
+    assert_json '.overview.totals.cpu as $all | [.functions[] | select(.name == "<Unsampled>").exclusive.cpu] | (add // 0) < 0.05 * $all' report.json
     assert_json ".functions | named(\"$2\").inclusive.cpu > 0" report.json
 }
 
@@ -46,10 +46,11 @@ stop() {
     serve .s.PGSQL.5432 postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c external_pid_file="$PWD/pid"
     PGHOST=$PWD timeout 60 sh -c 'until pg_isready -q; do sleep 0.1; done'
     "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
+    # A backend can end with 32 ticks of system time unsampled. For four at 250 Hz, stop's 5% holds
+    # that once the server has used 10 s.
     run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 12500 postgres
     assert_contains "$output" 'processed: 50000/50000'
-    # Each of four backends can end with 32 ticks that no sample has taken yet: this much at 250 Hz.
-    stop INT PostgresMain 0.512
+    stop INT PostgresMain
 }
 
 @test "nginx serves files" {

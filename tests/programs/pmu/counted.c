@@ -174,6 +174,8 @@ int main(int argc, char **argv)
         for (int i = 0; i < number; i++)
             descend(DEPTH, i * 2654435761U, 10);
     } else {
+        if (stays) /* a pool may have no sample, and a metric without any draws a warning */
+            touch(600);
         run_threads(number);
     }
     printf("{\"time\": %lu, \"faults\": %lu}\n", nanoseconds + read_clock(clock),

@@ -252,7 +252,8 @@ static void read_regions(struct joiner *joiner, const struct image *image,
 }
 
 /* An earlier rule may have rewritten the outer frames of the sample's own leg. If the stack that
- * began a region was this thread's, its rewritten form is that leg up to the same call. */
+ * began a region was this thread's, its rewritten form is that leg up to the same call. If that
+ * stack was truncated, a recursive call may match too early, so the mark stays. */
 static struct leg as_rewritten(struct joiner *joiner, struct leg began, struct leg own)
 {
     uint32_t count = began.count;

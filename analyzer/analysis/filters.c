@@ -1,6 +1,8 @@
 #include "analyzer/analysis/filters.h"
 
 #include "analyzer/load/ranks.h"
+#include "analyzer/symbols/name_tidying.h"
+#include "analyzer/view/labels.h"
 
 #include <math.h>
 
@@ -136,21 +138,56 @@ static bool select_phase(const char *label, const struct profile *profile,
                 label);
 }
 
-static bool mark_sites(enum filter_kind kind, const char *pattern, const struct catalog *catalog,
-                       const struct view *view, struct selection *selection, GError **error)
+static bool matches_name(const GRegex *regex, const struct function *function)
 {
+    if (g_regex_match(regex, function->name, 0, NULL) ||
+        g_regex_match(regex, function->brief_name, 0, NULL))
+        return true;
+    g_autofree char *tidy = name_tidied(function->name);
+    return g_regex_match(regex, tidy, 0, NULL);
+}
+
+static bool has_label(const struct function *function, const char *text)
+{
+    return strcmp(function->label, text) == 0 || strcmp(function->brief_name, text) == 0;
+}
+
+/* Returns whether any passes. */
+static bool mark_named(const struct view *view, bool (*test)(const struct function *, const char *),
+                       const char *text, bool *matches)
+{
+    bool is_found = false;
+    for (guint i = 0; i < view->functions->len; i++)
+        is_found |= matches[i] = i != SITE_TOTAL && test(view->functions->pdata[i], text);
+    return is_found;
+}
+
+/* A name that is copied from a report is seldom an expression that matches it, or one at all. */
+static bool mark_functions(enum filter_kind kind, const char *pattern, const struct view *view,
+                           bool *matches, GError **error)
+{
+    const bool is_a_label = mark_named(view, has_label, pattern, matches) ||
+                            mark_named(view, function_is_shown_as, pattern, matches);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, &problem);
+    if (is_a_label && (!regex || strstr(pattern, "...")))
+        return true;
     if (!regex)
         return fail(error, FAILURE_USAGE,
                     "-%s takes a regular expression; put \\ before a literal ( [ + or *: %s",
                     filter_names[kind], problem->message);
+    for (guint i = 0; i < view->functions->len; i++)
+        matches[i] |= i != SITE_TOTAL && matches_name(regex, view->functions->pdata[i]);
+    return true;
+}
+
+static bool mark_sites(enum filter_kind kind, const char *pattern, const struct catalog *catalog,
+                       const struct view *view, struct selection *selection, GError **error)
+{
     g_autofree bool *matches = g_new(bool, view->functions->len);
-    bool is_found = false;
-    for (guint i = 0; i < view->functions->len; i++) {
-        const struct function *function = view->functions->pdata[i];
-        is_found |= matches[i] = i != SITE_TOTAL && g_regex_match(regex, function->name, 0, NULL);
-    }
+    if (!mark_functions(kind, pattern, view, matches, error))
+        return false;
+    const bool is_found = memchr(matches, true, view->functions->len);
     selection->has_focus |= kind == FILTER_FOCUS;
     selection->mark_count = view->site_count;
     selection->marks = selection->marks ? selection->marks : g_new0(uint8_t, selection->mark_count);

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/debug_info.h"
 
 #include "analyzer/symbols/dwarf_lines.h"
+#include "analyzer/symbols/dwarf_names.h"
 #include "analyzer/symbols/dwarf_scopes.h"
 #include "analyzer/symbols/dwarf_sections.h"
 #include "analyzer/symbols/frame_memo.h"
@@ -9,14 +10,14 @@
 #include "common/host/files.h"
 #include "common/store/archive.h"
 
-enum { MAX_ORIGIN_LINKS = 8 };
-
 struct unit {
     struct entry root;
     struct dwarf_file *split_file;
     struct entry split_root;
     struct range_base base;
     struct scopes *scopes;
+    const char *producer;
+    bool has_scoped_names;
     GHashTable *functions; /* from an entry's offset to its struct source_function */
 };
 
@@ -33,6 +34,7 @@ struct debug_info {
     GHashTable *units, *split_ids; /* by that offset */
     GHashTable *line_tables[2];    /* likewise, for the file and for its shared file */
     GHashTable *source_files;
+    struct entry_names *names;
     char *problem;
     bool lacks_a_file;
 };
@@ -123,7 +125,8 @@ struct debug_info *debug_info_open(const struct elf_file *file, struct companion
                                 .unit_ranges = ranges_new(),
                                 .units = g_hash_table_new_full(NULL, NULL, NULL, free_unit),
                                 .split_ids = g_hash_table_new(NULL, NULL),
-                                .source_files = source_files_new()};
+                                .source_files = source_files_new(),
+                                .names = entry_names_new()};
     for (size_t i = 0; i < G_N_ELEMENTS(info->line_tables); i++)
         info->line_tables[i] =
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
@@ -139,6 +142,7 @@ void debug_info_close(struct debug_info *info)
     struct dwarf_file *shared = info->file ? info->file->shared : NULL;
     frame_memo_clear(&info->memo);
     g_free(info->memo_path);
+    entry_names_free(info->names);
     g_hash_table_unref(info->units);
     g_clear_pointer(&info->package, g_array_unref);
     g_hash_table_unref(info->split_ids);
@@ -262,7 +266,10 @@ static struct unit *open_unit(struct debug_info *info, uint64_t offset)
     if (split_name)
         open_split_half(info, unit, split_name);
     unit->base = range_base_of(unit->root, unit->split_root.die ? unit->split_file : NULL);
-    unit->scopes = scopes_new(unit->split_root.die ? unit->split_root : unit->root, &unit->base);
+    const struct entry full = unit->split_root.die ? unit->split_root : unit->root;
+    unit->scopes = scopes_new(full, &unit->base);
+    unit->producer = entry_string(full, DW_AT_producer);
+    unit->has_scoped_names = unit_has_scoped_names(full);
     g_hash_table_insert(info->units, GSIZE_TO_POINTER(offset), unit);
     return unit;
 }
@@ -294,30 +301,15 @@ static struct entry class_of(struct entry function)
     return entry;
 }
 
-/* gcc gives a local class's member no mangled name, and a lambda no line either. */
-static void complete_member(struct debug_info *info, const struct unit *unit, struct entry class,
-                            struct source_function *function)
-{
-    const char *scope = entry_string(class, DW_AT_name);
-    uint64_t line;
-    if (scope && function->name) {
-        g_autofree char *name = g_strconcat(scope, "::", function->name, NULL);
-        function->name = g_intern_string(name);
-    }
-    if (!function->declared.line && entry_number(class, DW_AT_decl_line, &line))
-        function->declared =
-            (struct source_place){declared_file(info, unit, class), (uint32_t)line};
-}
-
 static struct source_function describe_function(struct debug_info *info, const struct unit *unit,
                                                 uint64_t offset)
 {
     struct source_function function = {0};
     auto_entry class = {0};
-    auto_entry entry = entry_at(unit->split_root.die ? unit->split_file : info->file, offset);
+    struct dwarf_file *file = unit->split_root.die ? unit->split_file : info->file;
+    auto_entry entry = entry_at(file, offset);
     for (int links = 0; entry.die && links < MAX_ORIGIN_LINKS; links++) {
-        const char *mangled = entry_string(entry, DW_AT_linkage_name);
-        mangled = mangled ? mangled : entry_string(entry, DW_AT_MIPS_linkage_name);
+        const char *mangled = entry_linkage_name(entry);
         if (mangled && !function.is_mangled)
             function.name = mangled;
         function.is_mangled |= mangled != NULL;
@@ -329,13 +321,15 @@ static struct source_function describe_function(struct debug_info *info, const s
             function.declared.file = declared_file(info, unit, entry);
         if (!class.die && !function.is_mangled)
             class = class_of(entry);
-        struct entry next = entry_follow(entry, DW_AT_abstract_origin);
-        next = next.die ? next : entry_follow(entry, DW_AT_specification);
+        struct entry next = entry_origin(entry);
         entry_release(&entry);
         entry = next;
     }
-    if (class.die && !function.is_mangled)
-        complete_member(info, unit, class, &function);
+    uint64_t line; /* gcc gives a lambda none, but its class has one */
+    if (!function.declared.line && entry_number(class, DW_AT_decl_line, &line))
+        function.declared = (struct source_place){declared_file(info, unit, class), (uint32_t)line};
+    if (function.name && !function.is_mangled && unit->has_scoped_names)
+        function.name = entry_names_find(info->names, file, offset);
     return function;
 }
 
@@ -351,7 +345,8 @@ static struct source_function function_of(struct debug_info *info, struct unit *
     return *known;
 }
 
-static void read_frames(struct debug_info *info, uint64_t address, GArray *frames)
+/* Returns the unit's producer. */
+static const char *read_frames(struct debug_info *info, uint64_t address, GArray *frames)
 {
     const struct range *found = find_unit(info, address);
     const uint64_t root = found ? found->value : 0; /* opening a unit may move the ranges */
@@ -371,6 +366,7 @@ static void read_frames(struct debug_info *info, uint64_t address, GArray *frame
                                                   scope->call_file, scope->call_line);
     }
     frame[frames->len - 1].place = debug_info_place(info, address);
+    return unit ? unit->producer : NULL;
 }
 
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames)
@@ -379,10 +375,18 @@ void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames
     if (known) {
         g_array_append_vals(g_array_set_size(frames, 0), known->data, known->len);
     } else {
-        if (!go_source_frames(info->go, info->source_files, address, frames))
-            read_frames(info, address, frames);
-        frame_memo_add(&info->memo, address, frames);
+        const char *producer = go_source_frames(info->go, info->source_files, address, frames)
+                                   ? NULL
+                                   : read_frames(info, address, frames);
+        frame_memo_add(&info->memo, address, frames, producer);
     }
+}
+
+const char *debug_info_producer(struct debug_info *info, uint64_t address)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
+    debug_info_frames(info, address, frames);
+    return frame_memo_producer(&info->memo, address);
 }
 
 char *debug_info_problem(const struct debug_info *info)

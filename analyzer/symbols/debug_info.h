@@ -19,7 +19,7 @@ struct source_place {
 
 /* A function as the source has it, however many copies the compiler made. */
 struct source_function {
-    const char *name; /* mangled if it has such a name; NULL if unknown */
+    const char *name; /* mangled if it has such a name, else with its scope; NULL if unknown */
     bool is_mangled;
     struct source_place declared;
 };
@@ -42,6 +42,9 @@ struct source_place debug_info_place(struct debug_info *info, uint64_t address);
 /* Fills `frames`, of struct source_frame, with the function that holds `address` and then each
  * call inlined there. There is always at least one. */
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames);
+
+/* The compiler of the unit that holds `address`, perhaps with its options; NULL if unknown. */
+const char *debug_info_producer(struct debug_info *info, uint64_t address);
 
 /* What could not be read so far, or NULL. The caller frees it. */
 char *debug_info_problem(const struct debug_info *info);

@@ -94,6 +94,12 @@ struct entry entry_follow(struct entry entry, Dwarf_Half name)
     return entry_at(is_shared ? entry.file->shared : entry.file, offset);
 }
 
+struct entry entry_origin(struct entry entry)
+{
+    const struct entry origin = entry_follow(entry, DW_AT_abstract_origin);
+    return origin.die ? origin : entry_follow(entry, DW_AT_specification);
+}
+
 Dwarf_Half entry_tag(struct entry entry)
 {
     Dwarf_Half tag = 0;
@@ -154,6 +160,12 @@ const char *entry_string(struct entry entry, Dwarf_Half name)
         ((form == DW_FORM_GNU_strp_alt || form == DW_FORM_strp_sup) && !entry.file->shared))
         return NULL;
     return dwarf_formstring(attribute, &text, NULL) == DW_DLV_OK ? text : NULL;
+}
+
+const char *entry_linkage_name(struct entry entry)
+{
+    const char *name = entry_string(entry, DW_AT_linkage_name);
+    return name ? name : entry_string(entry, DW_AT_MIPS_linkage_name);
 }
 
 static bool is_address_index(Dwarf_Half form)

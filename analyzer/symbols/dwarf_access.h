@@ -23,6 +23,9 @@ struct entry entry_child(struct entry entry);
 void entry_advance(struct entry *entry);
 /* The entry that an attribute refers to, perhaps in the shared file. */
 struct entry entry_follow(struct entry entry, Dwarf_Half attribute);
+/* The entry that this one is a copy or the definition of. */
+struct entry entry_origin(struct entry entry);
+enum { MAX_ORIGIN_LINKS = 8 }; /* in a damaged file they may go round in a circle */
 
 Dwarf_Half entry_tag(struct entry entry);
 uint64_t entry_offset(struct entry entry);
@@ -30,6 +33,7 @@ uint64_t entry_unit_offset(struct entry entry);
 bool entry_number(struct entry entry, Dwarf_Half attribute, uint64_t *number);
 /* NULL if absent. It lasts as long as the file is open. */
 const char *entry_string(struct entry entry, Dwarf_Half attribute);
+const char *entry_linkage_name(struct entry entry);
 
 /* What a unit's range lists are relative to. */
 struct range_base {

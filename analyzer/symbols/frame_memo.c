@@ -6,11 +6,11 @@
 #include <libdeflate.h>
 
 /* Raise it with any change to what debug_info_frames answers, or to the layout below. */
-#define READER_REVISION "2"
+#define READER_REVISION "3"
 
-/* The layout: a checksum of the rest; the reader; the problem; then each address, its number of
- * frames and their fields. A text is 0 for none, the number of an earlier one from 2 on, or 1 and a
- * string with its terminator. */
+/* The layout: a checksum of the rest; the reader; the problem; then each address, its producer, its
+ * number of frames and their fields. A text is 0 for none, the number of an earlier one from 2 on,
+ * or 1 and a string with its terminator. */
 enum { NO_TEXT, NEW_TEXT, FIRST_OLD_TEXT };
 
 static char *reader_name(void)
@@ -53,6 +53,7 @@ static void read_chain(struct frame_memo *memo, struct reading *reading)
     const uint64_t address = cursor_varint(&reading->bytes);
     GArray *chain = g_array_new(false, false, sizeof(struct source_frame));
     g_hash_table_insert(memo->chains, GSIZE_TO_POINTER(address), chain);
+    g_hash_table_insert(memo->producers, GSIZE_TO_POINTER(address), (char *)read_text(reading));
     for (uint64_t count = cursor_varint(&reading->bytes); count && !reading->bytes.failed;
          count--) {
         struct source_frame frame = {.function.name = read_text(reading)};
@@ -69,6 +70,7 @@ void frame_memo_init(struct frame_memo *memo, GBytes *saved, GHashTable *source_
 {
     *memo = (struct frame_memo){
         .chains = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .producers = g_hash_table_new(NULL, NULL),
         .saved = saved};
     if (!saved)
         return;
@@ -91,6 +93,7 @@ void frame_memo_init(struct frame_memo *memo, GBytes *saved, GHashTable *source_
 void frame_memo_clear(struct frame_memo *memo)
 {
     g_hash_table_unref(memo->chains);
+    g_hash_table_unref(memo->producers);
     g_clear_pointer(&memo->saved, g_bytes_unref);
 }
 
@@ -99,8 +102,14 @@ const GArray *frame_memo_find(const struct frame_memo *memo, uint64_t address)
     return g_hash_table_lookup(memo->chains, GSIZE_TO_POINTER(address));
 }
 
-void frame_memo_add(struct frame_memo *memo, uint64_t address, GArray *frames)
+const char *frame_memo_producer(const struct frame_memo *memo, uint64_t address)
 {
+    return g_hash_table_lookup(memo->producers, GSIZE_TO_POINTER(address));
+}
+
+void frame_memo_add(struct frame_memo *memo, uint64_t address, GArray *frames, const char *producer)
+{
+    g_hash_table_insert(memo->producers, GSIZE_TO_POINTER(address), (char *)producer);
     g_hash_table_insert(memo->chains, GSIZE_TO_POINTER(address), g_array_copy(frames));
     memo->has_grown = true;
 }
@@ -108,6 +117,7 @@ void frame_memo_add(struct frame_memo *memo, uint64_t address, GArray *frames)
 struct writing {
     GByteArray *bytes;
     GHashTable *numbers; /* of the texts so far */
+    const struct frame_memo *memo;
 };
 
 static void write_text(struct writing *writing, const char *text)
@@ -133,6 +143,7 @@ static void write_chain(void *address, void *frames, void *context)
     struct writing *writing = context;
     const GArray *chain = frames;
     append_number(writing->bytes, GPOINTER_TO_SIZE(address));
+    write_text(writing, frame_memo_producer(writing->memo, GPOINTER_TO_SIZE(address)));
     append_number(writing->bytes, chain->len);
     for (guint i = 0; i < chain->len; i++) {
         const struct source_frame *frame = &g_array_index(chain, struct source_frame, i);
@@ -147,7 +158,8 @@ GBytes *frame_memo_save(const struct frame_memo *memo, const char *problem)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *reader = reader_name();
-    struct writing writing = {g_byte_array_set_size(g_byte_array_new(), sizeof(uint32_t)), numbers};
+    struct writing writing = {g_byte_array_set_size(g_byte_array_new(), sizeof(uint32_t)), numbers,
+                              memo};
     write_text(&writing, reader);
     write_text(&writing, problem);
     g_hash_table_foreach(memo->chains, write_chain, &writing);

@@ -8,9 +8,10 @@
 #include "analyzer/symbols/debug_info.h"
 
 struct frame_memo {
-    GHashTable *chains;  /* from an address to an array of struct source_frame */
-    GBytes *saved;       /* what it was restored from, which holds the names */
-    const char *problem; /* that the reader had met by then, or NULL */
+    GHashTable *chains;    /* from an address to an array of struct source_frame */
+    GHashTable *producers; /* from an address to its unit's, where that is known */
+    GBytes *saved;         /* what it was restored from, which holds the names */
+    const char *problem;   /* that the reader had met by then, or NULL */
     bool has_grown;
 };
 
@@ -20,6 +21,9 @@ void frame_memo_clear(struct frame_memo *memo);
 
 /* NULL if the address is new. */
 const GArray *frame_memo_find(const struct frame_memo *memo, uint64_t address);
-void frame_memo_add(struct frame_memo *memo, uint64_t address, GArray *frames);
+const char *frame_memo_producer(const struct frame_memo *memo, uint64_t address);
+/* `producer` may be NULL. Like the frames' names, it must outlive the memo. */
+void frame_memo_add(struct frame_memo *memo, uint64_t address, GArray *frames,
+                    const char *producer);
 
 GBytes *frame_memo_save(const struct frame_memo *memo, const char *problem);

@@ -1,5 +1,8 @@
 #include "analyzer/symbols/names.h"
 
+#include "analyzer/symbols/name_shortening.h"
+#include "analyzer/symbols/name_tidying.h"
+
 #include <glib.h>
 #include <setjmp.h>
 #include <stdbool.h>
@@ -152,59 +155,28 @@ char *with_private_suffix(const char *symbol)
     return g_strndup(symbol, (size_t)(end - symbol));
 }
 
-/* The length of what must not be taken for brackets at `at`: an operator's name, an arrow, or one
- * of the demanglers' own phrases. 0 if there is none. */
-static size_t bracketless_length(const char *at)
+char *name_shortened(const char *name, enum name_style style)
 {
-    static const char *const phrases[] = {"(anonymous namespace)",
-                                          "operator()",
-                                          "operator<=>",
-                                          "operator<<",
-                                          "operator>>",
-                                          "operator<",
-                                          "operator>",
-                                          "->"};
-    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
-        if (*at == *phrases[i] && g_str_has_prefix(at, phrases[i]))
-            return strlen(phrases[i]);
-    return 0;
-}
-
-/* Keeps `levels` of brackets, and writes "..." for what is inside the next. A bracket that starts
- * a word is part of the name, as in Rust's "<T as Trait>::f", Java's "T.<init>" and in
- * "<static>@0x10 (<libc.so.6>)".
- */
-static char *with_levels(const char *name, unsigned levels)
-{
-    GString *shorter = g_string_new(NULL);
-    unsigned depth = 0;
-    for (const char *at = name; *at;) {
-        const size_t phrase = bracketless_length(at), length = MAX(phrase, 1);
-        const bool follows_name =
-            at > name && (!strchr(" (.", at[-1]) || (at - name > 1 && at[-2] == '<'));
-        const bool opens = !phrase && strchr("<(", *at) && (depth || follows_name);
-        depth -= !phrase && depth && strchr(">)", *at);
-        if (depth <= levels)
-            g_string_append_len(shorter, at, (gssize)length);
-        if (opens && depth++ == levels && !strchr(">)", at[1]))
-            g_string_append(shorter, "...");
-        at += length;
+    const size_t longest_fitted = 80;
+    char *shown = style == NAMES_SHORT ? name_with_levels(name, 0) : g_strdup(name);
+    for (unsigned levels = MOST_NAME_LEVELS + 1;
+         style == NAMES_FITTED && strlen(shown) > longest_fitted && levels--;) {
+        g_free(shown);
+        shown = name_with_levels(name, levels);
     }
-    if (depth) /* so it was no demangled name */
-        g_string_assign(shorter, name);
-    return g_string_free(shorter, false);
+    /* Rust spells out the paths of both a type and its trait. */
+    if (style == NAMES_FITTED && strlen(shown) > longest_fitted &&
+        (shown[0] == '<' || strstr(shown, "::<impl "))) {
+        g_free(shown);
+        shown = name_without_arguments(name);
+    }
+    return shown;
 }
 
 char *name_in_style(const char *name, const char *symbol, enum name_style style)
 {
-    const size_t longest_fitted = 80;
-    if (style == NAMES_SHORT)
-        return with_levels(name, 0);
-    char *shown = g_strdup(style == NAMES_MANGLED && symbol && symbol[0] == '_' ? symbol : name);
-    for (unsigned levels = 3;
-         style == NAMES_FITTED && strlen(shown) > longest_fitted && levels--;) {
-        g_free(shown);
-        shown = with_levels(name, levels);
-    }
-    return shown;
+    if (style == NAMES_LONG || style == NAMES_MANGLED)
+        return g_strdup(style == NAMES_MANGLED && symbol && symbol[0] == '_' ? symbol : name);
+    g_autofree char *tidy = name_tidied(name);
+    return name_shortened(tidy, style);
 }

@@ -18,5 +18,10 @@ enum name_style {
     NAMES_MANGLED,
 };
 
-/* `symbol` may be NULL. */
+enum { MOST_NAME_LEVELS = 2 }; /* of brackets, in a name that has lost any */
+
+/* For the first two styles; the others keep it whole. */
+char *name_shortened(const char *name, enum name_style style);
+
+/* The first two styles also tidy it, as in name_tidying.h. `symbol` may be NULL. */
 char *name_in_style(const char *name, const char *symbol, enum name_style style);

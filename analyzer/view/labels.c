@@ -1,5 +1,11 @@
 #include "analyzer/view/labels.h"
 
+#include "analyzer/symbols/libc_names.h"
+#include "analyzer/symbols/name_shortening.h"
+#include "analyzer/symbols/name_tidying.h"
+#include "analyzer/symbols/name_tokens.h"
+#include "analyzer/view/lookalikes.h"
+
 #include <inttypes.h>
 
 /* A compiler may fold thousands of instances of a template. */
@@ -125,17 +131,128 @@ static void qualify_namesakes(const struct view *view)
     }
 }
 
+/* Also sets the brief name. The machine view shows symbols, so it only shortens them. */
+static struct draft draft_label(struct function *function, enum view_mode mode,
+                                enum name_style style)
+{
+    g_autofree char *public = libc_public_name(function->object, function->name),
+                    *tidy = name_tidied(public ? public : function->name);
+    function->brief_name = name_without_arguments(tidy);
+    const bool shortens = style == NAMES_FITTED || style == NAMES_SHORT,
+               is_renamed = public && shortens && mode != VIEW_MACHINE;
+    g_autofree char *name =
+        shortens ? name_shortened(mode == VIEW_MACHINE ? function->name : tidy, style)
+                 : name_in_style(function->name, function->symbol ? function->symbol->name : NULL,
+                                 style);
+    const char *twin = is_renamed && libc_is_also_memmove(function->name) ? " (or memmove)" : "";
+    return (struct draft){function, g_string_new(name),
+                          decorated(twin, function, function->aliases, style),
+                          .is_renamed = is_renamed};
+}
+
 void label_functions(struct view *view, enum name_style style)
 {
     qualify_namesakes(view);
+    g_autofree struct draft *drafts = g_new(struct draft, view->functions->len);
+    for (guint i = 0; i < view->functions->len; i++)
+        drafts[i] = draft_label(view->functions->pdata[i], view->mode, style);
+    tell_lookalikes_apart(drafts, view->functions->len);
     for (guint i = 0; i < view->functions->len; i++) {
         struct function *function = view->functions->pdata[i];
-        g_autofree char *name =
-            name_in_style(function->name, function->symbol ? function->symbol->name : NULL, style);
-        function->label = decorated(name, function, function->aliases, style);
+        function->label = g_string_free(g_string_append(drafts[i].head, drafts[i].tail), false);
+        g_free(drafts[i].tail);
         /* A perf map's last entry is far likelier than the others; a linker's choice is not. */
         function->export_name = decorated(
             function->name, function,
             function->aliases && function->object->identity->kind != MAPPING_ANONYMOUS, NAMES_LONG);
     }
+}
+
+char *function_brief_name(const struct function *function)
+{
+    return g_strdup(function->brief_name);
+}
+
+/* A quick test that rules out most functions: every spelling has the last word of the brief name,
+ * except that a lambda may go by its operator. */
+static bool may_be_meant(const struct function *function, const char *text)
+{
+    const char *brief = function->brief_name, *end = brief + strlen(brief);
+    while (end > brief && !g_ascii_isalpha(end[-1]))
+        end--;
+    const char *start = end;
+    while (start > brief && g_ascii_isalpha(start[-1]))
+        start--;
+    return memmem(text, strlen(text), start, (size_t)(end - start)) ||
+           (strstr(text, "operator()") && strstr(brief, "{lambda")) ||
+           g_str_has_prefix(text, function->name) ||
+           (function->symbol && function->symbol->name &&
+            g_str_has_prefix(text, function->symbol->name));
+}
+
+/* Every way in which its name alone is shown. */
+static GPtrArray *spellings_of(const struct function *function)
+{
+    GPtrArray *spellings = g_ptr_array_new_with_free_func(g_free);
+    char *const wholes[] = {g_strdup(function->name), name_tidied(function->name)};
+    for (size_t i = 0; i < G_N_ELEMENTS(wholes); i++) {
+        g_ptr_array_add(spellings, wholes[i]);
+        for (unsigned levels = 0; levels <= MOST_NAME_LEVELS; levels++)
+            g_ptr_array_add(spellings, name_with_levels(wholes[i], levels));
+    }
+    g_ptr_array_add(spellings, name_shortened(wholes[1], NAMES_FITTED));
+    if (function->symbol && function->symbol->name)
+        g_ptr_array_add(spellings, g_strdup(function->symbol->name));
+    char *public = libc_public_name(function->object, function->name);
+    if (public)
+        g_ptr_array_add(spellings, public);
+    return spellings;
+}
+
+static const char *skip_in_brackets(const char *text, const char *before, const char *part,
+                                    const char *after)
+{
+    g_autofree char *whole = part ? g_strconcat(" (", before, part, after, ")", NULL) : NULL;
+    return whole && g_str_has_prefix(text, whole) ? text + strlen(whole) : text;
+}
+
+static bool may_follow_name(const struct function *function, const char *text)
+{
+    text = skip_in_brackets(skip_distinctions(function, text), "", function->qualifier, "");
+    if (libc_is_also_memmove(function->name))
+        text = skip_in_brackets(text, "or ", "memmove", "");
+    if (function->aliases && g_str_has_prefix(text, " (or ")) {
+        g_auto(name_tokens) tokens = name_tokens_of(text);
+        text += tokens.ends[1];
+    }
+    /* The list of functions adds these to namesakes in different load objects. */
+    const struct load_object *object = function->object;
+    if (object) {
+        text = skip_in_brackets(text, "<", object->name, ">");
+        text = skip_in_brackets(text, "build ", object->identity->build_id, "");
+        text = skip_in_brackets(text, "build ", object->identity->path, "");
+    }
+    return !*text;
+}
+
+bool function_is_shown_as(const struct function *function, const char *text)
+{
+    if (strcmp(function->label, text) == 0)
+        return true;
+    g_autoptr(GPtrArray) spellings = may_be_meant(function, text) ? spellings_of(function) : NULL;
+    for (guint i = 0; spellings && i < spellings->len; i++)
+        if (g_str_has_prefix(text, spellings->pdata[i]) &&
+            may_follow_name(function, text + strlen(spellings->pdata[i])))
+            return true;
+    return false;
+}
+
+bool function_ends_as(const struct function *function, const char *text)
+{
+    g_autofree char *end = g_strconcat("::", text, NULL);
+    g_autoptr(GPtrArray) spellings = may_be_meant(function, text) ? spellings_of(function) : NULL;
+    for (guint i = 0; spellings && i < spellings->len; i++)
+        if (g_str_has_suffix(spellings->pdata[i], end))
+            return true;
+    return g_str_has_suffix(function->brief_name, end);
 }

@@ -1,11 +1,24 @@
-/* What tells a function from others that could be taken for it: its namesakes, and the functions
- * that share its code. */
+/* What text calls a function, and what tells it from others that could be taken for it: its
+ * namesakes, those whose names are shortened alike, and those that share its code.
+ *
+ * A label is "NAME [with ARGUMENT; ...] (QUALIFIER) (or ALIAS)", where all but the name are there
+ * only if they are needed. Functions with different names never have the same label. */
 #pragma once
 
 #include "analyzer/view/view.h"
 
-/* Sets each function's `qualifier`, `label` and `export_name`. */
+/* Sets each function's `brief_name`, `qualifier`, `label` and `export_name`. */
 void label_functions(struct view *view, enum name_style style);
+
+/* Only its scope and its own name, as in "std::vector::push_back" or "memcpy". Several functions
+ * may have the same. The caller frees it. */
+char *function_brief_name(const struct function *function);
+
+/* Whether text may show it so, in any style and any view, and beside whichever other functions. */
+bool function_is_shown_as(const struct function *function, const char *text);
+
+/* The same for a name of which only the end, after some "::", is given. */
+bool function_ends_as(const struct function *function, const char *text);
 
 /* Adds a name, as stored, to the function's aliases unless it is known already. */
 void function_add_alias(struct function *function, const char *symbol);

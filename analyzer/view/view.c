@@ -19,6 +19,7 @@ static void free_function(void *element)
     struct function *function = element;
     g_free(function->name);
     g_free(function->label);
+    g_free(function->brief_name);
     g_free(function->export_name);
     g_free(function->qualifier);
     g_clear_pointer(&function->aliases, g_ptr_array_unref);

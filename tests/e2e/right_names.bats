@@ -62,8 +62,8 @@ END
     compile local.cc
     record ./local
     report
-    assert_json '.functions | named("X::run", "Y::run").exclusive.samples > 0,
-        (map(select(.name == "operator()").qualifier) | sort == ["local.cc:5", "local.cc:6"])' report.json
+    assert_json '.functions | named("(anonymous namespace)::\("X", "Y")::run", "main::{lambda#\(1, 2)}::operator()")
+        | .exclusive.samples > 0' report.json
 }
 
 @test "the instances of a generic function in Go stay apart, stripped or not" {

@@ -140,6 +140,14 @@ static void remember_symbol(const GElf_Sym *symbol, const char *name, struct sym
     g_hash_table_add(symbol_addresses, g_strdup_printf("%" PRIx64 " %s", symbol->st_value, name));
 }
 
+/* LLVM gives no scope to a function without a mangled name. */
+static bool is_same_name(const struct source_function *ours, const char *theirs)
+{
+    g_autofree char *end = g_strconcat("::", theirs, NULL);
+    return strcmp(ours->name ? ours->name : "??", theirs) == 0 ||
+           (ours->name && !ours->is_mangled && g_str_has_suffix(ours->name, end));
+}
+
 /* The outermost function may go by any of its symbols. */
 static bool is_same_function(const struct source_frame *frame, bool is_outermost, uint64_t address,
                              const char *theirs)
@@ -148,8 +156,8 @@ static bool is_same_function(const struct source_frame *frame, bool is_outermost
     g_autofree char *alias = g_strdup_printf("%" PRIx64 " %s", symbol->start, theirs);
     if (is_outermost && symbol->name)
         return g_hash_table_contains(symbol_addresses, alias) ||
-               g_strcmp0(frame->function.name, theirs) == 0;
-    return strcmp(frame->function.name ? frame->function.name : "??", theirs) == 0;
+               is_same_name(&frame->function, theirs);
+    return is_same_name(&frame->function, theirs);
 }
 
 /* `lines` has a function and a place for each frame, innermost first, and then a blank. */

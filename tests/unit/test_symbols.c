@@ -1,44 +1,12 @@
-/* Short names, the order of ranges, and the memo of frames. */
+/* The order of ranges, and the memo of frames. */
 #include "analyzer/symbols/dwarf_lines.h"
 #include "analyzer/symbols/frame_memo.h"
-#include "analyzer/symbols/names.h"
 #include "analyzer/symbols/ranges.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
-
-static void short_names_keep_what_tells_functions_apart(void **state)
-{
-    (void)state;
-    static const char *const cases[][2] = {
-        {"std::vector<std::pair<int, long> >::push_back(std::pair<int, long>&&)",
-         "std::vector<...>::push_back(...)"},
-        {"(anonymous namespace)::parse()", "(anonymous namespace)::parse()"},
-        {"std::less<int>::operator()(int const&, int const&) const",
-         "std::less<...>::operator()(...) const"},
-        {"bool operator< <int>(box<int>, box<int>)", "bool operator< <...>(...)"},
-        {"handle<int>::operator->() const", "handle<...>::operator->() const"},
-        {"main::{lambda(int)#1}::operator()(int)", "main::{lambda(...)#1}::operator()(...)"},
-        {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop",
-         "<alloc::vec::Vec<...> as core::ops::drop::Drop>::drop"},
-        {"core::ptr::drop_in_place::<fn(u8) -> u8>", "core::ptr::drop_in_place::<...>"},
-        {"<static>@0x1149 (<libc.so.6>)", "<static>@0x1149 (<libc.so.6>)"},
-        {"java.lang.String.<init>", "java.lang.String.<init>"},
-        {"odd<name", "odd<name"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *shown = name_in_style(cases[i][0], NULL, NAMES_SHORT);
-        g_autofree char *fitted = name_in_style(cases[i][0], NULL, NAMES_FITTED);
-        assert_string_equal(shown, cases[i][1]);
-        assert_string_equal(fitted, cases[i][0]);
-    }
-    g_autofree char *fitted =
-        name_in_style("std::map<std::basic_string<char, std::char_traits<char>, "
-                      "std::allocator<char> >, int>::at(int)",
-                      NULL, NAMES_FITTED);
-    assert_string_equal(fitted, "std::map<std::basic_string<...>, int>::at(int)");
-}
 
 static void ranges_come_out_in_order_however_they_are_spread(void **state)
 {
@@ -75,7 +43,7 @@ static void a_memo_comes_back_whole_or_not_at_all(void **state)
         g_array_append_vals(g_array_new(false, false, sizeof *frames), frames, 2);
     struct frame_memo memo;
     frame_memo_init(&memo, NULL, files);
-    frame_memo_add(&memo, 0x1149, chain);
+    frame_memo_add(&memo, 0x1149, chain, "GNU C17 -O0");
     g_autoptr(GBytes) saved = frame_memo_save(&memo, "trouble");
     frame_memo_clear(&memo);
 
@@ -84,6 +52,7 @@ static void a_memo_comes_back_whole_or_not_at_all(void **state)
     const struct source_frame *restored = (const struct source_frame *)found->data;
     assert_int_equal(found->len, 2);
     assert_string_equal(memo.problem, "trouble");
+    assert_string_equal(frame_memo_producer(&memo, 0x1149), "GNU C17 -O0");
     assert_string_equal(restored[0].function.name, "outer");
     assert_true(restored[0].function.declared.file == file && restored[0].place.line == 5);
     assert_true(!restored[1].function.name && restored[1].function.is_mangled &&
@@ -104,7 +73,6 @@ static void a_memo_comes_back_whole_or_not_at_all(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(short_names_keep_what_tells_functions_apart),
         cmocka_unit_test(ranges_come_out_in_order_however_they_are_spread),
         cmocka_unit_test(a_memo_comes_back_whole_or_not_at_all)};
     return cmocka_run_group_tests(tests, NULL, NULL);

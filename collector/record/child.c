@@ -164,16 +164,30 @@ static void reap_other_children(const struct child *child)
         waitpid(ended.si_pid, NULL, 0);
 }
 
+/* Like wait4 without blocking, but first reads what waiting would take away. */
+static pid_t reap(pid_t pid, int transfers, int *status, struct rusage *usage,
+                  struct run_summary *counted)
+{
+    siginfo_t change = {0};
+    if (waitid(P_PID, (id_t)pid, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+        !change.si_pid)
+        return 0;
+    process_read_transfers(transfers, counted);
+    return wait4(pid, status, WNOHANG | WUNTRACED, usage);
+}
+
 void child_wait(const struct child *child, struct control *control, struct run_summary *summary)
 {
     sigset_t all;
     sigfillset(&all);
     struct rusage usage = {0};
     int status = 0;
+    auto_close const int transfers = process_open_transfers(child->pid);
+    struct run_summary counted = {0};
     for (;;) {
         siginfo_t info;
         reap_other_children(child);
-        const pid_t changed = wait4(child->pid, &status, WNOHANG | WUNTRACED, &usage);
+        const pid_t changed = reap(child->pid, transfers, &status, &usage, &counted);
         if (changed && !WIFSTOPPED(status))
             break;
         if (changed)
@@ -190,7 +204,9 @@ void child_wait(const struct child *child, struct control *control, struct run_s
                                     .user_time = nanoseconds_of(usage.ru_utime),
                                     .system_time = nanoseconds_of(usage.ru_stime),
                                     .minor_faults = (uint64_t)usage.ru_minflt,
-                                    .major_faults = (uint64_t)usage.ru_majflt};
+                                    .major_faults = (uint64_t)usage.ru_majflt,
+                                    .reads = counted.reads,
+                                    .writes = counted.writes};
 }
 
 void child_imitate_death(int signal_number)

@@ -22,6 +22,27 @@ static uint64_t status_number(pid_t pid, const char *label, unsigned base)
     return g_ascii_strtoull(field_in(status, label), NULL, base);
 }
 
+int process_open_transfers(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/io", pid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static struct transfers transfers_in(const char *text, const char *calls, const char *bytes)
+{
+    return (struct transfers){g_ascii_strtoull(field_in(text, calls), NULL, 10),
+                              g_ascii_strtoull(field_in(text, bytes), NULL, 10)};
+}
+
+void process_read_transfers(int fd, struct run_summary *summary)
+{
+    char text[512];
+    const ssize_t length = pread(fd, text, sizeof text - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    summary->reads = transfers_in(text, "syscr: ", "rchar: ");
+    summary->writes = transfers_in(text, "syscw: ", "wchar: ");
+}
+
 pid_t process_of_pidfd(int fd)
 {
     g_autofree char *facts = file_text("/proc/self/fdinfo/%d", fd);

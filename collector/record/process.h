@@ -1,6 +1,8 @@
 /* What /proc says of a process, and the upkeep of our own descriptors. */
 #pragma once
 
+#include "common/store/manifest.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,6 +21,13 @@ pid_t process_inner_id(pid_t pid);
 uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
+
+/* Opens the kernel's counts of its reads and writes, or gives -1. Only root could do that once the
+ * process has ended, but the descriptor serves until it has been waited for. */
+int process_open_transfers(pid_t pid);
+
+/* Sets the summary's `reads` and `writes` from such a descriptor, to zero if it cannot be read. */
+void process_read_transfers(int fd, struct run_summary *summary);
 
 /* For a forked child: closes all descriptors but `kept`, which ends with -1, and takes another
  * name, so that whoever signals collect by name does not reach it. */

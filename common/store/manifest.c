@@ -18,6 +18,10 @@ static const struct {
     {"inflated_time", offsetof(struct run_summary, inflated_time)},
     {"minor_faults", offsetof(struct run_summary, minor_faults)},
     {"major_faults", offsetof(struct run_summary, major_faults)},
+    {"read_calls", offsetof(struct run_summary, reads.calls)},
+    {"read_bytes", offsetof(struct run_summary, reads.bytes)},
+    {"write_calls", offsetof(struct run_summary, writes.calls)},
+    {"write_bytes", offsetof(struct run_summary, writes.bytes)},
     {"lost_samples", offsetof(struct run_summary, lost_samples)},
     {"samples", offsetof(struct run_summary, samples)},
 };

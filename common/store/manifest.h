@@ -84,11 +84,17 @@ GPtrArray *run_names(const char *experiment, const char *suffix);
 /* The exit status of a program that collect did not start. */
 enum { STATUS_UNKNOWN = -1 };
 
+/* Calls of read or of write, with their vectored and positioned forms. */
+struct transfers {
+    uint64_t calls, bytes;
+};
+
 struct run_summary {
     int exit_status, fatal_signal; /* the signal is 0 if the program exited */
     uint64_t elapsed;              /* nanoseconds */
     /* The kernel's totals for the program and the children that it waited for. */
     uint64_t user_time, system_time, minor_faults, major_faults;
+    struct transfers reads, writes; /* zero if they are not known */
     /* From outside: what the clock's samples weigh together, if that is more than those times. */
     uint64_t inflated_time;
     uint64_t lost_samples;

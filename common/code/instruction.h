@@ -22,6 +22,24 @@ struct instruction {
     bool is_repeated;
 };
 
+/* What an instruction does with the general registers. Each mask has a bit for each of them, by the
+ * number that instructions encode. On aarch64 `reads` and `writes` may hold too many, `address` is
+ * empty, and there are no steps. */
+struct register_use {
+    uint32_t reads, writes;
+    uint32_t address; /* those that the address of its access to memory is made from */
+    enum {
+        USE_OTHER,
+        USE_CONSTANT, /* sets the register that it writes to `constant` */
+        USE_COPY,     /* ... to the one that it reads */
+        USE_STEP,     /* adds `constant` to it */
+        USE_SYSTEM_CALL,
+        USE_PAUSE, /* tells the processor that this is a busy wait */
+    } form;
+    int64_t constant;
+    bool has_other_registers; /* such as floating-point ones */
+};
+
 /* Entry i leads to base + (entry << shift). */
 struct jump_table {
     uint64_t address, base;
@@ -38,7 +56,15 @@ struct architecture {
     /* Recognises the table behind the computed jump that ends `instructions`. */
     bool (*find_jump_table)(const struct span *code, const struct instruction *instructions,
                             size_t count, struct jump_table *table);
+    struct register_use (*registers)(const struct span *code, uint64_t address);
     uint8_t alignment;
+    /* Masks of registers, as in struct register_use. */
+    uint32_t call_number; /* holds the number of a system call */
+    uint32_t preserved;   /* by a called function, apart from the next two */
+    uint32_t stack_pointer, frame_pointer;
+    /* The instruction that makes a system call, as a little-endian number, and its length. */
+    uint32_t system_call;
+    uint8_t system_call_length;
 };
 
 extern const struct architecture architecture_x86_64, architecture_aarch64;

@@ -166,4 +166,51 @@ static bool find_jump_table(const struct span *code, const struct instruction *i
     return table->address;
 }
 
-const struct architecture architecture_aarch64 = {decode, text, find_jump_table, 4};
+#define SVC UINT32_C(0xd4000001)
+#define YIELD UINT32_C(0xd503203f)
+
+static uint32_t register_at(uint32_t word, unsigned low)
+{
+    return UINT32_C(1) << bits(word, low, 5);
+}
+
+static struct register_use registers(const struct span *code, uint64_t address)
+{
+    const uint32_t word = word_at(code, address), first = register_at(word, 0);
+    if (word == SVC)
+        return (struct register_use){.reads = UINT32_MAX, .writes = 1, .form = USE_SYSTEM_CALL};
+    if (word == YIELD)
+        return (struct register_use){.form = USE_PAUSE};
+    if ((word & 0x7fe00000) == 0x52800000) /* movz, without a shift */
+        return (struct register_use){
+            .writes = first, .form = USE_CONSTANT, .constant = bits(word, 5, 16)};
+    if ((word & 0x7fe0ffe0) == 0x2a0003e0) /* mov */
+        return (struct register_use){
+            .reads = register_at(word, 16), .writes = first, .form = USE_COPY};
+    struct register_use use = {.reads = UINT32_MAX, .writes = first};
+    if ((word & 0x1c000000) == 0x14000000) { /* of the branches and system instructions, mrs */
+        use.writes = (word & 0xfff00000) == 0xd5300000 ? first : 0;
+    } else if ((word & 0x0a000000) == 0x08000000) {
+        struct instruction access = {0};
+        decode_access(word, &access);
+        const bool is_single = (word & 0x38000000) == 0x38000000,
+                   is_exclusive = (word & 0x3f000000) == 0x08000000;
+        use.writes = register_at(word, 5) | (is_exclusive ? register_at(word, 16) : 0) |
+                     (!access.loads ? 0 : first | (is_single ? 0 : register_at(word, 10)));
+    }
+    return use;
+}
+
+const struct architecture architecture_aarch64 = {
+    .decode = decode,
+    .text = text,
+    .find_jump_table = find_jump_table,
+    .registers = registers,
+    .alignment = 4,
+    .call_number = UINT32_C(1) << 8,
+    .preserved = UINT32_C(0x3ff) << 19,
+    .stack_pointer = UINT32_C(1) << 31,
+    .frame_pointer = UINT32_C(1) << 29,
+    .system_call = SVC,
+    .system_call_length = 4,
+};

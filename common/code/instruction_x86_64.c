@@ -202,4 +202,89 @@ static bool find_jump_table(const struct span *code, const struct instruction *i
            is_relative_table(&history, index, b, a, table);
 }
 
-const struct architecture architecture_x86_64 = {decode, text, find_jump_table, 1};
+enum { RAX = 1 << 0, RBX = 1 << 3, RSP = 1 << 4, RBP = 1 << 5, R12_TO_R15 = 0xf << 12 };
+
+static uint32_t mask_of(ZydisRegister reg)
+{
+    return ZydisRegisterGetClass(whole(reg)) == ZYDIS_REGCLASS_GPR64
+               ? UINT32_C(1) << ZydisRegisterGetId(whole(reg))
+               : 0;
+}
+
+/* For an instruction whose first operand is a general register of 32 bits or more. */
+static void find_form(const struct decoded *decoded, struct register_use *use)
+{
+    const ZydisDecodedOperand *source = &decoded->operands[1];
+    const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    const bool is_immediate = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE,
+               is_general =
+                   source->type == ZYDIS_OPERAND_TYPE_REGISTER && mask_of(source->reg.value);
+    if (mnemonic == ZYDIS_MNEMONIC_XOR && is_general &&
+        source->reg.value == decoded->operands[0].reg.value) {
+        use->form = USE_CONSTANT;
+        use->reads = 0;
+    } else if (mnemonic == ZYDIS_MNEMONIC_MOV && is_immediate) {
+        use->form = USE_CONSTANT;
+        use->constant = source->imm.value.s;
+    } else if ((mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVSXD) &&
+               is_general) {
+        use->form = USE_COPY;
+    } else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) && is_immediate) {
+        use->form = USE_STEP;
+        use->constant = mnemonic == ZYDIS_MNEMONIC_ADD ? source->imm.value.s : -source->imm.value.s;
+    } else if (mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_DEC) {
+        use->form = USE_STEP;
+        use->constant = mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1;
+    } else if (mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.index == ZYDIS_REGISTER_NONE &&
+               use->reads == use->writes) {
+        use->form = USE_STEP;
+        use->constant = source->mem.disp.value;
+    }
+}
+
+static struct register_use registers(const struct span *code, uint64_t address)
+{
+    struct decoded decoded;
+    if (!decode_fully(code, address, &decoded))
+        return (struct register_use){.reads = UINT32_MAX, .writes = UINT32_MAX};
+    const ZydisMnemonic mnemonic = decoded.instruction.mnemonic;
+    struct register_use use = {0};
+    for (int i = 0; i < decoded.instruction.operand_count && mnemonic != ZYDIS_MNEMONIC_NOP; i++) {
+        const ZydisDecodedOperand *operand = &decoded.operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            const uint32_t parts = mask_of(operand->mem.base) | mask_of(operand->mem.index);
+            use.reads |= parts;
+            use.address |= operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? 0 : parts;
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            const uint32_t mask = mask_of(operand->reg.value);
+            use.reads |= operand->actions != ZYDIS_OPERAND_ACTION_WRITE ? mask : 0;
+            use.writes |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? mask : 0;
+            use.has_other_registers |= !mask && i < decoded.instruction.operand_count_visible;
+        }
+    }
+    const ZydisDecodedOperand *first = &decoded.operands[0];
+    if (mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
+        use.form = USE_SYSTEM_CALL;
+        use.writes |= RAX;
+    } else if (mnemonic == ZYDIS_MNEMONIC_PAUSE) {
+        use.form = USE_PAUSE;
+    } else if (use.writes && first->type == ZYDIS_OPERAND_TYPE_REGISTER && first->size >= 32 &&
+               use.writes == mask_of(first->reg.value)) {
+        find_form(&decoded, &use);
+    }
+    return use;
+}
+
+const struct architecture architecture_x86_64 = {
+    .decode = decode,
+    .text = text,
+    .find_jump_table = find_jump_table,
+    .registers = registers,
+    .alignment = 1,
+    .call_number = RAX,
+    .preserved = RBX | R12_TO_R15,
+    .stack_pointer = RSP,
+    .frame_pointer = RBP,
+    .system_call = 0x050f,
+    .system_call_length = 2,
+};

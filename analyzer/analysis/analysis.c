@@ -11,6 +11,7 @@ struct analysis *analysis_new(struct catalog *catalog)
         .scripts = g_array_new(false, false, sizeof(struct stat)),
         .cache = cache_new(),
         .printer = printer_new(catalog, metrics),
+        .policy.time = CORRECTS_WHERE_MEASURED,
         .order = {.metric = &g_array_index(metrics, struct metric, 0), .sides = &catalog->sides},
         .disclosure.allows_sources = true};
     FOR_FEATURES_WITH(settings_size, feature) {
@@ -28,6 +29,7 @@ void analysis_free(struct analysis *analysis)
     for (size_t i = 0; i < MAX_FEATURES; i++)
         g_free(analysis->feature_settings[i]);
     g_clear_pointer(&analysis->choices, g_array_unref);
+    g_free(analysis->own);
     g_array_unref(analysis->scripts);
     g_array_unref(analysis->metrics);
     catalog_close(analysis->catalog);

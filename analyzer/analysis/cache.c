@@ -1,9 +1,12 @@
 #include "analyzer/analysis/cache.h"
 
+#include "analyzer/analysis/printing.h"
+#include "analyzer/view/origins.h"
+
 struct cache {
     struct profile *basis, *profile;
     GPtrArray *run_profiles; /* of each experiment alone, or NULL */
-    struct view *view;
+    struct view *view, *own_view;
     GPtrArray *expected; /* gatherers */
     GArray *gathered;    /* along with `profile` */
 };
@@ -31,6 +34,7 @@ struct cache *cache_new(void)
 void cache_drop(struct cache *cache, enum cached last)
 {
     g_clear_pointer(&cache->view, view_free);
+    g_clear_pointer(&cache->own_view, view_free);
     if (last >= CACHED_PROFILE) {
         g_array_set_size(cache->gathered, 0);
         g_clear_pointer(&cache->run_profiles, g_ptr_array_unref);
@@ -50,11 +54,34 @@ void cache_free(struct cache *cache)
 
 struct load_options analysis_load_options(const struct analysis *analysis)
 {
-    return (struct load_options){.policy = analysis->policy,
+    struct skid_policy policy = analysis->policy;
+    if (policy.time == CORRECTS_WHERE_MEASURED && analysis->view_mode == VIEW_MACHINE)
+        policy.time = CORRECTS_NO_TIME;
+    return (struct load_options){.policy = policy,
                                  .mode = analysis->view_mode,
                                  .jobs = analysis->jobs,
                                  .sites = analysis->cache->basis ? &analysis->cache->basis->sites
                                                                  : NULL};
+}
+
+struct view_options analysis_view_options(const struct analysis *analysis, bool needs_lines)
+{
+    return (struct view_options){.mode = analysis->view_mode,
+                                 .names = analysis->names,
+                                 .needs_lines = needs_lines,
+                                 .folds = true,
+                                 .matches_builds = analysis->catalog->sides.count > 1,
+                                 .own = analysis->own};
+}
+
+static const struct profile *basis_of(const struct analysis *analysis)
+{
+    if (!analysis->cache->basis) {
+        struct load_options options = analysis_load_options(analysis);
+        options.skips_stacks = true;
+        analysis->cache->basis = profile_load(analysis->catalog, &options);
+    }
+    return analysis->cache->basis;
 }
 
 bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kind, const char *text,
@@ -62,12 +89,22 @@ bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kin
 {
     if (kind == FILTER_PROCESS) /* needs no samples */
         return filter_processes(text, analysis->catalog, selection, error);
-    if (!analysis->cache->basis) {
-        struct load_options options = analysis_load_options(analysis);
-        options.skips_stacks = true;
-        analysis->cache->basis = profile_load(analysis->catalog, &options);
+    return filter_apply(kind, text, basis_of(analysis), analysis->view_mode, selection, error);
+}
+
+static void mark_own_sites(const struct analysis *analysis, struct selection *selection)
+{
+    struct view *view =
+        view_new(&basis_of(analysis)->sites, analysis_view_options(analysis, false));
+    selection->needs_own_code = true;
+    selection_prepare_marks(selection, view->site_count);
+    selection->marks[SITE_OVERHEAD] |= MARK_OWN; /* it is shown, so it needs no stand-in */
+    for (guint i = 0; i < view->frames->len; i++) {
+        const struct frame *frame = view_frame(view, i);
+        if (frame_is_own(frame) && frame->site->number < selection->mark_count)
+            selection->marks[frame->site->number] |= MARK_OWN;
     }
-    return filter_apply(kind, text, analysis->cache->basis, analysis->view_mode, selection, error);
+    view_free(view);
 }
 
 struct selection analysis_selection(const struct analysis *analysis)
@@ -76,6 +113,14 @@ struct selection analysis_selection(const struct analysis *analysis)
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         if (analysis->filters[kind])
             analysis_apply_filter(analysis, kind, analysis->filters[kind], &selection, NULL);
+    return selection;
+}
+
+struct selection analysis_selection_to_load(const struct analysis *analysis)
+{
+    struct selection selection = analysis_selection(analysis);
+    if (analysis->shows_only_own)
+        mark_own_sites(analysis, &selection);
     return selection;
 }
 
@@ -90,7 +135,7 @@ static void show_to_all(const struct observed_sample *sample, void *context)
 
 static const struct profile *load(const struct analysis *analysis)
 {
-    auto_selection selection = analysis_selection(analysis);
+    auto_selection selection = analysis_selection_to_load(analysis);
     struct load_options options = analysis_load_options(analysis);
     options.selection = &selection;
     options.observe = analysis->cache->gathered->len ? show_to_all : NULL;
@@ -149,7 +194,7 @@ const struct profile *analysis_profile_of(const struct analysis *analysis, guint
     struct load_options options = analysis_load_options(analysis);
     options.sites = &analysis_profile(analysis)->sites;
     if (!analysis->cache->run_profiles) {
-        auto_selection selection = analysis_selection(analysis);
+        auto_selection selection = analysis_selection_to_load(analysis);
         options.selection = &selection;
         analysis->cache->run_profiles =
             g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
@@ -162,15 +207,28 @@ const struct profile *analysis_profile_of(const struct analysis *analysis, guint
     return analysis->cache->run_profiles->pdata[experiment];
 }
 
-const struct view *analysis_view(const struct analysis *analysis, bool needs_lines)
+const struct view *analysis_whole_view(const struct analysis *analysis, bool needs_lines)
 {
     const struct profile *profile = analysis_profile(analysis);
-    struct view **view = &analysis->cache->view;
-    if (*view && needs_lines && !(*view)->has_lines)
-        g_clear_pointer(view, view_free);
-    if (!*view)
-        *view = view_new(&profile->sites,
-                         (struct view_options){analysis->view_mode, analysis->names, needs_lines,
-                                               true, analysis->catalog->sides.count > 1});
-    return *view;
+    struct cache *cache = analysis->cache;
+    if (cache->view && needs_lines && !cache->view->has_lines)
+        cache_drop(cache, CACHED_VIEW);
+    if (cache->view)
+        return cache->view;
+    cache->view = view_new(&profile->sites, analysis_view_options(analysis, needs_lines));
+    g_autofree char *item = unmatched_own_item(cache->view, analysis->own);
+    g_autofree char *warning = g_strdup_printf(
+        "no sampled code matches -own '%s'; -objects and -json -lines show the names and paths",
+        item);
+    if (item)
+        analysis_warn(analysis, warning);
+    return cache->view;
+}
+
+const struct view *analysis_view(const struct analysis *analysis, bool needs_lines)
+{
+    const struct view *whole = analysis_whole_view(analysis, needs_lines);
+    if (analysis->shows_only_own && !analysis->cache->own_view)
+        analysis->cache->own_view = view_of_own_code(whole);
+    return analysis->shows_only_own ? analysis->cache->own_view : whole;
 }

@@ -18,6 +18,12 @@ void cache_drop(struct cache *cache, enum cached last);
 const struct profile *analysis_profile(const struct analysis *analysis);
 const struct view *analysis_view(const struct analysis *analysis, bool needs_lines);
 
+/* The same, but with the frames that -viewmode own leaves out. */
+const struct view *analysis_whole_view(const struct analysis *analysis, bool needs_lines);
+
+/* How the settings would have sites shown. */
+struct view_options analysis_view_options(const struct analysis *analysis, bool needs_lines);
+
 /* Of that experiment alone, with the same sites, so that the same view serves it. */
 const struct profile *analysis_profile_of(const struct analysis *analysis, guint experiment);
 
@@ -33,6 +39,9 @@ bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kin
 
 /* What the filters in force amount to. The caller clears it. */
 struct selection analysis_selection(const struct analysis *analysis);
+
+/* The same, with what -viewmode own needs to load samples. */
+struct selection analysis_selection_to_load(const struct analysis *analysis);
 
 /* Collects what a report needs of single samples, which the tree does not hold. It sees the
  * selected ones by stream, in the order recorded, and with the nodes of analysis_profile. */

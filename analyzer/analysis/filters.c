@@ -189,8 +189,8 @@ static bool mark_sites(enum filter_kind kind, const char *pattern, const struct 
         return false;
     const bool is_found = memchr(matches, true, view->functions->len);
     selection->has_focus |= kind == FILTER_FOCUS;
-    selection->mark_count = view->site_count;
-    selection->marks = selection->marks ? selection->marks : g_new0(uint8_t, selection->mark_count);
+    selection->filters_stacks = true;
+    selection_prepare_marks(selection, view->site_count);
     for (guint i = 0; i < view->frames->len; i++)
         if (matches[view_frame(view, i)->function->number])
             selection->marks[view_frame(view, i)->site->number] |=

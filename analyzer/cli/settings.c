@@ -55,13 +55,27 @@ bool set_jobs(struct analysis *analysis, const char *argument, GError **error)
 
 bool set_viewmode(struct analysis *analysis, const char *argument, GError **error)
 {
-    const int mode =
-        choose("viewmode", argument, (const char *[]){"user", "expert", "machine", NULL}, error);
-    if (mode < 0)
+    enum { OWN = VIEW_MACHINE + 1 };
+    const int chosen = choose("viewmode", argument,
+                              (const char *[]){"user", "expert", "machine", "own", NULL}, error);
+    if (chosen < 0)
         return false;
-    if (analysis->view_mode != (enum view_mode)mode)
+    const enum view_mode mode = chosen == OWN ? VIEW_USER : (enum view_mode)chosen;
+    if (analysis->view_mode != mode)
         cache_drop(analysis->cache, CACHED_BASIS);
-    analysis->view_mode = (enum view_mode)mode;
+    else if (analysis->shows_only_own != (chosen == OWN))
+        cache_drop(analysis->cache, CACHED_PROFILE);
+    analysis->view_mode = mode;
+    analysis->shows_only_own = chosen == OWN;
+    return true;
+}
+
+bool set_own(struct analysis *analysis, const char *argument, GError **error)
+{
+    (void)error;
+    g_free(analysis->own);
+    analysis->own = *argument ? g_strdup(argument) : NULL;
+    cache_drop(analysis->cache, analysis->shows_only_own ? CACHED_PROFILE : CACHED_VIEW);
     return true;
 }
 
@@ -107,26 +121,25 @@ bool set_sources(struct analysis *analysis, const char *argument, GError **error
     return read_switch("sources", argument, &analysis->disclosure.allows_sources, error);
 }
 
-static bool switch_policy(struct analysis *analysis, const char *command, const char *word,
-                          bool *policy, GError **error)
-{
-    const bool was_on = *policy;
-    if (!read_switch(command, word, policy, error))
-        return false;
-    if (*policy != was_on)
-        cache_drop(analysis->cache, CACHED_BASIS);
-    return true;
-}
-
 bool set_skid(struct analysis *analysis, const char *argument, GError **error)
 {
-    return switch_policy(analysis, "skid", argument, &analysis->policy.corrects_time, error);
+    const int chosen = choose("skid", argument, (const char *[]){"off", "on", "auto", NULL}, error);
+    if (chosen < 0)
+        return false;
+    if (analysis->policy.time != (enum time_correction)chosen)
+        cache_drop(analysis->cache, CACHED_BASIS);
+    analysis->policy.time = (enum time_correction)chosen;
+    return true;
 }
 
 bool set_trust_skid(struct analysis *analysis, const char *argument, GError **error)
 {
-    return switch_policy(analysis, "trust_skid", argument, &analysis->policy.trusts_unproven,
-                         error);
+    const bool was_on = analysis->policy.trusts_unproven;
+    if (!read_switch("trust_skid", argument, &analysis->policy.trusts_unproven, error))
+        return false;
+    if (analysis->policy.trusts_unproven != was_on)
+        cache_drop(analysis->cache, CACHED_BASIS);
+    return true;
 }
 
 bool set_printmode(struct analysis *analysis, const char *argument, GError **error)
@@ -166,15 +179,6 @@ FILTER(select_phase, FILTER_PHASE)
 FILTER(select_focus, FILTER_FOCUS)
 FILTER(select_ignored, FILTER_IGNORE)
 
-/* "libc" will do for libc.so.6. */
-static bool names_object(const char *name, const struct load_object *object)
-{
-    return g_ascii_strcasecmp(name, "all") == 0 || strcmp(name, object->identity->path) == 0 ||
-           g_pattern_match_simple(name, object->name) ||
-           (g_str_has_prefix(object->name, name) &&
-            g_str_has_prefix(object->name + strlen(name), ".so"));
-}
-
 static bool fold_objects(struct analysis *analysis, const char *list, enum folding folding,
                          GError **error)
 {
@@ -184,7 +188,8 @@ static bool fold_objects(struct analysis *analysis, const char *list, enum foldi
     for (char **name = names; *name; name++) {
         const guint before = chosen->len;
         for (guint i = 0; i < objects->len; i++)
-            if (names_object(g_strstrip(*name), objects->pdata[i]))
+            if (g_ascii_strcasecmp(g_strstrip(*name), "all") == 0 ||
+                load_object_is_named(objects->pdata[i], *name))
                 g_ptr_array_add(chosen, objects->pdata[i]);
         if (chosen->len == before)
             return fail(error, FAILURE_USAGE,

@@ -22,11 +22,21 @@ static bool could_cause(const struct instruction *instruction, enum cause cause)
            (cause == CAUSE_BRANCH && instruction->control != CONTROL_NEXT);
 }
 
+/* Only x86-64 processors have been measured. Others need not finish the instruction that they are
+ * waiting for before they take an interrupt. */
+static bool corrects_time(const struct event *event, struct skid_policy policy)
+{
+    return !event->is_in_kernel &&
+           (policy.time == CORRECTS_TIME ||
+            (policy.time == CORRECTS_WHERE_MEASURED && event->is_on_x86_64));
+}
+
 bool event_is_plain(const struct event *event, struct skid_policy policy)
 {
     return event->precision == PRECISION_EXACT ||
            (event->precision == PRECISION_SKID &&
-            (event->cause == CAUSE_OTHER || (event->cause == CAUSE_TIME && !policy.corrects_time)));
+            (event->cause == CAUSE_OTHER ||
+             (event->cause == CAUSE_TIME && !corrects_time(event, policy))));
 }
 
 /* The PC is that of the next instruction executed. */
@@ -82,6 +92,8 @@ static bool is_only_candidate(const struct event *event, const struct function_c
 static struct charge search_back(const struct event *event, const struct function_code *code,
                                  size_t at, struct skid_policy policy)
 {
+    if (event->cause == CAUSE_TIME && code->instructions[at].is_repeated) /* it is under way */
+        return charge(event->pc, OUTCOME_SAMPLED);
     if (at == 0)
         return charge(event->pc, OUTCOME_BRANCH_TARGET);
     size_t candidate = at - 1;

@@ -18,7 +18,11 @@ enum outcome {
 extern const char *const outcome_names[OUTCOMES];
 
 struct skid_policy {
-    bool corrects_time;   /* -skid */
+    enum time_correction {
+        CORRECTS_NO_TIME,
+        CORRECTS_TIME,
+        CORRECTS_WHERE_MEASURED
+    } time;               /* -skid */
     bool trusts_unproven; /* -trust_skid */
 };
 
@@ -27,6 +31,8 @@ struct event {
     enum cause cause;
     enum precision precision;
     bool is_mid_instruction;
+    bool is_in_kernel; /* so the PC is where the thread came back, which has not skidded */
+    bool is_on_x86_64;
     /* What a recorded last branch says about the way to the PC. */
     enum { ARRIVAL_UNKNOWN, ARRIVAL_FELL_THROUGH, ARRIVAL_BY_BRANCH } arrival;
 };

@@ -1,6 +1,7 @@
 #include "analyzer/load/loader.h"
 
 #include "analyzer/load/derivation.h"
+#include "analyzer/load/kernel_cause.h"
 #include "analyzer/load/languages.h"
 #include "analyzer/load/lasting.h"
 #include "common/host/files.h"
@@ -197,15 +198,16 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
     return is_dropped ? count : rewriting.count;
 }
 
-/* Returns the new number of sites. */
-static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t count)
+/* A folded library takes in the kernel's work for it. Returns the new number of sites. */
+static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t count,
+                               uint32_t cause)
 {
     const struct load_object *caller = NULL;
     uint32_t kept = 0;
     pthread_mutex_lock(loader->mutex);
     for (uint32_t i = 0; i < count; i++) {
         const struct load_object *object = site_at(&loader->profile->sites, sites[i])->object;
-        if (!object || object != caller || !object->folding)
+        if (!caller || !caller->folding || (object != caller && sites[i] != cause))
             sites[kept++] = sites[i];
         caller = object;
     }
@@ -267,8 +269,8 @@ static uint32_t root_for(struct tree *tree, enum walk_status status)
                                            : tree_child(tree, TREE_ROOT, root_site(status));
 }
 
-/* The way from the part of its stack that the previous sample shared. Rules, foldings, marks and
- * guesses need all of it. */
+/* The way from the part of its stack that the previous sample shared. Rules, foldings, marks,
+ * guesses and the cause of system time need all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
 {
     struct tree *tree = loader->profile->tree;
@@ -282,8 +284,11 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
     const bool drops_guesses = loader->options->mode == VIEW_USER && has_guess(reader);
-    const uint32_t kept = !has_rules && !has_foldings && !drops_guesses && !selection->marks &&
-                                  root_for(tree, lane->status) == lane->path[0]
+    const bool has_cause =
+        loader->options->mode != VIEW_MACHINE &&
+        loader->profile->catalog->columns[lane->column].meaning == MEANS_SYSTEM_TIME;
+    const uint32_t kept = !has_rules && !has_cause && !has_foldings && !drops_guesses &&
+                                  !selection->marks && root_for(tree, lane->status) == lane->path[0]
                               ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
                               : 0;
     uint32_t count = top.callers - kept;
@@ -292,6 +297,8 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     if (top.link)
         lane->sites[count++] = top.link;
     lane->sites[count++] = top.leaf;
+    const uint32_t cause =
+        has_cause ? kernel_cause(&loader->resolver, lane->sites, count) : SITE_TOTAL;
     if (has_rules) {
         FOR_FEATURES_WITH(rule, feature) {
             count = apply_rule(loader, lane, feature->rule, count);
@@ -299,9 +306,13 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     }
     if (loader->options->mode == VIEW_USER && (drops_guesses || has_rules))
         count = drop_guessed_callers(lane->sites, count);
+    if (cause && lane->sites[0] != SITE_OVERHEAD && count < MAX_SHOWN_DEPTH)
+        lane->sites[count++] = cause;
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)
-        count = fold_libraries(loader, lane->sites, count);
+        count = fold_libraries(loader, lane->sites, count, cause);
+    if (selection_lacks_own_code(selection, lane->sites, count) && count < MAX_SHOWN_DEPTH)
+        lane->sites[count++] = SITE_OTHER_CODE;
     if (!is_taken || loader->options->skips_stacks)
         count = 0;
     lane->path[0] = root_for(tree, lane->status);

@@ -142,6 +142,15 @@ static bool calls(struct mender *mender, struct load_object *object, const struc
     return name && is_imported_as(mender, event, name);
 }
 
+bool mender_proves_call(struct mender *mender, const struct site *caller, const struct site *callee)
+{
+    return calls(mender, caller->object,
+                 function_code_instruction(function_code_at(caller->object, caller->address),
+                                           caller->address),
+                 (struct code_place){{callee->object, callee->address},
+                                     load_object_function(callee->object, callee->address)});
+}
+
 struct mended mend_stack(struct mender *mender, const struct image *image, uint64_t time,
                          const uint64_t *frames, uint32_t depth, uint64_t event_pc)
 {

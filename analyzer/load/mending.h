@@ -16,6 +16,10 @@ struct mender {
 void mender_init(struct mender *mender, struct sites *sites);
 void mender_clear(struct mender *mender);
 
+/* Whether the code proves that the call at `caller` leads straight to the function of `callee`. */
+bool mender_proves_call(struct mender *mender, const struct site *caller,
+                        const struct site *callee);
+
 struct mended {
     uint32_t callers; /* how many of the frames, from the outermost */
     uint32_t link;    /* a call after those; SITE_TOTAL for none, or SITE_UNCERTAIN_CALLER */

@@ -8,6 +8,7 @@ void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex
     *resolver = (struct resolver){.sites = sites, .mutex = mutex, .policy = policy};
     address_cache_init(&resolver->callers);
     address_cache_init(&resolver->leaves);
+    address_cache_init(&resolver->causes);
     mender_init(&resolver->mender, sites);
 }
 
@@ -15,6 +16,7 @@ void resolver_clear(struct resolver *resolver)
 {
     address_cache_clear(&resolver->callers);
     address_cache_clear(&resolver->leaves);
+    address_cache_clear(&resolver->causes);
     mender_clear(&resolver->mender);
 }
 
@@ -54,6 +56,11 @@ void resolve_callers(struct resolver *resolver, const struct image *image, const
     }
 }
 
+static enum meaning meaning_in(const struct image *image, const struct sample *sample)
+{
+    return image->process->catalog->columns[image->column_of[sample->metric]].meaning;
+}
+
 static struct event event_of(const struct image *image, const struct sample *sample)
 {
     const struct recorded_metric *metric = &image->process->run->manifest->metrics[sample->metric];
@@ -67,11 +74,6 @@ static struct event event_of(const struct image *image, const struct sample *sam
         event.arrival =
             sample->event_pc == sample->branch_to ? ARRIVAL_BY_BRANCH : ARRIVAL_FELL_THROUGH;
     return event;
-}
-
-static enum meaning meaning_in(const struct image *image, const struct sample *sample)
-{
-    return image->process->catalog->columns[image->column_of[sample->metric]].meaning;
 }
 
 /* Gives its site << OUTCOME_BITS | its outcome; and the address in the process that was charged, or
@@ -89,7 +91,10 @@ static uint32_t resolve_leaf(struct resolver *resolver, const struct image *imag
     bool is_lasting;
     struct location_in_object place = image_locate(image, reported, sample->time, &is_lasting);
     event.pc = place.address;
+    event.is_in_kernel = meaning_in(image, sample) == MEANS_SYSTEM_TIME;
     pthread_mutex_lock(resolver->mutex);
+    event.is_on_x86_64 = place.object && resolver->policy.time == CORRECTS_WHERE_MEASURED &&
+                         load_object_architecture(place.object) == &architecture_x86_64;
     const bool needs_code = place.object && !event_is_plain(&event, resolver->policy);
     const struct charge charge =
         attribute(&event, needs_code ? function_code_at(place.object, place.address) : NULL,
@@ -146,11 +151,11 @@ struct stack_top resolve_top(struct resolver *resolver, const struct image *imag
     /* A true stack is worth more than an exact PC under no caller. */
     if (mended.link == SITE_UNCERTAIN_CALLER && reader->depth > 1 &&
         can_move(image, sample, top.outcome))
-        return top_at(reader->depth - 1,
-                      resolve_leaf(resolver, image, sample,
-                                   (struct event){signal_pc, event.cause, PRECISION_SKID, false,
-                                                  ARRIVAL_UNKNOWN},
-                                   &charged));
+        return top_at(reader->depth - 1, resolve_leaf(resolver, image, sample,
+                                                      (struct event){.pc = signal_pc,
+                                                                     .cause = event.cause,
+                                                                     .precision = PRECISION_SKID},
+                                                      &charged));
     top.callers = mended.callers;
     top.link = mended.link;
     return top;

@@ -3,7 +3,7 @@
 
 #include "analyzer/load/catalog.h"
 
-enum site_mark { MARK_FOCUS = 1, MARK_IGNORE = 2 };
+enum site_mark { MARK_FOCUS = 1, MARK_IGNORE = 2, MARK_OWN = 4 };
 
 struct selection {
     bool *processes;     /* by index */
@@ -16,6 +16,8 @@ struct selection {
     uint8_t *marks;
     uint32_t mark_count;
     bool has_focus;
+    bool filters_stacks; /* by either of those */
+    bool needs_own_code; /* a stack without MARK_OWN is to end in SITE_OTHER_CODE */
 };
 
 void selection_clear(struct selection *selection);
@@ -24,6 +26,12 @@ void selection_clear(struct selection *selection);
 /* `root` is the site that the stack hangs from. */
 bool selection_takes_stack(const struct selection *selection, uint32_t root, const uint32_t *sites,
                            size_t count);
+
+bool selection_lacks_own_code(const struct selection *selection, const uint32_t *sites,
+                              size_t count);
+
+/* Makes room for the marks of that many sites. */
+void selection_prepare_marks(struct selection *selection, uint32_t site_count);
 
 static inline bool selection_takes_process(const struct selection *selection,
                                            const struct process *process)
@@ -34,5 +42,6 @@ static inline bool selection_takes_process(const struct selection *selection,
 /* Whether it takes part of a process. What no sample explains can then not be shared out. */
 static inline bool selection_divides_processes(const struct selection *selection)
 {
-    return selection->threads || selection->has_span || selection->phase || selection->marks;
+    return selection->threads || selection->has_span || selection->phase ||
+           selection->filters_stacks;
 }

@@ -2,7 +2,8 @@
 
 const char *const special_site_names[SPECIAL_SITES] = {
     "<Total>",           "<Unsampled>", "<Profiler-overhead>", "<Stack-unwind-failed>",
-    "<Truncated-stack>", "<Unknown>",   "<Uncertain-caller>",  "<Guessed-caller>"};
+    "<Truncated-stack>", "<Unknown>",   "<Uncertain-caller>",  "<Guessed-caller>",
+    "<Other-code>"};
 
 static guint hash_site(const void *key)
 {
@@ -53,6 +54,12 @@ uint32_t sites_intern(struct sites *sites, struct load_object *object, uint64_t 
     return object ? sites_derive(sites,
                                  (struct site){.object = object, .address = address, .role = role})
                   : SITE_UNKNOWN;
+}
+
+uint32_t sites_named(struct sites *sites, const char *name)
+{
+    return sites_derive(
+        sites, (struct site){.role = ROLE_CALLER, .detail = (uintptr_t)g_intern_string(name)});
 }
 
 uint64_t site_instruction(const struct site *site)

@@ -13,6 +13,8 @@ enum special_site {
     SITE_UNKNOWN,
     SITE_UNCERTAIN_CALLER,
     SITE_GUESSED_CALLER,
+    SITE_OTHER_CODE, /* stands for a stack with none of the user's own code, where only that shows
+                      */
     SPECIAL_SITES
 };
 
@@ -56,6 +58,15 @@ uint32_t sites_intern(struct sites *sites, struct load_object *object, uint64_t 
 
 /* The site that equals `site` in all but its number. One without an object stands for no code. */
 uint32_t sites_derive(struct sites *sites, struct site site);
+
+/* A site that is no code, and is shown as one frame of that name. */
+uint32_t sites_named(struct sites *sites, const char *name);
+
+/* NULL unless it is such a site. */
+static inline const char *site_name(const struct site *site)
+{
+    return site->object || site->show ? NULL : (const char *)site->detail;
+}
 
 static inline const struct site *site_at(const struct sites *sites, uint32_t number)
 {

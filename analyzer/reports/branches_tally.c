@@ -147,7 +147,7 @@ static void name_end(struct branch_tally *tally, struct branch_end *end, bool is
     const struct frames_of_site frames = tally->view->of_site[site_of(tally, end)];
     const struct symbol *symbol =
         end->object ? load_object_function(end->object, end->address) : NULL;
-    if (!frames.count) { /* a stub, which the view charges to its caller */
+    if (!frames.count) { /* a stub or another's code, which the view charges to its caller */
         g_autofree char *name = load_object_function_name(end->object, symbol);
         end->function = symbol;
         end->name = end->label = g_intern_string(name);
@@ -196,9 +196,13 @@ static void name_ends(struct branch_tally *tally, const struct analysis *analysi
         site_of(tally, &edges[i]->from);
         site_of(tally, &edges[i]->to);
     }
-    tally->view =
-        view_new(&tally->sites,
-                 (struct view_options){analysis->view_mode, analysis->names, true, true, false});
+    struct view_options options = analysis_view_options(analysis, true);
+    options.matches_builds = false;
+    struct view *whole = tally->view = view_new(&tally->sites, options);
+    if (analysis->shows_only_own) {
+        tally->view = view_of_own_code(whole);
+        view_free(whole);
+    }
     for (guint i = 0; i < tally->edges->len; i++) {
         name_end(tally, &edges[i]->from, false);
         name_end(tally, &edges[i]->to, true);

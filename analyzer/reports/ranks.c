@@ -229,7 +229,7 @@ bool report_imbalance(const struct analysis *analysis, GError **error)
     struct order order = analysis->order;
     order.flavour = order.flavour == INCLUSIVE ? INCLUSIVE : EXCLUSIVE;
     const GPtrArray *functions = analysis_view(analysis, false)->functions;
-    auto_selection chosen = analysis_selection(analysis);
+    auto_selection chosen = analysis_selection_to_load(analysis);
     const size_t width = analysis->catalog->width, size = 2 * width * functions->len;
     g_autoptr(report_table) table = new_imbalance_table(&order, ranks->len);
     uint64_t *sums = table_keep(table, g_new0(uint64_t, size));

@@ -1,4 +1,5 @@
 /* Each sample, in order of time. */
+#include "analyzer/load/kernel_cause.h"
 #include "analyzer/reports/branches_tally.h"
 #include "analyzer/reports/reports.h"
 
@@ -75,7 +76,7 @@ static int by_time(const void *a, const void *b)
 
 /* A stack's text, which is made once for each node. */
 struct shown_stack {
-    const struct frame *leaf;
+    const struct frame *leaf; /* where the thread was, and not what the kernel did for it */
     const char *text;
 };
 
@@ -92,7 +93,10 @@ static const struct shown_stack *stack_of(struct report_table *table, GHashTable
     for (guint i = frames->len; i-- && frames->pdata[i] != view_frame(view, SITE_TOTAL);)
         append_folded_frame(text, ((const struct frame *)frames->pdata[i])->function);
     stack = table_keep(table, g_new(struct shown_stack, 1));
-    *stack = (struct shown_stack){frames->pdata[0], table_keep(table, g_string_free(text, false))};
+    const bool has_cause =
+        frames->len > 1 && site_is_kernel_cause(((const struct frame *)frames->pdata[0])->site);
+    *stack = (struct shown_stack){frames->pdata[has_cause],
+                                  table_keep(table, g_string_free(text, false))};
     g_hash_table_insert(known, GUINT_TO_POINTER(leaf), stack);
     return stack;
 }

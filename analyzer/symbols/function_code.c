@@ -246,8 +246,7 @@ static void meet(struct look *look, size_t index)
 static unsigned meet_sources(struct look *look, size_t index)
 {
     const struct function_code *code = look->code;
-    const uint8_t before = index ? code->instructions[index - 1].control : CONTROL_LEAVE;
-    if (before == CONTROL_NEXT || before == CONTROL_BRANCH || before == CONTROL_CALL)
+    if (function_code_falls_into(code, index))
         meet(look, index - 1);
     for (uint32_t source = code->first_source[index]; source;
          source = code->next_source[source - 1])

@@ -27,6 +27,13 @@ size_t function_code_find(const struct function_code *code, uint64_t address);
 const struct instruction *function_code_instruction(const struct function_code *code,
                                                     uint64_t address);
 
+/* Whether control can come to that instruction from the one before it. */
+static inline bool function_code_falls_into(const struct function_code *code, size_t index)
+{
+    const uint8_t before = index ? code->instructions[index - 1].control : CONTROL_LEAVE;
+    return before == CONTROL_NEXT || before == CONTROL_BRANCH || before == CONTROL_CALL;
+}
+
 enum { LOOK_MEETS_ENTRY = 1, LOOK_MEETS_UNKNOWN = 2, LOOK_IS_CUT = 4 };
 
 /* False to look no further back on that way. */

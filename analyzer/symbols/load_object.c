@@ -77,6 +77,14 @@ char *load_object_name_in_profile(const struct stream_index *stream,
     return g_strdup_printf("file %s %s", key ? key : identity->path, name);
 }
 
+bool load_object_is_named(const struct load_object *object, const char *name)
+{
+    return strcmp(name, object->identity->path) == 0 ||
+           g_pattern_match_simple(name, object->name) ||
+           (g_str_has_prefix(object->name, name) &&
+            g_str_has_prefix(object->name + strlen(name), ".so"));
+}
+
 char *load_object_jit_map_path(const struct load_object *object)
 {
     if (object->identity->kind != MAPPING_KERNEL)

@@ -54,6 +54,9 @@ void load_object_close_files(struct load_object *object);
 char *load_object_name_in_profile(const struct stream_index *stream,
                                   const struct file_identity *identity);
 
+/* By its path, or by its name or a pattern for that. "libc" will do for libc.so.6. */
+bool load_object_is_named(const struct load_object *object, const char *name);
+
 /* NULL if it is gone. */
 const struct elf_file *load_object_file(struct load_object *object);
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/view/labels.h"
 #include "analyzer/view/matching.h"
+#include "analyzer/view/origins.h"
 
 struct view_builder {
     struct view *view;
@@ -267,9 +268,22 @@ void view_show(struct view_builder *builder, const struct function *function,
                        ((struct frame){function, place, builder->derived, .is_innermost = true}));
 }
 
+static void add_marker(struct view *view, const struct site *site, const char *name)
+{
+    const struct frame frame = {.function =
+                                    add_function(view, (struct function){.name = g_strdup(name)}),
+                                .site = site,
+                                .is_innermost = true};
+    view->of_site[site->number] = (struct frames_of_site){view->frames->len, 1};
+    g_array_append_val(view->frames, frame);
+}
+
+/* Named sites, then those of code, then derived ones. */
 static int compare_sites(const void *a, const void *b)
 {
     const struct site *x = *(const struct site *const *)a, *y = *(const struct site *const *)b;
+    if (site_name(x) || site_name(y))
+        return g_strcmp0(site_name(y), site_name(x));
     if (x->show || y->show)
         return !x->show ? -1 : !y->show ? 1 : (x->number > y->number) - (x->number < y->number);
     if (x->object != y->object)
@@ -288,15 +302,8 @@ struct view *view_new(const struct sites *sites, struct view_options options)
                           g_array_new(false, false, sizeof(struct frame)),
                           g_new0(struct frames_of_site, sites->all->len),
                           sites->all->len};
-    for (uint32_t i = 0; i < SPECIAL_SITES; i++) {
-        const struct frame frame = {
-            .function =
-                add_function(view, (struct function){.name = g_strdup(special_site_names[i])}),
-            .site = site_at(sites, i),
-            .is_innermost = true};
-        view->of_site[i] = (struct frames_of_site){i, 1};
-        g_array_append_val(view->frames, frame);
-    }
+    for (uint32_t i = 0; i < SPECIAL_SITES; i++)
+        add_marker(view, site_at(sites, i), special_site_names[i]);
 
     const size_t count = sites->all->len;
     g_autofree const struct site **sorted =
@@ -309,6 +316,8 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     struct view_builder builder = {view,      options.folds, NULL,  chain,
                                    by_symbol, by_key,        named, NULL};
     size_t first = SPECIAL_SITES;
+    for (; first < count && site_name(sorted[first]); first++)
+        add_marker(view, sorted[first], site_name(sorted[first]));
     for (size_t end; first < count && !sorted[first]->show; first = end) {
         for (end = first;
              end < count && sorted[end]->object == sorted[first]->object && !sorted[end]->show;)
@@ -323,6 +332,7 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     }
     if (options.matches_builds)
         match_builds(view);
+    find_origins(view, options.own);
     label_functions(view, options.names);
     return view;
 }
@@ -340,8 +350,18 @@ struct view *view_without(const struct view *whole, const bool *is_hidden)
             if (!is_hidden[view_frame(whole, i)->function->number])
                 g_array_append_vals(view->frames, view_frame(whole, i), 1);
         view->of_site[site].count = view->frames->len - view->of_site[site].first;
+        if (view->of_site[site].count)
+            g_array_index(view->frames, struct frame, view->frames->len - 1).is_innermost = true;
     }
     return view;
+}
+
+struct view *view_of_own_code(const struct view *whole)
+{
+    g_autofree bool *is_hidden = g_new0(bool, whole->functions->len);
+    for (guint i = SPECIAL_SITES; i < whole->functions->len; i++)
+        is_hidden[i] = ((const struct function *)whole->functions->pdata[i])->origin != ORIGIN_OWN;
+    return view_without(whole, is_hidden);
 }
 
 void view_free(struct view *view)

@@ -9,6 +9,9 @@
 #include "analyzer/load/tree.h"
 #include "analyzer/symbols/names.h"
 
+/* Whose code it is; see origins.h. A frame that is no code counts as the first. */
+enum origin { ORIGIN_STANDARD, ORIGIN_DEPENDENCY, ORIGIN_OWN };
+
 struct function {
     uint32_t number; /* a special site's function has that site's number */
     char *name;
@@ -21,7 +24,8 @@ struct function {
     const char *parameters; /* of a Java method, whose name lacks them; or NULL */
     char *qualifier;        /* what tells it from namesakes in its object; NULL if it has none */
     GPtrArray *aliases;     /* the names of others that its code may be; NULL if there are none */
-    bool is_replaced;       /* by its match in an earlier build */
+    enum origin origin;
+    bool is_replaced; /* by its match in an earlier build */
 };
 
 struct frame {
@@ -34,6 +38,22 @@ struct frame {
     struct load_object *file_owner;
     struct source_place follows;
 };
+
+static inline bool frame_is_own(const struct frame *frame)
+{
+    return frame->function->origin == ORIGIN_OWN;
+}
+
+static inline bool frame_is_in_own_view(const struct frame *frame)
+{
+    return frame_is_own(frame) || frame->function->number < SPECIAL_SITES;
+}
+
+/* In start-up code, a system header, or a language's standard library; or in no code at all. */
+static inline bool frame_is_standard(const struct frame *frame)
+{
+    return frame->function->origin == ORIGIN_STANDARD;
+}
 
 /* The object whose sources have the frame's line. */
 static inline struct load_object *frame_file_owner(const struct frame *frame)
@@ -58,12 +78,16 @@ struct view_options {
     bool needs_lines;    /* without which the machine view reads no debug information */
     bool folds;          /* obeys each load object's `folding` */
     bool matches_builds; /* see matching.h */
+    const char *own;     /* the argument of -own, or NULL */
 };
 
 struct view *view_new(const struct sites *sites, struct view_options options);
 
 /* The same without the functions whose numbers are marked; their cost goes to their callers. */
 struct view *view_without(const struct view *whole, const bool *is_hidden);
+
+/* The same with only the user's own functions and the special ones. */
+struct view *view_of_own_code(const struct view *whole);
 void view_free(struct view *view);
 
 static inline const struct frame *view_frame(const struct view *view, uint32_t index)

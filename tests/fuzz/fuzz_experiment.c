@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct analysis *analysis = analysis_new(catalog);
     analysis->printer->out = nowhere;
     analysis->printer->format = formats[size / 2 % COUNT_OF(formats)];
-    analysis->policy.corrects_time = true;
+    analysis->policy.time = CORRECTS_TIME;
     report_default(analysis);
     for (const struct command *command = commands; command->name; command++)
         if (command->kind == COMMAND_REPORT && command->help && !command->argument)

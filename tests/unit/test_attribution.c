@@ -32,7 +32,7 @@ static uint32_t no_sources[COUNT];
 static const struct function_code known = {FUNCTION, false, false},
                                   unresolved = {FUNCTION, false, true},
                                   switching = {FUNCTION, true, false};
-static const struct skid_policy plain, correcting = {.corrects_time = true},
+static const struct skid_policy plain, correcting = {.time = CORRECTS_TIME},
                                        trusting = {.trusts_unproven = true};
 
 static int make_function(void **state)

@@ -82,24 +82,22 @@ static char *qualifier(const struct namer *namer, const char *name, const char *
                                : g_strdup_printf(" (<%s>)", object->name);
 }
 
-/* Such as std::vector, an intrinsic, or the memcpy that _FORTIFY_SOURCE wraps around the real one.
- */
-static bool is_from_system_header(const struct frame *frame)
+static bool is_passed_over(const struct namer *namer, const struct frame *frame)
 {
-    const char *path = frame->place.file ? frame->place.file->path : "";
-    return g_str_has_prefix(path, "/usr/include/") || strstr(path, "/include/c++/") ||
-           strstr(path, "/lib/gcc/") || strstr(path, "/lib/clang/");
+    return namer->analysis->shows_only_own ? !frame_is_own(frame) : frame_is_standard(frame);
 }
 
-/* The innermost frame that is the programmer's; NULL for a stub. */
-static const struct frame *acting_frame(const struct view *view, uint32_t site)
+/* The innermost frame that is the programmer's, and not std::vector or an intrinsic that was
+ * inlined there; NULL for a stub. */
+static const struct frame *acting_frame(const struct namer *namer, uint32_t site)
 {
+    const struct view *view = namer->view;
     const struct frames_of_site frames = view->of_site[site];
     if (!frames.count)
         return NULL;
     const struct frame *outermost = view_frame(view, frames.first),
                        *frame = outermost + frames.count - 1;
-    while (frame > outermost && is_from_system_header(frame))
+    while (frame > outermost && is_passed_over(namer, frame))
         frame--;
     return frame;
 }
@@ -108,7 +106,7 @@ static const struct frame *frame_of_actor(struct namer *namer, const struct comm
                                           const struct comm_actor *actor)
 {
     const uint32_t site = site_of(namer, part, actor->address, actor->time);
-    const struct frame *frame = acting_frame(namer->view, site);
+    const struct frame *frame = acting_frame(namer, site);
     return frame && actor->call ? view_frame(namer->view, namer->view->of_site[site].first) : frame;
 }
 
@@ -160,6 +158,9 @@ static struct comm_node *thread_node(struct namer *namer, const struct thread_to
 static struct comm_node *code_node(struct namer *namer, const struct frame *frame, uint64_t call)
 {
     const enum comm_grouping grouping = namer->graph->grouping;
+    if (namer->analysis->shows_only_own && !frame_is_own(frame)) /* its caller was not recorded */
+        return fixed_node(namer, grouping == GROUP_LINES ? NODE_LINE : NODE_FUNCTION,
+                          special_site_names[SITE_OTHER_CODE]);
     if (grouping == GROUP_LINES)
         return line_node(namer, NODE_LINE, "", frame);
     const struct function *function = frame->function;
@@ -205,16 +206,9 @@ static void name_actor(struct namer *namer, struct comm_part *part, guint index)
 
 static bool is_allocation_wrapper(const struct namer *namer, const struct frame *frame)
 {
-    static const char *const libraries[] = {"libc.so", "libc-2.", "libstdc++", "libc++", NULL};
-    static const char *const symbols[] = {
-        "_ZSt",     "_ZNSt",  "_ZNKSt",    "_ZNSa",   "_ZNSs", "_ZN9__gnu_cxx", "_Znw", "_Zna",
-        "__strdup", "strdup", "__strndup", "strndup", NULL};
     const struct function *function = frame->function;
     const struct load_object *object = function->object;
-    return is_from_system_header(frame) ||
-           (object && (object->folding || text_has_any_prefix(object->name, libraries))) ||
-           (function->symbol && function->symbol->name &&
-            text_has_any_prefix(function->symbol->name, symbols)) ||
+    return is_passed_over(namer, frame) || (object && object->folding) ||
            (namer->wrappers && g_regex_match(namer->wrappers, function->name, 0, NULL));
 }
 
@@ -352,10 +346,9 @@ void comm_name_parts(struct comm_graph *graph, GArray *parts, const struct analy
     sites_init(&namer.sites);
     for (guint i = 0; i < parts->len; i++)
         find_sites(&namer, &g_array_index(parts, struct comm_part, i));
-    namer.view = view_new(&namer.sites, (struct view_options){.mode = analysis->view_mode,
-                                                              .names = analysis->names,
-                                                              .needs_lines = true,
-                                                              .folds = true});
+    struct view_options options = analysis_view_options(analysis, true);
+    options.matches_builds = false;
+    namer.view = view_new(&namer.sites, options);
     for (guint i = 0; i < parts->len; i++)
         find_namesakes(&namer, &g_array_index(parts, struct comm_part, i));
     for (guint i = 0; i < parts->len; i++)

@@ -36,8 +36,16 @@ struct gathering {
     const struct tree *tree;
     const struct view *view;
     bool has_lines; /* which differ between the builds of a comparison */
+    bool shows_only_own;
     GPtrArray *frames;
 };
+
+static void take_stack(const struct gathering *gathering, uint32_t node)
+{
+    call_stack_of(gathering->tree, gathering->view, node, gathering->frames);
+    if (gathering->shows_only_own)
+        call_stack_keep_own(gathering->frames);
+}
 
 static struct source_place place_of(const struct gathering *gathering, const struct frame *frame)
 {
@@ -85,7 +93,7 @@ static void gather(const struct catalog *catalog, const struct gathering *gather
         const uint64_t *weights = tree_weights(gathering->tree, node);
         if (!sides_sum(&catalog->sides, weights, count))
             continue;
-        call_stack_of(gathering->tree, gathering->view, node, gathering->frames);
+        take_stack(gathering, node);
         g_autofree char *text = stack_text(gathering);
         struct stack *stack = g_hash_table_lookup(known, text);
         if (!stack) {
@@ -114,8 +122,7 @@ static void add_in_text(const struct gathering *gathering, struct report_table *
                         struct row row, size_t callers_shown)
 {
     GPtrArray *frames = gathering->frames;
-    call_stack_of(gathering->tree, gathering->view, ((const struct stack *)row.subject)->node,
-                  frames);
+    take_stack(gathering, ((const struct stack *)row.subject)->node);
     const guint site = call_stack_site(frames);
     for (guint i = site; i < frames->len; i++) {
         const struct frame *frame = frames->pdata[i];
@@ -159,8 +166,9 @@ static void print_stacks(const struct analysis *analysis, const struct stack_rep
     const struct catalog *catalog = analysis->catalog;
     const struct profile *profile = analysis_profile(analysis);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    const struct gathering gathering = {profile->tree, analysis_view(analysis, true),
-                                        catalog->sides.count == 1, frames};
+    const struct gathering gathering = {profile->tree, analysis_whole_view(analysis, true),
+                                        catalog->sides.count == 1, analysis->shows_only_own,
+                                        frames};
     const struct order *order = &analysis->order;
     g_autoptr(report_table) table = shares_new(analysis, report->key, report->title, fields);
     gather(catalog, &gathering, table);

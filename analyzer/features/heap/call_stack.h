@@ -8,6 +8,9 @@
 void call_stack_of(const struct tree *tree, const struct view *view, uint32_t node,
                    GPtrArray *frames);
 
+/* Leaves only the allocator, and those that -viewmode own shows. */
+void call_stack_keep_own(GPtrArray *frames);
+
 /* The index of the allocation site: the innermost frame outside the allocator and the standard
- * libraries of C, C++ and Rust. If there is none, that of the allocator's caller. */
+ * libraries. If there is none, that of the allocator's caller. */
 guint call_stack_site(const GPtrArray *frames);

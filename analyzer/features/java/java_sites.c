@@ -47,28 +47,19 @@ static struct site site_numbered(const struct rewriting *rewriting, uint32_t num
     return site;
 }
 
-static void show_named(struct view_builder *builder, struct load_object *object, const char *name)
+static uint32_t marker_named(const struct rewriting *rewriting, const char *name)
 {
-    const struct source_place nowhere = {0};
-    view_show(builder, view_function_named(builder, object, name, NULL, nowhere), nowhere);
-}
-
-/* The detail is the name. */
-static void show_marker(struct view_builder *builder, const struct site *site)
-{
-    show_named(builder, NULL, (const char *)site->detail);
-}
-
-static struct site marker_named(const char *name)
-{
-    return (struct site){.role = ROLE_CALLER, .show = show_marker, .detail = (uintptr_t)name};
+    pthread_mutex_lock(rewriting->resolver->mutex);
+    const uint32_t number = sites_named(rewriting->resolver->sites, name);
+    pthread_mutex_unlock(rewriting->resolver->mutex);
+    return number;
 }
 
 uint32_t java_marker_site(struct java_sites *sites, const struct rewriting *rewriting,
                           enum java_state state)
 {
     if (!sites->markers[state])
-        sites->markers[state] = derive(rewriting, marker_named(marker_names[state]));
+        sites->markers[state] = marker_named(rewriting, marker_names[state]);
     return sites->markers[state];
 }
 
@@ -86,7 +77,7 @@ static uint32_t new_method_site(const struct rewriting *rewriting, struct java_w
 {
     const struct java_method *method = java_method_numbered(rewriting->image, word.number);
     if (!method)
-        return derive(rewriting, marker_named("<Unknown-Java-method>"));
+        return marker_named(rewriting, "<Unknown-Java-method>");
     if (method->function->is_glue && rewriting->mode == VIEW_USER)
         return SITE_TOTAL;
     const uint32_t line = method->function->file ? java_method_line(method, word.position) : 0;
@@ -113,7 +104,11 @@ static void show_code(struct view_builder *builder, const struct site *site, con
     const struct java_function *function = (const struct java_function *)site->detail;
     g_autofree char *name =
         g_strdup_printf("%s [%s]", function ? function->name : "<Unknown-Java-method>", how);
-    show_named(builder, function ? function->object : site->object, name);
+    const struct source_place nowhere = {0};
+    view_show(builder,
+              view_function_named(builder, function ? function->object : site->object, name, NULL,
+                                  nowhere),
+              nowhere);
 }
 
 static void show_stub(struct view_builder *builder, const struct site *site)

@@ -170,7 +170,8 @@ static bool mark_functions(enum filter_kind kind, const char *pattern, const str
                             mark_named(view, function_is_shown_as, pattern, matches);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, &problem);
-    if (is_a_label && (!regex || strstr(pattern, "...")))
+    /* Nobody means these as an expression, which would match other functions too. */
+    if (is_a_label && (!regex || strstr(pattern, "...") || strstr(pattern, "{lambda#")))
         return true;
     if (!regex)
         return fail(error, FAILURE_USAGE,

@@ -1,6 +1,5 @@
 #include "analyzer/analysis/lookup.h"
 
-#include "analyzer/symbols/libc_names.h"
 #include "analyzer/view/labels.h"
 #include "common/host/text.h"
 
@@ -15,8 +14,6 @@ static const char *known_name(const struct function *function)
 static bool is_exactly(const struct function *function, const char *name)
 {
     return strcmp(function->name, name) == 0 || strcmp(known_name(function), name) == 0 ||
-           (strcmp(name, "memmove") == 0 && strcmp(known_name(function), "memcpy") == 0 &&
-            libc_is_also_memmove(function->name)) ||
            strcmp(function->label, name) == 0 ||
            (function->aliases &&
             g_ptr_array_find_with_equal_func(function->aliases, name, g_str_equal, NULL)) ||

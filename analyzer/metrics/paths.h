@@ -12,6 +12,7 @@ enum direction { FROM_THE_ROOT, FROM_THE_LEAVES };
 struct path {
     const struct function *function; /* the last of them */
     GArray *members;                 /* the places in the shared tree that it stands for */
+    uint32_t recursions;             /* the most calls to itself in a row that were folded in */
     uint64_t values[];               /* exclusive columns, then inclusive ones */
 };
 
@@ -22,7 +23,12 @@ struct paths *paths_new(const struct profile *profile, const struct view *view,
                         enum direction direction);
 void paths_free(struct paths *paths);
 
-/* The caller frees each path. Its exclusive values are right only once it has been unfolded. */
+/* From the root only: makes a function's calls to itself part of its own path, so that no path has
+ * a function twice in a row. */
+void paths_fold_recursion(struct paths *paths);
+
+/* The caller frees each path. Its exclusive values and `recursions` are right only once it has been
+ * unfolded. */
 struct path *paths_root(const struct paths *paths);
 void path_free(struct path *path);
 

@@ -115,10 +115,17 @@ static const struct step *traversal_next(struct traversal *traversal)
     return &traversal->here;
 }
 
+static const char *path_label(struct report_table *table, const struct path *path)
+{
+    return path->recursions ? table_format(table, "%s  [recursion folded, up to %u deep]",
+                                           path->function->label, path->recursions + 1)
+                            : path->function->label;
+}
+
 static const char *draw_branch(struct report_table *table, GString *margin, const struct step *step)
 {
     const size_t level_width = 2;
-    const char *name = step->path->function->label;
+    const char *name = path_label(table, step->path);
     if (step->depth > DEEPEST_INDENT)
         return table_format(table, "%.*s+-[%u] %s", (int)(DEEPEST_INDENT * level_width),
                             margin->str, step->depth, name);
@@ -137,6 +144,7 @@ struct tree_report {
 struct tree_scene {
     const struct view *view;
     enum direction direction;
+    bool folds_recursion;
 };
 
 /* Unfolds only the paths that are shown. */
@@ -144,6 +152,8 @@ static void measure_run(const struct profile *run, struct keyed_rows *rows, cons
 {
     const struct tree_scene *scene = context;
     struct paths *paths = paths_new(run, scene->view, scene->direction);
+    if (scene->folds_recursion)
+        paths_fold_recursion(paths);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct step));
     g_array_append_val(pending, ((struct step){paths_root(paths), .key = row_key(NULL, 0)}));
     while (pending->len) {
@@ -171,6 +181,13 @@ static void print_tree(const struct analysis *analysis, struct tree_report repor
     const size_t limit = analysis_limit(analysis, 0), width = analysis->catalog->width;
     __attribute__((cleanup(traversal_clear))) struct traversal traversal;
     traversal_init(&traversal, analysis, report.direction);
+    /* Programs, and the machine view, get the stacks as they were. */
+    const struct view *view = analysis_view(analysis, false);
+    const struct tree_scene scene = {view, report.direction,
+                                     is_text && report.direction == FROM_THE_ROOT &&
+                                         view->mode != VIEW_MACHINE};
+    if (scene.folds_recursion)
+        paths_fold_recursion(traversal.paths);
     struct order heaviest_first = analysis->order;
     heaviest_first.is_by_label = heaviest_first.is_reversed = false;
     traversal.order = report.is_one_path ? &heaviest_first : traversal.order;
@@ -190,8 +207,8 @@ static void print_tree(const struct analysis *analysis, struct tree_report repor
             table_keep(table, g_memdup2(step->path->values, 2 * width * sizeof(uint64_t)));
         const uint64_t *inclusive = exclusive + width;
         const struct row row = {
-            .label =
-                is_text && !report.is_one_path ? draw_branch(table, margin, step) : function->label,
+            .label = is_text && !report.is_one_path ? draw_branch(table, margin, step)
+                                                    : path_label(table, step->path),
             /* Seen from the leaves, all of a path's weight is exclusive to its first function. */
             .values = {report.direction == FROM_THE_LEAVES ? inclusive : exclusive, inclusive},
             .cells = (struct cell[]){text_cell(function->name), object_cell(function->object),
@@ -199,8 +216,7 @@ static void print_tree(const struct analysis *analysis, struct tree_report repor
             .subject = step->key};
         table_add(table, row);
     }
-    repeats_measure_rows(analysis, table, measure_run,
-                         &(struct tree_scene){analysis_view(analysis, false), report.direction});
+    repeats_measure_rows(analysis, table, measure_run, &scene);
     if (traversal.skipped && !report.is_one_path)
         table_add_remark(table,
                          table_format(table, "... and %zu branches under %g%%; -limit 0 shows all",

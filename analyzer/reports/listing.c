@@ -11,6 +11,12 @@ struct report_table *listing_new(const char *key, char *title, const char *const
     return table;
 }
 
+const char *listing_subject(const GPtrArray *functions)
+{
+    const struct function *first = functions->pdata[0];
+    return functions->len == 1 ? first->label : first->brief_name;
+}
+
 static void mark_hot_rows(struct report_table *table, const struct metric *metric)
 {
     struct row *rows = (struct row *)table->rows->data;

@@ -6,6 +6,9 @@
 
 struct report_table *listing_new(const char *key, char *title, const char *const fields[]);
 
+/* What a title calls the functions that a name has found. It lasts as long as they do. */
+const char *listing_subject(const GPtrArray *functions);
+
 /* Marks the rows that come near the heaviest and, in text without -limit 0, elides long stretches
  * with no metrics. Then prints the table. */
 void listing_print(const struct analysis *analysis, struct report_table *table);

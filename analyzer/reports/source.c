@@ -1,9 +1,10 @@
 /* Source code with metrics beside each line. */
 #include "analyzer/reports/grouping.h"
+#include "analyzer/reports/inlined_code.h"
 #include "analyzer/reports/listing.h"
 #include "analyzer/reports/reports.h"
 
-enum { LINES_BEFORE = 2, LINES_AFTER = 2 };
+enum { LINES_BEFORE = 2, LINES_AFTER = 2, MOST_HOSTS_READ = 8 };
 
 /* The lines of one file to show. */
 struct excerpt {
@@ -44,6 +45,33 @@ static void include_code(GArray *excerpts, const struct function *function)
     }
 }
 
+/* The same for an inlined function, from the code of its first few hosts. Returns whether it has
+ * any. */
+static bool include_inlined_code(GArray *excerpts, const struct view *view,
+                                 const GPtrArray *functions)
+{
+    g_autoptr(inlined_code) inlined = inlined_code_new(functions);
+    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < view->frames->len && g_hash_table_size(hosts) < MOST_HOSTS_READ; i++) {
+        const struct frame *frame = view_frame(view, i);
+        const struct site *site = frame->site;
+        if (!g_ptr_array_find((GPtrArray *)functions, frame->function, NULL) || !site->object)
+            continue;
+        const struct symbol *host = load_object_function(site->object, site->address);
+        if (g_hash_table_contains(hosts, host) || !frame_is_inlined(frame))
+            continue;
+        g_hash_table_add(hosts, (void *)host);
+        const struct function_code *code = function_code_at(site->object, site->address);
+        for (size_t j = 0; code && j < code->count; j++) {
+            const struct source_frame *own =
+                inlined_code_frame(inlined, site->object, code->instructions[j].address);
+            if (own)
+                include(excerpts, site->object, own->place, false);
+        }
+    }
+    return g_hash_table_size(hosts);
+}
+
 static void include_frame(GArray *excerpts, const struct frame *frame)
 {
     if (frame->follows.file)
@@ -79,9 +107,26 @@ static void excerpt_files(GArray *excerpts, const struct view *view, const char 
     }
 }
 
-static bool by_source_line(const struct frame *frame, struct group_key *key, const void *context)
+/* The functions, with the lambdas and local classes that are written inside them. */
+static GHashTable *with_nested(const struct view *view, const GPtrArray *functions)
 {
-    (void)context;
+    GHashTable *set = g_hash_table_new(NULL, NULL);
+    g_autofree char *scope =
+        g_strconcat(((const struct function *)functions->pdata[0])->brief_name, "::", NULL);
+    for (guint i = 0; i < view->functions->len; i++) {
+        struct function *function = view->functions->pdata[i];
+        if (g_ptr_array_find((GPtrArray *)functions, function, NULL) ||
+            g_str_has_prefix(function->brief_name, scope))
+            g_hash_table_add(set, function);
+    }
+    return set;
+}
+
+/* `only` is the set of the functions that count, or NULL for all. */
+static bool by_source_line(const struct frame *frame, struct group_key *key, const void *only)
+{
+    if (only && !g_hash_table_contains((GHashTable *)only, frame->function))
+        return false;
     *key = (struct group_key){.owner = frame->place.file, .number = frame->place.line};
     return frame->place.line;
 }
@@ -184,14 +229,18 @@ bool report_source(const struct analysis *analysis, const char *argument, GError
         excerpt_functions(excerpts, view, functions);
     else if (!excerpts->len)
         return false;
-    const char *name = functions ? ((const struct function *)functions->pdata[0])->name : argument;
+    const char *name = functions ? listing_subject(functions) : argument;
     if (!excerpts->len)
         return fail(error, FAILURE_USAGE,
                     "'%s' has no line information; build it with -g or install its debug file, or "
                     "use -disasm",
                     name);
 
-    g_autoptr(grouping) groups = grouping_for_rows(analysis, view, by_source_line, NULL);
+    /* A host's lines may be next to its guest's, or the very same. */
+    g_autoptr(GHashTable) only = functions && include_inlined_code(excerpts, view, functions)
+                                     ? with_nested(view, functions)
+                                     : NULL;
+    g_autoptr(grouping) groups = grouping_for_rows(analysis, view, by_source_line, only);
     g_autoptr(report_table) table =
         listing_new("source", g_strconcat("Source of ", name, NULL), fields);
     for (guint i = 0; i < excerpts->len; i++)

@@ -237,7 +237,9 @@ static bool may_follow_name(const struct function *function, const char *text)
 
 bool function_is_shown_as(const struct function *function, const char *text)
 {
-    if (strcmp(function->label, text) == 0)
+    if (strcmp(function->label, text) == 0 ||
+        (strcmp(text, "memmove") == 0 && strcmp(function->brief_name, "memcpy") == 0 &&
+         libc_is_also_memmove(function->name)))
         return true;
     g_autoptr(GPtrArray) spellings = may_be_meant(function, text) ? spellings_of(function) : NULL;
     for (guint i = 0; spellings && i < spellings->len; i++)

@@ -20,7 +20,7 @@ namespace
 struct Till {
     static INLINED void ring()
     {
-        for (long i = 0; i < turns; i++) // ring's loop
+        for (long i = 0; i < turns; i++)
             sink = sink + i;
     }
 };
@@ -55,12 +55,13 @@ APART void open(int)
 }
 } // namespace shop
 
+// The host's work must be next to its guest's.
+// clang-format off
 static INLINED void guest()
 {
-    for (long i = 0; i < turns; i++)
-        sink = sink | i; // guest's work
-}
+    for (long i = 0; i < turns; i++) sink = sink | i; }
 extern "C" APART void host() { guest(); for (long i = 0; i < 4 * turns; i++) sink = sink & i; }
+// clang-format on
 
 extern "C" APART void descend(int depth)
 {
@@ -74,7 +75,7 @@ extern "C" APART void descend(int depth)
 }
 
 // The user's own, however much it looks like the C library's.
-extern "C" APART void __strlen_mine_avx2(std::vector<char> &bytes)
+extern "C" APART void __hash_avx2(std::vector<char> &bytes)
 {
     for (long i = 0; i < turns; i++)
         sink = sink + 1;
@@ -91,7 +92,7 @@ int main()
     for (int number : numbers)
         counts[std::to_string(number % 9973)]++;
     std::vector<char> bytes(1 << 20);
-    __strlen_mine_avx2(bytes);
+    __hash_avx2(bytes);
     shop::open(0);
     host();
     descend(20);

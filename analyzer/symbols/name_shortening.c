@@ -42,7 +42,7 @@ static void append_bare(GString *out, const struct name_tokens *name, uint32_t a
 
 static uint32_t skip_reference(const struct name_tokens *name, uint32_t at)
 {
-    static const char *const prefixes[] = {"&", "mut ", "dyn "};
+    static const char *const prefixes[] = {"&", "&", "*const ", "*", "mut ", "dyn "};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         at += name_has_at(name, at, prefixes[i]) ? (uint32_t)strlen(prefixes[i]) : 0;
     return at;

@@ -1,8 +1,10 @@
 /* How names are tidied and shortened. */
+#include "analyzer/analysis/lookup.h"
 #include "analyzer/symbols/libc_names.h"
 #include "analyzer/symbols/name_shortening.h"
 #include "analyzer/symbols/name_tidying.h"
 #include "analyzer/symbols/names.h"
+#include "analyzer/view/labels.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -173,6 +175,40 @@ static void the_c_library_has_its_public_names(void **state)
     assert_all(in_libc, cases, G_N_ELEMENTS(cases));
 }
 
+static void each_function_has_a_label_and_an_argument_of_its_own(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"void a::alone<int>(int)", "a::alone<...>(...)", "a::alone"},
+        {"f(int)", "f(...) [with (int)]", "f(...) [with (int)]"},
+        {"f(int, int)", "f(...) [with (int, int)]", "f(...) [with (int, int)]"},
+        {"g<a, x>::h()", "g<...>::h() [with <a, x>]", "g<...>::h() [with <a, x>]"},
+        {"g<a, y>::h()", "g<...>::h() [with y]", "g<...>::h() [with y]"},
+        {"g<b, x>::h()", "g<...>::h() [with b]", "g<...>::h() [with b]"},
+        {"int r<int>()", "r<...>() #1", "r<...>() #1"},
+        {"long r<int>()", "r<...>() #2", "r<...>() #2"}};
+    struct function functions[G_N_ELEMENTS(cases)];
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        functions[i] = (struct function){.name = (char *)cases[i][0]};
+        g_ptr_array_add(all, &functions[i]);
+    }
+    struct view view = {.mode = VIEW_USER, .functions = all};
+    label_functions(&view, NAMES_SHORT);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *argument = function_argument(&view, &functions[i]);
+        g_autoptr(GPtrArray) found = find_functions(&view, argument, NULL);
+        assert_string_equal(functions[i].label, cases[i][1]);
+        assert_string_equal(argument, cases[i][2]);
+        assert_true(found->len == 1 && found->pdata[0] == &functions[i]);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_free(functions[i].label);
+        g_free(functions[i].brief_name);
+        g_free(functions[i].export_name);
+    }
+}
+
 /* Work that grew with the square of the length would take hours. */
 static void huge_names_take_linear_time(void **state)
 {
@@ -203,6 +239,7 @@ int main(void)
         cmocka_unit_test(short_names_keep_what_tells_functions_apart),
         cmocka_unit_test(brief_names_have_only_the_scope),
         cmocka_unit_test(the_c_library_has_its_public_names),
+        cmocka_unit_test(each_function_has_a_label_and_an_argument_of_its_own),
         cmocka_unit_test(huge_names_take_linear_time)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,7 +53,7 @@ struct name_tokens name_tokens_of(const char *text)
 {
     const uint32_t length = (uint32_t)strnlen(text, INT32_MAX);
     struct name_tokens name = {text, length, g_new(uint32_t, length + 1), g_new0(bool, length + 1)};
-    g_autofree uint32_t *open = g_new(uint32_t, length + 1);
+    g_autofree uint32_t *open = g_new0(uint32_t, length + 1);
     struct pairing pairing = {.open = open};
     for (uint32_t at = 0, end; at < length; at = end) {
         end = end_of_token(&name, at);

@@ -114,12 +114,16 @@ void name_list_arguments(const char *text, GHashTable *set)
 {
     g_auto(name_tokens) name = name_tokens_of(text);
     for (uint32_t at = 0; at < name.length; at = name.is_group[at] ? at + 1 : name.ends[at]) {
+        const uint32_t last = name.ends[at] - 1, as = name_opens(&name, at, '<')
+                                                          ? name_find(&name, at + 1, last, " as ")
+                                                          : last;
+        if (as < last)
+            g_hash_table_add(set, part_with_levels(&name, as + (uint32_t)strlen(" as "), last, 0));
         if (!name_has_arguments_at(&name, at))
             continue;
-        const uint32_t end = name.ends[at] - 1;
-        g_hash_table_add(set, part_with_levels(&name, at, end + 1, 1));
-        for (uint32_t start = at + 1, comma; start < end; start = comma + 1) {
-            comma = name_find(&name, start, end, ",");
+        g_hash_table_add(set, part_with_levels(&name, at, last + 1, 1));
+        for (uint32_t start = at + 1, comma; start < last; start = comma + 1) {
+            comma = name_find(&name, start, last, ",");
             g_hash_table_add(set, g_strstrip(part_with_levels(&name, start, comma, 0)));
         }
     }

@@ -12,5 +12,6 @@ char *name_with_levels(const char *name, unsigned levels);
 char *name_without_arguments(const char *name);
 
 /* Adds to `set`, which frees its keys, what could tell the name from others that are shortened
- * alike: each argument at any depth, and each list of them, with "..." in their own brackets. */
+ * alike: each argument at any depth, each list of them and each Rust trait, with "..." in their own
+ * brackets. */
 void name_list_arguments(const char *name, GHashTable *set);

@@ -100,7 +100,7 @@ static void qualify(struct function *const namesakes[], size_t count)
             if (g_hash_table_lookup(uses, text))
                 namesakes[i]->qualifier = g_steal_pointer(&text);
             else if (way == BY_ADDRESS) /* such as the instances of a generic function in Rust */
-                namesakes[i]->qualifier = g_strdup_printf("%s #%zu", text, i + 1);
+                namesakes[i]->qualifier = g_strdup_printf("%s#%zu", text, i + 1);
         }
     }
 }

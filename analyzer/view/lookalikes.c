@@ -72,6 +72,7 @@ static void add_own_names(const GPtrArray *group)
     }
 }
 
+/* In a script, a space before the "#" would start a comment. */
 static void add_numbers(const GPtrArray *group)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
@@ -80,7 +81,7 @@ static void add_numbers(const GPtrArray *group)
         char *name = draft->function->name;
         if (!g_hash_table_contains(numbers, name))
             g_hash_table_insert(numbers, name, GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
-        g_string_append_printf(draft->head, " #%u",
+        g_string_append_printf(draft->head, " [#%u]",
                                GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name)));
     }
 }

@@ -135,3 +135,15 @@ assert_rows() {
     grep -q '^##.* \* ' <<<"$output"
     run -1 grep -E '^##[^*]*$' <<<"$output"
 }
+
+@test "a script accepts the names of Rust's instances, which only a number tells apart" {
+    require_tool rustc
+    rustc --version >/dev/null 2>&1 || skip 'rustc has no toolchain for this user'
+    echo '#[inline(always)] fn spin<const N: u64>() { for i in 0..N { std::hint::black_box(i); } }
+        fn main() { spin::<200000000>(); spin::<300000000>(); }' >twice.rs
+    rustc -O -g twice.rs
+    collect -q -p hi -o run.er ./twice
+    labels run.er | sed -n 's/^twice::spin/fsingle &/p' >script
+    run -0 --separate-stderr analyzer -json -script script run.er
+    assert_json 'map(length) == [1, 1]'
+}

@@ -185,8 +185,8 @@ static void each_function_has_a_label_and_an_argument_of_its_own(void **state)
         {"g<a, x>::h()", "g<...>::h() [with <a, x>]", "g<...>::h() [with <a, x>]"},
         {"g<a, y>::h()", "g<...>::h() [with y]", "g<...>::h() [with y]"},
         {"g<b, x>::h()", "g<...>::h() [with b]", "g<...>::h() [with b]"},
-        {"int r<int>()", "r<...>() #1", "r<...>() #1"},
-        {"long r<int>()", "r<...>() #2", "r<...>() #2"}};
+        {"int r<int>()", "r<...>() [#1]", "r<...>() [#1]"},
+        {"long r<int>()", "r<...>() [#2]", "r<...>() [#2]"}};
     struct function functions[G_N_ELEMENTS(cases)];
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -7,6 +7,7 @@ struct cache {
     struct profile *basis, *profile;
     GPtrArray *run_profiles; /* of each experiment alone, or NULL */
     struct view *view, *own_view;
+    struct bills *bills;
     GPtrArray *expected; /* gatherers */
     GArray *gathered;    /* along with `profile` */
 };
@@ -33,6 +34,7 @@ struct cache *cache_new(void)
 
 void cache_drop(struct cache *cache, enum cached last)
 {
+    g_clear_pointer(&cache->bills, bills_free);
     g_clear_pointer(&cache->view, view_free);
     g_clear_pointer(&cache->own_view, view_free);
     if (last >= CACHED_PROFILE) {
@@ -231,4 +233,12 @@ const struct view *analysis_view(const struct analysis *analysis, bool needs_lin
     if (analysis->shows_only_own && !analysis->cache->own_view)
         analysis->cache->own_view = view_of_own_code(whole);
     return analysis->shows_only_own ? analysis->cache->own_view : whole;
+}
+
+const struct bills *analysis_bills(const struct analysis *analysis)
+{
+    const struct view *view = analysis_whole_view(analysis, true);
+    if (!analysis->cache->bills)
+        analysis->cache->bills = bills_measure(analysis_profile(analysis), view);
+    return analysis->cache->bills;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/metrics/bills.h"
 #include "analyzer/metrics/measure.h"
 
 struct cache *cache_new(void);
@@ -20,6 +21,9 @@ const struct view *analysis_view(const struct analysis *analysis, bool needs_lin
 
 /* The same, but with the frames that -viewmode own leaves out. */
 const struct view *analysis_whole_view(const struct analysis *analysis, bool needs_lines);
+
+/* They point into the whole view, with lines. */
+const struct bills *analysis_bills(const struct analysis *analysis);
 
 /* How the settings would have sites shown. */
 struct view_options analysis_view_options(const struct analysis *analysis, bool needs_lines);

@@ -32,7 +32,7 @@ static bool covers_labelled(const char *text, const char *label, uint64_t number
 static bool names_process(const char *item, const struct process *process)
 {
     const struct stream_index *stream = process_last_stream(process);
-    g_autofree char *name = g_path_get_basename(stream->command[0] ? stream->command[0] : "?");
+    g_autofree char *name = stream_program_name(stream);
     return covers(item, process->index + 1) || covers_labelled(item, "pid:", stream->pid) ||
            (process_rank(process) != NO_RANK &&
             covers_labelled(item, "rank:", process_rank(process))) ||

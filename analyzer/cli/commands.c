@@ -23,6 +23,8 @@ const struct command commands[] = {
     REPORT("overview", report_overview, "command, totals, and how far to trust them"),
     REPORT("header", report_header, "every recorded setting"),
     REPORT("experiment_list", report_header, NULL),
+    CHECKED("findings", report_findings, "common causes of slowness, each with its line"),
+    REPORT("hotspots", report_hotspots, "your own lines, with the library calls that they make"),
     REPORT("functions", report_functions, "exclusive and inclusive metrics by function"),
     REPORT("objects", report_objects, "... by load object"),
     REPORT("object_list", report_objects, NULL),
@@ -50,6 +52,7 @@ const struct command commands[] = {
     REPORT("thread_list", report_threads, NULL),
     REPORT("lwp_list", report_threads, NULL),
     REPORT("processes", report_processes, "... by process"),
+    REPORT("programs", report_programs, "... by program"),
     REPORT("phases", report_phases, "... by the phases that the program labelled"),
     GATHERING("regions", report_regions, regions_gatherer, "... by OpenMP region, with its imbalance"),
     CHECKED("ranks", report_ranks, "... by MPI rank"),
@@ -168,10 +171,10 @@ void commands_print_help(FILE *out)
         "Reports", "Settings, which hold for the reports after them", "Actions", "Control"};
     fputs("Usage: analyzer [-COMMAND [ARGUMENT]]... [EXPERIMENT]...\n"
           "       analyzer [-COMMAND [ARGUMENT]]... BEFORE... -vs AFTER...\n\n"
-          "Without a report, it prints the overview and the top functions. Without an experiment, "
-          "it reads\n"
-          "the newest test.N.er here. Several experiments are summed; -vs compares two groups of\n"
-          "repeated runs. See analyzer(1).\n",
+          "Without a report, it prints the overview, the findings, the hot spots and the top\n"
+          "functions. Without an experiment, it reads the newest test.N.er here. Several "
+          "experiments\n"
+          "are summed; -vs compares two groups of repeated runs. See analyzer(1).\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         const struct command *command = &commands[i];

@@ -115,6 +115,12 @@ static inline const struct stream_index *process_last_stream(const struct proces
     return ((const struct image *)process->images->pdata[process->images->len - 1])->stream;
 }
 
+/* The last component of its command's first word. The caller frees it. */
+static inline char *stream_program_name(const struct stream_index *stream)
+{
+    return g_path_get_basename(stream->command[0] ? stream->command[0] : "?");
+}
+
 /* collect saw the first process of a run end, even where the runtime did not. */
 static inline bool process_is_waited_for(const struct process *process)
 {

@@ -33,6 +33,7 @@ struct loader {
     const struct load_options *options;
     pthread_mutex_t *mutex;
     struct quality quality;
+    struct glimpses glimpses;
     struct resolver resolver;
     const struct image *open_image;
     int fd;
@@ -50,6 +51,7 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->options = options;
     loader->mutex = mutex;
     loader->fd = -1;
+    loader->glimpses = glimpses_new(profile->catalog);
     loader->lasting_columns = lasting_columns(profile->catalog);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
     return loader;
@@ -66,6 +68,7 @@ void loader_finish(struct loader *loader)
     FOR_FEATURES_WITH(rule, feature) {
         g_clear_pointer(&loader->language_states[feature->rule->language], feature->rule->end);
     }
+    glimpses_absorb(&loader->profile->glimpses, &loader->glimpses);
     close_descriptor(&loader->fd);
     resolver_clear(&loader->resolver);
     g_free(loader);
@@ -105,6 +108,7 @@ static void flush_thread(struct loader *loader, struct lane *lane)
     }
     struct process_totals *process = &profile->processes[part->process->index];
     add_values(process->amounts.value, part->amounts.value, MAX_COLUMNS);
+    add_values(profile->images[lane->task->image->index].value, part->amounts.value, MAX_COLUMNS);
     add_values(process->paused.value, lane->paused.value, MAX_COLUMNS);
     pthread_mutex_unlock(loader->mutex);
     *part = (struct thread_totals){0};
@@ -365,6 +369,10 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (count)
         add_amount(loader, lane, COLUMN_SAMPLES, count);
     add_amount(loader, lane, column, weight);
+    const enum meaning meaning = loader->profile->catalog->columns[column].meaning;
+    if (meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME || meaning == MEANS_CYCLES)
+        glimpses_offer(&loader->glimpses, elapsed_at(image, sample->time), lane->thread_totals.tid,
+                       *lane->leaf);
     const struct metric_traits *traits = loader->profile->catalog->columns[column].traits;
     if (traits && traits->is_uneven && lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=

@@ -143,6 +143,8 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
         (struct profile){.catalog = catalog,
                          .tree = tree_new(catalog->width),
                          .processes = g_new0(struct process_totals, catalog->processes->len),
+                         .images = g_new0(struct amounts, catalog->images->len),
+                         .glimpses = glimpses_new(catalog),
                          .threads = thread_set_new(),
                          .unfinished = g_array_new(false, false, sizeof(struct unfinished_sample)),
                          .phases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
@@ -178,6 +180,8 @@ void profile_free(struct profile *profile)
     sites_clear(&profile->sites);
     tree_free(profile->tree);
     g_free(profile->processes);
+    g_free(profile->images);
+    g_free(profile->glimpses.all);
     g_hash_table_unref(profile->threads);
     g_hash_table_unref(profile->phases);
     g_array_unref(profile->unfinished);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyzer/load/catalog.h"
+#include "analyzer/load/glimpses.h"
 #include "analyzer/load/selection.h"
 #include "analyzer/load/sites.h"
 #include "analyzer/load/tree.h"
@@ -68,9 +69,11 @@ struct profile {
     struct amounts total;
     struct quality quality;
     struct process_totals *processes; /* by index */
-    GHashTable *threads;              /* a set of struct thread_totals */
-    GHashTable *phases;               /* from a label to its struct amounts */
-    GArray *unfinished;               /* struct unfinished_sample, in no order */
+    struct amounts *images;           /* by index; without a share of <Unsampled> */
+    struct glimpses glimpses;
+    GHashTable *threads; /* a set of struct thread_totals */
+    GHashTable *phases;  /* from a label to its struct amounts */
+    GArray *unfinished;  /* struct unfinished_sample, in no order */
 };
 
 struct observed_sample {

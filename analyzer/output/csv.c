@@ -112,10 +112,12 @@ static void put_relation(FILE *out, const struct row *row, const struct row **su
 
 static void print_table(struct printer *printer, const struct report_table *table)
 {
-    const bool has_calls = table->layout == LAYOUT_CALLS;
+    const bool has_calls = table->layout == LAYOUT_CALLS || table->layout == LAYOUT_SPOTS;
     const unsigned flavours = table->flavours | (has_calls ? 1U << ATTRIBUTED : 0);
     printer_begin(printer, table->key);
-    fputs(has_calls ? "function,relation," : "", printer->out);
+    if (has_calls)
+        fputs(table->layout == LAYOUT_SPOTS ? "caller,relation," : "function,relation,",
+              printer->out);
     for (size_t i = 0; table->fields[i]; i++)
         fprintf(printer->out, i ? ",%s" : "%s", table->fields[i]);
     put_metrics(printer, table, flavours, NULL);

@@ -116,6 +116,19 @@ static json_t *neighbours_json(const struct printer *printer, const struct repor
     return list;
 }
 
+static json_t *calls_json(const struct printer *printer, const struct report_table *table,
+                          guint first)
+{
+    json_t *calls = neighbours_json(printer, table, first, ROW_CALLEE);
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        json_t *call = json_array_get(calls, i);
+        json_object_set(call, "name", json_object_get(call, table->fields[0]));
+        for (const char *const *field = table->fields; *field; field++)
+            json_object_del(call, *field);
+    }
+    return calls;
+}
+
 static void print_table(struct printer *printer, const struct report_table *table)
 {
     const struct row *rows = (const struct row *)table->rows->data;
@@ -135,6 +148,8 @@ static void print_table(struct printer *printer, const struct report_table *tabl
             json_object_set_new(object, "callees",
                                 neighbours_json(printer, table, i + 1, ROW_CALLEE));
         }
+        if (table->layout == LAYOUT_SPOTS)
+            json_object_set_new(object, "calls", calls_json(printer, table, i + 1));
         fputs(separator, printer->out);
         json_dumpf(object, printer->out, DUMP_FLAGS);
         separator = ",\n ";

@@ -117,7 +117,7 @@ void table_apply_limit(struct report_table *table)
     const size_t limit = table->limit;
     if (!limit || table->rows->len <= limit)
         return;
-    table->hidden_rows = table->rows->len - limit;
+    table->hidden_rows += table->rows->len - limit;
     g_array_set_size(table->rows, (guint)limit);
 }
 

@@ -76,6 +76,7 @@ struct row {
 enum layout {
     LAYOUT_LIST,
     LAYOUT_CALLS,   /* blocks of callers, a function and callees */
+    LAYOUT_SPOTS,   /* a list whose rows are followed by their callees, which text leaves out */
     LAYOUT_LISTING, /* code, where zeros are left blank and hot rows are marked */
     LAYOUT_FOLDED,  /* in text, just each label and the sort metric */
 };

@@ -6,6 +6,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#define NOTABLE_SYSTEM_SHARE 0.2
+#define NOTABLE_SYSTEM_SECONDS 0.05
+
 enum { MOST_WIDTH = 100, GAP = 2, PERCENT_WIDTH = 6, NUMBER_SIZE = 48, WIDEST_LABEL = 32 };
 
 struct text_column {
@@ -197,6 +200,20 @@ static int total_width(const GArray *columns)
     return width;
 }
 
+/* NULL unless system time is so much of the CPU time that its share of each row is worth a column.
+ */
+static const struct metric *notable_system_time(const struct printer *printer)
+{
+    const struct metric *cpu = metric_named(printer->metrics, "cpu"),
+                        *system = metric_named(printer->metrics, "system");
+    return cpu && system && printer->order->sides->count == 1 &&
+                   metric_value(system, printer->total) >=
+                       MAX(NOTABLE_SYSTEM_SHARE * metric_value(cpu, printer->total),
+                           NOTABLE_SYSTEM_SECONDS)
+               ? system
+               : NULL;
+}
+
 /* Default columns give way from the right: first inclusive ones, then whole metrics. */
 static GArray *choose_columns(const struct printer *printer, const struct report_table *table,
                               bool *has_dropped_metric)
@@ -221,6 +238,10 @@ static GArray *choose_columns(const struct printer *printer, const struct report
                                           true, true});
     for (guint i = 0; i < choices->len; i++)
         add_column(columns, table, order, g_array_index(choices, struct metric_choice, i));
+    const struct metric *system = printer->choices ? NULL : notable_system_time(printer);
+    if (system)
+        add_column(columns, table, order,
+                   (struct metric_choice){system, NULL, INCLUSIVE, true, false});
     for (int pass = 0; pass < 2 && !printer->choices; pass++) {
         for (guint i = columns->len; i-- && total_width(columns) > MOST_WIDTH - GAP - 1;) {
             const struct metric_choice *choice =
@@ -359,7 +380,9 @@ static void print_table(struct printer *printer, const struct report_table *tabl
     fputc('\n', printer->out);
     print_headings(printer, table, columns);
     for (guint i = 0; i < table->rows->len; i++)
-        print_row(printer, table, columns, &g_array_index(table->rows, struct row, i));
+        if (table->layout != LAYOUT_SPOTS ||
+            g_array_index(table->rows, struct row, i).kind == ROW_PLAIN)
+            print_row(printer, table, columns, &g_array_index(table->rows, struct row, i));
     if (table->hidden_rows)
         fprintf(printer->out, "... and %zu more; -limit 0 shows all\n", table->hidden_rows);
     if (has_dropped_metric)
@@ -378,7 +401,10 @@ static void print_facts(struct printer *printer, const struct report_facts *fact
                         *text = text_printable(facts->lines->pdata[i]);
         g_autoptr(GString) line = g_string_new(NULL);
         g_string_printf(line, "%-*s  %s", width, label, text);
-        put_line(printer, line, strcmp(label, "Warning") == 0 ? "\033[33m" : "");
+        put_line(printer, line,
+                 strcmp(label, "Warning") == 0   ? "\033[33m"
+                 : strcmp(label, "Finding") == 0 ? "\033[1m"
+                                                 : "");
     }
 }
 

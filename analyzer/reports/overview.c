@@ -1,13 +1,13 @@
-/* What was run, the totals, and how far to trust them; and the first screen built on that. */
+/* What was run, the totals, and how far to trust them. */
+#include "analyzer/analysis/blocking.h"
 #include "analyzer/analysis/warnings.h"
-#include "analyzer/reports/blocking.h"
 #include "analyzer/reports/ranks.h"
 #include "analyzer/reports/reports.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
 
-enum { FIRST_SCREEN_FUNCTIONS = 12, LONGEST_HINTED_NAME = 40, MOST_PARTS_SHOWN = 4 };
+enum { MOST_PARTS_SHOWN = 4 };
 
 static const char *detail(const struct manifest *manifest, const char *key)
 {
@@ -198,8 +198,19 @@ static void describe_stacks(struct report_facts *facts, const struct profile *pr
         facts_say(facts, "Samples", "%s", line->str);
 }
 
-static void describe_outcomes(struct report_facts *facts, const struct profile *profile)
+/* The usual correction of CPU time is no news. */
+static bool tells_of_attribution(const struct analysis *analysis)
 {
+    const struct catalog *catalog = analysis->catalog;
+    bool has_events = false;
+    for (uint32_t i = 1; i < catalog->width; i++)
+        has_events |= !catalog->columns[i].is_time && !catalog->columns[i].traits;
+    return !catalog->is_exact && (has_events || analysis->policy.time == CORRECTS_TIME);
+}
+
+static void describe_outcomes(struct report_facts *facts, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis_profile(analysis);
     const uint64_t *outcomes = profile->quality.outcomes;
     json_t *counts = json_object(), *multiplexed = json_array();
     g_autoptr(GString) line = g_string_new(NULL);
@@ -211,8 +222,8 @@ static void describe_outcomes(struct report_facts *facts, const struct profile *
                                    outcomes[outcome], outcome_names[outcome]);
     }
     facts_set(facts, "attribution", counts);
-    if (outcomes[OUTCOME_SAMPLED] != quality_samples(&profile->quality) &&
-        !profile->catalog->is_exact)
+    if (tells_of_attribution(analysis) &&
+        outcomes[OUTCOME_SAMPLED] != quality_samples(&profile->quality))
         facts_say(facts, "Attribution", "%s", line->str);
     for (uint32_t i = 0; i < profile->catalog->width; i++)
         if (profile->quality.scaled.value[i])
@@ -240,7 +251,7 @@ struct report_facts *overview_facts(const struct analysis *analysis)
         feature->describe_samples(analysis, facts);
     }
     describe_ranks(analysis, facts);
-    describe_outcomes(facts, profile);
+    describe_outcomes(facts, analysis);
     facts_set_count(facts, "branch_records", profile->quality.branches);
     if (profile->quality.branches)
         facts_say(facts, "Branches", "%" PRIu64 " records; -branches shows them",
@@ -261,69 +272,4 @@ void report_overview(const struct analysis *analysis)
 {
     g_autoptr(report_facts) facts = overview_facts(analysis);
     analysis_print_facts(analysis, facts);
-}
-
-static const char *function_to_hint(const struct report_table *functions)
-{
-    for (guint i = 0; i < functions->rows->len; i++) {
-        const struct cell *cells = g_array_index(functions->rows, struct row, i).cells;
-        if (cells[1].kind == CELL_TEXT) /* it has an object, so it is code */
-            return strlen(cells[0].text) <= LONGEST_HINTED_NAME ? cells[0].text : "FUNCTION";
-    }
-    return NULL;
-}
-
-static bool has_lines(const struct view *view, const char *name)
-{
-    for (guint i = 0; i < view->frames->len; i++)
-        if (view_frame(view, i)->place.line &&
-            strcmp(view_frame(view, i)->function->name, name) == 0)
-            return true;
-    return false;
-}
-
-static void suggest_next_steps(const struct analysis *analysis,
-                               const struct report_table *functions, bool has_hint)
-{
-    const GPtrArray *experiments = analysis->catalog->experiments;
-    const char *hottest = function_to_hint(functions);
-    g_autoptr(report_facts) facts = facts_new("next");
-    if (!hottest) {
-        facts_say(facts, "Next", "nothing was sampled: %s",
-                  has_hint ? "the program hardly ran, so follow the hint above"
-                           : "give the program more work, or try collect -p hi");
-        analysis_print_facts(analysis, facts);
-        return;
-    }
-    g_autofree char *name = text_shell_word(hottest);
-    g_autofree char *where =
-        experiments->len == 1
-            ? text_shell_word(((const struct experiment *)experiments->pdata[0])->path)
-            : g_strdup("...");
-    const bool is_source = has_lines(analysis_view(analysis, false), hottest);
-    facts_say(facts, "Who calls it?", "analyzer -csingle %s %s", name, where);
-    facts_say(facts, is_source ? "Which lines?" : "Which instructions?", "analyzer -%s %s %s",
-              is_source ? "source" : "disasm", name, where);
-    facts_say(facts, "From the top?", "analyzer -calltree %s", where);
-    analysis_print_facts(analysis, facts);
-}
-
-void report_default(const struct analysis *analysis)
-{
-    g_autoptr(report_facts) overview = overview_facts(analysis);
-    analysis_print_facts(analysis, overview);
-    if (analysis_prints_text(analysis)) {
-        FOR_FEATURES_WITH(print_before_functions, feature) {
-            feature->print_before_functions(analysis);
-        }
-    }
-    g_autoptr(report_table) functions = function_table(analysis);
-    print_functions(analysis, functions, FIRST_SCREEN_FUNCTIONS);
-    if (analysis_prints_text(analysis)) {
-        FOR_FEATURES_WITH(print_after_functions, feature) {
-            feature->print_after_functions(analysis);
-        }
-        suggest_next_steps(analysis, functions,
-                           json_array_size(json_object_get(overview->values, "hints")));
-    }
 }

@@ -8,8 +8,9 @@ plain_report report_overview, report_default, report_header, report_treestats, r
 plain_report report_functions, report_fsummary, report_objects, report_lines, report_pcs;
 plain_report report_callers_callees, report_calltree, report_bottomup, report_hotpath,
     report_folded;
-plain_report report_threads, report_processes, report_phases;
-checked_report report_ranks, report_imbalance, report_samples, report_data, report_branches;
+plain_report report_hotspots, report_programs, report_threads, report_processes, report_phases;
+checked_report report_findings, report_ranks, report_imbalance, report_samples, report_data,
+    report_branches;
 report_with_argument report_fsingle, report_csingle, report_source, report_disasm;
 
 extern const struct gatherer samples_gatherer, data_gatherer, branches_gatherer;

@@ -1,7 +1,7 @@
 /* The total by thread, by process and by phase. */
+#include "analyzer/analysis/blocking.h"
 #include "analyzer/analysis/warnings.h"
 #include "analyzer/load/ranks.h"
-#include "analyzer/reports/blocking.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "common/host/text.h"
@@ -119,8 +119,7 @@ static void add_process(struct report_table *table, const struct process *proces
 {
     const struct stream_index *stream = process_last_stream(process);
     const char *command = table_keep(table, text_command((const char *const *)stream->command));
-    const char *name =
-        table_keep(table, g_path_get_basename(stream->command[0] ? stream->command[0] : "?"));
+    const char *name = table_keep(table, stream_program_name(stream));
     const bool is_complete = process_is_complete(process);
     const uint32_t rank = process_rank(process);
     shares_add(

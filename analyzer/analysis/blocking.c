@@ -1,4 +1,4 @@
-#include "analyzer/reports/blocking.h"
+#include "analyzer/analysis/blocking.h"
 
 #include "common/format/wait_format.h"
 #include "common/host/text.h"
@@ -8,7 +8,7 @@
 #define UNSEEN_WORK 0.05   /* of a run's elapsed time, in processes that we did not follow */
 
 /* In nanoseconds. The kernel's work to end a process comes after its last reading. */
-enum { SHORTEST_JUDGED_RUN = 100000000, ENDING_WORK = 20000000 };
+enum { ENDING_WORK = 20000000 };
 
 enum wrapped { IN_SYNC, IN_IO, WRAPPED_KINDS };
 
@@ -196,24 +196,6 @@ static struct verdict judge(const struct analysis *analysis, GHashTable *times_o
     return verdict;
 }
 
-/* NULL unless the program was mostly blocked. */
-static char *finding_of(const struct verdict *verdict)
-{
-    const struct thread_times *times = &verdict->account.times;
-    if (verdict->is_uncertain)
-        return NULL;
-    if (verdict->idle > MOSTLY_IDLE * verdict->elapsed)
-        return g_strdup_printf("the program was %s for %.0f%% of its %.3f s",
-                               times->lacks_queued ? "blocked or waiting for a CPU" : "blocked",
-                               100 * verdict->idle / verdict->elapsed, verdict->elapsed / 1e9);
-    if (!times->lacks_queued &&
-        verdict->account.blocked_at_work > MOSTLY_BLOCKED * (double)times->running)
-        return g_strdup_printf(
-            "the threads that did the work were blocked for %.0f%% of their lives",
-            100 * verdict->account.blocked_at_work / (double)times->running);
-    return NULL;
-}
-
 /* NULL if the recorded waits already explain most of it, or no option is left. */
 static const char *options_to_try(const struct account *account)
 {
@@ -223,6 +205,39 @@ static const char *options_to_try(const struct account *account)
            : !account->is_wrapped[IN_SYNC] ? "-s on"
            : !account->is_wrapped[IN_IO]   ? "-i on"
                                            : NULL;
+}
+
+static struct blockage blockage_in(const struct verdict *verdict)
+{
+    const struct account *account = &verdict->account;
+    const struct thread_times *times = &account->times;
+    struct blockage blockage = {.times = *times};
+    if (verdict->is_uncertain)
+        return blockage;
+    if (verdict->idle > MOSTLY_IDLE * verdict->elapsed) {
+        blockage.is_of_whole_program = true;
+        blockage.nanoseconds = verdict->idle;
+        blockage.percent = 100 * verdict->idle / verdict->elapsed;
+        blockage.fact =
+            g_strdup_printf("the program was %s for %.0f%% of its %.3f s",
+                            times->lacks_queued ? "blocked or waiting for a CPU" : "blocked",
+                            blockage.percent, verdict->elapsed / 1e9);
+    } else if (!times->lacks_queued &&
+               account->blocked_at_work > MOSTLY_BLOCKED * (double)times->running) {
+        blockage.nanoseconds = (double)thread_times_blocked(times);
+        blockage.percent = 100 * account->blocked_at_work / (double)times->running;
+        blockage.fact =
+            g_strdup_printf("the threads that did the work were blocked for %.0f%% of their lives",
+                            blockage.percent);
+    }
+    blockage.options = blockage.fact ? options_to_try(account) : NULL;
+    return blockage;
+}
+
+struct blockage blockage_of(const struct analysis *analysis, GHashTable *times_of, uint32_t side)
+{
+    const struct verdict verdict = judge(analysis, times_of, side);
+    return blockage_in(&verdict);
 }
 
 void blocking_describe(const struct analysis *analysis, struct report_facts *facts)
@@ -240,14 +255,15 @@ void blocking_describe(const struct analysis *analysis, struct report_facts *fac
                                   side_runs(&analysis->catalog->sides, side) > 1 ? ", all runs"
                                                                                  : "")
                 : g_strdup("");
-        g_autofree char *finding = finding_of(&verdict);
+        const struct blockage blockage = blockage_in(&verdict);
+        g_autofree char *finding = blockage.fact;
         facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
         if (finding || has_wrappers(account)) {
             g_autofree char *label = g_strconcat("Thread time", suffix, NULL),
                             *text = account_text(account);
             facts_say(facts, label, "%s", text);
         }
-        const char *options = finding ? options_to_try(account) : NULL;
+        const char *options = blockage.options;
         if (!options)
             continue;
         g_autofree char *label = g_strconcat("Hint", suffix, NULL);

@@ -1,0 +1,204 @@
+/* The findings that show in the machine code of the hottest instructions. */
+#include "analyzer/analysis/suggestions.h"
+#include "analyzer/findings/evidence.h"
+#include "analyzer/symbols/code_shapes.h"
+#include "analyzer/view/origins.h"
+#include "analyzer/view/source_language.h"
+
+#define LARGE_SHARE 0.25
+#define UNOPTIMISED_SHARE 0.4
+#define NOTABLE_SHARE 0.005 /* below which no code is looked at */
+/* Of its loop's time. A load that hits the first cache takes under 3/4 of even the tightest loop
+ * that also does something with the value. */
+#define STALLED_SHARE 0.85
+
+enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20 };
+
+/* The cost that threads had in user mode at one instruction, or in one function. */
+struct hot_code {
+    const struct frame *frame; /* the innermost, at any of its places */
+    double amount;
+};
+
+static const struct site *code_of(const struct bill *bill)
+{
+    const struct site *site = bill->leaf ? bill->leaf->site : NULL;
+    return site && site->object && site->role != ROLE_CALLER ? site : NULL;
+}
+
+static const void *instruction_key(const struct site *site)
+{
+    return site;
+}
+
+static const void *function_key(const struct site *site)
+{
+    return load_object_function(site->object, site->address);
+}
+
+/* From each key that has a notable share to its struct hot_code. */
+static GHashTable *find_hot_code(const struct evidence *evidence,
+                                 const void *(*key_of)(const struct site *))
+{
+    const struct metric in_user_mode = {
+        .columns = evidence->cost.columns &
+                   ~(1U << evidence->analysis->catalog->column_of[MEANS_SYSTEM_TIME])};
+    GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < evidence->bills->all->len; i++) {
+        const struct bill *bill = evidence->bills->all->pdata[i];
+        const uint64_t amount = metric_amount(&in_user_mode, bill->values);
+        if (!amount || !code_of(bill))
+            continue;
+        void *key = (void *)key_of(code_of(bill));
+        struct hot_code *hot = g_hash_table_lookup(all, key);
+        if (!hot)
+            g_hash_table_insert(all, key, hot = g_new0(struct hot_code, 1));
+        hot->frame = hot->frame ? MIN(hot->frame, bill->leaf) : bill->leaf;
+        hot->amount += (double)amount;
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, all);
+    for (struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);)
+        if (hot->amount < NOTABLE_SHARE * evidence->total)
+            g_hash_table_iter_remove(&each);
+    return all;
+}
+
+struct code_test {
+    GHashTable *chosen;
+    const void *(*key_of)(const struct site *);
+    uint32_t activities; /* that pass as well */
+};
+
+static bool is_chosen(const struct bill *bill, const void *context)
+{
+    const struct code_test *test = context;
+    return bill->activities & test->activities ||
+           (code_of(bill) && g_hash_table_contains(test->chosen, test->key_of(code_of(bill))));
+}
+
+static gboolean does_not_wait(void *key, void *hot, void *context)
+{
+    (void)hot, (void)context;
+    const struct site *site = key;
+    return !is_in_busy_wait(site->object, site->address);
+}
+
+/* A lock's own spinning is part of its contention. */
+static bool spins(const struct bill *bill, const void *context)
+{
+    return !(bill->activities & (ACTIVITY_LOCKING | ACTIVITY_CONTENDING)) &&
+           is_chosen(bill, context);
+}
+
+static void find_spinning(struct evidence *evidence, GHashTable *instructions)
+{
+    g_hash_table_foreach_remove(instructions, does_not_wait, NULL);
+    const struct portion portion =
+        portion_where(evidence, &evidence->cost, spins,
+                      &(struct code_test){instructions, instruction_key, ACTIVITY_YIELDING});
+    const double percent = percent_of_cost(evidence, portion);
+    if (is_surely_over(evidence, portion, LARGE_SHARE))
+        state_finding(
+            evidence,
+            (struct finding){"spinning", portion.frame, percent,
+                             g_strdup_printf("%.0f%% of %s goes to waiting in a busy loop", percent,
+                                             evidence->cost_name),
+                             "sleep on a condition variable, or share the work more evenly", NULL});
+}
+
+struct stretch {
+    const struct load_object *object;
+    uint64_t start, end;
+};
+
+static bool is_in_stretch(const struct bill *bill, const void *context)
+{
+    const struct stretch *stretch = context;
+    const struct site *site = code_of(bill);
+    return site && site->object == stretch->object && site->address >= stretch->start &&
+           site->address < stretch->end && !(bill->activities & ACTIVITY_FAULTING);
+}
+
+static struct portion cost_in(const struct evidence *evidence, struct stretch stretch)
+{
+    return portion_where(evidence, &evidence->cost, is_in_stretch, &stretch);
+}
+
+static void judge_load(struct evidence *evidence, const struct site *site)
+{
+    const struct scattered_load load = find_scattered_load(site->object, site->address);
+    if (!load.is_found)
+        return;
+    const struct portion portion = cost_in(evidence, (struct stretch){site->object, site->address,
+                                                                      site->address + 1}),
+                         loop = cost_in(evidence, (struct stretch){site->object, load.loop_start,
+                                                                   load.loop_end});
+    const double percent = percent_of_cost(evidence, portion);
+    if (is_surely_over(evidence, portion, LARGE_SHARE) &&
+        portion.amount >= STALLED_SHARE * loop.amount)
+        state_finding(
+            evidence,
+            (struct finding){
+                "memory-stall", portion.frame, percent,
+                g_strdup_printf(
+                    "%.0f%% of %s goes to one load, whose address %s", percent, evidence->cost_name,
+                    load.is_chained ? "comes from an earlier load" : "leaps from turn to turn"),
+                "visit fewer places, or visit them in the order of their addresses", NULL});
+}
+
+/* A program that has touched little memory has all of it in the caches. */
+static void find_stalls(struct evidence *evidence, GHashTable *instructions)
+{
+    if (evidence->counted.minor_faults < SMALLEST_UNCACHED_FOOTPRINT / PAGE)
+        return;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, instructions);
+    for (const struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);) {
+        const struct site *site = hot->frame->site;
+        if (hot->amount >= LARGE_SHARE * evidence->total &&
+            (site->role == OUTCOME_VALIDATED || site->role == OUTCOME_CORRECTED ||
+             site->role == OUTCOME_EXACT))
+            judge_load(evidence, site);
+    }
+}
+
+/* Debian's libraries are optimised, and Go's code looks as if it were not. */
+static gboolean is_not_unoptimised(void *key, void *value, void *has_rust)
+{
+    (void)key;
+    const struct frame *frame = ((const struct hot_code *)value)->frame;
+    const struct site *site = frame->site;
+    const enum source_language language = language_of_frame(frame);
+    const bool is = !object_is_installed(site->object) && language != WRITTEN_IN_GO &&
+                    is_unoptimised(site->object, site->address, language == WRITTEN_IN_RUST);
+    *(bool *)has_rust |= is && language == WRITTEN_IN_RUST;
+    return !is;
+}
+
+static void find_unoptimised(struct evidence *evidence)
+{
+    g_autoptr(GHashTable) functions = find_hot_code(evidence, function_key);
+    bool has_rust = false;
+    g_hash_table_foreach_remove(functions, is_not_unoptimised, &has_rust);
+    const struct portion portion = portion_where(evidence, &evidence->cost, is_chosen,
+                                                 &(struct code_test){functions, function_key, 0});
+    const double percent = percent_of_cost(evidence, portion);
+    if (is_surely_over(evidence, portion, UNOPTIMISED_SHARE))
+        state_finding(
+            evidence,
+            (struct finding){
+                "unoptimised", portion.frame, percent,
+                g_strdup_printf("%.0f%% of %s goes to code that was compiled "
+                                "without optimisation",
+                                percent, evidence->cost_name),
+                has_rust ? "build with cargo's --release, or rustc's -O" : "build with -O2", NULL});
+}
+
+void find_in_code(struct evidence *evidence)
+{
+    g_autoptr(GHashTable) instructions = find_hot_code(evidence, instruction_key);
+    find_stalls(evidence, instructions);
+    find_spinning(evidence, instructions);
+    find_unoptimised(evidence);
+}

@@ -1,0 +1,214 @@
+/* The findings that show in when the threads ran, and when they did not. */
+#include "analyzer/analysis/blocking.h"
+#include "analyzer/analysis/suggestions.h"
+#include "analyzer/findings/evidence.h"
+#include "common/format/wait_format.h"
+
+#define SERIAL_SHARE 0.5    /* of the elapsed time */
+#define PARALLEL_SHARE 0.05 /* of the samples, that other threads take in the user's code */
+#define CROWD 4.0           /* threads that are ready to run, for each processor */
+#define EXPLAINED_SHARE 0.5 /* of the blocked time, for a line to be named */
+
+/* Threads that share a processor take turns several times in so many glimpses. */
+enum { GLIMPSES_IN_WINDOW = 8, FEWEST_PARALLEL_WINDOWS = 2, FEWEST_WINDOWS = 8 };
+
+static bool is_any(const struct bill *bill, const void *context)
+{
+    (void)bill, (void)context;
+    return true;
+}
+
+static bool is_own(const struct bill *bill, const void *context)
+{
+    (void)context;
+    return frame_is_own(bill->own);
+}
+
+static char *suggest_threads(const struct evidence *evidence)
+{
+    return suggest_report(evidence->analysis, (const char *[]){"-threads", NULL});
+}
+
+static bool has_finding(const struct evidence *evidence, const char *kind)
+{
+    for (guint i = 0; i < evidence->findings->len; i++)
+        if (strcmp(g_array_index(evidence->findings, struct finding, i).kind, kind) == 0)
+            return true;
+    return false;
+}
+
+/* Only recorded calls say where. A wait for another thread only passes the question on. */
+static void find_blocked(struct evidence *evidence, struct blockage *blockage)
+{
+    const struct analysis *analysis = evidence->analysis;
+    if (!blockage->fact ||
+        (!blockage->is_of_whole_program && has_finding(evidence, "lock-contention")))
+        return;
+    const uint32_t column = catalog_column(analysis->catalog, IO_WAIT_NAME);
+    const struct portion calls = portion_where(
+        evidence, &(struct metric){.columns = column ? 1U << column : 0}, is_any, NULL);
+    const bool is_placed = calls.amount >= EXPLAINED_SHARE * blockage->nanoseconds;
+    const bool has_locks = catalog_column(analysis->catalog, SYNC_WAIT_NAME) &&
+                           require_single_samples(analysis->catalog->experiments, "", "", NULL);
+    char *next = is_placed && calls.frame
+                     ? suggest_report_on(
+                           analysis, calls.frame->function,
+                           (const char *[]){"-sort", "i." IO_WAIT_NAME,
+                                            calls.frame->place.line ? "-source" : "-csingle", NULL})
+                 : blockage->options ? suggest_recording(analysis, "-s on -i on")
+                 : has_locks         ? suggest_report(analysis, (const char *[]){"-locks", NULL})
+                                     : NULL;
+    state_finding(
+        evidence,
+        (struct finding){"blocked", is_placed ? calls.frame : NULL, blockage->percent,
+                         g_steal_pointer(&blockage->fact),
+                         is_placed ? "the most of that is in I/O or sleep at this line"
+                         : blockage->options
+                             ? "samples of CPU time do not show where; collect -s on -i on does"
+                             : "samples of CPU time do not show where",
+                         next ? next : suggest_threads(evidence)});
+}
+
+static double processors_of(const struct evidence *evidence)
+{
+    const struct experiment *experiment = evidence->analysis->catalog->experiments->pdata[0];
+    return json_number_value(json_object_get(experiment->manifest.details, "processors"));
+}
+
+/* Another program may keep threads waiting too, but cannot make more of them than there are. */
+static void find_oversubscribed(struct evidence *evidence, struct thread_times times)
+{
+    const double processors = processors_of(evidence),
+                 ready = (double)(times.running + times.queued),
+                 crowd = ready / (double)evidence->counted.elapsed,
+                 percent = 100 * (double)times.queued / ready;
+    if (!evidence->profile->glimpses.all || !evidence->counted.elapsed || processors < 1 ||
+        crowd < CROWD * processors || times.running < SHORTEST_JUDGED_RUN)
+        return;
+    state_finding(
+        evidence,
+        (struct finding){
+            "oversubscribed", portion_where(evidence, &evidence->cost, is_any, NULL).frame, percent,
+            g_strdup_printf("%.0f threads on average are ready to run on %.0f "
+                            "processor%s, and wait for one %.0f%% of the time",
+                            crowd, processors, processors > 1 ? "s" : "", percent),
+            "start about as many threads as there are processors", suggest_threads(evidence)});
+}
+
+static const struct bill *bill_at(const struct evidence *evidence, const struct glimpse *glimpse)
+{
+    return evidence->bills->all->pdata[evidence->bills->of_node[glimpse->node]];
+}
+
+/* Some glimpses in a row. */
+struct window {
+    const struct glimpse *first, *end;
+    uint32_t only_tid; /* 0 unless exactly one thread ran */
+    bool is_parallel;  /* several ran the user's code, and not just a compiler or a collector */
+};
+
+static struct window window_at(const struct evidence *evidence, uint32_t index)
+{
+    const struct glimpses *glimpses = &evidence->profile->glimpses;
+    struct window window = {.first = glimpses->all + index,
+                            .end =
+                                glimpses->all + MIN(index + GLIMPSES_IN_WINDOW, glimpses->count)};
+    uint32_t last = 0, last_at_work = 0;
+    bool has_several = false;
+    for (const struct glimpse *glimpse = window.first; glimpse < window.end; glimpse++) {
+        if (!glimpse->lot)
+            continue;
+        has_several |= last && last != glimpse->tid;
+        last = glimpse->tid;
+        if (!frame_is_own(bill_at(evidence, glimpse)->own))
+            continue;
+        window.is_parallel |= last_at_work && last_at_work != glimpse->tid;
+        last_at_work = glimpse->tid;
+    }
+    window.only_tid = has_several ? 0 : last;
+    return window;
+}
+
+/* The frame of the spot that most of the thread's lone glimpses are at. */
+static const struct frame *lone_frame(const struct evidence *evidence, uint32_t tid)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    const struct frame *best = NULL;
+    guint most = 0;
+    for (uint32_t i = 0; i < evidence->profile->glimpses.count; i += GLIMPSES_IN_WINDOW) {
+        const struct window window = window_at(evidence, i);
+        for (const struct glimpse *glimpse = window.first;
+             window.only_tid == tid && glimpse < window.end; glimpse++) {
+            const struct frame *frame = bill_at(evidence, glimpse)->own;
+            void *key = GSIZE_TO_POINTER(spot_key(frame));
+            const guint count =
+                GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + (glimpse->lot != 0);
+            g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
+            best = count > most ? frame : best;
+            most = MAX(most, count);
+        }
+    }
+    return best && frame_is_own(best) ? best : NULL;
+}
+
+static void judge_serial(struct evidence *evidence, const struct thread_totals *busiest,
+                         const struct thread_times *times)
+{
+    const struct glimpses *glimpses = &evidence->profile->glimpses;
+    uint64_t alone = 0, parallel_windows = 0, sampled = 0, by_others = 0;
+    for (uint32_t i = 0; i < glimpses->count; i += GLIMPSES_IN_WINDOW) {
+        const struct window window = window_at(evidence, i);
+        alone += window.only_tid == busiest->tid ? (uint64_t)(window.end - window.first) : 0;
+        parallel_windows += window.is_parallel;
+        for (const struct glimpse *glimpse = window.first; glimpse < window.end; glimpse++) {
+            sampled += glimpse->lot != 0;
+            by_others += glimpse->lot && glimpse->tid != busiest->tid &&
+                         is_own(bill_at(evidence, glimpse), NULL);
+        }
+    }
+    /* It may have slept for part of those windows. */
+    const double share =
+        MIN((double)alone / glimpses->count,
+            (double)(times->running + times->queued) / (double)evidence->counted.elapsed);
+    if (share < SERIAL_SHARE || parallel_windows < FEWEST_PARALLEL_WINDOWS ||
+        (double)by_others < PARALLEL_SHARE * (double)sampled)
+        return;
+    const struct frame *frame = lone_frame(evidence, (uint32_t)busiest->tid);
+    state_finding(evidence, (struct finding){
+                                "serial", frame, 100 * share,
+                                g_strdup_printf("one thread works alone for %.0f%% of the "
+                                                "elapsed time, though others share the rest",
+                                                100 * share),
+                                "more threads cannot help until that part is shared or shortened",
+                                frame ? NULL : suggest_threads(evidence)});
+}
+
+/* Threads that were sampled from outside have no times, which also keeps out Go, whose one
+ * goroutine moves from thread to thread. */
+static void find_serial(struct evidence *evidence, GHashTable *times_of)
+{
+    if (evidence->profile->glimpses.count < FEWEST_WINDOWS * GLIMPSES_IN_WINDOW ||
+        !evidence->counted.elapsed || processors_of(evidence) < 2)
+        return;
+    g_autoptr(GPtrArray) threads = profile_threads(evidence->profile);
+    const struct thread_totals *busiest = NULL;
+    for (guint i = 0; i < threads->len; i++) {
+        const struct thread_totals *thread = threads->pdata[i];
+        if (!busiest || metric_amount(&evidence->cost, thread->amounts.value) >
+                            metric_amount(&evidence->cost, busiest->amounts.value))
+            busiest = thread;
+    }
+    const struct thread_times *times = g_hash_table_lookup(times_of, busiest);
+    if (times && threads->len > 1)
+        judge_serial(evidence, busiest, times);
+}
+
+void find_in_threads(struct evidence *evidence)
+{
+    g_autoptr(GHashTable) times_of = thread_times_of(evidence->profile);
+    struct blockage blockage = blockage_of(evidence->analysis, times_of, 0);
+    find_oversubscribed(evidence, blockage.times);
+    find_serial(evidence, times_of);
+    find_blocked(evidence, &blockage);
+    g_free(blockage.fact);
+}

@@ -1,0 +1,147 @@
+#include "analyzer/symbols/code_shapes.h"
+
+#include "analyzer/symbols/function_code.h"
+
+enum {
+    LONGEST_LOOP = 128, /* in instructions, like the next two */
+    LONGEST_WAIT = 16,
+    SHORTEST_JUDGED_FUNCTION = 8,
+    SHORTEST_FAR_STEP = 256, /* in bytes */
+};
+
+struct loop {
+    const struct function_code *code;
+    size_t first, count, at;
+    struct register_use uses[LONGEST_LOOP];
+    uint32_t written; /* the registers that it changes */
+    uint32_t carried; /* those of them that one turn reads from the turn before */
+};
+
+static const struct instruction *instruction_in(const struct loop *loop, size_t index)
+{
+    return &loop->code->instructions[loop->first + index];
+}
+
+/* The shortest stretch around the address that ends in a branch back to its start. */
+static bool find_loop(struct load_object *object, uint64_t address, struct loop *loop)
+{
+    const struct function_code *code = function_code_at(object, address);
+    const size_t at = code ? function_code_find(code, address) : 0;
+    *loop = (struct loop){.code = code};
+    for (size_t last = at; code && last < MIN(code->count, at + LONGEST_LOOP); last++) {
+        const struct instruction *branch = &code->instructions[last];
+        const size_t first = branch->control == CONTROL_BRANCH || branch->control == CONTROL_JUMP
+                                 ? function_code_find(code, branch->target)
+                                 : code->count;
+        if (first <= at && last - first < (loop->count ? loop->count : LONGEST_LOOP)) {
+            loop->first = first;
+            loop->count = last - first + 1;
+        }
+    }
+    if (!loop->count)
+        return false;
+    loop->at = at - loop->first;
+    const struct span text = elf_file_segment_at(object->file, address);
+    for (size_t i = 0; i < loop->count; i++) {
+        loop->uses[i] =
+            load_object_architecture(object)->registers(&text, instruction_in(loop, i)->address);
+        loop->carried |= loop->uses[i].reads & ~loop->written;
+        loop->written |= loop->uses[i].writes;
+    }
+    loop->carried &= loop->written;
+    return true;
+}
+
+bool is_in_busy_wait(struct load_object *object, uint64_t address)
+{
+    struct loop loop;
+    if (!find_loop(object, address, &loop) || loop.count > LONGEST_WAIT)
+        return false;
+    bool pauses = false, loads = false, does_more = loop.carried;
+    for (size_t i = 0; i < loop.count; i++) {
+        const struct instruction *instruction = instruction_in(&loop, i);
+        const bool goes_on = instruction->control == CONTROL_NEXT ||
+                             instruction->control == CONTROL_BRANCH || i + 1 == loop.count;
+        /* What the pause is counted in may be elsewhere in the stretch. */
+        pauses |= loop.uses[i].form == USE_PAUSE && i <= loop.at + 1 && loop.at <= i + 1;
+        loads |= instruction->loads;
+        does_more |= !goes_on || instruction->stores || loop.uses[i].has_other_registers ||
+                     loop.uses[i].form == USE_SYSTEM_CALL;
+    }
+    return pauses || (loads && !does_more);
+}
+
+/* The registers whose values jump about from one turn to the next. */
+struct scattering {
+    uint32_t chained, computed;
+};
+
+static uint32_t with_bits(uint32_t mask, uint32_t bits, bool are_set)
+{
+    return are_set ? mask | bits : mask & ~bits;
+}
+
+static void scatter(const struct loop *loop, size_t index, struct scattering *so_far)
+{
+    const struct register_use *use = &loop->uses[index];
+    const bool loads_anew = instruction_in(loop, index)->loads && use->address & loop->written;
+    const bool leaps = use->form == USE_STEP
+                           ? ABS(use->constant) >= SHORTEST_FAR_STEP
+                           : use->form == USE_OTHER && use->reads & use->writes & loop->carried;
+    so_far->chained =
+        with_bits(so_far->chained, use->writes, loads_anew || use->reads & so_far->chained);
+    so_far->computed =
+        with_bits(so_far->computed, use->writes, leaps || use->reads & so_far->computed);
+}
+
+struct scattered_load find_scattered_load(struct load_object *object, uint64_t address)
+{
+    struct loop loop;
+    if (!find_loop(object, address, &loop))
+        return (struct scattered_load){0};
+    const size_t load =
+        loop.at - (loop.at && instruction_in(&loop, loop.at)->control == CONTROL_BRANCH);
+    struct scattering scattering = {0};
+    for (size_t i = 0; i < loop.count + load; i++) /* a whole turn, and then up to the load */
+        scatter(&loop, i % loop.count, &scattering);
+    const uint32_t parts = instruction_in(&loop, load)->loads ? loop.uses[load].address : 0;
+    const struct instruction *last = instruction_in(&loop, loop.count - 1);
+    return (struct scattered_load){parts & (scattering.chained | scattering.computed),
+                                   parts & scattering.chained, instruction_in(&loop, 0)->address,
+                                   last->address + last->length};
+}
+
+/* An optimiser keeps values on the stack only once the registers have run out. Without one, a third
+ * of the instructions go to the stack while the registers that calls preserve stay empty. */
+static bool looks_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
+{
+    const struct architecture *architecture = load_object_architecture(object);
+    const struct function_code *code = function_code_at(object, address);
+    if (!code || code->count < SHORTEST_JUDGED_FUNCTION)
+        return false;
+    const struct span text = elf_file_segment_at(object->file, address);
+    const uint32_t frame = is_rust ? architecture->stack_pointer : architecture->frame_pointer;
+    size_t in_frame = 0;
+    for (size_t i = 0; i < code->count; i++) {
+        const struct register_use use =
+            architecture->registers(&text, code->instructions[i].address);
+        if (use.writes & architecture->preserved)
+            return false;
+        in_frame += use.address == frame && !(use.writes & frame); /* a push is no variable */
+    }
+    return 3 * in_frame >= code->count;
+}
+
+bool is_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
+{
+    struct debug_info *info = load_object_debug_info(object);
+    const char *producer = info ? debug_info_producer(info, address) : NULL;
+    const char *level = producer ? g_strrstr(producer, " -O") : NULL;
+    if (level)
+        return g_str_has_prefix(level, " -O0");
+    /* gcc lists its options unless it is told not to, but a pragma may have added one. */
+    if (producer && g_str_has_prefix(producer, "GNU ") && strstr(producer, " -g") &&
+        load_object_architecture(object) != &architecture_x86_64)
+        return true;
+    return looks_unoptimised(object, address, is_rust);
+}

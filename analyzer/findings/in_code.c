@@ -1,6 +1,6 @@
 /* The findings that show in the machine code of the hottest instructions. */
 #include "analyzer/analysis/suggestions.h"
-#include "analyzer/findings/evidence.h"
+#include "analyzer/findings/trunk.h"
 #include "analyzer/symbols/code_shapes.h"
 #include "analyzer/view/origins.h"
 #include "analyzer/view/source_language.h"
@@ -125,22 +125,47 @@ static struct portion cost_in(const struct evidence *evidence, struct stretch st
     return portion_where(evidence, &evidence->cost, is_in_stretch, &stretch);
 }
 
+/* The load may be in a helper that was inlined, but the order of the addresses is the loop's. So
+ * this goes out to the innermost function that has all of the loop's samples. */
+static const struct frame *frame_of_loop(const struct evidence *evidence, const struct site *load,
+                                         struct stretch loop, const struct frame *otherwise)
+{
+    const struct view *view = analysis_whole_view(evidence->analysis, true);
+    const struct frames_of_site own = view->of_site[load->number];
+    uint32_t shared = own.count;
+    for (guint i = 0; i < evidence->bills->all->len; i++) {
+        const struct bill *bill = evidence->bills->all->pdata[i];
+        if (!is_in_stretch(bill, &loop))
+            continue;
+        const struct frames_of_site other = view->of_site[code_of(bill)->number];
+        uint32_t same = 0;
+        while (same < MIN(shared, other.count) &&
+               view_frame(view, own.first + same)->function ==
+                   view_frame(view, other.first + same)->function)
+            same++;
+        shared = same;
+    }
+    while (shared && !frame_is_own(view_frame(view, own.first + shared - 1)))
+        shared--;
+    return shared ? view_frame(view, own.first + shared - 1) : otherwise;
+}
+
 static void judge_load(struct evidence *evidence, const struct site *site)
 {
     const struct scattered_load load = find_scattered_load(site->object, site->address);
     if (!load.is_found)
         return;
+    const struct stretch stretch = {site->object, load.loop_start, load.loop_end};
     const struct portion portion = cost_in(evidence, (struct stretch){site->object, site->address,
                                                                       site->address + 1}),
-                         loop = cost_in(evidence, (struct stretch){site->object, load.loop_start,
-                                                                   load.loop_end});
+                         loop = cost_in(evidence, stretch);
     const double percent = percent_of_cost(evidence, portion);
     if (is_surely_over(evidence, portion, LARGE_SHARE) &&
         portion.amount >= STALLED_SHARE * loop.amount)
         state_finding(
             evidence,
             (struct finding){
-                "memory-stall", portion.frame, percent,
+                "memory-stall", frame_of_loop(evidence, site, stretch, portion.frame), percent,
                 g_strdup_printf(
                     "%.0f%% of %s goes to one load, whose address %s", percent, evidence->cost_name,
                     load.is_chained ? "comes from an earlier load" : "leaps from turn to turn"),
@@ -176,6 +201,19 @@ static gboolean is_not_unoptimised(void *key, void *value, void *has_rust)
     return !is;
 }
 
+/* No one line is at fault, so this is the innermost that most of the program's work is under. */
+static const struct frame *frame_of_main_work(const struct evidence *evidence,
+                                              const struct frame *otherwise)
+{
+    const struct glimpses *glimpses = &evidence->profile->glimpses;
+    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < glimpses->count; i++)
+        if (glimpses->all[i].lot)
+            g_array_append_val(nodes, glimpses->all[i].node);
+    g_autoptr(GPtrArray) trunk = trunk_of(evidence, nodes);
+    return trunk->len ? trunk->pdata[trunk->len - 1] : otherwise;
+}
+
 static void find_unoptimised(struct evidence *evidence)
 {
     g_autoptr(GHashTable) functions = find_hot_code(evidence, function_key);
@@ -188,7 +226,7 @@ static void find_unoptimised(struct evidence *evidence)
         state_finding(
             evidence,
             (struct finding){
-                "unoptimised", portion.frame, percent,
+                "unoptimised", frame_of_main_work(evidence, portion.frame), percent,
                 g_strdup_printf("%.0f%% of %s goes to code that was compiled "
                                 "without optimisation",
                                 percent, evidence->cost_name),

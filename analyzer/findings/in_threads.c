@@ -1,7 +1,7 @@
 /* The findings that show in when the threads ran, and when they did not. */
 #include "analyzer/analysis/blocking.h"
 #include "analyzer/analysis/suggestions.h"
-#include "analyzer/findings/evidence.h"
+#include "analyzer/findings/trunk.h"
 #include "common/format/wait_format.h"
 
 #define SERIAL_SHARE 0.5    /* of the elapsed time */
@@ -129,26 +129,32 @@ static struct window window_at(const struct evidence *evidence, uint32_t index)
     return window;
 }
 
-/* The frame of the spot that most of the thread's lone glimpses are at. */
+/* Whether the function was seen to do anything but go through that line. */
+static bool has_other_lines(const struct view *view, const struct frame *frame)
+{
+    for (guint i = 0; i < view->frames->len; i++)
+        if (view_frame(view, i)->function == frame->function &&
+            view_frame(view, i)->place.line != frame->place.line)
+            return true;
+    return false;
+}
+
+/* Where the thread's lone work begins: the outermost line that is more than a way there. */
 static const struct frame *lone_frame(const struct evidence *evidence, uint32_t tid)
 {
-    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    const struct frame *best = NULL;
-    guint most = 0;
+    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < evidence->profile->glimpses.count; i += GLIMPSES_IN_WINDOW) {
         const struct window window = window_at(evidence, i);
-        for (const struct glimpse *glimpse = window.first;
-             window.only_tid == tid && glimpse < window.end; glimpse++) {
-            const struct frame *frame = bill_at(evidence, glimpse)->own;
-            void *key = GSIZE_TO_POINTER(spot_key(frame));
-            const guint count =
-                GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + (glimpse->lot != 0);
-            g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
-            best = count > most ? frame : best;
-            most = MAX(most, count);
-        }
+        for (const struct glimpse *glimpse = window.first; glimpse < window.end; glimpse++)
+            if (window.only_tid == tid && glimpse->lot)
+                g_array_append_val(nodes, glimpse->node);
     }
-    return best && frame_is_own(best) ? best : NULL;
+    g_autoptr(GPtrArray) trunk = trunk_of(evidence, nodes);
+    guint depth = 0;
+    while (depth + 1 < trunk->len &&
+           !has_other_lines(analysis_whole_view(evidence->analysis, true), trunk->pdata[depth]))
+        depth++;
+    return trunk->len ? trunk->pdata[depth] : NULL;
 }
 
 static void judge_serial(struct evidence *evidence, const struct thread_totals *busiest,

@@ -37,6 +37,12 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
         g_strcmp0(manifest_text(&experiment->manifest, "archive"), "ldobjects") != 0;
     struct profile *profile =
         profile_load(catalog, &(struct load_options){.skips_stacks = true, .skips_amounts = true});
+    /* Reports show a sample of time either where it was taken, or corrected. */
+    profile_free(
+        profile_load(catalog, &(struct load_options){.policy.time = CORRECTS_WHERE_MEASURED,
+                                                     .sites = &profile->sites,
+                                                     .skips_stacks = true,
+                                                     .skips_amounts = true}));
     struct view *view = view_new(&profile->sites, (struct view_options){.mode = VIEW_USER});
     bool is_done = !wants_sources || archive_sources(view, error);
     for (guint i = 0; i < catalog->objects->len && is_done; i++) {

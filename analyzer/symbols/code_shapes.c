@@ -2,6 +2,9 @@
 
 #include "analyzer/symbols/function_code.h"
 
+#define SOME_IN_FRAME 0.1
+#define MUCH_IN_FRAME 0.3
+
 enum {
     LONGEST_LOOP = 128, /* in instructions, like the next two */
     LONGEST_WAIT = 16,
@@ -111,25 +114,29 @@ struct scattered_load find_scattered_load(struct load_object *object, uint64_t a
                                    last->address + last->length};
 }
 
-/* An optimiser keeps values on the stack only once the registers have run out. Without one, a third
- * of the instructions go to the stack while the registers that calls preserve stay empty. */
-static bool looks_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
+/* How much a function keeps its variables in memory. */
+struct frame_use {
+    double share;         /* of its instructions, that access a fixed place in its frame */
+    bool fills_registers; /* it uses those that calls preserve */
+};
+
+static struct frame_use frame_use_of(struct load_object *object, uint64_t address, bool is_rust)
 {
     const struct architecture *architecture = load_object_architecture(object);
     const struct function_code *code = function_code_at(object, address);
+    struct frame_use result = {0};
     if (!code || code->count < SHORTEST_JUDGED_FUNCTION)
-        return false;
+        return result;
     const struct span text = elf_file_segment_at(object->file, address);
     const uint32_t frame = is_rust ? architecture->stack_pointer : architecture->frame_pointer;
-    size_t in_frame = 0;
     for (size_t i = 0; i < code->count; i++) {
         const struct register_use use =
             architecture->registers(&text, code->instructions[i].address);
-        if (use.writes & architecture->preserved)
-            return false;
-        in_frame += use.address == frame && !(use.writes & frame); /* a push is no variable */
+        result.fills_registers |= (use.writes & architecture->preserved) != 0;
+        if (use.address == frame && !(use.writes & frame)) /* a push is no variable */
+            result.share += 1.0 / (double)code->count;
     }
-    return 3 * in_frame >= code->count;
+    return result;
 }
 
 bool is_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
@@ -137,11 +144,13 @@ bool is_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
     struct debug_info *info = load_object_debug_info(object);
     const char *producer = info ? debug_info_producer(info, address) : NULL;
     const char *level = producer ? g_strrstr(producer, " -O") : NULL;
-    if (level)
-        return g_str_has_prefix(level, " -O0");
-    /* gcc lists its options unless it is told not to, but a pragma may have added one. */
-    if (producer && g_str_has_prefix(producer, "GNU ") && strstr(producer, " -g") &&
-        load_object_architecture(object) != &architecture_x86_64)
-        return true;
-    return looks_unoptimised(object, address, is_rust);
+    if (level && !g_str_has_prefix(level, " -O0"))
+        return false;
+    const struct frame_use use = frame_use_of(object, address, is_rust);
+    /* gcc lists its options, but not those of a pragma. The shares are known only for x86-64. */
+    if (level || (producer && g_str_has_prefix(producer, "GNU ") && strstr(producer, " -g")))
+        return use.share >= SOME_IN_FRAME ||
+               load_object_architecture(object) != &architecture_x86_64;
+    /* An optimiser keeps that much in the frame only once the registers have run out. */
+    return use.share >= MUCH_IN_FRAME && !use.fills_registers;
 }

@@ -1,5 +1,6 @@
 #include "analyzer/view/origins.h"
 
+#include "analyzer/view/implicit.h"
 #include "common/host/text.h"
 
 static bool has_any_part(const char *text, const char *const parts[])
@@ -304,6 +305,7 @@ void find_origins(struct view *view, const char *pattern)
     }
     demote_lineless(view, files);
     overrule(view, files, pattern);
+    disown_implicit_functions(view);
 }
 
 char *unmatched_own_item(const struct view *view, const char *pattern)

@@ -5,7 +5,7 @@
 
 #include "analyzer/view/view.h"
 
-/* Sets each function's `origin`. `pattern` is the argument of -own, or NULL. */
+/* Sets each function's `origin`, after its labels. `pattern` is the argument of -own, or NULL. */
 void find_origins(struct view *view, const char *pattern);
 
 /* An item of the pattern that matches none of the view's code, or NULL. The caller frees it. */

@@ -332,8 +332,8 @@ struct view *view_new(const struct sites *sites, struct view_options options)
     }
     if (options.matches_builds)
         match_builds(view);
-    find_origins(view, options.own);
     label_functions(view, options.names);
+    find_origins(view, options.own);
     return view;
 }
 

@@ -7,6 +7,7 @@
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
+#include "analyzer/exports/html_marks.h"
 #include "analyzer/exports/html_sources.h"
 #include "analyzer/exports/html_stacks.h"
 #include "analyzer/exports/html_timeline.h"
@@ -58,20 +59,8 @@ static json_t *list_functions(const struct view *view)
     return list;
 }
 
-static json_t *list_marks(const struct analysis *analysis, const struct metric *metric)
-{
-    json_t *sides = json_array();
-    for (uint32_t side = 1; side < analysis->catalog->sides.count; side++) {
-        g_autofree uint8_t *marks = significant_functions(analysis, metric, side);
-        json_t *list = json_array();
-        for (guint i = 0; i < analysis_view(analysis, true)->functions->len; i++)
-            json_array_append_new(list, json_integer(marks[i]));
-        json_array_append_new(sides, list);
-    }
-    return sides;
-}
-
-static void add_metrics(struct payload *payload, const struct analysis *analysis)
+static void add_metrics(struct payload *payload, const struct analysis *analysis,
+                        const GPtrArray *places)
 {
     json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array(),
            *repeats = json_array();
@@ -88,7 +77,7 @@ static void add_metrics(struct payload *payload, const struct analysis *analysis
                                                      (json_int_t)metric->columns, "isTime",
                                                      metric->kind == METRIC_TIME, "isDefault",
                                                      metric == analysis->order.metric, "marks",
-                                                     list_marks(analysis, metric)));
+                                                     page_marks(analysis, metric, places)));
     }
     const struct catalog *catalog = analysis->catalog;
     for (uint32_t side = 0; side < catalog->sides.count; side++) {
@@ -161,7 +150,7 @@ static GString *gather(const struct analysis *analysis)
     add_timeline(&payload, timeline);
     page_timeline_gatherer.discard(timeline);
     add_stacks(&payload, &stacks, view, analysis);
-    add_metrics(&payload, analysis);
+    add_metrics(&payload, analysis, stacks.places->first_frames);
     set(&payload, "overview", overview_lines(analysis));
     FOR_FEATURES_WITH(add_to_page, feature) {
         feature->add_to_page(analysis, head);

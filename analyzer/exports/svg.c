@@ -4,12 +4,14 @@
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
+#include "analyzer/exports/html_marks.h"
 #include "analyzer/metrics/paths.h"
 #include "common/host/text.h"
 
 #include <math.h>
 
-/* In pixels. page/picture.js reads those that it needs from the picture. */
+/* In pixels. page/picture.js reads those that it needs from the picture, and fits it to the
+ * window. A viewer without scripts gets this width. */
 enum { PICTURE_WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, BASELINE = 12, PADDING = 3 };
 enum { GRAPH_WIDTH = PICTURE_WIDTH - 2 * MARGIN };
 #define CHARACTER_WIDTH 7.25
@@ -96,13 +98,29 @@ static void lay_out(struct picture *picture, struct paths *paths)
     }
 }
 
-/* At most `most` characters. XML has no way to write the two code points that are replaced. */
-static char *xml_text(const char *text, glong most)
+/* XML has no way to write the two code points that are replaced. */
+static GString *writable(const char *text)
 {
     g_autofree char *printable = text_printable(text);
-    g_autoptr(GString) line = g_string_new(printable);
+    GString *line = g_string_new(printable);
     g_string_replace(line, "\xef\xbf\xbe", "\\ufffe", 0);
     g_string_replace(line, "\xef\xbf\xbf", "\\uffff", 0);
+    return line;
+}
+
+/* The length that the picture's script finds the text to have. */
+static glong script_length(const char *text)
+{
+    g_autoptr(GString) line = writable(text);
+    glong length = 0;
+    g_free(g_utf8_to_utf16(line->str, -1, NULL, &length, NULL));
+    return length;
+}
+
+/* At most `most` characters. */
+static char *xml_text(const char *text, glong most)
+{
+    g_autoptr(GString) line = writable(text);
     if (g_utf8_strlen(line->str, -1) > most) {
         if (most < SHORTEST_LABEL)
             return g_strdup("");
@@ -170,37 +188,56 @@ static void print_box(const struct picture *picture, const struct box *box, uint
     const double left = MARGIN + pixels(picture, box->start), width = pixels(picture, size_of(box));
     const uint32_t top = root_top + box->depth * ROW_HEIGHT;
     g_autofree char *title = describe(picture, box),
-                    *whole = xml_text(box->function->label, CAPTION_CHARACTERS),
+                    *whole = xml_text(box->function->label, G_MAXLONG),
                     *label = xml_text(box->function->label,
                                       (glong)((width - PADDING) / CHARACTER_WIDTH));
     fprintf(out,
-            "<g data-label=\"%s\"><title>%s</title>"
+            "<g data-label=\"%s\" data-name-length=\"%ld\"><title>%s</title>"
             "<rect x=\"%.3f\" y=\"%u\" width=\"%.3f\" height=\"%d\" fill=\"",
-            whole, title, left, top, width, ROW_HEIGHT - 1);
+            whole, script_length(box->function->name), title, left, top, width, ROW_HEIGHT - 1);
     print_colour(picture, box, out);
     fprintf(out, "\"/><text x=\"%.1f\" y=\"%u\">%s</text></g>\n", left + PADDING, top + BASELINE,
             label);
 }
 
-/* A warning is wrapped, since all of it matters; any other line is cut. */
-static void add_caption(GPtrArray *captions, const char *label, const char *text)
+struct caption {
+    const char *classes; /* beyond "caption", each after a space */
+    char *text;          /* as XML */
+};
+
+static void clear_caption(void *caption)
 {
+    g_free(((struct caption *)caption)->text);
+}
+
+static void add_row(GArray *captions, const char *classes, const char *text, glong most)
+{
+    g_array_append_val(captions, ((struct caption){classes, xml_text(text, most)}));
+}
+
+/* What the analyzer says in sentences is wrapped, since all of it matters. Any other line is cut.
+ */
+static void add_caption(GArray *captions, const char *label, const char *text)
+{
+    static const char *const sentences[] = {"Warning", "Hint", "Deadlock", "Width", NULL};
+    const bool wraps = text_has_any_prefix(label, sentences);
     g_autofree char *line = g_strconcat(label, ": ", text, NULL);
-    const char *rest = line;
-    while (strcmp(label, "Warning") == 0 && g_utf8_strlen(rest, -1) > CAPTION_CHARACTERS) {
+    const char *rest = line, *kind = wraps ? " wrapped" : "";
+    for (; wraps && g_utf8_strlen(rest, -1) > CAPTION_CHARACTERS; kind = " continued") {
         const char *end = g_utf8_offset_to_pointer(rest, CAPTION_CHARACTERS),
                    *space = memrchr(rest, ' ', (size_t)(end - rest));
         end = space ? space + 1 : end;
         g_autofree char *part = g_strndup(rest, (gsize)(end - rest));
-        g_ptr_array_add(captions, xml_text(part, G_MAXLONG));
+        add_row(captions, kind, part, G_MAXLONG);
         rest = end;
     }
-    g_ptr_array_add(captions, xml_text(rest, CAPTION_CHARACTERS));
+    add_row(captions, kind, rest, CAPTION_CHARACTERS);
 }
 
-static GPtrArray *captions_of(const struct picture *picture, const struct analysis *analysis)
+static GArray *captions_of(const struct picture *picture, const struct analysis *analysis)
 {
-    GPtrArray *captions = g_ptr_array_new_with_free_func(g_free);
+    GArray *captions = g_array_new(false, false, sizeof(struct caption));
+    g_array_set_clear_func(captions, clear_caption);
     g_autoptr(json_t) lines = overview_lines(analysis);
     for (size_t i = 0; i < json_array_size(lines); i++)
         add_caption(captions, json_string_value(json_array_get(json_array_get(lines, i), 0)),
@@ -220,7 +257,7 @@ static GPtrArray *captions_of(const struct picture *picture, const struct analys
     return captions;
 }
 
-static void print_picture(const struct picture *picture, const GPtrArray *captions, FILE *out)
+static void print_picture(const struct picture *picture, const GArray *captions, FILE *out)
 {
     const uint32_t depth = box_at(picture, picture->boxes->len - 1)->depth,
                    root_top = MARGIN + (captions->len + 1) * ROW_HEIGHT + MARGIN,
@@ -231,12 +268,17 @@ static void print_picture(const struct picture *picture, const GPtrArray *captio
             "viewBox=\"0 0 %d %u\">\n<style><![CDATA[\n%s]]></style>\n"
             "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
             PICTURE_WIDTH, height, PICTURE_WIDTH, height, picture_style);
-    for (guint i = 0; i <= captions->len; i++)
-        fprintf(out, "<text class=\"caption\"%s x=\"%d\" y=\"%u\">%s</text>\n",
-                i < captions->len ? "" : " id=\"hint\"", MARGIN, MARGIN + i * ROW_HEIGHT + BASELINE,
-                i < captions->len ? (const char *)captions->pdata[i] : "");
-    fprintf(out, "<g id=\"boxes\" data-padding=\"%d\" data-character=\"%g\">\n", PADDING,
-            CHARACTER_WIDTH);
+    fputs("<g id=\"captions\">\n", out);
+    for (guint i = 0; i < captions->len; i++) {
+        const struct caption *caption = &g_array_index(captions, struct caption, i);
+        fprintf(out, "<text class=\"caption%s\" x=\"%d\" y=\"%u\">%s</text>\n", caption->classes,
+                MARGIN, MARGIN + i * ROW_HEIGHT + BASELINE, caption->text);
+    }
+    fprintf(out,
+            "</g>\n<text id=\"hint\" x=\"%d\" y=\"%u\"/>\n"
+            "<g id=\"boxes\" data-padding=\"%d\" data-character=\"%g\" data-row=\"%d\">\n",
+            MARGIN, MARGIN + captions->len * ROW_HEIGHT + BASELINE, PADDING, CHARACTER_WIDTH,
+            ROW_HEIGHT);
     for (guint i = 0; i < picture->boxes->len; i++)
         print_box(picture, box_at(picture, i), root_top, out);
     fprintf(out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", picture_script);
@@ -257,7 +299,7 @@ bool export_svg(const struct analysis *analysis, FILE *out, GError **error)
         paths_new(analysis_profile(analysis), analysis_view(analysis, false), FROM_THE_ROOT);
     lay_out(&picture, paths);
     paths_free(paths);
-    g_autoptr(GPtrArray) captions = captions_of(&picture, analysis);
+    g_autoptr(GArray) captions = captions_of(&picture, analysis);
     print_picture(&picture, captions, out);
     return true;
 }

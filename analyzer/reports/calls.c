@@ -141,6 +141,33 @@ static void print_calls(const struct analysis *analysis, const char *key,
     tree_free(calls);
 }
 
+static void add_call(struct report_table *table, uint32_t subject, enum row_kind kind,
+                     uint32_t neighbour, const uint64_t *attributed, size_t width)
+{
+    table_add(table,
+              (struct row){.kind = kind,
+                           .values[ATTRIBUTED] =
+                               table_keep(table, g_memdup2(attributed, width * sizeof *attributed)),
+                           .cells = (struct cell[]){number_cell(subject), number_cell(neighbour)},
+                           .subject = call_key(subject, kind, neighbour)});
+}
+
+struct report_table *call_table(const struct analysis *analysis)
+{
+    static const char *const numbers[] = {"function", "neighbour", NULL};
+    const struct view *view = analysis_view(analysis, false);
+    const size_t width = analysis->catalog->width;
+    struct tree *calls = measure_calls(analysis_profile(analysis), view);
+    struct report_table *table = table_new(NULL, NULL, numbers, BOTH_FLAVOURS);
+    for (struct call call = {0}; next_call(calls, &call);) {
+        add_call(table, call.callee, ROW_CALLER, call.caller, call.to_caller, width);
+        add_call(table, call.caller, ROW_CALLEE, call.callee, call.to_callee, width);
+    }
+    tree_free(calls);
+    repeats_measure_rows(analysis, table, measure_run, view);
+    return table;
+}
+
 void report_callers_callees(const struct analysis *analysis)
 {
     print_calls(analysis, "callers-callees", analysis_view(analysis, false)->functions);

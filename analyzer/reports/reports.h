@@ -31,6 +31,10 @@ struct report_table *function_table(const struct analysis *analysis);
 void print_functions(const struct analysis *analysis, struct report_table *table,
                      size_t text_limit);
 
+/* Every function's rows of callers and callees, in no order. A row's cells are the numbers of the
+ * function and of its neighbour. */
+struct report_table *call_table(const struct analysis *analysis);
+
 /* Adds a frame to "root;...;leaf". */
 void append_folded_frame(GString *stack, const struct function *function);
 

@@ -1,159 +1,99 @@
-"""Drives headless Chromium through its debugging pipe, with real mouse and key events."""
+"""What a test does with a headless browser: real mouse and key events, and a look at the page.
 
-import base64
-import fcntl
+browser_chromium.py and browser_firefox.py each speak one browser's protocol.
+"""
+
 import json
-import os
-import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-pipe
-    --no-proxy-server --window-size=1400,900""".split()
-NO_NETWORK = "--host-resolver-rules=MAP * ~NOTFOUND"
-KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowUp": 38, "ArrowDown": 40}
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+WIDTHS = (700, 900, 1400)
+HEIGHT = 800
+
+Point = tuple[float, float]
 
 
-def take_as_pipes(commands: int, replies: int) -> None:
-    """Chromium reads descriptor 3 and writes 4."""
-    for number, copy in enumerate(
-        [fcntl.fcntl(end, fcntl.F_DUPFD, 5) for end in (commands, replies)]
-    ):
-        os.dup2(copy, 3 + number)
-        os.close(copy)
+class Browser(ABC):
+    is_dark: bool
 
-
-class Browser:
     def __init__(self) -> None:
         self.home = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        (their_commands, commands), (replies, their_replies) = os.pipe(), os.pipe()
-        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-        self.process = subprocess.Popen(
-            [
-                "chromium",
-                *FLAGS,
-                NO_NETWORK,
-                *as_root,
-                f"--user-data-dir={self.home.name}",
-                "about:blank",
-            ],
-            env={**os.environ, "HOME": self.home.name},
-            stdout=subprocess.DEVNULL,
-            stderr=(log := tempfile.TemporaryFile()),
-            close_fds=False,
-            preexec_fn=lambda: take_as_pipes(their_commands, their_replies),
-        )
-        os.close(their_commands)
-        os.close(their_replies)
-        self.log, self.commands, self.replies = log, open(commands, "wb"), replies
-        self.unread = b""
+        self.log = tempfile.TemporaryFile()
         self.events: list[Any] = []
-        self.session: dict[str, str] = {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
 
     def __enter__(self) -> "Browser":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.commands.close()  # which ends Chromium
-        self.process.wait()
-        os.close(self.replies)
+        self.end()
         self.home.cleanup()
 
-    def receive(self) -> Any:
-        while b"\0" not in self.unread:
-            if not (more := os.read(self.replies, 1 << 20)):
-                self.log.seek(0)
-                raise RuntimeError(f"Chromium ended: {self.log.read().decode()}")
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
+    @abstractmethod
+    def end(self) -> None:
+        """Returns once the browser has ended."""
 
-    def call(self, method: str, **parameters: object) -> Any:
-        request = {"id": 1, "method": method, "params": parameters, **self.session}
-        self.commands.write(json.dumps(request).encode() + b"\0")
-        self.commands.flush()
-        while "id" not in (reply := self.receive()):
-            pass
-        if "error" in reply:
-            raise RuntimeError(f"{method}: {reply['error']}")
-        return reply["result"]
-
+    @abstractmethod
     def evaluate(self, expression: str) -> Any:
-        reply = self.call(
-            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True
-        )
-        if "exceptionDetails" in reply:
-            raise RuntimeError(f"{expression}: {reply['result']['description']}")
-        return reply["result"].get("value")
+        """Its value as JSON would carry it. A promise is awaited."""
+
+    @abstractmethod
+    def load(self, address: str) -> None:
+        """Returns after the load event."""
+
+    @abstractmethod
+    def troubles(self) -> list[Any]:
+        """Since opening: exceptions, breaches of the policy, and requests for anything else."""
+
+    @abstractmethod
+    def drag(self, start: Point, end: Point) -> None:
+        pass
+
+    @abstractmethod
+    def press(self, *keys: str) -> None:
+        """Each is a character, or a name such as Enter."""
+
+    @abstractmethod
+    def set_width(self, width: int) -> None:
+        """The page may not have followed yet."""
+
+    @abstractmethod
+    def screenshot(self) -> bytes:
+        pass
+
+    def death(self) -> RuntimeError:
+        self.log.seek(0)
+        return RuntimeError(f"{type(self).__name__} ended: {self.log.read().decode()}")
 
     def seen(self, method: str) -> list[Any]:
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, file: str) -> None:
+    def open(self, file: str, fragment: str = "") -> None:
         """Returns once the frame that shows it is drawn."""
+        self.load("about:blank")  # or else a new fragment would not load the file again
         self.events.clear()
-        self.call("Page.navigate", url=Path(file).resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.receive()
+        self.load(Path(file).resolve().as_uri() + fragment)
         self.evaluate(
             f"Promise.resolve(typeof started === 'object' && started).then(() => {NEXT_FRAME})"
         )
 
-    def troubles(self) -> list[Any]:
-        """Since opening: exceptions, breaches of the policy, and requests for anything else."""
-        requests = self.seen("Network.requestWillBeSent")[1:]
-        return self.seen("Runtime.exceptionThrown") + self.seen("Log.entryAdded") + requests
-
-    def mouse(self, kind: str, x: float, y: float) -> None:
-        self.call(
-            "Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, button="left", clickCount=1
-        )
-
-    def drag(self, start: tuple[float, float], end: tuple[float, float]) -> None:
-        self.mouse("Pressed", *start)
-        if start != end:
-            self.mouse("Moved", *end)
-        self.mouse("Released", *end)
-
-    def click(self, point: tuple[float, float]) -> None:
-        self.drag(point, point)
-
-    def point(self, selector: str, across: float = 0.5, down: float = 8) -> tuple[float, float]:
-        """A share of the element's width from its left, and some pixels below its top."""
-        box = self.evaluate(
-            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()"
-        )
-        return box["left"] + across * box["width"], box["top"] + down
-
-    def press(self, *keys: str) -> None:
-        for key in keys:
-            text = key if len(key) == 1 else "\r" if key == "Enter" else ""
-            for kind in ("keyDown", "keyUp"):
-                code = KEY_CODES.get(key, 0)
-                self.call(
-                    "Input.dispatchKeyEvent",
-                    type=kind,
-                    key=key,
-                    text=text,
-                    windowsVirtualKeyCode=code,
-                )
-
-    def set_colour_scheme(self, scheme: str) -> None:
-        self.call(
-            "Emulation.setEmulatedMedia",
-            features=[{"name": "prefers-color-scheme", "value": scheme}],
-        )
+    def resize(self, width: int) -> None:
+        self.set_width(width)
+        while self.evaluate(f"{NEXT_FRAME}.then(() => innerWidth)") != width:
+            pass
         self.evaluate(NEXT_FRAME)
 
-    def screenshot(self) -> bytes:
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+    def click(self, point: Point) -> None:
+        self.drag(point, point)
+
+    def box(self, selector: str) -> Any:
+        return self.evaluate(
+            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()"
+        )
+
+    def point(self, selector: str, across: float = 0.5, down: float = 8) -> Point:
+        """A share of the element's width from its left, and some pixels below its top."""
+        box = self.box(selector)
+        return box["left"] + across * box["width"], box["top"] + down

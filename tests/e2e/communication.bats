@@ -278,6 +278,6 @@ EOF
 }
 
 @test "the page's heat map shows the analyzer's edges" {
-    require_tool chromium python3
-    python3 -B "$SOURCE/tests/e2e/heat_map_checks.py" "$SHARED/tasks.er"
+    require_tool chromium firefox-esr python3
+    python3 -B "$SOURCE/tests/e2e/heat_map_checks.py" heat_map "$SHARED/tasks.er"
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# -export html and svg, in headless Chromium. The scenes are in page_checks.py.
+# -export html and svg, in headless Chromium and Firefox at three widths. The scenes are in
+# page_checks.py. Starting Firefox takes seconds, so a test plays all the scenes of its recording.
 load helpers
 
 setup_file() {
@@ -9,7 +10,7 @@ setup_file() {
 }
 
 setup() {
-    require_tool chromium python3
+    require_tool chromium firefox-esr python3
     enter_test_folder
     SHARES=$BATS_FILE_TMPDIR/shares.er
 }
@@ -19,7 +20,30 @@ check() {
 }
 
 @test "the page and the picture show the analyzer's numbers, by mouse and by keyboard" {
-    check numbers,zooming,timeline,picture "$SHARES"
+    check numbers,zooming,timeline,picture,picture_keys "$SHARES"
+}
+
+@test "a C++ program's long names can be read, searched for and gone back to" {
+    compile page/templates.cc
+    collect -q -p hi -o run.er ./templates >/dev/null
+    check room,panel,searching,sort_order,back_to_zoom,labels,first_source,far_row,focus,picture_search,picture_matches run.er
+}
+
+@test "the legend follows a selection, and the text's hint is in sight" {
+    compile page/templates.cc -O0
+    collect -q -o run.er sh -c "$BATS_FILE_TMPDIR/shares 40; ./templates 5; sleep 2" >/dev/null
+    check colours,hints,picture_width run.er
+}
+
+@test "a ratio is shown and sorted by, and leaves room for names in a comparison" {
+    PATH=$BUILD/obj/tests/pmu:$PATH
+    make -s -C "$BUILD" simulated-pmu
+    local reason run
+    reason=$(stand_in virtual true 2>&1) || skip "$reason"
+    for run in one two; do
+        stand_in skylake collect -q -h cycles,instructions -o $run.er "$BATS_FILE_TMPDIR/shares" 40 >/dev/null
+    done
+    check ratios,room -compare on one.er two.er
 }
 
 @test "a typed span has its part of each wait, to the end of a deadlocked run" {
@@ -29,13 +53,13 @@ check() {
     sleep 1.5
     kill $!
     wait $! || :
-    check waits run.er
+    check waits,alerts run.er
 }
 
 @test "beyond 256 threads, the idlest share a lane and no sample is lost" {
     local copies=()
     while ((${#copies[@]} < 140)); do copies+=("$SHARES"); done
-    check crowd "${copies[@]}"
+    check crowd,axis "${copies[@]}"
 }
 
 @test "they show the warnings, also when no sample is left, and the page may load nothing" {
@@ -46,7 +70,7 @@ check() {
     sed 's/spin(1);/spin(30);/' "$PROGRAMS/analyzer/shares.c" >shares.c
     compile shares.c
     collect -q -p hi -o slower.er ./shares 30
-    check comparison -compare on "$SHARES" slower.er
+    check comparison,changes,room -compare on "$SHARES" slower.er
 }
 
 @test "a hostile name stays text in the page and in the picture" {

@@ -1,12 +1,7 @@
-"""heat_map_checks.py EXPERIMENT: uses the heat map of pipeline.c's tasks as a person would."""
+"""heat_map_checks.py heat_map EXPERIMENT: uses the heat map of pipeline.c's tasks."""
 
-import json
-import subprocess
-import sys
+from page_stage import browser, open_page, play, report
 
-from browser import Browser
-
-EXPERIMENT = sys.argv[1]
 SHOWN = """[...document.querySelectorAll(".heat-map")].flatMap((table, kind) =>
   [...table.querySelectorAll("td")].filter((cell) => cell.textContent).map((cell) => [
     cell.parentElement.cells[0].firstChild.title, table.rows[0].cells[cell.cellIndex].firstChild.title,
@@ -21,16 +16,12 @@ def is_visible(identifier):
     return browser.evaluate(f"document.getElementById('{identifier}').offsetHeight > 0")
 
 
-report = subprocess.check_output(
-    ["analyzer", "-export", "html", "out.html", "-json", "-comm", EXPERIMENT]
-)
-edges = sorted(
-    (row["producer"], row["consumer"], row["bytes"], row["kind"] == "write-after-write")
-    for row in json.loads(report)["comm"]
-)
-
-with Browser() as browser:
-    browser.open("out.html")
+def heat_map():
+    edges = sorted(
+        (row["producer"], row["consumer"], row["bytes"], row["kind"] == "write-after-write")
+        for row in report("-comm")
+    )
+    open_page(at="")
     assert is_visible("communication-view") and not is_visible("timeline")
     everything = shown()
     assert set(everything) <= set(edges) and max(edges, key=lambda edge: edge[2]) in everything
@@ -48,4 +39,6 @@ with Browser() as browser:
     assert shown() == everything
     brief = browser.evaluate("[999, 1002, 99960, 999999, 12345678].map(briefBytes)")
     assert brief == ["999", "1k", "100k", "1M", "12M"], brief
-    assert browser.troubles() == []
+
+
+play(globals())

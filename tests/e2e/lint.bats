@@ -54,7 +54,7 @@ setup() {
     require_tool black
     require_tool mypy
     require_tool pyflakes3
-    local files=(tests/bench/run tests/bench/harness tests/e2e/{browser,page_timing}.py tests/pmu/judge.py)
+    local files=(tests/bench/run tests/bench/harness tests/e2e/{browser*,page_timing}.py tests/pmu/judge.py)
     BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}"
     mypy --strict --cache-dir=/dev/null "${files[@]}"
     pyflakes3 "${files[@]}"
@@ -65,7 +65,7 @@ setup() {
     local check=(tsc --allowJs --checkJs --noEmit --strict --skipLibCheck --target es2021) scripts
     mapfile -t scripts < <(find analyzer/exports/page -name '*.js' ! -name picture.js)
     "${check[@]}" "${scripts[@]}"
-    "${check[@]}" analyzer/exports/page/picture.js
+    "${check[@]}" analyzer/exports/page/{names,picture}.js
 }
 
 @test "the manual pages are well formed" {

@@ -1,56 +1,32 @@
 """The scenes of export_page.bats: page_checks.py SCENE[,SCENE...] ANALYZER_ARGUMENT...
 
 Each exports the experiment, uses the result as a person would, and compares what is shown with
-`analyzer -json`.
+`analyzer -json`. The scenes that this file imports can be named too.
 """
 
-import json
 import re
-import subprocess
-import sys
-from xml.etree import ElementTree
 
-from browser import Browser
-
-SCENE, *ARGUMENTS = sys.argv[1:]
-SVG = "{http://www.w3.org/2000/svg}"
-
-
-def analyzer(*commands):
-    settings = [each for each in ARGUMENTS if not each.endswith(".er")]
-    experiments = [each for each in ARGUMENTS if each.endswith(".er")]
-    return subprocess.check_output(["analyzer", *settings, *commands, *experiments])
-
-
-def report(*commands):
-    (rows,) = json.loads(analyzer("-json", *commands)).values()
-    return rows
-
-
-def same(shown, expected):
-    assert shown == expected, f"\nshown:    {shown}\nexpected: {expected}"
-
-
-def open_export(kind):
-    analyzer("-sort", "samples", "-export", kind, f"out.{kind}")
-    browser.open(f"out.{kind}")
-
-
-def text(selector):
-    return browser.evaluate(f"document.querySelector({json.dumps(selector)}).textContent")
-
-
-def cells(selector):
-    rows = f"[...document.querySelectorAll({json.dumps(selector + ' tbody tr')})]"
-    return browser.evaluate(f"{rows}.map((row) => [...row.cells].map((cell) => cell.textContent))")
-
-
-def number(shown):
-    return float(re.sub(r"[,! s]", "", shown) or 0)
-
-
-def samples(row, flavour):
-    return row[flavour]["samples"]
+import page_use_checks
+import picture_checks
+from page_stage import (
+    browser,
+    cells,
+    choose,
+    go_back,
+    names,
+    number,
+    of,
+    of_all,
+    open_page,
+    play,
+    report,
+    same,
+    samples,
+    stacks_of,
+    take_shot,
+    text,
+)
+from picture_checks import SVG, open_picture
 
 
 def check_functions(*filters):
@@ -59,19 +35,9 @@ def check_functions(*filters):
         for row in report(*filters, "-functions")
         if samples(row, "inclusive")
     ]
-    shown = [(row[4], number(row[0]), number(row[2])) for row in cells("#functions-view")]
+    rows = zip(names("#functions-view"), cells("#functions-view"))
+    shown = [(name, number(row[0]), number(row[2])) for name, row in rows]
     same(sorted(shown), sorted(expected))
-
-
-def stacks_of(rows):
-    """The samples of each path of a tree report that has any."""
-    stack, found = [], []
-    for row in rows:
-        stack[row["depth"] :] = [row["name"]]
-        found.append(
-            [";".join(stack), samples(row, "inclusive" if "inclusive" in row else "exclusive")]
-        )
-    return sorted(each for each in found if each[1])
 
 
 def check_graph(tree_report):
@@ -82,13 +48,8 @@ def check_graph(tree_report):
     same(sorted(browser.evaluate(walk)), stacks_of(report(tree_report)))
 
 
-def choose(name):
-    browser.press("/", *f"/^{name}$/", "Enter")
-    same(text("#details h2"), name)
-
-
 def numbers():
-    open_export("html")
+    open_page()
     check_graph("-calltree")
     browser.press("2")
     check_graph("-bottomup")
@@ -117,12 +78,13 @@ def numbers():
     browser.press("Escape", "3")
     browser.evaluate("document.querySelector('#functions-view th.name button').focus()")
     browser.press("Enter")
-    names = [row[4] for row in cells("#functions-view")]
-    same(names, sorted(names))
+    labels = [row[4] for row in cells("#functions-view")]
+    same(labels, sorted(labels))
 
     browser.evaluate("document.getElementById('metric').focus()")
     browser.press("c")
-    shown = {(row[4], row[5]): number(row[2]) for row in cells("#functions-view")}
+    rows = zip(names("#functions-view"), cells("#functions-view"))
+    shown = {(name, row[5]): number(row[2]) for name, row in rows}
     for row in report("-functions"):
         assert (
             abs(shown.get((row["name"], row["object"] or ""), 0) - row["inclusive"]["cpu"])
@@ -131,7 +93,7 @@ def numbers():
 
 
 def zooming():
-    open_export("html")
+    open_page()
     hot = [row["name"] for row in report("-sort", "samples", "-hotpath")]
     for name in hot[1:]:
         browser.press("ArrowDown")
@@ -144,18 +106,19 @@ def zooming():
     browser.click(browser.point("#graph", 0.05, 18 * (hot.index("five") + 0.5)))
     same(text("#details h2"), "five")
     assert browser.evaluate(pixels) != whole
-    browser.evaluate("new Promise((done) => { onpopstate = done; history.back(); })")
+    go_back()
     assert text("#pointed").endswith("(100.00%) <Total>"), text("#pointed")
 
     colours = "['backgroundColor', 'color'].map((name) => getComputedStyle(document.body)[name])"
-    for scheme in ("light", "dark"):
-        browser.set_colour_scheme(scheme)
+    for _ in range(2):
         paper, ink = (int(re.search(r"\d+", each)[0]) for each in browser.evaluate(colours))
-        assert (paper - ink) * (1 if scheme == "light" else -1) > 180, (scheme, paper, ink)
+        assert (ink - paper if browser.is_dark else paper - ink) > 180, (paper, ink)
+        if hasattr(browser, "set_dark"):
+            browser.set_dark(not browser.is_dark)
 
 
 def timeline():
-    open_export("html")
+    open_page()
     browser.press("3")
     whole = cells("#functions-view")
     browser.drag(browser.point("#lane-charts", 0.7), browser.point("#lane-charts", 0.2))
@@ -177,16 +140,13 @@ def timeline():
 
 
 def type_time(end, seconds):
-    browser.evaluate(
-        f"{{ const field = document.getElementById('{end}'); field.focus(); field.select(); }}"
-    )
+    of(f"#{end}", "(it.focus(), it.select())")
     browser.press(*str(seconds), "Enter")
 
 
 def waits():
     """The run is a deadlock of at least 1.5 s, with nothing to sample."""
-    analyzer("-sort", "sync-wait", "-export", "html", "out.html")
-    browser.open("out.html")
+    open_page("-sort", "sync-wait")
     browser.press("3")
     for start, end in ((0.2, 0.4), (1, 1.4), (0.5, 0.7)):
         type_time("from", start)
@@ -210,7 +170,7 @@ def waits():
 
 
 def crowd():
-    open_export("html")
+    open_page()
     threads = [samples(row, "exclusive") for row in report("-threads") if row["process"]]
     idlest = sorted(filter(None, threads), reverse=True)[256:]
     same(text("#lane-names :last-child"), f"{len(idlest)} more")
@@ -222,7 +182,7 @@ def crowd():
 
 
 def warnings():
-    open_export("html")
+    open_page()
     expected = report("-overview")["warnings"]
     assert expected
     same(text("#warnings"), "".join(f"Warning: {each}" for each in expected))
@@ -230,15 +190,15 @@ def warnings():
     check_functions()
     same(browser.troubles(), [])
     assert browser.evaluate("fetch('data:,allowed').then(() => false, () => true)")
-    open_export("svg")
-    captions = "".join(each.text or "" for each in ElementTree.parse("out.svg").iter(f"{SVG}text"))
+    captions = "".join(each.text or "" for each in open_picture().iter(f"{SVG}text"))
+    assert all(each in "".join(of_all(".caption", "it.textContent")) for each in expected)
     assert all(each in captions for each in expected), captions
 
 
 def comparison():
-    open_export("html")
+    open_page()
     browser.press("3")
-    shown = {row[6]: row for row in cells("#functions-view")}
+    shown = dict(zip(names("#functions-view"), cells("#functions-view")))
     for row in report("-sort", "samples", "-functions"):
         (after,) = row["compared"]
         for flavour, first in (("exclusive", 0), ("inclusive", 3)):
@@ -258,41 +218,57 @@ def comparison():
     })()"""
     )
     assert colour[0] > colour[2] + 50, colour
-    analyzer("-export", "svg", "out.svg")
-    title = ElementTree.parse("out.svg").find(f".//*[@data-label='one']/{SVG}title").text
-    assert re.fullmatch(r"one in \w+: [\d.]+ s → [\d.]+ s; .* exceeds noise", title), title
+    title = open_picture().find(f".//*[@data-label='one']/{SVG}title").text
+    assert re.fullmatch(r"one in \w+: \d+ → \d+; .* exceeds noise", title), title
 
 
-def picture():
-    open_export("svg")
-    boxes = ElementTree.parse("out.svg").find(f"{SVG}g")
-    places = [[float(rect.get(name)) for name in ("x", "y", "width")] for _, rect, _ in boxes]
-    expected = stacks_of(report("-calltree"))
-    total = dict(expected)["<Total>"]
-    shown = []
-    for box, (x, y, width) in zip(boxes, places):
-        middle = x + width / 2
-        above = [each for each, (a, b, c) in zip(boxes, places) if b <= y and a < middle < a + c]
-        count = int(re.search(r": (\d+), [\d.]+%$", box[0].text)[1])
-        shown.append([";".join(each.get("data-label") for each in above), count])
-        assert abs(width / places[0][2] - count / total) < 1e-5
-    same(sorted(shown), [each for each in expected if places[0][2] * each[1] / total >= 0.2])
+def changes():
+    """Outside Functions too, a change that the text marks is marked, and noise is faint."""
+    look = "[it.textContent, it.matches('.worse, .better')]"
 
-    width = "document.querySelector('[data-label=\"%s\"]').getBoundingClientRect().width"
-    browser.click(browser.point("[data-label=two] rect"))
-    assert abs(browser.evaluate(width % "two") - places[0][2]) < 2
-    same(browser.evaluate(width % "five"), 0)
-    browser.press("Escape")
-    assert browser.evaluate(width % "five") > 0
-    browser.evaluate("window.prompt = () => 'BOUNCE'")
-    browser.press("/")
-    bounce = sum(count for path, count in shown if path.endswith(";main;five;bounce"))
-    assert abs(float(re.search(r"([\d.]+)%", text("#hint"))[1]) - 100 * bounce / total) < 0.06
+    def check(selector, is_significant):
+        words, is_coloured = of(selector, look)
+        same(("!" in words, is_coloured), (is_significant, is_significant))
+
+    def change_of(table, name):
+        return f"[aria-label{table}] tr:has([title='{name}']) td:nth-child(2)"
+
+    open_page()
+    check(change_of("^=Most", "spin"), True)
+    choose("main")
+    (main,) = report("-sort", "samples", "-csingle", "main")
+    for row in main["callees"]:
+        if row["name"] in ("one", "two", "five"):
+            is_marked = row["compared"][0]["significant"]["attributed"]
+            assert is_marked or row["name"] != "one"
+            if is_marked == (row["name"] == "one"):  # a narrow verdict depends on the other rows
+                check(change_of("=Callees", row["name"]), is_marked)
+    choose("one")
+    check(change_of("=Callers", "main"), True)
+    browser.press("4")
+    take_shot("changes")
+    check("#source-view [aria-current=true] td:nth-child(6)", True)
+    check("#source-view tbody td:nth-child(6)", False)
+
+
+def ratios():
+    open_page(at="#view=functions")
+    headings = of_all("#functions-view th", "it.textContent")
+    column = next(i for i, heading in enumerate(headings) if heading.startswith("ipc"))
+    shown = dict(zip(names("#functions-view"), cells("#functions-view")))
+    expected = {row["name"]: row["exclusive"]["ipc"] for row in report("-functions")}
+    assert expected["spin"] > 0
+    for name in ("spin", "<Total>"):
+        assert abs(number(shown[name][column]) - expected[name]) < 0.00051, (shown, expected)
+    open_page("-sort", "ipc", at="#view=functions")
+    browser.click(browser.point(f"#functions-view th:nth-child({column + 1}) button"))
+    values = [number(row[column]) for row in cells("#functions-view")]
+    same(values, sorted(values, reverse=True))
 
 
 def hostile():
     name = r"""=1+1;</script><img src=x>]]><!--"a'&amp;\x1b[31m\x0anext""" + "\ufffd\uffff"
-    open_export("html")
+    open_page()
     browser.press("/", *"=1+1", "Enter", "4")
     same(text("#details h2"), name)
     for selector in ("#command", "#facts", "#source-view h2", "title"):
@@ -304,13 +280,9 @@ def hostile():
     same(browser.evaluate("[document.images.length, document.scripts.length]"), [0, 2])
     same(browser.troubles(), [])
 
-    open_export("svg")
-    tags = {each.tag.removeprefix(SVG) for each in ElementTree.parse("out.svg").iter()}
+    tags = {each.tag.removeprefix(SVG) for each in open_picture().iter()}
     same(tags, {"svg", "style", "script", "g", "rect", "text", "title"})
     assert text("[data-label^='=1+1'] title").startswith(name.replace("\uffff", r"\uffff"))
 
 
-with Browser() as browser:
-    for scene in SCENE.split(","):
-        globals()[scene]()
-        same(browser.troubles(), [])
+play({**vars(page_use_checks), **vars(picture_checks), **globals()})

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from browser import NEXT_FRAME, Browser
+from browser_chromium import Chromium
 
 ZOOMS = 10
 
@@ -49,7 +50,7 @@ def time_zooms(browser: Browser) -> list[float]:
 
 
 def main(file: str) -> None:
-    with Browser() as browser:
+    with Chromium() as browser:
         browser.open(file)
         times = {"open": browser.evaluate("performance.now()")}
         zooms = time_zooms(browser)

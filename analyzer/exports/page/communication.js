@@ -41,7 +41,7 @@ function rankedEnds(edges, end) {
  * @param {"row" | "col"} scope
  */
 function heatHeading({ name, label, isObject }, scope) {
-  const search = `/^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$/`;
+  const search = `/^${asPattern(name)}$/`;
   const onclick = () => change({ search: state.search === search ? "" : search });
   const className = isObject ? "object" : "";
   return element("th", { scope }, element("button", { title: name, className, onclick }, label));
@@ -100,8 +100,7 @@ const renderCommunication = cached(
   () => {
     const communication = /** @type {Communication} */ (profile.communication);
     const { nodes, edges, notes, grouping, hasStacks } = communication;
-    const matches = matcherOf(state.search);
-    const isMatch = nodes.map(({ name }) => matches(name));
+    const isMatch = nodes.map(readSearch(state.search).finds);
     const found = edges.filter(([from, to]) => isMatch[from] || isMatch[to]);
     const [passed, overwritten] = [false, true].map((kind) => found.filter((e) => e[3] === kind));
     const title = `Bytes passed, by ${grouping}, ${hasStacks ? "with" : "without"} the stack`;

@@ -23,6 +23,13 @@ const definitions = (pairs) =>
   pairs.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]);
 
 /**
+ * A name that may be wrapped after each scope and before each list of arguments.
+ * @param {string} name
+ */
+const breakable = (name) =>
+  name.split(/(?<=::)|(?<=\w)(?=[<(])/).flatMap((part, i) => (i ? [element("wbr"), part] : part));
+
+/**
  * @param {number} count
  * @param {string} noun
  */
@@ -76,78 +83,6 @@ function amountsText(amounts) {
  */
 const functionAmounts = (func, flavour) =>
   currentMeasures().map(({ functions }) => functions[flavour][func]);
-
-const darkMode = matchMedia("(prefers-color-scheme: dark)");
-
-/** The style sheet's colours, for the canvases. */
-const theme = cached(
-  () => [darkMode.matches],
-  () => {
-    const style = getComputedStyle(document.documentElement);
-    /** @param {string} name */
-    const value = (name) => style.getPropertyValue(`--${name}`).trim();
-    return {
-      ink: value("ink"),
-      faint: value("faint"),
-      rule: value("rule"),
-      accent: value("accent"),
-      activity: value("activity"),
-      match: value("match"),
-      lightness: Number(value("box-lightness")),
-      saturation: Number(value("box-saturation")),
-    };
-  },
-);
-
-const OBJECT_HUES = [28, 205, 140, 255, 52, 178, 355, 90];
-
-/** The load objects, the heaviest on opening the page first. */
-const rankedObjects = cached(
-  () => [],
-  () => {
-    /** @type {Map<string, number>} */
-    const weights = new Map();
-    const { exclusive } = currentMeasures()[0].functions;
-    profile.functions.forEach(({ object }, func) => {
-      if (object !== null) weights.set(object, (weights.get(object) ?? 0) + exclusive[func]);
-    });
-    return [...weights].sort((a, b) => b[1] - a[1]).map(([object]) => object);
-  },
-);
-
-/**
- * @param {number} rank Negative for what is no code.
- * @param {number} shade From -1 to 1.
- */
-function objectColour(rank, shade = 0) {
-  const hue = OBJECT_HUES[Math.max(rank, 0) % OBJECT_HUES.length] + 7 * shade;
-  return `hsl(${hue} ${rank < 0 ? 0 : theme().saturation}% ${theme().lightness + 4 * shade}%)`;
-}
-
-/** By function. Neighbours differ in shade, since the golden ratio spreads their numbers. */
-const functionColours = cached(
-  () => [theme()],
-  () => {
-    const ranks = new Map(rankedObjects().map((object, rank) => [object, rank]));
-    return profile.functions.map(({ object }, func) =>
-      objectColour(ranks.get(object ?? "") ?? -1, 2 * ((func * 0.618) % 1) - 1),
-    );
-  },
-);
-
-/**
- * Red for more and blue for less.
- * @param {number} before
- * @param {number} after
- * @param {boolean} isStrong
- */
-function changeColour(before, after, isStrong) {
-  const size = Math.sqrt(Math.abs(after - before) / Math.max(before, after, 1));
-  const saturation = Math.round(
-    (isStrong ? Math.min(0.2 + 1.8 * size, 1.4) : 0.3 * size) * theme().saturation,
-  );
-  return `hsl(${after > before ? 5 : 215} ${saturation}% ${theme().lightness + (isStrong ? 0 : 3)}%)`;
-}
 
 /**
  * Clears it, and makes it sharp at its width.

@@ -3,9 +3,12 @@
 
 const ROW_HEIGHT = 18;
 const NARROWEST_BOX = 0.5;
-const NARROWEST_LABEL = 24;
+const NARROWEST_LABEL = 12;
 const LABEL_PADDING = 3;
 const LEGEND_OBJECTS = 4;
+
+/** The opacity of boxes above the zoomed one, and of those that a search passes over. */
+const FADED = 0.45;
 
 /** The rows laid out beyond those in view, so that there is always somewhere to scroll to. */
 const SPARE_ROWS = 8;
@@ -72,20 +75,6 @@ const currentLayout = cached(
     ),
 );
 
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {string} label
- * @param {number} room
- */
-function fittedLabel(context, label, room) {
-  for (let text = label, length = label.length; length > 1; text = `${label.slice(0, length)}…`) {
-    const { width } = context.measureText(text);
-    if (width <= room) return text;
-    length = Math.min(length - 1, Math.floor((length * room) / width));
-  }
-  return "";
-}
-
 /** @returns {(path: Path) => string} */
 function boxColourer() {
   const [isMatch, colours, { match }] = [currentMatches(), functionColours(), theme()];
@@ -120,15 +109,19 @@ const visibleCursor = () =>
 function drawRow(context, row, top) {
   const layout = currentLayout();
   const colourOf = boxColourer();
-  const cursor = visibleCursor();
+  const [cursor, isMatch] = [visibleCursor(), currentMatches()];
   const { ink, accent } = theme();
+  /** @param {string} text */
+  const widthOfText = (text) => context.measureText(text).width;
   for (const path of row) {
     // Whole pixels are sharper, and much faster to fill.
     const left = Math.round(layout.leftOf(path));
     const room = Math.round(layout.leftOf(path) + layout.widthOf(path)) - left;
     const width = room > 2 ? room - 1 : room;
     if (!width && path !== cursor) continue;
-    context.globalAlpha = path.depth < layout.zoomed.depth ? 0.5 : 1;
+    context.globalAlpha = (isMatch ? !isMatch[path.func] : path.depth < layout.zoomed.depth)
+      ? FADED
+      : 1;
     context.fillStyle = colourOf(path);
     context.fillRect(left, top, width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
@@ -142,11 +135,8 @@ function drawRow(context, row, top) {
       context.strokeRect(left + 1, top + 1, Math.max(width - 2, 0), ROW_HEIGHT - 3);
     }
     if (width < NARROWEST_LABEL) continue;
-    const label = fittedLabel(
-      context,
-      profile.functions[path.func].label,
-      width - 2 * LABEL_PADDING,
-    );
+    const { label: whole } = profile.functions[path.func];
+    const label = clipLabel(whole, width - 2 * LABEL_PADDING, widthOfText);
     context.fillStyle = ink;
     context.fillText(label, left + LABEL_PADDING, top + ROW_HEIGHT / 2);
   }
@@ -186,9 +176,9 @@ function renderLegend() {
         [changeColour(2, 1, true), "less"],
         [changeColour(1, 1, false), isFiltered() ? "the same" : "within noise"],
       ]
-    : rankedObjects()
+    : [...objectHues().keys()]
         .slice(0, LEGEND_OBJECTS)
-        .map((object, rank) => [objectColour(rank), object]);
+        .map((object) => [objectColour(object), object]);
   byId("legend").replaceChildren(isCompared() ? "Width: both runs" : "");
   for (const [colour, text] of keys) {
     const swatch = element("i");

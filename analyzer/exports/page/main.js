@@ -2,67 +2,94 @@
 
 const tabButtons = () => [...byId("tabs").querySelectorAll("button")];
 
+/** The overview's lines that must be seen, whichever view is shown. */
+const ALERT = /^(Deadlock|Warning|Hint|Note)\b/;
+
 function showOverview() {
-  /** @param {(label: string) => boolean} isWanted */
-  const texts = (isWanted) =>
-    profile.overview.filter(([label]) => isWanted(label)).map(([, text]) => text);
-  const [command] = texts((label) => label === "Command");
-  const warnings = texts((label) => label === "Warning");
+  const alerts = profile.overview.filter(([label]) => ALERT.test(label));
+  const [, command] = profile.overview.find(([label]) => label === "Command") ?? [];
   if (profile.prunedBelow)
-    warnings.push(
+    alerts.push([
+      "Warning",
       `to keep this page small, branches with under ${profile.prunedBelow} samples are cut down to <Pruned> ` +
         "and their last frame. Totals and exclusive values are exact; inclusive ones may be too low",
-    );
+    ]);
   document.title = `${command} · Stacktally`;
-  byId("command").textContent = command;
+  byId("command").textContent = command ?? "";
   const [kind, extent] = profile.overview.find(([label]) => /^(Samples|Counted)$/.test(label)) ?? [];
   byId("brief").textContent = `${kind}: ${extent}`;
-  byId("facts").append(...definitions(profile.overview.filter(([label]) => label !== "Warning" && label !== "Note")));
-  for (const text of warnings)
-    byId("warnings").append(element("li", {}, element("b", {}, "Warning: "), text));
-  for (const text of texts((label) => label === "Note"))
-    byId("warnings").append(element("li", {}, element("b", {}, "Note: "), text));
+  byId("facts").append(...definitions(profile.overview.filter(([label]) => !ALERT.test(label))));
+  for (const [label, text] of alerts) {
+    const className = label.split(" ")[0].toLowerCase();
+    const item = element("li", { className }, element("b", {}, `${label}: `), text);
+    byId("warnings")[label === "Deadlock" ? "prepend" : "append"](item);
+  }
 }
 
 const renderMatches = cached(
   () => [currentMeasures(), currentMatches()],
   () => {
     const isMatch = currentMatches();
+    const { problem } = readSearch(state.search);
+    byId("problem").textContent = problem;
+    byId("search").setAttribute("aria-invalid", String(Boolean(problem)));
     const amounts =
-      isMatch && currentMeasures().map((measured) => measureMatches(measured, isMatch));
+      isMatch && !problem && currentMeasures().map((measured) => measureMatches(measured, isMatch));
     byId("matches").textContent = amounts
       ? `${counted(listedFunctions().length, "function")}: ${amountsText(amounts)}`
       : "";
   },
 );
 
+/**
+ * The element that shows each view, and what fills it.
+ * @type {Record<string, [string, () => void]>}
+ */
+const PANES = {
+  flame: ["graph-view", renderGraph],
+  inverted: ["graph-view", renderGraph],
+  functions: ["functions-view", renderFunctions],
+  source: ["source-view", renderSource],
+  communication: ["communication-view", renderCommunication],
+};
+
+/** Counts the changes of view. A hidden view loses its scrolling, so each visit must redo that. */
+let visits = 0;
+
 /** Brings the document in line with the state. */
 function render() {
-  const isGraph = state.view === "flame" || state.view === "inverted";
+  const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
+  const [shown, renderView] = PANES[state.view];
   for (const tab of tabButtons())
     tab.setAttribute("aria-pressed", String(tab.value === state.view));
   inputById("metric").value = String(state.metric);
   inputById("side").value = String(state.side);
   inputById("search").value = state.search;
-  byId("graph-view").hidden = !isGraph;
-  byId("functions-view").hidden = state.view !== "functions";
-  byId("source-view").hidden = state.view !== "source";
-  const isHeatMap = state.view === "communication";
-  byId("communication-view").hidden = !isHeatMap;
-  byId("page").classList.toggle("communicating", isHeatMap);
+  if (byId("page").dataset.view !== state.view) visits++;
+  byId("page").dataset.view = state.view;
+  for (const [id] of Object.values(PANES)) byId(id).hidden = id !== shown;
   byId("tooltip").hidden = true;
-  if (isHeatMap) return renderCommunication();
   renderMatches();
-  renderDetails();
-  renderTimeline();
-  (isGraph ? renderGraph : state.view === "functions" ? renderFunctions : renderSource)();
+  if (state.view !== "communication") {
+    renderDetails();
+    renderTimeline();
+  }
+  renderView();
+  /** @param {HTMLButtonElement} control */
+  const isUsable = (control) => control.getClientRects().length > 0 && !control.disabled;
+  const now = /** @type {HTMLButtonElement} */ (document.activeElement);
+  if (!isUsable(focused) && (now === focused || now === document.body)) focusView(focused.value);
 }
 
-function focusView() {
-  const firstName = /** @type {?HTMLElement} */ (byId("functions-view").querySelector("td button"));
-  const panes = { source: byId("source-view"), communication: byId("communication-view") };
-  const target = { functions: firstName, ...panes }[state.view] ?? byId("graph-scroller");
-  target.focus({ preventScroll: true });
+/** @param {string} [func] The row to prefer in Functions. */
+function focusView(func = String(state.chosen)) {
+  const pane = byId(PANES[state.view][0]);
+  const names = state.view === "functions" ? [...pane.querySelectorAll("button")] : [];
+  const target =
+    names.find(({ value }) => value && value === func) ??
+    names.find(({ value }) => value) ??
+    /** @type {?HTMLElement} */ (pane.querySelector("#graph-scroller"));
+  (target ?? pane).focus({ preventScroll: true });
 }
 
 function chooseHeaviestMatch() {
@@ -118,13 +145,8 @@ function setUpControls() {
   for (const key of ["metric", "side"])
     byId(key).onchange = () => change({ [key]: Number(inputById(key).value) });
   byId("search").oninput = () =>
-    change({ search: inputById("search").value, chosen: TOTAL }, !state.search);
+    change({ search: inputById("search").value, chosen: TOTAL }, true);
   document.onkeydown = handleKey;
-}
-
-function followAddress() {
-  state = stateFromAddress(location.hash);
-  render();
 }
 
 async function start() {
@@ -133,13 +155,14 @@ async function start() {
   setUpControls();
   setUpTimeline();
   setUpGraph();
+  setUpDetails();
   byId("notice").hidden = true;
   byId("page").hidden = false;
   followAddress();
   focusView();
   addEventListener("popstate", followAddress);
   darkMode.onchange = render;
-  new ResizeObserver(render).observe(/** @type {Element} */ (document.querySelector("main")));
+  new ResizeObserver(render).observe(byId("panes"));
 }
 
 const started = start().catch((problem) => {

@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * @typedef {{name: string, label: string, object: ?string, line: number}} Func
+ * @typedef {{name: string, label: string, object: ?string, line: number, isOwn?: boolean}} Func
  * @typedef {{path: string, caution: ?string, lines: Record<number, string>}} SourceFile
  * @typedef {{name: string, columns: number, divisor: number, factor: number}} Ratio
  *
@@ -11,7 +11,14 @@
  * @property {number} columns A bit for each column that adds to it; the first counts samples.
  * @property {boolean} isTime In nanoseconds.
  * @property {boolean} isDefault
- * @property {number[][]} marks By later side and function: which differences exceed noise.
+ * @property {Marks[]} marks By later side.
+ *
+ * Which differences from the first side exceed noise.
+ * @typedef {object} Marks
+ * @property {number[]} functions NOISE_MARKS by function.
+ * @property {number[]} lines NOISE_MARKS by place, for its whole line.
+ * @property {string[]} callers Each a function's number, a space and its caller's.
+ * @property {string[]} callees
  *
  * @typedef {object} Head
  * @property {[string, number, number][]} layout Each array's name, element size and length.

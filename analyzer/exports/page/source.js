@@ -20,6 +20,10 @@ function extentsOf(func) {
   return extents;
 }
 
+/** @param {number} place */
+const hasText = (place) =>
+  profile.files[profile.placeFile[place]]?.lines[profile.placeLine[place]] !== undefined;
+
 /**
  * Those that have text or samples, in order.
  * @param {number} file
@@ -49,16 +53,24 @@ function listingOf(file, first, last) {
   );
   /** @param {number} row */
   const followsGap = (row) => row > 0 && lines[row] > lines[row - 1] + 1;
+  const marks = new Uint8Array(lines.length);
+  currentMarks()?.lines.forEach((mark, place) => {
+    if (rowOfPlace[place] >= 0) marks[rowOfPlace[place]] = mark;
+  });
+  /**
+   * @param {string} title
+   * @param {keyof Values} flavour
+   */
+  const columnsOf = (title, flavour) =>
+    amountColumns(
+      title,
+      values.map((each) => each[flavour]),
+      (row) => Boolean(marks[row] & NOISE_MARKS[flavour]),
+    );
   /** @type {Column[]} */
   const columns = [
-    ...amountColumns(
-      "Exclusive",
-      values.map(({ exclusive }) => exclusive),
-    ),
-    ...amountColumns(
-      "Inclusive",
-      values.map(({ inclusive }) => inclusive),
-    ),
+    ...columnsOf("Exclusive", "exclusive"),
+    ...columnsOf("Inclusive", "inclusive"),
     {
       title: "Line",
       key: (row) => lines[row],
@@ -85,27 +97,64 @@ function listingOf(file, first, last) {
   return [element("h2", {}, path), warning, table, more];
 }
 
-/** Until one is chosen, the function with the most exclusive weight that has lines. */
-function functionForSource() {
-  if (state.chosen !== TOTAL) return state.chosen;
-  const withLines = new Set(
-    profile.placeFunction.filter((_, place) => profile.placeFile[place] !== NONE),
-  );
-  return sortedRows([...withLines], currentColumns()[0])[0] ?? TOTAL;
+/**
+ * The function with the most weight, if each stack goes to the innermost of its places that count.
+ * @param {(place: number) => boolean} counts
+ */
+function heaviestAmong(counts) {
+  const { nodeParent, nodePlace, nodeFunction } = profile;
+  const isCounted = profile.placeLine.map((_, place) => Number(counts(place)));
+  const owners = new Uint32Array(nodePlace.length);
+  const weights = new Float64Array(profile.functions.length);
+  const measures = currentMeasures();
+  for (let node = 1; node < owners.length; node++) {
+    owners[node] = isCounted[nodePlace[node]] ? nodeFunction[node] : owners[nodeParent[node]];
+    for (const { nodes } of measures) weights[owners[node]] += nodes.exclusive[node];
+  }
+  weights[TOTAL] = 0;
+  return weights.reduce((best, weight, func) => (weight > weights[best] ? func : best), TOTAL);
+}
+
+/** What the listings show until a function is chosen: if possible the user's own, with its text. */
+const suggestedFunction = cached(
+  () => [currentMeasures()],
+  () => {
+    /** @param {number} place */
+    const isOwn = (place) => Boolean(profile.functions[profile.placeFunction[place]].isOwn);
+    return (
+      heaviestAmong((place) => isOwn(place) && hasText(place)) ||
+      heaviestAmong(isOwn) ||
+      heaviestAmong(hasText) ||
+      heaviestAmong((place) => profile.placeFile[place] !== NONE) ||
+      heaviestAmong((place) => profile.functions[profile.placeFunction[place]].object !== null)
+    );
+  },
+);
+
+const listedFunction = () => (state.chosen === TOTAL ? suggestedFunction() : state.chosen);
+
+/**
+ * Fills a view with listings, and scrolls to the first marked row.
+ * @param {string} id
+ * @param {HTMLElement[]} parts
+ */
+function showListings(id, parts) {
+  byId(id).replaceChildren(...parts);
+  const row = byId(id).querySelector("tr[aria-current]");
+  if (row) scrollToRow(/** @type {HTMLTableRowElement} */ (row), "center");
 }
 
 const renderSource = cached(
-  () => [currentMeasures(), state.chosen],
+  () => [currentMeasures(), state.chosen, visits],
   () => {
-    const func = functionForSource();
+    const func = listedFunction();
     const { label, line: declared } = profile.functions[func];
     const listings = [...extentsOf(func)].flatMap(([file, { first, last }]) =>
       listingOf(file, Math.min(first, declared || first), last),
     );
-    const lack = `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, or install the debug files.`;
-    byId("source-view").replaceChildren(...(listings.length ? listings : [element("p", {}, lack)]));
-    byId("source-view")
-      .querySelector("[aria-current]")
-      ?.scrollIntoView({ block: "center", inline: "start" });
+    const note = listings.length
+      ? noiseNote()
+      : `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, or install the debug files.`;
+    showListings("source-view", [...listings, element("p", { className: "faint" }, note)]);
   },
 );

@@ -13,6 +13,9 @@ function initialState() {
     side: profile.sides.length - 1,
     search: "",
     chosen: TOTAL,
+    /** The column that Functions is sorted by, from 1, or 0 for the usual one. */
+    sort: 0,
+    reverse: 0,
     span: /** @type {number[]} */ ([]),
     lanes: /** @type {number[]} */ ([]),
     /** The route to the zoomed box, in each of the two graphs. */
@@ -47,6 +50,8 @@ function stateFromAddress(fragment) {
     side: numbers("side", profile.sides.length)[0] || initial.side,
     search: given.get("search") ?? "",
     chosen: numbers("chosen", profile.functions.length)[0] ?? TOTAL,
+    sort: numbers("sort", Infinity)[0] ?? 0,
+    reverse: numbers("reverse", 2)[0] ?? 0,
     span: from < until ? [from, until] : [],
     lanes: numbers("lanes", profile.lanes.length),
     flame: numbers("flame", profile.functions.length),
@@ -62,16 +67,26 @@ function addressOfState() {
   return "#" + new URLSearchParams(changed.map(([key, value]) => [key, [value].flat().join("-")]));
 }
 
+/** Whether the newest step of the history was made by typing a search. */
+let isTyping = false;
+
 /**
  * @param {Partial<State>} changes
- * @param {boolean} isStep Whether Back is to undo it by itself.
+ * @param {boolean} isTyped Back undoes a run of typed changes at once, and any other by itself.
  */
-function change(changes, isStep = true) {
+function change(changes, isTyped = false) {
   const old = addressOfState();
   state = { ...state, ...changes };
   render();
-  if (addressOfState() !== old)
-    history[isStep ? "pushState" : "replaceState"](null, "", addressOfState());
+  if (addressOfState() === old) return;
+  history[isTyped && isTyping ? "replaceState" : "pushState"](null, "", addressOfState());
+  isTyping = isTyped;
+}
+
+function followAddress() {
+  state = stateFromAddress(location.hash);
+  isTyping = false;
+  render();
 }
 
 /**
@@ -109,29 +124,13 @@ const [pathsFromRoot, pathsFromLeaves] = [false, true].map((isFromLeaves) =>
   ),
 );
 
-/**
- * @param {string} search
- * @returns {(name: string) => boolean}
- */
-function matcherOf(search) {
-  const pattern = search.match(/^\/(.+)\/$/)?.[1];
-  try {
-    const expression = pattern && new RegExp(pattern);
-    if (expression) return (name) => expression.test(name);
-  } catch {
-    // What is no regular expression is plain text.
-  }
-  const lower = search.toLowerCase();
-  return (name) => name.toLowerCase().includes(lower);
-}
-
 /** For each function, whether the search finds it; null without a search. */
 const currentMatches = cached(
   () => [state.search],
   () => {
-    const matches = matcherOf(state.search);
+    const { finds } = readSearch(state.search);
     return state.search
-      ? profile.functions.map(({ name }, func) => func !== TOTAL && matches(name))
+      ? profile.functions.map((named, func) => func !== TOTAL && finds(named))
       : null;
   },
 );
@@ -146,15 +145,15 @@ function listedFunctions() {
   );
 }
 
-/** As in html_facts.h. */
+/** As in html_marks.h. */
 const NOISE_MARKS = { exclusive: 1, inclusive: 2, risen: 4, fallen: 8 };
 
+/** The analyzer's verdicts, which are on all samples and so say nothing about a selection. */
+const currentMarks = () => (isFiltered() ? null : currentMetric().marks[state.side - 1]);
+
 /**
- * The analyzer's verdict, which is on all samples and so says nothing about a selection.
  * @param {number} func
  * @param {keyof NOISE_MARKS} way
  */
-function exceedsNoise(func, way) {
-  const marks = isFiltered() ? 0 : currentMetric().marks[state.side - 1]?.[func];
-  return Boolean(marks & NOISE_MARKS[way]);
-}
+const exceedsNoise = (func, way) =>
+  Boolean((currentMarks()?.functions[func] ?? 0) & NOISE_MARKS[way]);

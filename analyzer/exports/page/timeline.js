@@ -79,28 +79,31 @@ const allBars = cached(
 );
 
 /**
- * @param {CanvasRenderingContext2D} context
+ * The axis has a canvas of its own, which stays in place when the lanes scroll.
+ * @param {CanvasRenderingContext2D} lanes
  * @param {number} width
  * @param {number} height
  */
-function drawAxis(context, width, height) {
+function drawAxis(lanes, width, height) {
+  const axis = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("axis")), AXIS_HEIGHT);
   const seconds = profile.binCount * profile.binSeconds;
   const least = (seconds * TICK_SPACING) / width;
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
   for (let tick = 0; tick * step < seconds; tick++) {
     const x = Math.round((width * tick * step) / seconds);
-    context.fillStyle = theme().rule;
-    context.fillRect(x, 0, 1, height);
-    context.fillStyle = theme().faint;
-    context.fillText(`${Number((tick * step).toPrecision(6))} s`, x + 4, AXIS_HEIGHT / 2);
+    axis.fillStyle = lanes.fillStyle = theme().rule;
+    axis.fillRect(x, 0, 1, AXIS_HEIGHT);
+    lanes.fillRect(x, 0, 1, height);
+    axis.fillStyle = theme().faint;
+    axis.fillText(`${Number((tick * step).toPrecision(6))} s`, x + 4, AXIS_HEIGHT / 2);
   }
 }
 
 const drawTimeline = cached(
   () => [allBars(), state.chosen, String(state.lanes), timelineWidth(), theme()],
   () => {
-    const [width, height] = [timelineWidth(), AXIS_HEIGHT + profile.lanes.length * laneHeight()];
+    const [width, height] = [timelineWidth(), profile.lanes.length * laneHeight()];
     const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
     const barWidth = (width * binsPerBar()) / profile.binCount;
     const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
@@ -116,12 +119,7 @@ const drawTimeline = cached(
           if (!amount) return;
           const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
           const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
-          context.fillRect(
-            left,
-            AXIS_HEIGHT + (lane + 1) * laneHeight() - 1 - tall,
-            right - left,
-            tall,
-          );
+          context.fillRect(left, (lane + 1) * laneHeight() - 1 - tall, right - left, tall);
         });
       });
     drawAxis(context, width, height);

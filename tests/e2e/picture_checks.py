@@ -89,7 +89,13 @@ def picture_search():
     """For templates.cc. It finds the functions that the page finds, and they stand out."""
     open_page(at="#view=functions")
     searches = {}
-    for search in (shortened_label(), "/^t.*y\\(/", "/STOCKauditor/i", "std::allocator<long>", "<t"):
+    for search in (
+        shortened_label(),
+        "/^t.*y\\(/",
+        "/STOCKauditor/i",
+        "std::allocator<long>",
+        "<t",
+    ):
         of("#search", f"(it.value = {search!r}, it.oninput())")
         of("#functions-view .more", "{ while (!it.hidden) it.click(); }")
         searches[search] = set(names("#functions-view"))

@@ -49,10 +49,11 @@ static json_t *list_functions(const struct view *view)
     for (guint i = 0; i < view->functions->len; i++) {
         const struct function *function = view->functions->pdata[i];
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:o, s:I}", "name", printable_json(function->name), "label",
-                            printable_json(function->label), "object",
+            list, json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", printable_json(function->name),
+                            "label", printable_json(function->label), "object",
                             printable_json(function->object ? function->object->name : NULL),
-                            "line", (json_int_t)function->declared.line));
+                            "line", (json_int_t)function->declared.line, "isOwn",
+                            function->origin == ORIGIN_OWN));
     }
     json_array_append_new(list, json_pack("{s:s, s:s, s:n, s:i}", "name", "<Pruned>", "label",
                                           "<Pruned>", "object", "line", 0));
@@ -93,8 +94,10 @@ static void add_metrics(struct payload *payload, const struct analysis *analysis
 }
 
 static void add_stacks(struct payload *payload, const struct page_stacks *stacks,
-                       const struct view *view, const struct analysis *analysis)
+                       const struct page_code *code, const struct analysis *analysis)
 {
+    const struct view *view = analysis_view(analysis, true);
+    g_autoptr(GArray) instructions = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) functions = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) files = g_array_new(false, true, sizeof(uint32_t));
     g_autoptr(GArray) lines = g_array_new(false, true, sizeof(uint32_t));
@@ -102,17 +105,23 @@ static void add_stacks(struct payload *payload, const struct page_stacks *stacks
         const struct frame *frame = stacks->places->first_frames->pdata[i];
         g_array_append_val(functions, frame->function->number);
         g_array_append_val(lines, frame->place.line);
+        g_array_append_val(instructions, (uint32_t){page_code_instruction(code, frame)});
     }
     set(payload, "functions", list_functions(view));
-    set(payload, "files",
-        page_sources(stacks->places, &analysis->order, &analysis->disclosure, files));
+    g_autoptr(page_sources) sources = page_sources_new(stacks->places, &analysis->order, files);
+    set(payload, "code",
+        page_code_describe(code, view->mode == VIEW_MACHINE ? NAMES_LONG : analysis->names,
+                           sources));
+    set(payload, "files", page_sources_describe(sources, &analysis->disclosure));
     set(payload, "prunedBelow", json_integer((json_int_t)stacks->pruned_below));
     g_array_append_val(functions, view->functions->len);
-    g_array_append_val(files, (uint32_t){UINT32_MAX});
+    g_array_append_val(files, (uint32_t){NO_FILE});
+    g_array_append_val(instructions, (uint32_t){NO_INSTRUCTION});
     g_array_append_val(lines, (uint32_t){0});
     add_numbers(payload, "placeFunction", functions);
     add_numbers(payload, "placeFile", files);
     add_numbers(payload, "placeLine", lines);
+    add_numbers(payload, "placeInstruction", instructions);
     add_numbers(payload, "nodeClimb", stacks->climbs);
     add_numbers(payload, "nodePlace", stacks->node_places);
 }
@@ -140,8 +149,9 @@ static GString *gather(const struct analysis *analysis)
     struct page_timeline *timeline = analysis_gather(analysis, &page_timeline_gatherer);
     const struct profile *profile = analysis_profile(analysis);
     const struct view *view = analysis_view(analysis, true);
+    g_autoptr(page_code) code = page_code_new(profile, view);
     __attribute__((cleanup(page_stacks_clear))) struct page_stacks stacks;
-    page_stacks_init(&stacks, profile, view);
+    page_stacks_init(&stacks, profile, view, code);
 
     g_autoptr(json_t) head = json_object();
     struct payload payload = {head, json_array(), g_string_new(NULL)};
@@ -149,7 +159,7 @@ static GString *gather(const struct analysis *analysis)
     set(&payload, "lanes", page_timeline_finish(timeline, analysis, stacks.node_of));
     add_timeline(&payload, timeline);
     page_timeline_gatherer.discard(timeline);
-    add_stacks(&payload, &stacks, view, analysis);
+    add_stacks(&payload, &stacks, code, analysis);
     add_metrics(&payload, analysis, stacks.places->first_frames);
     set(&payload, "overview", overview_lines(analysis));
     FOR_FEATURES_WITH(add_to_page, feature) {

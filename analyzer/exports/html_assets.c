@@ -12,7 +12,7 @@ EMBED(page_script,
       TEXT_OF("profile.js") TEXT_OF("measure.js") TEXT_OF("paths.js") TEXT_OF("names.js")
       TEXT_OF("state.js") TEXT_OF("display.js") TEXT_OF("colours.js") TEXT_OF("timeline.js")
       TEXT_OF("flame.js") TEXT_OF("tables.js") TEXT_OF("functions.js") TEXT_OF("details.js")
-      TEXT_OF("source.js") TEXT_OF("communication.js") TEXT_OF("main.js"));
+      TEXT_OF("source.js") TEXT_OF("disassembly.js") TEXT_OF("communication.js") TEXT_OF("main.js"));
 // clang-format on
 EMBED(picture_style, TEXT_OF("picture.css"));
 EMBED(picture_script, TEXT_OF("names.js") TEXT_OF("picture.js"));

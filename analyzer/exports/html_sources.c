@@ -8,9 +8,18 @@ enum { CONTEXT_LINES = 25, LONGEST_LINE = 400, MOST_BYTES = 16 << 20, TAB_WIDTH 
 struct sampled_file {
     const struct source_file *file;
     const struct load_object *object; /* NULL if only derived frames name it */
-    GArray *lines;
+    GArray *lines;                    /* struct line_span */
     double weight;
     uint32_t number;
+};
+
+struct line_span {
+    uint64_t first, last;
+};
+
+struct page_sources {
+    GPtrArray *files;
+    GHashTable *known; /* by struct source_file */
 };
 
 static void free_file(void *element)
@@ -38,15 +47,14 @@ static json_t *line_json(const char *text)
 }
 
 /* An object from line numbers to their text. Takes its size off *room. */
-static json_t *excerpt(const struct source_text *text, const GArray *sampled, int64_t *room)
+static json_t *excerpt(const struct source_text *text, const GArray *spans, int64_t *room)
 {
     const uint64_t length = text->lines->len;
     g_autofree bool *is_wanted = g_new0(bool, length + 1);
-    for (guint i = 0; i < sampled->len; i++) {
-        const uint64_t line = g_array_index(sampled, uint32_t, i);
-        for (uint64_t near = MAX(line, CONTEXT_LINES) - CONTEXT_LINES;
-             near <= MIN(line + CONTEXT_LINES, length); near++)
-            is_wanted[near] = true;
+    for (guint i = 0; i < spans->len; i++) {
+        const struct line_span span = g_array_index(spans, struct line_span, i);
+        for (uint64_t line = span.first; line <= MIN(span.last, length); line++)
+            is_wanted[line] = true;
     }
     json_t *lines = json_object();
     for (uint32_t line = 1; line <= length && *room > 0; line++) {
@@ -78,41 +86,73 @@ static json_t *describe_file(const struct sampled_file *sampled,
                      caution, "lines", lines);
 }
 
-json_t *page_sources(const struct grouping *places, const struct order *order,
-                     const struct disclosure *disclosure, GArray *file_numbers)
+static struct sampled_file *add_lines(struct page_sources *sources,
+                                      const struct load_object *object, struct source_place place,
+                                      uint64_t context)
 {
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < places->first_frames->len; i++) {
-        const struct frame *frame = places->first_frames->pdata[i];
-        const uint64_t *inclusive = places->values + (2 * (size_t)i + 1) * places->width;
-        if (!frame->place.file || !frame->place.line || are_all_zero(inclusive, places->width))
-            continue;
-        struct sampled_file *file = g_hash_table_lookup(known, frame->place.file);
-        if (!file) {
-            file = g_new(struct sampled_file, 1);
-            *file = (struct sampled_file){.file = frame->place.file,
-                                          .object = frame_file_owner(frame),
-                                          .lines = g_array_new(false, false, sizeof(uint32_t))};
-            g_ptr_array_add(files, file);
-            g_hash_table_insert(known, (void *)frame->place.file, file);
-        }
-        file->weight += order_value(order, inclusive);
-        g_array_append_val(file->lines, frame->place.line);
+    struct sampled_file *file = g_hash_table_lookup(sources->known, place.file);
+    if (!file) {
+        file = g_new(struct sampled_file, 1);
+        *file = (struct sampled_file){.file = place.file,
+                                      .object = object,
+                                      .lines = g_array_new(false, false, sizeof(struct line_span)),
+                                      .number = sources->files->len};
+        g_ptr_array_add(sources->files, file);
+        g_hash_table_insert(sources->known, (void *)place.file, file);
     }
+    g_array_append_val(file->lines,
+                       ((struct line_span){excess(place.line, context), place.line + context}));
+    return file;
+}
 
-    json_t *list = json_array();
-    int64_t room = MOST_BYTES;
-    g_ptr_array_sort(files, heaviest_first);
-    for (guint i = 0; i < files->len; i++) {
-        ((struct sampled_file *)files->pdata[i])->number = i;
-        json_array_append_new(list, describe_file(files->pdata[i], disclosure, &room));
-    }
+struct page_sources *page_sources_new(const struct grouping *places, const struct order *order,
+                                      GArray *file_numbers)
+{
+    struct page_sources *sources = g_new(struct page_sources, 1);
+    *sources = (struct page_sources){g_ptr_array_new_with_free_func(free_file),
+                                     g_hash_table_new(NULL, NULL)};
     for (guint i = 0; i < places->first_frames->len; i++) {
         const struct frame *frame = places->first_frames->pdata[i];
-        const struct sampled_file *file = g_hash_table_lookup(known, frame->place.file);
-        const uint32_t number = file && frame->place.line ? file->number : UINT32_MAX;
+        const uint64_t *inclusive = measured(places->values, places->width, i, INCLUSIVE);
+        uint32_t number = NO_FILE;
+        if (frame->place.file && frame->place.line && !are_all_zero(inclusive, places->width)) {
+            struct sampled_file *file =
+                add_lines(sources, frame_file_owner(frame), frame->place, CONTEXT_LINES);
+            file->weight += order_value(order, inclusive);
+            number = file->number;
+        }
         g_array_append_val(file_numbers, number);
+    }
+    return sources;
+}
+
+void page_sources_free(struct page_sources *sources)
+{
+    g_ptr_array_unref(sources->files);
+    g_hash_table_unref(sources->known);
+    g_free(sources);
+}
+
+uint32_t page_sources_quote(struct page_sources *sources, const struct load_object *object,
+                            struct source_place place)
+{
+    return place.file && place.line ? add_lines(sources, object, place, 0)->number : NO_FILE;
+}
+
+json_t *page_sources_describe(const struct page_sources *sources,
+                              const struct disclosure *disclosure)
+{
+    json_t *list = json_array();
+    g_autoptr(GPtrArray) ranked = g_ptr_array_new();
+    for (guint i = 0; i < sources->files->len; i++) {
+        json_array_append_new(list, json_null());
+        g_ptr_array_add(ranked, sources->files->pdata[i]);
+    }
+    g_ptr_array_sort(ranked, heaviest_first);
+    int64_t room = MOST_BYTES;
+    for (guint i = 0; i < ranked->len; i++) {
+        const struct sampled_file *file = ranked->pdata[i];
+        json_array_set_new(list, file->number, describe_file(file, disclosure, &room));
     }
     return list;
 }

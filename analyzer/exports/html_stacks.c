@@ -71,10 +71,17 @@ static uint32_t *list_nodes(struct page_stacks *stacks, const struct tree *tree)
     return positions;
 }
 
-void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
-                      const struct view *view)
+static bool by_place(const struct frame *frame, struct group_key *key, const void *code)
 {
-    *stacks = (struct page_stacks){.places = grouping_measure(profile, view, group_by_line, NULL),
+    group_by_line(frame, key, NULL);
+    key->number |= (uint64_t)page_code_instruction(code, frame) << 32;
+    return true;
+}
+
+void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
+                      const struct view *view, const struct page_code *code)
+{
+    *stacks = (struct page_stacks){.places = grouping_measure(profile, view, by_place, code),
                                    .climbs = g_array_new(false, false, sizeof(uint32_t)),
                                    .node_places = g_array_new(false, false, sizeof(uint32_t)),
                                    .node_of = g_new0(uint32_t, profile->tree->count)};

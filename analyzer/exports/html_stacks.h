@@ -1,11 +1,12 @@
 /* The page's tree: the shared tree with a node for each frame, where frames of one function and
- * line are one "place". From it the page computes every number, for any selection.
+ * line are one "place", unless they are at different instructions of the page's machine code. From
+ * it the page computes every number, for any selection.
  *
  * If it would be too large, the rarest branches are pruned: all of such a branch but each stack's
  * last frame becomes one frame. Totals and exclusive values stay exact. */
 #pragma once
 
-#include "analyzer/reports/grouping.h"
+#include "analyzer/exports/html_code.h"
 
 struct page_stacks {
     struct grouping *places; /* the place after its last one stands for pruned frames */
@@ -17,5 +18,5 @@ struct page_stacks {
 };
 
 void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
-                      const struct view *view);
+                      const struct view *view, const struct page_code *code);
 void page_stacks_clear(struct page_stacks *stacks);

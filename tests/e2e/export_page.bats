@@ -20,7 +20,7 @@ check() {
 }
 
 @test "the page and the picture show the analyzer's numbers, by mouse and by keyboard" {
-    check numbers,zooming,timeline,picture,picture_keys "$SHARES"
+    check numbers,disassembly,zooming,timeline,picture,picture_keys "$SHARES"
 }
 
 @test "a C++ program's long names can be read, searched for and gone back to" {
@@ -44,6 +44,12 @@ check() {
         stand_in skylake collect -q -h cycles,instructions -o $run.er "$BATS_FILE_TMPDIR/shares" 40 >/dev/null
     done
     check ratios,room -compare on one.er two.er
+}
+
+@test "the page holds only so much machine code, that of the heaviest functions" {
+    compile page/much_code.c
+    collect -q -p hi -o run.er ./much_code
+    PAGE_BROWSERS=chromium PAGE_WIDTHS=900 check much_code run.er
 }
 
 @test "a typed span has its part of each wait, to the end of a deadlocked run" {

@@ -35,7 +35,7 @@ def heat_map():
     ], shown()
     browser.press("Escape", "1")
     assert is_visible("graph-view") and not is_visible("communication-view")
-    browser.press("5")
+    browser.press("6")
     assert shown() == everything
     brief = browser.evaluate("[999, 1002, 99960, 999999, 12345678].map(briefBytes)")
     assert brief == ["999", "1k", "100k", "1M", "12M"], brief

@@ -92,6 +92,73 @@ def numbers():
         ), (row, shown)
 
 
+def instructions_shown():
+    """Each with the text of the source line above it."""
+    source, found = "", []
+    for row in cells("#disassembly-view"):
+        if len(row) == 2:
+            source = row[1]
+        else:
+            found.append((int(row[4], 16), row[5], number(row[0]), number(row[2]), source))
+    return found
+
+
+def instructions_of(name, *filters):
+    found = []
+    for row in report(*filters, "-disasm", name):
+        if row["in_host"]:
+            continue
+        words = row["text"] + (f" <{row['operand']}>" if row["operand"] else "")
+        values = [samples(row, flavour) for flavour in ("exclusive", "inclusive")]
+        found.append((int(row["address"], 16), words, *values, f"{row['file']}:{row['line']}  "))
+    return found
+
+
+def check_instructions(name, *filters):
+    of_host = of_all("#disassembly-view .code.faint", "parseInt(it.previousSibling.innerText, 16)")
+    shown = sorted(each for each in instructions_shown() if each[0] not in of_host)
+    expected = sorted(instructions_of(name, *filters))
+    same([each[:4] for each in shown], [each[:4] for each in expected])
+    assert all(a[4].startswith(b[4]) for a, b in zip(shown, expected)), (shown, expected)
+    assert any(each[3] for each in shown)
+    return of_host
+
+
+def disassembly():
+    open_page(at="#view=disassembly")
+    for name in ("main", "five"):
+        choose(name)
+        assert not check_instructions(name)
+    assert "value = value * value + i;" in text("#disassembly-view")
+    choose("spin")
+    assert check_instructions("spin")
+    assert text("#disassembly-view h2").startswith("spin, inlined in five in shares")
+
+    choose("two")
+    process = max(report("-processes")[1:], key=lambda row: samples(row, "exclusive"))["process"]
+    browser.click(browser.point(f"#lane-names [title^='Select process {process},']"))
+    check_instructions("two", "-process_select", str(process))
+
+    open_page("-sources", "off", at="#view=disassembly")
+    choose("five")
+    check_instructions("five")
+    assert "value" not in browser.evaluate("JSON.stringify([profile.files, profile.code])")
+
+
+def much_code():
+    """For 60 functions of 900 instructions, and one of 30,000 with a hot loop in its middle."""
+    open_page(at="#view=disassembly")
+    assert 45000 < browser.evaluate("firstInstructions().at(-1)") <= 50000
+    choose("huge")
+    shown = instructions_shown()
+    assert len(shown) < 10000 and "only what is near" in text("#disassembly-view h2")
+    (huge,) = report("-fsingle", "huge")
+    same(sum(each[2] for each in shown), samples(huge, "exclusive"))
+    labels = browser.evaluate("profile.code.map(({ label }) => label)")
+    choose(next(name for i in range(10, 70) if (name := f"part{i}") not in labels))
+    assert "lacks the machine code" in text("#disassembly-view")
+
+
 def zooming():
     open_page()
     hot = [row["name"] for row in report("-sort", "samples", "-hotpath")]

@@ -40,6 +40,9 @@ def room():
     browser.press("4")
     take_shot("source")
     assert of("#source-view td.code", WIDTH_IN_SIGHT) >= 250
+    browser.press("5")
+    take_shot("disassembly")
+    assert of("#disassembly-view tr:not(.remark) td.code", WIDTH_IN_SIGHT) >= 200
     assert is_in_sight("#details h3")
     assert not of("html", IS_CUT)
 

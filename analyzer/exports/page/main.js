@@ -50,6 +50,7 @@ const PANES = {
   inverted: ["graph-view", renderGraph],
   functions: ["functions-view", renderFunctions],
   source: ["source-view", renderSource],
+  disassembly: ["disassembly-view", renderDisassembly],
   communication: ["communication-view", renderCommunication],
 };
 

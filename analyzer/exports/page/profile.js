@@ -6,6 +6,18 @@
  * @typedef {{path: string, caution: ?string, lines: Record<number, string>}} SourceFile
  * @typedef {{name: string, columns: number, divisor: number, factor: number}} Ratio
  *
+ * @typedef {[address: string, text: string, flags: number, file: number, line: number,
+ *     scope: number]} Instruction
+ *
+ * A symbol's machine code. The instructions of all symbols are numbered in a row.
+ * @typedef {object} Code
+ * @property {string} label
+ * @property {string} object
+ * @property {number} length In instructions, some of which the page may lack.
+ * @property {number[]} owners The functions that all of it belongs to.
+ * @property {number[][]} scopes For each, the inlined functions that its instructions belong to.
+ * @property {Instruction[]} instructions
+ *
  * @typedef {object} Metric
  * @property {string} name
  * @property {number} columns A bit for each column that adds to it; the first counts samples.
@@ -25,6 +37,7 @@
  * @property {[string, string][]} overview
  * @property {Func[]} functions
  * @property {SourceFile[]} files
+ * @property {Code[]} code
  * @property {Metric[]} metrics
  * @property {Ratio[]} ratios
  * @property {string[]} sides The experiments compared, or just the first.
@@ -36,17 +49,17 @@
  * @property {number} prunedBelow
  * @property {?Communication} communication
  *
- * A place is a function and a line. A node is a place under a parent, and its descendants are the
- * nodes after it, up to its end. A tally is a weight at a node, in a lane and some bins of
- * time, as html_timeline.h says; tallies are in the order of their nodes.
- * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "nodeClimb" | "nodePlace" |
- *     "tallyNode" | "tallyLane" | "tallyBin" | "tallyLength" | "tallyIsPerBin" | "tallyColumn",
- *     Uint32Array> & Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
+ * A place is a function, a line and perhaps an instruction. A node is a place under a parent, and
+ * its descendants are the nodes after it, up to its end. A tally is a weight at a node, in a lane
+ * and some bins of time, as html_timeline.h says; tallies are in the order of their nodes.
+ * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "placeInstruction" | "nodeClimb" |
+ *     "nodePlace" | "tallyNode" | "tallyLane" | "tallyBin" | "tallyLength" | "tallyIsPerBin" |
+ *     "tallyColumn", Uint32Array> & Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
  * @typedef {Record<"nodeParent" | "nodeEnd" | "nodeFunction", Uint32Array>} Links
  * @typedef {Head & Arrays & Links} Profile
  */
 
-/** For a place's file or a tally's lane. */
+/** For a place's file or instruction, or a tally's lane. */
 const NONE = 0xffffffff;
 
 /** The root node, and its function. */

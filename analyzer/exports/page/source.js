@@ -20,6 +20,13 @@ function extentsOf(func) {
   return extents;
 }
 
+/**
+ * The first, if several are equal.
+ * @param {number[]} weights
+ */
+const indexOfLargest = (weights) =>
+  weights.reduce((best, weight, index) => (weight > weights[best] ? index : best), 0);
+
 /** @param {number} place */
 const hasText = (place) =>
   profile.files[profile.placeFile[place]]?.lines[profile.placeLine[place]] !== undefined;
@@ -89,7 +96,7 @@ function listingOf(file, first, last) {
       ? -1
       : values.reduce((sum, { inclusive }) => sum + inclusive[row], 0),
   );
-  const hottest = weights.reduce((best, weight, row) => (weight > weights[best] ? row : best), 0);
+  const hottest = indexOfLargest(weights);
   const { table, more } = tableOf(columns, [...lines.keys()], hottest + LINES_AT_ONCE);
   addHeadings(table, columns);
   table.tBodies[0].rows[hottest].setAttribute("aria-current", "true");
@@ -112,7 +119,7 @@ function heaviestAmong(counts) {
     for (const { nodes } of measures) weights[owners[node]] += nodes.exclusive[node];
   }
   weights[TOTAL] = 0;
-  return weights.reduce((best, weight, func) => (weight > weights[best] ? func : best), TOTAL);
+  return indexOfLargest([...weights]);
 }
 
 /** What the listings show until a function is chosen: if possible the user's own, with its text. */
@@ -154,7 +161,7 @@ const renderSource = cached(
     );
     const note = listings.length
       ? noiseNote()
-      : `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, or install the debug files.`;
+      : `${func === TOTAL ? "This profile" : label} has no line information. Build with -g, install the debug files, or see Disassembly.`;
     showListings("source-view", [...listings, element("p", { className: "faint" }, note)]);
   },
 );

@@ -1,7 +1,7 @@
 // What the user has chosen, and what follows from it. The choices are also in the page's address,
 // so that Back undoes them and a link shares them.
 
-const VIEWS = ["flame", "inverted", "functions", "source"];
+const VIEWS = ["flame", "inverted", "functions", "source", "disassembly"];
 
 function initialState() {
   return {

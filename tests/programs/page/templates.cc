@@ -52,7 +52,7 @@ KEEP static void tally(int round)
 KEEP static void scan(const std::vector<char> &bytes)
 {
     for (int i = 0; i < 200; i++)
-        sink += !__builtin_memchr(bytes.data(), 1 + (int)(sink & 1), bytes.size());
+        sink += !memchr(bytes.data(), 1 + (int)(sink & 1), bytes.size());
 }
 
 int main(int count, char *arguments[])

@@ -122,11 +122,14 @@ function machineListing(func, symbol) {
       : "";
   const heading = element(
     "h2",
-    {},
+    { title: label },
     isWhole ? label : `${profile.functions[func].label}, inlined in ${label}`,
     element("span", { className: "faint" }, ` in ${object}${extent}`),
   );
-  return [{ weight: weights.reduce((a, b) => a + b), parts: [heading, table] }];
+  const cautions = [...new Set(rows.map((row) => profile.files[instructions[row][3]]))]
+    .filter((file) => file?.caution && Object.keys(file.lines).length)
+    .map(({ path, caution }) => element("p", { className: "caution" }, `${path}: ${caution}`));
+  return [{ weight: weights.reduce((a, b) => a + b), parts: [heading, ...cautions, table] }];
 }
 
 const renderDisassembly = cached(

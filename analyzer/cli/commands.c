@@ -4,6 +4,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/cli/settings.h"
 #include "analyzer/exports/export.h"
+#include "analyzer/exports/viewing.h"
 #include "analyzer/features/communication/commands.h"
 #include "analyzer/features/heap/allocations.h"
 #include "analyzer/features/openmp/regions.h"
@@ -102,6 +103,7 @@ const struct command commands[] = {
     SETTING("jobs", "N", set_jobs, "threads that load samples; 0 for one a processor"),
 
     {"export", "html|svg|pprof|callgrind|firefox|sqlite|dot|callgraph FILE", COMMAND_ACTION, "write the profile in that format", .run_with_two = run_export},
+    {"view", NULL, COMMAND_ACTION, "write the page and open it in the browser", .run_checked = view_page},
     {"archive", NULL, COMMAND_ACTION, "copy binaries, debug files and sources into the experiment", .run_checked = complete_archive},
     {"merge", "OUT.er", COMMAND_ACTION, "write the sum as one experiment", .run_with_one = merge_experiments},
 

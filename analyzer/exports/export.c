@@ -124,16 +124,26 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
     }
 }
 
-bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)
+bool export_quietly(const struct analysis *analysis, const char *name, const char *path,
+                    unsigned *quoted_files, GError **error)
 {
     const struct export_format *format = find_format(name, error);
     struct analysis exporting = *analysis;
-    exporting.disclosure.quoted_files = &(unsigned){0};
+    exporting.disclosure.quoted_files = quoted_files;
     if (!format || !check_settings(analysis, format, error) ||
         !write_export(&exporting, format, path, error))
         return false;
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     analysis_warn_of_all(analysis, warnings);
-    tell_of_contents(&exporting, format, path);
+    return true;
+}
+
+bool run_export(struct analysis *analysis, const char *name, const char *path, GError **error)
+{
+    struct analysis exporting = *analysis;
+    exporting.disclosure.quoted_files = &(unsigned){0};
+    if (!export_quietly(analysis, name, path, exporting.disclosure.quoted_files, error))
+        return false;
+    tell_of_contents(&exporting, find_format(name, NULL), path);
     return true;
 }

@@ -21,5 +21,10 @@ void dot_begin(FILE *out, const struct analysis *analysis, const char *name, con
 /* Takes the format and the file, which is "-" for standard output. */
 command_of_two run_export;
 
+/* The same, but it does not say what the file gives away. It adds to `quoted_files` the number of
+ * source files that the export has text from. */
+bool export_quietly(const struct analysis *analysis, const char *name, const char *path,
+                    unsigned *quoted_files, GError **error);
+
 /* What the format of that name will ask for, or NULL. */
 const struct gatherer *export_gatherer(const char *name);

@@ -6,6 +6,7 @@
 #include "collector/outside/observer.h"
 #include "collector/outside/target.h"
 #include "collector/plan/installation.h"
+#include "collector/record/analyzer_run.h"
 #include "collector/record/archivist.h"
 #include "collector/record/child.h"
 #include "collector/record/description.h"
@@ -43,6 +44,14 @@ static bool prepare(struct live_run *current, struct experiment_folder *folder, 
     return true;
 }
 
+/* Whatever comes of it, the exit status stays the program's. */
+static void view_if_asked(const struct options *asked, const struct experiment_folder *folder)
+{
+    if (asked->opens_page && folder->is_kept && is_experiment(folder->path) &&
+        !analyzer_run("-view", folder->name))
+        say("warning: the page was not written; try again with 'analyzer -view %s'", folder->name);
+}
+
 /* The last rank to end speaks for all, and reads the debug information once. */
 static void leave_launch(const struct live_run *current, const struct experiment_folder *folder)
 {
@@ -52,6 +61,7 @@ static void leave_launch(const struct live_run *current, const struct experiment
     if (current->asked->archive != ARCHIVE_OFF)
         archivist_run_analyzer(folder->path);
     outcome_close_launch(folder, current->launch, current->asked->is_quiet);
+    view_if_asked(current->asked, folder);
 }
 
 static void await_child(const struct live_run *current, const struct child *child,
@@ -221,5 +231,7 @@ int record_program(const struct options *asked, const struct machine *machine, c
         run_summary_write(summary, folder.path, current.name, NULL);
     if (joined)
         leave_launch(&current, &folder);
+    else
+        view_if_asked(asked, &folder);
     return asked->pid ? failure : summary->exit_status;
 }

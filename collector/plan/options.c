@@ -18,6 +18,7 @@ enum {
     OPTION_COMM_TASKS,
     OPTION_COMM_STACK,
     OPTION_OUTSIDE,
+    OPTION_VIEW,
     OPTION_SELF_CHECK
 };
 
@@ -51,6 +52,7 @@ const char options_help[] =
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
     "  -q                    print only warnings and errors\n"
+    "  --view                afterwards, open the profile in the browser\n"
     "  --self-check          test sampling on this machine against known answers\n"
     "  --help, --version\n"
     "\n"
@@ -67,6 +69,7 @@ static const struct option long_options[] = {
     {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
     {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
+    {"view", no_argument, NULL, OPTION_VIEW},
     {"self-check", no_argument, NULL, OPTION_SELF_CHECK},
     {0}};
 
@@ -278,8 +281,8 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 static bool refuse_unknown(const char *word, GError **error)
 {
     static const char *const names[] = {
-        "--strict", "--help",       "--version",    "--trace",   "--trace-limit",
-        "--comm",   "--comm-tasks", "--comm-stack", "--outside", "--self-check"};
+        "--strict",     "--help",       "--version", "--trace",      "--trace-limit", "--comm",
+        "--comm-tasks", "--comm-stack", "--outside", "--self-check", "--view"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -348,6 +351,9 @@ static bool take_option(int option, const char *value, const char *word, struct 
         return true;
     case OPTION_COMM_STACK:
         parsed->counts_stack = true;
+        return true;
+    case OPTION_VIEW:
+        parsed->opens_page = true;
         return true;
     case 'q':
         parsed->is_quiet = true;

@@ -31,6 +31,7 @@ typedef struct options {
     const char *experiment; /* NULL for the first free test.N.er */
     enum archive_level archive;
     bool may_replace;
+    bool opens_page; /* --view */
     GPtrArray *comments;
     uint64_t window_start, window_end; /* nanoseconds into the run; an end of 0 is none */
     int toggle_signal;

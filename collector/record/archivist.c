@@ -1,6 +1,6 @@
 #include "collector/record/archivist.h"
 
-#include "collector/plan/installation.h"
+#include "collector/record/analyzer_run.h"
 #include "collector/record/held_file.h"
 #include "collector/record/process.h"
 #include "common/base/sys.h"
@@ -10,9 +10,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <spawn.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SPARE_DESCRIPTORS = 32, MOST_HELD = 16384 };
@@ -239,20 +237,9 @@ void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_
 /* Unlike us, the analyzer can be stopped with Ctrl-C. */
 void archivist_run_analyzer(const char *experiment_path)
 {
-    g_autofree char *analyzer = installation_analyzer();
-    char *const arguments[] = {analyzer, "-archive", (char *)experiment_path, NULL};
-    const sigset_t blocked = SIGNAL_SET(SIGXFSZ, SIGPIPE, SIGTTOU);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    pid_t child = 0;
-    int status = 0;
-    if (!analyzer || posix_spawn(&child, analyzer, NULL, &attributes, arguments, environ) ||
-        waitpid(child, &status, 0) < 0 || status)
+    if (!analyzer_run("-archive", experiment_path))
         say("warning: the archive is not complete; finish it with 'analyzer -archive %s'",
             experiment_path);
-    posix_spawnattr_destroy(&attributes);
 }
 
 void archivist_stop(struct archivist *archivist)

@@ -4,6 +4,7 @@ AC_CONFIG_SRCDIR([common/format/format.h])
 AC_CONFIG_HEADERS([config.h])
 AC_PROG_CC
 AC_CHECK_TOOL([AR], [ar])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_CHECK_TOOL([OBJDUMP], [objdump])
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
 

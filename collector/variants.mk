@@ -19,8 +19,8 @@ variant_objects = $(PARTS_$(1)) \
 	$(if $(filter-out restarts,$(1)),$(call runtime_objects,collector/wrappers)) $(RUNTIME_OBJECTS)
 
 # The heap module edits the symbol table, which therefore must share no page with code.
+$(RUNTIME_VARIANTS): RUNTIME_LDFLAGS += -Wl,-z,separate-code
+
 .SECONDEXPANSION:
-$(RUNTIME_VARIANTS): $(RUNTIME:.so=-%.so): $$(call variant_objects,$$*)
-	@mkdir -p $(@D)
-	$(CC) $(filter-out -fsanitize%,$(CFLAGS) $(LDFLAGS)) $(RUNTIME_LDFLAGS) -Wl,-z,separate-code \
-		$^ -o $@
+$(RUNTIME_VARIANTS): $(RUNTIME:.so=-%.so): $$(call variant_objects,$$*) $(ENTRY_SOURCES)
+	$(link_runtime)

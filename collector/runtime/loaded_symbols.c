@@ -6,6 +6,12 @@
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
+/* Hidden, so that its address needs no relocation. */
+extern const ElfW(Dyn) own_dynamic_section[] __asm__("_DYNAMIC")
+    __attribute__((visibility("hidden")));
+
+static const struct r_debug *given_list;
+
 struct tables {
     ElfW(Sym) * symbols;
     const char *names;
@@ -107,10 +113,7 @@ static struct loaded_symbol find_in(const struct link_map *library, const struct
     if (!index)
         return (struct loaded_symbol){0};
     ElfW(Sym) *entry = &tables.symbols[index];
-    void *address = (void *)(library->l_addr + entry->st_value);
-    if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
-        address = ((void *(*)(uint64_t))address)(getauxval(AT_HWCAP));
-    return (struct loaded_symbol){address, entry, library};
+    return (struct loaded_symbol){(void *)(library->l_addr + entry->st_value), entry, library};
 }
 
 static struct query query_for(const char *name, const char *version, bool needs_version)
@@ -124,11 +127,11 @@ static struct query query_for(const char *name, const char *version, bool needs_
     return query;
 }
 
-struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, const char *version)
+static struct loaded_symbol search(enum symbol_scope scope, const char *name, const char *version)
 {
     const struct query query = query_for(name, version, scope == SCOPE_VERSIONED);
-    const struct link_map *library = _r_debug.r_map;
-    while (scope != SCOPE_ALL && library && library->l_ld != _DYNAMIC)
+    const struct link_map *library = (given_list ? given_list : &_r_debug)->r_map;
+    while (scope != SCOPE_ALL && library && library->l_ld != own_dynamic_section)
         library = library->l_next;
     if (scope == SCOPE_OURS && library)
         return find_in(library, &query);
@@ -139,8 +142,28 @@ struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, co
     return found;
 }
 
+/* Runs an IFUNC's resolver. getauxval is looked up, since we may have no imports yet. */
+static struct loaded_symbol resolved(struct loaded_symbol symbol)
+{
+    if (symbol.entry && ELF64_ST_TYPE(symbol.entry->st_info) == STT_GNU_IFUNC) {
+        __typeof__(getauxval) *const ask = search(SCOPE_VERSIONED, "getauxval", NULL).address;
+        symbol.address = ((void *(*)(uint64_t))symbol.address)(ask ? ask(AT_HWCAP) : 0);
+    }
+    return symbol;
+}
+
+struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, const char *version)
+{
+    return resolved(search(scope, name, version));
+}
+
 void *symbol_in(const struct link_map *library, const char *name)
 {
     const struct query query = query_for(name, NULL, false);
-    return find_in(library, &query).address;
+    return resolved(find_in(library, &query)).address;
+}
+
+void loaded_symbols_use(const struct r_debug *list)
+{
+    given_list = list;
 }

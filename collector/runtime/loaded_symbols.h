@@ -34,6 +34,9 @@ struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, co
 /* In that library alone, of which only `l_addr` and `l_ld` are read. */
 void *symbol_in(const struct link_map *library, const char *name);
 
+/* Gives the loader's _r_debug. With that, all of these work before the runtime is relocated. */
+void loaded_symbols_use(const struct r_debug *list);
+
 static inline void *symbol_after_ours(const char *name)
 {
     return loaded_symbol(SCOPE_AFTER_OURS, name, NULL).address;

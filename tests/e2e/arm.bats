@@ -27,6 +27,8 @@ setup_file() {
     CC=aarch64-linux-gnu-gcc compile unwind/clock.c
     CC=aarch64-linux-gnu-gcc compile pmu/parked.c
     CC=aarch64-linux-gnu-gcc compile pmu/unwrapped.c
+    CC=aarch64-linux-gnu-gcc compile runtime/resolvers.c -DLIBRARY -shared -fPIC -o resolvers.so.1
+    CC=aarch64-linux-gnu-gcc compile runtime/resolvers.c ./resolvers.so.1
     CC=aarch64-linux-gnu-gcc compile unwind/split.c -o split-bare -fomit-frame-pointer \
         -fno-asynchronous-unwind-tables -fno-unwind-tables
     "$PROGRAMS/unwind/build-shapes" gcc aarch64-linux-gnu-gcc
@@ -53,6 +55,11 @@ shows_split() {
     assert_json '.overview | .complete and .samples > 20 and .proven_stacks == .samples'
     assert_json ".functions | named(\"main\").inclusive.$1 >= named(\"work\").inclusive.$1,
         named(\"work\").inclusive.$1 + 1e-9 >= ([named(\"heavy\", \"light\").exclusive.$1] | add)"
+}
+
+@test "an IFUNC resolver can call wrapped functions before the runtime is relocated" {
+    ended resolvers 0
+    [[ $(<resolvers.out) == 'ok ok' ]]
 }
 
 @test "cycles are real counts, 3:1 work shows as 3:1, and stacks are whole" {

@@ -24,9 +24,23 @@ assert_as_bare() {
     record -s on -i on -H on ./versions | diff bare -
 }
 
+# assert_resolvers_work [COMMAND...]: with either kind of binding. The command starts the program.
+assert_resolvers_work() {
+    local binding
+    for binding in lazy now; do
+        compile runtime/resolvers.c -DLIBRARY -shared -fPIC -o library.so -z "$binding" -ldl "${libc_flags[@]}"
+        compile runtime/resolvers.c ./library.so -z "$binding" -ldl "${libc_flags[@]}"
+        [[ $("$@" ./resolvers) == 'ok ok' ]]
+        [[ $(record "$@" ./resolvers) == 'ok ok' ]]
+        [[ $(record -s on -i on -H on "$@" ./resolvers) == 'ok ok' ]]
+        assert_burnt work
+    done
+}
+
 check_glibc() {
     use_glibc "$1"
     assert_as_bare "${libc_flags[@]}"
+    assert_resolvers_work
     require_perf_events
     check_corpus
     # shellcheck disable=SC2034 # check_corpus reads it
@@ -44,6 +58,14 @@ check_glibc() {
 
 @test "so they do on the newest glibc" {
     check_glibc newest
+}
+
+@test "an IFUNC resolver can call wrapped functions before the runtime is relocated" {
+    assert_resolvers_work
+}
+
+@test "so it can when the loader is run as a command" {
+    assert_resolvers_work "$(readelf -l /bin/sh | sed -n 's/.*interpreter: \(.*\)]/\1/p')"
 }
 
 @test "a program that was linked with a function's first version keeps its meaning" {

@@ -61,7 +61,8 @@ static jint create_as_found(JavaVM **vm, void **env, void *arguments)
 static void *find_creator(void *library)
 {
     creator *create = (creator *)NEXT(dlsym)(library, JVM_CREATOR), *first = NULL;
-    if (create == JNI_CreateJavaVM) /* without a JVM, the program must get an error */
+    /* Without a JVM, the program must get an error. */
+    if ((void *)create == loaded_symbol(SCOPE_OURS, JVM_CREATOR, NULL).address)
         create = (creator *)NEXT(dlsym)(RTLD_NEXT, JVM_CREATOR);
     if (!create || !is_wanted())
         return (void *)create;

@@ -53,10 +53,11 @@ static double measure(const struct pace_sight before[PACE_SIGHTS], const struct 
                                                   : median_of_positive(rates, PACE_WORDS);
 }
 
-void pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap)
+bool pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap)
 {
+    double rate = 0;
     if (gap && pace_is_ready(pace)) {
-        const double rate = measure(pace->sights, sight, gap);
+        rate = measure(pace->sights, sight, gap);
         pace->failures = rate > 0 ? 0 : pace->failures + 1;
         if (rate > 0 || pace->failures > MOST_FAILURES)
             pace->rate = rate;
@@ -65,4 +66,5 @@ void pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap)
     pace->sights[0] = pace->sights[1];
     pace->sights[1] = pace->sights[2];
     pace->sights[2] = *sight;
+    return rate > 0;
 }

@@ -28,8 +28,9 @@ struct pace {
     double rate; /* accesses a nanosecond in a recent gap; 0 if nothing told */
 };
 
-/* `gap` is the unwatched time since the last sight, in nanoseconds. */
-void pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap);
+/* `gap` is the unwatched time since the last sight, in nanoseconds. True if `rate` is now that
+ * gap's own. */
+bool pace_see(struct pace *pace, const struct pace_sight *sight, uint64_t gap);
 
 /* Whether a gap that began now could be measured. */
 static inline bool pace_is_ready(const struct pace *pace)

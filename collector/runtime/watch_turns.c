@@ -8,8 +8,11 @@
 enum {
     ALLOWANCE = NS_PER_SECOND / 3,
     WATCHED_PER_RESTED = 3,
-    PARTS_OF_NANOSECOND = 256, /* only the ratio of a sample's two times counts */
-    SHORTEST_REST = NS_PER_MS,
+    PARTS_OF_ACCESS = 256,  /* only the ratio of a sample's two times counts */
+    BRIEFEST_REST = 20000,  /* the kernel's timers manage half of that */
+    USUAL_REST = NS_PER_MS, /* or more, which is worth the system calls */
+    LONGEST_REST = 32 * NS_PER_MS,
+    REST_PART = 16,            /* of all accesses so far, that one rest may hide */
     LONGEST_HANDLING = 100000, /* any more, and the thread was preempted */
     PERIOD_IN_TURNS = 2 * PACE_LEAST_STEP,
     TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
@@ -36,9 +39,36 @@ static const struct source_settings alarm_settings = {
              .exclude_hv = 1},
     .is_clock = true};
 
+static uint64_t rest_limit(const struct watch_turns *turns)
+{
+    return turns->rest_limit > BRIEFEST_REST ? turns->rest_limit : BRIEFEST_REST;
+}
+
+/* Its samples stood for what was due, at the assumed rate. A late alarm makes the gap longer. */
+static void settle_measured_gap(struct watch_turns *turns, uint64_t step)
+{
+    const double gap = (double)turns->gap;
+    turns->arrears -= turns->assumed_rate * (gap + (double)turns->rest_due);
+    turns->rest_due = turns->rest_due > 0 ? turns->rest_due : 0;
+    turns->arrears += turns->pace.rate * (gap + (double)turns->rest_due);
+    turns->arrears_until = turns->accesses + (PACE_SIGHTS - 1) * step;
+}
+
+/* A thread may end anywhere in a rest that its samples already stand for, so the rests grow only as
+ * its count does. */
+static void adjust_rest_limit(struct watch_turns *turns)
+{
+    const double missed = turns->pace.rate * (double)turns->gap,
+                 allowed = ((double)turns->accesses + turns->estimated) / REST_PART,
+                 growth = allowed < 2 * missed ? allowed / missed : 2;
+    const uint64_t limit = (uint64_t)((double)rest_limit(turns) * growth);
+    turns->rest_limit = limit < LONGEST_REST ? limit : LONGEST_REST;
+}
+
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
 {
-    if (turns->accesses - turns->pace.sights[PACE_SIGHTS - 1].accesses < PACE_LEAST_STEP)
+    const uint64_t step = turns->accesses - turns->pace.sights[PACE_SIGHTS - 1].accesses;
+    if (step < PACE_LEAST_STEP)
         return;
     struct registers registers;
     registers_from_context(&registers, context);
@@ -48,7 +78,11 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
     memory_read(variable / word * word, &sight.words[PACE_VARIABLE], word);
     memory_read(registers.value[REGISTER_SP] - STACK_WORDS_BELOW * word,
                 &sight.words[REGISTER_COUNT], STACK_WORDS * word);
-    pace_see(&turns->pace, &sight, turns->gap);
+    const bool is_measured = pace_see(&turns->pace, &sight, turns->gap);
+    if (is_measured)
+        settle_measured_gap(turns, step < PERIOD_IN_TURNS ? step : PERIOD_IN_TURNS);
+    if (turns->gap)
+        adjust_rest_limit(turns);
     turns->gap = 0;
 }
 
@@ -59,13 +93,37 @@ static void tell_collect(unsigned limit)
 }
 
 /* Where no loop tells its pace, the accesses are taken to be as far apart as they can well be. */
-static uint64_t own_time(const struct watch_turns *turns, uint64_t accesses, uint64_t trapped,
-                         uint64_t elapsed)
+static double likely_rate(const struct watch_turns *turns, uint64_t accesses, uint64_t trapped,
+                          uint64_t elapsed)
 {
     const uint64_t left = excess(elapsed, trapped), least = trapped / TRAP_COST_PRECISION;
     if (turns->pace.rate > 0)
-        return (uint64_t)((double)accesses * PARTS_OF_NANOSECOND / turns->pace.rate);
-    return PARTS_OF_NANOSECOND * (left > least ? left : least);
+        return turns->pace.rate;
+    return (double)accesses / (double)(left > least ? left : least);
+}
+
+/* A rest can begin once in PACE_SIGHTS sights, whose samples share its limit. */
+static uint64_t rest_earned(const struct watch_turns *turns, uint64_t accesses, uint64_t elapsed)
+{
+    const uint64_t step = accesses > PACE_LEAST_STEP ? accesses : PACE_LEAST_STEP,
+                   share = rest_limit(turns) * accesses / (PACE_SIGHTS * step) + 1,
+                   most = share < 2 * USUAL_REST ? share : 2 * USUAL_REST,
+                   due = elapsed / WATCHED_PER_RESTED;
+    return due < most ? due : most;
+}
+
+/* Makes a sample of that many accesses stand for so much of the next rest, and for its part of the
+ * arrears. Those are spread until the next rest can begin, since other sources share the scale. */
+static void set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t rest)
+{
+    const uint64_t later = excess(turns->arrears_until, turns->accesses);
+    const double ahead = turns->assumed_rate * (double)rest,
+                 owed = ahead + turns->arrears * (double)accesses / (double)(accesses + later),
+                 added = owed > 0 ? owed : 0;
+    turns->arrears -= added - ahead;
+    turns->estimated += added;
+    turns->watched = accesses * PARTS_OF_ACCESS;
+    turns->whole = turns->watched + (uint64_t)(added * PARTS_OF_ACCESS);
 }
 
 /* Between its samples a source's count lags far behind the leader's. If one that has rested were
@@ -82,6 +140,7 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
     if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
         turns->leader = source;
         turns->pace = (struct pace){0};
+        turns->arrears = 0;
     }
     turns->seen_of_late += seen;
     if (turns->seen_of_late <= HALF_LIFE)
@@ -105,12 +164,11 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     look(turns, context, sample->data_address);
     if (turns->overdraft <= ALLOWANCE - (trapped < SLACK_LIMIT ? trapped : SLACK_LIMIT))
         return;
-    const uint64_t due = elapsed / WATCHED_PER_RESTED,
-                   rest = due < 2 * SHORTEST_REST ? due : 2 * SHORTEST_REST;
+    const uint64_t rest = rest_earned(turns, sample->weight, elapsed);
     turns->overdraft = turns->overdraft < ALLOWANCE ? turns->overdraft : ALLOWANCE;
     turns->rest_due += (int64_t)rest;
-    turns->watched = own_time(turns, sample->weight, trapped, elapsed);
-    turns->whole = turns->watched + rest * PARTS_OF_NANOSECOND;
+    turns->assumed_rate = likely_rate(turns, sample->weight, trapped, elapsed);
+    set_scale(turns, sample->weight, rest);
     turns->scaled_until = now + 2 * elapsed;
     turns->rested += rest;
     turns->rested_blind += turns->pace.rate > 0 ? 0 : rest;
@@ -146,23 +204,6 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
     turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
 }
 
-static void begin_rest(struct thread *thread)
-{
-    struct watch_turns *turns = &thread->watch_turns;
-    turns->alarm = (struct source){.settings = &alarm_settings, .fd = -1, .tid = thread->tid};
-    turns->cannot_rest = source_resume(&turns->alarm, (uint64_t)turns->rest_due);
-    for (uint32_t i = 0; i < runtime.source_count && !turns->cannot_rest; i++) {
-        if (thread->sources[i].ring.header && is_busy(turns, i)) {
-            turns->resting |= 1U << i;
-            if (!turns->awaited_until[i])
-                turns->awaited_until[i] =
-                    turns->accesses + PATIENCE * RARE_PART * thread->sources[i].period;
-            source_pause(&thread->sources[i]);
-        }
-    }
-    turns->rest_start = sys_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void end_rest(struct thread *thread, uint64_t handled)
 {
     struct watch_turns *turns = &thread->watch_turns;
@@ -185,17 +226,41 @@ static void end_rest(struct thread *thread, uint64_t handled)
     turns->scaled_until += away;
 }
 
+/* The alarm is set last, or a brief one would ring while the watchpoints are being stopped. */
+static void begin_rest(struct thread *thread)
+{
+    struct watch_turns *turns = &thread->watch_turns;
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
+        if (thread->sources[i].ring.header && is_busy(turns, i)) {
+            turns->resting |= 1U << i;
+            if (!turns->awaited_until[i])
+                turns->awaited_until[i] =
+                    turns->accesses + PATIENCE * RARE_PART * thread->sources[i].period;
+            source_pause(&thread->sources[i]);
+        }
+    }
+    turns->alarm = (struct source){.settings = &alarm_settings, .fd = -1, .tid = thread->tid};
+    turns->cannot_rest = source_resume(&turns->alarm, (uint64_t)turns->rest_due);
+    turns->rest_start = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+    turns->rest_deadline = runtime_now() + (uint64_t)turns->rest_due;
+    if (turns->cannot_rest)
+        end_rest(thread, 0);
+}
+
 void watch_turns_take(struct thread *thread, uint64_t signal_time)
 {
     struct watch_turns *turns = &thread->watch_turns;
-    if (turns->resting && ring_head(&turns->alarm.ring))
+    /* The alarm is silent in kernel mode, where other watchpoints' traps may keep the thread. */
+    if (turns->resting && (ring_head(&turns->alarm.ring) || signal_time >= turns->rest_deadline))
         end_rest(thread, excess(runtime_now(), signal_time));
     if (!turns->has_trapped)
         return;
     turns->has_trapped = false;
     const uint64_t handled = excess(runtime_now(), signal_time);
     turns->overdraft += handled < LONGEST_HANDLING ? handled : LONGEST_HANDLING;
-    if (turns->rest_due >= SHORTEST_REST && !turns->resting && pace_is_ready(&turns->pace))
+    const bool is_due =
+        turns->rest_due >= USUAL_REST || turns->rest_due >= (int64_t)rest_limit(turns);
+    if (is_due && !turns->resting && pace_is_ready(&turns->pace))
         begin_rest(thread);
 }
 

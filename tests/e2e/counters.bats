@@ -125,8 +125,8 @@ assert_charged() {
     assert_json '[.objects[].name | select(test("lzma|unwind|Zydis|stacktally"))] == []'
 }
 
-# Watched throughout, it would take minutes. A rest's length is known to some 50 us in 1000, and the
-# first two of at least 60 rests are scaled before any pace is known.
+# Watched throughout, it would take minutes. A rest's length is known to some 50 us in 1000, and
+# the samples of `tenth` borrow the scale of those of `counter`.
 @test "a variable that is written all the time is watched in turns, and its count is estimated" {
     require_watchpoints
     compile runtime/hot_variable.c
@@ -143,6 +143,18 @@ assert_charged() {
         record -h watch:often,watch:rarely ./rare_variable 3000000
         report
         assert_json '.overview.totals["watch:rarely"] == 60' report.json
+    done
+}
+
+# A rest hides a 16th of the count so far, and a lost alarm doubles that. Whatever a trap costs, some
+# of these runs end in their first few milliseconds of rest.
+@test "a program that ends soon after its watchpoint starts to rest gets its count" {
+    require_watchpoints
+    compile runtime/rare_variable.c
+    for writes in 700000 2000000 6000000; do
+        record -h watch:often ./rare_variable "$writes"
+        report
+        assert_json ".overview.totals[\"watch:often\"] / $writes | near(1; 0.15)" report.json
     done
 }
 

@@ -8,6 +8,7 @@ struct cache {
     GPtrArray *run_profiles; /* of each experiment alone, or NULL */
     struct view *view, *own_view;
     struct bills *bills;
+    bool needs_instructions;
     GPtrArray *expected; /* gatherers */
     GArray *gathered;    /* along with `profile` */
 };
@@ -57,6 +58,7 @@ void cache_free(struct cache *cache)
 struct load_options analysis_load_options(const struct analysis *analysis)
 {
     struct skid_policy policy = analysis->policy;
+    policy.spares_lineless_code = !analysis->cache->needs_instructions;
     if (policy.time == CORRECTS_WHERE_MEASURED && analysis->view_mode == VIEW_MACHINE)
         policy.time = CORRECTS_NO_TIME;
     return (struct load_options){.policy = policy,
@@ -64,6 +66,14 @@ struct load_options analysis_load_options(const struct analysis *analysis)
                                  .jobs = analysis->jobs,
                                  .sites = analysis->cache->basis ? &analysis->cache->basis->sites
                                                                  : NULL};
+}
+
+void analysis_need_instructions(const struct analysis *analysis)
+{
+    if (!analysis->cache->needs_instructions &&
+        analysis_load_options(analysis).policy.time == CORRECTS_WHERE_MEASURED)
+        cache_drop(analysis->cache, CACHED_BASIS);
+    analysis->cache->needs_instructions = true;
 }
 
 struct view_options analysis_view_options(const struct analysis *analysis, bool needs_lines)

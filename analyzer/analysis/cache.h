@@ -37,6 +37,9 @@ GHashTable *analysis_threads(const struct analysis *analysis);
 /* How the settings would have the samples loaded, but for the filters. */
 struct load_options analysis_load_options(const struct analysis *analysis);
 
+/* From now on, samples of time are corrected in code without lines too. It may drop the cache. */
+void analysis_need_instructions(const struct analysis *analysis);
+
 /* Narrows `selection` by one filter. */
 bool analysis_apply_filter(const struct analysis *analysis, enum filter_kind kind, const char *text,
                            struct selection *selection, GError **error);

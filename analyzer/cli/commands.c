@@ -118,9 +118,17 @@ const struct command commands[] = {
 
 enum { COMMAND_COUNT = G_N_ELEMENTS(commands) - 1 };
 
+bool command_shows_instructions(const struct command *command)
+{
+    return command->run == report_pcs || command->run_with_one == report_disasm ||
+           command->run_checked == report_samples || command->run_with_two == run_export;
+}
+
 bool command_run(const struct command *command, struct analysis *analysis,
                  const char *const arguments[], GError **error)
 {
+    if (command_shows_instructions(command))
+        analysis_need_instructions(analysis);
     if (command->run_checked)
         return command->run_checked(analysis, error);
     if (command->run_with_one)

@@ -38,3 +38,6 @@ bool command_run(const struct command *command, struct analysis *analysis,
 const struct command *command_find(const char *name, GError **error);
 
 void commands_print_help(FILE *out);
+
+/* Whether its output depends on which instruction of a line or function was charged. */
+bool command_shows_instructions(const struct command *command);

@@ -82,6 +82,8 @@ static bool run_steps(struct session *session, const GArray *steps, GError **err
         const struct step *step = &g_array_index(steps, struct step, i);
         if (step->command->steer == run_script)
             session_protect_script(session, step->arguments[0]);
+        if (command_shows_instructions(step->command)) /* so that the samples are read only once */
+            analysis_need_instructions(session->analysis);
     }
     for (guint i = 0; i < steps->len && !session->has_quit; i++) {
         expect_from(steps, i, session->analysis);

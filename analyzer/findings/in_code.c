@@ -150,9 +150,24 @@ static const struct frame *frame_of_loop(const struct evidence *evidence, const 
     return shared ? view_frame(view, own.first + shared - 1) : otherwise;
 }
 
+/* The instruction that is known to have taken the site's time, or 0. */
+static uint64_t guilty_instruction(const struct evidence *evidence, const struct site *site)
+{
+    struct charge charge = {site->address, site->role, false};
+    if (charge.outcome == OUTCOME_SAMPLED) /* code without lines may not have been corrected yet */
+        charge = attribute(&(struct event){.pc = site->address,
+                                           .cause = CAUSE_TIME,
+                                           .precision = PRECISION_SKID,
+                                           .is_where_measured = is_skid_measured(site->object)},
+                           function_code_at(site->object, site->address),
+                           analysis_load_options(evidence->analysis).policy);
+    return outcome_keeps_data_address(charge.outcome) ? charge.address : 0;
+}
+
 static void judge_load(struct evidence *evidence, const struct site *site)
 {
-    const struct scattered_load load = find_scattered_load(site->object, site->address);
+    const struct scattered_load load =
+        find_scattered_load(site->object, guilty_instruction(evidence, site));
     if (!load.is_found)
         return;
     const struct stretch stretch = {site->object, load.loop_start, load.loop_end};
@@ -179,13 +194,9 @@ static void find_stalls(struct evidence *evidence, GHashTable *instructions)
         return;
     GHashTableIter each;
     g_hash_table_iter_init(&each, instructions);
-    for (const struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);) {
-        const struct site *site = hot->frame->site;
-        if (hot->amount >= LARGE_SHARE * evidence->total &&
-            (site->role == OUTCOME_VALIDATED || site->role == OUTCOME_CORRECTED ||
-             site->role == OUTCOME_EXACT))
-            judge_load(evidence, site);
-    }
+    for (const struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);)
+        if (hot->amount >= LARGE_SHARE * evidence->total)
+            judge_load(evidence, hot->frame->site);
 }
 
 /* Debian's libraries are optimised, and Go's code looks as if it were not. */

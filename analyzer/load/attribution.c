@@ -24,11 +24,16 @@ static bool could_cause(const struct instruction *instruction, enum cause cause)
 
 /* Only x86-64 processors have been measured. Others need not finish the instruction that they are
  * waiting for before they take an interrupt. */
+bool is_skid_measured(struct load_object *object)
+{
+    return load_object_architecture(object) == &architecture_x86_64;
+}
+
 static bool corrects_time(const struct event *event, struct skid_policy policy)
 {
     return !event->is_in_kernel &&
            (policy.time == CORRECTS_TIME ||
-            (policy.time == CORRECTS_WHERE_MEASURED && event->is_on_x86_64));
+            (policy.time == CORRECTS_WHERE_MEASURED && event->is_where_measured));
 }
 
 bool event_is_plain(const struct event *event, struct skid_policy policy)

@@ -22,7 +22,10 @@ struct skid_policy {
         CORRECTS_NO_TIME,
         CORRECTS_TIME,
         CORRECTS_WHERE_MEASURED
-    } time;               /* -skid */
+    } time; /* -skid */
+    /* Under the last of those. A correction stays within a function, so without lines it shows only
+     * in reports by instruction, and decoding would take most of any other report's time. */
+    bool spares_lineless_code;
     bool trusts_unproven; /* -trust_skid */
 };
 
@@ -31,8 +34,8 @@ struct event {
     enum cause cause;
     enum precision precision;
     bool is_mid_instruction;
-    bool is_in_kernel; /* so the PC is where the thread came back, which has not skidded */
-    bool is_on_x86_64;
+    bool is_in_kernel;      /* so the PC is where the thread came back, which has not skidded */
+    bool is_where_measured; /* see is_skid_measured */
     /* What a recorded last branch says about the way to the PC. */
     enum { ARRIVAL_UNKNOWN, ARRIVAL_FELL_THROUGH, ARRIVAL_BY_BRANCH } arrival;
 };
@@ -42,6 +45,9 @@ struct charge {
     enum outcome outcome;
     bool is_at_branch_source; /* then the address is that branch's, wherever it is */
 };
+
+/* Whether correcting time is known to come nearer the truth in that object's code. */
+bool is_skid_measured(struct load_object *object);
 
 /* Whether `attribute` can do without the function's code. */
 bool event_is_plain(const struct event *event, struct skid_policy policy);

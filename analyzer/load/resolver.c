@@ -93,8 +93,10 @@ static uint32_t resolve_leaf(struct resolver *resolver, const struct image *imag
     event.pc = place.address;
     event.is_in_kernel = meaning_in(image, sample) == MEANS_SYSTEM_TIME;
     pthread_mutex_lock(resolver->mutex);
-    event.is_on_x86_64 = place.object && resolver->policy.time == CORRECTS_WHERE_MEASURED &&
-                         load_object_architecture(place.object) == &architecture_x86_64;
+    event.is_where_measured =
+        place.object && resolver->policy.time == CORRECTS_WHERE_MEASURED &&
+        is_skid_measured(place.object) &&
+        (!resolver->policy.spares_lineless_code || load_object_debug_info(place.object));
     const bool needs_code = place.object && !event_is_plain(&event, resolver->policy);
     const struct charge charge =
         attribute(&event, needs_code ? function_code_at(place.object, place.address) : NULL,

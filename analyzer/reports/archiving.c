@@ -30,6 +30,18 @@ static bool archive_sources(const struct view *view, GError **error)
     return true;
 }
 
+/* A report may charge a sample of time to the instruction before it. The view asks about that
+ * instruction's last byte, so nothing need be decoded here. */
+static void add_correctable_places(struct sites *sites)
+{
+    for (uint32_t i = 0, count = sites->all->len; i < count; i++) {
+        const struct site *site = site_at(sites, i);
+        if (site->object && !site->show && site->role == OUTCOME_SAMPLED &&
+            site->address > load_object_function(site->object, site->address)->start)
+            sites_intern(sites, site->object, site->address - 1, ROLE_CALLER);
+    }
+}
+
 static bool archive_experiment(const struct catalog *catalog, GError **error)
 {
     const struct experiment *experiment = catalog->experiments->pdata[0];
@@ -37,12 +49,7 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
         g_strcmp0(manifest_text(&experiment->manifest, "archive"), "ldobjects") != 0;
     struct profile *profile =
         profile_load(catalog, &(struct load_options){.skips_stacks = true, .skips_amounts = true});
-    /* Reports show a sample of time either where it was taken, or corrected. */
-    profile_free(
-        profile_load(catalog, &(struct load_options){.policy.time = CORRECTS_WHERE_MEASURED,
-                                                     .sites = &profile->sites,
-                                                     .skips_stacks = true,
-                                                     .skips_amounts = true}));
+    add_correctable_places(&profile->sites);
     struct view *view = view_new(&profile->sites, (struct view_options){.mode = VIEW_USER});
     bool is_done = !wants_sources || archive_sources(view, error);
     for (guint i = 0; i < catalog->objects->len && is_done; i++) {

@@ -161,6 +161,8 @@ char *advice_for_lines(const struct frame *frame)
         return g_strdup("for lines, compile with javac -g");
     if (!load_object_file(object) || (language != WRITTEN_IN_RUST && frame->place.file))
         return NULL;
+    if (object_is_installed(object) && elf_file_worth(object->file) < ELF_WITH_SYMBOLS)
+        return NULL; /* the function list names the package */
     if (language == WRITTEN_IN_RUST)
         return g_strdup(
             "for lines, set debug = true under [profile.release] in Cargo.toml, or give rustc -g");

@@ -10,6 +10,9 @@ however few the samples, so it is timed with `-symbolize=none`, and does less th
 
 calltree: `-calltree`, which folds branches under 0.5%, against `-functions` on the same million.
 
+summary: the default report against `-functions`, on each real program and on the same million. It
+also lists the findings of each.
+
 jobs: `-functions` on the same million, with `-jobs 1` and `-jobs 2`. The whole command is timed.
 The function list and the call tree must be the same in both.
 """
@@ -23,7 +26,7 @@ from pathlib import Path
 from .figures import Figure, Series, interleave, note, print_table
 from .place import ANALYZER, Failure, Missing, Usage, kept, run, usage_of
 from .tools import GPERFTOOLS_UNNAMED, GPROFNG, OURS, PERF_FP, Census, Tool, analyzer_json, working
-from .workloads import manystacks
+from .workloads import manystacks, real_programs
 
 FEWEST_TO_COMPARE = 5000
 
@@ -114,6 +117,25 @@ def calltree() -> Iterator[Figure]:
     """the call tree of a million samples"""
     functions, tree = compare("-functions", "-calltree")
     yield Figure("-calltree over -functions", tree / functions)
+
+
+def summary() -> Iterator[Figure]:
+    """the default report against the function list"""
+    experiments = {"a million samples": our_million()}
+    for program in real_programs():
+        folder = OURS.folder()
+        OURS.record(folder, program.command)
+        experiments[program.name] = OURS.experiment(folder)
+    rows = []
+    for name, experiment in experiments.items():
+        runs = interleave(
+            ["", "-functions"], lambda each: run([ANALYZER, *each.split(), experiment]).seconds, 9
+        )
+        default, functions = (Series(1000 * seconds for seconds in each) for each in runs.values())
+        kinds = [finding["kind"] for finding in analyzer_json(experiment, "findings")]
+        rows.append((name, default.show(" ms"), functions.show(" ms"), ", ".join(kinds) or "none"))
+        yield Figure(f"the default report over -functions, on {name}", default / functions)
+    print_table(("experiment", "default report", "`-functions`", "findings"), rows)
 
 
 def jobs() -> Iterator[Figure]:

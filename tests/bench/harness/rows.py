@@ -34,6 +34,7 @@ ROWS: dict[str, Callable[[], Iterator[Figure] | None]] = {
     "million": large_profile.million,
     "perfdata": perf_data.perfdata,
     "calltree": large_profile.calltree,
+    "summary": large_profile.summary,
     "jobs": large_profile.jobs,
     "samples": scaling.samples,
     "stacks": scaling.stacks,

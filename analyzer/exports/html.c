@@ -49,14 +49,16 @@ static json_t *list_functions(const struct view *view)
     for (guint i = 0; i < view->functions->len; i++) {
         const struct function *function = view->functions->pdata[i];
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:o, s:I, s:b}", "name", printable_json(function->name),
-                            "label", printable_json(function->label), "object",
-                            printable_json(function->object ? function->object->name : NULL),
-                            "line", (json_int_t)function->declared.line, "isOwn",
-                            function->origin == ORIGIN_OWN));
+            list,
+            json_pack("{s:o, s:o, s:o, s:I, s:b, s:o}", "name", printable_json(function->name),
+                      "label", printable_json(function->label), "object",
+                      printable_json(function->object ? function->object->name : NULL), "line",
+                      (json_int_t)function->declared.line, "isOwn", function->origin == ORIGIN_OWN,
+                      "brief", printable_json(function->brief_name)));
     }
-    json_array_append_new(list, json_pack("{s:s, s:s, s:n, s:i}", "name", "<Pruned>", "label",
-                                          "<Pruned>", "object", "line", 0));
+    json_array_append_new(list, json_pack("{s:s, s:s, s:n, s:i, s:b, s:s}", "name", "<Pruned>",
+                                          "label", "<Pruned>", "object", "line", 0, "isOwn", false,
+                                          "brief", "<Pruned>"));
     return list;
 }
 
@@ -162,6 +164,8 @@ static GString *gather(const struct analysis *analysis)
     add_stacks(&payload, &stacks, code, analysis);
     add_metrics(&payload, analysis, stacks.places->first_frames);
     set(&payload, "overview", overview_lines(analysis));
+    /* From here on, the samples may be read again. */
+    set(&payload, "summary", page_summary(analysis));
     FOR_FEATURES_WITH(add_to_page, feature) {
         feature->add_to_page(analysis, head);
     }

@@ -5,3 +5,7 @@
 
 /* The lines of -overview, warnings included: a list of [label, text], both printable. */
 json_t *overview_lines(const struct analysis *analysis);
+
+/* That of summary_for_page, with printable strings, and with the advice on unnamed code among its
+ * hints. It may load the samples again. */
+json_t *page_summary(const struct analysis *analysis);

@@ -190,10 +190,11 @@ static void print_limited(const struct analysis *analysis, struct report_table *
 
 void print_functions(const struct analysis *analysis, struct report_table *table, size_t text_limit)
 {
-    g_autoptr(report_facts) advice = unnamed_code_advice(analysis, table);
+    g_autoptr(report_facts) advice =
+        analysis_prints_text(analysis) ? unnamed_code_advice(analysis, table) : NULL;
     table->limit = analysis_limit(analysis, text_limit);
     analysis_print_table(analysis, table);
-    if (advice->lines->len)
+    if (advice && advice->lines->len)
         analysis_print_facts(analysis, advice);
 }
 

@@ -66,7 +66,7 @@ struct report_facts *unnamed_code_advice(const struct analysis *analysis,
     const GPtrArray *objects = analysis->catalog->objects;
     struct report_facts *facts = facts_new("unnamed");
     g_autofree uint64_t *amounts = g_new0(uint64_t, objects->len + 1);
-    for (guint i = 0; i < functions->rows->len && analysis_prints_text(analysis); i++) {
+    for (guint i = 0; i < functions->rows->len; i++) {
         const struct row *row = &g_array_index(functions->rows, struct row, i);
         const struct function *function = row->subject;
         if (function->symbol && !function->symbol->name && function->object->file &&

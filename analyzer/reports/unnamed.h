@@ -3,7 +3,7 @@
 
 #include "analyzer/analysis/printing.h"
 
-/* In text, says which package or file would name each stripped object that has a notable share of
- * `functions`, a whole function table. The caller prints the facts, if they have any lines. */
+/* Says which package or file would name each stripped object that has a notable share of
+ * `functions`, a whole function table. The facts are only for people, and may have no lines. */
 struct report_facts *unnamed_code_advice(const struct analysis *analysis,
                                          const struct report_table *functions);

@@ -29,10 +29,17 @@ check() {
     check room,panel,searching,sort_order,back_to_zoom,labels,first_source,far_row,focus,picture_search,picture_matches run.er
 }
 
-@test "the legend follows a selection, and the text's hint is in sight" {
+@test "the page opens on the findings and the hot spots, which lead to their lines" {
+    compile planted/map_by_value.cc
+    collect -q -o run.er ./map_by_value >/dev/null
+    check summary,finding_link run.er
+}
+
+@test "the text's hints are in sight, and the legend follows a selection" {
     compile page/templates.cc -O0
-    collect -q -o run.er sh -c "$BATS_FILE_TMPDIR/shares 40; ./templates 5; sleep 2" >/dev/null
-    check colours,hints,picture_width run.er
+    strip -o stripped "$BATS_FILE_TMPDIR/shares"
+    collect -q -o run.er sh -c './stripped 40; ./templates 20; sleep 2' >/dev/null
+    check stripped,colours,hints,picture_width run.er
 }
 
 @test "a ratio is shown and sorted by, and leaves room for names in a comparison" {

@@ -13,6 +13,7 @@ from page_stage import (
     cells,
     choose,
     go_back,
+    is_in_sight,
     names,
     number,
     of,
@@ -159,6 +160,68 @@ def much_code():
     assert "lacks the machine code" in text("#disassembly-view")
 
 
+def spots_shown(part):
+    rows = f"[aria-label='{part}'] tr"
+    link = "it.querySelector('button')?.title ?? null"
+    return of_all(rows, f"[parseFloat(it.cells[0].textContent), {link}, it.innerText]")
+
+
+def summary():
+    """For a recording with a finding."""
+    findings, spots = report("-findings"), report("-sort", "samples", "-hotspots")
+    total = report("-functions")[0]["inclusive"]["samples"]
+    open_page(at="")
+    take_shot("summary")
+    assert findings
+    shown = spots_shown("Findings")
+    same(len(shown), len(findings))
+    for (percent, title, words), finding in zip(shown, findings):
+        assert abs(percent - finding["percent"]) < 0.06
+        assert finding["kind"] in words and finding["text"] in words, words
+        same(title, "\n".join(filter(None, (finding["function"], finding["path"]))) or None)
+    shown = spots_shown("Hot spots")
+    same(len(shown), sum(samples(spot, "exclusive") >= 0.005 * total for spot in spots[:10]))
+    for (percent, title, words), spot in zip(shown, spots):
+        assert abs(percent - 100 * samples(spot, "exclusive") / total) < 0.06
+        same(title.split("\n")[0], spot["function"])
+        assert not spot["line"] or f"{spot['file']}:{spot['line']}" in words, words
+    for selector in ("[aria-label=Findings] td", "[aria-label='Hot spots'] td", "#graph-scroller"):
+        assert is_in_sight(selector), selector
+
+    for row, spot in enumerate(spots[:4], 1):
+        if spot["line"]:
+            link = f"[aria-label='Hot spots'] tr:nth-child({row}) button"
+            of(link, "it.scrollIntoView({ block: 'nearest' })")
+            browser.click(browser.point(link))
+            marked = "#source-view [aria-current=true]"
+            assert is_in_sight(f"{marked} .code")
+            same(number(text(f"{marked} td:nth-child(5)").strip("⋯")), spot["line"])
+            go_back()
+    browser.click(browser.point("#graph", 0.05, 18 * 1.5))
+    assert is_in_sight("#details h2") and not is_in_sight("#summary-view")
+    browser.press("0")
+    assert is_in_sight("#summary-view")
+
+
+def finding_link():
+    """For a recording whose first finding has a line."""
+    finding = report("-findings")[0]
+    open_page(at="")
+    of("[aria-label=Findings] button", "it.focus()")
+    browser.press("Enter")
+    same(text("#details h2"), finding["function"])
+    same(number(text("#source-view [aria-current=true] td:nth-child(5)")), finding["line"])
+    same(browser.evaluate("document.activeElement.id"), "source-view")
+
+
+def stripped():
+    """For a program without symbols."""
+    open_page(at="")
+    take_shot("stripped")
+    assert "which is stripped; for their names, " in of("#summary-view", "it.innerText")
+    assert is_in_sight("#summary-view .hint")
+
+
 def zooming():
     open_page()
     hot = [row["name"] for row in report("-sort", "samples", "-hotpath")]
@@ -253,7 +316,7 @@ def warnings():
     expected = report("-overview")["warnings"]
     assert expected
     same(text("#warnings"), "".join(f"Warning: {each}" for each in expected))
-    browser.press("2", "4", "3")
+    browser.press("0", "2", "4", "5", "3")
     check_functions()
     same(browser.troubles(), [])
     assert browser.evaluate("fetch('data:,allowed').then(() => false, () => true)")
@@ -327,7 +390,9 @@ def ratios():
     assert expected["spin"] > 0
     for name in ("spin", "<Total>"):
         assert abs(number(shown[name][column]) - expected[name]) < 0.00051, (shown, expected)
-    open_page("-sort", "ipc", at="#view=functions")
+    open_page("-sort", "ipc", at="#view=summary")
+    assert "spin" in text("[aria-label='Hot spots']")
+    browser.press("3")
     browser.click(browser.point(f"#functions-view th:nth-child({column + 1}) button"))
     values = [number(row[column]) for row in cells("#functions-view")]
     same(values, sorted(values, reverse=True))
@@ -342,6 +407,8 @@ def hostile():
         assert all(part in text(selector) for part in name.split("'")), text(selector)
     assert "/* </script><img src=x> */" in text("#source-view")
     assert name.split("/")[-1][:15] in text("#lane-names"), text("#lane-names")
+    browser.press("0")
+    assert of("[aria-label='Hot spots'] button", "it.title").startswith(name)
     browser.press("3")
     same([row[4] for row in cells("#functions-view")], [name])
     same(browser.evaluate("[document.images.length, document.scripts.length]"), [0, 2])

@@ -159,14 +159,14 @@ def focus():
 
 
 def colours():
-    """For a run of two programs, `shares` and then `templates`."""
+    """For a run of two programs, `stripped` and then `templates`."""
     pixels = "(document.activeElement.blur(), graphCanvas().toDataURL())"
     open_page()
-    assert "shares" in text("#legend")
+    assert "stripped" in text("#legend")
     for lane in of_all("#lane-names button", "it.title"):
         if "(templates" in lane:
             of(f'#lane-names [title="{lane}"]', "it.click()")
-    assert "shares" not in text("#legend") and "templates" in text("#legend"), text("#legend")
+    assert "stripped" not in text("#legend") and "templates" in text("#legend"), text("#legend")
     selected, address = browser.evaluate(pixels), browser.evaluate("location.hash")
     open_page(at=address)
     assert browser.evaluate(pixels) == selected, "the address shows other colours"
@@ -183,7 +183,7 @@ def axis():
 
 def alerts():
     """For a deadlock, recorded with -s on."""
-    open_page()
+    open_page(at="")
     take_shot("deadlock")
     shown = of("header", "it.innerText")
     assert "Deadlock: 2 threads wait for each other" in shown, shown

@@ -236,7 +236,7 @@ function showTooltip(event) {
 
 /** @param {?Path} [path] */
 function zoomTo(path) {
-  if (path) change({ [graphName()]: path.route, chosen: path.func });
+  if (path) change({ view: graphName(), [graphName()]: path.route, chosen: path.func });
 }
 
 /** @param {?Path} [path] */

@@ -46,6 +46,7 @@ const renderMatches = cached(
  * @type {Record<string, [string, () => void]>}
  */
 const PANES = {
+  summary: ["summary-view", renderSummary],
   flame: ["graph-view", renderGraph],
   inverted: ["graph-view", renderGraph],
   functions: ["functions-view", renderFunctions],
@@ -69,6 +70,8 @@ function render() {
   if (byId("page").dataset.view !== state.view) visits++;
   byId("page").dataset.view = state.view;
   for (const [id] of Object.values(PANES)) byId(id).hidden = id !== shown;
+  if (state.view === "summary") byId("graph-view").hidden = false;
+  byId("page").classList.toggle("filtered", isFiltered());
   byId("tooltip").hidden = true;
   renderMatches();
   if (state.view !== "communication") {
@@ -96,7 +99,8 @@ function focusView(func = String(state.chosen)) {
 function chooseHeaviestMatch() {
   /** @param {number} func */
   const weight = (func) => Math.max(...functionAmounts(func, "inclusive"));
-  change({ chosen: listedFunctions().sort((a, b) => weight(b) - weight(a))[0] ?? TOTAL });
+  const chosen = listedFunctions().sort((a, b) => weight(b) - weight(a))[0] ?? TOTAL;
+  change({ chosen, view: state.view === "summary" ? "flame" : state.view });
   focusView();
 }
 
@@ -124,8 +128,8 @@ function handleKey(event) {
     inputById("search").select();
   } else if (key === "Escape") {
     undoOneChoice();
-  } else if (VIEWS[Number(key) - 1]) {
-    change({ view: VIEWS[Number(key) - 1] });
+  } else if (/^\d$/.test(key) && VIEWS[Number(key)]) {
+    change({ view: VIEWS[Number(key)] });
     focusView();
   } else {
     return;

@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * @typedef {{name: string, label: string, object: ?string, line: number, isOwn?: boolean}} Func
+ * @typedef {{name: string, label: string, object: ?string, line: number, isOwn: boolean,
+ *     brief: string}} Func
  * @typedef {{path: string, caution: ?string, lines: Record<number, string>}} SourceFile
  * @typedef {{name: string, columns: number, divisor: number, factor: number}} Ratio
  *
@@ -35,6 +36,7 @@
  * @typedef {object} Head
  * @property {[string, number, number][]} layout Each array's name, element size and length.
  * @property {[string, string][]} overview
+ * @property {Summary} summary
  * @property {Func[]} functions
  * @property {SourceFile[]} files
  * @property {Code[]} code

@@ -4,7 +4,8 @@ const LINES_AROUND = 3;
 const LINES_AT_ONCE = 3000;
 
 /**
- * For each file that the function has samples in, their first and last line.
+ * For each file that the function has samples in, their first and last line. The line that was
+ * asked for counts as one of them.
  * @param {number} func
  */
 function extentsOf(func) {
@@ -15,7 +16,11 @@ function extentsOf(func) {
     if (owner !== func || placeFile[place] === NONE) return;
     const line = placeLine[place];
     const { first, last } = extents.get(placeFile[place]) ?? { first: line, last: line };
-    extents.set(placeFile[place], { first: Math.min(first, line), last: Math.max(last, line) });
+    const asked = state.line[0] === placeFile[place] ? state.line[1] : line;
+    extents.set(placeFile[place], {
+      first: Math.min(first, line, asked),
+      last: Math.max(last, line, asked),
+    });
   });
   return extents;
 }
@@ -97,9 +102,12 @@ function listingOf(file, first, last) {
       : values.reduce((sum, { inclusive }) => sum + inclusive[row], 0),
   );
   const hottest = indexOfLargest(weights);
-  const { table, more } = tableOf(columns, [...lines.keys()], hottest + LINES_AT_ONCE);
+  const [askedFile, askedLine] = state.line;
+  const current = askedFile === file ? Math.max(lines.indexOf(askedLine), 0) : hottest;
+  const { table, more } = tableOf(columns, [...lines.keys()], current + LINES_AT_ONCE);
   addHeadings(table, columns);
-  table.tBodies[0].rows[hottest].setAttribute("aria-current", "true");
+  if (askedFile === file || !state.line.length)
+    table.tBodies[0].rows[current].setAttribute("aria-current", "true");
   const warning = element("p", { className: "caution", hidden: !caution }, caution ?? "");
   return [element("h2", {}, path), warning, table, more];
 }
@@ -127,7 +135,7 @@ const suggestedFunction = cached(
   () => [currentMeasures()],
   () => {
     /** @param {number} place */
-    const isOwn = (place) => Boolean(profile.functions[profile.placeFunction[place]].isOwn);
+    const isOwn = (place) => profile.functions[profile.placeFunction[place]].isOwn;
     return (
       heaviestAmong((place) => isOwn(place) && hasText(place)) ||
       heaviestAmong(isOwn) ||
@@ -152,7 +160,7 @@ function showListings(id, parts) {
 }
 
 const renderSource = cached(
-  () => [currentMeasures(), state.chosen, visits],
+  () => [currentMeasures(), state.chosen, String(state.line), visits],
   () => {
     const func = listedFunction();
     const { label, line: declared } = profile.functions[func];

@@ -1,11 +1,12 @@
 // What the user has chosen, and what follows from it. The choices are also in the page's address,
 // so that Back undoes them and a link shares them.
 
-const VIEWS = ["flame", "inverted", "functions", "source", "disassembly"];
+/** By the keys that choose them. */
+const VIEWS = ["summary", "flame", "inverted", "functions", "source", "disassembly"];
 
 function initialState() {
   return {
-    view: profile.communication ? "communication" : VIEWS[0],
+    view: profile.communication ? "communication" : isCompared() ? "flame" : "summary",
     metric: Math.max(
       profile.metrics.findIndex((metric) => metric.isDefault),
       0,
@@ -13,6 +14,8 @@ function initialState() {
     side: profile.sides.length - 1,
     search: "",
     chosen: TOTAL,
+    /** The file and the line that Source marks; empty for the chosen function's hottest. */
+    line: /** @type {number[]} */ ([]),
     /** The column that Functions is sorted by, from 1, or 0 for the usual one. */
     sort: 0,
     reverse: 0,
@@ -44,12 +47,14 @@ function stateFromAddress(fragment) {
   const numbers = (key, limit) =>
     (given.get(key)?.match(/\d+/g) ?? []).map(Number).filter((each) => each < limit);
   const [from, until] = numbers("span", profile.binCount + 1);
+  const [file, line] = numbers("line", Infinity);
   return {
     view: VIEWS.find((view) => view === given.get("view")) ?? initial.view,
     metric: numbers("metric", profile.metrics.length)[0] ?? initial.metric,
     side: numbers("side", profile.sides.length)[0] || initial.side,
     search: given.get("search") ?? "",
     chosen: numbers("chosen", profile.functions.length)[0] ?? TOTAL,
+    line: file < profile.files.length && line ? [file, line] : [],
     sort: numbers("sort", Infinity)[0] ?? 0,
     reverse: numbers("reverse", 2)[0] ?? 0,
     span: from < until ? [from, until] : [],
@@ -76,7 +81,7 @@ let isTyping = false;
  */
 function change(changes, isTyped = false) {
   const old = addressOfState();
-  state = { ...state, ...changes };
+  state = { ...state, line: "chosen" in changes ? [] : state.line, ...changes };
   render();
   if (addressOfState() === old) return;
   history[isTyped && isTyping ? "replaceState" : "pushState"](null, "", addressOfState());

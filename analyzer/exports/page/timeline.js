@@ -150,7 +150,7 @@ function spanBetween(...ends) {
 
 function renderTimeline() {
   byId("timeline").hidden = !profile.lanes.length; // as in a merged experiment
-  if (byId("timeline").hidden) return;
+  if (!byId("timeline").offsetHeight) return;
   drawTimeline();
   showSpan(state.span);
   [...byId("lane-names").children].forEach((button, lane) =>

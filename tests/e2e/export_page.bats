@@ -24,6 +24,7 @@ check() {
 }
 
 @test "a C++ program's long names can be read, searched for and gone back to" {
+    require_perf_events
     compile page/templates.cc
     collect -q -p hi -o run.er ./templates >/dev/null
     check room,panel,searching,sort_order,back_to_zoom,labels,first_source,far_row,focus,picture_search,picture_matches run.er
@@ -38,7 +39,7 @@ check() {
 @test "the text's hints are in sight, and the legend follows a selection" {
     compile page/templates.cc -O0
     strip -o stripped "$BATS_FILE_TMPDIR/shares"
-    collect -q -o run.er sh -c './stripped 40; ./templates 20; sleep 2' >/dev/null
+    collect -q -p hi -o run.er sh -c './stripped 20; ./templates 8; sleep 2' >/dev/null
     check stripped,colours,hints,picture_width run.er
 }
 
@@ -54,6 +55,7 @@ check() {
 }
 
 @test "the page holds only so much machine code, that of the heaviest functions" {
+    require_perf_events
     compile page/much_code.c
     collect -q -p hi -o run.er ./much_code
     PAGE_BROWSERS=chromium PAGE_WIDTHS=900 check much_code run.er

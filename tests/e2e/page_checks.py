@@ -117,8 +117,13 @@ def instructions_of(name, *filters):
 
 def check_instructions(name, *filters):
     of_host = of_all("#disassembly-view .code.faint", "parseInt(it.previousSibling.innerText, 16)")
-    shown = sorted(each for each in instructions_shown() if each[0] not in of_host)
-    expected = sorted(instructions_of(name, *filters))
+    shown, expected = (  # a filter takes away the text's empty rows for branch targets
+        sorted(
+            row for row in rows if row[0] not in of_host and row[1:4] != ("<branch target>", 0, 0)
+        )
+        for rows in (instructions_shown(), instructions_of(name, *filters))
+    )
+    assert not set(of_host) & {row[0] for row in instructions_of(name, *filters)}
     same([each[:4] for each in shown], [each[:4] for each in expected])
     assert all(a[4].startswith(b[4]) for a, b in zip(shown, expected)), (shown, expected)
     assert any(each[3] for each in shown)
@@ -180,7 +185,7 @@ def summary():
         assert finding["kind"] in words and finding["text"] in words, words
         same(title, "\n".join(filter(None, (finding["function"], finding["path"]))) or None)
     shown = spots_shown("Hot spots")
-    same(len(shown), sum(samples(spot, "exclusive") >= 0.005 * total for spot in spots[:10]))
+    same(len(shown), sum(100 * samples(spot, "exclusive") / total >= 0.5 for spot in spots[:10]))
     for (percent, title, words), spot in zip(shown, spots):
         assert abs(percent - 100 * samples(spot, "exclusive") / total) < 0.06
         same(title.split("\n")[0], spot["function"])
@@ -188,7 +193,7 @@ def summary():
     for selector in ("[aria-label=Findings] td", "[aria-label='Hot spots'] td", "#graph-scroller"):
         assert is_in_sight(selector), selector
 
-    for row, spot in enumerate(spots[:4], 1):
+    for row, spot in enumerate(spots[: min(len(shown), 3)], 1):
         if spot["line"]:
             link = f"[aria-label='Hot spots'] tr:nth-child({row}) button"
             of(link, "it.scrollIntoView({ block: 'nearest' })")

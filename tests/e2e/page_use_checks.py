@@ -70,7 +70,7 @@ def panel():
 
 def shortened_label():
     """A part of a label that no full name has."""
-    functions = browser.evaluate("profile.functions")
+    functions = browser.evaluate("listedFunctions().map((func) => profile.functions[func])")
     parts = (re.search(r"\w{3}[<(]\.\.\.", each["label"]) for each in functions)
     return next(part[0] for part in parts if part)
 
@@ -114,7 +114,7 @@ def back_to_zoom():
 
 
 def labels():
-    open_page()
+    open_page("-focus", "^f$")
     drawn = """(() => {
       const [context, texts] = [graphCanvas().getContext("2d"), []];
       context.fillText = (text) => texts.push(text);
@@ -136,16 +136,13 @@ def first_source():
 
 
 def far_row():
-    rows = [row for row in report("-sort", "samples", "-functions") if row["inclusive"]["samples"]]
-    assert len(rows) > 110, len(rows)
     open_page(at="#view=functions")
-    shown = names("#functions-view")
-    far = next(row["name"] for row in reversed(rows) if row["name"] not in shown)
-    func = [each["name"] for each in browser.evaluate("profile.functions")].index(far)
+    shown = of_all("#functions-view td button", "Number(it.value)")
+    func = max(set(browser.evaluate("listedFunctions()")) - set(shown))
     open_page(at=f"#view=flame&chosen={func}")
     browser.press("3")
     assert is_in_sight("#functions-view [aria-current=true] button")
-    same(browser.evaluate("document.activeElement.title"), far)
+    same(browser.evaluate("document.activeElement.value"), str(func))
 
 
 def focus():

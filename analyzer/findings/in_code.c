@@ -6,7 +6,6 @@
 #include "analyzer/view/source_language.h"
 
 #define LARGE_SHARE 0.25
-#define UNOPTIMISED_SHARE 0.4
 #define NOTABLE_SHARE 0.005 /* below which no code is looked at */
 /* Of its loop's time. A load that hits the first cache takes under 3/4 of even the tightest loop
  * that also does something with the value. */
@@ -199,17 +198,28 @@ static void find_stalls(struct evidence *evidence, GHashTable *instructions)
             judge_load(evidence, hot->frame->site);
 }
 
-/* Debian's libraries are optimised, and Go's code looks as if it were not. */
-static gboolean is_not_unoptimised(void *key, void *value, void *has_rust)
+struct rust_signs {
+    bool has_any;
+    bool has_standard_one; /* a function of the standard library, which an optimiser would inline */
+};
+
+/* Installed programs are optimised, and Go's code only looks as if it were not. */
+static gboolean seems_optimised(void *key, void *value, void *context)
 {
     (void)key;
     const struct frame *frame = ((const struct hot_code *)value)->frame;
     const struct site *site = frame->site;
     const enum source_language language = language_of_frame(frame);
-    const bool is = !object_is_installed(site->object) && language != WRITTEN_IN_GO &&
-                    is_unoptimised(site->object, site->address, language == WRITTEN_IN_RUST);
-    *(bool *)has_rust |= is && language == WRITTEN_IN_RUST;
-    return !is;
+    const bool is_rust = language == WRITTEN_IN_RUST;
+    if (object_is_installed(site->object) || language == WRITTEN_IN_GO ||
+        !is_unoptimised(site->object, site->address, is_rust))
+        return true;
+    struct rust_signs *signs = context;
+    signs->has_any |= is_rust;
+    signs->has_standard_one |=
+        is_rust && frame_is_standard(frame) &&
+        frame->function->symbol == load_object_function(site->object, site->address);
+    return false;
 }
 
 /* No one line is at fault, so this is the innermost that most of the program's work is under. */
@@ -228,20 +238,23 @@ static const struct frame *frame_of_main_work(const struct evidence *evidence,
 static void find_unoptimised(struct evidence *evidence)
 {
     g_autoptr(GHashTable) functions = find_hot_code(evidence, function_key);
-    bool has_rust = false;
-    g_hash_table_foreach_remove(functions, is_not_unoptimised, &has_rust);
+    struct rust_signs rust = {0};
+    g_hash_table_foreach_remove(functions, seems_optimised, &rust);
+    if (rust.has_any && !rust.has_standard_one)
+        return;
     const struct portion portion = portion_where(evidence, &evidence->cost, is_chosen,
                                                  &(struct code_test){functions, function_key, 0});
     const double percent = percent_of_cost(evidence, portion);
-    if (is_surely_over(evidence, portion, UNOPTIMISED_SHARE))
+    if (is_surely_over(evidence, portion, LARGE_SHARE))
         state_finding(
             evidence,
-            (struct finding){
-                "unoptimised", frame_of_main_work(evidence, portion.frame), percent,
-                g_strdup_printf("%.0f%% of %s goes to code that was compiled "
-                                "without optimisation",
-                                percent, evidence->cost_name),
-                has_rust ? "build with cargo's --release, or rustc's -O" : "build with -O2", NULL});
+            (struct finding){"unoptimised", frame_of_main_work(evidence, portion.frame), percent,
+                             g_strdup_printf("at least %.0f%% of %s goes to code that was compiled "
+                                             "without optimisation",
+                                             percent, evidence->cost_name),
+                             rust.has_any ? "build with cargo's --release, or rustc's -O"
+                                          : "build with -O2",
+                             NULL});
 }
 
 void find_in_code(struct evidence *evidence)

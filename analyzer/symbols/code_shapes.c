@@ -2,13 +2,15 @@
 
 #include "analyzer/symbols/function_code.h"
 
-#define SOME_IN_FRAME 0.1
-#define MUCH_IN_FRAME 0.3
+#define SOME_IN_FRAME 0.1 /* of a function's instructions, like the next two */
+#define MUCH_IN_FRAME 0.2
+#define MANY_RELOADS 0.05
 
 enum {
-    LONGEST_LOOP = 128, /* in instructions, like the next two */
+    LONGEST_LOOP = 128, /* in instructions, like the next three */
     LONGEST_WAIT = 16,
     SHORTEST_JUDGED_FUNCTION = 8,
+    RELOAD_REACH = 16,
     SHORTEST_FAR_STEP = 256, /* in bytes */
 };
 
@@ -114,10 +116,11 @@ struct scattered_load find_scattered_load(struct load_object *object, uint64_t a
                                    last->address + last->length};
 }
 
-/* How much a function keeps its variables in memory. */
+/* How a function keeps its variables. The shares are of its instructions. */
 struct frame_use {
-    double share;         /* of its instructions, that access a fixed place in its frame */
-    bool fills_registers; /* it uses those that calls preserve */
+    double share;    /* that access a fixed place in its frame */
+    double reloads;  /* that load what was in a register a moment before, with no call in between */
+    bool shows_care; /* it aligns its loops, or uses registers that only an allocator reaches for */
 };
 
 static struct frame_use frame_use_of(struct load_object *object, uint64_t address, bool is_rust)
@@ -129,12 +132,23 @@ static struct frame_use frame_use_of(struct load_object *object, uint64_t addres
         return result;
     const struct span text = elf_file_segment_at(object->file, address);
     const uint32_t frame = is_rust ? architecture->stack_pointer : architecture->frame_pointer;
+    const double one = 1.0 / (double)code->count;
+    int64_t recent[RELOAD_REACH]; /* places in the frame */
+    size_t recent_count = 0;
     for (size_t i = 0; i < code->count; i++) {
-        const struct register_use use =
-            architecture->registers(&text, code->instructions[i].address);
-        result.fills_registers |= (use.writes & architecture->preserved) != 0;
-        if (use.address == frame && !(use.writes & frame)) /* a push is no variable */
-            result.share += 1.0 / (double)code->count;
+        const struct instruction *instruction = &code->instructions[i];
+        const struct register_use use = architecture->registers(&text, instruction->address);
+        result.shows_care |=
+            use.writes & architecture->preserved || use.has_late_vectors || use.form == USE_PADDING;
+        recent_count = code->is_target[i] ? 0 : recent_count;
+        if (use.address != frame || (use.writes & frame)) /* a push is no variable */
+            continue;
+        bool is_reload = false;
+        for (size_t j = 0; j < MIN(recent_count, RELOAD_REACH); j++)
+            is_reload |= instruction->loads && recent[j] == use.displacement;
+        recent[recent_count++ % RELOAD_REACH] = use.displacement;
+        result.share += one;
+        result.reloads += is_reload ? one : 0;
     }
     return result;
 }
@@ -151,6 +165,8 @@ bool is_unoptimised(struct load_object *object, uint64_t address, bool is_rust)
     if (level || (producer && g_str_has_prefix(producer, "GNU ") && strstr(producer, " -g")))
         return use.share >= SOME_IN_FRAME ||
                load_object_architecture(object) != &architecture_x86_64;
-    /* An optimiser keeps that much in the frame only once the registers have run out. */
-    return use.share >= MUCH_IN_FRAME && !use.fills_registers;
+    /* An optimiser keeps that much in the frame only once the registers have run out, or across
+     * calls. rustc does not reload, so its code is less sure to be told. */
+    return use.share >= MUCH_IN_FRAME && !use.shows_care &&
+           (is_rust || use.reloads >= MANY_RELOADS);
 }

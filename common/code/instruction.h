@@ -27,17 +27,20 @@ struct instruction {
  * empty, and there are no steps. */
 struct register_use {
     uint32_t reads, writes;
-    uint32_t address; /* those that the address of its access to memory is made from */
+    uint32_t address;     /* those that the address of its access to memory is made from */
+    int64_t displacement; /* what is added to those */
     enum {
         USE_OTHER,
         USE_CONSTANT, /* sets the register that it writes to `constant` */
         USE_COPY,     /* ... to the one that it reads */
         USE_STEP,     /* adds `constant` to it */
+        USE_PADDING,  /* does nothing, in several bytes */
         USE_SYSTEM_CALL,
         USE_PAUSE, /* tells the processor that this is a busy wait */
     } form;
     int64_t constant;
     bool has_other_registers; /* such as floating-point ones */
+    bool has_late_vectors;    /* vector registers beyond the eight that pass arguments */
 };
 
 /* Entry i leads to base + (entry << shift). */

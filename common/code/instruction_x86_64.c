@@ -202,6 +202,7 @@ static bool find_jump_table(const struct span *code, const struct instruction *i
            is_relative_table(&history, index, b, a, table);
 }
 
+enum { ARGUMENT_VECTORS = 8 };
 enum { RAX = 1 << 0, RBX = 1 << 3, RSP = 1 << 4, RBP = 1 << 5, R12_TO_R15 = 0xf << 12 };
 
 static uint32_t mask_of(ZydisRegister reg)
@@ -254,18 +255,24 @@ static struct register_use registers(const struct span *code, uint64_t address)
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
             const uint32_t parts = mask_of(operand->mem.base) | mask_of(operand->mem.index);
             use.reads |= parts;
+            use.displacement = operand->mem.disp.value;
             use.address |= operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? 0 : parts;
         } else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
             const uint32_t mask = mask_of(operand->reg.value);
             use.reads |= operand->actions != ZYDIS_OPERAND_ACTION_WRITE ? mask : 0;
             use.writes |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? mask : 0;
-            use.has_other_registers |= !mask && i < decoded.instruction.operand_count_visible;
+            if (!mask && i < decoded.instruction.operand_count_visible) {
+                use.has_other_registers = true;
+                use.has_late_vectors |= ZydisRegisterGetId(operand->reg.value) >= ARGUMENT_VECTORS;
+            }
         }
     }
     const ZydisDecodedOperand *first = &decoded.operands[0];
     if (mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
         use.form = USE_SYSTEM_CALL;
         use.writes |= RAX;
+    } else if (mnemonic == ZYDIS_MNEMONIC_NOP && decoded.instruction.length > 1) {
+        use.form = USE_PADDING;
     } else if (mnemonic == ZYDIS_MNEMONIC_PAUSE) {
         use.form = USE_PAUSE;
     } else if (use.writes && first->type == ZYDIS_OPERAND_TYPE_REGISTER && first->size >= 32 &&

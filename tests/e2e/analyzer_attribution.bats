@@ -15,7 +15,7 @@ setup_file() {
 # function's load are all at LABEL with that outcome.
 assert_moved() {
     cd "$BATS_FILE_TMPDIR" || return
-    run -0 --separate-stderr analyzer -json -pcs "${@:4}" -pcs chase.er
+    run -0 --separate-stderr analyzer -json -skid off -pcs "${@:4}" -pcs chase.er
     assert_json '$labels[0] as $at | (.pcs[] | select(.address == $at[$name + "_next"]).exclusive.samples) as $taken
         | .["pcs#2"][] | select(.address == $at[$place] and .attribution == $outcome)
         | .function == $name and $taken > 0 and .exclusive.samples >= $taken' \
@@ -38,9 +38,36 @@ assert_moved() {
 }
 
 @test "the overview counts every sample under one outcome" {
-    run -0 --separate-stderr analyzer -json -overview -skid on -overview "$BATS_FILE_TMPDIR/chase.er"
+    run -0 --separate-stderr analyzer -json -skid off -overview -skid on -overview "$BATS_FILE_TMPDIR/chase.er"
     assert_json '(.overview | .attribution.sampled == .samples),
         (.["overview#2"] | ([.attribution[]] | add) == .samples and .attribution.validated > 0)'
+}
+
+@test "by default time is corrected on x86-64, with or without lines, but not in the machine view" {
+    require_architecture x86_64
+    assert_moved straight straight_load validated -skid auto
+    run -0 --separate-stderr analyzer -json -viewmode machine -overview -pcs chase.er
+    assert_json '.overview | .attribution.sampled == .samples'
+    strip --strip-debug chase -o "$BATS_TEST_TMPDIR/lineless"
+    cd "$BATS_TEST_TMPDIR"
+    collect -q -o run.er ./lineless
+    printf 'json\nfunctions\npcs\nfunctions\n' >script
+    run -0 --separate-stderr analyzer -script script run.er
+    assert_json '.functions == .["functions#2"], (.pcs[1] | .attribution == "validated" or .attribution == "branch-target" or .attribution == "unvalidated")'
+}
+
+# A misplaced sample is one that falls on the loop's other instructions, which take 2% to 4%.
+@test "in loops whose costly line is known, the default report charges that line" {
+    require_architecture x86_64
+    compile analyzer/known_costs.c
+    collect -q -o run.er ./known_costs
+    analyzer -json -lines run.er >lines.json
+    local loop
+    for loop in chase search seek columns divide atomic fill fault; do
+        assert_json '[.lines[] | select(.function == $loop)]
+            | (.[] | select(.line == $line).inclusive.cpu) > 0.8 * (map(.inclusive.cpu) | add)' lines.json \
+            --arg loop $loop --argjson line "$(grep -n "/\* $loop \*/" "$PROGRAMS/analyzer/known_costs.c" | cut -d: -f1)"
+    done
 }
 
 @test "page faults never move, and -data names what they touched" {

@@ -19,7 +19,7 @@ load helpers
 # Each holds a recording of shares.c, with only that program in its archive, and its reports.
 @test "an experiment of format version 1 opens whole" {
     tar -xf "$SOURCE/tests/formats/version-1.tar.gz"
-    run -0 --separate-stderr analyzer -json -overview -lines -source spin version-1.er
+    run -0 --separate-stderr analyzer -json -skid off -overview -lines -source spin version-1.er
     assert_json '(.overview | .complete and .samples == $recorded[0].overview.samples and .totals.cpu == $recorded[0].overview.totals.cpu),
         ([., $recorded[0]] | map([.lines[] | select(.object == "shares") | [.function, .line, .inclusive.cpu, .inclusive["page-faults"]]])
             | .[0] == .[1] and (.[0] | length > 5)),

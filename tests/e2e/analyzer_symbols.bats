@@ -68,8 +68,8 @@ agree_with_llvm() {
     run -0 --separate-stderr analyzer -json -functions -disasm helper -viewmode machine -functions run.er
     assert_json '([.functions[] | select(.name == "helper")] | length) == 2, all(.functions[]; .name | endswith("@plt") | not),
         any(.disasm[]; .operand == "isascii@plt"), .functions[0] == .["functions#2"][0],
-        ([.functions[] | select(.name == "helper").exclusive.samples] | add) ==
-        ([.["functions#2"][] | select(.name == "helper" or (.object == "twins" and (.name | endswith("@plt")))).exclusive.samples] | add)'
+        ([.functions[] | select(.name == "helper").exclusive.user] | add * 1e9 | round) ==
+        ([.["functions#2"][] | select(.name == "helper" or (.object == "twins" and (.name | endswith("@plt")))).exclusive.user] | add * 1e9 | round)'
 }
 
 @test "a clone is its function's in the user view only" {

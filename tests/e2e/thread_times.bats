@@ -91,7 +91,9 @@ assert_lingerer() {
     report_times
     assert_json '.overview.hints | length == 1, (.[0] | test("program was blocked .*-s on -i on"))' report.json
     run -0 analyzer run.er
-    [[ $output == *'Thread time'*'Hint'*'-s on -i on'* && $output != *'more work'* ]]
+    [[ $output == *'Thread time'*'Finding  blocked'*'-s on -i on'* && $output != *'more work'* ]]
+    run -0 analyzer -overview run.er
+    [[ $output == *'Thread time'*'Hint'*'-s on -i on'* ]]
     report_times -time 0-0.5
     assert_json '.overview.hints == []' report.json
     record lifetimes convoy

@@ -1,0 +1,160 @@
+/* `causes NAME` spends half a second of CPU time in one way. Each way either is a known cause of
+ * slowness, or only looks like one. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WAY static __attribute__((noinline)) void
+#define KEEP(value) __asm__ volatile("" : "+r"(value) : : "memory")
+
+enum { LARGE = 1 << 24, PAGE = 4096, TURNS = 2000 };
+
+static int zeros;
+static unsigned char buffer[LARGE];
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+WAY small_reads(void)
+{
+    for (int i = 0; i < TURNS; i++)
+        if (read(zeros, buffer, 7) != 7) /* small_reads */
+            abort();
+}
+
+WAY large_reads(void)
+{
+    if (read(zeros, buffer, LARGE) != LARGE)
+        abort();
+}
+
+/* The number is an argument, so only the caller's code has it. */
+WAY raw_calls(void)
+{
+    for (int i = 0; i < TURNS; i++)
+        syscall(SYS_getppid);
+    KEEP(zeros);
+}
+
+static __attribute__((noinline, noipa)) long jump_on(long ignored)
+{
+    (void)ignored;
+    return syscall(SYS_getuid);
+}
+
+/* The caller's argument looks like a call's number, and is none. */
+WAY tail_calls(void)
+{
+    for (int i = 0; i < TURNS; i++)
+        jump_on(SYS_getppid);
+    KEEP(zeros);
+}
+
+WAY faults(void)
+{
+    volatile char *pages = mmap(NULL, LARGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)pages, LARGE, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < LARGE; i += PAGE)
+        pages[i] = 1; /* faults */
+    munmap((void *)pages, LARGE);
+}
+
+WAY free_lock(void)
+{
+    for (int i = 0; i < 100 * TURNS; i++) {
+        pthread_mutex_lock(&mutex);
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+static void *hold_and_sleep(void *unused)
+{
+    for (int i = 0; i < 20; i++) {
+        pthread_mutex_lock(&mutex); /* held_lock */
+        usleep(2000);
+        pthread_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+WAY held_lock(void)
+{
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, hold_and_sleep, NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+    exit(0);
+}
+
+static void *count_up(void *unused)
+{
+    for (uint64_t i = 0; i < 40000000; i++)
+        KEEP(i);
+    return unused;
+}
+
+WAY crowd(void)
+{
+    const long count = 16 * sysconf(_SC_NPROCESSORS_ONLN);
+    pthread_t *threads = calloc((size_t)count, sizeof *threads);
+    for (long i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, count_up, NULL);
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    exit(0);
+}
+
+/* Each load waits for the one before, but the table is in the first cache. */
+WAY table_lookups(void)
+{
+    static uint32_t table[256];
+    uint32_t sum = 1;
+    table[1] = 0x77073096;
+    KEEP(sum);
+    for (size_t i = 0; i < LARGE; i++)
+        sum = table[(sum ^ buffer[i]) & 255] ^ sum >> 8;
+    KEEP(sum);
+}
+
+/* One instruction that loads takes all the time, but for its arithmetic. */
+WAY in_order(void)
+{
+    double sum = 0;
+    for (size_t i = 0; i < LARGE / sizeof sum; i++)
+        sum += ((const double *)buffer)[i];
+    __asm__ volatile("" : : "m"(sum));
+}
+
+/* Its variable is in memory and it carries no register, like a busy wait or unoptimised code. */
+WAY in_memory(void)
+{
+    for (volatile long i = 0; i < 1000000; i++)
+        continue;
+}
+
+int main(int count, char *words[])
+{
+#define ENTRY(name) \
+    {               \
+#name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } ways[] = {ENTRY(small_reads), ENTRY(large_reads), ENTRY(raw_calls),    ENTRY(tail_calls),
+                ENTRY(faults),      ENTRY(free_lock),   ENTRY(held_lock),    ENTRY(crowd),
+                ENTRY(in_order),    ENTRY(in_memory),   ENTRY(table_lookups)};
+    zeros = open("/dev/zero", O_RDONLY);
+    madvise((void *)((uintptr_t)buffer & -(uintptr_t)PAGE), LARGE, MADV_NOHUGEPAGE);
+    memset(buffer, 1, LARGE);
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
+        for (const clock_t end = clock() + CLOCKS_PER_SEC / 2;
+             count > 1 && strcmp(words[1], ways[i].name) == 0 && clock() < end;)
+            ways[i].run();
+    return 0;
+}

@@ -7,9 +7,10 @@
 
 #define LARGE_SHARE 0.25
 #define NOTABLE_SHARE 0.005 /* below which no code is looked at */
-/* Of its loop's time. A load that hits the first cache takes under 3/4 of even the tightest loop
- * that also does something with the value. */
-#define STALLED_SHARE 0.85
+/* Of its loop's time. Where each turn waits for a load that hits the first cache, that takes up to
+ * 3/4. A load whose address needs no earlier one is started early, so a hit takes next to none. */
+#define STALLED_SHARE 0.6
+#define STALLED_SHARE_IF_CHAINED 0.85
 
 enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20 };
 
@@ -175,7 +176,8 @@ static void judge_load(struct evidence *evidence, const struct site *site)
                          loop = cost_in(evidence, stretch);
     const double percent = percent_of_cost(evidence, portion);
     if (is_surely_over(evidence, portion, LARGE_SHARE) &&
-        portion.amount >= STALLED_SHARE * loop.amount)
+        portion.amount >=
+            (load.is_chained ? STALLED_SHARE_IF_CHAINED : STALLED_SHARE) * loop.amount)
         state_finding(
             evidence,
             (struct finding){

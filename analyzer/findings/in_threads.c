@@ -2,6 +2,7 @@
 #include "analyzer/analysis/blocking.h"
 #include "analyzer/analysis/suggestions.h"
 #include "analyzer/findings/trunk.h"
+#include "analyzer/symbols/code_shapes.h"
 #include "common/format/wait_format.h"
 
 #define SERIAL_SHARE 0.5    /* of the elapsed time */
@@ -129,17 +130,8 @@ static struct window window_at(const struct evidence *evidence, uint32_t index)
     return window;
 }
 
-/* Whether the function was seen to do anything but go through that line. */
-static bool has_other_lines(const struct view *view, const struct frame *frame)
-{
-    for (guint i = 0; i < view->frames->len; i++)
-        if (view_frame(view, i)->function == frame->function &&
-            view_frame(view, i)->place.line != frame->place.line)
-            return true;
-    return false;
-}
-
-/* Where the thread's lone work begins: the outermost line that is more than a way there. */
+/* Where the thread's lone work begins: the outermost loop that it is in, which is the one to share.
+ */
 static const struct frame *lone_frame(const struct evidence *evidence, uint32_t tid)
 {
     g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
@@ -150,11 +142,12 @@ static const struct frame *lone_frame(const struct evidence *evidence, uint32_t 
                 g_array_append_val(nodes, glimpse->node);
     }
     g_autoptr(GPtrArray) trunk = trunk_of(evidence, nodes);
-    guint depth = 0;
-    while (depth + 1 < trunk->len &&
-           !has_other_lines(analysis_whole_view(evidence->analysis, true), trunk->pdata[depth]))
-        depth++;
-    return trunk->len ? trunk->pdata[depth] : NULL;
+    for (guint i = 0; i < trunk->len; i++) {
+        const struct site *site = ((const struct frame *)trunk->pdata[i])->site;
+        if (site->object && is_in_loop(site->object, site->address))
+            return trunk->pdata[i];
+    }
+    return trunk->len ? trunk->pdata[0] : NULL;
 }
 
 static void judge_serial(struct evidence *evidence, const struct thread_totals *busiest,

@@ -57,6 +57,18 @@ static bool find_loop(struct load_object *object, uint64_t address, struct loop 
     return true;
 }
 
+bool is_in_loop(struct load_object *object, uint64_t address)
+{
+    const struct function_code *code = function_code_at(object, address);
+    for (size_t i = code ? function_code_find(code, address) : 0; code && i < code->count; i++) {
+        const struct instruction *branch = &code->instructions[i];
+        if (branch->control == CONTROL_BRANCH && branch->target <= address &&
+            branch->target >= code->instructions[0].address)
+            return true;
+    }
+    return false;
+}
+
 bool is_in_busy_wait(struct load_object *object, uint64_t address)
 {
     struct loop loop;

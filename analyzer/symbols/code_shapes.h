@@ -4,6 +4,9 @@
 
 #include "analyzer/symbols/load_object.h"
 
+/* Whether a later branch of its function leads back to it, or to before it. */
+bool is_in_loop(struct load_object *object, uint64_t address);
+
 /* Whether it is in a loop that does nothing but wait: one that pauses the processor, or one that
  * changes nothing and so can end only when memory changes under it. */
 bool is_in_busy_wait(struct load_object *object, uint64_t address);

@@ -17,17 +17,13 @@ build() {
     name=$(basename "${1%.*}")
     read -ra flags <<<"$(stated "$1" "$2")"
     program=("./$name")
-    [[ ! -e built || ${#flags[@]} -gt 0 ]] || {
-        [[ $1 != *.java ]] || program=(java -Xmx256m "$name")
-        return 0
-    }
     case $1 in
-    *.c | *.cc) compile "$1" "${flags[@]}" -lm ;;
+    *.c) compile "$1" -U_GNU_SOURCE "${flags[@]}" -lm ;;
+    *.cc) compile "$1" "${flags[@]}" ;;
     *.rs) rustc -O -g --edition 2021 "$1" ;;
     *.go) HOME=$BATS_FILE_TMPDIR GOCACHE=$BATS_FILE_TMPDIR/go go build -o "$name" "$1" ;;
     *.java) javac -g -d . "$1" && program=(java -Xmx256m "$name") ;;
     esac
-    touch built
 }
 
 # assert_named EXPERIMENT FILE: its first hot spot or its first finding is at a guilty line.
@@ -50,9 +46,9 @@ try() {
     collect -q -o slow.er "${program[@]}" >output
     run_suggestions slow.er
     assert_named "${experiment_with_line-slow.er}" "$file"
-    assert_json '[.findings[].kind] | ($ARGS.positional - .) == [], (. - $ARGS.positional - [$stated]) == []' \
-        report.json --arg stated "$(stated "$file" Kind)" --args "${@:2}"
-    build "$file" 'Mended flags'
+    assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated]) == []' \
+        report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}"
+    [[ ! $(stated "$file" 'Mended flags') ]] || build "$file" 'Mended flags'
     collect -q -o mended.er "${program[@]}" mended >output
     run_suggestions mended.er
     analyzer -json -findings mended.er >report.json

@@ -5,7 +5,7 @@ import statistics
 import sys
 from collections.abc import Callable
 
-from browser import NEXT_FRAME, Browser
+from browser import NEXT_FRAME, WIDTHS, Browser
 from browser_chromium import Chromium
 
 ZOOMS = 10
@@ -51,7 +51,8 @@ def time_zooms(browser: Browser) -> list[float]:
 
 def main(file: str) -> None:
     with Chromium() as browser:
-        browser.open(file)
+        browser.resize(WIDTHS[-1])
+        browser.open(file, "#view=flame")
         times = {"open": browser.evaluate("performance.now()")}
         zooms = time_zooms(browser)
         times["turn bottom-up"] = time_key(browser, "2")

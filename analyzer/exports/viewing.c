@@ -13,23 +13,28 @@
 
 enum { PAGES_KEPT = 10 };
 
-/* NULL if there is none that is ours alone. Under sudo the home folder may be another user's. */
-static char *make_page_folder(void)
+/* Whether the nearest folder that exists is ours, or everyone's. Under sudo, the home folder may be
+ * another user's, who could not remove what we left there. */
+static bool is_ours_to_make(const char *folder)
 {
-    const char *cache = g_get_user_cache_dir();
-    g_autofree char *folder = g_build_filename(cache, "stacktally", "pages", NULL),
-                    *nearest = g_strdup(cache);
-    struct stat status;
-    while (g_path_is_absolute(nearest) && stat(nearest, &status)) {
+    g_autofree char *nearest = g_strdup(folder);
+    struct stat status = {0};
+    while (stat(nearest, &status) && strcmp(nearest, "/") != 0) {
         g_autofree char *missing = nearest;
         nearest = g_path_get_dirname(missing);
     }
-    if (!g_path_is_absolute(nearest) ||
-        (status.st_uid != geteuid() && !(status.st_mode & S_ISVTX)) ||
-        g_mkdir_with_parents(folder, S_IRWXU) || stat(folder, &status) ||
-        status.st_uid != geteuid())
-        return NULL;
-    return g_steal_pointer(&folder);
+    return status.st_uid == geteuid() || status.st_mode & S_ISVTX;
+}
+
+/* NULL if there is none that is ours. */
+static char *make_page_folder(void)
+{
+    g_autofree char *cache = g_canonicalize_filename(g_get_user_cache_dir(), NULL),
+                    *folder = g_build_filename(cache, "stacktally", "pages", NULL);
+    struct stat status;
+    const bool is_usable = is_ours_to_make(folder) && !g_mkdir_with_parents(folder, S_IRWXU) &&
+                           !stat(folder, &status) && status.st_uid == geteuid();
+    return is_usable ? g_steal_pointer(&folder) : NULL;
 }
 
 /* An empty file with a new name, or NULL. */

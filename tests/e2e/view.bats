@@ -74,6 +74,7 @@ await() {
 
 @test "a browser that stays holds neither the analyzer, nor a pipe, nor the terminal's session" {
     printf '#!/bin/sh\necho $$ >pid\nexec sleep 100\n' >bin/fake
+    # shellcheck disable=SC2016 # the inner shell expands it
     timeout 60 sh -c 'analyzer -view "$0" 2>&1 7>&1 | cat' "$RUN"
     await pid
     local session

@@ -127,7 +127,7 @@ completions() {
 @test "bash completes the analyzer's commands and their arguments" {
     [[ $(completions analyzer -call) == '-callers-callees -calltree' ]]
     [[ $(completions analyzer --func) == --functions ]]
-    [[ $(completions analyzer -limit 5 -viewmode '') == 'expert machine user' ]]
+    [[ $(completions analyzer -limit 5 -viewmode '') == 'expert machine own user' ]]
     [[ $(completions analyzer -name m) == mangled ]]
     [[ $(completions analyzer -export pp) == pprof ]]
     [[ $(completions analyzer -arguments of) == off && $(completions analyzer -sources of) == off ]]
@@ -138,7 +138,7 @@ completions() {
 
 @test "bash completes collect's options, and then the program" {
     [[ $(completions collect --s) == '--self-check --strict' ]]
-    [[ $(completions collect --v) == --version ]]
+    [[ $(completions collect --v) == '--version --view' ]]
     [[ $(completions collect -q -p '') == 'hi lo off on' ]]
     [[ $(completions collect -h cycles -o '') == '<default>' ]]
     assert_contains " $(completions collect -p hi sleep) " ' sleep '

@@ -122,11 +122,16 @@ def labels():
       return texts;
     })()"""
     assert "f" in browser.evaluate(drawn)
-    clipped = "clipLabel('a::B<c::d>::run(e::f)', %d, (text) => text.length)"
-    same(
-        [browser.evaluate(clipped % room) for room in (21, 19, 10, 5, 3)],
-        ["a::B<c::d>::run(e::f)", "…B<c::d>::run(e::f)", "…run(e::f)", "…run…", ""],
-    )
+    for label, room, clipped in (
+        ("a::B<c::d>::run(e::f)", 21, "a::B<c::d>::run(e::f)"),
+        ("a::B<c::d>::run(e::f)", 19, "…B<c::d>::run(e::f)"),
+        ("a::B<c::d>::run(e::f)", 5, "…run…"),
+        ("a::B<c::d>::run(e::f)", 3, ""),
+        ("sort() [with std::string]", 9, "sort() […"),
+        ("java.util.HashMap.get", 12, "…HashMap.get"),
+        ("compress.isra.0", 9, "compress…"),
+    ):
+        same(browser.evaluate(f"clipLabel({label!r}, {room}, (text) => text.length)"), clipped)
 
 
 def first_source():

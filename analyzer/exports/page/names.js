@@ -29,6 +29,9 @@ function asPattern(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
+/** Brackets, and what ends a scope: :: or a dot, though not the dot of a compiler's suffix. */
+const NAME_MARKS = /[<({[\]})>]|::|(?<=[\w)])\.(?!cold|part|isra|constprop|lto_|llvm)(?=[A-Za-z_(<])/g;
+
 /**
  * As much of a label as fits in a box. Its scopes go first, the outermost before the others, since
  * the boxes of a library would otherwise all show just its namespace.
@@ -39,9 +42,10 @@ function asPattern(text) {
 function clipLabel(label, room, widthOf) {
   let [text, width] = [label, widthOf(label)];
   let depth = 0;
-  for (const { 0: mark, index = 0 } of width > room ? label.matchAll(/[<({]|[>)}]|::/g) : []) {
-    depth += mark === "::" ? 0 : "<({".includes(mark) ? 1 : -1;
-    if (mark !== "::" || depth) continue;
+  for (const { 0: mark, index = 0 } of width > room ? label.matchAll(NAME_MARKS) : []) {
+    const endsScope = mark === "::" || mark === ".";
+    depth += endsScope ? 0 : "<({[".includes(mark) ? 1 : -1;
+    if (!endsScope || depth) continue;
     text = `…${label.slice(index + mark.length)}`;
     if ((width = widthOf(text)) <= room) break;
   }

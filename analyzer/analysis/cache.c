@@ -229,11 +229,12 @@ const struct view *analysis_whole_view(const struct analysis *analysis, bool nee
         return cache->view;
     cache->view = view_new(&profile->sites, analysis_view_options(analysis, needs_lines));
     g_autofree char *item = unmatched_own_item(cache->view, analysis->own);
-    g_autofree char *warning = g_strdup_printf(
-        "no sampled code matches -own '%s'; -objects and -json -lines show the names and paths",
-        item);
-    if (item)
+    if (item) {
+        g_autofree char *warning = g_strdup_printf(
+            "no sampled code matches -own '%s'; -objects and -json -lines show the names and paths",
+            item);
         analysis_warn(analysis, warning);
+    }
     return cache->view;
 }
 

@@ -44,6 +44,7 @@ static void append_setting(GString *command, const char *name, const char *argum
 static void append_settings(GString *command, const struct analysis *analysis)
 {
     static const char *const modes[] = {[VIEW_EXPERT] = "expert", [VIEW_MACHINE] = "machine"};
+    static const char *const skids[] = {"off", "on", NULL};
     static const char *const comparisons[] = {NULL, "on", "delta", "ratio"};
     const struct catalog *catalog = analysis->catalog;
     for (guint i = 0; i < catalog->path_map->len; i += 2) {
@@ -51,11 +52,24 @@ static void append_settings(GString *command, const struct analysis *analysis)
         append_word(command, catalog->path_map->pdata[i + 1]);
     }
     append_setting(command, "viewmode", modes[analysis->view_mode]);
+    for (guint i = 0; i < catalog->objects->len; i++) {
+        const struct load_object *object = catalog->objects->pdata[i];
+        append_setting(command, object->folding == FOLDING_TO_NAME ? "object_hide" : "object_api",
+                       object->folding && object->was_sampled ? object->name : NULL);
+    }
+    append_setting(command, "skid", skids[analysis->policy.time]);
     append_setting(command, "own", analysis->own);
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         append_setting(command, filter_names[kind], analysis->filters[kind]);
     if (!catalog->sides.runs[0])
         append_setting(command, "compare", comparisons[analysis->order.comparison]);
+}
+
+/* Text spells out a control character, and the command would then name something else. */
+static char *if_printable(const GString *command)
+{
+    g_autofree char *printable = text_printable(command->str);
+    return strcmp(printable, command->str) == 0 ? g_steal_pointer(&printable) : NULL;
 }
 
 static char *suggest(const struct analysis *analysis, const char *const words[], const char *last)
@@ -78,7 +92,7 @@ static char *suggest(const struct analysis *analysis, const char *const words[],
             append_word(command, "-vs");
         append_word(command, no_option);
     }
-    return g_strdup(command->str);
+    return if_printable(command);
 }
 
 char *suggest_report(const struct analysis *analysis, const char *const words[])
@@ -96,14 +110,15 @@ char *suggest_report_on(const struct analysis *analysis, const struct function *
 char *suggest_listing(const struct analysis *analysis, const struct frame *frame)
 {
     const struct site *site = frame->site;
-    const bool has_code = site->object && function_code_at(site->object, site->address);
-    const char *const words[] = {"-viewmode", "own",
-                                 frame->place.line ? "-source"
-                                 : has_code        ? "-disasm"
-                                                   : "-fsingle",
-                                 NULL};
-    const bool folds_calls = analysis->view_mode == VIEW_USER && frame_is_own(frame);
-    return suggest_report_on(analysis, frame->function, words + (folds_calls ? 0 : 2));
+    if (frame->place.line || frame->function->declared.file) {
+        const char *const words[] = {"-viewmode", "own", "-source", NULL};
+        const bool folds_calls = analysis->view_mode == VIEW_USER && frame_is_own(frame);
+        return suggest_report_on(analysis, frame->function, words + (folds_calls ? 0 : 2));
+    }
+    const bool has_own_code = site->object && !site->object->folding && site->role != ROLE_CALLER &&
+                              function_code_at(site->object, site->address);
+    return suggest_report_on(analysis, frame->function,
+                             (const char *[]){has_own_code ? "-disasm" : "-csingle", NULL});
 }
 
 char *suggest_recording(const struct analysis *analysis, const char *options)
@@ -124,10 +139,10 @@ char *suggest_recording(const struct analysis *analysis, const char *options)
     g_autofree char *program = g_find_program_in_path(words[0]);
     if (!program)
         return NULL;
-    GString *command = g_string_new(NULL);
+    g_autoptr(GString) command = g_string_new(NULL);
     append_program(command, analysis, "collect");
     g_string_append_printf(command, " %s", options);
     for (char **word = words; *word; word++)
         append_word(command, *word);
-    return g_string_free(command, false);
+    return if_printable(command);
 }

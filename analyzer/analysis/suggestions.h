@@ -4,14 +4,16 @@
 
 #include "analyzer/analysis/cache.h"
 
-/* `words` ends with NULL. The result is NULL if an experiment came through a pipe. */
+/* `words` ends with NULL. The result is NULL if an experiment came through a pipe, or if a word
+ * cannot be printed. */
 char *suggest_report(const struct analysis *analysis, const char *const words[]);
 
 /* The same for a report on one function, whose name follows the words. */
 char *suggest_report_on(const struct analysis *analysis, const struct function *function,
                         const char *const words[]);
 
-/* The report that shows a frame of the user's in its surroundings: its source, or its code. */
+/* The report that shows a frame in its surroundings: its source; without that its code if the cost
+ * is there, and else its calls. */
 char *suggest_listing(const struct analysis *analysis, const struct frame *frame);
 
 /* To record the program again with those options, which need the runtime. NULL where that cannot be

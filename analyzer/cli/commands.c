@@ -121,7 +121,8 @@ enum { COMMAND_COUNT = G_N_ELEMENTS(commands) - 1 };
 bool command_shows_instructions(const struct command *command)
 {
     return command->run == report_pcs || command->run_with_one == report_disasm ||
-           command->run_checked == report_samples || command->run_with_two == run_export;
+           command->run_checked == report_samples || command->run_checked == view_page ||
+           command->run_with_two == run_export;
 }
 
 bool command_run(const struct command *command, struct analysis *analysis,

@@ -116,7 +116,8 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
     const char *name = strcmp(path, "-") == 0 ? "the export" : path;
     const unsigned files = *analysis->disclosure.quoted_files;
     if (files)
-        say("%s holds source text from %u file%s; to leave that out, put -sources off before "
+        say("%s holds source text from %u file%s, and machine code; to leave those out, put "
+            "-sources off before "
             "-export",
             name, files, files == 1 ? "" : "s");
     FOR_FEATURES_WITH(disclose, feature) {

@@ -151,7 +151,7 @@ static GString *gather(const struct analysis *analysis)
     struct page_timeline *timeline = analysis_gather(analysis, &page_timeline_gatherer);
     const struct profile *profile = analysis_profile(analysis);
     const struct view *view = analysis_view(analysis, true);
-    g_autoptr(page_code) code = page_code_new(profile, view);
+    g_autoptr(page_code) code = page_code_new(profile, view, analysis->disclosure.allows_sources);
     __attribute__((cleanup(page_stacks_clear))) struct page_stacks stacks;
     page_stacks_init(&stacks, profile, view, code);
 

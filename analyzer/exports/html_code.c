@@ -140,14 +140,15 @@ static bool take_host(struct page_code *code, struct host *host, const struct fu
     return true;
 }
 
-struct page_code *page_code_new(const struct profile *profile, const struct view *view)
+struct page_code *page_code_new(const struct profile *profile, const struct view *view,
+                                bool is_allowed)
 {
     struct page_code *code = g_new(struct page_code, 1);
     *code =
         (struct page_code){view, rank_hosts(profile, view), g_new(uint32_t, view->frames->len), 0};
     for (guint i = 0; i < view->frames->len; i++)
         code->instruction_of_frame[i] = NO_INSTRUCTION;
-    for (guint i = 0; i < code->hosts->len; i++) {
+    for (guint i = 0; i < code->hosts->len && is_allowed; i++) {
         struct host *host = &g_array_index(code->hosts, struct host, i);
         const struct function_code *body = host->weight > 0 ? code_of(host) : NULL;
         if (body && !take_host(code, host, body) && MOST_IN_PAGE - code->count < LONGEST_WHOLE)

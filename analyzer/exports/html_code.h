@@ -12,7 +12,8 @@
 typedef struct page_code page_code;
 
 /* It points into the view, which must have lines. */
-struct page_code *page_code_new(const struct profile *profile, const struct view *view);
+struct page_code *page_code_new(const struct profile *profile, const struct view *view,
+                                bool is_allowed /* else it has none */);
 void page_code_free(struct page_code *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(page_code, page_code_free)
 

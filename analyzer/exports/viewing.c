@@ -26,10 +26,23 @@ static bool is_ours_to_make(const char *folder)
     return status.st_uid == geteuid() || status.st_mode & S_ISVTX;
 }
 
+/* Ubuntu's browsers are snaps, which may not read a home's hidden folders. */
+static char *cache_folder(void)
+{
+    static const char *const snaps[] = {"firefox", "chromium"};
+    for (size_t i = 0; i < G_N_ELEMENTS(snaps) && !g_getenv("XDG_CACHE_HOME"); i++) {
+        g_autofree char *folder =
+            g_build_filename(g_get_home_dir(), "snap", snaps[i], "common", NULL);
+        if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+            return g_canonicalize_filename(folder, NULL);
+    }
+    return g_canonicalize_filename(g_get_user_cache_dir(), NULL);
+}
+
 /* NULL if there is none that is ours. */
 static char *make_page_folder(void)
 {
-    g_autofree char *cache = g_canonicalize_filename(g_get_user_cache_dir(), NULL),
+    g_autofree char *cache = cache_folder(),
                     *folder = g_build_filename(cache, "stacktally", "pages", NULL);
     struct stat status;
     const bool is_usable = is_ours_to_make(folder) && !g_mkdir_with_parents(folder, S_IRWXU) &&

@@ -3,6 +3,8 @@
 
 #include "analyzer/findings/findings.h"
 
+enum { FEWEST_SAMPLES = 16 };
+
 struct evidence {
     const struct analysis *analysis;
     const struct profile *profile;

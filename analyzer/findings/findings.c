@@ -1,11 +1,9 @@
 #include "analyzer/analysis/suggestions.h"
-#include "analyzer/findings/evidence.h"
+#include "analyzer/findings/trunk.h"
 
 #include <math.h>
 
 #define STANDARD_ERRORS 2.0
-
-enum { FEWEST_SAMPLES = 16 };
 
 bool has_activity(const struct bill *bill, const void *context)
 {
@@ -57,12 +55,30 @@ bool is_surely_over(const struct evidence *evidence, struct portion portion, dou
            share;
 }
 
+/* The line may be in a wrapper such as xmalloc, and the mistake in its caller. */
+static const struct frame *usual_caller(const struct evidence *evidence, const struct frame *frame)
+{
+    const struct glimpses *glimpses = &evidence->profile->glimpses;
+    g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < glimpses->count; i++)
+        if (glimpses->all[i].lot &&
+            spot_key(bill_of_node(evidence->bills, glimpses->all[i].node)->own) == spot_key(frame))
+            g_array_append_val(nodes, glimpses->all[i].node);
+    g_autoptr(GPtrArray) trunk = trunk_of(evidence, nodes);
+    for (guint i = trunk->len; i-- && nodes->len >= FEWEST_SAMPLES;)
+        if (((const struct frame *)trunk->pdata[i])->function != frame->function)
+            return trunk->pdata[i];
+    return NULL;
+}
+
 void state_finding(struct evidence *evidence, struct finding finding)
 {
     if (!finding.next)
         finding.next =
             finding.frame ? suggest_listing(evidence->analysis, finding.frame)
                           : suggest_report(evidence->analysis, (const char *[]){"-bottomup", NULL});
+    if (finding.frame && finding.is_of_calls)
+        finding.caller = usual_caller(evidence, finding.frame);
     g_array_append_val(evidence->findings, finding);
 }
 

@@ -11,9 +11,11 @@ struct finding {
     const char *kind;
     const struct frame *frame; /* the user's own; NULL if nothing says where */
     double percent;
-    char *fact;         /* a clause that holds the percentage */
-    const char *advice; /* another */
-    char *next;         /* a shell command, or NULL */
+    char *fact;                 /* a clause that holds the percentage */
+    const char *advice;         /* another */
+    char *next;                 /* a shell command, or NULL */
+    bool is_of_calls;           /* that `frame` makes; only then has it a caller */
+    const struct frame *caller; /* the user's line that leads to `frame` nearly always, or NULL */
 };
 
 /* An array of struct finding, the largest share first, that points into the analysis's view. It is

@@ -7,12 +7,9 @@
 
 #define LARGE_SHARE 0.25
 #define NOTABLE_SHARE 0.005 /* below which no code is looked at */
-/* Of its loop's time. Where each turn waits for a load that hits the first cache, that takes up to
- * 3/4. A load whose address needs no earlier one is started early, so a hit takes next to none. */
-#define STALLED_SHARE 0.6
-#define STALLED_SHARE_IF_CHAINED 0.85
+#define STALLED_SHARE 0.6   /* of its loop's time */
 
-enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20 };
+enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20, FEWEST_LEAP_SAMPLES = 8 };
 
 /* The cost that threads had in user mode at one instruction, or in one function. */
 struct hot_code {
@@ -99,12 +96,14 @@ static void find_spinning(struct evidence *evidence, GHashTable *instructions)
                       &(struct code_test){instructions, instruction_key, ACTIVITY_YIELDING});
     const double percent = percent_of_cost(evidence, portion);
     if (is_surely_over(evidence, portion, LARGE_SHARE))
-        state_finding(
-            evidence,
-            (struct finding){"spinning", portion.frame, percent,
-                             g_strdup_printf("%.0f%% of %s goes to waiting in a busy loop", percent,
-                                             evidence->cost_name),
-                             "sleep on a condition variable, or share the work more evenly", NULL});
+        state_finding(evidence, (struct finding){
+                                    .kind = "spinning",
+                                    portion.frame,
+                                    percent,
+                                    g_strdup_printf("%.0f%% of %s goes to waiting in a busy loop",
+                                                    percent, evidence->cost_name),
+                                    "sleep on a condition variable, or share the work more evenly",
+                                    NULL});
 }
 
 struct stretch {
@@ -164,11 +163,28 @@ static uint64_t guilty_instruction(const struct evidence *evidence, const struct
     return outcome_keeps_data_address(charge.outcome) ? charge.address : 0;
 }
 
+/* A hot load may well hit the first cache, so its address must have been seen to range widely. For
+ * large steps it is enough that the program has more memory than the caches. */
+static bool misses_caches(const struct evidence *evidence, const struct site *site,
+                          struct scattered_load load)
+{
+    if (load.address == ADDRESS_STRIDING &&
+        evidence->counted.minor_faults >= SMALLEST_UNCACHED_FOOTPRINT / PAGE)
+        return true;
+    const struct leap_counts *counts =
+        g_hash_table_lookup(evidence->profile->leaps, GUINT_TO_POINTER(site->number));
+    for (uint32_t i = 0; counts && counts->samples >= FEWEST_LEAP_SAMPLES && i < LEAP_REGISTERS;
+         i++)
+        if (load.witnesses >> i & 1 && 2 * counts->of_register[i] > counts->samples)
+            return true;
+    return false;
+}
+
 static void judge_load(struct evidence *evidence, const struct site *site)
 {
     const struct scattered_load load =
         find_scattered_load(site->object, guilty_instruction(evidence, site));
-    if (!load.is_found)
+    if (load.address == ADDRESS_IN_ORDER || !misses_caches(evidence, site, load))
         return;
     const struct stretch stretch = {site->object, load.loop_start, load.loop_end};
     const struct portion portion = cost_in(evidence, (struct stretch){site->object, site->address,
@@ -176,23 +192,24 @@ static void judge_load(struct evidence *evidence, const struct site *site)
                          loop = cost_in(evidence, stretch);
     const double percent = percent_of_cost(evidence, portion);
     if (is_surely_over(evidence, portion, LARGE_SHARE) &&
-        portion.amount >=
-            (load.is_chained ? STALLED_SHARE_IF_CHAINED : STALLED_SHARE) * loop.amount)
+        portion.amount >= STALLED_SHARE * loop.amount)
         state_finding(
             evidence,
             (struct finding){
-                "memory-stall", frame_of_loop(evidence, site, stretch, portion.frame), percent,
-                g_strdup_printf(
-                    "%.0f%% of %s goes to one load, whose address %s", percent, evidence->cost_name,
-                    load.is_chained ? "comes from an earlier load" : "leaps from turn to turn"),
-                "visit fewer places, or visit them in the order of their addresses", NULL});
+                .kind = "memory-stall",
+                frame_of_loop(evidence, site, stretch, portion.frame),
+                percent,
+                g_strdup_printf("%.0f%% of %s goes to one load, whose address %s", percent,
+                                evidence->cost_name,
+                                load.address == ADDRESS_LOADED     ? "comes from an earlier load"
+                                : load.address == ADDRESS_STRIDING ? "moves in large steps"
+                                                                   : "ranges widely"),
+                "visit fewer places, or visit them in the order of their addresses",
+                NULL});
 }
 
-/* A program that has touched little memory has all of it in the caches. */
 static void find_stalls(struct evidence *evidence, GHashTable *instructions)
 {
-    if (evidence->counted.minor_faults < SMALLEST_UNCACHED_FOOTPRINT / PAGE)
-        return;
     GHashTableIter each;
     g_hash_table_iter_init(&each, instructions);
     for (const struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);)
@@ -250,7 +267,9 @@ static void find_unoptimised(struct evidence *evidence)
     if (is_surely_over(evidence, portion, LARGE_SHARE))
         state_finding(
             evidence,
-            (struct finding){"unoptimised", frame_of_main_work(evidence, portion.frame), percent,
+            (struct finding){.kind = "unoptimised",
+                             frame_of_main_work(evidence, portion.frame),
+                             percent,
                              g_strdup_printf("at least %.0f%% of %s goes to code that was compiled "
                                              "without optimisation",
                                              percent, evidence->cost_name),

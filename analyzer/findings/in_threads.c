@@ -7,6 +7,7 @@
 
 #define SERIAL_SHARE 0.5    /* of the elapsed time */
 #define PARALLEL_SHARE 0.05 /* of the samples, that other threads take in the user's code */
+#define HARDLY_RUNNING 0.1  /* of the elapsed time */
 #define CROWD 4.0           /* threads that are ready to run, for each processor */
 #define EXPLAINED_SHARE 0.5 /* of the blocked time, for a line to be named */
 
@@ -17,12 +18,6 @@ static bool is_any(const struct bill *bill, const void *context)
 {
     (void)bill, (void)context;
     return true;
-}
-
-static bool is_own(const struct bill *bill, const void *context)
-{
-    (void)context;
-    return frame_is_own(bill->own);
 }
 
 static char *suggest_threads(const struct evidence *evidence)
@@ -61,13 +56,40 @@ static void find_blocked(struct evidence *evidence, struct blockage *blockage)
                                      : NULL;
     state_finding(
         evidence,
-        (struct finding){"blocked", is_placed ? calls.frame : NULL, blockage->percent,
+        (struct finding){.kind = "blocked",
+                         is_placed ? calls.frame : NULL,
+                         blockage->percent,
                          g_steal_pointer(&blockage->fact),
                          is_placed ? "the most of that is in I/O or sleep at this line"
                          : blockage->options
                              ? "samples of CPU time do not show where; collect -s on -i on does"
                              : "samples of CPU time do not show where",
                          next ? next : suggest_threads(evidence)});
+}
+
+/* Sampling from outside has no threads' times, so it cannot tell blocked from kept waiting. Only a
+ * program that hardly ran is then worth a word. */
+static void find_idle_from_outside(struct evidence *evidence, struct thread_times times)
+{
+    const double elapsed = (double)evidence->counted.elapsed,
+                 percent = 100 * (1 - evidence->total / elapsed);
+    if (times.elapsed || elapsed < SHORTEST_JUDGED_RUN ||
+        !evidence->analysis->catalog->column_of[MEANS_USER_TIME] ||
+        !manifest_text(
+            &((const struct experiment *)evidence->analysis->catalog->experiments->pdata[0])
+                 ->manifest,
+            "outside") ||
+        evidence->total > HARDLY_RUNNING * elapsed)
+        return;
+    state_finding(evidence,
+                  (struct finding){
+                      .kind = "blocked",
+                      .percent = percent,
+                      .fact = g_strdup_printf(
+                          "the program was blocked or waiting for a CPU for %.0f%% of its %.3f s",
+                          percent, elapsed / 1e9),
+                      .advice = "samples of CPU time do not show where",
+                      .next = suggest_threads(evidence)});
 }
 
 static double processors_of(const struct evidence *evidence)
@@ -88,27 +110,30 @@ static void find_oversubscribed(struct evidence *evidence, struct thread_times t
         return;
     state_finding(
         evidence,
-        (struct finding){
-            "oversubscribed", portion_where(evidence, &evidence->cost, is_any, NULL).frame, percent,
-            g_strdup_printf("%.0f threads on average are ready to run on %.0f "
-                            "processor%s, and wait for one %.0f%% of the time",
-                            crowd, processors, processors > 1 ? "s" : "", percent),
-            "start about as many threads as there are processors", suggest_threads(evidence)});
+        (struct finding){.kind = "oversubscribed",
+                         portion_where(evidence, &evidence->cost, is_any, NULL).frame,
+                         percent,
+                         g_strdup_printf("%.0f threads on average are ready to run on %.0f "
+                                         "processor%s, and wait for one %.0f%% of the time",
+                                         crowd, processors, processors > 1 ? "s" : "", percent),
+                         "start about as many threads as there are processors",
+                         suggest_threads(evidence)});
 }
 
-static const struct bill *bill_at(const struct evidence *evidence, const struct glimpse *glimpse)
+static bool is_in_own_code(const struct evidence *evidence, const struct glimpse *glimpse)
 {
-    return evidence->bills->all->pdata[evidence->bills->of_node[glimpse->node]];
+    return frame_is_own(bill_of_node(evidence->bills, glimpse->node)->own);
 }
 
 /* Some glimpses in a row. */
 struct window {
     const struct glimpse *first, *end;
     uint32_t only_tid; /* 0 unless exactly one thread ran */
-    bool is_parallel;  /* several ran the user's code, and not just a compiler or a collector */
+    bool is_parallel;  /* several of one process ran the user's code, and no mere collector */
 };
 
-static struct window window_at(const struct evidence *evidence, uint32_t index)
+static struct window window_at(const struct evidence *evidence, const struct process *process,
+                               uint32_t index)
 {
     const struct glimpses *glimpses = &evidence->profile->glimpses;
     struct window window = {.first = glimpses->all + index,
@@ -121,7 +146,7 @@ static struct window window_at(const struct evidence *evidence, uint32_t index)
             continue;
         has_several |= last && last != glimpse->tid;
         last = glimpse->tid;
-        if (!frame_is_own(bill_at(evidence, glimpse)->own))
+        if (glimpse->process != process || !is_in_own_code(evidence, glimpse))
             continue;
         window.is_parallel |= last_at_work && last_at_work != glimpse->tid;
         last_at_work = glimpse->tid;
@@ -132,13 +157,14 @@ static struct window window_at(const struct evidence *evidence, uint32_t index)
 
 /* Where the thread's lone work begins: the outermost loop that it is in, which is the one to share.
  */
-static const struct frame *lone_frame(const struct evidence *evidence, uint32_t tid)
+static const struct frame *lone_frame(const struct evidence *evidence,
+                                      const struct thread_totals *thread)
 {
     g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < evidence->profile->glimpses.count; i += GLIMPSES_IN_WINDOW) {
-        const struct window window = window_at(evidence, i);
+        const struct window window = window_at(evidence, thread->process, i);
         for (const struct glimpse *glimpse = window.first; glimpse < window.end; glimpse++)
-            if (window.only_tid == tid && glimpse->lot)
+            if (window.only_tid == thread->tid && glimpse->lot)
                 g_array_append_val(nodes, glimpse->node);
     }
     g_autoptr(GPtrArray) trunk = trunk_of(evidence, nodes);
@@ -156,13 +182,13 @@ static void judge_serial(struct evidence *evidence, const struct thread_totals *
     const struct glimpses *glimpses = &evidence->profile->glimpses;
     uint64_t alone = 0, parallel_windows = 0, sampled = 0, by_others = 0;
     for (uint32_t i = 0; i < glimpses->count; i += GLIMPSES_IN_WINDOW) {
-        const struct window window = window_at(evidence, i);
+        const struct window window = window_at(evidence, busiest->process, i);
         alone += window.only_tid == busiest->tid ? (uint64_t)(window.end - window.first) : 0;
         parallel_windows += window.is_parallel;
         for (const struct glimpse *glimpse = window.first; glimpse < window.end; glimpse++) {
             sampled += glimpse->lot != 0;
-            by_others += glimpse->lot && glimpse->tid != busiest->tid &&
-                         is_own(bill_at(evidence, glimpse), NULL);
+            by_others += glimpse->process == busiest->process && glimpse->tid != busiest->tid &&
+                         is_in_own_code(evidence, glimpse);
         }
     }
     /* It may have slept for part of those windows. */
@@ -172,9 +198,11 @@ static void judge_serial(struct evidence *evidence, const struct thread_totals *
     if (share < SERIAL_SHARE || parallel_windows < FEWEST_PARALLEL_WINDOWS ||
         (double)by_others < PARALLEL_SHARE * (double)sampled)
         return;
-    const struct frame *frame = lone_frame(evidence, (uint32_t)busiest->tid);
+    const struct frame *frame = lone_frame(evidence, busiest);
     state_finding(evidence, (struct finding){
-                                "serial", frame, 100 * share,
+                                .kind = "serial",
+                                frame,
+                                100 * share,
                                 g_strdup_printf("one thread works alone for %.0f%% of the "
                                                 "elapsed time, though others share the rest",
                                                 100 * share),
@@ -209,5 +237,6 @@ void find_in_threads(struct evidence *evidence)
     find_oversubscribed(evidence, blockage.times);
     find_serial(evidence, times_of);
     find_blocked(evidence, &blockage);
+    find_idle_from_outside(evidence, blockage.times);
     g_free(blockage.fact);
 }

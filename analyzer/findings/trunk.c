@@ -2,45 +2,64 @@
 
 #define MOST 0.8
 
-struct passage {
-    guint stacks;
-    guint last_stack; /* counted from 1, so that recursion counts once */
+enum { MOST_STACKS = 128 }; /* that are looked at, since each may be thousands of frames deep */
+
+struct survey {
+    const struct view *view;
+    const struct tree *tree;
+    uint32_t *seen_in; /* for each site, the last walk that met it */
+    uint32_t walks;
 };
 
-static struct passage *passage_at(GHashTable *passages, const struct frame *frame)
+/* The stack's frames of own code, innermost first, with each spot once. */
+static GPtrArray *own_frames(struct survey *survey, uint32_t node)
 {
-    void *key = GSIZE_TO_POINTER(spot_key(frame));
-    if (!g_hash_table_contains(passages, key))
-        g_hash_table_insert(passages, key, g_new0(struct passage, 1));
-    return g_hash_table_lookup(passages, key);
+    GPtrArray *frames = g_ptr_array_new();
+    g_autoptr(GHashTable) spots = g_hash_table_new(NULL, NULL);
+    for (survey->walks++; node != TREE_ROOT; node = tree_node(survey->tree, node).parent) {
+        const uint32_t site = tree_node(survey->tree, node).site;
+        const struct frames_of_site shown = survey->view->of_site[site];
+        for (uint32_t i = survey->seen_in[site] == survey->walks ? 0 : shown.count; i--;) {
+            const struct frame *frame = view_frame(survey->view, shown.first + i);
+            if (frame_is_own(frame) && g_hash_table_add(spots, GSIZE_TO_POINTER(spot_key(frame))))
+                g_ptr_array_add(frames, (void *)frame);
+        }
+        survey->seen_in[site] = survey->walks;
+    }
+    return frames;
+}
+
+static guint count_of(GHashTable *counts, const struct frame *frame)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(counts, GSIZE_TO_POINTER(spot_key(frame))));
 }
 
 GPtrArray *trunk_of(const struct evidence *evidence, const GArray *nodes)
 {
     const struct view *view = analysis_whole_view(evidence->analysis, true);
-    g_autoptr(GHashTable) passages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    GPtrArray *trunk = g_ptr_array_new();
-    for (guint i = 0; i < nodes->len; i++) {
-        view_stack(view, evidence->profile->tree, g_array_index(nodes, uint32_t, i), frames);
-        for (guint j = 0; j < frames->len; j++) {
-            struct passage *passage =
-                frame_is_own(frames->pdata[j]) ? passage_at(passages, frames->pdata[j]) : NULL;
-            if (passage && passage->last_stack != i + 1)
-                *passage = (struct passage){passage->stacks + 1, i + 1};
-        }
+    g_autofree uint32_t *seen_in = g_new0(uint32_t, view->site_count);
+    struct survey survey = {view, evidence->profile->tree, seen_in, 0};
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < nodes->len; i += nodes->len / MOST_STACKS + 1) {
+        GPtrArray *frames = own_frames(&survey, g_array_index(nodes, uint32_t, i));
+        g_ptr_array_add(stacks, frames);
+        for (guint j = 0; j < frames->len; j++)
+            g_hash_table_insert(counts, GSIZE_TO_POINTER(spot_key(frames->pdata[j])),
+                                GUINT_TO_POINTER(count_of(counts, frames->pdata[j]) + 1));
     }
-    g_autoptr(GList) all = g_hash_table_get_values(passages);
-    guint wanted = 0;
-    for (const GList *link = all; link; link = link->next)
-        wanted += ((const struct passage *)link->data)->stacks >= MOST * nodes->len;
-    for (guint i = 0; i < nodes->len && trunk->len < wanted; i++) { /* any stack with them all */
-        view_stack(view, evidence->profile->tree, g_array_index(nodes, uint32_t, i), frames);
-        g_ptr_array_set_size(trunk, 0);
+    GPtrArray *trunk = g_ptr_array_new();
+    for (guint i = 0; i < stacks->len;
+         i++) { /* the order is that of the stack with the most of them */
+        const GPtrArray *frames = stacks->pdata[i];
+        g_autoptr(GPtrArray) common = g_ptr_array_new();
         for (guint j = frames->len; j--;)
-            if (frame_is_own(frames->pdata[j]) &&
-                passage_at(passages, frames->pdata[j])->stacks >= MOST * nodes->len)
-                g_ptr_array_add(trunk, frames->pdata[j]);
+            if (count_of(counts, frames->pdata[j]) >= MOST * stacks->len)
+                g_ptr_array_add(common, frames->pdata[j]);
+        if (common->len > trunk->len) {
+            g_ptr_array_unref(trunk);
+            trunk = g_steal_pointer(&common);
+        }
     }
     return trunk;
 }

@@ -6,6 +6,7 @@
 
 struct glimpse {
     uint64_t lot; /* the highest wins; 0 if nothing ran */
+    const struct process *process;
     uint32_t tid, node;
 };
 
@@ -17,13 +18,13 @@ struct glimpses {
 
 struct glimpses glimpses_new(const struct catalog *catalog);
 
-static inline void glimpses_offer(struct glimpses *glimpses, uint64_t elapsed, uint64_t tid,
-                                  uint32_t node)
+static inline void glimpses_offer(struct glimpses *glimpses, uint64_t elapsed,
+                                  const struct process *process, uint64_t tid, uint32_t node)
 {
     const uint64_t index = glimpses->all ? elapsed / glimpses->length : 0,
                    lot = mix64(elapsed + (tid << 40)) | 1;
     if (index < glimpses->count && lot > glimpses->all[index].lot)
-        glimpses->all[index] = (struct glimpse){lot, (uint32_t)tid, node};
+        glimpses->all[index] = (struct glimpse){lot, process, (uint32_t)tid, node};
 }
 
 /* Adds one loader's to the profile's, and frees them. */

@@ -38,16 +38,31 @@ static const char *name_by_wrapper(const struct resolver *resolver, const uint32
     const struct load_object *library = site_out(resolver, sites, count, 0)->object;
     for (uint32_t steps = 0; steps <= MOST_WRAPPERS; steps++) {
         const struct site *site = site_out(resolver, sites, count, steps);
-        const char *name = site && site->object == library
-                               ? load_object_function(site->object, site->address)->name
-                               : NULL;
-        if (!name)
+        if (!site || site->object != library)
             return NULL;
+        const char *name = load_object_function(site->object, site->address)->name;
+        if (!name) /* a stripped library's helper */
+            continue;
         const char *last_part = strrchr(name, '.');
         if (!strcasestr(last_part ? last_part : name, "syscall"))
             return system_call_wrapped_by(site->object, name);
     }
     return NULL;
+}
+
+/* A handler returns to two instructions, which call rt_sigreturn. */
+static bool is_signal_return(const struct site *caller)
+{
+    const struct architecture *architecture = load_object_architecture(caller->object);
+    const uint64_t start = caller->address + 1;
+    const struct span text = elf_file_segment_at(caller->object->file, start);
+    struct instruction first;
+    if (!architecture->decode(&text, start, &first))
+        return false;
+    const struct register_use use = architecture->registers(&text, start);
+    return use.form == USE_CONSTANT && use.writes == architecture->call_number &&
+           architecture->registers(&text, start + first.length).form == USE_SYSTEM_CALL &&
+           g_strcmp0(system_call_numbered(caller->object, use.constant), "rt_sigreturn") == 0;
 }
 
 /* Sets *is_by_leaf unless the answer may depend on the callers. */
@@ -61,8 +76,13 @@ static uint32_t find_cause(struct resolver *resolver, const uint32_t *sites, uin
                    ? sites_named(resolver->sites, FAULTS_NAME)
                    : SITE_TOTAL;
     const uint64_t address = system_call_at(leaf->object, leaf->address);
-    if (!address)
-        return sites_named(resolver->sites, FAULTS_NAME);
+    if (!address) {
+        const struct site *caller = site_out(resolver, sites, count, 1);
+        *is_by_leaf = leaf->address != load_object_function(leaf->object, leaf->address)->start;
+        return sites_named(resolver->sites, !*is_by_leaf && caller && is_signal_return(caller)
+                                                ? SIGNAL_NAME
+                                                : FAULTS_NAME);
+    }
     const char *name = name_by_number(resolver, sites + count - 1, 1, address);
     *is_by_leaf = name;
     name = name ? name : name_by_number(resolver, sites, count, address);

@@ -349,6 +349,20 @@ static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t w
     pthread_mutex_unlock(loader->mutex);
 }
 
+static void count_leaps(struct loader *loader, const struct lane *lane)
+{
+    GHashTable *all = loader->profile->leaps;
+    pthread_mutex_lock(loader->mutex);
+    struct leap_counts *counts = g_hash_table_lookup(all, GUINT_TO_POINTER(lane->top.leaf));
+    if (!counts)
+        g_hash_table_insert(all, GUINT_TO_POINTER(lane->top.leaf),
+                            counts = g_new0(struct leap_counts, 1));
+    counts->samples++;
+    for (uint32_t i = 0; i < LEAP_REGISTERS; i++)
+        counts->of_register[i] += lane->reader.sample.leaps >> i & 1;
+    pthread_mutex_unlock(loader->mutex);
+}
+
 static void count_sample(struct loader *loader, struct lane *lane)
 {
     const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
@@ -371,8 +385,10 @@ static void count_sample(struct loader *loader, struct lane *lane)
     add_amount(loader, lane, column, weight);
     const enum meaning meaning = loader->profile->catalog->columns[column].meaning;
     if (meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME || meaning == MEANS_CYCLES)
-        glimpses_offer(&loader->glimpses, elapsed_at(image, sample->time), lane->thread_totals.tid,
-                       *lane->leaf);
+        glimpses_offer(&loader->glimpses, elapsed_at(image, sample->time), image->process,
+                       lane->thread_totals.tid, *lane->leaf);
+    if (sample->flags & SAMPLE_HAS_LEAPS)
+        count_leaps(loader, lane);
     const struct metric_traits *traits = loader->profile->catalog->columns[column].traits;
     if (traits && traits->is_uneven && lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=

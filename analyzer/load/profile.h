@@ -61,6 +61,11 @@ struct process_totals {
     struct amounts rest_of_run; /* in a run's first: the <Unsampled> that is no process's share */
 };
 
+/* What the samples at one site say of their registers; see `leaps` in struct sample. */
+struct leap_counts {
+    uint64_t samples, of_register[LEAP_REGISTERS];
+};
+
 struct profile {
     const struct catalog *catalog;
     struct sites sites;
@@ -71,6 +76,7 @@ struct profile {
     struct process_totals *processes; /* by index */
     struct amounts *images;           /* by index; without a share of <Unsampled> */
     struct glimpses glimpses;
+    GHashTable *leaps;   /* from a site's number to its struct leap_counts */
     GHashTable *threads; /* a set of struct thread_totals */
     GHashTable *phases;  /* from a label to its struct amounts */
     GArray *unfinished;  /* struct unfinished_sample, in no order */

@@ -191,5 +191,6 @@ char *spot_description(const struct frame *frame)
 {
     return frame->place.line ? g_strdup_printf("%s, %s:%u", frame->function->brief_name,
                                                frame->place.file->name, frame->place.line)
-                             : g_strdup(frame->function->label);
+           : frame->function->declared.file ? g_strconcat(frame->function->label, ", no line", NULL)
+                                            : g_strdup(frame->function->label);
 }

@@ -26,6 +26,11 @@ struct bills {
 struct bills *bills_measure(const struct profile *profile, const struct view *view);
 void bills_free(struct bills *bills);
 
+static inline const struct bill *bill_of_node(const struct bills *bills, uint32_t node)
+{
+    return bills->all->pdata[bills->of_node[node]];
+}
+
 /* A line of the user's, or a function without lines. The instances of a template share theirs. */
 struct spot {
     const struct frame *frame; /* of its costliest bill */

@@ -5,6 +5,7 @@
 #include "analyzer/reports/listing.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/symbols/names.h"
+#include "analyzer/symbols/operands.h"
 
 #include <inttypes.h>
 
@@ -72,26 +73,6 @@ static const char *shown_name(const struct disassembly *disassembly, const char 
     return name && disassembly->shortens_names
                ? table_keep(disassembly->table, name_in_style(name, NULL, analysis->names))
                : name;
-}
-
-/* What an operand's address is the address of, or NULL. */
-static char *operand_name(struct load_object *object, const struct instruction *instruction)
-{
-    struct symbol_table *symbols = load_object_symbols(object);
-    const uint64_t address = instruction->target ? instruction->target : instruction->reference;
-    const char *import = instruction->reference ? symbol_table_import(symbols, address) : NULL;
-    if (import || !address)
-        return import ? demangle(import) : NULL;
-    const struct symbol *symbol =
-        instruction->target ? NULL : symbol_table_variable(symbols, address);
-    if (!symbol)
-        symbol = load_object_function(object, address);
-    if (symbol->is_gap && !instruction->target)
-        return NULL;
-    g_autofree char *name = load_object_function_name(object, symbol);
-    return address == symbol->start
-               ? g_steal_pointer(&name)
-               : g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->start);
 }
 
 static const char *branch_note(struct report_table *table, const struct branch_counts *counts)
@@ -215,8 +196,8 @@ static void add_function(struct disassembly *disassembly, const struct frame *fr
                                   : NULL;
         add_row(disassembly, instruction_key(object, address, false),
                 table_keep(table, load_object_architecture(object)->text(&bytes, address)),
-                table_keep(table, operand_name(object, &code->instructions[i])), code->is_target[i],
-                source);
+                table_keep(table, instruction_operand_name(object, &code->instructions[i])),
+                code->is_target[i], source);
         if (source && (source->edges->len > 1 || !code->instructions[i].target))
             add_targets(table, source);
     }

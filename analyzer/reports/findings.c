@@ -13,8 +13,11 @@ static void print_for_people(const struct analysis *analysis, const GArray *find
     for (guint i = 0; i < shown; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
         g_autofree char *where = finding->frame ? spot_description(finding->frame) : NULL;
+        g_autofree char *caller = finding->caller ? spot_description(finding->caller) : NULL;
         facts_say(facts, "Finding", "%s%s%s", finding->kind, where ? " in " : "",
                   where ? where : "");
+        if (caller)
+            facts_say(facts, "", "called from %s", caller);
         facts_say(facts, "", "%s;", finding->fact);
         facts_say(facts, "", "%s", finding->advice);
         if (finding->next)
@@ -24,26 +27,29 @@ static void print_for_people(const struct analysis *analysis, const GArray *find
         facts_say(facts, "", "... and %u more; -findings -limit 0 shows all",
                   findings->len - shown);
     if (!findings->len)
-        facts_say(facts, "Findings", "none of the common causes stands out");
+        facts_say(facts, "Findings", "none of the common causes stands out in the samples");
     analysis_print_facts(analysis, facts);
 }
 
 static void print_for_programs(const struct analysis *analysis, const GArray *findings, guint shown)
 {
-    static const char *const fields[] = {"kind",    "function", "file", "line", "path",
-                                         "percent", "text",     "next", NULL};
+    static const char *const fields[] = {"kind",    "function", "file", "line",   "path",
+                                         "percent", "text",     "next", "caller", NULL};
     g_autoptr(report_table) table = table_new("findings", NULL, fields, 0);
     for (guint i = 0; i < shown; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
         const struct frame *frame = finding->frame;
         const struct source_place place = frame ? frame->place : (struct source_place){0};
-        table_add(table, (struct row){.cells = (struct cell[]){
-                                          text_cell(finding->kind),
-                                          text_cell(frame ? frame->function->name : NULL),
-                                          file_cell(place), line_cell(place), path_cell(place),
-                                          real_cell(finding->percent),
-                                          text_cell(table_keep(table, finding_text(finding))),
-                                          text_cell(finding->next)}});
+        table_add(
+            table,
+            (struct row){
+                .cells = (struct cell[]){
+                    text_cell(finding->kind), text_cell(frame ? frame->function->name : NULL),
+                    file_cell(place), line_cell(place), path_cell(place),
+                    real_cell(finding->percent),
+                    text_cell(table_keep(table, finding_text(finding))), text_cell(finding->next),
+                    text_cell(finding->caller ? table_keep(table, spot_description(finding->caller))
+                                              : NULL)}});
     }
     analysis_print_table(analysis, table);
 }

@@ -5,8 +5,9 @@
 #include "analyzer/view/origins.h"
 #include "analyzer/view/source_language.h"
 
-#define NOTABLE_CALL 0.2 /* of its line's cost, for text to name it */
-#define WHOLE_CALL 0.9   /* ... and to leave out its share */
+#define NOTABLE_CALL 0.2  /* of its line's cost, for text to name it */
+#define NOTABLE_REST 0.05 /* of the total, for a limit to spare a row that is not the user's */
+#define WHOLE_CALL 0.9    /* ... and to leave out its share */
 
 enum { TEXT_LIMIT = 20, MOST_CALLS_NAMED = 2 };
 
@@ -109,6 +110,31 @@ static struct report_table *rank(const struct analysis *analysis, const GPtrArra
     return ranking;
 }
 
+static bool is_own_row(const struct row *row)
+{
+    return frame_is_own(((const struct spot *)row->subject)->frame);
+}
+
+static int own_first(const void *a, const void *b)
+{
+    return is_own_row(b) - is_own_row(a);
+}
+
+/* What is not the user's follows their lines, and takes the place of the last if it is large. */
+static void limit_ranking(struct report_table *ranking, size_t limit, const struct order *order,
+                          double total)
+{
+    g_array_sort(ranking->rows, own_first); /* a stable sort */
+    struct row *rows = (struct row *)ranking->rows->data;
+    for (size_t i = ranking->rows->len, place = limit;
+         i-- > limit && place > 1 && !is_own_row(&rows[i]);)
+        if (order_value(order, rows[i].values[EXCLUSIVE]) >= NOTABLE_REST * total &&
+            is_own_row(&rows[place - 1]))
+            rows[--place] = rows[i];
+    ranking->limit = limit;
+    table_apply_limit(ranking);
+}
+
 struct report_table *hotspot_table(const struct analysis *analysis, size_t limit)
 {
     const size_t width = analysis->catalog->width;
@@ -124,8 +150,8 @@ struct report_table *hotspot_table(const struct analysis *analysis, size_t limit
     g_autoptr(GPtrArray) spots =
         spots_of(analysis_bills(analysis)->all, width, order.metric->columns);
     g_autoptr(report_table) ranking = rank(analysis, spots, &order, table);
-    ranking->limit = limit;
-    table_apply_limit(ranking);
+    limit_ranking(ranking, limit, &order,
+                  order_value(&order, analysis_profile(analysis)->total.value));
     table->hidden_rows = ranking->hidden_rows;
     for (guint i = 0; i < ranking->rows->len; i++) {
         const struct row row = g_array_index(ranking->rows, struct row, i);
@@ -153,7 +179,7 @@ const struct frame *hottest_own_frame(const struct report_table *hotspots)
 
 char *advice_for_lines(const struct frame *frame)
 {
-    if (!frame || frame->place.line)
+    if (!frame || frame->place.line || frame->function->declared.file)
         return NULL;
     struct load_object *object = frame->function->object;
     const enum source_language language = language_of_frame(frame);
@@ -173,15 +199,32 @@ char *advice_for_lines(const struct frame *frame)
         object->name);
 }
 
+static bool is_mostly_other_code(const struct analysis *analysis,
+                                 const struct report_table *hotspots)
+{
+    const double total = order_value(&analysis->order, analysis_profile(analysis)->total.value);
+    for (guint i = 0; i < hotspots->rows->len; i++) {
+        const struct row *row = &g_array_index(hotspots->rows, struct row, i);
+        if (row->kind == ROW_PLAIN &&
+            ((const struct frame *)row->subject)->function->number == SITE_OTHER_CODE)
+            return 2 * order_value(&analysis->order, row->values[EXCLUSIVE]) > total;
+    }
+    return false;
+}
+
 void print_hotspots(const struct analysis *analysis, struct report_table *hotspots)
 {
+    g_autoptr(report_facts) facts = facts_new("advice");
     g_autofree char *advice = advice_for_lines(hottest_own_frame(hotspots));
+    if (is_mostly_other_code(analysis, hotspots) && analysis->order.metric->kind != METRIC_RATIO)
+        facts_say(facts, "Not yours?",
+                  "most stacks seem to have none of your code; -own says which paths or libraries "
+                  "are yours");
+    else if (advice)
+        facts_say(facts, "No lines", "%s", advice);
     analysis_print_table(analysis, hotspots);
-    if (!advice || !analysis_prints_text(analysis))
-        return;
-    g_autoptr(report_facts) facts = facts_new("no_lines");
-    facts_say(facts, "No lines", "%s", advice);
-    analysis_print_facts(analysis, facts);
+    if (facts->lines->len && analysis_prints_text(analysis))
+        analysis_print_facts(analysis, facts);
 }
 
 void report_hotspots(const struct analysis *analysis)

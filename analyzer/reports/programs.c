@@ -2,6 +2,7 @@
 
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
+#include "analyzer/view/origins.h"
 
 #define ONE_PROGRAM 0.9 /* the share from which the others are only its launchers and helpers */
 
@@ -86,14 +87,20 @@ bool has_many_programs(const struct analysis *analysis)
     g_autoptr(GPtrArray) programs = programs_of(analysis);
     double share;
     costliest(programs, &analysis->order, &share);
-    return share < ONE_PROGRAM;
+    return share < ONE_PROGRAM && analysis->catalog->sides.count == 1;
 }
 
-char *costliest_program(const struct analysis *analysis)
+char *program_to_select(const struct analysis *analysis, const struct frame *hottest)
 {
     g_autoptr(GPtrArray) programs = programs_of(analysis);
     double share;
     const struct program *best = costliest(programs, &analysis->order, &share);
+    const struct load_object *built = hottest && !object_is_installed(hottest->function->object)
+                                          ? hottest->function->object
+                                          : NULL;
+    for (guint i = 0; built && i < programs->len; i++)
+        if (strcmp(((const struct program *)programs->pdata[i])->name, built->name) == 0)
+            best = programs->pdata[i];
     const bool is_a_plain_name =
         best && !strpbrk(best->name, ", ") && !g_ascii_isdigit(*best->name);
     return is_a_plain_name && best->ends_a_process ? g_strdup(best->name) : NULL;

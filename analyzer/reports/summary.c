@@ -7,8 +7,8 @@
 #include "analyzer/reports/reports.h"
 #include "common/host/text.h"
 
-/* Rows of text, for about 40 lines in all. The last two count their totals. */
-enum { FINDINGS = 2, HOTSPOTS = 5, PROGRAMS = 6, FUNCTIONS = 9 };
+/* Rows of text, for about 40 lines in all. The last three count their totals. */
+enum { FINDINGS = 2, HOTSPOTS = 5, PROGRAMS = 5, FUNCTIONS = 9, FUNCTIONS_OF_MANY = 5 };
 enum { HOTSPOTS_ON_PAGE = 10, CALLS_ON_PAGE = 3 };
 
 #define LEAST_SHOWN_TIME 0.0005 /* text rounds anything less to 0.000 */
@@ -28,55 +28,71 @@ static void drop_idle_rows(struct report_table *functions, const struct order *o
     g_array_set_size(functions->rows, kept);
 }
 
-/* Failing own code, the frame that the most costly spot has called. */
-static const struct frame *frame_to_look_at(const struct report_table *hotspots)
+/* The user's hottest line. Without a source that says little, so then a frame of the hottest
+ * function. */
+static const struct frame *frame_to_look_at(const struct analysis *analysis,
+                                            const struct report_table *hotspots)
 {
     const struct frame *own = hottest_own_frame(hotspots);
-    for (guint i = 0; i < hotspots->rows->len && !own; i++) {
-        const struct frame *frame = g_array_index(hotspots->rows, struct row, i).subject;
-        if (frame->function->object)
-            return frame;
+    const struct order *order = &analysis->order;
+    if (own && (analysis->shows_only_own || own->function->declared.file || own->place.line))
+        return own;
+    const struct view *view = analysis_whole_view(analysis, true);
+    const GPtrArray *bills = analysis_bills(analysis)->all;
+    g_autofree double *sums = g_new0(double, view->functions->len);
+    const struct frame *best = NULL;
+    for (guint i = 0; i < bills->len; i++) {
+        const struct bill *bill = bills->pdata[i];
+        if (bill->leaf)
+            sums[bill->leaf->function->number] += order_value(order, bill->values);
     }
-    return own;
+    for (guint i = 0; i < bills->len && !analysis->shows_only_own; i++) {
+        const struct frame *leaf = ((const struct bill *)bills->pdata[i])->leaf;
+        if (!leaf || !leaf->function->object ||
+            (leaf->site->role == ROLE_CALLER && leaf->site->object))
+            continue;
+        const double lead =
+            sums[leaf->function->number] - (best ? sums[best->function->number] : 0);
+        best = lead > 0 || (best && !(lead < 0) && leaf < best) ? leaf : best;
+    }
+    return best ? best : own;
 }
 
-static bool is_suggested(const GArray *findings, const char *command)
-{
-    for (guint i = 0; i < MIN(findings->len, FINDINGS); i++)
-        if (g_strcmp0(g_array_index(findings, struct finding, i).next, command) == 0)
-            return true;
-    return false;
-}
-
-static void suggest(struct report_facts *facts, const GArray *findings, const char *question,
+static void suggest(struct report_facts *facts, GPtrArray *suggested, const char *question,
                     char *command)
 {
-    if (command && !is_suggested(findings, command))
+    if (command && !g_ptr_array_find_with_equal_func(suggested, command, g_str_equal, NULL))
         facts_say(facts, question, "%s", command);
     g_free(command);
 }
 
-static void suggest_next_steps(const struct analysis *analysis, const GArray *findings,
+/* `suggested` has the findings' commands. */
+static void suggest_next_steps(const struct analysis *analysis, GPtrArray *suggested,
                                const struct report_table *hotspots, const char *program)
 {
-    const struct frame *frame = frame_to_look_at(hotspots);
+    const struct frame *frame = frame_to_look_at(analysis, hotspots);
     g_autoptr(report_facts) facts = facts_new("next");
     if (program)
-        suggest(facts, findings, "One program?",
+        suggest(facts, suggested, "One program?",
                 suggest_report(analysis, (const char *[]){"-process_select", program, NULL}));
-    if (frame && (frame_is_own(frame) || !analysis->shows_only_own)) {
-        suggest(facts, findings, frame->place.line ? "Which lines?" : "Which instructions?",
-                suggest_listing(analysis, frame));
-        suggest(facts, findings, "Who calls it?",
-                suggest_report_on(analysis, frame->function, (const char *[]){"-csingle", NULL}));
+    if (frame) {
+        g_autofree char *callers = suggest_report_on(analysis, frame->function,
+                                                     (const char *[]){"-csingle", NULL}),
+                        *listing = suggest_listing(analysis, frame);
+        if (g_strcmp0(listing, callers) != 0)
+            suggest(facts, suggested,
+                    frame->place.line || frame->function->declared.file ? "Which lines?"
+                                                                        : "Which instructions?",
+                    g_steal_pointer(&listing));
+        suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
     }
     if (quality_samples(&analysis_profile(analysis)->quality))
-        suggest(facts, findings, "In a browser?",
+        suggest(facts, suggested, "In a browser?",
                 suggest_report(analysis, (const char *[]){"-view", NULL}));
     else
         facts_say(facts, "Next", "nothing was sampled: %s",
-                  findings->len ? "the program hardly ran, so follow the finding above"
-                                : "give the program more work, or try collect -p hi");
+                  suggested->len ? "the program hardly ran, so follow the finding above"
+                                 : "give the program more work, or try collect -p hi");
     if (facts->lines->len)
         analysis_print_facts(analysis, facts);
 }
@@ -91,13 +107,26 @@ static void drop_hint(struct report_facts *overview)
     g_ptr_array_remove_index(overview->lines, index);
 }
 
-static void print_top_functions(const struct analysis *analysis)
+/* Returns the commands that they have suggested. */
+static GPtrArray *print_top_findings(const struct analysis *analysis)
+{
+    g_autoptr(GArray) findings = findings_of(analysis);
+    GPtrArray *suggested = g_ptr_array_new_with_free_func(g_free);
+    if (findings->len)
+        print_findings(analysis, findings, FINDINGS);
+    for (guint i = 0; i < up_to_limit(findings->len, analysis_limit(analysis, FINDINGS)); i++)
+        if (g_array_index(findings, struct finding, i).next)
+            g_ptr_array_add(suggested, g_strdup(g_array_index(findings, struct finding, i).next));
+    return suggested;
+}
+
+static void print_top_functions(const struct analysis *analysis, size_t text_limit)
 {
     const bool is_text = analysis_prints_text(analysis);
     g_autoptr(report_table) functions = function_table(analysis);
     if (is_text && !analysis->has_limit)
         drop_idle_rows(functions, &analysis->order);
-    print_functions(analysis, functions, FUNCTIONS);
+    print_functions(analysis, functions, text_limit);
 }
 
 static void print_for_people(const struct analysis *analysis, struct report_facts *overview)
@@ -109,21 +138,20 @@ static void print_for_people(const struct analysis *analysis, struct report_fact
     analysis_print_facts(analysis, overview);
     if (has_many)
         print_programs(analysis, PROGRAMS);
-    g_autoptr(GArray) findings = findings_of(analysis);
-    if (findings->len)
-        print_findings(analysis, findings, FINDINGS);
+    g_autoptr(GPtrArray) suggested = print_top_findings(analysis);
     FOR_FEATURES_WITH(print_before_functions, feature) {
         feature->print_before_functions(analysis);
     }
     g_autoptr(report_table) hotspots = hotspot_table(analysis, analysis_limit(analysis, HOTSPOTS));
     if (quality_samples(&analysis_profile(analysis)->quality))
         print_hotspots(analysis, hotspots);
-    print_top_functions(analysis);
+    print_top_functions(analysis, has_many ? FUNCTIONS_OF_MANY : FUNCTIONS);
     FOR_FEATURES_WITH(print_after_functions, feature) {
         feature->print_after_functions(analysis);
     }
-    g_autofree char *program = has_many ? costliest_program(analysis) : NULL;
-    suggest_next_steps(analysis, findings, hotspots, program);
+    g_autofree char *program =
+        has_many ? program_to_select(analysis, hottest_own_frame(hotspots)) : NULL;
+    suggest_next_steps(analysis, suggested, hotspots, program);
 }
 
 void report_default(const struct analysis *analysis)
@@ -142,7 +170,7 @@ void report_default(const struct analysis *analysis)
         print_findings(analysis, findings, 0);
         report_hotspots(analysis);
     }
-    print_top_functions(analysis);
+    print_top_functions(analysis, 0);
 }
 
 static json_t *place_json(const struct frame *frame, double percent)
@@ -169,26 +197,38 @@ static json_t *findings_json(const struct analysis *analysis)
     return list;
 }
 
+/* Overloads and the instances of a template count as one. */
+static void add_call(json_t *calls, const char *name, double percent)
+{
+    g_autoptr(json_t) text = text_json(name);
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        json_t *call = json_array_get(calls, i), *sum = json_object_get(call, "percent");
+        if (json_equal(json_object_get(call, "name"), text)) {
+            json_real_set(sum, json_real_value(sum) + percent);
+            return;
+        }
+    }
+    if (json_array_size(calls) < CALLS_ON_PAGE)
+        json_array_append_new(calls, json_pack("{sO sf}", "name", text, "percent", percent));
+}
+
 static json_t *hotspots_json(const struct analysis *analysis, const struct report_table *table)
 {
-    const double total = order_value(&analysis->order, analysis_profile(analysis)->total.value);
+    const struct order *order = &analysis->order;
+    const size_t side = order->sides->count - 1;
+    const double total = order_side_value(order, analysis_profile(analysis)->total.value, side);
     json_t *list = json_array(), *calls = NULL;
     for (guint i = 0; i < table->rows->len && total > 0; i++) {
         const struct row *row = &g_array_index(table->rows, struct row, i);
         const struct frame *frame = row->subject;
-        const double percent =
-            100 *
-            order_value(&analysis->order,
-                        row->values[row->kind == ROW_PLAIN ? EXCLUSIVE : ATTRIBUTED]) /
-            total;
+        const uint64_t *values = row->values[row->kind == ROW_PLAIN ? EXCLUSIVE : ATTRIBUTED];
+        const double percent = 100 * order_side_value(order, values, side) / total;
         if (row->kind == ROW_PLAIN) {
             json_t *spot = place_json(frame, percent);
             json_object_set_new(spot, "calls", calls = json_array());
             json_array_append_new(list, spot);
-        } else if (json_array_size(calls) < CALLS_ON_PAGE) {
-            json_array_append_new(calls, json_pack("{so sf}", "name",
-                                                   text_json(frame->function->brief_name),
-                                                   "percent", percent));
+        } else {
+            add_call(calls, frame->function->brief_name, percent);
         }
     }
     return list;

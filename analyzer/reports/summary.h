@@ -5,7 +5,7 @@
 #include "analyzer/analysis/printing.h"
 
 /* An object with three lists. `function` is a whole name, `file` a path, and `next` a command; what
- * is not known is null. A percentage is of the sort metric; of compared experiments, the largest.
+ * is not known is null. A percentage is of the sort metric; of compared experiments, in the last.
  *   findings: kind, function, file, line, percent, text, next
  *   hotspots: function, file, line, percent, and calls: a list of name and percent
  *   hints:    text, next */

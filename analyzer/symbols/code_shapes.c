@@ -90,7 +90,7 @@ bool is_in_busy_wait(struct load_object *object, uint64_t address)
 
 /* The registers whose values jump about from one turn to the next. */
 struct scattering {
-    uint32_t chained, computed;
+    uint32_t loaded, computed, striding;
 };
 
 static uint32_t with_bits(uint32_t mask, uint32_t bits, bool are_set)
@@ -102,13 +102,23 @@ static void scatter(const struct loop *loop, size_t index, struct scattering *so
 {
     const struct register_use *use = &loop->uses[index];
     const bool loads_anew = instruction_in(loop, index)->loads && use->address & loop->written;
-    const bool leaps = use->form == USE_STEP
-                           ? ABS(use->constant) >= SHORTEST_FAR_STEP
-                           : use->form == USE_OTHER && use->reads & use->writes & loop->carried;
-    so_far->chained =
-        with_bits(so_far->chained, use->writes, loads_anew || use->reads & so_far->chained);
+    const bool strides = use->form == USE_STEP && ABS(use->constant) >= SHORTEST_FAR_STEP,
+               computes = use->form == USE_OTHER && use->reads & use->writes & loop->carried;
+    so_far->loaded =
+        with_bits(so_far->loaded, use->writes, loads_anew || use->reads & so_far->loaded);
     so_far->computed =
-        with_bits(so_far->computed, use->writes, leaps || use->reads & so_far->computed);
+        with_bits(so_far->computed, use->writes, computes || use->reads & so_far->computed);
+    so_far->striding =
+        with_bits(so_far->striding, use->writes, strides || use->reads & so_far->striding);
+}
+
+/* What a load overwrites holds data afterwards, unless that is the next address, as in a list. */
+static uint32_t witnesses_of(const struct loop *loop, size_t load)
+{
+    uint32_t written_elsewhere = 0;
+    for (size_t i = 0; i < loop->count; i++)
+        written_elsewhere |= i == load ? 0 : loop->uses[i].writes;
+    return loop->uses[load].address & ~(loop->uses[load].writes & written_elsewhere);
 }
 
 struct scattered_load find_scattered_load(struct load_object *object, uint64_t address)
@@ -121,11 +131,19 @@ struct scattered_load find_scattered_load(struct load_object *object, uint64_t a
     struct scattering scattering = {0};
     for (size_t i = 0; i < loop.count + load; i++) /* a whole turn, and then up to the load */
         scatter(&loop, i % loop.count, &scattering);
-    const uint32_t parts = instruction_in(&loop, load)->loads ? loop.uses[load].address : 0;
+    const struct register_use *use = &loop.uses[load];
+    const uint32_t parts =
+        instruction_in(&loop, load)->loads && use->pace != PACE_SLOW ? use->address : 0;
     const struct instruction *last = instruction_in(&loop, loop.count - 1);
-    return (struct scattered_load){parts & (scattering.chained | scattering.computed),
-                                   parts & scattering.chained, instruction_in(&loop, 0)->address,
-                                   last->address + last->length};
+    struct scattered_load found = {ADDRESS_IN_ORDER, witnesses_of(&loop, load),
+                                   instruction_in(&loop, 0)->address, last->address + last->length};
+    if (parts & scattering.loaded)
+        found.address = ADDRESS_LOADED;
+    else if (parts & scattering.computed) /* it may be a step of one element, in a register */
+        found.address = use->pace == PACE_SUMMING ? ADDRESS_IN_ORDER : ADDRESS_COMPUTED;
+    else if (parts & scattering.striding)
+        found.address = ADDRESS_STRIDING;
+    return found;
 }
 
 /* How a function keeps its variables. The shares are of its instructions. */

@@ -12,13 +12,18 @@ bool is_in_loop(struct load_object *object, uint64_t address);
 bool is_in_busy_wait(struct load_object *object, uint64_t address);
 
 struct scattered_load {
-    bool is_found;
-    bool is_chained;               /* its address comes from memory, and not from arithmetic */
+    enum {
+        ADDRESS_IN_ORDER, /* or it is no load in a loop, or is slow for another reason */
+        ADDRESS_STRIDING, /* by a large constant */
+        ADDRESS_COMPUTED,
+        ADDRESS_LOADED,
+    } address;
+    uint32_t witnesses; /* registers whose values, just after the load, follow its address */
     uint64_t loop_start, loop_end; /* the addresses of its innermost loop */
 };
 
-/* Whether it is a load in a loop whose addresses do not follow each other closely, so that no
- * prefetcher keeps up. A conditional branch counts as the comparison before it. */
+/* How the address of a load moves from one turn of its loop to the next. A conditional branch
+ * counts as the comparison before it. */
 struct scattered_load find_scattered_load(struct load_object *object, uint64_t address);
 
 /* Whether its function was compiled without optimisation. */

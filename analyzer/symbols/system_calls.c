@@ -136,20 +136,22 @@ const char *system_call_wrapped_by(struct load_object *object, const char *funct
 {
     static const char *const prefixes[] = {"syscall.", "golang.org/x/sys/unix.", "__GI_", "__libc_",
                                            "__"};
-    /* glibc makes another call than these names say. */
+    /* These make another call than their names say; in Go, only where there is none of that name.
+     */
     static const char *const renamed[][2] = {
         {"open", "openat"},     {"open64", "openat"},
         {"openat64", "openat"}, {"nanosleep", "clock_nanosleep"},
-        {"select", "pselect6"}, {"pread", "pread64"},
-        {"pwrite", "pwrite64"}, {"send", "sendto"},
-        {"recv", "recvfrom"}};
+        {"select", "pselect6"}, {"fstatat", "newfstatat"},
+        {"pread", "pread64"},   {"pwrite", "pwrite64"},
+        {"send", "sendto"},     {"recv", "recvfrom"}};
     const bool is_go = strchr(function, '.');
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         function += g_str_has_prefix(function, prefixes[i]) ? strlen(prefixes[i]) : 0;
     g_autofree char *lower = g_ascii_strdown(function, -1);
     const char *name = lower;
     for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++)
-        if (strcmp(lower, renamed[i][0]) == 0 && (!is_go || g_str_has_prefix(renamed[i][1], lower)))
+        if (strcmp(lower, renamed[i][0]) == 0 &&
+            (!is_go || seccomp_syscall_resolve_name_arch(table_of(object), lower) < 0))
             name = renamed[i][1];
     return system_call_numbered(object, seccomp_syscall_resolve_name_arch(table_of(object), name));
 }

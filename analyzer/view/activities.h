@@ -13,6 +13,7 @@ enum activity {
     ACTIVITY_WRITING = 1 << 6,
     ACTIVITY_IN_FUTEX = 1 << 7,
     ACTIVITY_FAULTING = 1 << 8,
+    ACTIVITY_FREEING = 1 << 9,
 };
 
 /* A bit for each. */

@@ -168,11 +168,6 @@ void label_functions(struct view *view, enum name_style style)
     }
 }
 
-char *function_brief_name(const struct function *function)
-{
-    return g_strdup(function->brief_name);
-}
-
 /* A quick test that rules out most functions: every spelling has the last word of the brief name,
  * except that a lambda may go by its operator. */
 static bool may_be_meant(const struct function *function, const char *text)

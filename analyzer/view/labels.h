@@ -10,10 +10,6 @@
 /* Sets each function's `brief_name`, `qualifier`, `label` and `export_name`. */
 void label_functions(struct view *view, enum name_style style);
 
-/* Only its scope and its own name, as in "std::vector::push_back" or "memcpy". Several functions
- * may have the same. The caller frees it. */
-char *function_brief_name(const struct function *function);
-
 /* Whether text may show it so, in any style and any view, and beside whichever other functions. */
 bool function_is_shown_as(const struct function *function, const char *text);
 

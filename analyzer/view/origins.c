@@ -1,6 +1,7 @@
 #include "analyzer/view/origins.h"
 
 #include "analyzer/view/implicit.h"
+#include "analyzer/view/source_language.h"
 #include "common/host/text.h"
 
 static bool has_any_part(const char *text, const char *const parts[])
@@ -10,14 +11,17 @@ static bool has_any_part(const char *text, const char *const parts[])
     return *parts;
 }
 
-/* Whoever works inside a folder such as third_party/x has their own code there. The result starts
- * with a slash if the path does. */
+/* Whoever works inside a folder such as third_party/x has their own code there. So the folders that
+ * a path shares with that of the recording say nothing. */
 static const char *below_recording(const struct load_object *object, const char *path)
 {
-    const char *folder = object->directory;
-    const size_t length = folder ? strlen(folder) : 0;
-    return length > 1 && g_str_has_prefix(path, folder) && path[length] == '/' ? path + length
-                                                                               : path;
+    const char *folder = object->directory ? object->directory : "", *rest = path;
+    for (size_t i = 0; path[i] && (path[i] == folder[i] || (!folder[i] && path[i] == '/')); i++) {
+        rest = path[i] == '/' ? path + i : rest;
+        if (!folder[i])
+            break;
+    }
+    return rest;
 }
 
 static bool is_in_package(const struct load_object *object, const char *path)
@@ -148,9 +152,10 @@ static bool has_standard_name(const struct function *function)
         "_ZSt",  "_ZNSt",  "_ZNKSt", "_ZZNSt",          "_ZZNKSt",          "_ZNSa",
         "_ZNSs", "_ZNKSs", "_ZNSo",  "_ZNSi",           "_ZN9__gnu_cxx",    "_ZNK9__gnu_cxx",
         "_Znw",  "_Zna",   "_Zd",    "_ZN10__cxxabiv1", "_ZNK10__cxxabiv1", NULL};
-    static const char *const names[] = {"std::",    "core::", "alloc::",   "hashbrown::", "__",
-                                        "_IO_",     "_int_",  "_dl_",      "_Unwind_",    "_itoa",
-                                        "pthread_", "uw_",    "sysmalloc", NULL};
+    static const char *const names[] = {"std::", "__",        "_IO_",  "_int_",
+                                        "_dl_",  "_Unwind_",  "_itoa", "pthread_",
+                                        "uw_",   "sysmalloc", NULL};
+    static const char *const crates[] = {"core::", "alloc::", "hashbrown::", NULL};
     static const char functions[] =
         " _start start_thread clone clone3 malloc calloc realloc free cfree malloc_consolidate"
         " memalign aligned_alloc posix_memalign strdup strndup memcpy memmove memset memcmp memchr"
@@ -163,8 +168,27 @@ static bool has_standard_name(const struct function *function)
     if (trait && scope > trait) /* for a type such as str or T, which has no path */
         name = trait + strlen(" as ");
     g_autofree char *word = g_strdup_printf(" %s ", function->name);
-    return (symbol && text_has_any_prefix(symbol, symbols)) || strstr(functions, word) ||
+    return (symbol && text_has_any_prefix(symbol, symbols)) ||
+           (symbol && is_rust_symbol(symbol) && text_has_any_prefix(name, crates)) ||
+           strstr(functions, word) ||
            (text_has_any_prefix(name, names) && !strstr(name, "_MOD_")); /* Fortran's modules */
+}
+
+/* A static link puts the C library after the program's own code. And the linker names a unit after
+ * its object file only where that has lost the name of its source, as in the system's archives. */
+static bool is_linked_from_system(const struct function *function)
+{
+    const struct symbol *symbol = function->symbol;
+    struct load_object *object = function->object;
+    if (!symbol || !object->file || strstr(object->name, ".so") ||
+        elf_file_section(object->file, ".interp", NULL))
+        return false;
+    const struct symbol *start =
+        symbol_table_named(load_object_symbols(object), "__libc_start_main", 0);
+    const struct span text = elf_file_section_span(object->file, ".text");
+    return start && !start->is_stub &&
+           ((symbol->start >= start->start && span_contains(&text, symbol->start)) ||
+            (symbol->unit.number && g_str_has_suffix(symbol->unit.name, ".o")));
 }
 
 struct search {
@@ -185,6 +209,9 @@ static enum origin guess(struct search *search, const struct function *function,
     enum origin of_code = file ? GPOINTER_TO_INT(g_hash_table_lookup(search->by_file, file))
                           : has_standard_name(function) ? ORIGIN_STANDARD
                                                         : ORIGIN_OWN;
+    if (!file && MIN(of_object, of_code) == ORIGIN_OWN && !object_is_installed(object) &&
+        is_linked_from_system(function))
+        of_code = ORIGIN_STANDARD;
     if (file && is_in_go_library(function->name, file->path))
         of_code = ORIGIN_STANDARD;
     if (function->parameters)
@@ -212,22 +239,28 @@ static const char *without_sign(const char *item)
     return item + (*item == '+' || *item == '-');
 }
 
-/* An object does not bring along what the compiler has copied into it from standard headers. */
+/* Standard code must be asked for by its own object, package or folder. It does not come along with
+ * a wildcard, a relative path, or the object that it was compiled into. */
 static bool matches(const char *item, const struct function *function,
                     const struct source_file *file)
 {
     const struct load_object *object = function->object;
-    if (file && matches_path(item, object, file->path))
+    const char after = g_str_has_prefix(function->name, item) ? function->name[strlen(item)] : ' ';
+    if (strchr(".:/", after) || strcmp(function->brief_name, item) == 0)
+        return true; /* the function, or its package, crate or namespace */
+    const bool is_in_standard_object = origin_of_object(object) == ORIGIN_STANDARD;
+    const bool is_standard =
+        is_in_standard_object || (file ? origin_of_path(object, file->path) == ORIGIN_STANDARD ||
+                                             is_in_go_library(function->name, file->path)
+                                       : has_standard_name(function));
+    const bool is_sweeping = strchr(item, '*') || *item == '.';
+    const bool is_placed = file && (g_path_is_absolute(file->path) || !object_is_installed(object));
+    if (file && !(is_sweeping && (is_standard || !is_placed)) &&
+        matches_path(item, object, file->path))
         return true;
-    if (g_str_has_prefix(function->name, item) && function->name[strlen(item)] &&
-        strchr(".:/", function->name[strlen(item)])) /* a package, a crate or a namespace */
-        return true;
-    return (load_object_is_named(object, item) ||
-            matches_path(item, object, object->identity->path)) &&
-           (origin_of_object(object) == ORIGIN_STANDARD ||
-            (file ? origin_of_path(object, file->path) != ORIGIN_STANDARD &&
-                        !is_in_go_library(function->name, file->path)
-                  : !has_standard_name(function)));
+    return (is_in_standard_object || !is_standard) &&
+           (load_object_is_named(object, item) ||
+            matches_path(item, object, object->identity->path));
 }
 
 static GStrv items_of(const char *pattern)
@@ -304,8 +337,8 @@ void find_origins(struct view *view, const char *pattern)
         is_judged[number] = true;
     }
     demote_lineless(view, files);
-    overrule(view, files, pattern);
     disown_implicit_functions(view);
+    overrule(view, files, pattern);
 }
 
 char *unmatched_own_item(const struct view *view, const char *pattern)

@@ -1,7 +1,7 @@
 #include "analyzer/view/source_language.h"
 
 /* Rust's older symbols look like C++'s, but end in a hash. */
-static bool is_rust_symbol(const char *symbol)
+bool is_rust_symbol(const char *symbol)
 {
     const char *hash = g_strrstr(symbol, "17h");
     return g_str_has_prefix(symbol, "_R") ||

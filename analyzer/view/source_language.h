@@ -6,3 +6,5 @@
 enum source_language { WRITTEN_IN_OTHER, WRITTEN_IN_RUST, WRITTEN_IN_GO, WRITTEN_IN_JAVA };
 
 enum source_language language_of_frame(const struct frame *frame);
+
+bool is_rust_symbol(const char *symbol);

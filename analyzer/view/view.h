@@ -16,7 +16,7 @@ struct function {
     uint32_t number; /* a special site's function has that site's number */
     char *name;
     char *label;                 /* the name as text reports show it */
-    char *brief_name;            /* see function_brief_name */
+    char *brief_name;            /* only its scope and its own name; several may have the same */
     char *export_name;           /* for tools that know a function by its name alone */
     struct load_object *object;  /* NULL for a special one */
     const struct symbol *symbol; /* NULL if it was seen only inlined */

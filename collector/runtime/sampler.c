@@ -268,6 +268,8 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
                              : 0;
         watch_turns_weigh(&thread->watch_turns, index, visit->context, sample);
     }
+    if (settings->is_clock || is_hardware_event(&settings->attr))
+        leaps_note(&thread->leap_watch, visit->context, sample);
     thread->fruitless_signals = 0;
     record(visit, sample);
 }

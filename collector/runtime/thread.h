@@ -8,6 +8,7 @@
 #include "collector/runtime/cpu_timer.h"
 #include "collector/runtime/data_places.h"
 #include "collector/runtime/languages.h"
+#include "collector/runtime/leaps.h"
 #include "collector/runtime/objects.h"
 #include "collector/runtime/own_signal.h"
 #include "collector/runtime/runtime.h"
@@ -57,6 +58,7 @@ struct thread {
     struct source sources[MAX_SOURCES];
     struct counters counters;
     struct watch_turns watch_turns;
+    struct leap_watch leap_watch;
 
     /* Large, and touched only at their start. */
     struct sample_writer writer;

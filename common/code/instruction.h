@@ -40,7 +40,12 @@ struct register_use {
     } form;
     int64_t constant;
     bool has_other_registers; /* such as floating-point ones */
-    bool has_late_vectors;    /* vector registers beyond the eight that pass arguments */
+    enum {
+        PACE_QUICK,
+        PACE_SUMMING, /* floating-point addition, which makes a chain slow by itself */
+        PACE_SLOW,    /* a division, a root, or an atomic operation */
+    } pace;
+    bool has_late_vectors; /* vector registers beyond the eight that pass arguments */
 };
 
 /* Entry i leads to base + (entry << shift). */

@@ -267,6 +267,12 @@ static struct register_use registers(const struct span *code, uint64_t address)
             }
         }
     }
+    const char *name = ZydisMnemonicGetString(mnemonic);
+    if (decoded.instruction.attributes & ZYDIS_ATTRIB_HAS_LOCK || strstr(name, "xchg") ||
+        strstr(name, "div") || strstr(name, "sqrt"))
+        use.pace = PACE_SLOW;
+    else if (use.has_other_registers && (strstr(name, "add") || strstr(name, "sub")))
+        use.pace = PACE_SUMMING;
     const ZydisDecodedOperand *first = &decoded.operands[0];
     if (mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
         use.form = USE_SYSTEM_CALL;

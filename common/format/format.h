@@ -121,7 +121,11 @@ enum sample_flag {
     SAMPLE_IS_UNFINISHED = 1 << 15, /* a wait whose end was not seen */
     SAMPLE_IS_UNCHECKED =
         1 << 16, /* another tool gave the stack, and nothing says if it is whole */
+    SAMPLE_HAS_LEAPS = 1 << 17,
 };
+
+/* A register has leapt if it differs by more than so much from the thread's last sample. */
+enum { LEAP_REGISTERS = 16, SHORTEST_LEAP = 1 << 18 };
 
 /* What the hardware said about a branch. */
 enum branch_fact {

@@ -116,6 +116,8 @@ size_t encode_sample(uint8_t *payload, const struct sample_history *history,
     if (flags & SAMPLE_HAS_SUBJECT)
         out = put_varint(put_varint(out, zigzag(sample->subject - history->subject)),
                          sample->subject_detail);
+    if (flags & SAMPLE_HAS_LEAPS)
+        out = put_varint(out, sample->leaps);
     return (size_t)(out - payload);
 }
 

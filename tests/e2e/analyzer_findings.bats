@@ -39,6 +39,26 @@ assert_cause() {
     assert_json '.samples | length > 5, all(.object != null and (.stack | endswith("<syscall:read>")))'
 }
 
+@test "the delivery of a signal is no fault" {
+    record signals
+    assert_cause '<Signal-delivery>' ';ignore'
+    assert_json '.findings == []' report.json
+}
+
+@test "programs that merely run side by side have no serial phase" {
+    compile analyzer/shares.c
+    collect -q -o run.er sh -c './shares 40 & ./shares 200; wait'
+    run -0 --separate-stderr analyzer -json -findings run.er
+    assert_json '.findings == []'
+}
+
+@test "a program that sleeps is blocked from outside too" {
+    require_perf_events
+    collect -q --outside -o run.er sleep 1
+    run -0 --separate-stderr analyzer -json -findings run.er
+    assert_json '.findings[0] | .kind == "blocked" and .percent > 90'
+}
+
 @test "a call's number is followed into the caller, but not through a tail call" {
     record raw_calls
     assert_cause '<syscall:getppid>' raw_calls
@@ -85,12 +105,16 @@ assert_cause() {
     [[ -r /proc/self/io ]] || skip "the kernel does not count reads"
     record small_reads
     assert_json '.findings | length == 1, (.[0] | .kind == "small-io" and .line == $line
-        and (.text | test("[0-9]{5,} reads of 7 bytes")))' report.json --argjson line "$(line_of small_reads)"
+        and (.text | test("made [0-9]{5,}, of 7 bytes")))' report.json --argjson line "$(line_of small_reads)"
+    assert_json '.findings[0].caller | startswith("main, causes.c:")' report.json
     run -0 --separate-stderr analyzer -json -time 0.1- -findings run.er
     assert_json '.findings == []' # the kernel's counts are of the whole run
     record large_reads
     assert_cause '<syscall:read>' large_reads
     assert_json '.findings == []' report.json
+    record mixed_reads
+    assert_json '.hotspots[0].line == $line, all(.findings[]; .line != $line and .percent < 50)' report.json \
+        --argjson line "$(line_of mixed_reads)"
 }
 
 @test "a lock that nobody else wants is no finding, and one that is held for long is" {
@@ -102,9 +126,16 @@ assert_cause() {
     run_suggestions run.er
 }
 
+@test "a deadlock is no contention" {
+    compile waits/deadlock.c
+    collect -q -s on -o run.er ./deadlock exit
+    run -0 --separate-stderr analyzer -json -overview -findings run.er
+    assert_json '.overview.deadlocked_threads == 2, all(.findings[]; .kind != "lock-contention")'
+}
+
 @test "loads that hit the caches, and a variable in memory, are no findings" {
     local way
-    for way in table_lookups in_order in_memory; do
+    for way in table_lookups in_order in_memory short_list unknown_step atomic_counts; do
         record $way
         assert_json '.findings == [], .hotspots[0].function == $way' report.json --arg way $way
     done
@@ -112,8 +143,7 @@ assert_cause() {
 
 @test "a stall is found without debug information too" {
     require_architecture x86_64
-    [[ $(</sys/kernel/mm/transparent_hugepage/enabled) != *'[always]'* ]] ||
-        skip "huge pages hide how much memory a program touches"
+    require_perf_events
     compile analyzer/known_costs.c -g0
     collect -q -o run.er ./known_costs chase
     run -0 --separate-stderr analyzer -json -findings run.er

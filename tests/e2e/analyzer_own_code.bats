@@ -77,6 +77,9 @@ own_names() {
         --argjson sorts "$(line_of sorts)"
     run -0 analyzer -hotspots "$RUN"
     assert_contains "$output" "main, layered.cc:$(line_of grinds), in grind"
+    run -0 --separate-stderr analyzer -json -own +third_party,-layered.cc -hotspots -own '' -limit 3 -hotspots "$RUN"
+    assert_json '(.hotspots | .[0].file == "grind.h" and .[1].exclusive.cpu > .[0].exclusive.cpu),
+        (.["hotspots#2"] | length == 3 and .[0].file == "layered.cc" and .[2].function == "<Other-code>")'
     run -0 --separate-stderr analyzer -printmode csv -hotspots "$RUN"
     assert_contains "$output" $'\nmain,callee,'
 }
@@ -90,6 +93,10 @@ own_names() {
     assert_json '. == ["copy_all", "main", "sort_all"]'
     own_names -own './third_party/*.h,spin.c'
     assert_json '. == ["grind", "library_spin"]'
+    own_names -own '*.c'
+    assert_json '. == ["library_spin"]'
+    own_names -own -copy_all,+Record
+    assert_json '. == ["Record", "main", "sort_all"]'
     own_names -own libspin -own ''
     assert_json '. == ["copy_all", "main", "sort_all"]'
     run -0 analyzer -own party -hotspots "$RUN"
@@ -97,9 +104,9 @@ own_names() {
 }
 
 @test "whoever works inside a folder of dependencies has their own code there" {
-    mkdir -p vendor/mine && cd vendor/mine
-    cp "$PROGRAMS/analyzer/shares.c" .
-    compile shares.c
+    mkdir -p vendor/mine/{src,build} && cd vendor/mine/build
+    cp "$PROGRAMS/analyzer/shares.c" ../src
+    compile "$(realpath ../src/shares.c)"
     collect -q -o run.er ./shares 100
     run -0 --separate-stderr analyzer -json -hotspots run.er
     assert_json '.hotspots[0].file == "shares.c"'
@@ -113,6 +120,13 @@ own_names() {
     assert_json '.hotspots[0] | .line == null and (.function | test("std::_|alloc|free") | not) and (.calls | length > 0)'
     run_suggestions run.er
     assert_contains "$(<report.txt)" 'build map_by_value with -g'
+    compile planted/throw_on_missing_key.cc -g0 -static
+    collect -q -o throws.er ./throw_on_missing_key >output
+    run -0 --separate-stderr analyzer -json -findings -viewmode own -functions throws.er
+    compile planted/throw_on_missing_key.cc -g0 -c -o own.o
+    assert_json '.findings[0].kind == "exceptions",
+        (.functions[] | select(.object and .exclusive.samples > 2).name | . as $name | $own | contains($name))' \
+        <(echo "$output") --arg own "$(nm -C own.o)"
 }
 
 @test "the default report is short, in order, and has no row of zeros" {
@@ -137,6 +151,7 @@ own_names() {
     run_suggestions "$RUN" "$RUN"
     run_suggestions "$RUN" "$RUN" -vs "$RUN" "$RUN"
     run_suggestions -viewmode machine "$RUN"
+    run_suggestions -object_hide all "$RUN"
     run_suggestions -viewmode own -own libspin "$RUN"
     PATH=${PATH//"$BUILD/bin:"/} ANALYZER=$BUILD/bin/analyzer run_suggestions "$RUN"
     run -1 grep -v "^$BUILD/bin/analyzer " commands.txt
@@ -146,8 +161,12 @@ own_names() {
     collect -q -o run.er sh -c 'sleep 0.3 # hunter2' 2>/dev/null
     run_suggestions run.er
     grep -q hunter2 commands.txt
-    analyzer -export html page.html run.er
-    run -1 grep -c hunter2 page.html
+    local allowed
+    for allowed in off on; do
+        analyzer -arguments $allowed -export html - run.er | grep -oE '[A-Za-z0-9+/=]{200,}' | base64 -d | zcat >$allowed.json
+    done
+    grep -q 'collect -s on -i on sh -c .*hunter2' on.json
+    run -1 grep -c hunter2 off.json
 }
 
 @test "-programs adds up each program's processes, and leads the report of several" {

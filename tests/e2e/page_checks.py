@@ -147,8 +147,9 @@ def disassembly():
 
     open_page("-sources", "off", at="#view=disassembly")
     choose("five")
-    check_instructions("five")
-    assert "value" not in browser.evaluate("JSON.stringify([profile.files, profile.code])")
+    same(browser.evaluate("profile.code"), [])
+    assert "-sources off" in text("#disassembly-view")
+    assert "value" not in browser.evaluate("JSON.stringify(profile.files)")
 
 
 def much_code():
@@ -332,6 +333,11 @@ def warnings():
 
 def comparison():
     open_page()
+    (total, *_), spots = report("-functions"), report("-hotspots")
+    (spot, *_) = browser.evaluate("profile.summary.hotspots")
+    (row,) = (each for each in spots if each["line"] == spot["line"])
+    share = samples(row["compared"][0], "exclusive") / samples(total["compared"][0], "exclusive")
+    assert abs(spot["percent"] - 100 * share) < 1e-6, (spot, share)
     browser.press("3")
     shown = dict(zip(names("#functions-view"), cells("#functions-view")))
     for row in report("-sort", "samples", "-functions"):

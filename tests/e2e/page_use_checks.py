@@ -129,6 +129,8 @@ def labels():
         ("a::B<c::d>::run(e::f)", 3, ""),
         ("sort() [with std::string]", 9, "sort() […"),
         ("java.util.HashMap.get", 12, "…HashMap.get"),
+        ("geo::Point::operator>(geo::Point const&)", 14, "…operator>(ge…"),
+        ("ptr::drop<fn() -> app::Thing>", 10, "…drop<fn(…"),
         ("compress.isra.0", 9, "compress…"),
     ):
         same(browser.evaluate(f"clipLabel({label!r}, {room}, (text) => text.length)"), clipped)

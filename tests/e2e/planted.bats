@@ -68,8 +68,7 @@ try() {
 
 @test "C: a table walked by columns" {
     require_architecture x86_64
-    [[ $(</sys/kernel/mm/transparent_hugepage/enabled) != *'[always]'* ]] ||
-        skip "huge pages hide how much memory a program touches"
+    require_perf_events
     try column_major_walk.c memory-stall
 }
 

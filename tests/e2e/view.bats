@@ -42,6 +42,13 @@ await() {
     analyzer -sources off -export html - "$RUN" | cmp - "$page"
 }
 
+@test "the page goes where a browser that is a snap can read it" {
+    mkdir -p home/snap/firefox/common
+    env -u XDG_CACHE_HOME HOME="$PWD/home" analyzer -view "$RUN"
+    await opened
+    [[ $(<opened) == "$PWD"/home/snap/firefox/common/stacktally/pages/*.html ]]
+}
+
 @test "each page has a new name, and only the ten newest stay beside the user's own files" {
     mkdir -p "$PAGES"
     local number

@@ -147,7 +147,7 @@ const renderDisassembly = cached(
         : object === null
           ? `${label} is no machine code.`
           : `The page lacks the machine code of ${label}. It has only that of the heaviest ` +
-            "functions whose files were at hand; try analyzer -disasm.";
+            "functions whose files were at hand, and none after -sources off; try analyzer -disasm.";
     const parts = listings.flatMap((listing) => listing.parts);
     showListings("disassembly-view", [...parts, element("p", { className: "faint" }, note)]);
   },

@@ -29,8 +29,12 @@ function asPattern(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-/** Brackets, and what ends a scope: :: or a dot, though not the dot of a compiler's suffix. */
-const NAME_MARKS = /[<({[\]})>]|::|(?<=[\w)])\.(?!cold|part|isra|constprop|lto_|llvm)(?=[A-Za-z_(<])/g;
+/**
+ * What only looks like brackets; brackets; and what ends a scope, which is :: or a dot, though not
+ * the dot of a compiler's suffix.
+ */
+const NAME_MARKS =
+  /operator(?:<=>|<<|>>|<|>)|->|[<({[\]})>]|::|(?<=[\w)])\.(?!cold|part|isra|constprop|lto_|llvm)(?=[A-Za-z_(<])/g;
 
 /**
  * As much of a label as fits in a box. Its scopes go first, the outermost before the others, since
@@ -44,7 +48,7 @@ function clipLabel(label, room, widthOf) {
   let depth = 0;
   for (const { 0: mark, index = 0 } of width > room ? label.matchAll(NAME_MARKS) : []) {
     const endsScope = mark === "::" || mark === ".";
-    depth += endsScope ? 0 : "<({[".includes(mark) ? 1 : -1;
+    depth += Number("<({[".includes(mark)) - Number(">)}]".includes(mark));
     if (!endsScope || depth) continue;
     text = `…${label.slice(index + mark.length)}`;
     if ((width = widthOf(text)) <= room) break;

@@ -114,9 +114,10 @@ function listingOf(file, first, last) {
 
 /**
  * The function with the most weight, if each stack goes to the innermost of its places that count.
+ * It is TOTAL, which is 0, if that has no more than the least share.
  * @param {(place: number) => boolean} counts
  */
-function heaviestAmong(counts) {
+function heaviestAmong(counts, leastShare = 0.02) {
   const { nodeParent, nodePlace, nodeFunction } = profile;
   const isCounted = profile.placeLine.map((_, place) => Number(counts(place)));
   const owners = new Uint32Array(nodePlace.length);
@@ -126,7 +127,7 @@ function heaviestAmong(counts) {
     owners[node] = isCounted[nodePlace[node]] ? nodeFunction[node] : owners[nodeParent[node]];
     for (const { nodes } of measures) weights[owners[node]] += nodes.exclusive[node];
   }
-  weights[TOTAL] = 0;
+  weights[TOTAL] = leastShare * weights.reduce((sum, weight) => sum + weight, 0);
   return indexOfLargest([...weights]);
 }
 
@@ -141,7 +142,7 @@ const suggestedFunction = cached(
       heaviestAmong(isOwn) ||
       heaviestAmong(hasText) ||
       heaviestAmong((place) => profile.placeFile[place] !== NONE) ||
-      heaviestAmong((place) => profile.functions[profile.placeFunction[place]].object !== null)
+      heaviestAmong((place) => profile.functions[profile.placeFunction[place]].object !== null, 0)
     );
   },
 );

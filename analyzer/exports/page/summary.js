@@ -97,7 +97,7 @@ const fillSummary = cached(
     const metric = profile.metrics[initialState().metric].name;
     const spots = !hotspots.length
       ? "none here"
-      : `${metric} of each line with its library calls${isCompared() ? ", in the run that has more" : ""}`;
+      : `${metric} of each line with its library calls${isCompared() ? ", in the last of the compared runs" : ""}`;
     const causes = findings.length ? "the costliest first" : "none of the common causes stands out";
     const parts = element(
       "div",

@@ -2,6 +2,7 @@
  * slowness, or only looks like one. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 
 enum { LARGE = 1 << 24, PAGE = 4096, TURNS = 2000 };
 
-static int zeros;
+static int zeros, randoms;
 static unsigned char buffer[LARGE];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -30,6 +31,28 @@ WAY large_reads(void)
 {
     if (read(zeros, buffer, LARGE) != LARGE)
         abort();
+}
+
+/* The run's mean is small, but the time is in the large ones. */
+WAY mixed_reads(void)
+{
+    if (read(randoms, buffer, LARGE / 64) < 0) /* mixed_reads */
+        abort();
+    for (int i = 0; i < LARGE / 64 / 400; i++)
+        if (read(zeros, buffer, 1) != 1)
+            abort();
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+WAY signals(void)
+{
+    signal(SIGUSR1, ignore);
+    for (int i = 0; i < TURNS; i++)
+        raise(SIGUSR1);
 }
 
 /* The number is an argument, so only the caller's code has it. */
@@ -77,6 +100,7 @@ static void *hold_and_sleep(void *unused)
         pthread_mutex_lock(&mutex); /* held_lock */
         usleep(2000);
         pthread_mutex_unlock(&mutex);
+        usleep(500);
     }
     return unused;
 }
@@ -130,6 +154,38 @@ WAY in_order(void)
     __asm__ volatile("" : : "m"(sum));
 }
 
+WAY short_list(void)
+{
+    static void *nodes[200];
+    for (int i = 0; i < 199; i++)
+        nodes[i] = &nodes[i + 1];
+    for (int i = 0; i < TURNS; i++) {
+        void **at = nodes;
+        KEEP(at);
+        while (at)
+            at = *at;
+        KEEP(at);
+    }
+}
+
+/* Its step is in a register, and is one element. */
+WAY unknown_step(void)
+{
+    size_t step = 1;
+    double sum = 0;
+    KEEP(step);
+    for (size_t i = 0; i < LARGE / sizeof sum; i++)
+        sum += ((const double *)buffer)[i * step];
+    __asm__ volatile("" : : "m"(sum));
+}
+
+WAY atomic_counts(void)
+{
+    static long counts[256];
+    for (size_t i = 0; i < LARGE / 16; i++)
+        __atomic_fetch_add(&counts[buffer[i]], 1, __ATOMIC_RELAXED);
+}
+
 /* Its variable is in memory and it carries no register, like a busy wait or unoptimised code. */
 WAY in_memory(void)
 {
@@ -146,9 +202,11 @@ int main(int count, char *words[])
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {ENTRY(small_reads), ENTRY(large_reads), ENTRY(raw_calls),    ENTRY(tail_calls),
-                ENTRY(faults),      ENTRY(free_lock),   ENTRY(held_lock),    ENTRY(crowd),
-                ENTRY(in_order),    ENTRY(in_memory),   ENTRY(table_lookups)};
+    } ways[] = {ENTRY(small_reads), ENTRY(large_reads), ENTRY(raw_calls),     ENTRY(tail_calls),
+                ENTRY(faults),      ENTRY(free_lock),   ENTRY(held_lock),     ENTRY(crowd),
+                ENTRY(in_order),    ENTRY(in_memory),   ENTRY(table_lookups), ENTRY(mixed_reads),
+                ENTRY(signals),     ENTRY(short_list),  ENTRY(unknown_step),  ENTRY(atomic_counts)};
+    randoms = open("/dev/urandom", O_RDONLY);
     zeros = open("/dev/zero", O_RDONLY);
     madvise((void *)((uintptr_t)buffer & -(uintptr_t)PAGE), LARGE, MADV_NOHUGEPAGE);
     memset(buffer, 1, LARGE);

@@ -12,7 +12,7 @@ enum {
     BRIEFEST_REST = 20000,  /* the kernel's timers manage half of that */
     USUAL_REST = NS_PER_MS, /* or more, which is worth the system calls */
     LONGEST_REST = 32 * NS_PER_MS,
-    REST_PART = 16,            /* of all accesses so far, that one rest may hide */
+    REST_PART = 16,            /* of a loop's accesses so far, that one rest may hide */
     LONGEST_HANDLING = 100000, /* any more, and the thread was preempted */
     PERIOD_IN_TURNS = 2 * PACE_LEAST_STEP,
     TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
@@ -41,28 +41,33 @@ static const struct source_settings alarm_settings = {
 
 static uint64_t rest_limit(const struct watch_turns *turns)
 {
-    return turns->rest_limit > BRIEFEST_REST ? turns->rest_limit : BRIEFEST_REST;
+    const uint64_t limit = turns->loops.all[turns->loops.current].rest_limit;
+    return limit > BRIEFEST_REST ? limit : BRIEFEST_REST;
 }
 
 /* Its samples stood for what was due, at the assumed rate. A late alarm makes the gap longer. */
 static void settle_measured_gap(struct watch_turns *turns, uint64_t step)
 {
+    struct watch_loop *loop = current_loop(&turns->loops);
     const double gap = (double)turns->gap;
-    turns->arrears -= turns->assumed_rate * (gap + (double)turns->rest_due);
+    loop->arrears -= turns->assumed_rate * (gap + (double)turns->rest_due);
     turns->rest_due = turns->rest_due > 0 ? turns->rest_due : 0;
-    turns->arrears += turns->pace.rate * (gap + (double)turns->rest_due);
+    loop->arrears += turns->pace.rate * (gap + (double)turns->rest_due);
     turns->arrears_until = turns->accesses + (PACE_SIGHTS - 1) * step;
 }
 
-/* A thread may end anywhere in a rest that its samples already stand for, so the rests grow only as
+/* A loop may end anywhere in a rest that its samples already stand for, so the rests grow only as
  * its count does. */
 static void adjust_rest_limit(struct watch_turns *turns)
 {
-    const double missed = turns->pace.rate * (double)turns->gap,
-                 allowed = ((double)turns->accesses + turns->estimated) / REST_PART,
+    struct watch_loop *loop = current_loop(&turns->loops);
+    const double missed = turns->pace.rate * (double)turns->gap, allowed = loop->count / REST_PART,
                  growth = allowed < 2 * missed ? allowed / missed : 2;
     const uint64_t limit = (uint64_t)((double)rest_limit(turns) * growth);
-    turns->rest_limit = limit < LONGEST_REST ? limit : LONGEST_REST;
+    loop->rest_limit = limit < BRIEFEST_REST  ? BRIEFEST_REST
+                       : limit < LONGEST_REST ? limit
+                                              : LONGEST_REST;
+    turns->loops.brief_visits = 0;
 }
 
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
@@ -116,12 +121,13 @@ static uint64_t rest_earned(const struct watch_turns *turns, uint64_t accesses, 
  * arrears. Those are spread until the next rest can begin, since other sources share the scale. */
 static void set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t rest)
 {
+    struct watch_loop *loop = current_loop(&turns->loops);
     const uint64_t later = excess(turns->arrears_until, turns->accesses);
     const double ahead = turns->assumed_rate * (double)rest,
-                 owed = ahead + turns->arrears * (double)accesses / (double)(accesses + later),
+                 owed = ahead + loop->arrears * (double)accesses / (double)(accesses + later),
                  added = owed > 0 ? owed : 0;
-    turns->arrears -= added - ahead;
-    turns->estimated += added;
+    loop->arrears -= added - ahead;
+    loop->count += added;
     turns->watched = accesses * PARTS_OF_ACCESS;
     turns->whole = turns->watched + (uint64_t)(added * PARTS_OF_ACCESS);
 }
@@ -140,7 +146,7 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
     if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
         turns->leader = source;
         turns->pace = (struct pace){0};
-        turns->arrears = 0;
+        current_loop(&turns->loops)->arrears = 0;
     }
     turns->seen_of_late += seen;
     if (turns->seen_of_late <= HALF_LIFE)
@@ -148,6 +154,39 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
     for (uint32_t i = 0; i < runtime.source_count; i++)
         turns->recent[i] /= 2;
     turns->seen_of_late = 0;
+}
+
+/* What a loop counted on earlier visits must not earn it a rest that outlasts this one, and hides
+ * all of the next loop. To start from the briefest each time would leave the slowdown without a
+ * bound. */
+static void shorten_rests(struct watch_loop *loop)
+{
+    const double enough = loop->rate * USUAL_REST * REST_PART;
+    loop->count = loop->count < enough ? loop->count : enough;
+    loop->rest_limit = loop->rest_limit < USUAL_REST ? loop->rest_limit : USUAL_REST;
+}
+
+/* False while the sample may be of another loop, which must not be scaled at this one's pace. A gap
+ * that ends in another loop measures neither, so what stood for it stays as it is. */
+static bool follow_loop(struct watch_turns *turns, const struct sample *sample)
+{
+    struct watch_loop *last = current_loop(&turns->loops);
+    const uint64_t place = sample->event_pc ^ turns->caller << 32; /* loops may share a function */
+    const enum loop_verdict verdict = watch_loops_see(&turns->loops, place, sample->weight);
+    if (verdict == LOOP_IN_DOUBT)
+        return false;
+    struct watch_loop *loop = current_loop(&turns->loops);
+    if (verdict == LOOP_CHANGED) {
+        last->rate = last->rest_limit ? turns->pace.rate : 0;
+        turns->pace = (struct pace){.rate = loop->rate};
+        turns->gap = 0;
+        turns->rest_due = 0;
+        shorten_rests(loop);
+    }
+    if (turns->overdraft < ALLOWANCE - SLACK_LIMIT) /* no rest is wanted, so none is missed */
+        turns->loops.brief_visits = 0;
+    loop->count += (double)sample->weight;
+    return true;
 }
 
 /* Settles the account since the leader's last sample, and sets the scale until its next. */
@@ -159,7 +198,7 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     turns->trapped = turns->scaled_until = 0;
     turns->accesses += sample->weight;
     turns->overdraft = excess(turns->overdraft + trapped, elapsed / 3 * 2);
-    if (turns->overdraft < ALLOWANCE / 2)
+    if (!follow_loop(turns, sample) || turns->overdraft < ALLOWANCE / 2)
         return;
     look(turns, context, sample->data_address);
     if (turns->overdraft <= ALLOWANCE - (trapped < SLACK_LIMIT ? trapped : SLACK_LIMIT))
@@ -256,11 +295,12 @@ void watch_turns_take(struct thread *thread, uint64_t signal_time)
     if (!turns->has_trapped)
         return;
     turns->has_trapped = false;
+    turns->caller = thread->stack.depth > 1 ? thread->stack.frames[1] : 0;
     const uint64_t handled = excess(runtime_now(), signal_time);
     turns->overdraft += handled < LONGEST_HANDLING ? handled : LONGEST_HANDLING;
     const bool is_due =
         turns->rest_due >= USUAL_REST || turns->rest_due >= (int64_t)rest_limit(turns);
-    if (is_due && !turns->resting && pace_is_ready(&turns->pace))
+    if (is_due && !turns->resting && !turns->loops.strange_samples && pace_is_ready(&turns->pace))
         begin_rest(thread);
 }
 

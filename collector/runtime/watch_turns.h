@@ -3,8 +3,8 @@
  * Once traps have taken over two thirds of a thread's time for a second or so, its busy watchpoints
  * rest for a quarter of the time, a millisecond or two at once. The samples before a rest are
  * scaled up to stand for it, and those after it make up for what its measured pace shows them to
- * have lacked. The first rests are far shorter, so that none hides more than a small part of the
- * count. Accesses that are further apart are again all counted.
+ * have lacked. A loop's first rests are far shorter, so that none hides more than a small part of
+ * its count. Accesses that are further apart are again all counted.
  *
  * Threads that end sooner are watched throughout, since nothing would tell what an unwatched one
  * did. collect is only told that they are slow. */
@@ -12,6 +12,7 @@
 
 #include "collector/runtime/pace.h"
 #include "collector/runtime/source.h"
+#include "collector/runtime/watch_loops.h"
 
 #include <ucontext.h>
 
@@ -29,16 +30,15 @@ struct watch_turns {
     uint64_t trapped;                      /* since the leader's last sample */
     uint64_t watched, whole, scaled_until; /* the scale is whole / watched */
     double assumed_rate;                   /* of accesses in the rest that the scale stands for */
-    double estimated;                      /* accesses that the scales have added */
-    double arrears;         /* that they have yet to add, or if negative to leave out */
-    uint64_t arrears_until; /* in the leader's accesses */
-    uint64_t rest_limit;    /* on the next rest's length */
-    uint64_t rest_deadline; /* by the monotonic clock */
+    uint64_t arrears_until;                /* in the leader's accesses */
+    uint64_t rest_deadline;                /* by the monotonic clock */
     uint64_t rest_start, gap;
     uint64_t rested, rested_blind; /* the second without a pace */
     uint32_t resting;              /* a bit for each source */
+    uint64_t caller; /* in the last sample, since a new one is weighed before its stack is walked */
     struct source alarm;
-    struct pace pace;
+    struct pace pace; /* the current loop's */
+    struct watch_loops loops;
 };
 
 /* Takes a watchpoint's sample before it is recorded, and may scale it. */

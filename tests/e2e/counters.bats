@@ -158,6 +158,18 @@ assert_charged() {
     done
 }
 
+# The rest in which `fast` ends hides the start of `slow`: up to 2 ms of its 20 or more. Its own last
+# rest adds a 16th at most. One rest at the pace of `fast` would add several times its count.
+@test "a slow loop that follows a fast one gets its own count" {
+    require_watchpoints
+    compile runtime/two_loops.c
+    for way in directly through-a-call; do
+        record -h watch:counter ./two_loops "$way"
+        report
+        assert_json '.functions | named("fast").inclusive["watch:counter"] / 2e7, named("slow").inclusive["watch:counter"] / 2e5 | near(1; 0.15)' report.json
+    done
+}
+
 # Each thread's count is exact to a period, and those errors are independent.
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints

@@ -2,7 +2,8 @@
 
 #define MOST 0.8
 
-enum { MOST_STACKS = 128 }; /* that are looked at, since each may be thousands of frames deep */
+/* Of the stacks, only so many are looked at; the fewer, the deeper they are. */
+enum { MOST_STACKS = 128, FEWEST_STACKS = 16, STEPS = 1 << 16 };
 
 struct survey {
     const struct view *view;
@@ -41,7 +42,12 @@ GPtrArray *trunk_of(const struct evidence *evidence, const GArray *nodes)
     struct survey survey = {view, evidence->profile->tree, seen_in, 0};
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < nodes->len; i += nodes->len / MOST_STACKS + 1) {
+    guint depth = 1;
+    for (uint32_t node = nodes->len ? g_array_index(nodes, uint32_t, nodes->len / 2) : TREE_ROOT;
+         node != TREE_ROOT; node = tree_node(survey.tree, node).parent)
+        depth++;
+    const guint stride = nodes->len / CLAMP(STEPS / depth, FEWEST_STACKS, MOST_STACKS) + 1;
+    for (guint i = 0; i < nodes->len; i += stride) {
         GPtrArray *frames = own_frames(&survey, g_array_index(nodes, uint32_t, i));
         g_ptr_array_add(stacks, frames);
         for (guint j = 0; j < frames->len; j++)

@@ -21,8 +21,9 @@ struct glimpses glimpses_new(const struct catalog *catalog);
 static inline void glimpses_offer(struct glimpses *glimpses, uint64_t elapsed,
                                   const struct process *process, uint64_t tid, uint32_t node)
 {
-    const uint64_t index = glimpses->all ? elapsed / glimpses->length : 0,
-                   lot = mix64(elapsed + (tid << 40)) | 1;
+    if (!glimpses->all)
+        return;
+    const uint64_t index = elapsed / glimpses->length, lot = mix64(elapsed + (tid << 40)) | 1;
     if (index < glimpses->count && lot > glimpses->all[index].lot)
         glimpses->all[index] = (struct glimpse){lot, process, (uint32_t)tid, node};
 }

@@ -126,11 +126,14 @@ static void limit_ranking(struct report_table *ranking, size_t limit, const stru
 {
     g_array_sort(ranking->rows, own_first); /* a stable sort */
     struct row *rows = (struct row *)ranking->rows->data;
-    for (size_t i = ranking->rows->len, place = limit;
-         i-- > limit && place > 1 && !is_own_row(&rows[i]);)
-        if (order_value(order, rows[i].values[EXCLUSIVE]) >= NOTABLE_REST * total &&
-            is_own_row(&rows[place - 1]))
-            rows[--place] = rows[i];
+    size_t own = 0, large = 0;
+    while (own < ranking->rows->len && is_own_row(&rows[own]))
+        own++;
+    while (large + 1 < limit && own + large < ranking->rows->len &&
+           order_value(order, rows[own + large].values[EXCLUSIVE]) >= NOTABLE_REST * total)
+        large++;
+    if (large && own + large > limit)
+        memmove(rows + limit - large, rows + own, large * sizeof *rows);
     ranking->limit = limit;
     table_apply_limit(ranking);
 }

@@ -56,7 +56,8 @@ assert_moved() {
     assert_json '.functions == .["functions#2"], (.pcs[1] | .attribution == "validated" or .attribution == "branch-target" or .attribution == "unvalidated")'
 }
 
-# A misplaced sample is one that falls on the loop's other instructions, which take 2% to 4%.
+# A misplaced sample is one that falls on the loop's other instructions, which take up to 3%. The
+# bound is six standard errors below that, for the 120 ticks that the faults get.
 @test "in loops whose costly line is known, the default report charges that line" {
     require_architecture x86_64
     compile analyzer/known_costs.c
@@ -65,7 +66,7 @@ assert_moved() {
     local loop
     for loop in chase search seek columns divide atomic fill fault; do
         assert_json '[.lines[] | select(.function == $loop)]
-            | (.[] | select(.line == $line).inclusive.cpu) > 0.8 * (map(.inclusive.cpu) | add)' lines.json \
+            | (.[] | select(.line == $line).inclusive.cpu) > 0.87 * (map(.inclusive.cpu) | add)' lines.json \
             --arg loop $loop --argjson line "$(grep -n "/\* $loop \*/" "$PROGRAMS/analyzer/known_costs.c" | cut -d: -f1)"
     done
 }

@@ -80,6 +80,7 @@ assert_cause() {
     tar -xf "$SOURCE/tests/formats/version-1-kinds.tar.gz"
     run -0 --separate-stderr analyzer -json -functions bytes.er
     # Its archive lacks libc, so this takes a machine that has the same one.
+    # shellcheck disable=SC2154 # run sets it
     [[ $stderr != *'libc.so.6 is not in the archive'* ]] || skip "the recorded libc is not here"
     assert_json '.functions | named("<syscall:write>").exclusive.system > 0'
 }
@@ -92,8 +93,10 @@ assert_cause() {
     assert_json '.findings | length == 1, (.[0] | .kind == "page-faults" and .function == "faults"
         and .line == $line and (.text | contains(" \($faults) page faults")))' \
         report.json --argjson line "$(line_of faults)" --arg faults "$faults"
-    assert_json '.findings[0].percent as $percent | .functions
-        | 100 * named("<Faults-and-interrupts>").exclusive.cpu / .[0].exclusive.cpu | near($percent; 1e-6)' report.json
+    # It has all the faults at the store, and no more than there are anywhere.
+    assert_json '(.findings[0].percent / 100 * .overview.totals.cpu) as $found
+        | $found > .hotspots[0].calls[0].attributed.cpu - 1e-6,
+          $found < (.functions | named("<Faults-and-interrupts>").exclusive.cpu) + 1e-6' report.json
     run -0 analyzer -functions run.er
     assert_contains "$output" 'Incl. system'
     record in_memory
@@ -162,21 +165,21 @@ assert_cause() {
 assert_unoptimised() {
     "${@:2}" -o program
     collect -q -O run.er ./program >output
-    run -0 --separate-stderr analyzer -json -findings run.er
-    assert_json 'any(.findings[]; .kind == "unoptimised") == $wanted' <(echo "$output") --argjson wanted "$1"
+    analyzer -json -findings run.er >report.json
+    assert_json 'any(.findings[]; .kind == "unoptimised") == $wanted' report.json --argjson wanted "$1"
 }
 
 @test "code that is not optimised is known by its shape where the compiler does not say" {
     require_architecture x86_64
     require_tool clang
-    local source=$PROGRAMS/planted/built_without_optimisation.c
-    assert_unoptimised true clang -g "$source"
-    assert_unoptimised false clang -g -O1 -fno-inline -fno-omit-frame-pointer "$source"
+    local stars=$PROGRAMS/planted/built_without_optimisation.c
+    assert_unoptimised true clang -g "$stars"
+    assert_unoptimised false clang -g -O1 -fno-inline -fno-omit-frame-pointer "$stars"
     clang -g -O2 -fno-omit-frame-pointer -pthread -w "$PROGRAMS/analyzer/causes.c" -o volatile
     collect -q -O run.er ./volatile in_memory
     run -0 --separate-stderr analyzer -json -findings run.er
     assert_json '.findings == []'
-    { echo '#pragma GCC optimize("O2")' && cat "$source"; } >pragma.c
+    { echo '#pragma GCC optimize("O2")' && cat "$stars"; } >pragma.c
     assert_unoptimised false gcc -g pragma.c
 }
 

@@ -77,9 +77,9 @@ own_names() {
         --argjson sorts "$(line_of sorts)"
     run -0 analyzer -hotspots "$RUN"
     assert_contains "$output" "main, layered.cc:$(line_of grinds), in grind"
-    run -0 --separate-stderr analyzer -json -own +third_party,-layered.cc -hotspots -own '' -limit 3 -hotspots "$RUN"
+    run -0 --separate-stderr analyzer -json -own +third_party,-layered.cc -hotspots -own '' -limit 2 -hotspots "$RUN"
     assert_json '(.hotspots | .[0].file == "grind.h" and .[1].exclusive.cpu > .[0].exclusive.cpu),
-        (.["hotspots#2"] | length == 3 and .[0].file == "layered.cc" and .[2].function == "<Other-code>")'
+        (.["hotspots#2"] | length == 2 and .[0].file == "layered.cc" and .[1].function == "<Other-code>")'
     run -0 --separate-stderr analyzer -printmode csv -hotspots "$RUN"
     assert_contains "$output" $'\nmain,callee,'
 }
@@ -90,7 +90,7 @@ own_names() {
     own_names -own libspin
     assert_json '. == ["library_spin"]'
     own_names -own 'layered, -third_party/,'
-    assert_json '. == ["copy_all", "main", "sort_all"]'
+    assert_json '. == ["Record", "copy_all", "main", "sort_all"]'
     own_names -own './third_party/*.h,spin.c'
     assert_json '. == ["grind", "library_spin"]'
     own_names -own '*.c'

@@ -33,7 +33,8 @@ assert_named() {
         --arg file "${2##*/}" --argjson guilty "$(grep -n '// guilty$' "$2" | cut -d: -f1 | jq -s .)"
 }
 
-# try FILE [KIND...]: those kinds must be found. Beyond them, only the one that it states may be.
+# try FILE [KIND...]: those kinds must be found. Beyond them, only the one that it states may be, and
+# the one in `also_true`.
 try() {
     local file=$PROGRAMS/planted/$1 program
     case $1 in
@@ -46,8 +47,8 @@ try() {
     collect -q -o slow.er "${program[@]}" >output
     run_suggestions slow.er
     assert_named "${experiment_with_line-slow.er}" "$file"
-    assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated]) == []' \
-        report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}"
+    assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated, $also]) == []' \
+        report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}" --arg also "${also_true-}"
     [[ ! $(stated "$file" 'Mended flags') ]] || build "$file" 'Mended flags'
     collect -q -o mended.er "${program[@]}" mended >output
     run_suggestions mended.er
@@ -152,7 +153,9 @@ try() {
     try sprintf_for_map_key.go
 }
 
+# Its garbage fills fresh pages of the heap.
 @test "Java: joining strings in a loop" {
+    local also_true=page-faults
     try concat_in_loop.java
 }
 

@@ -18,6 +18,7 @@ enum { LARGE = 1 << 24, PAGE = 4096, TURNS = 2000 };
 
 static int zeros, randoms;
 static unsigned char buffer[LARGE];
+static pthread_barrier_t start;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 WAY small_reads(void)
@@ -117,7 +118,8 @@ WAY held_lock(void)
 
 static void *count_up(void *unused)
 {
-    for (uint64_t i = 0; i < 40000000; i++)
+    pthread_barrier_wait(&start);
+    for (uint64_t i = 0; i < 80000000; i++)
         KEEP(i);
     return unused;
 }
@@ -126,6 +128,7 @@ WAY crowd(void)
 {
     const long count = 16 * sysconf(_SC_NPROCESSORS_ONLN);
     pthread_t *threads = calloc((size_t)count, sizeof *threads);
+    pthread_barrier_init(&start, NULL, (unsigned)count);
     for (long i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, count_up, NULL);
     for (long i = 0; i < count; i++)

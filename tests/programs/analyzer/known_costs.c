@@ -97,19 +97,21 @@ LOOP fill(uint64_t seed)
     return seed + size;
 }
 
-LOOP release(volatile char *pages)
+/* So is an instruction that has faulted, since the thread comes back to repeat it. */
+LOOP fault(volatile char *pages)
 {
-    return (uint64_t)munmap((void *)pages, FRESH) + 1;
+    for (size_t i = 0; i < FRESH; i += 4096)
+        pages[i] = 1; /* fault */
+    return 1;
 }
 
-/* So is an instruction that has faulted, since the thread comes back to repeat it. */
-LOOP fault(uint64_t seed)
+LOOP map_and_fault(uint64_t seed)
 {
-    volatile char *page = mmap(NULL, FRESH, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise((void *)page, FRESH, MADV_NOHUGEPAGE);
-    for (size_t i = 0; i < FRESH; i += 4096)
-        page[i] = 1; /* fault */
-    return seed + release(page);
+    char *pages = mmap(NULL, FRESH, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, FRESH, MADV_NOHUGEPAGE);
+    seed += fault(pages);
+    munmap(pages, FRESH);
+    return seed;
 }
 
 int main(int count, char *words[])
@@ -119,7 +121,7 @@ int main(int count, char *words[])
         uint64_t (*run)(uint64_t);
     } loops[] = {{"chase", chase},       {"search", search}, {"seek", seek},
                  {"columns", columns},   {"divide", divide}, {"atomic", atomic},
-                 {"multiply", multiply}, {"fill", fill},     {"fault", fault}};
+                 {"multiply", multiply}, {"fill", fill},     {"fault", map_and_fault}};
     for (uint64_t i = 0; i < NODES; i++) /* a full cycle that no prefetcher follows */
         nodes[i] = (struct node){.next = &nodes[(i * 1664525 + 1013904223) % NODES], .key = i};
     uint64_t seed = 1;

@@ -6,8 +6,10 @@
 #include "analyzer/view/source_language.h"
 
 #define LARGE_SHARE 0.25
-#define NOTABLE_SHARE 0.005 /* below which no code is looked at */
-#define STALLED_SHARE 0.6   /* of its loop's time */
+/* Below these shares no code is looked at. A busy wait has only a few instructions. */
+#define NOTABLE_FUNCTION 0.005
+#define NOTABLE_INSTRUCTION 0.02
+#define STALLED_SHARE 0.6 /* of its loop's time */
 
 enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20, FEWEST_LEAP_SAMPLES = 8 };
 
@@ -33,9 +35,9 @@ static const void *function_key(const struct site *site)
     return load_object_function(site->object, site->address);
 }
 
-/* From each key that has a notable share to its struct hot_code. */
+/* From each key that has that share to its struct hot_code. */
 static GHashTable *find_hot_code(const struct evidence *evidence,
-                                 const void *(*key_of)(const struct site *))
+                                 const void *(*key_of)(const struct site *), double least_share)
 {
     const struct metric in_user_mode = {
         .columns = evidence->cost.columns &
@@ -56,7 +58,7 @@ static GHashTable *find_hot_code(const struct evidence *evidence,
     GHashTableIter each;
     g_hash_table_iter_init(&each, all);
     for (struct hot_code *hot; g_hash_table_iter_next(&each, NULL, (void **)&hot);)
-        if (hot->amount < NOTABLE_SHARE * evidence->total)
+        if (hot->amount < least_share * evidence->total)
             g_hash_table_iter_remove(&each);
     return all;
 }
@@ -90,10 +92,12 @@ static bool spins(const struct bill *bill, const void *context)
 
 static void find_spinning(struct evidence *evidence, GHashTable *instructions)
 {
+    const struct code_test test = {instructions, instruction_key, ACTIVITY_YIELDING};
+    if (!is_surely_over(evidence, portion_where(evidence, &evidence->cost, spins, &test),
+                        LARGE_SHARE))
+        return; /* even if they all waited; which spares the decoding */
     g_hash_table_foreach_remove(instructions, does_not_wait, NULL);
-    const struct portion portion =
-        portion_where(evidence, &evidence->cost, spins,
-                      &(struct code_test){instructions, instruction_key, ACTIVITY_YIELDING});
+    const struct portion portion = portion_where(evidence, &evidence->cost, spins, &test);
     const double percent = percent_of_cost(evidence, portion);
     if (is_surely_over(evidence, portion, LARGE_SHARE))
         state_finding(evidence, (struct finding){
@@ -182,8 +186,10 @@ static bool misses_caches(const struct evidence *evidence, const struct site *si
 
 static void judge_load(struct evidence *evidence, const struct site *site)
 {
-    const struct scattered_load load =
-        find_scattered_load(site->object, guilty_instruction(evidence, site));
+    const uint64_t address = guilty_instruction(evidence, site);
+    if (!address)
+        return;
+    const struct scattered_load load = find_scattered_load(site->object, address);
     if (load.address == ADDRESS_IN_ORDER || !misses_caches(evidence, site, load))
         return;
     const struct stretch stretch = {site->object, load.loop_start, load.loop_end};
@@ -231,7 +237,7 @@ static gboolean seems_optimised(void *key, void *value, void *context)
     const enum source_language language = language_of_frame(frame);
     const bool is_rust = language == WRITTEN_IN_RUST;
     if (object_is_installed(site->object) || language == WRITTEN_IN_GO ||
-        !is_unoptimised(site->object, site->address, is_rust))
+        !is_unoptimised(site->object, site_debug_address(site), is_rust))
         return true;
     struct rust_signs *signs = context;
     signs->has_any |= is_rust;
@@ -256,7 +262,7 @@ static const struct frame *frame_of_main_work(const struct evidence *evidence,
 
 static void find_unoptimised(struct evidence *evidence)
 {
-    g_autoptr(GHashTable) functions = find_hot_code(evidence, function_key);
+    g_autoptr(GHashTable) functions = find_hot_code(evidence, function_key, NOTABLE_FUNCTION);
     struct rust_signs rust = {0};
     g_hash_table_foreach_remove(functions, seems_optimised, &rust);
     if (rust.has_any && !rust.has_standard_one)
@@ -280,7 +286,8 @@ static void find_unoptimised(struct evidence *evidence)
 
 void find_in_code(struct evidence *evidence)
 {
-    g_autoptr(GHashTable) instructions = find_hot_code(evidence, instruction_key);
+    g_autoptr(GHashTable) instructions =
+        find_hot_code(evidence, instruction_key, NOTABLE_INSTRUCTION);
     find_stalls(evidence, instructions);
     find_spinning(evidence, instructions);
     find_unoptimised(evidence);

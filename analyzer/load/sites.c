@@ -70,3 +70,13 @@ uint64_t site_instruction(const struct site *site)
     const struct instruction *instruction = function_code_instruction(code, site->address);
     return instruction ? instruction->address : site->address;
 }
+
+uint64_t site_debug_address(const struct site *site)
+{
+    const struct instruction *instruction =
+        site->role == OUTCOME_VALIDATED
+            ? function_code_instruction(function_code_at(site->object, site->address),
+                                        site->address)
+            : NULL;
+    return instruction ? instruction->address + instruction->length - 1 : site->address;
+}

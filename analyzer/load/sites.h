@@ -75,3 +75,7 @@ static inline const struct site *site_at(const struct sites *sites, uint32_t num
 
 /* The first byte of the site's instruction, as far as the code is at hand. */
 uint64_t site_instruction(const struct site *site);
+
+/* The byte of it to ask the debug information about, for which the archive has the answer. For a
+ * validated instruction that is its last, which the archive can tell without decoding. */
+uint64_t site_debug_address(const struct site *site);

@@ -185,27 +185,16 @@ static struct function *inlined_function(struct view_builder *builder, struct lo
     return function;
 }
 
-/* The archive has the frames of a validated instruction under its last byte. */
-static uint64_t address_to_ask_about(const struct site *site)
-{
-    const struct instruction *instruction =
-        site->role == OUTCOME_VALIDATED
-            ? function_code_instruction(function_code_at(site->object, site->address),
-                                        site->address)
-            : NULL;
-    return instruction ? instruction->address + instruction->length - 1 : site->address;
-}
-
 static const struct source_frame *read_chain(struct view_builder *builder, const struct site *site)
 {
     struct debug_info *info =
         builder->view->has_lines ? load_object_debug_info(site->object) : NULL;
     g_array_set_size(builder->chain, 1);
     if (info && builder->view->mode != VIEW_MACHINE)
-        debug_info_frames(info, address_to_ask_about(site), builder->chain);
+        debug_info_frames(info, site_debug_address(site), builder->chain);
     else
         g_array_index(builder->chain, struct source_frame, 0) =
-            (struct source_frame){.place = info ? debug_info_place(info, address_to_ask_about(site))
+            (struct source_frame){.place = info ? debug_info_place(info, site_debug_address(site))
                                                 : (struct source_place){0}};
     return (const struct source_frame *)builder->chain->data;
 }

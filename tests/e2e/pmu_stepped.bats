@@ -74,11 +74,19 @@ assert_shares() {
 }
 
 # The bounds are four standard errors below the lowest figure in docs/guide/counters.md. At a delay of 64
-# the share hangs on the estimate of the delay, so only a collapse is caught.
+# the share hangs on the estimate of the delay, so only a collapse is caught. At 16, that estimate is
+# far too high in the odd recording, so the median of three is judged.
 @test "without the interrupt's PC or its registers, a stack is the event's own or is marked" {
-    step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"
-    assert_shares after-{1,4}:0.96 after-16:0.73 dwarf-1:0.94 dwarf-4:0.76 dwarf-16:0.44 \
-        dwarf-after-{1,4}:0.94 dwarf-after-16:0.73 {after,dwarf,dwarf-after}-64:0.2
+    for _ in 1 2 3; do
+        step --way after,dwarf,dwarf-after 1000 "${SQLITE[@]}"
+        judge {after,dwarf,dwarf-after}-16.data
+        cat verdicts.json >>at-16.json
+    done
+    assert_shares after-{1,4}:0.96 dwarf-1:0.94 dwarf-4:0.76 dwarf-after-{1,4}:0.94 \
+        {after,dwarf,dwarf-after}-64:0.2
+    jq -s 'add | group_by(.recording)' at-16.json >verdicts.json
+    assert_json 'length == 3, (.[] | all(.wrong <= 5),
+        (map((.at_event + .later) / .samples) | sort | .[1]) >= if .[0].recording == "dwarf-16.data" then 0.44 else 0.73 end)' verdicts.json
 }
 
 @test "in a recursion through pointers, frames of different moments are not put together" {

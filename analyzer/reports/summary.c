@@ -58,6 +58,13 @@ static const struct frame *frame_to_look_at(const struct analysis *analysis,
     return best ? best : own;
 }
 
+static bool is_main(const struct function *function)
+{
+    const char *name = function->brief_name;
+    return strcmp(name, "main") == 0 || g_str_has_suffix(name, ".main") ||
+           g_str_has_suffix(name, "::main");
+}
+
 static void suggest(struct report_facts *facts, GPtrArray *suggested, const char *question,
                     char *command)
 {
@@ -84,7 +91,8 @@ static void suggest_next_steps(const struct analysis *analysis, GPtrArray *sugge
                     frame->place.line || frame->function->declared.file ? "Which lines?"
                                                                         : "Which instructions?",
                     g_steal_pointer(&listing));
-        suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
+        if (!is_main(frame->function))
+            suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
     }
     if (quality_samples(&analysis_profile(analysis)->quality))
         suggest(facts, suggested, "In a browser?",

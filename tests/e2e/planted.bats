@@ -26,15 +26,22 @@ build() {
     esac
 }
 
+# report_on EXPERIMENT FILE: leaves its default report in report.json. What a page fault costs
+# depends on the machine, so an unplanned finding of those is dropped if the kernel's times bear it out.
+report_on() {
+    analyzer -json "$1" | jq --slurpfile run <(cat "$1"/runs/*.json) --arg stated "$(stated "$2" Kind)" '
+        if $stated != "page-faults" and 3 * $run[0].system_time >= $run[0].user_time
+        then del(.findings[] | select(.kind == "page-faults")) else . end' >report.json
+}
+
 # assert_named EXPERIMENT FILE: its first hot spot or its first finding is at a guilty line.
 assert_named() {
-    analyzer -json "$1" >report.json
+    report_on "$1" "$2"
     assert_json 'any(.hotspots[0], .findings[0]; .file == $file and IN(.line; $guilty[]))' report.json \
         --arg file "${2##*/}" --argjson guilty "$(grep -n '// guilty$' "$2" | cut -d: -f1 | jq -s .)"
 }
 
-# try FILE [KIND...]: those kinds must be found. Beyond them, only the one that it states may be, and
-# the one in `also_true`.
+# try FILE [KIND...]: those kinds must be found. Beyond them, only the one that it states may be.
 try() {
     local file=$PROGRAMS/planted/$1 program
     case $1 in
@@ -47,12 +54,12 @@ try() {
     collect -q -o slow.er "${program[@]}" >output
     run_suggestions slow.er
     assert_named "${experiment_with_line-slow.er}" "$file"
-    assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated, $also]) == []' \
-        report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}" --arg also "${also_true-}"
+    assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated]) == []' \
+        report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}"
     [[ ! $(stated "$file" 'Mended flags') ]] || build "$file" 'Mended flags'
     collect -q -o mended.er "${program[@]}" mended >output
     run_suggestions mended.er
-    analyzer -json -findings mended.er >report.json
+    report_on mended.er "$file"
     assert_json '.findings == []' report.json
 }
 
@@ -153,9 +160,7 @@ try() {
     try sprintf_for_map_key.go
 }
 
-# Its garbage fills fresh pages of the heap.
 @test "Java: joining strings in a loop" {
-    local also_true=page-faults
     try concat_in_loop.java
 }
 

@@ -119,15 +119,19 @@ def calltree() -> Iterator[Figure]:
     yield Figure("-calltree over -functions", tree / functions)
 
 
-def summary() -> Iterator[Figure]:
-    """the default report against the function list"""
-    experiments = {"a million samples": our_million()}
+def summarised() -> Iterator[tuple[str, Path]]:
+    """Each recording replaces the one before."""
+    yield "a million samples", our_million()
     for program in real_programs():
         folder = OURS.folder()
         OURS.record(folder, program.command)
-        experiments[program.name] = OURS.experiment(folder)
+        yield program.name, OURS.experiment(folder)
+
+
+def summary() -> Iterator[Figure]:
+    """the default report against the function list"""
     rows = []
-    for name, experiment in experiments.items():
+    for name, experiment in summarised():
         runs = interleave(
             ["", "-functions"], lambda each: run([ANALYZER, *each.split(), experiment]).seconds, 9
         )

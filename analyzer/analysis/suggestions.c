@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/lookup.h"
 #include "analyzer/symbols/function_code.h"
+#include "analyzer/symbols/source_text.h"
 #include "common/host/files.h"
 #include "common/host/text.h"
 
@@ -107,10 +108,19 @@ char *suggest_report_on(const struct analysis *analysis, const struct function *
     return suggest(analysis, words, name);
 }
 
+bool has_source_to_show(const struct frame *frame)
+{
+    const struct source_file *file =
+        frame->place.file ? frame->place.file : frame->function->declared.file;
+    g_autoptr(source_text) text =
+        file && !frame_is_own(frame) ? source_text_read(frame_file_owner(frame), file) : NULL;
+    return text || (file && frame_is_own(frame));
+}
+
 char *suggest_listing(const struct analysis *analysis, const struct frame *frame)
 {
     const struct site *site = frame->site;
-    if (frame->place.line || frame->function->declared.file) {
+    if (has_source_to_show(frame)) {
         const char *const words[] = {"-viewmode", "own", "-source", NULL};
         const bool folds_calls = analysis->view_mode == VIEW_USER && frame_is_own(frame);
         return suggest_report_on(analysis, frame->function, words + (folds_calls ? 0 : 2));

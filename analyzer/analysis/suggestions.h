@@ -12,6 +12,9 @@ char *suggest_report(const struct analysis *analysis, const char *const words[])
 char *suggest_report_on(const struct analysis *analysis, const struct function *function,
                         const char *const words[]);
 
+/* The bare numbers of lines are of use only to whoever has the file. */
+bool has_source_to_show(const struct frame *frame);
+
 /* The report that shows a frame in its surroundings: its source; without that its code if the cost
  * is there, and else its calls. */
 char *suggest_listing(const struct analysis *analysis, const struct frame *frame);

@@ -9,6 +9,8 @@
 /* Below these shares no code is looked at. A busy wait has only a few instructions. */
 #define NOTABLE_FUNCTION 0.005
 #define NOTABLE_INSTRUCTION 0.02
+#define OFTEN 0.1 /* of the samples that tell of leaps */
+#define SELDOM 0.1
 #define STALLED_SHARE 0.6 /* of its loop's time */
 
 enum { PAGE = 4096, SMALLEST_UNCACHED_FOOTPRINT = 8 << 20, FEWEST_LEAP_SAMPLES = 8 };
@@ -167,21 +169,35 @@ static uint64_t guilty_instruction(const struct evidence *evidence, const struct
     return outcome_keeps_data_address(charge.outcome) ? charge.address : 0;
 }
 
-/* A hot load may well hit the first cache, so its address must have been seen to range widely. For
- * large steps it is enough that the program has more memory than the caches. */
+/* Either way and to new places, as no scan in order does, and no walk round a few scattered nodes.
+ */
+static bool ranges_widely(const struct leap_counts *counts, int number)
+{
+    const uint64_t forward = counts->of_sign[LEAP_FORWARD][number],
+                   backward = counts->of_sign[LEAP_BACKWARD][number];
+    return (double)MIN(forward, backward) >= OFTEN * (double)counts->samples &&
+           (double)counts->of_sign[LEAP_SEEN_BEFORE][number] <=
+               SELDOM * (double)(forward + backward);
+}
+
+/* A hot load may well hit the first cache, so its address must have been seen to range widely.
+ * Where nothing was seen, large constant steps in a program with more memory than the caches will
+ * do. */
 static bool misses_caches(const struct evidence *evidence, const struct site *site,
                           struct scattered_load load)
 {
-    if (load.address == ADDRESS_STRIDING &&
-        evidence->counted.minor_faults >= SMALLEST_UNCACHED_FOOTPRINT / PAGE)
-        return true;
     const struct leap_counts *counts =
         g_hash_table_lookup(evidence->profile->leaps, GUINT_TO_POINTER(site->number));
-    for (uint32_t i = 0; counts && counts->samples >= FEWEST_LEAP_SAMPLES && i < LEAP_REGISTERS;
-         i++)
-        if (load.witnesses >> i & 1 && 2 * counts->of_register[i] > counts->samples)
-            return true;
-    return false;
+    if (!counts || counts->samples < FEWEST_LEAP_SAMPLES)
+        return !counts && load.address == ADDRESS_STRIDING && !load.step && !load.is_summing &&
+               evidence->counted.minor_faults >= SMALLEST_UNCACHED_FOOTPRINT / PAGE;
+    bool is_wide = false, has_far_step = load.address != ADDRESS_STRIDING || !load.step;
+    for (int i = 0; i < LEAP_REGISTERS; i++) {
+        is_wide |= load.witnesses >> i & 1 && ranges_widely(counts, i);
+        has_far_step |=
+            load.step >> i & 1 && 2 * counts->of_sign[LEAP_FAR_STEP][i] > counts->samples;
+    }
+    return is_wide && has_far_step;
 }
 
 static void judge_load(struct evidence *evidence, const struct site *site)
@@ -210,7 +226,7 @@ static void judge_load(struct evidence *evidence, const struct site *site)
                                 load.address == ADDRESS_LOADED     ? "comes from an earlier load"
                                 : load.address == ADDRESS_STRIDING ? "moves in large steps"
                                                                    : "ranges widely"),
-                "visit fewer places, or visit them in the order of their addresses",
+                "keep the data that this reads together, in an array, and visit it in order",
                 NULL});
 }
 

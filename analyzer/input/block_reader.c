@@ -126,7 +126,7 @@ static bool read_after_words(struct block_reader *reader, struct cursor *payload
         sample->subject_detail = cursor_varint(payload);
     }
     if (sample->flags & SAMPLE_HAS_LEAPS)
-        sample->leaps = (uint32_t)cursor_varint(payload);
+        sample->leaps = cursor_varint(payload);
     return true;
 }
 

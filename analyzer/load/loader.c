@@ -358,8 +358,9 @@ static void count_leaps(struct loader *loader, const struct lane *lane)
         g_hash_table_insert(all, GUINT_TO_POINTER(lane->top.leaf),
                             counts = g_new0(struct leap_counts, 1));
     counts->samples++;
-    for (uint32_t i = 0; i < LEAP_REGISTERS; i++)
-        counts->of_register[i] += lane->reader.sample.leaps >> i & 1;
+    for (enum leap_sign sign = 0; sign < LEAP_SIGNS; sign++)
+        for (uint32_t i = 0; i < LEAP_REGISTERS; i++)
+            counts->of_sign[sign][i] += (lane->reader.sample.leaps & leap_bit(sign, i)) != 0;
     pthread_mutex_unlock(loader->mutex);
 }
 

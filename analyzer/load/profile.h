@@ -63,7 +63,7 @@ struct process_totals {
 
 /* What the samples at one site say of their registers; see `leaps` in struct sample. */
 struct leap_counts {
-    uint64_t samples, of_register[LEAP_REGISTERS];
+    uint64_t samples, of_sign[LEAP_SIGNS][LEAP_REGISTERS];
 };
 
 struct profile {

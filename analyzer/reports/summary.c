@@ -88,8 +88,7 @@ static void suggest_next_steps(const struct analysis *analysis, GPtrArray *sugge
                         *listing = suggest_listing(analysis, frame);
         if (g_strcmp0(listing, callers) != 0)
             suggest(facts, suggested,
-                    frame->place.line || frame->function->declared.file ? "Which lines?"
-                                                                        : "Which instructions?",
+                    has_source_to_show(frame) ? "Which lines?" : "Which instructions?",
                     g_steal_pointer(&listing));
         if (!is_main(frame->function))
             suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
@@ -115,16 +114,17 @@ static void drop_hint(struct report_facts *overview)
     g_ptr_array_remove_index(overview->lines, index);
 }
 
-/* Returns the commands that they have suggested. */
+/* Returns the command that each has suggested, or "". */
 static GPtrArray *print_top_findings(const struct analysis *analysis)
 {
     g_autoptr(GArray) findings = findings_of(analysis);
     GPtrArray *suggested = g_ptr_array_new_with_free_func(g_free);
     if (findings->len)
         print_findings(analysis, findings, FINDINGS);
-    for (guint i = 0; i < up_to_limit(findings->len, analysis_limit(analysis, FINDINGS)); i++)
-        if (g_array_index(findings, struct finding, i).next)
-            g_ptr_array_add(suggested, g_strdup(g_array_index(findings, struct finding, i).next));
+    for (guint i = 0; i < up_to_limit(findings->len, analysis_limit(analysis, FINDINGS)); i++) {
+        const char *next = g_array_index(findings, struct finding, i).next;
+        g_ptr_array_add(suggested, g_strdup(next ? next : ""));
+    }
     return suggested;
 }
 
@@ -195,7 +195,10 @@ static json_t *findings_json(const struct analysis *analysis)
     json_t *list = json_array();
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        g_autofree char *text = finding_text(finding);
+        g_autofree char *sentence = finding_text(finding),
+                        *caller = finding->caller ? spot_description(finding->caller) : NULL,
+                        *text = g_strconcat(sentence, caller ? ". It is called from " : NULL,
+                                            caller, NULL);
         json_t *object = place_json(finding->frame, finding->percent);
         json_object_set_new(object, "kind", text_json(finding->kind));
         json_object_set_new(object, "text", text_json(text));

@@ -11,7 +11,6 @@ enum {
     LONGEST_WAIT = 16,
     SHORTEST_JUDGED_FUNCTION = 8,
     RELOAD_REACH = 16,
-    SHORTEST_FAR_STEP = 256, /* in bytes */
 };
 
 struct loop {
@@ -91,6 +90,7 @@ bool is_in_busy_wait(struct load_object *object, uint64_t address)
 /* The registers whose values jump about from one turn to the next. */
 struct scattering {
     uint32_t loaded, computed, striding;
+    uint32_t steps[32]; /* for each that strides, the registers that it strides by */
 };
 
 static uint32_t with_bits(uint32_t mask, uint32_t bits, bool are_set)
@@ -98,12 +98,28 @@ static uint32_t with_bits(uint32_t mask, uint32_t bits, bool are_set)
     return are_set ? mask | bits : mask & ~bits;
 }
 
+static uint32_t steps_of(const struct scattering *scattering, uint32_t registers)
+{
+    uint32_t steps = 0;
+    for (; registers; registers &= registers - 1)
+        steps |= scattering->steps[__builtin_ctz(registers)];
+    return steps;
+}
+
 static void scatter(const struct loop *loop, size_t index, struct scattering *so_far)
 {
     const struct register_use *use = &loop->uses[index];
     const bool loads_anew = instruction_in(loop, index)->loads && use->address & loop->written;
-    const bool strides = use->form == USE_STEP && ABS(use->constant) >= SHORTEST_FAR_STEP,
-               computes = use->form == USE_OTHER && use->reads & use->writes & loop->carried;
+    const bool is_carried = use->reads & use->writes & loop->carried;
+    const uint32_t step =
+        use->form == USE_SUM && is_carried && !(use->reads & ~use->writes & loop->written)
+            ? use->reads & ~use->writes
+            : 0;
+    const bool strides = step || (use->form == USE_STEP && ABS(use->constant) >= SHORTEST_FAR_STEP),
+               computes = !step && is_carried && (use->form == USE_OTHER || use->form == USE_SUM);
+    const uint32_t steps = step | steps_of(so_far, use->reads);
+    for (uint32_t left = use->writes; left; left &= left - 1)
+        so_far->steps[__builtin_ctz(left)] = steps;
     so_far->loaded =
         with_bits(so_far->loaded, use->writes, loads_anew || use->reads & so_far->loaded);
     so_far->computed =
@@ -135,12 +151,13 @@ struct scattered_load find_scattered_load(struct load_object *object, uint64_t a
     const uint32_t parts =
         instruction_in(&loop, load)->loads && use->pace != PACE_SLOW ? use->address : 0;
     const struct instruction *last = instruction_in(&loop, loop.count - 1);
-    struct scattered_load found = {ADDRESS_IN_ORDER, witnesses_of(&loop, load),
-                                   instruction_in(&loop, 0)->address, last->address + last->length};
+    struct scattered_load found = {
+        ADDRESS_IN_ORDER,          witnesses_of(&loop, load),         steps_of(&scattering, parts),
+        use->pace == PACE_SUMMING, instruction_in(&loop, 0)->address, last->address + last->length};
     if (parts & scattering.loaded)
         found.address = ADDRESS_LOADED;
-    else if (parts & scattering.computed) /* it may be a step of one element, in a register */
-        found.address = use->pace == PACE_SUMMING ? ADDRESS_IN_ORDER : ADDRESS_COMPUTED;
+    else if (parts & scattering.computed)
+        found.address = ADDRESS_COMPUTED;
     else if (parts & scattering.striding)
         found.address = ADDRESS_STRIDING;
     return found;

@@ -14,11 +14,13 @@ bool is_in_busy_wait(struct load_object *object, uint64_t address);
 struct scattered_load {
     enum {
         ADDRESS_IN_ORDER, /* or it is no load in a loop, or is slow for another reason */
-        ADDRESS_STRIDING, /* by a large constant */
+        ADDRESS_STRIDING, /* by a large constant, or by a register */
         ADDRESS_COMPUTED,
         ADDRESS_LOADED,
     } address;
     uint32_t witnesses; /* registers whose values, just after the load, follow its address */
+    uint32_t step;      /* if it strides by a register and not by a constant, that register */
+    bool is_summing;    /* so a chain of additions may be what takes the time */
     uint64_t loop_start, loop_end; /* the addresses of its innermost loop */
 };
 

@@ -11,13 +11,16 @@ static bool has_any_part(const char *text, const char *const parts[])
     return *parts;
 }
 
-/* Whoever works inside a folder such as third_party/x has their own code there. So the folders that
- * a path shares with that of the recording say nothing. */
+/* Whoever works inside a folder such as third_party/x has their own code there. So of the folders
+ * that a path shares with that of the recording, only the last counts. */
 static const char *below_recording(const struct load_object *object, const char *path)
 {
-    const char *folder = object->directory ? object->directory : "", *rest = path;
+    const char *folder = object->directory ? object->directory : "", *rest = path, *last = path;
     for (size_t i = 0; path[i] && (path[i] == folder[i] || (!folder[i] && path[i] == '/')); i++) {
-        rest = path[i] == '/' ? path + i : rest;
+        if (path[i] == '/') {
+            rest = last;
+            last = path + i;
+        }
         if (!folder[i])
             break;
     }
@@ -174,21 +177,42 @@ static bool has_standard_name(const struct function *function)
            (text_has_any_prefix(name, names) && !strstr(name, "_MOD_")); /* Fortran's modules */
 }
 
-/* A static link puts the C library after the program's own code. And the linker names a unit after
- * its object file only where that has lost the name of its source, as in the system's archives. */
+/* Linkers name a unit after its object file only where that has lost the name of its source, as
+ * those in the system's archives have. */
+static bool is_system_unit(const struct symbol *symbol)
+{
+    const char *name = symbol->unit.name;
+    const bool is_from_lto =
+        strstr(name, ".lto.") || strstr(name, ".ltrans") || strcmp(name, "ld-temp.o") == 0;
+    return !is_from_lto && (g_str_has_suffix(name, ".o") || g_str_has_suffix(name, ".o)"));
+}
+
+/* Whether the nearest function on that side that tells its unit is the system's. */
+static bool has_system_neighbour(struct load_object *object, const struct symbol *symbol,
+                                 bool is_after)
+{
+    enum { FARTHEST = 256 };
+    for (int i = 0; i < FARTHEST && symbol->start && symbol->end != UINT64_MAX; i++) {
+        symbol = load_object_function(object, is_after ? symbol->end : symbol->start - 1);
+        if (symbol->unit.number && *symbol->unit.name)
+            return is_system_unit(symbol);
+    }
+    return false;
+}
+
+/* In a static link. Only local symbols have units, and gcc puts main among others' start-up code.
+ */
 static bool is_linked_from_system(const struct function *function)
 {
     const struct symbol *symbol = function->symbol;
     struct load_object *object = function->object;
     if (!symbol || !object->file || strstr(object->name, ".so") ||
-        elf_file_section(object->file, ".interp", NULL))
+        strcmp(function->name, "main") == 0 || elf_file_section(object->file, ".interp", NULL))
         return false;
-    const struct symbol *start =
-        symbol_table_named(load_object_symbols(object), "__libc_start_main", 0);
-    const struct span text = elf_file_section_span(object->file, ".text");
-    return start && !start->is_stub &&
-           ((symbol->start >= start->start && span_contains(&text, symbol->start)) ||
-            (symbol->unit.number && g_str_has_suffix(symbol->unit.name, ".o")));
+    return symbol->unit.number && *symbol->unit.name
+               ? is_system_unit(symbol)
+               : has_system_neighbour(object, symbol, false) &&
+                     has_system_neighbour(object, symbol, true);
 }
 
 struct search {

@@ -34,6 +34,7 @@ struct register_use {
         USE_CONSTANT, /* sets the register that it writes to `constant` */
         USE_COPY,     /* ... to the one that it reads */
         USE_STEP,     /* adds `constant` to it */
+        USE_SUM,      /* adds the other register that it reads to it */
         USE_PADDING,  /* does nothing, in several bytes */
         USE_SYSTEM_CALL,
         USE_PAUSE, /* tells the processor that this is a busy wait */

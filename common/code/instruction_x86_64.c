@@ -233,6 +233,8 @@ static void find_form(const struct decoded *decoded, struct register_use *use)
     } else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) && is_immediate) {
         use->form = USE_STEP;
         use->constant = mnemonic == ZYDIS_MNEMONIC_ADD ? source->imm.value.s : -source->imm.value.s;
+    } else if (mnemonic == ZYDIS_MNEMONIC_ADD && is_general && use->reads != use->writes) {
+        use->form = USE_SUM;
     } else if (mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_DEC) {
         use->form = USE_STEP;
         use->constant = mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1;

@@ -124,8 +124,22 @@ enum sample_flag {
     SAMPLE_HAS_LEAPS = 1 << 17,
 };
 
-/* A register has leapt if it differs by more than so much from the thread's last sample. */
-enum { LEAP_REGISTERS = 16, SHORTEST_LEAP = 1 << 18 };
+/* What a register has done since the thread's last sample. It has leapt if it has moved by more
+ * than POINTER_LEAP, or if it is too small for a pointer, INDEX_LEAP. */
+enum leap_sign {
+    LEAP_FORWARD,
+    LEAP_BACKWARD,
+    LEAP_SEEN_BEFORE, /* it has leapt to a value that was lately leapt to */
+    LEAP_FAR_STEP,    /* it has not leapt, and is from SHORTEST_FAR_STEP to 2^32 */
+    LEAP_SIGNS
+};
+
+enum { LEAP_REGISTERS = 16, POINTER_LEAP = 1 << 22, INDEX_LEAP = 1 << 21, SHORTEST_FAR_STEP = 256 };
+
+static inline uint64_t leap_bit(enum leap_sign sign, uint32_t register_number)
+{
+    return UINT64_C(1) << (sign * LEAP_REGISTERS + register_number);
+}
 
 /* What the hardware said about a branch. */
 enum branch_fact {

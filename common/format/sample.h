@@ -25,8 +25,8 @@ struct sample {
     const struct branch *branches; /* the newest first */
     /* The lock, file or heap block that it is about. Its metric gives the two their meaning. */
     uint64_t subject, subject_detail;
-    /* The thread's last sample was at the same PC. A bit for each register that has leapt since. */
-    uint32_t leaps;
+    /* The thread's last sample was at the same PC. The leap_bit of each sign since. */
+    uint64_t leaps;
 };
 
 /* All zero. On x86-64 a copy of this is several times quicker than the `rep stos` of an

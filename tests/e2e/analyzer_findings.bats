@@ -138,19 +138,27 @@ assert_cause() {
 
 @test "loads that hit the caches, and a variable in memory, are no findings" {
     local way
-    for way in table_lookups in_order in_memory short_list unknown_step atomic_counts; do
+    for way in table_lookups in_order in_memory short_list unknown_step sparse_ring small_columns atomic_counts; do
         record $way
         assert_json '.findings == [], .hotspots[0].function == $way' report.json --arg way $way
     done
+}
+
+@test "a walk down the columns of a large table is a stall" {
+    require_architecture x86_64
+    require_perf_events
+    record large_columns -p hi
+    assert_json '[.findings[] | select(.kind == "memory-stall").line] == [$line]' report.json \
+        --argjson line "$(line_of large_columns)"
 }
 
 @test "a stall is found without debug information too" {
     require_architecture x86_64
     require_perf_events
     compile analyzer/known_costs.c -g0
-    collect -q -o run.er ./known_costs chase
+    collect -q -p hi -o run.er ./known_costs chase
     run -0 --separate-stderr analyzer -json -findings run.er
-    assert_json '.findings[0] | .kind == "memory-stall" and .function == "chase" and .line == null'
+    assert_json '.findings[] | select(.kind == "memory-stall") | .function == "chase" and .line == null'
     run_suggestions run.er
     assert_contains "$(<report.txt)" 'build known_costs with -g'
 }

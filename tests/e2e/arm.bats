@@ -25,6 +25,7 @@ setup_file() {
         "$PROGRAMS/unwind/guest-job" .
     CC=aarch64-linux-gnu-gcc compile unwind/split.c
     CC=aarch64-linux-gnu-gcc compile unwind/clock.c
+    CC=aarch64-linux-gnu-gcc compile analyzer/causes.c
     CC=aarch64-linux-gnu-gcc compile pmu/parked.c
     CC=aarch64-linux-gnu-gcc compile pmu/unwrapped.c
     CC=aarch64-linux-gnu-gcc compile runtime/resolvers.c -DLIBRARY -shared -fPIC -o resolvers.so.1
@@ -122,6 +123,15 @@ shows_split() {
 @test "both architectures' analyzers give the same report" {
     ended report 0
     analyzer -json -functions cycles.er | diff report.out -
+}
+
+@test "system calls are named from aarch64 code, also where the caller has the number" {
+    ended reads 0
+    run -0 --separate-stderr analyzer -json -sort system -functions reads.er
+    assert_json '[.functions[].name | select(startswith("<syscall:"))][0] == "<syscall:read>"'
+    ended raw 0
+    run -0 --separate-stderr analyzer -json -sort system -functions raw.er
+    assert_json '[.functions[].name | select(startswith("<syscall:"))][0] == "<syscall:getppid>"'
 }
 
 @test "aarch64 code is disassembled here" {

@@ -77,6 +77,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     analysis->printer->out = nowhere;
     analysis->printer->format = formats[size / 2 % COUNT_OF(formats)];
     analysis->policy.time = CORRECTS_TIME;
+    enum { LONGEST_PATTERN = 24 }; /* which shares the input's last bytes */
+    analysis->own = size % 5 ? NULL
+                             : g_strndup((const char *)data + size - MIN(size, LONGEST_PATTERN),
+                                         MIN(size, LONGEST_PATTERN));
+    analysis->shows_only_own = size % 7 == 0;
     report_default(analysis);
     for (const struct command *command = commands; command->name; command++)
         if (command->kind == COMMAND_REPORT && command->help && !command->argument)

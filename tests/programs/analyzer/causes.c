@@ -175,10 +175,50 @@ WAY short_list(void)
 WAY unknown_step(void)
 {
     size_t step = 1;
-    double sum = 0;
+    long sum = 0;
     KEEP(step);
     for (size_t i = 0; i < LARGE / sizeof sum; i++)
-        sum += ((const double *)buffer)[i * step];
+        sum += ((const long *)buffer)[i * step];
+    KEEP(sum);
+}
+
+/* Its nodes are far apart, but few. */
+WAY sparse_ring(void)
+{
+    enum { NODES = 24, APART = LARGE / NODES / PAGE * PAGE + 64 };
+    for (size_t i = 0; i < NODES; i++)
+        *(void **)(buffer + i * APART) = buffer + (i + 7) % NODES * APART;
+    void **at = (void **)buffer;
+    for (int i = 0; i < 100 * TURNS; i++)
+        at = *at;
+    KEEP(at);
+}
+
+WAY small_columns(void)
+{
+    static double table[32][33];
+    double sum = 0;
+    for (int i = 0; i < 32 * TURNS; i++) {
+        __asm__ volatile("" : "+m"(table));
+        for (int row = 0; row < 32; row++)
+            sum += table[row][i % 32];
+    }
+    __asm__ volatile("" : : "m"(sum));
+}
+
+/* The length of a row is known only at run time. */
+WAY large_columns(void)
+{
+    static double *table;
+    size_t side = 4096;
+    double sum = 0;
+    KEEP(side);
+    table = table ? table : memset(malloc(side * side * sizeof sum), 1, side * side * sizeof sum);
+    /* However long the faults have taken, this is most of the run. */
+    for (const clock_t end = 3 * clock(); clock() < end;)
+        for (size_t column = 0; column < side; column += 8)
+            for (size_t row = 0; row < side; row++)
+                sum += table[row * side + column]; /* large_columns */
     __asm__ volatile("" : : "m"(sum));
 }
 
@@ -205,10 +245,12 @@ int main(int count, char *words[])
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {ENTRY(small_reads), ENTRY(large_reads), ENTRY(raw_calls),     ENTRY(tail_calls),
-                ENTRY(faults),      ENTRY(free_lock),   ENTRY(held_lock),     ENTRY(crowd),
-                ENTRY(in_order),    ENTRY(in_memory),   ENTRY(table_lookups), ENTRY(mixed_reads),
-                ENTRY(signals),     ENTRY(short_list),  ENTRY(unknown_step),  ENTRY(atomic_counts)};
+    } ways[] = {
+        ENTRY(small_reads),   ENTRY(large_reads),   ENTRY(raw_calls),     ENTRY(tail_calls),
+        ENTRY(faults),        ENTRY(free_lock),     ENTRY(held_lock),     ENTRY(crowd),
+        ENTRY(in_order),      ENTRY(in_memory),     ENTRY(table_lookups), ENTRY(mixed_reads),
+        ENTRY(signals),       ENTRY(short_list),    ENTRY(unknown_step),  ENTRY(sparse_ring),
+        ENTRY(small_columns), ENTRY(large_columns), ENTRY(atomic_counts)};
     randoms = open("/dev/urandom", O_RDONLY);
     zeros = open("/dev/zero", O_RDONLY);
     madvise((void *)((uintptr_t)buffer & -(uintptr_t)PAGE), LARGE, MADV_NOHUGEPAGE);

@@ -22,6 +22,8 @@ enum {
     HALF_LIFE = 1 << 16,         /* accesses */
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
+    TELLING_GAP = 4 * BRIEFEST_REST,
+    SURGE = 4,
     BLIND_PART = 8,
     NOTABLE_PART = 16, /* of a brief thread's life, as an overdraft */
     STACK_WORDS = 24,
@@ -70,6 +72,19 @@ static void adjust_rest_limit(struct watch_turns *turns)
     turns->loops.brief_visits = 0;
 }
 
+/* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
+ * loop's. If the next rest shows the same pace, it is this loop's after all. */
+static void set_aside_surge(struct watch_turns *turns, double former_rate)
+{
+    const bool is_surge = former_rate > 0 && turns->gap >= TELLING_GAP &&
+                          turns->pace.rate > SURGE * former_rate && !turns->has_surged;
+    turns->has_surged = is_surge;
+    if (!is_surge)
+        return;
+    turns->unplaced += (uint64_t)((turns->pace.rate - former_rate) * (double)turns->gap);
+    turns->pace.rate = former_rate;
+}
+
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
 {
     const uint64_t step = turns->accesses - turns->pace.sights[PACE_SIGHTS - 1].accesses;
@@ -83,7 +98,10 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
     memory_read(variable / word * word, &sight.words[PACE_VARIABLE], word);
     memory_read(registers.value[REGISTER_SP] - STACK_WORDS_BELOW * word,
                 &sight.words[REGISTER_COUNT], STACK_WORDS * word);
+    const double former_rate = turns->pace.rate;
     const bool is_measured = pace_see(&turns->pace, &sight, turns->gap);
+    if (is_measured && turns->gap)
+        set_aside_surge(turns, former_rate);
     if (is_measured)
         settle_measured_gap(turns, step < PERIOD_IN_TURNS ? step : PERIOD_IN_TURNS);
     if (turns->gap)
@@ -217,30 +235,41 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     tell_collect(LIMIT_OF_WATCH);
 }
 
-void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
-                       struct sample *sample)
+static uint64_t take_unplaced(struct watch_turns *turns)
+{
+    const uint64_t accesses = turns->unplaced;
+    turns->unplaced = 0;
+    return accesses;
+}
+
+uint64_t watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+                           struct sample *sample)
 {
     const uint64_t trap_cost = runtime.control->trap_cost;
     if (!trap_cost || turns->cannot_rest)
-        return;
+        return 0;
     /* Without a pace, the leader's count lacks its rests, so this one's must lack them too. */
     const bool is_beside_rest = turns->resting && !(turns->resting >> source & 1);
     count_recent(turns, source, is_beside_rest && turns->pace.rate <= 0 ? 0 : sample->weight);
     const bool takes_turns = is_busy(turns, source) && !is_beside_rest;
     turns->awaited_until[source] = 0;
     if (!takes_turns)
-        return;
+        return 0;
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     turns->has_trapped = true;
     turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * trap_cost;
     if (source == turns->leader)
         lead(turns, context, sample, now);
     if (now >= turns->scaled_until || !turns->watched)
-        return;
+        return 0;
+    const uint64_t unseen = sample->weight * (turns->whole - turns->watched) / turns->watched;
+    turns->recent[source] += unseen;
+    if (turns->loops.is_mixed)
+        return take_unplaced(turns) + unseen;
     sample->flags |= SAMPLE_MULTIPLEXED;
     sample->time_running = turns->watched;
     sample->time_enabled = turns->whole;
-    turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
+    return take_unplaced(turns);
 }
 
 static void end_rest(struct thread *thread, uint64_t handled)

@@ -170,6 +170,15 @@ assert_charged() {
     done
 }
 
+# One turn of the fast loop is ten times all of the slow one.
+@test "a loop that runs unseen in another's pause does not add to that one" {
+    require_watchpoints
+    compile runtime/two_loops.c
+    record -h watch:counter ./two_loops in-rounds
+    report
+    assert_json '.functions | named("slow").inclusive["watch:counter"] / 2e5 | near(1; 0.5)' report.json
+}
+
 # Each thread's count is exact to a period, and those errors are independent.
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints

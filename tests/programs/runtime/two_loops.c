@@ -1,27 +1,28 @@
 /* `fast` writes `counter` 20 million times, and then `slow` 200,000 times with work in between.
- * With the argument "through-a-call", both do so by the same instruction. */
+ * With the argument "through-a-call", both do so by the same instruction. With "in-rounds" they
+ * take turns, and each turn of `fast` is shorter than a pause of the watchpoint. */
 #include <stdbool.h>
 #include <string.h>
 
 volatile long counter, work;
 
-__attribute__((noinline)) void count_one(void)
+__attribute__((noipa)) void count_one(void)
 {
     counter++;
 }
 
-__attribute__((noinline)) void fast(bool calls)
+__attribute__((noipa)) void fast(bool calls, long turns)
 {
-    for (long i = 0; i < 20000000; i++)
+    for (long i = 0; i < turns; i++)
         if (calls)
             count_one();
         else
             counter++;
 }
 
-__attribute__((noinline)) void slow(bool calls)
+__attribute__((noipa)) void slow(bool calls, long turns)
 {
-    for (long i = 0; i < 200000; i++) {
+    for (long i = 0; i < turns; i++) {
         if (calls)
             count_one();
         else
@@ -34,7 +35,10 @@ __attribute__((noinline)) void slow(bool calls)
 int main(int count, char **arguments)
 {
     const bool calls = !strcmp(arguments[count - 1], "through-a-call");
-    fast(calls);
-    slow(calls);
+    const long rounds = strcmp(arguments[count - 1], "in-rounds") ? 1 : 10;
+    for (long i = 0; i < rounds; i++) {
+        fast(calls, 20000000 / rounds);
+        slow(calls, 200000 / rounds);
+    }
     return 0;
 }

@@ -121,7 +121,8 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
             "-export",
             name, files, files == 1 ? "" : "s");
     else if (analysis->disclosure.allows_sources && strcmp(format->name, "html") == 0)
-        say("%s holds the machine code of the heaviest functions; to leave that out, put -sources "
+        say("%s may hold the machine code of the heaviest functions; to leave that out, put "
+            "-sources "
             "off before -export",
             name);
     FOR_FEATURES_WITH(disclose, feature) {

@@ -169,7 +169,7 @@ static uint64_t guilty_instruction(const struct evidence *evidence, const struct
     return outcome_keeps_data_address(charge.outcome) ? charge.address : 0;
 }
 
-/* Either way and to new places, as no scan in order does, and no walk round a few scattered nodes.
+/* Either way and to new places, unlike a slow scan in order, or a walk round a few scattered nodes.
  */
 static bool ranges_widely(const struct leap_counts *counts, int number)
 {

@@ -156,8 +156,8 @@ struct scattered_load find_scattered_load(struct load_object *object, uint64_t a
         use->pace == PACE_SUMMING, instruction_in(&loop, 0)->address, last->address + last->length};
     if (parts & scattering.loaded)
         found.address = ADDRESS_LOADED;
-    else if (parts & scattering.computed)
-        found.address = ADDRESS_COMPUTED;
+    else if (parts & scattering.computed) /* which may yet be a step of one element */
+        found.address = found.is_summing ? ADDRESS_IN_ORDER : ADDRESS_COMPUTED;
     else if (parts & scattering.striding)
         found.address = ADDRESS_STRIDING;
     return found;

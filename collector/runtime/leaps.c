@@ -8,7 +8,7 @@ enum {
     MOST_LANDINGS = 512,       /* so that under 1 in 200 new values is taken for an old one */
 };
 
-/* Adds it to the filter. */
+/* Adds it to the filter. The value has its register in its top byte, since two may be equal. */
 static bool was_seen(struct leap_watch *watch, uint64_t value)
 {
     if (watch->landings++ == MOST_LANDINGS) {
@@ -32,8 +32,12 @@ static uint64_t signs_of(struct leap_watch *watch, uint32_t number, uint64_t now
                   far = now >> 32 ? POINTER_LEAP : INDEX_LEAP;
     if (moved > far || moved < -far)
         return leap_bit(moved > 0 ? LEAP_FORWARD : LEAP_BACKWARD, number) |
-               (was_seen(watch, now) ? leap_bit(LEAP_SEEN_BEFORE, number) : 0);
-    return now >= SHORTEST_FAR_STEP && !(now >> 32) ? leap_bit(LEAP_FAR_STEP, number) : 0;
+               (was_seen(watch, now ^ (uint64_t)number << 56) ? leap_bit(LEAP_SEEN_BEFORE, number)
+                                                              : 0);
+    const int64_t step = now >> 32 ? (int64_t)now : (int32_t)now;
+    const bool is_far =
+        step == (int32_t)step && (step >= SHORTEST_FAR_STEP || step <= -SHORTEST_FAR_STEP);
+    return is_far ? leap_bit(LEAP_FAR_STEP, number) : 0;
 }
 
 void leaps_note(struct leap_watch *watch, const ucontext_t *context, struct sample *sample)

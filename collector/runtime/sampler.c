@@ -266,8 +266,9 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
         sample->flags |= is_mid_instruction(visit->context, &settings->attr, sample->data_address)
                              ? SAMPLE_MID_INSTRUCTION
                              : 0;
+        watch_turns_weigh(&thread->watch_turns, index, visit->context, sample);
         sampler_tally(thread, TALLY_ESTIMATED, sample->metric,
-                      watch_turns_weigh(&thread->watch_turns, index, visit->context, sample));
+                      watch_turns_take_unplaced(&thread->watch_turns, index));
     }
     if (settings->is_clock || is_hardware_event(&settings->attr))
         leaps_note(&thread->leap_watch, visit->context, sample);

@@ -48,7 +48,6 @@ static void enter_loop(struct watch_loops *loops, const struct place_set *place)
     loops->familiar = loop->places;
     loops->current = (uint32_t)(loop - loops->all);
     loops->brief_visits++;
-    loops->is_mixed = false;
 }
 
 enum loop_verdict watch_loops_see(struct watch_loops *loops, uint64_t place, uint64_t accesses)
@@ -56,7 +55,6 @@ enum loop_verdict watch_loops_see(struct watch_loops *loops, uint64_t place, uin
     const struct place_set here = set_of(place);
     const bool is_same =
         includes(&loops->familiar, &here) || loops->brief_visits > MOST_BRIEF_VISITS;
-    loops->is_mixed |= is_same && !includes(&loops->familiar, &here);
     add_all(&loops->strange, &here);
     loops->strange_samples++;
     loops->strange_accesses += accesses;

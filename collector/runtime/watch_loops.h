@@ -30,7 +30,6 @@ struct watch_loop {
 struct watch_loops {
     struct watch_loop all[MOST_WATCH_LOOPS];
     uint32_t current;
-    bool is_mixed;         /* the current one is several, which could not be measured apart */
     uint32_t brief_visits; /* loops left in a row; the caller clears it when a rest ends in one */
     struct place_set familiar; /* the current loop's */
     struct place_set strange;  /* since the last sample at a familiar place */

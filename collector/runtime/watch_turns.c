@@ -73,7 +73,7 @@ static void adjust_rest_limit(struct watch_turns *turns)
 }
 
 /* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
- * loop's. If the next rest shows the same pace, it is this loop's after all. */
+ * loop's. If the next rest is fast too, this loop is taken to have sped up. */
 static void set_aside_surge(struct watch_turns *turns, double former_rate)
 {
     const bool is_surge = former_rate > 0 && turns->gap >= TELLING_GAP &&
@@ -81,7 +81,11 @@ static void set_aside_surge(struct watch_turns *turns, double former_rate)
     turns->has_surged = is_surge;
     if (!is_surge)
         return;
-    turns->unplaced += (uint64_t)((turns->pace.rate - former_rate) * (double)turns->gap);
+    const double surge = (turns->pace.rate - former_rate) * (double)turns->gap;
+    for (uint32_t i = 0; i < runtime.source_count; i++) /* the others go in step with the leader */
+        if (turns->recent[i] * RARE_PART > turns->recent[turns->leader])
+            turns->unplaced[i] += (uint64_t)(surge * (double)turns->recent[i] /
+                                             (double)(turns->recent[turns->leader] + 1));
     turns->pace.rate = former_rate;
 }
 
@@ -164,6 +168,7 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
     if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
         turns->leader = source;
         turns->pace = (struct pace){0};
+        turns->has_surged = false;
         current_loop(&turns->loops)->arrears = 0;
     }
     turns->seen_of_late += seen;
@@ -197,6 +202,7 @@ static bool follow_loop(struct watch_turns *turns, const struct sample *sample)
     if (verdict == LOOP_CHANGED) {
         last->rate = last->rest_limit ? turns->pace.rate : 0;
         turns->pace = (struct pace){.rate = loop->rate};
+        turns->has_surged = false;
         turns->gap = 0;
         turns->rest_due = 0;
         shorten_rests(loop);
@@ -235,41 +241,30 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     tell_collect(LIMIT_OF_WATCH);
 }
 
-static uint64_t take_unplaced(struct watch_turns *turns)
-{
-    const uint64_t accesses = turns->unplaced;
-    turns->unplaced = 0;
-    return accesses;
-}
-
-uint64_t watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
-                           struct sample *sample)
+void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+                       struct sample *sample)
 {
     const uint64_t trap_cost = runtime.control->trap_cost;
     if (!trap_cost || turns->cannot_rest)
-        return 0;
+        return;
     /* Without a pace, the leader's count lacks its rests, so this one's must lack them too. */
     const bool is_beside_rest = turns->resting && !(turns->resting >> source & 1);
     count_recent(turns, source, is_beside_rest && turns->pace.rate <= 0 ? 0 : sample->weight);
     const bool takes_turns = is_busy(turns, source) && !is_beside_rest;
     turns->awaited_until[source] = 0;
     if (!takes_turns)
-        return 0;
+        return;
     const uint64_t now = sys_clock(CLOCK_THREAD_CPUTIME_ID);
     turns->has_trapped = true;
     turns->trapped += (sample->weight + TRAPS_PER_SIGNAL) * trap_cost;
     if (source == turns->leader)
         lead(turns, context, sample, now);
     if (now >= turns->scaled_until || !turns->watched)
-        return 0;
-    const uint64_t unseen = sample->weight * (turns->whole - turns->watched) / turns->watched;
-    turns->recent[source] += unseen;
-    if (turns->loops.is_mixed)
-        return take_unplaced(turns) + unseen;
+        return;
     sample->flags |= SAMPLE_MULTIPLEXED;
     sample->time_running = turns->watched;
     sample->time_enabled = turns->whole;
-    return take_unplaced(turns);
+    turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
 }
 
 static void end_rest(struct thread *thread, uint64_t handled)

@@ -23,7 +23,8 @@ struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
     bool has_trapped, cannot_rest, has_surged;
-    uint64_t unplaced; /* accesses that belong to no stack, and are yet to be tallied */
+    uint64_t
+        unplaced[MAX_SOURCES]; /* accesses that belong to no stack, and are yet to be tallied */
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
     uint32_t leader; /* the busiest source, whose samples set the scale for all that rest */
     uint64_t accesses, last_time;          /* the leader's */
@@ -42,10 +43,17 @@ struct watch_turns {
     struct watch_loops loops;
 };
 
-/* Takes a watchpoint's sample before it is recorded, and may scale it. Returns the accesses that
- * it stands for but that may be any loop's, and so belong to no stack. */
-uint64_t watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
-                           struct sample *sample);
+/* Takes a watchpoint's sample before it is recorded, and may scale it. */
+void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
+                       struct sample *sample);
+
+/* That source's accesses in rests which were no known loop's, since this was last asked. */
+static inline uint64_t watch_turns_take_unplaced(struct watch_turns *turns, uint32_t source)
+{
+    const uint64_t accesses = turns->unplaced[source];
+    turns->unplaced[source] = 0;
+    return accesses;
+}
 
 /* At the end of each signal: begins or ends a rest, if one is due. */
 void watch_turns_take(struct thread *thread, uint64_t signal_time);

@@ -130,7 +130,7 @@ enum leap_sign {
     LEAP_FORWARD,
     LEAP_BACKWARD,
     LEAP_SEEN_BEFORE, /* it has leapt to a value that was lately leapt to */
-    LEAP_FAR_STEP,    /* it has not leapt, and is from SHORTEST_FAR_STEP to 2^32 */
+    LEAP_FAR_STEP, /* it has not leapt, fits 32 bits, and is at least SHORTEST_FAR_STEP in size */
     LEAP_SIGNS
 };
 
@@ -160,8 +160,7 @@ enum tally_kind {
     TALLY_LOST_RECORDS, /* a number of records that the kernel dropped */
     TALLY_THROTTLES,    /* a number of times that the kernel stopped the event */
     TALLY_IN_STEP,   /* of what samples have, the part that a tick in step with the thread took */
-    TALLY_ESTIMATED, /* not counted, since the event had no counter; nor made up for by any sample
-                      */
+    TALLY_ESTIMATED, /* missed without a counter or in a pause; and no sample makes up for it */
     TALLY_KINDS
 };
 

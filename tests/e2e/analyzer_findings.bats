@@ -138,7 +138,7 @@ assert_cause() {
 
 @test "loads that hit the caches, and a variable in memory, are no findings" {
     local way
-    for way in table_lookups in_order in_memory short_list unknown_step sparse_ring small_columns atomic_counts; do
+    for way in table_lookups in_order in_memory short_list unknown_step backward_sum sparse_ring small_columns atomic_counts; do
         record $way
         assert_json '.findings == [], .hotspots[0].function == $way' report.json --arg way $way
     done

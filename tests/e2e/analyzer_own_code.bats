@@ -120,6 +120,8 @@ own_names() {
     assert_json '.hotspots[0] | .line == null and (.function | test("std::_|alloc|free") | not) and (.calls | length > 0)'
     run_suggestions run.er
     assert_contains "$(<report.txt)" 'build map_by_value with -g'
+    run -0 analyzer -export html page.html run.er
+    assert_contains "$output" 'machine code'
     compile planted/throw_on_missing_key.cc -g0 -static
     collect -q -o throws.er ./throw_on_missing_key >output
     run -0 --separate-stderr analyzer -json -findings -viewmode own -functions throws.er

@@ -177,6 +177,8 @@ assert_charged() {
     record -h watch:counter ./two_loops in-rounds
     report
     assert_json '.functions | named("slow").inclusive["watch:counter"] / 2e5 | near(1; 0.5)' report.json
+    # A rest that ends in the other loop measures neither, so the total may be a third too low.
+    assert_json '.functions[0].inclusive["watch:counter"] / 2e7 | . > 0.55 and . < 1.3' report.json
 }
 
 # Each thread's count is exact to a period, and those errors are independent.

@@ -182,6 +182,18 @@ WAY unknown_step(void)
     KEEP(sum);
 }
 
+/* The same backwards, where the time is that of the additions. */
+WAY backward_sum(void)
+{
+    size_t step = 1;
+    double sum = 0;
+    KEEP(step);
+    const double *at = (const double *)(buffer + LARGE) - 1;
+    for (size_t i = 1; i < LARGE / sizeof sum; i++, at -= step)
+        sum += *at;
+    __asm__ volatile("" : : "m"(sum));
+}
+
 /* Its nodes are far apart, but few. */
 WAY sparse_ring(void)
 {
@@ -246,11 +258,11 @@ int main(int count, char *words[])
         const char *name;
         void (*run)(void);
     } ways[] = {
-        ENTRY(small_reads),   ENTRY(large_reads),   ENTRY(raw_calls),     ENTRY(tail_calls),
-        ENTRY(faults),        ENTRY(free_lock),     ENTRY(held_lock),     ENTRY(crowd),
-        ENTRY(in_order),      ENTRY(in_memory),     ENTRY(table_lookups), ENTRY(mixed_reads),
-        ENTRY(signals),       ENTRY(short_list),    ENTRY(unknown_step),  ENTRY(sparse_ring),
-        ENTRY(small_columns), ENTRY(large_columns), ENTRY(atomic_counts)};
+        ENTRY(small_reads), ENTRY(large_reads),   ENTRY(raw_calls),     ENTRY(tail_calls),
+        ENTRY(faults),      ENTRY(free_lock),     ENTRY(held_lock),     ENTRY(crowd),
+        ENTRY(in_order),    ENTRY(in_memory),     ENTRY(table_lookups), ENTRY(mixed_reads),
+        ENTRY(signals),     ENTRY(short_list),    ENTRY(unknown_step),  ENTRY(backward_sum),
+        ENTRY(sparse_ring), ENTRY(small_columns), ENTRY(large_columns), ENTRY(atomic_counts)};
     randoms = open("/dev/urandom", O_RDONLY);
     zeros = open("/dev/zero", O_RDONLY);
     madvise((void *)((uintptr_t)buffer & -(uintptr_t)PAGE), LARGE, MADV_NOHUGEPAGE);

@@ -21,6 +21,8 @@ struct place_set {
 struct watch_loop {
     struct place_set places; /* at which it has been entered */
     double rate;             /* its pace when it was left */
+    double measured_rate;    /* its last known pace, or 0 */
+    uint32_t surges;         /* rests in a row that were far faster than that */
     double count;            /* accesses, seen and estimated */
     double arrears;          /* that its samples have yet to add, or if negative to leave out */
     uint64_t rest_limit;     /* on the next rest's length; 0 until one has ended in this loop */

@@ -23,7 +23,8 @@ enum {
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
     TELLING_GAP = 4 * BRIEFEST_REST,
-    SURGE = 4,
+    SURGE = 4, /* times a loop's pace */
+    MOST_SURGES = 4,
     BLIND_PART = 8,
     NOTABLE_PART = 16, /* of a brief thread's life, as an overdraft */
     STACK_WORDS = 24,
@@ -73,14 +74,18 @@ static void adjust_rest_limit(struct watch_turns *turns)
 }
 
 /* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
- * loop's. If the next rest is fast too, this loop is taken to have sped up. */
-static void set_aside_surge(struct watch_turns *turns, double former_rate)
+ * loop's. If several rests in a row are that fast, this loop is taken to have sped up. */
+static void set_aside_surge(struct watch_turns *turns)
 {
-    const bool is_surge = former_rate > 0 && turns->gap >= TELLING_GAP &&
-                          turns->pace.rate > SURGE * former_rate && !turns->has_surged;
-    turns->has_surged = is_surge;
-    if (!is_surge)
+    struct watch_loop *loop = current_loop(&turns->loops);
+    const double former_rate = loop->measured_rate;
+    const bool is_fast =
+        former_rate > 0 && turns->gap >= TELLING_GAP && turns->pace.rate > SURGE * former_rate;
+    loop->surges = is_fast ? loop->surges + 1 : 0;
+    if (!is_fast || loop->surges > MOST_SURGES) {
+        loop->measured_rate = turns->pace.rate;
         return;
+    }
     const double surge = (turns->pace.rate - former_rate) * (double)turns->gap;
     for (uint32_t i = 0; i < runtime.source_count; i++) /* the others go in step with the leader */
         if (turns->recent[i] * RARE_PART > turns->recent[turns->leader])
@@ -102,10 +107,9 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
     memory_read(variable / word * word, &sight.words[PACE_VARIABLE], word);
     memory_read(registers.value[REGISTER_SP] - STACK_WORDS_BELOW * word,
                 &sight.words[REGISTER_COUNT], STACK_WORDS * word);
-    const double former_rate = turns->pace.rate;
     const bool is_measured = pace_see(&turns->pace, &sight, turns->gap);
     if (is_measured && turns->gap)
-        set_aside_surge(turns, former_rate);
+        set_aside_surge(turns);
     if (is_measured)
         settle_measured_gap(turns, step < PERIOD_IN_TURNS ? step : PERIOD_IN_TURNS);
     if (turns->gap)
@@ -168,8 +172,7 @@ static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t se
     if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
         turns->leader = source;
         turns->pace = (struct pace){0};
-        turns->has_surged = false;
-        current_loop(&turns->loops)->arrears = 0;
+        current_loop(&turns->loops)->arrears = current_loop(&turns->loops)->measured_rate = 0;
     }
     turns->seen_of_late += seen;
     if (turns->seen_of_late <= HALF_LIFE)
@@ -202,7 +205,6 @@ static bool follow_loop(struct watch_turns *turns, const struct sample *sample)
     if (verdict == LOOP_CHANGED) {
         last->rate = last->rest_limit ? turns->pace.rate : 0;
         turns->pace = (struct pace){.rate = loop->rate};
-        turns->has_surged = false;
         turns->gap = 0;
         turns->rest_due = 0;
         shorten_rests(loop);

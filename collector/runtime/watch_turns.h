@@ -22,7 +22,7 @@ struct thread;
 struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
-    bool has_trapped, cannot_rest, has_surged;
+    bool has_trapped, cannot_rest;
     uint64_t
         unplaced[MAX_SOURCES]; /* accesses that belong to no stack, and are yet to be tallied */
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */

@@ -170,15 +170,17 @@ assert_charged() {
     done
 }
 
-# One turn of the fast loop is ten times all of the slow one.
+# One turn of the fast loop is over twice all of the slow one.
 @test "a loop that runs unseen in another's pause does not add to that one" {
     require_watchpoints
     compile runtime/two_loops.c
     record -h watch:counter ./two_loops in-rounds
     report
-    assert_json '.functions | named("slow").inclusive["watch:counter"] / 2e5 | near(1; 0.5)' report.json
-    # A rest that ends in the other loop measures neither, so the total may be a third too low.
-    assert_json '.functions[0].inclusive["watch:counter"] / 2e7 | . > 0.55 and . < 1.3' report.json
+    assert_json '.functions | named("slow").inclusive["watch:counter"] / 8e5 | near(1; 0.5)' report.json
+    # A rest that ends in the other loop measures neither. The total is 0.83 of the truth, with a
+    # standard deviation of 0.05.
+    assert_json '.functions | (.[0].inclusive["watch:counter"] / 8e7 | near(0.83; 0.25)),
+        named("<Unsampled>").inclusive["watch:counter"] > 1e6' report.json
 }
 
 # Each thread's count is exact to a period, and those errors are independent.

@@ -1,6 +1,7 @@
 /* `fast` writes `counter` 20 million times, and then `slow` 200,000 times with work in between.
  * With the argument "through-a-call", both do so by the same instruction. With "in-rounds" they
- * take turns, and each turn of `fast` is shorter than a pause of the watchpoint. */
+ * each do a tenth of that 40 times, and each turn of `fast` is shorter than a pause of the
+ * watchpoint. */
 #include <stdbool.h>
 #include <string.h>
 
@@ -35,10 +36,10 @@ __attribute__((noipa)) void slow(bool calls, long turns)
 int main(int count, char **arguments)
 {
     const bool calls = !strcmp(arguments[count - 1], "through-a-call");
-    const long rounds = strcmp(arguments[count - 1], "in-rounds") ? 1 : 10;
-    for (long i = 0; i < rounds; i++) {
-        fast(calls, 20000000 / rounds);
-        slow(calls, 200000 / rounds);
+    const bool takes_turns = !strcmp(arguments[count - 1], "in-rounds");
+    for (int round = 0; round < (takes_turns ? 40 : 1); round++) {
+        fast(calls, takes_turns ? 2000000 : 20000000);
+        slow(calls, takes_turns ? 20000 : 200000);
     }
     return 0;
 }

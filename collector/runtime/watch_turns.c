@@ -25,6 +25,7 @@ enum {
     TELLING_GAP = 4 * BRIEFEST_REST,
     SURGE = 4, /* times a loop's pace */
     MOST_SURGES = 4,
+    SURGE_SHORTENING = 8, /* of which adjust_rest_limit may give back a factor of 2 */
     BLIND_PART = 8,
     NOTABLE_PART = 16, /* of a brief thread's life, as an overdraft */
     STACK_WORDS = 24,
@@ -74,7 +75,8 @@ static void adjust_rest_limit(struct watch_turns *turns)
 }
 
 /* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
- * loop's. If several rests in a row are that fast, this loop is taken to have sped up. */
+ * loop's. If several rests in a row are that fast, this loop is taken to have sped up. They are
+ * made ever shorter, since long ones could each hide another visit. */
 static void set_aside_surge(struct watch_turns *turns)
 {
     struct watch_loop *loop = current_loop(&turns->loops);
@@ -92,6 +94,9 @@ static void set_aside_surge(struct watch_turns *turns)
             turns->unplaced[i] += (uint64_t)(surge * (double)turns->recent[i] /
                                              (double)(turns->recent[turns->leader] + 1));
     turns->pace.rate = former_rate;
+    const uint64_t shorter = turns->gap / SURGE_SHORTENING;
+    if (loop->surges > 1)
+        loop->rest_limit = shorter > TELLING_GAP ? shorter : TELLING_GAP;
 }
 
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)

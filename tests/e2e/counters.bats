@@ -177,9 +177,9 @@ assert_charged() {
     record -h watch:counter ./two_loops in-rounds
     report
     assert_json '.functions | named("slow").inclusive["watch:counter"] / 8e5 | near(1; 0.5)' report.json
-    # A rest that ends in the other loop measures neither. The total is 0.83 of the truth, with a
-    # standard deviation of 0.05.
-    assert_json '.functions | (.[0].inclusive["watch:counter"] / 8e7 | near(0.83; 0.25)),
+    # A rest that ends in the other loop measures neither. The total is 0.92 of the truth, with a
+    # standard deviation of 0.06.
+    assert_json '.functions | (.[0].inclusive["watch:counter"] / 8e7 | near(0.92; 0.3)),
         named("<Unsampled>").inclusive["watch:counter"] > 1e6' report.json
 }
 

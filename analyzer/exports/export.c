@@ -117,13 +117,11 @@ static void tell_of_contents(const struct analysis *analysis, const struct expor
     const unsigned files = *analysis->disclosure.quoted_files;
     if (files)
         say("%s holds source text from %u file%s, and machine code; to leave those out, put "
-            "-sources off before "
-            "-export",
+            "-sources off before -export",
             name, files, files == 1 ? "" : "s");
     else if (analysis->disclosure.allows_sources && strcmp(format->name, "html") == 0)
         say("%s may hold the machine code of the heaviest functions; to leave that out, put "
-            "-sources "
-            "off before -export",
+            "-sources off before -export",
             name);
     FOR_FEATURES_WITH(disclose, feature) {
         feature->disclose(analysis, format->name, name);

@@ -5,6 +5,8 @@
  * Loops that give way to one another faster than a rest can measure them count as one. */
 #pragma once
 
+#include "collector/protocol/control.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,6 +28,7 @@ struct watch_loop {
     double count;            /* accesses, seen and estimated */
     double arrears;          /* that its samples have yet to add, or if negative to leave out */
     uint64_t rest_limit;     /* on the next rest's length; 0 until one has ended in this loop */
+    uint64_t of_source[MAX_SOURCES]; /* what its scaled samples stood for, in all its visits */
 };
 
 /* Zero is a new one. */

@@ -74,9 +74,25 @@ static void adjust_rest_limit(struct watch_turns *turns)
     turns->loops.brief_visits = 0;
 }
 
+/* Takes accesses of the leader's. The other variables are taken to have had as many for each as in
+ * the fastest loop known, if that is far faster than this one, and otherwise none. */
+static void leave_unplaced(struct watch_turns *turns, double accesses)
+{
+    const struct watch_loop *loop = current_loop(&turns->loops), *fastest = loop;
+    for (uint32_t i = 0; i < MOST_WATCH_LOOPS; i++)
+        if (turns->loops.all[i].measured_rate > fastest->measured_rate)
+            fastest = &turns->loops.all[i];
+    const uint64_t leaders = fastest->of_source[turns->leader];
+    const bool is_known = leaders && fastest->measured_rate > SURGE * loop->measured_rate;
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
+        const double part = is_known ? (double)fastest->of_source[i] / (double)leaders : 0;
+        turns->unplaced[i] += (uint64_t)(i == turns->leader ? accesses : accesses * part);
+    }
+}
+
 /* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
  * loop's. If several rests in a row are that fast, this loop is taken to have sped up. They are
- * made ever shorter, since long ones could each hide another visit. */
+ * made shorter, since long ones could each hide another visit. */
 static void set_aside_surge(struct watch_turns *turns)
 {
     struct watch_loop *loop = current_loop(&turns->loops);
@@ -88,15 +104,12 @@ static void set_aside_surge(struct watch_turns *turns)
         loop->measured_rate = turns->pace.rate;
         return;
     }
-    const double surge = (turns->pace.rate - former_rate) * (double)turns->gap;
-    for (uint32_t i = 0; i < runtime.source_count; i++) /* the others go in step with the leader */
-        if (turns->recent[i] * RARE_PART > turns->recent[turns->leader])
-            turns->unplaced[i] += (uint64_t)(surge * (double)turns->recent[i] /
-                                             (double)(turns->recent[turns->leader] + 1));
+    leave_unplaced(turns, (turns->pace.rate - former_rate) * (double)turns->gap);
     turns->pace.rate = former_rate;
-    const uint64_t shorter = turns->gap / SURGE_SHORTENING;
-    if (loop->surges > 1)
-        loop->rest_limit = shorter > TELLING_GAP ? shorter : TELLING_GAP;
+    const uint64_t part = turns->gap / SURGE_SHORTENING,
+                   shorter = part > TELLING_GAP ? part : TELLING_GAP;
+    if (loop->surges > 1 && shorter < loop->rest_limit)
+        loop->rest_limit = shorter;
 }
 
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
@@ -271,7 +284,9 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
     sample->flags |= SAMPLE_MULTIPLEXED;
     sample->time_running = turns->watched;
     sample->time_enabled = turns->whole;
-    turns->recent[source] += sample->weight * (turns->whole - turns->watched) / turns->watched;
+    const uint64_t added = sample->weight * (turns->whole - turns->watched) / turns->watched;
+    turns->recent[source] += added;
+    current_loop(&turns->loops)->of_source[source] += sample->weight + added;
 }
 
 static void end_rest(struct thread *thread, uint64_t handled)

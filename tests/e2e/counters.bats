@@ -183,6 +183,14 @@ assert_charged() {
         named("<Unsampled>").inclusive["watch:counter"] > 1e6' report.json
 }
 
+@test "a loop that runs unseen adds nothing to a variable that it does not write" {
+    require_watchpoints
+    compile runtime/two_loops.c
+    record -h watch:counter,watch:slow_turns ./two_loops in-rounds
+    report
+    assert_json '.overview.totals["watch:slow_turns"] / 8e5 | near(1; 0.3)' report.json
+}
+
 # Each thread's count is exact to a period, and those errors are independent.
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-volatile long counter, work;
+volatile long counter, slow_turns, work;
 
 __attribute__((noipa)) void count_one(void)
 {
@@ -28,6 +28,7 @@ __attribute__((noipa)) void slow(bool calls, long turns)
             count_one();
         else
             counter++;
+        slow_turns++;
         for (int j = 0; j < 600; j++)
             work++;
     }

@@ -241,6 +241,16 @@ static bool repeats_watch(struct visit *visit, uint32_t source, const struct sam
     return repeats;
 }
 
+/* For every source, since one may never have another sample. */
+static void tally_unplaced(struct thread *thread)
+{
+    for (uint32_t i = 0; i < runtime.source_count; i++) {
+        const uint64_t accesses = watch_turns_take_unplaced(&thread->watch_turns, i);
+        if (accesses)
+            sampler_tally(thread, TALLY_ESTIMATED, thread->sources[i].settings->metric, accesses);
+    }
+}
+
 static void take_sample(struct visit *visit, uint32_t index, struct sample *sample, bool is_ours)
 {
     struct thread *thread = visit->thread;
@@ -267,8 +277,7 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
                              ? SAMPLE_MID_INSTRUCTION
                              : 0;
         watch_turns_weigh(&thread->watch_turns, index, visit->context, sample);
-        sampler_tally(thread, TALLY_ESTIMATED, sample->metric,
-                      watch_turns_take_unplaced(&thread->watch_turns, index));
+        tally_unplaced(thread);
     }
     if (settings->is_clock || is_hardware_event(&settings->attr))
         leaps_note(&thread->leap_watch, visit->context, sample);

@@ -74,8 +74,16 @@ static void adjust_rest_limit(struct watch_turns *turns)
     turns->loops.brief_visits = 0;
 }
 
-/* Takes accesses of the leader's. The other variables are taken to have had as many for each as in
- * the fastest loop known, if that is far faster than this one, and otherwise none. */
+/* Between its samples a source's count lags far behind the leader's. If one that has rested were
+ * then found rare, nothing would stand for its rests. */
+static bool is_busy(const struct watch_turns *turns, uint32_t source)
+{
+    return turns->recent[source] * RARE_PART > turns->recent[turns->leader] ||
+           turns->accesses < turns->awaited_until[source];
+}
+
+/* Takes accesses of the leader's. The other busy variables are taken to have had as many for each
+ * as in the fastest loop known, if that is far faster than this one, and otherwise none. */
 static void leave_unplaced(struct watch_turns *turns, double accesses)
 {
     const struct watch_loop *loop = current_loop(&turns->loops), *fastest = loop;
@@ -85,7 +93,8 @@ static void leave_unplaced(struct watch_turns *turns, double accesses)
     const uint64_t leaders = fastest->of_source[turns->leader];
     const bool is_known = leaders && fastest->measured_rate > SURGE * loop->measured_rate;
     for (uint32_t i = 0; i < runtime.source_count; i++) {
-        const double part = is_known ? (double)fastest->of_source[i] / (double)leaders : 0;
+        const double part =
+            is_known && is_busy(turns, i) ? (double)fastest->of_source[i] / (double)leaders : 0;
         turns->unplaced[i] += (uint64_t)(i == turns->leader ? accesses : accesses * part);
     }
 }
@@ -176,21 +185,15 @@ static void set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t res
     turns->whole = turns->watched + (uint64_t)(added * PARTS_OF_ACCESS);
 }
 
-/* Between its samples a source's count lags far behind the leader's. If one that has rested were
- * then found rare, nothing would stand for its rests. */
-static bool is_busy(const struct watch_turns *turns, uint32_t source)
-{
-    return turns->recent[source] * RARE_PART > turns->recent[turns->leader] ||
-           turns->accesses < turns->awaited_until[source];
-}
-
 static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t seen)
 {
     turns->recent[source] += seen;
     if (turns->recent[source] > 2 * turns->recent[turns->leader] && !turns->resting) {
         turns->leader = source;
         turns->pace = (struct pace){0};
-        current_loop(&turns->loops)->arrears = current_loop(&turns->loops)->measured_rate = 0;
+        current_loop(&turns->loops)->arrears = 0;
+        for (uint32_t i = 0; i < MOST_WATCH_LOOPS; i++) /* they were the former leader's */
+            turns->loops.all[i].measured_rate = 0;
     }
     turns->seen_of_late += seen;
     if (turns->seen_of_late <= HALF_LIFE)

@@ -191,6 +191,15 @@ assert_charged() {
     assert_json '.overview.totals["watch:slow_turns"] / 8e5 | near(1; 0.3)' report.json
 }
 
+# Two fifths of the fast loop run unseen. One turn is 2% of the total, and a run seldom misses any.
+@test "a loop that runs unseen adds to both of the variables that it writes" {
+    require_watchpoints
+    compile runtime/two_loops.c
+    record -h watch:counter,watch:fast_turns ./two_loops pair-in-rounds
+    report
+    assert_json '.overview.totals | .["watch:fast_turns"] / (.["watch:counter"] - 8e5) | near(1; 0.1)' report.json
+}
+
 # Each thread's count is exact to a period, and those errors are independent.
 @test "brief threads that write a variable all the time are counted, and the slowdown is announced" {
     require_watchpoints

@@ -191,7 +191,7 @@ assert_charged() {
     assert_json '.overview.totals["watch:slow_turns"] / 8e5 | near(1; 0.3)' report.json
 }
 
-# Two fifths of the fast loop run unseen. One turn is 2% of the total, and a run seldom misses any.
+# Two fifths of the fast loop run unseen. The margin is five of its turns; a run seldom loses one.
 @test "a loop that runs unseen adds to both of the variables that it writes" {
     require_watchpoints
     compile runtime/two_loops.c

@@ -34,11 +34,13 @@ report_on() {
         then del(.findings[] | select(.kind == "page-faults")) else . end' >report.json
 }
 
-# assert_named EXPERIMENT FILE: its first hot spot or its first finding is at a guilty line.
+# assert_named EXPERIMENT FILE: its first hot spot or its first finding is at a guilty line. Where
+# `tied_lines` lines cost the same, their order is chance, and any of them may be the guilty one.
 assert_named() {
     report_on "$1" "$2"
-    assert_json 'any(.hotspots[0], .findings[0]; .file == $file and IN(.line; $guilty[]))' report.json \
-        --arg file "${2##*/}" --argjson guilty "$(grep -n '// guilty$' "$2" | cut -d: -f1 | jq -s .)"
+    assert_json 'any(.hotspots[:$tied][], .findings[0]; .file == $file and IN(.line; $guilty[]))' report.json \
+        --argjson tied "${tied_lines-1}" --arg file "${2##*/}" \
+        --argjson guilty "$(grep -n '// guilty$' "$2" | cut -d: -f1 | jq -s .)"
 }
 
 # try FILE [KIND...]: those kinds must be found. Beyond them, only the one that it states may be.
@@ -85,7 +87,7 @@ try() {
 }
 
 @test "C: a file opened again in a loop" {
-    try reopen_in_loop.c
+    tied_lines=2 try reopen_in_loop.c # to open the file, and to read it
 }
 
 @test "C: spinning on a flag" {
@@ -119,7 +121,7 @@ try() {
 }
 
 @test "C++: one mutex for all threads" {
-    try one_mutex_for_all.cc
+    tied_lines=2 try one_mutex_for_all.cc # to lock and to unlock, if the threads share a processor
 }
 
 @test "C++: a regex compiled in a loop" {

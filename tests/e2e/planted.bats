@@ -68,7 +68,7 @@ try() {
 @test "every planted program is tried" {
     local file
     for file in "$PROGRAMS"/planted/*; do
-        grep -qE "^ +try ${file##*/}( |$)" "$BATS_TEST_FILENAME"
+        grep -qE "^ +(tied_lines=2 )?try ${file##*/}( |$)" "$BATS_TEST_FILENAME"
     done
 }
 

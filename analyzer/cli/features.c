@@ -6,6 +6,7 @@
     X(waits) \
     X(heap) \
     X(java) /* first of the languages, since its words count the machine's frames */ \
+    X(python) \
     X(openmp) \
     X(trace) \
     X(communication) \

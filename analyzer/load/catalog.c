@@ -166,10 +166,7 @@ static struct load_object *object_of(struct catalog *catalog, const struct known
         g_hash_table_insert(known->objects, g_steal_pointer(&key), object);
         object->directory = manifest_text(image->process->run->manifest, "directory");
     }
-    GArray *having = object->experiments;
-    const guint number = catalog->experiments->len - 1;
-    if (!having->len || g_array_index(having, guint, having->len - 1) != number)
-        g_array_append_val(having, number);
+    load_object_add_experiment(object, catalog->experiments->len - 1);
     if (mapping->was_sampled && mapping->file.kind == MAPPING_ELF && *mapping->file.build_id)
         add_twin(known, object, (struct twin){image->process->experiment->path, &mapping->file});
     /* Only an experiment that sampled it has archived it. */

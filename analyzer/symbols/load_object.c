@@ -37,6 +37,13 @@ struct load_object *load_object_new(const char *experiment, const struct stream_
     return object;
 }
 
+void load_object_add_experiment(struct load_object *object, guint number)
+{
+    GArray *having = object->experiments;
+    if (!having->len || g_array_index(having, guint, having->len - 1) != number)
+        g_array_append_val(having, number);
+}
+
 void load_object_close_files(struct load_object *object)
 {
     g_hash_table_remove_all(object->code);

@@ -25,6 +25,8 @@ struct load_object {
     const char *directory; /* that the recording began in, or NULL */
     GArray *experiments;   /* the numbers of those that have it, as guint and in order */
     bool was_sampled;
+    bool is_source;  /* see load/source_objects.h */
+    bool is_runtime; /* of a language whose own frames are shown; so it is not the user's code */
     /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
     enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;
 
@@ -46,6 +48,9 @@ struct load_object {
 struct load_object *load_object_new(const char *experiment, const struct stream_index *stream,
                                     const struct file_identity *identity);
 void load_object_free(struct load_object *object);
+
+/* Accepts repeats, but no earlier number. */
+void load_object_add_experiment(struct load_object *object, guint number);
 
 /* Forgets all that has been read from them. */
 void load_object_close_files(struct load_object *object);

@@ -105,12 +105,18 @@ static void qualify(struct function *const namesakes[], size_t count)
     }
 }
 
+/* Source objects count as one, since their functions' files tell them apart. */
+static uint32_t object_rank(const struct function *function)
+{
+    return function->object->is_source ? UINT32_MAX : function->object->index;
+}
+
 static int by_object_and_name(const void *a, const void *b)
 {
     const struct function *x = *(const struct function *const *)a,
                           *y = *(const struct function *const *)b;
-    return x->object != y->object ? (x->object->index < y->object->index ? -1 : 1)
-                                  : strcmp(x->name, y->name);
+    return object_rank(x) != object_rank(y) ? (object_rank(x) < object_rank(y) ? -1 : 1)
+                                            : strcmp(x->name, y->name);
 }
 
 static void qualify_namesakes(const struct view *view)
@@ -135,6 +141,11 @@ static void qualify_namesakes(const struct view *view)
 static struct draft draft_label(struct function *function, enum view_mode mode,
                                 enum name_style style)
 {
+    if (function->object && function->object->is_source) { /* its brackets are no template's */
+        function->brief_name = g_strdup(function->name);
+        return (struct draft){function, g_string_new(function->name),
+                              decorated("", function, false, style), .is_renamed = false};
+    }
     g_autofree char *public = libc_public_name(function->object, function->name),
                     *tidy = name_tidied(public ? public : function->name);
     function->brief_name = name_without_arguments(tidy);

@@ -38,8 +38,8 @@ struct function *view_function_named(struct view_builder *builder, struct load_o
                                      const char *name, const char *parameters,
                                      struct source_place declared)
 {
-    g_autofree char *key =
-        g_strdup_printf("%p %p %s", (void *)object, (const void *)parameters, name);
+    g_autofree char *key = g_strdup_printf("%p %p %u %s", (void *)object, (const void *)parameters,
+                                           object && object->is_source ? declared.line : 0, name);
     struct function *function = g_hash_table_lookup(builder->named, key);
     if (!function) {
         function = add_function(builder->view, (struct function){.name = g_strdup(name),

@@ -106,7 +106,7 @@ void view_show(struct view_builder *builder, const struct function *function,
 
 /* The one function of that name and object, which may be NULL, that showers have asked for. One of
  * a name's overloads is known by the address of `parameters`, which is NULL for any other function.
- */
+ * Namesakes in a source object are known by their lines. */
 struct function *view_function_named(struct view_builder *builder, struct load_object *object,
                                      const char *name, const char *parameters,
                                      struct source_place declared);

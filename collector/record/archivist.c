@@ -123,6 +123,8 @@ static void read_stream(struct archivist *archivist, uint32_t number)
     take_offers(archivist); /* which may be of the files that it names */
     for (guint i = 0; index && i < index->mappings->len; i++)
         take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
+    archivist->needs_analyzer |= index && index->language_facts[LANGUAGE_PYTHON] &&
+                                 archivist->run->asked->archive == ARCHIVE_ON;
     if (index && archivist->run->launch && archivist->must_stop)
         copy_jit_map(archivist->run->experiment_path, index);
     if (index && index->has_ended && index->end_reason == END_EXIT)

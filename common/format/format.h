@@ -90,7 +90,14 @@ enum data_place { PLACE_UNKNOWN, PLACE_STACK, PLACE_HEAP, PLACE_MAPPING };
 
 enum end_reason { END_EXIT, END_EXEC, END_RESUMED /* the exec failed */ };
 
-enum language { LANGUAGE_NONE, LANGUAGE_OPENMP, LANGUAGE_JAVA, LANGUAGES };
+enum language {
+    LANGUAGE_NONE,
+    LANGUAGE_OPENMP,
+    LANGUAGE_JAVA,
+    LANGUAGE_PYTHON,
+    LANGUAGE_NODE,
+    LANGUAGES
+};
 
 /* A sample's language if several describe it. Its words are then, for each of them and outermost
  * first: the language, its state, the number of its words, and those. */
@@ -200,6 +207,8 @@ enum note {
     NOTE_WATCH_IN_TURNS,
     NOTE_WATCH_WITHOUT_PACE,
     NOTE_COUNTER_NOT_READ,
+    NOTE_UNKNOWN_PYTHON,
+    NOTE_NO_PYTHON_NAMES,
     NOTE_KINDS
 };
 

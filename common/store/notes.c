@@ -94,6 +94,11 @@ char *note_text(enum note note, int error)
             {"some threads could keep no descriptor for a counter",
              "what they counted after their last sample is an estimate; a higher 'ulimit -n' "
              "makes it exact"},
+        [NOTE_UNKNOWN_PYTHON] =
+            {"a Python is not a version or a build whose frames can be read",
+             "it has native stacks only; run the program on CPython 3.9 to 3.15"},
+        [NOTE_NO_PYTHON_NAMES] = {"the names of some Python functions could not be kept",
+                                  "they show as <Unknown-Python-function>; check 'ulimit -v'"},
     };
     if (!texts[note][0])
         return NULL;

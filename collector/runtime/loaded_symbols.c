@@ -157,10 +157,10 @@ struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, co
     return resolved(search(scope, name, version));
 }
 
-void *symbol_in(const struct link_map *library, const char *name)
+struct loaded_symbol loaded_symbol_in(const struct link_map *library, const char *name)
 {
     const struct query query = query_for(name, NULL, false);
-    return resolved(find_in(library, &query)).address;
+    return resolved(find_in(library, &query));
 }
 
 void loaded_symbols_use(const struct r_debug *list)

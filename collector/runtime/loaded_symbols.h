@@ -32,7 +32,12 @@ enum symbol_scope {
 struct loaded_symbol loaded_symbol(enum symbol_scope scope, const char *name, const char *version);
 
 /* In that library alone, of which only `l_addr` and `l_ld` are read. */
-void *symbol_in(const struct link_map *library, const char *name);
+struct loaded_symbol loaded_symbol_in(const struct link_map *library, const char *name);
+
+static inline void *symbol_in(const struct link_map *library, const char *name)
+{
+    return loaded_symbol_in(library, name).address;
+}
 
 /* Gives the loader's _r_debug. With that, all of these work before the runtime is relocated. */
 void loaded_symbols_use(const struct r_debug *list);

@@ -9,7 +9,7 @@
 enum { NO_SUCH_ACTION = -1 };
 
 /* The kernel copies the new mask in before it looks at the action, so the error tells. */
-static bool is_readable(uint64_t page)
+bool memory_page_is_readable(uint64_t page)
 {
     return page && SYS(SYS_rt_sigprocmask, NO_SUCH_ACTION, page, NULL, sizeof(uint64_t)) != -EFAULT;
 }
@@ -28,7 +28,7 @@ bool memory_read(uint64_t address, void *out, size_t size)
         return false;
     for (uint64_t page = address - address % SMALLEST_PAGE; page < address + size;
          page += SMALLEST_PAGE)
-        if (!is_readable(page))
+        if (!memory_page_is_readable(page))
             return false;
     __builtin_memcpy(out, (const void *)address, size);
     return true;

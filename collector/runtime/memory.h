@@ -9,3 +9,6 @@ enum { SMALLEST_PAGE = 4096 };
 
 /* False if any of it is unreadable. Never faults. */
 bool memory_read(uint64_t address, void *out, size_t size);
+
+/* Several times quicker, but another thread may unmap the page right after. */
+bool memory_page_is_readable(uint64_t page);

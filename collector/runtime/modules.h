@@ -9,7 +9,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct stack;
 struct thread;
+struct walk_target;
+
+/* Work that one thread has handed to another, as the members of an OpenMP team get theirs. The
+ * analyzer shows it under the lender's stack, whose outer part cannot change meanwhile. */
+struct loan {
+    uint64_t lender; /* its pthread_t */
+    uint64_t serial; /* differs from that of the lender's last loan */
+    bool is_held;    /* it cannot end before the calling thread goes on */
+};
 
 struct module {
     /* Once in an image that records, before its first thread begins. May call dlsym. */
@@ -31,6 +41,10 @@ struct module {
     /* Whether the calling thread's stack means more than its frames, so that a wrapper must ask the
      * describers of languages.h. */
     bool (*needs_description)(void);
+    /* For describers: whether the calling thread works on a loan, and that part of the lender's
+     * stack. A module has both or neither. */
+    bool (*find_loan)(struct loan *loan);
+    void (*walk_loan)(struct walk_target *target, struct stack *stack);
 };
 
 /* The linker gathers them, in the order of its files. */

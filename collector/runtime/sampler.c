@@ -134,11 +134,15 @@ static void walk(struct visit *visit, uint64_t leaf)
         visit->target.stack = (struct span){(const uint8_t *)low, low, thread->stack_high - low};
     visit->window_address = 0;
     const uint32_t added = leaf != 0;
-    struct stack walked = {.frames = thread->frames + added, .capacity = MAX_STACK_DEPTH - added};
+    struct stack walked = {.frames = thread->frames + added,
+                           .stack_pointers = thread->stack_pointers + added,
+                           .capacity = MAX_STACK_DEPTH - added};
     thread->frames[0] = leaf + 1;
+    thread->stack_pointers[0] = sp;
     walk_stack(&visit->target, &registers, &walked);
     thread->stack.depth = walked.depth + added;
     thread->stack.status = walked.status;
+    thread->stack.has_guessed = walked.has_guessed;
     thread->is_describing = true;
     thread->language_stack = thread == current_thread
                                  ? languages_describe(thread, visit->context, &visit->target)

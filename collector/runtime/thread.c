@@ -42,7 +42,9 @@ static struct thread *create_state(void)
     struct thread *thread = (struct thread *)(base + SIGNAL_STACK_SIZE);
     thread->signal_stack = (stack_t){.ss_sp = base, .ss_size = SIGNAL_STACK_SIZE};
     thread->writer.stream = &runtime.stream;
-    thread->stack = (struct stack){.frames = thread->frames, .capacity = MAX_STACK_DEPTH};
+    thread->stack = (struct stack){.frames = thread->frames,
+                                   .stack_pointers = thread->stack_pointers,
+                                   .capacity = MAX_STACK_DEPTH};
     thread->next = all_threads;
     while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread))
         continue;

@@ -62,7 +62,7 @@ struct thread {
 
     /* Large, and touched only at their start. */
     struct sample_writer writer;
-    uint64_t frames[MAX_STACK_DEPTH];
+    uint64_t frames[MAX_STACK_DEPTH], stack_pointers[MAX_STACK_DEPTH];
     struct language_stack language_stacks[LANGUAGES]; /* the first is for several together */
 };
 

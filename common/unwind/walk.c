@@ -260,13 +260,20 @@ static bool step_by_second_reader(struct walk *walk, uint64_t lookup)
            target->second_reader(target, walk->object, lookup, walk->registers);
 }
 
+static inline void add_frame(struct stack *stack, uint64_t frame, uint64_t sp)
+{
+    if (stack->stack_pointers)
+        stack->stack_pointers[stack->depth] = sp;
+    stack->frames[stack->depth++] = frame;
+}
+
 static bool scan_and_mark(struct walk *walk, struct stack *stack)
 {
     if (walk->target->has_run_out || !step_by_scanning(walk->target, walk->registers))
         return false;
     walk->has_guessed = walk->has_scanned = true;
     if (stack->depth && stack->depth < stack->capacity)
-        stack->frames[stack->depth++] = GUESS_MARK;
+        add_frame(stack, GUESS_MARK, walk->registers->value[REGISTER_SP]);
     return true;
 }
 
@@ -357,8 +364,8 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
     const uint64_t identity = walk->object->identity, fiber_exit = walk->target->fiber_exit;
     uint64_t pc = registers->pc, sp = registers->value[REGISTER_SP];
     uint64_t fp = registers->value[REGISTER_FP], base = registers->value[REGISTER_BASE];
-    uint64_t *frame = stack->frames + stack->depth, *const end = stack->frames + stack->capacity;
-    while (frame < end && pc != fiber_exit && span_contains(&extent, pc - 1)) {
+    struct stack climbed = *stack;
+    while (climbed.depth < climbed.capacity && pc != fiber_exit && span_contains(&extent, pc - 1)) {
         const struct rule *rule = rule_cache_find(identity, pc - 1);
         if (!rule || rule->kind != RULE_PLAIN)
             break;
@@ -369,13 +376,13 @@ static void climb_plain_frames(const struct walk *walk, struct stack *stack)
             !restore(rule->fp, cfa, &memory, &next_fp) ||
             !restore(rule->base, cfa, &memory, &next_base))
             break;
-        *frame++ = pc;
+        add_frame(&climbed, pc, sp);
         pc = strip_signature(next_pc);
         sp = cfa;
         fp = next_fp;
         base = next_base;
     }
-    stack->depth = (uint32_t)(frame - stack->frames);
+    stack->depth = climbed.depth;
     registers->pc = pc;
     registers->value[REGISTER_SP] = sp;
     registers->value[REGISTER_FP] = fp;
@@ -405,7 +412,7 @@ static enum walk_status walk_frames(struct walk *walk, struct stack *stack)
         if (object && object->is_hidden)
             hidden_frames++;
         else
-            stack->frames[stack->depth++] = (follows_no_call(&rule) ? pc : lookup) + 1;
+            add_frame(stack, (follows_no_call(&rule) ? pc : lookup) + 1, sp);
         if (rule.kind == RULE_OUTERMOST || ends_fiber)
             return WALK_WHOLE;
         if (rule.kind == RULE_SWITCH)

@@ -13,13 +13,14 @@ struct stack {
     /* Innermost first. Each is one more than an address inside its instruction: a return address
      * as it is, an interrupted PC plus one. */
     uint64_t *frames;
+    uint64_t *stack_pointers; /* NULL, or as long: the lowest address in each frame */
     uint32_t capacity, depth;
     enum walk_status status;
     bool has_guessed;  /* which the status tells only of a stack that is whole */
     bool ends_at_null; /* a null return address, and no table, says that it is whole */
 };
 
-/* Fills `stack`, whose `frames` and `capacity` the caller sets. Consumes `registers`. */
+/* Fills `stack`, whose arrays and `capacity` the caller sets. Consumes `registers`. */
 void walk_stack(struct walk_target *target, struct registers *registers, struct stack *stack);
 
 /* A walk waits for memory at each frame in turn. The next stack, from `pc`, is much like the last,

@@ -52,6 +52,7 @@ void region_begin(struct parallel_region *region)
 {
     const uint64_t serial = own_pool->regions_begun++ % ((UINT64_C(1) << SERIAL_BITS) - 1) + 1;
     copy_membership(&region->outer, &membership);
+    region->beginner = current_thread ? (uint64_t)current_thread->handle : 0;
     atomic_store_explicit(&region->serial, serial, memory_order_release);
     copy_membership(&membership, &(struct membership){.region = region, .serial = serial});
 }
@@ -175,9 +176,39 @@ static bool describe(struct thread *thread, const ucontext_t *context, struct wa
     return has_lasted;
 }
 
+/* The membership of the outermost region that the calling thread is in. */
+static bool find_outermost(struct membership *member)
+{
+    *member = membership;
+    for (uint32_t level = 1; level < MAX_REGION_NESTING && is_running(member); level++) {
+        const struct membership outer = member->region->outer;
+        if (!is_running(&outer))
+            return is_running(member);
+        *member = outer;
+    }
+    return false;
+}
+
+static bool find_loan(struct loan *loan)
+{
+    struct membership outermost;
+    if (!find_outermost(&outermost))
+        return false;
+    *loan = (struct loan){outermost.region->beginner, outermost.serial,
+                          membership.phase == PHASE_IN_BODY};
+    return loan->lender != (uint64_t)current_thread->handle;
+}
+
+static void walk_loan(struct walk_target *target, struct stack *stack)
+{
+    struct membership outermost;
+    if (find_outermost(&outermost))
+        walk_from(outermost.region, target, stack);
+}
+
 static bool is_in_region(void)
 {
     return membership.region;
 }
 
-REGISTER_MODULE(.needs_description = is_in_region);
+REGISTER_MODULE(.needs_description = is_in_region, .find_loan = find_loan, .walk_loan = walk_loan);

@@ -37,6 +37,7 @@ struct parallel_region { // NOLINT(clang-analyzer-optin.performance.Padding): me
 
     _Alignas(CACHE_LINE) _Atomic uint64_t held_until; /* a handler asks it to last until then */
     struct membership outer;                          /* of the thread that began it */
+    uint64_t beginner;                                /* that thread's pthread_t */
     uint64_t pc, sp, fp, base, link;
     /* The stack from `sp` on, as far as it will be overwritten while the region runs. */
     size_t copied_size;

@@ -1,0 +1,15 @@
+/* Reads the table in which a code object gives the line of each piece of its bytecode. */
+#pragma once
+
+#include "common/base/bytes.h"
+
+enum line_format {
+    LINES_AT_STARTS,    /* 3.9 */
+    LINES_IN_RANGES,    /* 3.10 */
+    LINES_WITH_COLUMNS, /* from 3.11 */
+};
+
+/* The line of the instruction at that byte. One that the compiler has given no line, such as the
+ * jump at the end of a loop, gets that of the last instruction before it that has one. */
+uint32_t line_at(enum line_format format, struct cursor table, uint32_t first_line,
+                 uint64_t offset);

@@ -1,0 +1,170 @@
+#include "collector/modules/python/places.h"
+
+#include "collector/modules/python/text.h"
+#include "collector/runtime/languages.h"
+#include "collector/runtime/runtime.h"
+#include "common/format/python_format.h"
+
+#include <sys/stat.h>
+
+enum { SETS = 2048, WAYS = 4, LONGEST_TEXT = MAX_RECORD_TEXT_SIZE - 6 * MAX_VARINT_SIZE };
+
+/* From hashes to the numbers of files and functions, and to words. It forgets, and then a fact is
+ * recorded again under a new number. Keeping the texts to compare would take memory without bound,
+ * and a million functions have about one chance in ten million that two hashes are equal. */
+static struct {
+    struct lock lock;
+    uint32_t evictions;
+    struct entry {
+        uint64_t key, value;
+    } sets[SETS][WAYS];
+} known;
+
+static uint64_t recall(uint64_t key)
+{
+    uint64_t value = 0;
+    lock_take(&known.lock);
+    for (uint32_t way = 0; way < WAYS; way++)
+        value = known.sets[key % SETS][way].key == key ? known.sets[key % SETS][way].value : value;
+    lock_release(&known.lock);
+    return value;
+}
+
+static uint64_t remember(uint64_t key, uint64_t value)
+{
+    lock_take(&known.lock);
+    struct entry *set = known.sets[key % SETS];
+    uint32_t way = 0;
+    while (way < WAYS && set[way].value)
+        way++;
+    set[way < WAYS ? way : mix64(++known.evictions) % WAYS] = (struct entry){key, value};
+    lock_release(&known.lock);
+    return value;
+}
+
+/* Each step is a bijection, and the last mixes well. */
+static uint64_t hash_bytes(uint64_t hash, const uint8_t *bytes, uint64_t size)
+{
+    uint64_t done = 0, rest = 0;
+    for (; size - done >= sizeof hash; done += sizeof hash) {
+        hash = (hash ^ word_in(bytes + done, 0)) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 29;
+    }
+    for (; done < size; done++)
+        rest = rest << 8 | bytes[done];
+    return mix64(mix64(hash ^ rest) + size);
+}
+
+/* 0 if it cannot be read. */
+static uint64_t hash_text(const struct layout *layout, struct reader *reader, uint64_t address,
+                          uint64_t seed)
+{
+    const struct python_text text = text_view(layout, reader, address);
+    return text.bytes ? hash_bytes(seed + text.width, text.bytes, text.size) : 0;
+}
+
+static struct cursor view_lines(const struct layout *layout, struct reader *reader,
+                                uint64_t address)
+{
+    const uint64_t size = reader_word(reader, address + layout->object.size);
+    const uint8_t *bytes = reader_view(reader, address + layout->object.bytes, size);
+    return bytes ? cursor_over(bytes, size) : (struct cursor){.failed = true};
+}
+
+static uint32_t new_number(void)
+{
+    static atomic_uint last;
+    return ++last;
+}
+
+/* The file's size and time tell the analyzer whether the source that it finds is the same. */
+static uint32_t record_file(const struct layout *layout, struct reader *reader, uint64_t text)
+{
+    uint8_t fact[MAX_RECORD_TEXT_SIZE];
+    char path[LONGEST_TEXT + 1];
+    const size_t length = text_encode(text_view(layout, reader, text), path, LONGEST_TEXT);
+    path[length] = 0;
+    struct stat status = {0};
+    if (*path != '<')
+        SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    const uint32_t number = new_number();
+    uint8_t *end = put_varint(put_varint(fact, PYTHON_FACT_FILE), number);
+    end = put_varint(end, (uint64_t)status.st_size);
+    end = put_varint(end, (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
+                              (uint64_t)status.st_mtim.tv_nsec);
+    __builtin_memcpy(end, path, length);
+    languages_record(LANGUAGE_PYTHON, fact, (size_t)(end - fact) + length);
+    return number;
+}
+
+static uint32_t record_function(const struct layout *layout, struct reader *reader,
+                                const struct python_code *code, uint64_t file)
+{
+    uint8_t fact[MAX_RECORD_TEXT_SIZE];
+    const uint32_t number = new_number();
+    uint8_t *end = put_varint(put_varint(fact, PYTHON_FACT_FUNCTION), number);
+    end = put_varint(put_varint(end, file), code->first_line);
+    end += text_encode(text_view(layout, reader, code->name), (char *)end, LONGEST_TEXT);
+    languages_record(LANGUAGE_PYTHON, fact, (size_t)(end - fact));
+    return number;
+}
+
+static uint64_t word_for(const struct layout *layout, struct reader *reader,
+                         const struct python_code *code)
+{
+    const uint64_t file_key = hash_text(layout, reader, code->file, mix64(runtime.stream_number)),
+                   function_key =
+                       hash_text(layout, reader, code->name, mix64(file_key + code->first_line));
+    if (!file_key || !function_key)
+        return python_frame_word(0, 0);
+    const struct cursor lines = view_lines(layout, reader, code->lines);
+    const uint64_t place_key = hash_bytes(mix64(function_key + code->offset), lines.at,
+                                          cursor_left(&lines)),
+                   word = recall(place_key);
+    if (word)
+        return word;
+    const uint32_t line =
+        lines.failed ? 0 : line_at(layout->line_format, lines, code->first_line, code->offset);
+    uint64_t function = recall(function_key);
+    if (!function) {
+        uint64_t file = recall(file_key);
+        file = file ? file : remember(file_key, record_file(layout, reader, code->file));
+        function = remember(function_key, record_function(layout, reader, code, file));
+    }
+    return remember(place_key, python_frame_word((uint32_t)function, line));
+}
+
+bool place_of(const struct interpreter *python, struct reader *reader, struct recent_places *recent,
+              const struct python_frame *frame, uint64_t *word)
+{
+    struct recent_place *place = &recent->all[mix64(frame->code + frame->position) % RECENT_PLACES];
+    struct python_code code;
+    if (place->code == frame->code && place->position == frame->position) {
+        *word = place->word;
+        return true;
+    }
+    const bool is_read = frame_read_code(python, reader, frame, &code);
+    if (is_read && !code.has_begun)
+        return false;
+    *word = is_read ? word_for(&python->layout, reader, &code) : python_frame_word(0, 0);
+    *place = (struct recent_place){frame->code, frame->position, *word};
+    return true;
+}
+
+void places_record_interpreter(const struct interpreter *python)
+{
+    static _Atomic uint64_t recorded;
+    const uint64_t key = mix64((uintptr_t)python) + runtime.stream_number;
+    if (recorded == key || atomic_exchange(&recorded, key) == key)
+        return;
+    uint8_t fact[4 * MAX_VARINT_SIZE];
+    uint8_t *end = put_varint(put_varint(fact, PYTHON_FACT_INTERPRETER), python->layout.minor);
+    end = put_varint(put_varint(end, python->evaluator.address), runtime_now());
+    languages_record(LANGUAGE_PYTHON, fact, (size_t)(end - fact));
+}
+
+/* Another thread may have been writing an entry, but the child's keys are all new. */
+void places_after_fork(void)
+{
+    known.lock = (struct lock){0};
+}

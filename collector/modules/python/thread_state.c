@@ -1,0 +1,121 @@
+#include "collector/modules/python/thread_state.h"
+
+#include "collector/runtime/loaded_symbols.h"
+#include "collector/runtime/memory.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    MOST_STATES = 1 << 16, /* a list that is being changed may lead anywhere */
+    WAITER_SHIFT = 3,      /* glibc counts a condition's waiters above its flags */
+};
+
+static uint64_t copy_word(uint64_t address)
+{
+    uint64_t word;
+    return memory_read(address, &word, sizeof word) ? word : 0;
+}
+
+static bool take_state(const struct layout *layout, const uint8_t *bytes, uint64_t address,
+                       uint64_t handle, struct thread_state *state)
+{
+    *state = (struct thread_state){
+        .address = address,
+        .interpreter = word_in(bytes, THREAD_INTERPRETER),
+        .top = word_in(bytes, layout->thread.top),
+        .base_frame = layout->thread.base_frame ? word_in(bytes, layout->thread.base_frame) : 0,
+        .has_siblings = word_in(bytes, THREAD_PREVIOUS) || word_in(bytes, THREAD_NEXT)};
+    if (layout->thread.chunk) {
+        const uint64_t start = word_in(bytes, layout->thread.chunk);
+        state->frames = (struct span){
+            NULL, start, start ? excess(word_in(bytes, layout->thread.chunk_end), start) : 0};
+    }
+    return word_in(bytes, layout->thread.id) == handle;
+}
+
+bool thread_state_read(const struct interpreter *python, uint64_t address, uint64_t handle,
+                       struct thread_state *state)
+{
+    uint8_t bytes[THREAD_READ_SIZE];
+    return address && memory_read(address, bytes, sizeof bytes) &&
+           take_state(&python->layout, bytes, address, handle, state);
+}
+
+/* The place on the machine's stack of its innermost evaluator; 0 if it runs nothing. Where there is
+ * no such mark, they all tie. */
+static uint64_t innermost_mark(const struct layout *layout, const struct thread_state *state)
+{
+    if (layout->pairing == PAIR_BY_COUNT)
+        return state->top != 0;
+    if (layout->pairing == PAIR_BY_CFRAME)
+        return copy_word(state->top + layout->cframe.frame) ? state->top : 0;
+    uint64_t frame = state->top;
+    for (uint32_t steps = 0; frame && frame != state->base_frame && steps < MOST_STATES; steps++) {
+        if ((uint8_t)copy_word(frame + layout->frame.owner) >= OWNED_BY_EVALUATOR)
+            return frame;
+        frame = copy_word(frame + layout->frame.previous);
+    }
+    return 0;
+}
+
+/* The lists begin with the newest, which wins a tie. */
+uint64_t thread_state_search(const struct interpreter *python, uint64_t handle)
+{
+    const struct layout *layout = &python->layout;
+    uint64_t best = 0, best_mark = UINT64_MAX;
+    uint32_t steps = 0;
+    for (uint64_t interpreter = copy_word(python->runtime + layout->runtime.interpreters);
+         interpreter && steps++ < MOST_STATES;
+         interpreter = copy_word(interpreter + layout->interpreter.next)) {
+        uint8_t bytes[THREAD_READ_SIZE];
+        uint64_t mark = 0;
+        for (uint64_t address = copy_word(interpreter + layout->interpreter.threads);
+             address && !mark && steps++ < MOST_STATES && memory_read(address, bytes, sizeof bytes);
+             address = word_in(bytes, THREAD_NEXT)) {
+            struct thread_state state;
+            mark = take_state(layout, bytes, address, handle, &state)
+                       ? innermost_mark(layout, &state)
+                       : 0;
+            if (mark && mark < best_mark) {
+                best = address;
+                best_mark = mark;
+            }
+        }
+    }
+    return best;
+}
+
+/* glibc has moved that count, also within a release. It is in the one word that a flag shows in. */
+static uint32_t waiters_offset(void)
+{
+    static atomic_uint offset;
+    __typeof__(pthread_condattr_setpshared) *const share =
+        offset ? NULL : symbol_after_ours("pthread_condattr_setpshared");
+    __typeof__(pthread_cond_init) *const init =
+        share ? loaded_symbol(SCOPE_VERSIONED, "pthread_cond_init", NULL).address : NULL;
+    pthread_condattr_t shared = {0};
+    pthread_cond_t trial;
+    if (init && !share(&shared, PTHREAD_PROCESS_SHARED) && !init(&trial, &shared))
+        for (uint32_t at = 0; at < sizeof trial; at += sizeof(int32_t))
+            if (int_in((const uint8_t *)&trial, at))
+                offset = at;
+    return offset;
+}
+
+bool thread_state_keeps_others_waiting(const struct interpreter *python, struct reader *reader,
+                                       const struct thread_state *state)
+{
+    const struct layout *layout = &python->layout;
+    if (!state->has_siblings || !waiters_offset())
+        return false;
+    const uint64_t address =
+        layout->runtime.gil
+            ? python->runtime + layout->runtime.gil
+            : reader_word(reader, state->interpreter + layout->interpreter.gil_pointer);
+    const uint8_t *gil =
+        reader_view(reader, address, layout->gil.condition + sizeof(pthread_cond_t));
+    return gil && int_in(gil, layout->gil.is_locked) > 0 &&
+           word_in(gil, layout->gil.holder) == state->address &&
+           int_in(gil, layout->gil.condition + waiters_offset()) >> WAITER_SHIFT;
+}

@@ -1,0 +1,29 @@
+/* Finds what the interpreter keeps for a thread, in its lists of interpreters and threads.
+ *
+ * Python's own function for this can reach the dynamic loader, which allocates. Nor does it know
+ * about other threads or, before 3.12, about subinterpreters. */
+#pragma once
+
+#include "collector/modules/python/interpreter.h"
+#include "collector/modules/python/reader.h"
+
+/* As it was when it was read. */
+struct thread_state {
+    uint64_t address, interpreter;
+    uint64_t top; /* as in the layout */
+    uint64_t base_frame;
+    struct span frames; /* the chunk of memory that its innermost frames are in */
+    bool has_siblings;
+};
+
+/* False unless the state at `address`, which may have been freed, is that thread's. */
+bool thread_state_read(const struct interpreter *python, uint64_t address, uint64_t handle,
+                       struct thread_state *state);
+
+/* The address of the one that the thread has entered last and is running code in, or 0. It takes a
+ * system call for each thread of each interpreter. */
+uint64_t thread_state_search(const struct interpreter *python, uint64_t handle);
+
+/* Whether that state holds the global interpreter lock while another thread waits for it. */
+bool thread_state_keeps_others_waiting(const struct interpreter *python, struct reader *reader,
+                                       const struct thread_state *state);

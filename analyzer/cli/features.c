@@ -6,8 +6,8 @@
     X(waits) \
     X(heap) \
     X(java) /* first of the languages, since its words count the machine's frames */ \
-    X(python) \
     X(openmp) \
+    X(python) /* after OpenMP, since its words describe the stack that began a region too */ \
     X(trace) \
     X(communication) \
     /* in the order in which their hooks run */

@@ -182,8 +182,8 @@ static void observe(const struct observed_sample *sample, void *context)
         add_wait(timeline, tally, sample);
     else
         add_tally(timeline, tally, bin, 1, sample->weight);
-    if (sample->time_kind_column != COLUMN_SAMPLES) {
-        tally.column = first_column + sample->time_kind_column;
+    for (uint32_t left = sample->time_kind_columns; left; left &= left - 1) {
+        tally.column = first_column + (uint32_t)__builtin_ctz(left);
         tally.samples = 0;
         add_tally(timeline, tally, bin, 1, sample->weight);
     }

@@ -8,7 +8,7 @@ static void keep(const struct observed_sample *observed, void *samples)
     const struct timed_sample sample = {observed->image->process, observed->thread->key,
                                         observed->elapsed,        observed->weight,
                                         observed->phase,          observed->node,
-                                        observed->column,         observed->time_kind_column,
+                                        observed->column,         observed->time_kind_columns,
                                         !observed->count};
     g_array_append_val((GArray *)samples, sample);
 }
@@ -30,7 +30,7 @@ static int by_thread_and_time(const void *a, const void *b)
 struct amounts timed_sample_amounts(const struct timed_sample *sample)
 {
     struct amounts amounts = {0};
-    amounts.value[sample->time_kind_column] = amounts.value[sample->column] = sample->weight;
+    add_to_columns(amounts.value, sample->time_kind_columns | 1U << sample->column, sample->weight);
     amounts.value[COLUMN_SAMPLES] = !sample->is_further;
     return amounts;
 }

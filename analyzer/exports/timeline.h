@@ -8,7 +8,7 @@ struct timed_sample {
     const struct process *process;
     uint64_t thread_key, elapsed, weight;
     const char *phase; /* or NULL */
-    uint32_t stack, column, time_kind_column;
+    uint32_t stack, column, time_kind_columns;
     bool is_further; /* another metric of an event that has its sample */
 };
 

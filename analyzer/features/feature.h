@@ -29,7 +29,8 @@ struct report_facts;
  * such as malloc, so inclusive values say more. */
 struct metric_traits {
     const char *name;
-    bool may_be_shown; /* by default, while there is room */
+    bool may_be_shown;     /* by default, while there is room */
+    bool is_shown_by_line; /* by default, where it and its like are much of the CPU time */
     bool is_in_bytes;
     bool ignores_speed;  /* of the machine */
     bool is_uneven;      /* its samples' weights are, so their number does not tell its noise */

@@ -45,12 +45,30 @@ struct rewriting {
     uint32_t *sites; /* room for MAX_SHOWN_DEPTH */
     uint32_t count;
     enum walk_status status; /* decides what the stack hangs from */
-    int time_kind;           /* which of the catalog's time_kind_columns gets CPU time too; or -1 */
+    uint32_t time_kinds;     /* a bit for each of the rule's that gets CPU time too */
 };
+
+/* For a rule, which does not hold the mutex: as sites_derive and sites_named. */
+
+static inline uint32_t resolver_derived_site(const struct resolver *resolver, struct site site)
+{
+    pthread_mutex_lock(resolver->mutex);
+    const uint32_t number = sites_derive(resolver->sites, site);
+    pthread_mutex_unlock(resolver->mutex);
+    return number;
+}
+
+static inline uint32_t resolver_named_site(const struct resolver *resolver, const char *name)
+{
+    pthread_mutex_lock(resolver->mutex);
+    const uint32_t number = sites_named(resolver->sites, name);
+    pthread_mutex_unlock(resolver->mutex);
+    return number;
+}
 
 struct language_rule {
     enum language language;
-    const char *time_kinds[MAX_TIME_KINDS]; /* the metrics between which it divides CPU time */
+    const char *time_kinds[MAX_TIME_KINDS]; /* the metrics that are parts of CPU time */
     /* State for one loader thread, such as caches. */
     void *(*begin)(void);
     void (*rewrite)(void *state, struct rewriting *rewriting);

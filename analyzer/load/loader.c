@@ -11,7 +11,7 @@ struct lane {
     const struct block_task *task;
     GByteArray *buffer;
     /* Of the sample in hand. */
-    uint32_t column, time_kind_column; /* within the side */
+    uint32_t column, time_kind_columns; /* within the side; the second has a bit for each */
     enum walk_status status;
     struct stack_top top;
     bool lasts;
@@ -192,12 +192,13 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
                                                                count * sizeof *lane->sites)
                                                       : lane->sites,
                                   .count = count,
-                                  .status = lane->status,
-                                  .time_kind = -1};
+                                  .status = lane->status};
     rule->rewrite(loader->language_states[language], &rewriting);
     const enum meaning meaning = catalog->columns[lane->column].meaning;
-    if (rewriting.time_kind >= 0 && (meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME))
-        lane->time_kind_column = catalog->time_kind_columns[language][rewriting.time_kind];
+    const bool is_cpu_time = meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME;
+    for (uint32_t left = is_cpu_time ? rewriting.time_kinds : 0; left; left &= left - 1)
+        lane->time_kind_columns |= 1U << catalog->time_kind_columns[language][__builtin_ctz(left)];
+    lane->time_kind_columns &= ~(1U << COLUMN_SAMPLES);
     lane->status = is_dropped ? lane->status : rewriting.status;
     return is_dropped ? count : rewriting.count;
 }
@@ -283,7 +284,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
     const bool has_rules = image->has_languages;
     lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
-    lane->time_kind_column = COLUMN_SAMPLES;
+    lane->time_kind_columns = 0;
     lane->lasts = loader->lasting_columns >> lane->column & 1;
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
@@ -397,8 +398,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
     const bool is_unfinished = lane->lasts && sample->flags & SAMPLE_IS_UNFINISHED;
     if (is_unfinished)
         keep_unfinished(loader, lane, weight, count);
-    if (lane->time_kind_column)
-        add_amount(loader, lane, lane->time_kind_column, weight);
+    for (uint32_t left = lane->time_kind_columns; left; left &= left - 1)
+        add_amount(loader, lane, (uint32_t)__builtin_ctz(left), weight);
     loader->quality.walks[lane->status] += count;
     loader->quality.unchecked_stacks +=
         sample->flags & SAMPLE_IS_UNCHECKED && lane->status == WALK_WHOLE ? count : 0;
@@ -413,7 +414,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
         loader->options->observe(
             &(struct observed_sample){
                 image, sample, elapsed_at(image, sample->time), phase, column, weight,
-                lane->top.outcome, &lane->thread_totals, *lane->leaf, lane->time_kind_column, count,
+                lane->top.outcome, &lane->thread_totals, *lane->leaf, lane->time_kind_columns,
+                count,
                 lane->lasts ? lasting_selected_end(image, sample, loader->options->selection) : 0,
                 is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0,
                 lane->reader.depth ? lane->reader.frames[lane->reader.depth - 1] - 1 : 0},

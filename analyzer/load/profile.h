@@ -92,7 +92,7 @@ struct observed_sample {
     enum outcome outcome;
     const struct thread_totals *thread; /* which one; not its amounts */
     uint32_t node;
-    uint32_t time_kind_column; /* that gets the weight too, or COLUMN_SAMPLES */
+    uint32_t time_kind_columns; /* a bit for each that gets the weight too */
     /* In a merged experiment this is a sum of so many samples, and its times mean nothing. It is
      * 0 for a further metric of an event that has been counted. */
     uint64_t count;
@@ -103,13 +103,18 @@ struct observed_sample {
     uint64_t interrupted_pc; /* where its stack was taken, in its process */
 };
 
+static inline void add_to_columns(uint64_t *values, uint32_t columns, uint64_t amount)
+{
+    for (; columns; columns &= columns - 1)
+        values[__builtin_ctz(columns)] += amount;
+}
+
 /* Adds it to the columns of one side, as the loader has added it to the tree. */
 static inline void observed_add(const struct observed_sample *observed, uint64_t *values)
 {
     values[COLUMN_SAMPLES] += observed->count;
     values[observed->column] += observed->weight;
-    if (observed->time_kind_column)
-        values[observed->time_kind_column] += observed->weight;
+    add_to_columns(values, observed->time_kind_columns, observed->weight);
     if (observed->unfinished_column)
         values[observed->unfinished_column] += observed->count;
 }

@@ -97,7 +97,8 @@ typedef struct report_table {
     size_t limit;       /* the most rows to print; 0 for all */
     size_t hidden_rows; /* left out by the report itself */
     GPtrArray *owned;
-    bool is_by_run; /* each row belongs to one run, so there is no mean to take */
+    bool is_by_run;  /* each row belongs to one run, so there is no mean to take */
+    bool is_by_line; /* of source */
     bool has_margins;
     bool is_untested;               /* its rows were not measured run by run */
     double drifts[MAX_COLUMNS / 2]; /* what each side's marks allow for; 0 without -drift on */

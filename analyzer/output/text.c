@@ -8,6 +8,7 @@
 
 #define NOTABLE_SYSTEM_SHARE 0.2
 #define NOTABLE_SYSTEM_SECONDS 0.05
+#define NOTABLE_DIVIDED_SHARE 0.5
 
 enum { MOST_WIDTH = 100, GAP = 2, PERCENT_WIDTH = 6, NUMBER_SIZE = 48, WIDEST_LABEL = 32 };
 
@@ -214,6 +215,34 @@ static const struct metric *notable_system_time(const struct printer *printer)
                : NULL;
 }
 
+static bool is_shown_by_line(const struct printer *printer, const struct metric *metric)
+{
+    const struct metric_traits *traits =
+        printer->catalog->columns[__builtin_ctz(metric->columns)].traits;
+    return traits && traits->is_shown_by_line;
+}
+
+/* The parts into which a language divides user time. Returns whether they are worth showing. */
+static bool add_parts_of_time(const struct printer *printer, const struct report_table *table,
+                              GArray *columns)
+{
+    const struct metric *cpu = metric_named(printer->metrics, "cpu"),
+                        *user = metric_named(printer->metrics, "user"),
+                        *all = (const struct metric *)printer->metrics->data;
+    if (!table->is_by_line || printer->order->metric != cpu || printer->order->sides->count > 1)
+        return false;
+    double divided = 0;
+    for (guint i = 0; i < printer->metrics->len; i++)
+        divided += is_shown_by_line(printer, &all[i]) ? metric_value(&all[i], printer->total) : 0;
+    if (divided <= NOTABLE_DIVIDED_SHARE * metric_value(user, printer->total))
+        return false;
+    for (guint i = 0; i < printer->metrics->len; i++)
+        if (is_shown_by_line(printer, &all[i]))
+            add_column(columns, table, printer->order,
+                       (struct metric_choice){&all[i], NULL, INCLUSIVE, true, false});
+    return true;
+}
+
 /* Default columns give way from the right: first inclusive ones, then whole metrics. */
 static GArray *choose_columns(const struct printer *printer, const struct report_table *table,
                               bool *has_dropped_metric)
@@ -238,7 +267,10 @@ static GArray *choose_columns(const struct printer *printer, const struct report
                                           true, true});
     for (guint i = 0; i < choices->len; i++)
         add_column(columns, table, order, g_array_index(choices, struct metric_choice, i));
-    const struct metric *system = printer->choices ? NULL : notable_system_time(printer);
+    const struct metric *system = printer->choices ? NULL
+                                  : add_parts_of_time(printer, table, columns)
+                                      ? metric_named(printer->metrics, "system")
+                                      : notable_system_time(printer);
     if (system)
         add_column(columns, table, order,
                    (struct metric_choice){system, NULL, INCLUSIVE, true, false});

@@ -256,7 +256,9 @@ void report_lines(const struct analysis *analysis)
     static const char *const fields[] = {"function", "object", "file", "line", "path", NULL};
     static const struct flat_report report = {"lines", "Lines",       fields,
                                               true,    group_by_line, add_line};
-    print_limited(analysis, build(analysis, &report, NULL));
+    struct report_table *table = build(analysis, &report, NULL);
+    table->is_by_line = true;
+    print_limited(analysis, table);
 }
 
 void report_pcs(const struct analysis *analysis)

@@ -150,6 +150,7 @@ struct report_table *hotspot_table(const struct analysis *analysis, size_t limit
                     order.comparison >= COMPARE_DELTA ? "the change in " : "",
                     order.is_by_label ? "name" : order.metric->name, NULL));
     table->layout = LAYOUT_SPOTS;
+    table->is_by_line = true;
     g_autoptr(GPtrArray) spots =
         spots_of(analysis_bills(analysis)->all, width, order.metric->columns);
     g_autoptr(report_table) ranking = rank(analysis, spots, &order, table);

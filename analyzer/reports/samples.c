@@ -10,7 +10,7 @@ struct kept_sample {
     uint64_t elapsed, thread_key, tid, weight, data_address;
     const char *phase;
     struct location_in_object interrupted;
-    uint32_t node, column, time_kind_column;
+    uint32_t node, column, time_kind_columns;
     enum outcome outcome;
     bool is_further, has_data_address;
     uint32_t first_branch, branch_count;
@@ -40,7 +40,7 @@ static void keep(const struct observed_sample *observed, void *context)
             : (struct location_in_object){0},
         observed->node,
         observed->column,
-        observed->time_kind_column,
+        observed->time_kind_columns,
         observed->outcome,
         !observed->count,
         sample->flags & SAMPLE_HAS_DATA_ADDRESS && outcome_keeps_data_address(observed->outcome),
@@ -139,8 +139,8 @@ static void add_sample(const struct analysis *analysis, struct report_table *tab
         thread_set_find(analysis_profile(analysis)->threads, process, sample->thread_key);
     const struct site *site = stack->leaf->site;
     uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
-    values[process->first_column + sample->time_kind_column] = sample->weight;
-    values[process->first_column + sample->column] = sample->weight;
+    add_to_columns(values + process->first_column, sample->time_kind_columns | 1U << sample->column,
+                   sample->weight);
     values[process->first_column + COLUMN_SAMPLES] = !sample->is_further;
     const struct cell none = {0};
     table_add(

@@ -243,6 +243,7 @@ bool report_source(const struct analysis *analysis, const char *argument, GError
     g_autoptr(grouping) groups = grouping_for_rows(analysis, view, by_source_line, only);
     g_autoptr(report_table) table =
         listing_new("source", g_strconcat("Source of ", name, NULL), fields);
+    table->is_by_line = true;
     for (guint i = 0; i < excerpts->len; i++)
         add_excerpt(analysis, table, &g_array_index(excerpts, struct excerpt, i), groups);
     listing_print(analysis, table);

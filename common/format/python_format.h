@@ -60,3 +60,4 @@ static inline uint32_t python_word_line(uint64_t word)
 #define INTERPRETER_TIME_NAME "py-interpreter"
 #define NATIVE_TIME_NAME "py-native"
 #define GIL_CONTENDED_NAME "gil-contended"
+#define GIL_WAIT_NAME "<Waiting-for-GIL>"

@@ -342,12 +342,12 @@ static void rewrite(void *state, struct rewriting *rewriting)
         join_regions(joiner, rewriting->image, rewriting->sample,
                      rewriting->sample->language == SEVERAL_LANGUAGES ? leg : (struct leg){0});
     const struct ending ending = add_leg(joiner, leg, region);
-    rewriting->time_kind = TIME_KIND_WORK;
+    rewriting->time_kinds = 1U << TIME_KIND_WORK;
     if (ending.is_in_runtime) {
         const enum openmp_state leaf =
             find_state(joiner, leg, ending, region, rewriting->said.state);
         push(joiner, cached_site(&joiner->cache, STATE_SITE, leaf, 0));
-        rewriting->time_kind = leaf == OMP_REDUCTION ? TIME_KIND_WORK : TIME_KIND_WAIT;
+        rewriting->time_kinds = 1U << (leaf == OMP_REDUCTION ? TIME_KIND_WORK : TIME_KIND_WAIT);
     }
     memcpy(rewriting->sites, joiner->sites, joiner->count * sizeof *joiner->sites);
     rewriting->count = joiner->count;

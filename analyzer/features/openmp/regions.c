@@ -75,7 +75,7 @@ static void observe(const struct observed_sample *observed, void *context)
     uint64_t *values =
         count ? member_of(tally, &regions[count - 1], process)->own.value : tally->outside.value;
     observed_add(observed, values);
-    if (!observed->time_kind_column || observed->time_kind_column != tally->work_column)
+    if (!(observed->time_kind_columns >> tally->work_column & 1))
         return;
     /* An outer team's member works on as the first thread of an inner team. */
     for (uint32_t i = count; i--;) {

@@ -116,7 +116,7 @@ static bool lies_under(const struct chain_source *source, const struct python_fr
                        uint64_t above)
 {
     struct python_code code;
-    return frame_read_code(source->python, source->reader, frame, &code) &&
+    return frame_read_code(source->python, source->reader, frame, &code) && code.has_begun &&
            (!frame->is_in_chunk || !above || above % SMALLEST_PAGE <= CHUNK_HEADER ||
             frame->address + code.frame_size == above);
 }
@@ -166,7 +166,8 @@ static uint64_t outer_cframe_by_place(const struct chain_source *source, uint64_
     return source->stack->status == WALK_WHOLE ? 0 : cframe_outside(source, cframe);
 }
 
-static bool has_begun(const struct chain_source *source, const struct python_frame *frame)
+/* Whether its link to its caller is sure to have been stored. */
+static bool is_under_way(const struct chain_source *source, const struct python_frame *frame)
 {
     struct python_code code;
     return frame->is_dummy || (frame_read_code(source->python, source->reader, frame, &code) &&
@@ -178,6 +179,24 @@ static struct trail trail_from_cframe(const struct chain_source *source, uint64_
     return (struct trail){frame_in(source, cframe), cframe, cframe_outside(source, cframe)};
 }
 
+/* For an evaluator that the signal has interrupted, whose innermost frame is then in doubt. */
+static bool follow_unsettled(const struct chain_source *source, struct trail trail,
+                             struct python_chain *chain, uint32_t *holder)
+{
+    struct python_frame first;
+    if (!frame_read(&source->python->layout, source->reader, trail.frame, &first))
+        return !trail.cframe && follow_marks(source, trail, false, chain, holder);
+    const bool is_dead = span_contains(&source->state.spare, first.address);
+    if (!is_dead && is_under_way(source, &first) &&
+        follow_marks(source, trail, false, chain, holder) && (!trail.cframe || *holder == 0))
+        return true;
+    const uint64_t caller = find_caller(source, trail, &first, chain);
+    if (!caller && (is_dead || (trail.cframe && !first.is_entry)))
+        return false;
+    trail.frame = caller ? caller : trail.frame;
+    return follow_marks(source, trail, false, chain, holder) && (!trail.cframe || *holder == 0);
+}
+
 static void pair_by_marks(const struct chain_source *source, struct python_chain *chain)
 {
     const struct interpreter *python = source->python;
@@ -187,30 +206,20 @@ static void pair_by_marks(const struct chain_source *source, struct python_chain
         has_cframes ? trail_from_cframe(source, top) : (struct trail){.frame = top};
     const bool is_unsettled = source->registers && is_in_evaluator(python, leaf) &&
                               (!has_cframes || holder_of(source, top, 0) == 0),
-               is_starting = is_unsettled && leaf - python->evaluator.address < START_UP_CODE;
-    if (has_cframes && is_starting)
+               is_starting =
+                   has_cframes && is_unsettled && leaf - python->evaluator.address < START_UP_CODE;
+    if (is_starting)
         trail.outer_cframe = outer_cframe_by_place(source, top);
-
-    uint32_t holder;
-    struct python_frame first = {0};
-    const bool has_first =
-        is_unsettled && frame_read(&python->layout, source->reader, trail.frame, &first);
-    const bool is_trusted = !has_first || has_begun(source, &first);
-    chain->is_sound = is_trusted && follow_marks(source, trail, false, chain, &holder) &&
-                      (!has_cframes || !is_unsettled || holder == 0);
-    if (!chain->is_sound && has_first) {
-        const uint64_t caller = find_caller(source, trail, &first, chain);
-        trail.frame = caller ? caller : trail.frame;
-        chain->is_sound =
-            (caller || !has_cframes) && follow_marks(source, trail, false, chain, &holder);
-    }
+    uint32_t holder = 0;
+    chain->is_sound = is_unsettled ? follow_unsettled(source, trail, chain, &holder)
+                                   : follow_marks(source, trail, false, chain, &holder);
     if (!chain->is_sound) {
-        chain->flags |= has_cframes && is_starting ? 0 : PYTHON_LACKS_INNER;
+        chain->flags |= is_starting ? 0 : PYTHON_LACKS_INNER;
         chain->is_sound =
             has_cframes && follow_marks(source, trail_from_cframe(source, trail.outer_cframe),
                                         false, chain, &holder);
-        chain->count = chain->is_sound ? chain->count : 0;
     }
+    chain->count = chain->is_sound ? chain->count : 0;
     chain->unpaired =
         chain->is_sound && holder != INSIDE_WALK ? evaluators_before(source, holder) : 0;
 }

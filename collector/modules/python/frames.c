@@ -62,10 +62,7 @@ bool frame_read_code(const struct interpreter *python, struct reader *reader,
     const uint64_t slots = (uint64_t)int_in(bytes, layout->code.local_count) +
                            (uint64_t)int_in(bytes, layout->code.stack_size),
                    size = CODE_UNIT * word_in(bytes, layout->object.size),
-                   prologue =
-                       frame->is_in_chunk
-                           ? CODE_UNIT * (uint64_t)int_in(bytes, layout->code.first_traceable)
-                           : 0;
+                   prologue = CODE_UNIT * (uint64_t)int_in(bytes, layout->code.first_traceable);
     code->frame_size = layout->frame.size + slots * sizeof(uint64_t);
     code->offset -= frame->bytecode_copy
                         ? copy_of_bytecode(reader, word_in(bytes, layout->code.bytecode_copies),

@@ -36,8 +36,7 @@ static void to_3_11(struct layout *layout)
     layout->line_format = LINES_WITH_COLUMNS;
     layout->runtime = (__typeof__(layout->runtime)){.interpreters = 40, .gil = 360};
     layout->interpreter.threads = 16;
-    layout->thread =
-        (__typeof__(layout->thread)){.id = 152, .top = 56, .chunk = 296, .chunk_end = 312};
+    layout->thread = (__typeof__(layout->thread)){.id = 152, .top = 56, .chunk = 296};
     layout->cframe = (__typeof__(layout->cframe)){.frame = 8, .previous = 16};
     layout->frame = (__typeof__(layout->frame)){
         .previous = 48, .code = 32, .position = 56, .owner = 69, .is_entry = 68, .size = 72};
@@ -55,8 +54,7 @@ static void to_3_12(struct layout *layout)
 {
     layout->runtime.gil = 0;
     layout->interpreter = (__typeof__(layout->interpreter)){.threads = 72, .gil_pointer = 384};
-    layout->thread =
-        (__typeof__(layout->thread)){.id = 136, .top = 56, .chunk = 232, .chunk_end = 248};
+    layout->thread = (__typeof__(layout->thread)){.id = 136, .top = 56, .chunk = 232};
     layout->cframe = (__typeof__(layout->cframe)){.frame = 0, .previous = 8};
     layout->frame = (__typeof__(layout->frame)){
         .previous = 8, .code = 0, .position = 56, .owner = 70, .size = 72};
@@ -89,8 +87,8 @@ static void to_3_14(struct layout *layout)
 
 static void to_3_15(struct layout *layout)
 {
-    layout->thread = (__typeof__(layout->thread)){
-        .id = 176, .top = 72, .chunk = 256, .chunk_end = 272, .base_frame = 80};
+    layout->thread =
+        (__typeof__(layout->thread)){.id = 176, .top = 72, .chunk = 256, .base_frame = 80};
 }
 
 static void without_gil(struct layout *layout)

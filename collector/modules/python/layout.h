@@ -16,10 +16,12 @@ enum {
     THREAD_NEXT = 8,
     THREAD_INTERPRETER = 16,
     THREAD_READ_SIZE = 320, /* covers every member that is read */
+    CHUNK_TOP = 8,          /* from the thread's pointer to its chunk of frames */
+    CHUNK_END = 16,
     OWNED_BY_THREAD = 0,
     OWNED_BY_EVALUATOR = 3, /* and any higher owner */
     LAST_OWNER = 4,
-    USUAL_CHUNK = 16384, /* of frames */
+    USUAL_CHUNK = 16384,
 };
 
 struct layout {
@@ -34,7 +36,7 @@ struct layout {
     } interpreter;
     struct {
         uint16_t id, top; /* the innermost frame or cframe */
-        uint16_t chunk, chunk_end, base_frame;
+        uint16_t chunk, base_frame;
     } thread;
     struct {
         uint16_t frame, previous;

@@ -9,7 +9,7 @@ enum line_format {
     LINES_WITH_COLUMNS, /* from 3.11 */
 };
 
-/* The line of the instruction at that byte. One that the compiler has given no line, such as the
- * jump at the end of a loop, gets that of the last instruction before it that has one. */
+/* The line of the instruction at that byte. It is 0 where the compiler has given none, as at the
+ * start of an exception handler. */
 uint32_t line_at(enum line_format format, struct cursor table, uint32_t first_line,
                  uint64_t offset);

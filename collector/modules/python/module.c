@@ -57,10 +57,7 @@ static bool follow_state(struct chain_source *source, uint64_t address, uint64_t
 {
     if (!thread_state_read(source->python, address, handle, &source->state))
         return false;
-    /* A new chunk is published before its end is. */
     source->reader->own_frames = source->state.frames;
-    if (source->state.frames.size > USUAL_CHUNK)
-        source->reader->own_frames.size = 0;
     chain_follow(source, chain);
     return true;
 }

@@ -26,10 +26,13 @@ static bool take_state(const struct layout *layout, const uint8_t *bytes, uint64
         .top = word_in(bytes, layout->thread.top),
         .base_frame = layout->thread.base_frame ? word_in(bytes, layout->thread.base_frame) : 0,
         .has_siblings = word_in(bytes, THREAD_PREVIOUS) || word_in(bytes, THREAD_NEXT)};
-    if (layout->thread.chunk) {
-        const uint64_t start = word_in(bytes, layout->thread.chunk);
-        state->frames = (struct span){
-            NULL, start, start ? excess(word_in(bytes, layout->thread.chunk_end), start) : 0};
+    const uint8_t *chunk = bytes + layout->thread.chunk;
+    const uint64_t start = word_in(chunk, 0), top = word_in(chunk, CHUNK_TOP),
+                   end = word_in(chunk, CHUNK_END);
+    /* The three are not replaced at once. */
+    if (layout->thread.chunk && end - start == USUAL_CHUNK && top - start <= USUAL_CHUNK) {
+        state->frames = (struct span){NULL, start, top - start};
+        state->spare = (struct span){NULL, top, end - top};
     }
     return word_in(bytes, layout->thread.id) == handle;
 }

@@ -12,7 +12,7 @@ struct thread_state {
     uint64_t address, interpreter;
     uint64_t top; /* as in the layout */
     uint64_t base_frame;
-    struct span frames; /* the chunk of memory that its innermost frames are in */
+    struct span frames, spare; /* its newest chunk of memory for frames: in use, and free */
     bool has_siblings;
 };
 

@@ -29,6 +29,12 @@ typedef bool bill_test(const struct bill *bill, const void *context);
 struct portion portion_where(const struct evidence *evidence, const struct metric *metric,
                              bill_test *test, const void *context);
 
+/* The same, by the recorded metric of that name; nothing if it was not recorded. */
+struct portion recorded_portion_where(const struct evidence *evidence, const char *name,
+                                      bill_test *test, const void *context);
+
+bill_test is_any_bill;
+
 /* A bill_test for those with any of the activities in *(const uint32_t *)context. */
 bill_test has_activity;
 
@@ -45,6 +51,7 @@ void state_finding(struct evidence *evidence, struct finding finding);
 
 /* Each states those of its kinds that hold. */
 typedef void finder(struct evidence *evidence);
-finder find_in_calls;   /* allocation, small-io, page-faults, exceptions, lock-contention */
-finder find_in_code;    /* memory-stall, spinning, unoptimised */
-finder find_in_threads; /* blocked, serial, oversubscribed */
+finder find_in_calls;    /* allocation, small-io, page-faults, exceptions, lock-contention */
+finder find_in_runtimes; /* garbage-collection, gil */
+finder find_in_code;     /* memory-stall, spinning, unoptimised */
+finder find_in_threads;  /* blocked, serial, oversubscribed */

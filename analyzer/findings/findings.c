@@ -5,6 +5,12 @@
 
 #define STANDARD_ERRORS 2.0
 
+bool is_any_bill(const struct bill *bill, const void *context)
+{
+    (void)bill, (void)context;
+    return true;
+}
+
 bool has_activity(const struct bill *bill, const void *context)
 {
     return bill->activities & *(const uint32_t *)context;
@@ -44,6 +50,14 @@ struct portion portion_where(const struct evidence *evidence, const struct metri
     }
     portion.frame = portion.frame && frame_is_own(portion.frame) ? portion.frame : NULL;
     return portion;
+}
+
+struct portion recorded_portion_where(const struct evidence *evidence, const char *name,
+                                      bill_test *test, const void *context)
+{
+    const uint32_t column = catalog_column(evidence->analysis->catalog, name);
+    return portion_where(evidence, &(struct metric){.columns = column ? 1U << column : 0}, test,
+                         context);
 }
 
 bool is_surely_over(const struct evidence *evidence, struct portion portion, double share)
@@ -142,6 +156,7 @@ GArray *findings_of(const struct analysis *analysis)
     evidence.total = (double)metric_amount(&evidence.cost, evidence.profile->total.value);
     find_in_calls(&evidence);
     find_in_code(&evidence);
+    find_in_runtimes(&evidence);
     find_in_threads(&evidence);
     g_array_sort(findings, largest_first);
     return findings;

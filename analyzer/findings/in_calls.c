@@ -50,7 +50,7 @@ static void state_share(struct evidence *evidence, const char *kind, struct port
 
 static void find_allocation(struct evidence *evidence)
 {
-    const uint32_t others = ACTIVITY_THROWING | ACTIVITY_FAULTING;
+    const uint32_t others = ACTIVITY_THROWING | ACTIVITY_FAULTING | ACTIVITY_COLLECTING;
     struct portion portion = cost_of(evidence, ACTIVITY_ALLOCATING | ACTIVITY_FREEING, others);
     /* Memory is freed at a closing brace, where there is nothing to change. */
     const struct frame *allocator = cost_of(evidence, ACTIVITY_ALLOCATING, others).frame;
@@ -194,8 +194,8 @@ static void find_lock_contention(struct evidence *evidence)
     const struct analysis *analysis = evidence->analysis;
     const uint32_t locking = ACTIVITY_LOCKING | ACTIVITY_CONTENDING,
                    column = catalog_column(analysis->catalog, SYNC_WAIT_NAME);
-    const struct portion waits = portion_where(
-        evidence, &(struct metric){.columns = column ? 1U << column : 0}, has_activity, &locking);
+    const struct portion waits =
+        recorded_portion_where(evidence, SYNC_WAIT_NAME, has_activity, &locking);
     const double waited = waits.amount - unfinished_waits(evidence, column, locking),
                  waiting = waited / (waits.amount + evidence->total);
     if (analysis->catalog->column_of[MEANS_USER_TIME] && waiting >= LARGE_SHARE &&

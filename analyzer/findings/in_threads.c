@@ -14,12 +14,6 @@
 /* Threads that share a processor take turns several times in so many glimpses. */
 enum { GLIMPSES_IN_WINDOW = 8, FEWEST_PARALLEL_WINDOWS = 2, FEWEST_WINDOWS = 8 };
 
-static bool is_any(const struct bill *bill, const void *context)
-{
-    (void)bill, (void)context;
-    return true;
-}
-
 static char *suggest_threads(const struct evidence *evidence)
 {
     return suggest_report(evidence->analysis, (const char *[]){"-threads", NULL});
@@ -38,11 +32,10 @@ static void find_blocked(struct evidence *evidence, struct blockage *blockage)
 {
     const struct analysis *analysis = evidence->analysis;
     if (!blockage->fact ||
-        (!blockage->is_of_whole_program && has_finding(evidence, "lock-contention")))
+        (!blockage->is_of_whole_program &&
+         (has_finding(evidence, "lock-contention") || has_finding(evidence, "gil"))))
         return;
-    const uint32_t column = catalog_column(analysis->catalog, IO_WAIT_NAME);
-    const struct portion calls = portion_where(
-        evidence, &(struct metric){.columns = column ? 1U << column : 0}, is_any, NULL);
+    const struct portion calls = recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL);
     const bool is_placed = calls.amount >= EXPLAINED_SHARE * blockage->nanoseconds;
     const bool has_locks = catalog_column(analysis->catalog, SYNC_WAIT_NAME) &&
                            require_single_samples(analysis->catalog->experiments, "", "", NULL);
@@ -111,7 +104,7 @@ static void find_oversubscribed(struct evidence *evidence, struct thread_times t
     state_finding(
         evidence,
         (struct finding){.kind = "oversubscribed",
-                         portion_where(evidence, &evidence->cost, is_any, NULL).frame,
+                         portion_where(evidence, &evidence->cost, is_any_bill, NULL).frame,
                          percent,
                          g_strdup_printf("%.0f threads on average are ready to run on %.0f "
                                          "processor%s, and wait for one %.0f%% of the time",

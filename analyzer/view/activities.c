@@ -1,6 +1,7 @@
 #include "analyzer/view/activities.h"
 
 #include "analyzer/load/kernel_cause.h"
+#include "analyzer/load/source_objects.h"
 #include "common/host/text.h"
 
 /* A star at either end of a name stands for any text. Names of C go without their leading
@@ -35,6 +36,7 @@ static const struct {
     {ACTIVITY_WRITING, {"<syscall:write>", "<syscall:writev>", "<syscall:pwrite*"}},
     {ACTIVITY_IN_FUTEX, {"<syscall:futex>"}},
     {ACTIVITY_FAULTING, {FAULTS_NAME}},
+    {ACTIVITY_COLLECTING, {COLLECTION_NAME}},
 };
 
 static bool fits(const char *name, size_t name_length, const char *pattern)

@@ -14,6 +14,7 @@ enum activity {
     ACTIVITY_IN_FUTEX = 1 << 7,
     ACTIVITY_FAULTING = 1 << 8,
     ACTIVITY_FREEING = 1 << 9,
+    ACTIVITY_COLLECTING = 1 << 10, /* garbage */
 };
 
 /* A bit for each. */

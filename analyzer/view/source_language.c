@@ -17,6 +17,8 @@ enum source_language language_of_frame(const struct frame *frame)
         site->object ? load_object_function(site->object, site->address)->name : NULL;
     if (frame->function->parameters)
         return WRITTEN_IN_JAVA;
+    if (g_str_has_suffix(path, ".py"))
+        return WRITTEN_IN_PYTHON;
     if (g_str_has_suffix(path, ".go"))
         return WRITTEN_IN_GO;
     return symbol && is_rust_symbol(symbol) ? WRITTEN_IN_RUST : WRITTEN_IN_OTHER;

@@ -3,7 +3,13 @@
 
 #include "analyzer/view/view.h"
 
-enum source_language { WRITTEN_IN_OTHER, WRITTEN_IN_RUST, WRITTEN_IN_GO, WRITTEN_IN_JAVA };
+enum source_language {
+    WRITTEN_IN_OTHER,
+    WRITTEN_IN_RUST,
+    WRITTEN_IN_GO,
+    WRITTEN_IN_JAVA,
+    WRITTEN_IN_PYTHON
+};
 
 enum source_language language_of_frame(const struct frame *frame);
 

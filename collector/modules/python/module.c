@@ -94,7 +94,7 @@ static void add_words(const struct chain_source *source, const struct python_cha
         const struct python_frame *frame = &chain->frames[i];
         out->count +=
             place_of(source->python, source->reader, &recent, frame, &out->words[out->count]);
-        if (chain->is_sound)
+        if (chain->is_sound && chain->count < MAX_PYTHON_DEPTH)
             source->reader->care = care;
         if (i + 1 < chain->count && frame[1].evaluator == frame->evaluator)
             continue;

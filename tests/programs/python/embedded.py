@@ -1,0 +1,8 @@
+import ctypes
+
+
+def guest():
+    ctypes.CDLL(None).host_work()
+
+
+guest()

@@ -113,7 +113,7 @@ EOF
     collect -q -O after.er "$python" project/job.py
     run -0 analyzer -json -compare on -limit 0 -lines before.er after.er
     assert_json '.lines | map(select(.function == "changed" and .line > 6)) |
-        length == 1 and .[0].line == 7 and .[0].inclusive.cpu > 0.2 and .[0]["inclusive#2"].cpu > 0.2'
+        length == 1 and .[0].line == 7 and .[0].inclusive.cpu > 0.2 and .[0].compared[0].inclusive.cpu > 0.2'
     run -0 analyzer -json -limit 0 -functions before.er again.er
     assert_json '.functions | map(select(.name == "changed").inclusive.cpu) | length == 1 and .[0] > 0.5'
 }
@@ -122,7 +122,7 @@ EOF
     printf '%s\n' 'def f():' '    sum(range(10000000))' 'f()' 'open(__file__, "a").write("#")' >self.py
     touch -d '1 hour ago' self.py
     collect -q -O self.er "$python" self.py
-    run -0 analyzer -json -source self.py self.er
+    run -0 --separate-stderr analyzer -json -source self.py self.er
     assert_json '.source | length > 0 and all(.changed)'
 }
 

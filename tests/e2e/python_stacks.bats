@@ -65,7 +65,7 @@ load python
 @test "code that is freed, and whose address is reused, keeps its name and its lines" {
     check() {
         record_mixed reuse
-        (($(<mixed.out) < 100))
+        ! has_gil || (($(<mixed.out) < 100)) # without it, code is freed much later
         stacks_of mixed.er >stacks.json
         assert_json 'map(.frames | select(index("spin")) | map(select(test("^[fg][0-9]+$"))[1:])) | unique |
             length >= 50, all(length == 2 and .[0] == .[1])' stacks.json
@@ -167,6 +167,6 @@ print(s.get_config_var("LIBPL") + "/" + s.get_config_var("LIBRARY"))') || skip "
     compile python/impostor.c -rdynamic
     run -0 collect -O future.er ./impostor
     assert_contains "$output" "a Python is not a version or a build whose frames can be read"
-    run -0 analyzer -json -functions future.er
+    run -0 --separate-stderr analyzer -json -functions future.er
     assert_json '.functions[1].name == "_PyEval_EvalFrameDefault"'
 }

@@ -280,6 +280,8 @@ static void take_sample(struct visit *visit, uint32_t index, struct sample *samp
         sample->flags |= is_mid_instruction(visit->context, &settings->attr, sample->data_address)
                              ? SAMPLE_MID_INSTRUCTION
                              : 0;
+        if (!visit->has_walked)
+            walk(visit, 0);
         watch_turns_weigh(&thread->watch_turns, index, visit->context, sample);
         tally_unplaced(thread);
     }

@@ -53,18 +53,33 @@ static void enter_loop(struct watch_loops *loops, const struct place_set *place)
 enum loop_verdict watch_loops_see(struct watch_loops *loops, uint64_t place, uint64_t accesses)
 {
     const struct place_set here = set_of(place);
-    const bool is_same =
-        includes(&loops->familiar, &here) || loops->brief_visits > MOST_BRIEF_VISITS;
+    const bool is_familiar = includes(&loops->familiar, &here);
     add_all(&loops->strange, &here);
     loops->strange_samples++;
     loops->strange_accesses += accesses;
+    if (!is_familiar &&
+        (loops->strange_samples < STRANGE_SAMPLES || loops->strange_accesses < STRANGE_ACCESSES))
+        return LOOP_IN_DOUBT;
+    const bool is_same = is_familiar || loops->brief_visits > MOST_BRIEF_VISITS;
+    /* A loop with many places also takes a while to become familiar, but does not dwell at one. */
+    current_loop(loops)->is_mixed |= is_same && !is_familiar && includes(&here, &loops->strange);
     if (is_same)
         add_all(&loops->familiar, &loops->strange);
-    else if (loops->strange_samples < STRANGE_SAMPLES || loops->strange_accesses < STRANGE_ACCESSES)
-        return LOOP_IN_DOUBT;
     else
         enter_loop(loops, &here);
     loops->strange = (struct place_set){0};
     loops->strange_samples = loops->strange_accesses = 0;
     return is_same ? LOOP_SAME : LOOP_CHANGED;
+}
+
+uint64_t watch_loops_context(const struct stack *stack)
+{
+    struct place_set seen = {0};
+    uint64_t context = 0;
+    for (uint32_t i = 1; i < stack->depth; i++) {
+        const struct place_set caller = set_of(stack->frames[i]);
+        context += includes(&seen, &caller) ? 0 : mix64(stack->frames[i]);
+        add_all(&seen, &caller);
+    }
+    return context;
 }

@@ -2,6 +2,7 @@
 
 #include "collector/runtime/memory.h"
 #include "collector/runtime/thread.h"
+#include "collector/runtime/watch_unplaced.h"
 
 #include <linux/futex.h>
 
@@ -9,7 +10,6 @@ enum {
     ALLOWANCE = NS_PER_SECOND / 3,
     WATCHED_PER_RESTED = 3,
     PARTS_OF_ACCESS = 256,  /* only the ratio of a sample's two times counts */
-    BRIEFEST_REST = 20000,  /* the kernel's timers manage half of that */
     USUAL_REST = NS_PER_MS, /* or more, which is worth the system calls */
     LONGEST_REST = 32 * NS_PER_MS,
     REST_PART = 16,            /* of a loop's accesses so far, that one rest may hide */
@@ -17,15 +17,10 @@ enum {
     PERIOD_IN_TURNS = 2 * PACE_LEAST_STEP,
     TRAPS_PER_SIGNAL = 3,    /* what a signal costs, besides our handler */
     TRAP_COST_PRECISION = 8, /* the program's own time is lost in its error below this part */
-    RARE_PART = 1000,        /* of the leader's accesses, below which a watchpoint never rests */
     PATIENCE = 3, /* periods of such a rare one, for the next sample of one that has rested */
     HALF_LIFE = 1 << 16,         /* accesses */
     SLACK_LIMIT = 4 * NS_PER_MS, /* other watchpoints' samples come late, and in lumps */
     FIRST_RESTS = 8 * NS_PER_MS, /* in which a pace is yet to be found */
-    TELLING_GAP = 4 * BRIEFEST_REST,
-    SURGE = 4, /* times a loop's pace */
-    MOST_SURGES = 4,
-    SURGE_SHORTENING = 8, /* of which adjust_rest_limit may give back a factor of 2 */
     BLIND_PART = 8,
     NOTABLE_PART = 16, /* of a brief thread's life, as an overdraft */
     STACK_WORDS = 24,
@@ -74,53 +69,6 @@ static void adjust_rest_limit(struct watch_turns *turns)
     turns->loops.brief_visits = 0;
 }
 
-/* Between its samples a source's count lags far behind the leader's. If one that has rested were
- * then found rare, nothing would stand for its rests. */
-static bool is_busy(const struct watch_turns *turns, uint32_t source)
-{
-    return turns->recent[source] * RARE_PART > turns->recent[turns->leader] ||
-           turns->accesses < turns->awaited_until[source];
-}
-
-/* Takes accesses of the leader's. The other busy variables are taken to have had as many for each
- * as in the fastest loop known, if that is far faster than this one, and otherwise none. */
-static void leave_unplaced(struct watch_turns *turns, double accesses)
-{
-    const struct watch_loop *loop = current_loop(&turns->loops), *fastest = loop;
-    for (uint32_t i = 0; i < MOST_WATCH_LOOPS; i++)
-        if (turns->loops.all[i].measured_rate > fastest->measured_rate)
-            fastest = &turns->loops.all[i];
-    const uint64_t leaders = fastest->of_source[turns->leader];
-    const bool is_known = leaders && fastest->measured_rate > SURGE * loop->measured_rate;
-    for (uint32_t i = 0; i < runtime.source_count; i++) {
-        const double part =
-            is_known && is_busy(turns, i) ? (double)fastest->of_source[i] / (double)leaders : 0;
-        turns->unplaced[i] += (uint64_t)(i == turns->leader ? accesses : accesses * part);
-    }
-}
-
-/* A whole visit of a far faster loop may fit in one rest. What that adds is real, but is not this
- * loop's. If several rests in a row are that fast, this loop is taken to have sped up. They are
- * made shorter, since long ones could each hide another visit. */
-static void set_aside_surge(struct watch_turns *turns)
-{
-    struct watch_loop *loop = current_loop(&turns->loops);
-    const double former_rate = loop->measured_rate;
-    const bool is_fast =
-        former_rate > 0 && turns->gap >= TELLING_GAP && turns->pace.rate > SURGE * former_rate;
-    loop->surges = is_fast ? loop->surges + 1 : 0;
-    if (!is_fast || loop->surges > MOST_SURGES) {
-        loop->measured_rate = turns->pace.rate;
-        return;
-    }
-    leave_unplaced(turns, (turns->pace.rate - former_rate) * (double)turns->gap);
-    turns->pace.rate = former_rate;
-    const uint64_t part = turns->gap / SURGE_SHORTENING,
-                   shorter = part > TELLING_GAP ? part : TELLING_GAP;
-    if (loop->surges > 1 && shorter < loop->rest_limit)
-        loop->rest_limit = shorter;
-}
-
 static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t variable)
 {
     const uint64_t step = turns->accesses - turns->pace.sights[PACE_SIGHTS - 1].accesses;
@@ -136,7 +84,7 @@ static void look(struct watch_turns *turns, const ucontext_t *context, uint64_t 
                 &sight.words[REGISTER_COUNT], STACK_WORDS * word);
     const bool is_measured = pace_see(&turns->pace, &sight, turns->gap);
     if (is_measured && turns->gap)
-        set_aside_surge(turns);
+        watch_set_aside_surge(turns);
     if (is_measured)
         settle_measured_gap(turns, step < PERIOD_IN_TURNS ? step : PERIOD_IN_TURNS);
     if (turns->gap)
@@ -171,8 +119,9 @@ static uint64_t rest_earned(const struct watch_turns *turns, uint64_t accesses, 
 }
 
 /* Makes a sample of that many accesses stand for so much of the next rest, and for its part of the
- * arrears. Those are spread until the next rest can begin, since other sources share the scale. */
-static void set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t rest)
+ * arrears. Those are spread until the next rest can begin, since other sources share the scale.
+ * False if that leaves some of those without an estimate. */
+static bool set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t rest)
 {
     struct watch_loop *loop = current_loop(&turns->loops);
     const uint64_t later = excess(turns->arrears_until, turns->accesses);
@@ -182,7 +131,9 @@ static void set_scale(struct watch_turns *turns, uint64_t accesses, uint64_t res
     loop->arrears -= added - ahead;
     loop->count += added;
     turns->watched = accesses * PARTS_OF_ACCESS;
-    turns->whole = turns->watched + (uint64_t)(added * PARTS_OF_ACCESS);
+    const bool is_placed = !loop->is_mixed && !turns->bias.is_biased;
+    turns->whole = turns->watched + (uint64_t)(is_placed ? added * PARTS_OF_ACCESS : 0);
+    return is_placed || watch_leave_unplaced(turns, added);
 }
 
 static void count_recent(struct watch_turns *turns, uint32_t source, uint64_t seen)
@@ -218,8 +169,12 @@ static void shorten_rests(struct watch_loop *loop)
 static bool follow_loop(struct watch_turns *turns, const struct sample *sample)
 {
     struct watch_loop *last = current_loop(&turns->loops);
-    const uint64_t place = sample->event_pc ^ turns->caller << 32; /* loops may share a function */
+    const uint64_t place = sample->event_pc ^ watch_loops_context(&current_thread->stack);
     const enum loop_verdict verdict = watch_loops_see(&turns->loops, place, sample->weight);
+    if (verdict == LOOP_CHANGED)
+        turns->bias = (struct watch_bias){0};
+    watch_bias_see(&turns->bias, place, turns->has_woken);
+    turns->has_woken = false;
     if (verdict == LOOP_IN_DOUBT)
         return false;
     struct watch_loop *loop = current_loop(&turns->loops);
@@ -254,10 +209,10 @@ static void lead(struct watch_turns *turns, const ucontext_t *context, const str
     turns->overdraft = turns->overdraft < ALLOWANCE ? turns->overdraft : ALLOWANCE;
     turns->rest_due += (int64_t)rest;
     turns->assumed_rate = likely_rate(turns, sample->weight, trapped, elapsed);
-    set_scale(turns, sample->weight, rest);
+    const bool covers_all = set_scale(turns, sample->weight, rest);
     turns->scaled_until = now + 2 * elapsed;
     turns->rested += rest;
-    turns->rested_blind += turns->pace.rate > 0 ? 0 : rest;
+    turns->rested_blind += turns->pace.rate > 0 && covers_all ? 0 : rest;
     if (turns->rested_blind > FIRST_RESTS + turns->rested / BLIND_PART)
         runtime_note(NOTE_WATCH_WITHOUT_PACE, 0);
     runtime_note(NOTE_WATCH_IN_TURNS, 0);
@@ -273,7 +228,7 @@ void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontex
     /* Without a pace, the leader's count lacks its rests, so this one's must lack them too. */
     const bool is_beside_rest = turns->resting && !(turns->resting >> source & 1);
     count_recent(turns, source, is_beside_rest && turns->pace.rate <= 0 ? 0 : sample->weight);
-    const bool takes_turns = is_busy(turns, source) && !is_beside_rest;
+    const bool takes_turns = watch_is_busy(turns, source) && !is_beside_rest;
     turns->awaited_until[source] = 0;
     if (!takes_turns)
         return;
@@ -309,6 +264,7 @@ static void end_rest(struct thread *thread, uint64_t handled)
             runtime_note(NOTE_EVENT_NOT_OPENED, error);
     }
     turns->resting = 0;
+    turns->has_woken = true;
     const uint64_t away = sys_clock(CLOCK_THREAD_CPUTIME_ID) - turns->rest_start;
     turns->last_time += away;
     turns->scaled_until += away;
@@ -319,7 +275,7 @@ static void begin_rest(struct thread *thread)
 {
     struct watch_turns *turns = &thread->watch_turns;
     for (uint32_t i = 0; i < runtime.source_count; i++) {
-        if (thread->sources[i].ring.header && is_busy(turns, i)) {
+        if (thread->sources[i].ring.header && watch_is_busy(turns, i)) {
             turns->resting |= 1U << i;
             if (!turns->awaited_until[i])
                 turns->awaited_until[i] =
@@ -344,7 +300,6 @@ void watch_turns_take(struct thread *thread, uint64_t signal_time)
     if (!turns->has_trapped)
         return;
     turns->has_trapped = false;
-    turns->caller = thread->stack.depth > 1 ? thread->stack.frames[1] : 0;
     const uint64_t handled = excess(runtime_now(), signal_time);
     turns->overdraft += handled < LONGEST_HANDLING ? handled : LONGEST_HANDLING;
     const bool is_due =

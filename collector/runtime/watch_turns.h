@@ -12,9 +12,15 @@
 
 #include "collector/runtime/pace.h"
 #include "collector/runtime/source.h"
+#include "collector/runtime/watch_bias.h"
 #include "collector/runtime/watch_loops.h"
 
 #include <ucontext.h>
+
+enum {
+    BRIEFEST_REST = 20000, /* the kernel's timers manage half of that */
+    RARE_PART = 1000,      /* of the leader's accesses, below which a watchpoint never rests */
+};
 
 struct thread;
 
@@ -23,6 +29,7 @@ struct watch_turns {
     uint64_t overdraft; /* what traps have taken beyond their share */
     int64_t rest_due;   /* that samples stand for, and that has not been taken */
     bool has_trapped, cannot_rest;
+    bool has_woken; /* from a rest, since the leader's last sample */
     uint64_t
         unplaced[MAX_SOURCES]; /* accesses that belong to no stack, and are yet to be tallied */
     uint64_t recent[MAX_SOURCES], seen_of_late; /* accesses, with those in rests; and without */
@@ -37,13 +44,21 @@ struct watch_turns {
     uint64_t rest_start, gap;
     uint64_t rested, rested_blind; /* the second without a pace */
     uint32_t resting;              /* a bit for each source */
-    uint64_t caller; /* in the last sample, since a new one is weighed before its stack is walked */
     struct source alarm;
-    struct pace pace; /* the current loop's */
+    struct pace pace;       /* the current loop's */
+    struct watch_bias bias; /* the same, in this visit */
     struct watch_loops loops;
 };
 
-/* Takes a watchpoint's sample before it is recorded, and may scale it. */
+/* Between its samples a source's count lags far behind the leader's. If one that has rested were
+ * then found rare, nothing would stand for its rests. */
+static inline bool watch_is_busy(const struct watch_turns *turns, uint32_t source)
+{
+    return turns->recent[source] * RARE_PART > turns->recent[turns->leader] ||
+           turns->accesses < turns->awaited_until[source];
+}
+
+/* Takes a watchpoint's sample after its stack has been walked, and may scale it. */
 void watch_turns_weigh(struct watch_turns *turns, uint32_t source, const ucontext_t *context,
                        struct sample *sample);
 

@@ -183,6 +183,21 @@ assert_charged() {
         named("<Unsampled>").inclusive["watch:counter"] > 1e6' report.json
 }
 
+# Nearly every pause ends in the slow loop, and one of full length hides half of that loop's count. It
+# may get the shorter ones that pass before the bias shows.
+@test "loops that alternate quickly get no more than their own counts, and the total is whole" {
+    require_watchpoints
+    compile runtime/two_loops.c
+    local way fast slow rounds
+    for way in '100000 2000 400' '20000 500 1600'; do
+        read -r fast slow rounds <<<"$way"
+        record -h watch:counter ./two_loops "$fast" "$slow" "$rounds"
+        report
+        assert_json ".functions | (named(\"slow\").inclusive[\"watch:counter\"] / $((slow * rounds)) | . > 0 and . < 1.5),
+            (.[0].inclusive[\"watch:counter\"] / $(((fast + slow) * rounds)) | near(1; 0.15))" report.json
+    done
+}
+
 @test "a loop that runs unseen adds nothing to a variable that it does not write" {
     require_watchpoints
     compile runtime/two_loops.c

@@ -1,15 +1,24 @@
 /* `fast` writes `counter` 20 million times, and then `slow` 200,000 times with work in between.
  * With the argument "through-a-call", both do so by the same instruction. With "in-rounds" they
  * each do a tenth of that 40 times, and each turn of `fast` is shorter than a pause of the
- * watchpoint. With "pair-in-rounds", the fast loop writes a second variable too. */
+ * watchpoint. With "pair-in-rounds", the fast loop writes a second variable too. With three
+ * numbers, they make so many writes each, so many times. */
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 volatile long counter, slow_turns, fast_turns, work;
 
-__attribute__((noipa)) void count_one(void)
+__attribute__((noipa)) void add_one(void)
 {
     counter++;
+}
+
+/* So that the two loops do not differ in the accessing function's caller either. */
+__attribute__((noipa)) void count_one(void)
+{
+    add_one();
+    __asm__ volatile("");
 }
 
 __attribute__((noipa)) void fast(bool calls, long turns)
@@ -44,6 +53,13 @@ __attribute__((noipa)) void slow(bool calls, long turns)
 
 int main(int count, char **arguments)
 {
+    if (count == 4) {
+        for (long round = atol(arguments[3]); round; round--) {
+            fast(false, atol(arguments[1]));
+            slow(false, atol(arguments[2]));
+        }
+        return 0;
+    }
     const bool calls = !strcmp(arguments[count - 1], "through-a-call");
     const bool has_pair = !strcmp(arguments[count - 1], "pair-in-rounds");
     const bool takes_turns = has_pair || !strcmp(arguments[count - 1], "in-rounds");

@@ -48,6 +48,11 @@ static bool takes_the_bill(const struct frame *frame)
     return frame_is_own(frame) || number == SITE_UNSAMPLED || number == SITE_OVERHEAD;
 }
 
+static bool is_in_script(const struct frame *frame)
+{
+    return frame->function->object && frame->function->object->is_source;
+}
+
 static void go_through(struct billing *billing, struct bill *bill, const struct frame *frame)
 {
     const struct function *function = frame->function;
@@ -61,8 +66,10 @@ static void go_through(struct billing *billing, struct bill *bill, const struct 
         billing->activities[function->number] = activities_of(function);
     bill->activities |= billing->activities[function->number];
     const bool is_cause = site_is_kernel_cause(frame->site);
-    /* Without own code, the outermost frame would only say how the thread began. */
-    if (!bill->call || (bill->own->function->number == SITE_OTHER_CODE && !is_cause))
+    /* Without own code, the outermost frame would only say how the thread began. Between two of a
+     * script's frames, native code is only the way there. */
+    if (!bill->call || (bill->own->function->number == SITE_OTHER_CODE && !is_cause) ||
+        (is_in_script(bill->own) && is_in_script(frame) && !is_in_script(bill->call)))
         bill->call = frame;
     bill->leaf = is_cause ? bill->leaf : frame;
 }

@@ -9,7 +9,7 @@
 #include "analyzer/load/sides.h"
 #include "analyzer/symbols/load_object.h"
 
-enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 2 };
+enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 3 };
 
 /* A recorded quantity. Those of one name in several experiments add up. */
 struct column {

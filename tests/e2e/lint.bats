@@ -55,7 +55,7 @@ setup() {
     require_tool mypy
     require_tool pyflakes3
     local files=(tests/bench/run tests/bench/harness tests/e2e/{browser*,page_timing}.py tests/pmu/judge.py)
-    BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}"
+    BLACK_CACHE_DIR=$BATS_TEST_TMPDIR black --quiet --check --diff --line-length 100 "${files[@]}" tests/e2e/python_steps.py
     mypy --strict --cache-dir=/dev/null "${files[@]}"
     pyflakes3 "${files[@]}"
 }

@@ -54,6 +54,27 @@ assert_line() {
     on_each_python check
 }
 
+@test "threads that take turns at the GIL are a finding, and -s names their waits" {
+    check() {
+        record_mixed rivals -s on
+        run -0 analyzer -json -limit 0 -findings -functions mixed.er
+        if ! has_gil; then
+            assert_json '(.findings | all(.kind != "gil")), .functions[0].inclusive["gil-contended"] == 0'
+            return
+        fi
+        assert_json '.findings | map(select(.kind != "oversubscribed") | [.kind, .function]) == [["gil", "spin"]]'
+        # Each waits while the other runs, which on a busy machine takes longer.
+        assert_json '.functions | named("<Waiting-for-GIL>").inclusive["sync-wait"] >= 0.8 * .[0].inclusive["gil-contended"]'
+        local way
+        for way in released heartbeat; do
+            record_mixed "$way"
+            run -0 analyzer -json -findings mixed.er
+            assert_json '.findings | all(.kind != "gil")'
+        done
+    }
+    on_each_python check
+}
+
 @test "-s, -i and -H charge the Python line" {
     check() {
         record_mixed calls -s on -i on -H on

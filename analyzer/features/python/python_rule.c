@@ -7,7 +7,7 @@
 #include "analyzer/metrics/metric.h"
 #include "common/format/python_format.h"
 
-enum { TIME_KIND_INTERPRETER, TIME_KIND_NATIVE };
+enum { TIME_KIND_INTERPRETER, TIME_KIND_NATIVE, TIME_KIND_CONTENDED };
 
 struct weaver {
     struct python_sites sites;
@@ -190,17 +190,21 @@ static void rewrite(void *state, struct rewriting *rewriting)
     if (is_user_time(rewriting))
         rewriting->time_kinds =
             1U << (weaver->progress.is_native ? TIME_KIND_NATIVE : TIME_KIND_INTERPRETER);
+    if (rewriting->said.state & PYTHON_GIL_AWAITED)
+        rewriting->time_kinds |= 1U << TIME_KIND_CONTENDED;
 }
 
-static const struct language_rule rule = {.language = LANGUAGE_PYTHON,
-                                          .time_kinds = {INTERPRETER_TIME_NAME, NATIVE_TIME_NAME},
-                                          .begin = begin,
-                                          .rewrite = rewrite,
-                                          .end = end};
+static const struct language_rule rule = {
+    .language = LANGUAGE_PYTHON,
+    .time_kinds = {INTERPRETER_TIME_NAME, NATIVE_TIME_NAME, GIL_CONTENDED_NAME},
+    .begin = begin,
+    .rewrite = rewrite,
+    .end = end};
 
 static const struct metric_traits metrics[] = {
     {INTERPRETER_TIME_NAME, .is_shown_by_line = true},
     {NATIVE_TIME_NAME, .is_shown_by_line = true},
+    {.name = GIL_CONTENDED_NAME},
     {0},
 };
 

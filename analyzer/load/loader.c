@@ -34,6 +34,7 @@ struct loader {
     pthread_mutex_t *mutex;
     struct quality quality;
     struct glimpses glimpses;
+    GHashTable *leaps;
     struct resolver resolver;
     const struct image *open_image;
     int fd;
@@ -52,6 +53,7 @@ struct loader *loader_new(struct profile *profile, const struct load_options *op
     loader->mutex = mutex;
     loader->fd = -1;
     loader->glimpses = glimpses_new(profile->catalog);
+    loader->leaps = leap_counts_new();
     loader->lasting_columns = lasting_columns(profile->catalog);
     resolver_init(&loader->resolver, &profile->sites, mutex, options->policy);
     return loader;
@@ -69,6 +71,7 @@ void loader_finish(struct loader *loader)
         g_clear_pointer(&loader->language_states[feature->rule->language], feature->rule->end);
     }
     glimpses_absorb(&loader->profile->glimpses, &loader->glimpses);
+    leap_counts_absorb(loader->profile->leaps, loader->leaps);
     close_descriptor(&loader->fd);
     resolver_clear(&loader->resolver);
     g_free(loader);
@@ -350,21 +353,6 @@ static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t w
     pthread_mutex_unlock(loader->mutex);
 }
 
-static void count_leaps(struct loader *loader, const struct lane *lane)
-{
-    GHashTable *all = loader->profile->leaps;
-    pthread_mutex_lock(loader->mutex);
-    struct leap_counts *counts = g_hash_table_lookup(all, GUINT_TO_POINTER(lane->top.leaf));
-    if (!counts)
-        g_hash_table_insert(all, GUINT_TO_POINTER(lane->top.leaf),
-                            counts = g_new0(struct leap_counts, 1));
-    counts->samples++;
-    for (enum leap_sign sign = 0; sign < LEAP_SIGNS; sign++)
-        for (uint32_t i = 0; i < LEAP_REGISTERS; i++)
-            counts->of_sign[sign][i] += (lane->reader.sample.leaps & leap_bit(sign, i)) != 0;
-    pthread_mutex_unlock(loader->mutex);
-}
-
 static void count_sample(struct loader *loader, struct lane *lane)
 {
     const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
@@ -390,7 +378,7 @@ static void count_sample(struct loader *loader, struct lane *lane)
         glimpses_offer(&loader->glimpses, elapsed_at(image, sample->time), image->process,
                        lane->thread_totals.tid, *lane->leaf);
     if (sample->flags & SAMPLE_HAS_LEAPS)
-        count_leaps(loader, lane);
+        leap_counts_add(loader->leaps, lane->top.leaf, sample->leaps);
     const struct metric_traits *traits = loader->profile->catalog->columns[column].traits;
     if (traits && traits->is_uneven && lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=

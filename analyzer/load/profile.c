@@ -145,7 +145,7 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
                          .processes = g_new0(struct process_totals, catalog->processes->len),
                          .images = g_new0(struct amounts, catalog->images->len),
                          .glimpses = glimpses_new(catalog),
-                         .leaps = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .leaps = leap_counts_new(),
                          .threads = thread_set_new(),
                          .unfinished = g_array_new(false, false, sizeof(struct unfinished_sample)),
                          .phases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};

@@ -5,6 +5,7 @@
 
 #include "analyzer/load/catalog.h"
 #include "analyzer/load/glimpses.h"
+#include "analyzer/load/leap_counts.h"
 #include "analyzer/load/selection.h"
 #include "analyzer/load/sites.h"
 #include "analyzer/load/tree.h"
@@ -59,11 +60,6 @@ struct process_totals {
     struct amounts amounts; /* with its share of <Unsampled> */
     struct amounts paused;
     struct amounts rest_of_run; /* in a run's first: the <Unsampled> that is no process's share */
-};
-
-/* What the samples at one site say of their registers; see `leaps` in struct sample. */
-struct leap_counts {
-    uint64_t samples, of_sign[LEAP_SIGNS][LEAP_REGISTERS];
 };
 
 struct profile {

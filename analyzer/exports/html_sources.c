@@ -80,7 +80,8 @@ static json_t *describe_file(const struct sampled_file *sampled,
         !disclosure->allows_sources ? "This page was written with -sources off, so it has no text."
         : *room <= 0 ? "Text is left out to keep the page small; analyzer -source shows it."
         : !text ? "This file is neither in the archive nor at that path; -pathmap says where it is."
-        : text->has_changed ? "This file has changed since the build, so its lines may not match."
+        : text->has_changed ? "This file has changed since the build or the start of the run, so "
+                              "its lines may not match."
                             : NULL;
     return json_pack("{s:o, s:s?, s:o}", "path", printable_json(sampled->file->path), "caution",
                      caution, "lines", lines);

@@ -99,7 +99,8 @@ static void find_oversubscribed(struct evidence *evidence, struct thread_times t
                  crowd = ready / (double)evidence->counted.elapsed,
                  percent = 100 * (double)times.queued / ready;
     if (!evidence->profile->glimpses.all || !evidence->counted.elapsed || processors < 1 ||
-        crowd < CROWD * processors || times.running < SHORTEST_JUDGED_RUN)
+        crowd < CROWD * processors || has_finding(evidence, "gil") ||
+        times.running < SHORTEST_JUDGED_RUN)
         return;
     state_finding(
         evidence,

@@ -88,8 +88,9 @@ void listing_add_caution(const struct analysis *analysis, struct report_table *t
 {
     const char *trouble =
         !text ? "is neither in the archive nor at that path; -pathmap says where it is"
-        : text->has_changed ? "has changed since the build, so its lines may not match"
-                            : NULL;
+        : text->has_changed
+            ? "has changed since the build or the start of the run, so its lines may not match"
+            : NULL;
     if (trouble && analysis_prints_text(analysis))
         listing_add_heading(table, table_format(table, "Warning: %s %s", file->path, trouble));
     else if (trouble)

@@ -85,14 +85,26 @@ static bool is_standard_module(const char *path)
             !strstr(path, "-packages/"));
 }
 
+/* Whether Python has -c among its own options, of which -W and -X take a value. */
+static bool has_code_in_command(char *const command[])
+{
+    for (size_t i = 1; command[0] && command[i] && *command[i] == '-'; i++) {
+        const char *letter = command[i][1] == '-' ? NULL : strpbrk(command[i], "cmWX");
+        if (letter && (*letter == 'c' || *letter == 'm'))
+            return *letter == 'c';
+        i += letter && !letter[1] && command[i + 1];
+    }
+    return false;
+}
+
 /* Python puts in angle brackets the names of what the user has typed, and of what libraries have
  * generated, such as the methods of a data class. */
 static bool is_generated_source(const struct load_object *object)
 {
     const char *path = object->identity->path;
-    const bool is_typed = strstr(path, "input-") || strstr(path, "<stdin") ||
-                          (strcmp(path, "<string>") == 0 &&
-                           g_strv_contains((const char *const *)object->stream->command, "-c"));
+    const bool is_typed =
+        strstr(path, "input-") || strstr(path, "<stdin") ||
+        (strcmp(path, "<string>") == 0 && has_code_in_command(object->stream->command));
     return object->is_source && *path == '<' && !is_typed;
 }
 

@@ -38,9 +38,9 @@ struct module {
     void (*file_found)(const char *path);
     /* Whether dlsym is to give `*found` for that name. `library` is not RTLD_NEXT. */
     bool (*finds_symbol)(void *library, const char *name, void **found);
-    /* Whether the calling thread's stack means more than its frames, so that a wrapper must ask the
-     * describers of languages.h. */
-    bool (*needs_description)(void);
+    /* Whether the calling thread's stack, which a wrapper has just walked, means more than its
+     * frames. The wrapper then walks it again, for the describers of languages.h. */
+    bool (*needs_description)(const struct stack *stack);
     /* For describers: whether the calling thread works on a loan, and that part of the lender's
      * stack. A module has both or neither. */
     bool (*find_loan)(struct loan *loan);

@@ -73,10 +73,10 @@ static void walk_for_recorder(struct thread *thread, void *argument)
     request->is_done = true;
 }
 
-static bool needs_description(void)
+static bool needs_description(const struct stack *stack)
 {
     FOR_MODULES_WITH(needs_description, module) {
-        if (module->needs_description())
+        if (module->needs_description(stack))
             return true;
     }
     return false;
@@ -88,8 +88,9 @@ static bool walk(struct request *request)
     struct recorder *recorder = request->recorder;
     recorder->has_language_stack = false;
     recorder_choose_writer(recorder, request->start.sp);
-    if (!needs_description() && quick_walk(&recorder->known, current_thread, &request->start,
-                                           request->function, request->now, &recorder->stack))
+    if (quick_walk(&recorder->known, current_thread, &request->start, request->function,
+                   request->now, &recorder->stack) &&
+        !needs_description(&recorder->stack))
         return true;
     recorder_run_blocked(walk_for_recorder, request);
     return request->is_done;

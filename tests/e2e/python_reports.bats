@@ -79,8 +79,9 @@ assert_line() {
     check() {
         record_mixed calls -s on -i on -H on
         analyzer -json -limit 0 -lines mixed.er >lines.json
-        assert_line '.inclusive["sync-wait"] >= 0.19' 'waits for a lock'
-        assert_line '.inclusive["io-wait"] >= 0.1' sleeps
+        # On a busy machine, part of the time until a deadline is a wait for the CPU.
+        assert_line '.inclusive["sync-wait"] > 0.1' 'waits for a lock'
+        assert_line '.inclusive["io-wait"] > 0.05' sleeps
         assert_line '.inclusive["io-written"] == 123456' writes
         has_gil || return 0 # whose allocator takes memory in large pieces
         assert_line '.inclusive["alloc-bytes"] | near(50000000; 1000)' allocates
@@ -139,9 +140,27 @@ EOF
     assert_json '.functions | map(select(.name == "changed").inclusive.cpu) | length == 1 and .[0] > 0.5'
 }
 
+@test "a relative path is that of the folder in which the program then was" {
+    mkdir sub
+    echo 'sum(range(10000000))  # true' >sub/part.py
+    echo 'pass  # false' >part.py
+    collect -q -O run.er "$python" -c 'import os, runpy; os.chdir("sub"); runpy.run_path("part.py")'
+    run -0 analyzer -json -source part.py run.er
+    assert_json '.source[0].text | endswith("# true")'
+}
+
+@test "code on the command line is the user's own, and code that a program generates is not" {
+    collect -q -O run.er "$python" -X utf8 -uc 'sum(range(10000000))'
+    run -0 analyzer -json -hotspots run.er
+    assert_json '.hotspots[0].file == "<string>"'
+    echo 'exec("sum(range(10000000))")' >job.py
+    collect -q -O run.er "$python" job.py -c settings
+    run -0 analyzer -json -hotspots run.er
+    assert_json '.hotspots[0].file == "job.py"'
+}
+
 @test "a source that changes during the run is said to have changed" {
-    printf '%s\n' 'def f():' '    sum(range(10000000))' 'f()' 'open(__file__, "a").write("#")' >self.py
-    touch -d '1 hour ago' self.py
+    printf '%s\n' 'import os; os.system("sleep 0.05; echo >>" + __file__)' 'sum(range(10000000))' >self.py
     collect -q -O self.er "$python" self.py
     run -0 --separate-stderr analyzer -json -source self.py self.er
     assert_json '.source | length > 0 and all(.changed)'

@@ -58,6 +58,57 @@ load python
         stacks_of mixed.er -thread_select 2 >stacks.json
         assert_stacks stacks.json spin '<module>|team_with.*|visit.*|called_back|spin' \
             '<module>;team_with_callbacks;visit_in_team;visit;called_back;spin' 12
+        record_mixed team_beside_callbacks
+        stacks_of mixed.er -thread_select 2 >stacks.json
+        assert_stacks stacks.json crunch '<[A-Zm].*|team_beside.*|restless|through_c|crunch' \
+            '<module>;team_beside_callbacks;crunch' 40
+    }
+    on_each_python check
+}
+
+@test "Python's own compiler and its trampolines for perf leave the stack as it is" {
+    cat >loop.py <<'EOF'
+def count():
+    total = 0
+    for i in range(10000000):
+        total += i & 3
+count()
+EOF
+    check() {
+        local option
+        for option in jit perf; do
+            ((minor >= 12)) || continue
+            PYTHON_JIT=$([[ $option == jit ]] && echo 1 || echo 0) collect -q -O loop.er "$python" -X "$option" loop.py
+            rm -f "/tmp/perf-$(analyzer -json -processes loop.er 2>/dev/null | jq '.processes[1].pid').map"
+            stacks_of loop.er >stacks.json 2>/dev/null
+            assert_json 'map(select(.frames | index("count"))) | (map(.count) | add) as $all |
+                map(select(.frames | map(sub(" \\(.*"; "") | select(test("^<Faults|^<Uncertain|^<Generated|tls") | not)) ==
+                    ["<module>", "count"]).count) | $all > 20, add > 0.9 * $all' stacks.json
+        done
+    }
+    on_each_python check
+    [[ -d loop.er ]] || skip "no Python from 3.12 on is installed"
+}
+
+@test "the callers of a subinterpreter are marked as unknown" {
+    check() {
+        ((minor >= 14)) || return 0
+        collect -q -O inner.er "$python" -c 'from concurrent import interpreters
+interpreters.create().exec("def inner(): sum(range(10000000))\ninner()")'
+        stacks_of inner.er >stacks.json
+        assert_stacks stacks.json inner '<[A-Zm].*|inner' '<Unknown-Python-frames>;<module>;inner' 12
+    }
+    on_each_python check
+    [[ -d inner.er ]] || skip "no Python from 3.14 on is installed"
+}
+
+@test "a daemon thread that outlives the interpreter is not read from freed memory" {
+    check() {
+        record_mixed outlive
+        ! has_gil || PYTHONMALLOC=malloc record_mixed outlive
+        stacks_of mixed.er -thread_select 2 >stacks.json
+        assert_json 'map(.frames | select(index("crunch")) | .[0]) | unique |
+            any(. == "<Unknown-Python-frames>"), all(IN("<Unknown-Python-frames>", "Thread._bootstrap"))' stacks.json
     }
     on_each_python check
 }

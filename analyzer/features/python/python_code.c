@@ -114,7 +114,8 @@ enum code_role python_code_role(GHashTable *code, const struct python_image *ima
         return CODE_NATIVE;
     if (object->identity->kind == MAPPING_ANONYMOUS)
         return CODE_GENERATED;
-    if (object->identity->kind != MAPPING_VDSO && !text_has_any_prefix(object->name, c_library))
+    if (object->identity->kind != MAPPING_VDSO && !is_python_launcher(object) &&
+        !text_has_any_prefix(object->name, c_library))
         return CODE_NATIVE;
     const char *name = load_object_function(object, site->address)->name;
     return name && strstr(name, "pthread_cond_") && strstr(name, "wait") ? CODE_THREAD_WAIT

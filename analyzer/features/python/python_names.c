@@ -46,18 +46,26 @@ bool is_plain_interpreter(const struct load_object *object)
     return strstr(object->name, "python");
 }
 
-/* What was installed along with an interpreter, as into one of conda's environments. */
-static void mark_installation(const struct image *image, const struct load_object *interpreter)
+bool is_python_launcher(const struct load_object *object)
+{
+    return g_str_has_prefix(object->name, "python") && !strstr(object->name, ".so");
+}
+
+/* What was installed along with an interpreter, as into one of conda's environments, and the code
+ * that its libraries have generated. */
+static void disown_surroundings(const struct image *image, const struct load_object *interpreter)
 {
     g_autofree char *folder = g_path_get_dirname(interpreter->identity->path),
                     *prefix = g_path_get_dirname(folder),
                     *libraries = g_strconcat(prefix, "/lib/", NULL);
-    if (!g_str_has_suffix(folder, "/bin") && !g_str_has_suffix(folder, "/lib"))
-        return;
-    for (guint i = 0; i < image->stream->mappings->len; i++)
-        image->objects[i]->is_runtime |=
-            g_str_has_prefix(image->objects[i]->identity->path, libraries) &&
-            !strstr(image->objects[i]->identity->path, "-packages/");
+    const bool is_installed = g_str_has_suffix(folder, "/bin") || g_str_has_suffix(folder, "/lib");
+    for (guint i = 0; i < image->stream->mappings->len; i++) {
+        struct load_object *object = image->objects[i];
+        const char *path = object->identity->path;
+        object->is_runtime |=
+            object->identity->kind == MAPPING_ANONYMOUS || is_python_launcher(object) ||
+            (is_installed && g_str_has_prefix(path, libraries) && !strstr(path, "-packages/"));
+    }
 }
 
 static void read_interpreter(struct reading *reading, struct cursor *fact)
@@ -72,7 +80,7 @@ static void read_interpreter(struct reading *reading, struct cursor *fact)
     if (!is_plain_interpreter(object))
         return;
     object->is_runtime = true;
-    mark_installation(reading->image, object);
+    disown_surroundings(reading->image, object);
 }
 
 static void read_file_fact(struct reading *reading, struct cursor *fact)
@@ -80,12 +88,10 @@ static void read_file_fact(struct reading *reading, struct cursor *fact)
     const uint64_t number = cursor_varint(fact), size = cursor_varint(fact),
                    modified = cursor_varint(fact);
     g_autofree char *given = rest_as_text(fact);
-    const char *folder = manifest_text(reading->image->process->run->manifest, "directory");
     /* Python leaves the "./" of a command line in the path. */
-    g_autofree char *path =
-        modified && !strstr(given, "../") && folder && g_path_is_absolute(folder)
-            ? g_canonicalize_filename(given, folder)
-            : g_strdup(given);
+    g_autofree char *path = g_path_is_absolute(given) && !strstr(given, "/../")
+                                ? g_canonicalize_filename(given, NULL)
+                                : g_strdup(given);
     if (!fact->failed)
         g_hash_table_insert(reading->files, GSIZE_TO_POINTER(number),
                             (void *)source_object_for(reading->names->sources, reading->catalog,

@@ -34,3 +34,6 @@ char *python_function_name(const struct python_function *function);
 
 /* Of an interpreter's load object: false if it is a program that Python was linked into. */
 bool is_plain_interpreter(const struct load_object *object);
+
+/* Whether it is a program that only starts a shared libpython. */
+bool is_python_launcher(const struct load_object *object);

@@ -20,6 +20,7 @@ struct weaver {
         uint32_t python_end; /* in the new sites: just after the last frame of Python's */
         bool is_in_start_up; /* only the C library has been shown */
         bool is_native;      /* something has been called since that frame, other than that */
+        bool is_unclear;     /* or perhaps not */
         bool has_gap;        /* the next machine frame's caller is not known */
     } progress;
 };
@@ -81,16 +82,19 @@ static void show_machine(struct weaver *weaver, uint32_t index)
     const bool is_plumbing = role == CODE_C_LIBRARY || role == CODE_THREAD_WAIT;
     if (progress->has_gap && !is_plumbing)
         show(weaver, SITE_UNCERTAIN_CALLER);
-    if (role == CODE_THREAD_WAIT && index && weaver->roles[index - 1] == CODE_INTERPRETER)
+    if (role == CODE_THREAD_WAIT && index && weaver->roles[index - 1] == CODE_INTERPRETER) {
         show(weaver, marker(weaver, MARKER_GIL_WAIT));
+        weaver->rewriting->time_kinds |= 1U << TIME_KIND_CONTENDED;
+    }
     show(weaver, weaver->machine[index]);
+    if (!is_plumbing) /* generated code after a gap may be Python's own */
+        progress->is_unclear = role == CODE_GENERATED && !progress->is_native;
     progress->has_gap = false;
     progress->is_in_start_up &= is_plumbing;
     progress->is_native |= !is_plumbing;
 }
 
-/* Returns whether it is an evaluator with a run. */
-static bool pass_interpreter(struct weaver *weaver, uint32_t index, uint32_t ordinal)
+static void pass_interpreter(struct weaver *weaver, uint32_t index, uint32_t ordinal)
 {
     struct rewriting *rewriting = weaver->rewriting;
     struct progress *progress = &weaver->progress;
@@ -99,7 +103,7 @@ static bool pass_interpreter(struct weaver *weaver, uint32_t index, uint32_t ord
         show(weaver, weaver->machine[index]);
     else if (progress->is_in_start_up)
         rewriting->count = 0;
-    const bool has_run = show_runs(weaver, ordinal);
+    show_runs(weaver, ordinal);
     /* The first frame is only _start, which every program has. */
     if (!progress->python_end && progress->next_word == rewriting->said.word_count && !is_expert &&
         (index || weaver->machine_count == 1))
@@ -109,17 +113,20 @@ static bool pass_interpreter(struct weaver *weaver, uint32_t index, uint32_t ord
     if (weaver->roles[index] == CODE_COLLECTOR &&
         (!index || weaver->roles[index - 1] != CODE_COLLECTOR))
         show_python(weaver, marker(weaver, MARKER_COLLECTION));
-    return has_run;
 }
 
 /* Python's own compiler makes code that an evaluator calls, and -X perf code that calls one. */
-static bool is_interpreters_own(const struct weaver *weaver, uint32_t index, bool follows_evaluator)
+static bool is_interpreters_own(const struct weaver *weaver, uint32_t index, uint32_t ordinal)
 {
+    const struct description *said = &weaver->rewriting->said;
+    const uint32_t next = weaver->progress.next_word;
+    const bool calls_evaluator =
+        index + 1 < weaver->machine_count && weaver->roles[index + 1] == CODE_INTERPRETER &&
+        next < said->word_count && said->words[next] == python_anchor_word(ordinal + 1);
+    const bool follows_evaluator = weaver->progress.python_end && !weaver->progress.is_native &&
+                                   weaver->rewriting->status != WALK_FAILED;
     return weaver->roles[index] >= CODE_INTERPRETER ||
-           (weaver->roles[index] == CODE_GENERATED &&
-            (follows_evaluator || (index && index + 1 < weaver->machine_count &&
-                                   weaver->roles[index - 1] == CODE_INTERPRETER &&
-                                   weaver->roles[index + 1] == CODE_INTERPRETER)));
+           (weaver->roles[index] == CODE_GENERATED && (follows_evaluator || calls_evaluator));
 }
 
 /* Returns how many of the interpreter's frames an earlier rule has dropped, which it does from the
@@ -147,21 +154,18 @@ static void weave(struct weaver *weaver)
     struct progress *progress = &weaver->progress;
     *progress = (struct progress){.is_in_start_up = true};
     uint32_t ordinal = take_machine_sites(weaver);
-    bool follows_evaluator = false;
     progress->has_gap = show_runs(weaver, ordinal) && rewriting->status != WALK_WHOLE;
     for (uint32_t i = 0; i < weaver->machine_count; i++) {
         ordinal += weaver->roles[i] >= CODE_EMBEDDER;
-        if (weaver->machine[i] == SITE_GUESSED_CALLER && progress->python_end &&
+        if (weaver->machine[i] == SITE_GUESSED_CALLER && rewriting->said.word_count &&
             rewriting->mode == VIEW_USER) {
             rewriting->count = progress->python_end;
             progress->has_gap = true;
-            progress->is_native = false;
-        } else if (is_interpreters_own(weaver, i, follows_evaluator)) {
-            follows_evaluator = pass_interpreter(weaver, i, ordinal) ||
-                                (follows_evaluator && weaver->roles[i] == CODE_GENERATED);
+        } else if (is_interpreters_own(weaver, i, ordinal)) {
+            pass_interpreter(weaver, i, ordinal);
         } else {
             show_machine(weaver, i);
-            follows_evaluator = show_runs(weaver, ordinal);
+            show_runs(weaver, ordinal);
         }
     }
     show_runs(weaver, UINT32_MAX);
@@ -187,8 +191,8 @@ static void rewrite(void *state, struct rewriting *rewriting)
         rewriting->status = WALK_TRUNCATED;
     else if (rewriting->said.word_count) /* Python's frames are whole, if not the machine's */
         rewriting->status = MIN(rewriting->status, WALK_GUESSED);
-    if (is_user_time(rewriting))
-        rewriting->time_kinds =
+    if (is_user_time(rewriting) && !weaver->progress.is_unclear)
+        rewriting->time_kinds |=
             1U << (weaver->progress.is_native ? TIME_KIND_NATIVE : TIME_KIND_INTERPRETER);
     if (rewriting->said.state & PYTHON_GIL_AWAITED)
         rewriting->time_kinds |= 1U << TIME_KIND_CONTENDED;

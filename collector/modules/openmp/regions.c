@@ -206,8 +206,9 @@ static void walk_loan(struct walk_target *target, struct stack *stack)
         walk_from(outermost.region, target, stack);
 }
 
-static bool is_in_region(void)
+static bool is_in_region(const struct stack *stack)
 {
+    (void)stack;
     return membership.region;
 }
 

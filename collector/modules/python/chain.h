@@ -28,7 +28,8 @@ struct python_chain {
     uint32_t flags; /* PYTHON_LACKS_INNER and PYTHON_LACKS_OUTER */
     /* Evaluators further in than its first. One may be starting or ending. */
     uint32_t unpaired;
-    bool is_sound; /* unless it is full, every frame but the first is then alive */
+    bool is_sound;    /* it agrees with the machine stack */
+    bool is_doubtful; /* its first frame's link to the second may be stale */
     struct python_frame frames[MAX_PYTHON_DEPTH]; /* innermost first, without dummies */
 };
 

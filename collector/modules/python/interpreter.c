@@ -78,6 +78,7 @@ static bool describe(const struct link_map *library, struct interpreter *python)
         return false;
     if (minor >= FIRST_WITH_OFFSETS) {
         layout->runtime.interpreters = (uint16_t)offsets->interpreters;
+        layout->runtime.finalizing = (uint16_t)offsets->finalizing;
         layout->interpreter.next = (uint16_t)offsets->next;
         layout->interpreter.threads = (uint16_t)offsets->threads;
     }
@@ -175,6 +176,7 @@ static void make_ready(struct walk_target *target)
         found.is_unready ? target->find_code(target, python->evaluator.address, false) : NULL;
     if (object && object->segment_count && target->confirm(target, object)) {
         python->file = (struct span){NULL, object->start, object->end - object->start};
+        python->can_vanish = object->can_vanish;
         python->cold_part = cold_part_of(object, python->evaluator);
         found.ready = python;
     }
@@ -188,6 +190,20 @@ const struct interpreter *interpreter_of(struct walk_target *target, const struc
     if (found.is_unready)
         make_ready(target);
     return found.ready;
+}
+
+const struct interpreter *interpreter_in_use(void)
+{
+    return found.ready;
+}
+
+bool interpreter_may_be_in(const struct stack *stack)
+{
+    const struct interpreter *python = found.ready;
+    for (uint32_t i = 0; python && i < stack->depth; i++)
+        if (is_in_interpreter(python, stack->frames[i]))
+            return true;
+    return found.is_unready || (found.is_expected && !python);
 }
 
 void interpreter_after_fork(void)

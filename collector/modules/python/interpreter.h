@@ -9,7 +9,8 @@ struct interpreter {
     struct layout layout;
     uint64_t runtime, code_type;
     struct span evaluator; /* the function that runs bytecode */
-    /* These two are set by the time that interpreter_of returns it. */
+    /* The rest is set by the time that interpreter_of returns it. */
+    bool can_vanish;
     struct span file;
     struct span cold_part; /* of the evaluator, if the compiler has split one off */
 };
@@ -23,6 +24,12 @@ void interpreter_expect(void);
 
 /* The one in use, or NULL. `stack` has just been walked in `target`. */
 const struct interpreter *interpreter_of(struct walk_target *target, const struct stack *stack);
+
+/* What that last gave. */
+const struct interpreter *interpreter_in_use(void);
+
+/* False only if the stack is sure to have no frame in one. */
+bool interpreter_may_be_in(const struct stack *stack);
 
 void interpreter_after_fork(void);
 

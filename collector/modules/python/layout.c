@@ -7,7 +7,7 @@ enum { FREE_THREADED_HEADER = 16 }; /* what such a build adds to each object */
 static const struct layout python_3_9 = {
     .pairing = PAIR_BY_COUNT,
     .line_format = LINES_AT_STARTS,
-    .runtime = {.interpreters = 32, .gil = 352},
+    .runtime = {.finalizing = 16, .interpreters = 32, .gil = 352},
     .interpreter = {.threads = 8},
     .thread = {.id = 176, .top = 24},
     .frame = {.previous = 24,
@@ -34,7 +34,8 @@ static void to_3_11(struct layout *layout)
 {
     layout->pairing = PAIR_BY_CFRAME;
     layout->line_format = LINES_WITH_COLUMNS;
-    layout->runtime = (__typeof__(layout->runtime)){.interpreters = 40, .gil = 360};
+    layout->runtime =
+        (__typeof__(layout->runtime)){.finalizing = 24, .interpreters = 40, .gil = 360};
     layout->interpreter.threads = 16;
     layout->thread = (__typeof__(layout->thread)){.id = 152, .top = 56, .chunk = 296};
     layout->cframe = (__typeof__(layout->cframe)){.frame = 8, .previous = 16};

@@ -29,7 +29,7 @@ struct layout {
     enum pairing pairing;
     enum line_format line_format;
     struct {
-        uint16_t interpreters, gil;
+        uint16_t finalizing, interpreters, gil;
     } runtime;
     struct {
         uint16_t next, threads, gil_pointer;
@@ -62,6 +62,6 @@ struct layout {
     } gil;
 };
 
-/* False if Python 3.`minor` is not known. From 3.13 on, the lists of interpreters and threads are
- * left for the caller to find, since they move between patch releases. */
+/* False if Python 3.`minor` is not known. From 3.13 on, the members of `runtime` and the lists of
+ * `interpreter` are left for the caller to find, since they move between patch releases. */
 bool layout_of(uint32_t minor, bool is_free_threaded, struct layout *layout);

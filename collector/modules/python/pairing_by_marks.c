@@ -14,15 +14,22 @@ struct trail {
     uint64_t cframe, outer_cframe; /* of that frame's evaluator, and of the next */
 };
 
-/* The machine frame, at or outside `from`, whose part of the stack has that address. */
+/* The machine frame, at or outside `from`, whose part of the stack has that address. A walk that
+ * guesses its way out of Python's own generated code can pass over the evaluator, and the
+ * interpreter's next frame then stands in for that. */
 static uint32_t holder_of(const struct chain_source *source, uint64_t mark, uint32_t from)
 {
     const struct stack *stack = source->stack;
     if (!source->registers && mark < stack->stack_pointers[0])
         return INSIDE_WALK;
-    for (uint32_t i = from == INSIDE_WALK ? 0 : from; i < stack->depth && i + 1 < stack->depth; i++)
-        if (mark >= stack->stack_pointers[i] && mark < stack->stack_pointers[i + 1])
-            return is_in_interpreter(source->python, stack->frames[i]) ? i : BEYOND_WALK;
+    bool is_passed = false;
+    for (uint32_t i = from == INSIDE_WALK ? 0 : from; i + 1 < stack->depth; i++) {
+        is_passed |= mark >= stack->stack_pointers[i] && mark < stack->stack_pointers[i + 1];
+        if (is_passed && is_in_interpreter(source->python, stack->frames[i]))
+            return i;
+        if (is_passed && !stack->has_guessed)
+            break;
+    }
     return BEYOND_WALK;
 }
 
@@ -180,6 +187,7 @@ static bool follow_unsettled(const struct chain_source *source, struct trail tra
     if (!caller && (is_dead || (trail.cframe && !first.is_entry)))
         return false;
     trail.frame = caller ? caller : trail.frame;
+    chain->is_doubtful = !caller;
     return follow_marks(source, trail, false, chain, holder) && (!trail.cframe || *holder == 0);
 }
 

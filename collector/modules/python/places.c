@@ -20,6 +20,13 @@ static struct {
     } sets[SETS][WAYS];
 } known;
 
+static uint64_t start_time; /* by the clock that files have */
+
+void places_begin(void)
+{
+    start_time = start_time ? start_time : sys_clock(CLOCK_REALTIME);
+}
+
 static uint64_t recall(uint64_t key)
 {
     uint64_t value = 0;
@@ -77,21 +84,38 @@ static uint32_t new_number(void)
     return ++last;
 }
 
-/* The file's size and time tell the analyzer whether the source that it finds is the same. */
+/* Puts the working directory in front of a relative path, if the file is there. The status stays
+ * zero where there is no such file. Returns the new length. */
+static size_t find_file(char path[LONGEST_TEXT + 1], size_t length, struct stat *status)
+{
+    path[length] = 0;
+    if (*path == '<' || SYS(SYS_newfstatat, AT_FDCWD, path, status, 0) || *path == '/')
+        return length;
+    char folder[LONGEST_TEXT];
+    const long size = SYS(SYS_getcwd, folder, LONGEST_TEXT - length);
+    if (size <= 0)
+        return length;
+    folder[size - 1] = '/';
+    __builtin_memmove(path + size, path, length);
+    __builtin_memcpy(path, folder, (size_t)size);
+    return length + (size_t)size;
+}
+
+/* The file's size and time tell the analyzer whether the source that it finds is the same. One
+ * that has been written since the process began may have been read before that. */
 static uint32_t record_file(const struct layout *layout, struct reader *reader, uint64_t text)
 {
     uint8_t fact[MAX_RECORD_TEXT_SIZE];
     char path[LONGEST_TEXT + 1];
-    const size_t length = text_encode(text_view(layout, reader, text), path, LONGEST_TEXT);
-    path[length] = 0;
     struct stat status = {0};
-    if (*path != '<')
-        SYS(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    const size_t length =
+        find_file(path, text_encode(text_view(layout, reader, text), path, LONGEST_TEXT), &status);
     const uint32_t number = new_number();
     uint8_t *end = put_varint(put_varint(fact, PYTHON_FACT_FILE), number);
     end = put_varint(end, (uint64_t)status.st_size);
-    end = put_varint(end, (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND +
-                              (uint64_t)status.st_mtim.tv_nsec);
+    const uint64_t modified =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    end = put_varint(end, modified < start_time ? modified : start_time);
     __builtin_memcpy(end, path, length);
     languages_record(LANGUAGE_PYTHON, fact, (size_t)(end - fact) + length);
     return number;
@@ -134,8 +158,8 @@ static uint64_t word_for(const struct layout *layout, struct reader *reader,
     return remember(place_key, python_frame_word((uint32_t)function, line));
 }
 
-bool place_of(const struct interpreter *python, struct reader *reader, struct recent_places *recent,
-              const struct python_frame *frame, uint64_t *word)
+bool place_of(const struct interpreter *python, struct reader *reader, enum care care,
+              struct recent_places *recent, const struct python_frame *frame, uint64_t *word)
 {
     struct recent_place *place = &recent->all[mix64(frame->code + frame->position) % RECENT_PLACES];
     struct python_code code;
@@ -146,7 +170,10 @@ bool place_of(const struct interpreter *python, struct reader *reader, struct re
     const bool is_read = frame_read_code(python, reader, frame, &code);
     if (is_read && !code.has_begun)
         return false;
+    const enum care usual = reader->care;
+    reader->care = care;
     *word = is_read ? word_for(&python->layout, reader, &code) : python_frame_word(0, 0);
+    reader->care = usual;
     *place = (struct recent_place){frame->code, frame->position, *word};
     return true;
 }

@@ -17,9 +17,13 @@ struct recent_places {
     } all[RECENT_PLACES];
 };
 
-/* False for a frame that is not shown, because it has yet to begin its own code. */
-bool place_of(const struct interpreter *python, struct reader *reader, struct recent_places *recent,
-              const struct python_frame *frame, uint64_t *word);
+/* Before Python runs any code. Accepts repeats. */
+void places_begin(void);
+
+/* False for a frame that is not shown, because it has yet to begin its own code. The code object is
+ * read with the reader's care, and what it refers to with `care`. */
+bool place_of(const struct interpreter *python, struct reader *reader, enum care care,
+              struct recent_places *recent, const struct python_frame *frame, uint64_t *word);
 
 /* Tells the analyzer which file is the interpreter, once in each stream. */
 void places_record_interpreter(const struct interpreter *python);

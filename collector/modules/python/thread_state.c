@@ -92,9 +92,12 @@ uint64_t thread_state_search(const struct interpreter *python, uint64_t handle)
 /* glibc has moved that count, also within a release. It is in the one word that a flag shows in. */
 static uint32_t waiters_offset(void)
 {
+    static atomic_bool has_tried;
     static atomic_uint offset;
+    if (has_tried || atomic_exchange(&has_tried, true))
+        return offset;
     __typeof__(pthread_condattr_setpshared) *const share =
-        offset ? NULL : symbol_after_ours("pthread_condattr_setpshared");
+        symbol_after_ours("pthread_condattr_setpshared");
     __typeof__(pthread_cond_init) *const init =
         share ? loaded_symbol(SCOPE_VERSIONED, "pthread_cond_init", NULL).address : NULL;
     pthread_condattr_t shared = {0};
@@ -116,9 +119,12 @@ bool thread_state_keeps_others_waiting(const struct interpreter *python, struct 
         layout->runtime.gil
             ? python->runtime + layout->runtime.gil
             : reader_word(reader, state->interpreter + layout->interpreter.gil_pointer);
-    const uint8_t *gil =
-        reader_view(reader, address, layout->gil.condition + sizeof(pthread_cond_t));
+    /* A thread that is made to hand the lock over waits on a second condition first. */
+    const uint32_t condition = layout->gil.condition,
+                   handover = condition + sizeof(pthread_cond_t) + sizeof(pthread_mutex_t);
+    const uint8_t *gil = reader_view(reader, address, handover + sizeof(pthread_cond_t));
     return gil && int_in(gil, layout->gil.is_locked) > 0 &&
            word_in(gil, layout->gil.holder) == state->address &&
-           int_in(gil, layout->gil.condition + waiters_offset()) >> WAITER_SHIFT;
+           (int_in(gil, condition + waiters_offset()) | int_in(gil, handover + waiters_offset())) >>
+               WAITER_SHIFT;
 }

@@ -1,4 +1,6 @@
 /* Native code for Python to call through ctypes. Each function takes milliseconds of CPU time. */
+#include <omp.h>
+#include <stdlib.h>
 #include <time.h>
 
 static long now(void)
@@ -33,4 +35,23 @@ void visit_in_team(void (*callback)(void))
 {
 #pragma omp parallel num_threads(2)
     visit(callback);
+}
+
+void call_beside_team(void (*callback)(void))
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num())
+        crunch(4);
+    else
+        callback();
+}
+
+static void linger(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+}
+
+void exit_slowly(void)
+{
+    atexit(linger);
 }

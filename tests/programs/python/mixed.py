@@ -67,6 +67,35 @@ def team_with_callbacks():
     native.visit_in_team(called_back)
 
 
+def through_c(depth):
+    return sum(map(through_c, [depth - 1])) if depth else 0
+
+
+@ctypes.CFUNCTYPE(None)
+def restless():
+    end = time.monotonic() + 0.004
+    while time.monotonic() < end:
+        through_c(5)
+
+
+def team_beside_callbacks():
+    for _ in range(80):
+        native.call_beside_team(restless)
+
+
+def outlive():
+    """The function's name is alone in its part of Python's heap, which is unmapped at the end."""
+    native.exit_slowly()
+    before = [str(i) * 3 for i in range(100000)]
+    name = sys.intern("worker_" + "x" * (len(sys.argv) + 10))
+    after = [str(i) * 3 for i in range(100000)]
+    space = {"native": native}
+    exec(f"def inner():\n native.crunch(5000)\ndef {name}():\n inner()", space)
+    del before, after
+    threading.Thread(target=space[name], daemon=True).start()
+    time.sleep(0.05)
+
+
 def kinds():
     zero = os.open("/dev/zero", os.O_RDONLY)
     room = bytearray(1 << 20)

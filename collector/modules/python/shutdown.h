@@ -1,0 +1,20 @@
+/* Keeps walks out of what Python frees as it shuts down.
+ *
+ * A thread's frames keep their code alive, except then: a daemon thread may still be in native code
+ * while its frames and their names are freed. So no walk of such a thread begins after the shutdown
+ * has, and memory is not unmapped under one that began before. */
+#pragma once
+
+#include "collector/modules/python/interpreter.h"
+
+struct shutdown {
+    uint64_t by_state; /* the only thread state that is still alive; 0 while all are */
+    uint32_t era;      /* a state that was found in another is dead */
+};
+
+/* Around each walk. */
+struct shutdown shutdown_begin_walk(const struct interpreter *python);
+void shutdown_end_walk(void);
+
+void shutdown_before_munmap(const struct interpreter *python);
+void shutdown_after_fork(void);

@@ -6,6 +6,7 @@
     X(waits) \
     X(heap) \
     X(java) /* first of the languages, since its words count the machine's frames */ \
+    X(node) /* its words do too */ \
     X(openmp) \
     X(python) /* after OpenMP, since its words describe the stack that began a region too */ \
     X(trace) \

@@ -1,6 +1,8 @@
 #include "analyzer/load/catalog.h"
 
+#include "analyzer/load/generated.h"
 #include "analyzer/load/languages.h"
+#include "analyzer/load/source_objects.h"
 #include "analyzer/perfdata/file_reader.h"
 #include "analyzer/perfdata/import.h"
 
@@ -260,6 +262,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, const GPtr
         .images = g_ptr_array_new_with_free_func(free_image),
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify)load_object_free),
         .path_map = g_ptr_array_new_with_free_func(g_free),
+        .generated_sources = source_objects_new(),
         .is_exact = true,
         .columns = {[COLUMN_SAMPLES] = {.name = "samples"}},
         .width = 1};
@@ -281,6 +284,8 @@ struct catalog *catalog_open(const char *const paths[], size_t count, const GPtr
     }
     find_fatal_signals(catalog);
     find_biases(catalog);
+    for (guint i = 0; i < catalog->images->len; i++)
+        image_read_jit_dumps(catalog, catalog->images->pdata[i]);
     FOR_FEATURES_WITH(open, feature) {
         catalog->feature_states[feature_index(feature)] = feature->open(catalog);
     }
@@ -307,6 +312,7 @@ void catalog_close(struct catalog *catalog)
         if (catalog_state_of(catalog, feature))
             feature->close(catalog_state_of(catalog, feature));
     }
+    g_hash_table_unref(catalog->generated_sources);
     g_ptr_array_unref(catalog->images);
     g_ptr_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->experiments);
@@ -314,10 +320,25 @@ void catalog_close(struct catalog *catalog)
     g_free(catalog);
 }
 
+void image_use_language(struct image *image, enum language language)
+{
+    GPtrArray **facts = &((struct stream_index *)image->stream)->language_facts[language];
+    *facts = *facts ? *facts : g_ptr_array_new();
+    image->has_languages = true;
+}
+
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
                                        bool *is_lasting)
 {
     const struct mapping *mapping = address_space_find(&image->space, address, time, is_lasting);
+    if (image->generated && (!mapping || mapping->file.kind == MAPPING_ANONYMOUS ||
+                             mapping->file.kind == MAPPING_FILE)) {
+        const struct jit_location found = jit_table_locate(image->generated->jit, address, time);
+        if (is_lasting)
+            *is_lasting &= found.is_lasting;
+        if (found.code && !found.code->is_bytecode)
+            return (struct location_in_object){image->generated, found.place};
+    }
     if (!mapping)
         return (struct location_in_object){NULL, 0};
     const ptrdiff_t index = mapping - (const struct mapping *)image->stream->mappings->data;

@@ -40,7 +40,9 @@ struct image {
     struct load_object **objects;    /* for each of the stream's mappings */
     uint64_t *biases;                /* the same */
     uint32_t column_of[MAX_METRICS]; /* within its side */
-    bool has_languages;              /* that have a rule */
+    struct load_object *generated;   /* the code that it reported, or NULL: see generated.h */
+    bool
+        has_languages; /* that have a rule, or such code: equal addresses need not be equal sites */
 };
 
 struct catalog {
@@ -53,7 +55,8 @@ struct catalog {
     /* Columns that no stream has: a language's rule divides CPU time between them. */
     uint32_t time_kind_columns[LANGUAGES][MAX_TIME_KINDS];
     bool has_foldings;
-    bool is_exact; /* all its recordings counted every event, and took no samples */
+    bool is_exact;                 /* all its recordings counted every event, and took no samples */
+    GHashTable *generated_sources; /* the source objects of generated code */
     void *feature_states[MAX_FEATURES];
 };
 
@@ -98,6 +101,9 @@ uint32_t catalog_recorded_columns(const struct catalog *catalog, uint32_t side);
  * the time. */
 struct location_in_object image_locate(const struct image *image, uint64_t address, uint64_t time,
                                        bool *is_lasting);
+
+/* Makes the language's rule apply to an image that was recorded without its module. */
+void image_use_language(struct image *image, enum language language);
 
 static inline bool image_has_single_samples(const struct image *image)
 {

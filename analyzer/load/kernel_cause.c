@@ -55,7 +55,7 @@ static bool is_signal_return(const struct site *caller)
 {
     const struct architecture *architecture = load_object_architecture(caller->object);
     const uint64_t start = caller->address + 1;
-    const struct span text = elf_file_segment_at(caller->object->file, start);
+    const struct span text = load_object_bytes(caller->object, start);
     struct instruction first;
     if (!architecture->decode(&text, start, &first))
         return false;

@@ -2,6 +2,7 @@
 
 #include "common/store/archive.h"
 #include "common/store/folder_sink.h"
+#include "common/store/jit_dump_files.h"
 
 static bool copy_blocks(const struct experiment *imported, const GArray *places,
                         enum block_kind kind, uint32_t number, struct folder_sink *folder)
@@ -28,7 +29,8 @@ bool conversion_write(const struct experiment *imported, const char *path, GErro
             return fail(error, FAILURE_INPUT, "%s", g_strerror(folder.error));
         g_autoptr(GBytes) names = read_live_jit_map(imported->path, stream);
         g_autofree char *archived = archive_jit_map_path(path, stream);
-        if (names && !archive_store_bytes(archived, names, error))
+        if ((names && !archive_store_bytes(archived, names, error)) ||
+            !jit_dumps_archive(imported->path, stream, path, error))
             return false;
     }
     return run_summary_write(&run->summary, path, run->name, error) &&

@@ -6,6 +6,7 @@
 #include "common/host/files.h"
 #include "common/host/text.h"
 #include "common/store/archive.h"
+#include "common/store/jit_dump_files.h"
 #include "common/store/staging.h"
 
 #include <errno.h>
@@ -64,7 +65,8 @@ static bool copy_jit_map(const struct merger *merger, const struct image *image,
     g_autofree char *to = archive_path(merger->path, "maps", name);
     g_autoptr(GBytes) names = read_file(from, NULL);
     names = names ? names : read_live_jit_map(experiment, image->stream);
-    return !names || archive_store_bytes(to, names, error);
+    return (!names || archive_store_bytes(to, names, error)) &&
+           jit_dumps_archive(experiment, image->stream, merger->path, error);
 }
 
 /* Neighbouring runs with the same manifest are one part. */

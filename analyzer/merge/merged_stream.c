@@ -2,6 +2,7 @@
 
 #include "analyzer/merge/block_file.h"
 #include "analyzer/merge/sums.h"
+#include "common/host/files.h"
 
 struct writer {
     struct block_file out;
@@ -84,6 +85,23 @@ static void write_thread_sums(struct writer *writer, const struct thread_sums *t
         write_sum(writer, sum->data);
 }
 
+/* Names need all of them. False at one that is damaged, after which the rest would mislead. */
+static bool copy_code_blocks(struct writer *writer, const struct stream_index *stream)
+{
+    const GArray *places = stream->side_blocks[BLOCK_CODE];
+    auto_close const int fd = places ? open_regular(stream->file, NULL) : -1;
+    g_autoptr(GByteArray) buffer = g_byte_array_new();
+    writer->out.kind = BLOCK_CODE;
+    for (guint i = 0; places && i < places->len; i++) {
+        struct cursor records;
+        if (!stream_read_block(fd, g_array_index(places, struct block_place, i), buffer, &records))
+            return false;
+        g_byte_array_append(writer->out.records, records.at, (guint)cursor_left(&records));
+        block_file_end_block(&writer->out);
+    }
+    return true;
+}
+
 static void write_process_records(struct writer *writer, const GArray *records)
 {
     for (guint i = 0, serial = 1; i < records->len; i++) {
@@ -112,11 +130,12 @@ bool merged_stream_write(const struct image *image, struct tree_builder *tree, c
     for (guint i = 0; i < threads->len; i++)
         write_thread_sums(&writer, threads->pdata[i]);
     block_file_end_block(&writer.out);
+    const bool has_all_code = copy_code_blocks(&writer, image->stream);
     writer.out.kind = BLOCK_PROCESS;
     write_process_records(&writer, records);
     /* Last in the file, so that it is missed if the file is cut short; and first by its serial. */
     append_number(payload, 0);
-    append_number(payload, sums.damaged_blocks);
+    append_number(payload, sums.damaged_blocks + !has_all_code);
     append_number(payload, image->stream->is_cut_short);
     append_string(payload, bases->data, bases->len);
     block_file_add(&writer.out, RECORD_MERGED);

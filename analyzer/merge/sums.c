@@ -2,6 +2,7 @@
 
 #include "analyzer/load/derivation.h"
 #include "analyzer/load/lasting.h"
+#include "analyzer/symbols/jit_table.h"
 #include "common/host/files.h"
 
 enum {
@@ -59,6 +60,14 @@ static GArray *remappings_of(const struct image *image)
         if (!is_lasting)
             g_array_append_val(times, ((struct remark){mapping->time, NULL}));
     }
+    const struct jit_table *code = image->generated ? image->generated->jit : NULL;
+    for (guint i = 0; code && i < code->tenancies->len; i++) {
+        const struct tenancy *tenancy = &g_array_index(code->tenancies, struct tenancy, i);
+        if (tenancy->is_shared)
+            g_array_append_val(times, ((struct remark){tenancy->time, NULL}));
+    }
+    if (code && code->known_until != UINT64_MAX)
+        g_array_append_val(times, ((struct remark){code->known_until + 1, NULL}));
     g_array_sort(times, by_number);
     return times;
 }

@@ -130,6 +130,9 @@ static const char *kind_in_image(const struct victim *victim, const struct catal
     for (size_t i = 0; words[i] && (is_script || (!i && strchr(words[i], '/'))); i++)
         if (is_recorded_as(victim, catalog, directory, words[i]))
             return "a profiled program";
+    for (guint i = 0; i < image->stream->jit_dumps->len; i++)
+        if (is_at(victim, g_array_index(image->stream->jit_dumps, struct recorded_dump, i).path))
+            return "the dump of a profiled program's generated code";
     g_autofree char *map = g_strdup_printf("/tmp/perf-%" PRIu64 ".map", image->stream->pid);
     return is_at(victim, map) ? "the map of a profiled program's generated code" : NULL;
 }

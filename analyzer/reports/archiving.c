@@ -3,6 +3,7 @@
 #include "analyzer/reports/reports.h"
 #include "analyzer/symbols/source_text.h"
 #include "common/store/archive.h"
+#include "common/store/jit_dump_files.h"
 
 static bool archive_files(const struct load_object *object, GError **error)
 {
@@ -23,8 +24,11 @@ static bool archive_sources(const struct view *view, GError **error)
     for (guint i = 0; i < view->frames->len; i++) {
         const struct frame *frame = view_frame(view, i);
         const struct source_file *file = frame->place.file;
+        const struct load_object *code = frame->site->object;
+        /* -disasm asks the object of generated code, and other reports that of its function. */
         if (file && g_hash_table_add(done, (void *)file) &&
-            !source_text_archive(frame->function->object, file, error))
+            !(source_text_archive(frame->function->object, file, error) &&
+              (!code || !code->jit || source_text_archive(code, file, error))))
             return false;
     }
     return true;
@@ -60,6 +64,9 @@ static bool archive_experiment(const struct catalog *catalog, GError **error)
             say("warning: %s is gone or has changed, and was not archived", object->identity->path);
         is_done = archive_files(object, error);
     }
+    for (guint i = 0; i < experiment->streams->len && is_done; i++)
+        is_done = jit_dumps_archive(experiment->path, experiment->streams->pdata[i],
+                                    experiment->path, error);
     view_free(view);
     profile_free(profile);
     return is_done;

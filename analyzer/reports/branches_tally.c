@@ -119,7 +119,7 @@ static uint32_t decode_type(const struct branch_edge *edge)
     if (!architecture)
         return 0;
     const uint64_t address = edge->from.address;
-    const struct span code = elf_file_segment_at(object->file, address);
+    const struct span code = load_object_bytes(object, address);
     struct instruction here, next;
     if (!architecture->decode(&code, address, &here))
         return 0;

@@ -170,7 +170,7 @@ static void add_function(struct disassembly *disassembly, const struct frame *fr
     const struct symbol *symbol = load_object_function(object, site->address);
     const struct function_code *code = function_code_at(object, site->address);
     struct debug_info *info = load_object_debug_info(object);
-    const struct span bytes = elf_file_segment_at(object->file, symbol->start);
+    const struct span bytes = load_object_bytes(object, symbol->start);
     disassembly->object = object;
     disassembly->name = table_keep(table, load_object_function_name(object, symbol));
     disassembly->place = (struct source_place){0};

@@ -45,7 +45,7 @@ static bool find_loop(struct load_object *object, uint64_t address, struct loop 
     if (!loop->count)
         return false;
     loop->at = at - loop->first;
-    const struct span text = elf_file_segment_at(object->file, address);
+    const struct span text = load_object_bytes(object, address);
     for (size_t i = 0; i < loop->count; i++) {
         loop->uses[i] =
             load_object_architecture(object)->registers(&text, instruction_in(loop, i)->address);
@@ -177,7 +177,7 @@ static struct frame_use frame_use_of(struct load_object *object, uint64_t addres
     struct frame_use result = {0};
     if (!code || code->count < SHORTEST_JUDGED_FUNCTION)
         return result;
-    const struct span text = elf_file_segment_at(object->file, address);
+    const struct span text = load_object_bytes(object, address);
     const uint32_t frame = is_rust ? architecture->stack_pointer : architecture->frame_pointer;
     const double one = 1.0 / (double)code->count;
     int64_t recent[RELOAD_REACH]; /* places in the frame */

@@ -6,6 +6,7 @@
 #include "analyzer/symbols/dwarf_sections.h"
 #include "analyzer/symbols/frame_memo.h"
 #include "analyzer/symbols/go_frames.h"
+#include "analyzer/symbols/jit_table.h"
 #include "analyzer/symbols/ranges.h"
 #include "common/host/files.h"
 #include "common/store/archive.h"
@@ -26,6 +27,7 @@ struct debug_info {
     const struct elf_file *elf;
     struct dwarf_file *file; /* NULL until it is needed */
     struct go_table *go;     /* answers for Go's own code; or NULL */
+    struct jit_table *jit;   /* answers for everything; or NULL */
     GArray *package;         /* the sections of its .dwp file, once one is found */
     char *memo_path;
     struct frame_memo memo;
@@ -111,12 +113,9 @@ static void start_reading(struct debug_info *info)
     read_address_index(info);
 }
 
-struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
-                                   const char *memo_path)
+static struct debug_info *info_new(const struct elf_file *file, struct go_table *go,
+                                   struct companions *companions, const char *memo_path)
 {
-    struct go_table *go = file ? go_table_read(file) : NULL;
-    if (!go && (!file || !elf_file_has_dwarf(file)))
-        return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){.companions = companions,
                                 .elf = file,
@@ -132,6 +131,21 @@ struct debug_info *debug_info_open(const struct elf_file *file, struct companion
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
     frame_memo_init(&info->memo, memo_path ? read_file(memo_path, NULL) : NULL, info->source_files);
     info->problem = g_strdup(info->memo.problem);
+    return info;
+}
+
+struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
+                                   const char *memo_path)
+{
+    struct go_table *go = file ? go_table_read(file) : NULL;
+    return go || (file && elf_file_has_dwarf(file)) ? info_new(file, go, companions, memo_path)
+                                                    : NULL;
+}
+
+struct debug_info *debug_info_of_jit(struct jit_table *table)
+{
+    struct debug_info *info = info_new(NULL, NULL, NULL, NULL);
+    info->jit = table;
     return info;
 }
 
@@ -183,6 +197,11 @@ static const struct range *find_unit(struct debug_info *info, uint64_t address)
 
 struct source_place debug_info_place(struct debug_info *info, uint64_t address)
 {
+    if (info->jit) {
+        g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
+        jit_table_frames(info->jit, address, frames);
+        return g_array_index(frames, struct source_frame, frames->len - 1).place;
+    }
     const GArray *known = frame_memo_find(&info->memo, address);
     if (known)
         return g_array_index(known, struct source_frame, known->len - 1).place;
@@ -372,7 +391,9 @@ static const char *read_frames(struct debug_info *info, uint64_t address, GArray
 void debug_info_frames(struct debug_info *info, uint64_t address, GArray *frames)
 {
     const GArray *known = frame_memo_find(&info->memo, address);
-    if (known) {
+    if (info->jit) {
+        jit_table_frames(info->jit, address, frames);
+    } else if (known) {
         g_array_append_vals(g_array_set_size(frames, 0), known->data, known->len);
     } else {
         const char *producer = go_source_frames(info->go, info->source_files, address, frames)
@@ -386,7 +407,7 @@ const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
     debug_info_frames(info, address, frames);
-    return frame_memo_producer(&info->memo, address);
+    return info->jit ? NULL : frame_memo_producer(&info->memo, address);
 }
 
 char *debug_info_problem(const struct debug_info *info)

@@ -22,6 +22,7 @@ struct source_function {
     const char *name; /* mangled if it has such a name, else with its scope; NULL if unknown */
     bool is_mangled;
     struct source_place declared;
+    uint64_t identity; /* of generated code: what tells it from namesakes in its file */
 };
 
 struct source_frame {
@@ -35,6 +36,12 @@ struct debug_info;
  * result. `memo_path` is where the archive keeps earlier answers; it may be NULL. */
 struct debug_info *debug_info_open(const struct elf_file *file, struct companions *companions,
                                    const char *memo_path);
+
+struct jit_table;
+
+/* The same for generated code. The table must outlive the result. */
+struct debug_info *debug_info_of_jit(struct jit_table *table);
+
 void debug_info_close(struct debug_info *info);
 
 struct source_place debug_info_place(struct debug_info *info, uint64_t address);

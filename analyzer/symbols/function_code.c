@@ -87,7 +87,7 @@ static bool read_part(struct load_object *object, const struct symbol *symbol, s
 {
     const struct architecture *architecture = load_object_architecture(object);
     const struct span text =
-        architecture ? elf_file_segment_at(object->file, symbol->start) : (struct span){0};
+        architecture ? load_object_bytes(object, symbol->start) : (struct span){0};
     if (!text.size || symbol->end - symbol->start > MAX_FUNCTION_SIZE)
         return false;
     *part = (struct part){g_array_new(false, false, sizeof(struct instruction)),
@@ -188,7 +188,8 @@ static struct function_code *read_code(struct load_object *object, const struct 
         code->is_target[i] = i == 0 || code->instructions[i - 1].control == CONTROL_CALL;
     g_autofree uint32_t *spelt_out = link_sources(code);
     mark_targets(code, &part, spelt_out);
-    mark_targets_of_relatives(object, symbol, &part, code);
+    if (!object->jit) /* whose neighbours may be of another time */
+        mark_targets_of_relatives(object, symbol, &part, code);
     return code;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/debug_server.h"
 #include "analyzer/symbols/function_code.h"
+#include "analyzer/symbols/jit_table.h"
 #include "analyzer/symbols/kernel_names.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/path_map.h"
@@ -66,6 +67,8 @@ void load_object_free(struct load_object *object)
     g_array_unref(object->experiments);
     g_clear_pointer(&object->twins, g_hash_table_unref);
     g_clear_pointer(&object->source_folders, g_ptr_array_unref);
+    jit_table_free(object->jit);
+    g_clear_pointer(&object->reported_symbols, g_array_unref);
     g_free(object->name);
     g_free(object->key);
     g_free(object);
@@ -155,7 +158,7 @@ static void try_twins(struct load_object *object)
 static void open_files(struct load_object *object)
 {
     const struct file_identity *identity = object->identity;
-    if (object->has_opened)
+    if (object->has_opened || object->jit)
         return;
     object->has_opened = true;
     if (identity->kind == MAPPING_ANONYMOUS || identity->kind == MAPPING_KERNEL) {
@@ -191,18 +194,44 @@ const struct elf_file *load_object_file(struct load_object *object)
     return object->file;
 }
 
+struct span load_object_bytes(struct load_object *object, uint64_t address)
+{
+    const struct jit_code *code = object->jit ? jit_table_find(object->jit, address) : NULL;
+    return code && code->bytes ? (struct span){code->bytes, code->place, code->size}
+                               : elf_file_segment_at(load_object_file(object), address);
+}
+
+void load_object_report_symbol(struct load_object *object, uint64_t start, uint64_t size,
+                               const char *name)
+{
+    if (!object->reported_symbols)
+        object->reported_symbols = g_array_new(false, false, sizeof(struct symbol));
+    g_array_append_val(object->reported_symbols,
+                       ((struct symbol){start, start + size, name, .unit.name = ""}));
+}
+
 struct symbol_table *load_object_symbols(struct load_object *object)
 {
     open_files(object);
-    if (!object->symbols)
-        object->symbols = symbol_table_read(object->file, object->debug_file);
+    if (object->symbols)
+        return object->symbols;
+    for (guint i = object->reported_symbols ? object->reported_symbols->len : 0;
+         object->jit && i < object->jit->codes->len; i++) {
+        const struct jit_code *code = jit_code_at(object->jit, i);
+        load_object_report_symbol(object, code->place, code->size, code->name);
+    }
+    object->symbols = symbol_table_read(object->file, object->debug_file);
+    if (object->reported_symbols)
+        symbol_table_fill_in(object->symbols, object->reported_symbols);
     return object->symbols;
 }
 
 struct debug_info *load_object_debug_info(struct load_object *object)
 {
     open_files(object);
-    if (!object->has_opened_debug_info) {
+    if (!object->has_opened_debug_info && object->jit) {
+        object->debug_info = debug_info_of_jit(object->jit);
+    } else if (!object->has_opened_debug_info) {
         g_autofree char *memo =
             object->key ? archive_path(object->experiment, "frames", object->key) : NULL;
         object->debug_info = debug_info_open(object->debug_file ? object->debug_file : object->file,
@@ -212,13 +241,19 @@ struct debug_info *load_object_debug_info(struct load_object *object)
     return object->debug_info;
 }
 
-const struct architecture *load_object_architecture(struct load_object *object)
+const struct architecture *architecture_numbered(uint64_t machine)
 {
-    open_files(object);
-    const int machine = object->file ? object->file->header.e_machine : EM_NONE;
     return machine == EM_X86_64    ? &architecture_x86_64
            : machine == EM_AARCH64 ? &architecture_aarch64
                                    : NULL;
+}
+
+const struct architecture *load_object_architecture(struct load_object *object)
+{
+    open_files(object);
+    return object->jit
+               ? object->jit->architecture
+               : architecture_numbered(object->file ? object->file->header.e_machine : EM_NONE);
 }
 
 char *load_object_function_name(const struct load_object *object, const struct symbol *symbol)
@@ -235,6 +270,8 @@ char *load_object_function_name(const struct load_object *object, const struct s
 char *load_object_problem(const struct load_object *object)
 {
     const struct file_identity *identity = object->identity;
+    if (object->jit && object->jit->problem)
+        return g_strdup(object->jit->problem);
     if (load_object_is_missing(object))
         return g_strdup_printf(
             object->key

@@ -25,7 +25,8 @@ struct load_object {
     const char *directory; /* that the recording began in, or NULL */
     GArray *experiments;   /* the numbers of those that have it, as guint and in order */
     bool was_sampled;
-    bool is_source;  /* see load/source_objects.h */
+    bool is_source;      /* see load/source_objects.h */
+    uint32_t line_count; /* of a source's text as it ran, with any empty last line; 0 if unknown */
     bool is_runtime; /* of a language whose own frames are shown; so it is not the user's code */
     /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
     enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;
@@ -35,7 +36,9 @@ struct load_object {
     char *moved_path;      /* where the path map found it, or NULL */
     struct elf_file *file; /* NULL if it is gone */
     GBytes *jit_map;
-    bool has_rival_names; /* some map has, for generated code that is shown as its */
+    struct jit_table *jit;    /* if it is the code that a process reported: see jit_table.h */
+    GArray *reported_symbols; /* struct symbol, or NULL */
+    bool has_rival_names;     /* some map has, for generated code that is shown as its */
     struct companions companions;
     const struct elf_file *debug_file;
     struct symbol_table *symbols;
@@ -65,6 +68,14 @@ bool load_object_is_named(const struct load_object *object, const char *name);
 /* NULL if it is gone. */
 const struct elf_file *load_object_file(struct load_object *object);
 
+/* The bytes around `address`, which may be none: a segment of the file, or generated code. */
+struct span load_object_bytes(struct load_object *object, uint64_t address);
+
+/* Names a function of the file as the process did, in case no symbol does. `name` must outlive the
+ * object. Call it before the symbols are read. */
+void load_object_report_symbol(struct load_object *object, uint64_t start, uint64_t size,
+                               const char *name);
+
 struct symbol_table *load_object_symbols(struct load_object *object);
 
 static inline const struct symbol *load_object_function(struct load_object *object,
@@ -75,6 +86,9 @@ static inline const struct symbol *load_object_function(struct load_object *obje
 
 /* NULL if it has none. */
 struct debug_info *load_object_debug_info(struct load_object *object);
+
+/* By ELF's number for it; NULL for neither of ours. */
+const struct architecture *architecture_numbered(uint64_t machine);
 
 /* NULL if its file is gone, or is for neither of our architectures. */
 const struct architecture *load_object_architecture(struct load_object *object);

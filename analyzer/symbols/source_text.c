@@ -1,5 +1,6 @@
 #include "analyzer/symbols/source_text.h"
 
+#include "analyzer/symbols/jit_table.h"
 #include "analyzer/symbols/path_map.h"
 #include "common/host/files.h"
 #include "common/host/text.h"
@@ -101,9 +102,16 @@ static GPtrArray *split_lines(const char *text, size_t size)
     return lines;
 }
 
+static const struct load_object *owner_of(const struct load_object *object,
+                                          const struct source_file *file)
+{
+    return object->jit ? object->jit->object_of(file) : object;
+}
+
 struct source_text *source_text_read(const struct load_object *object,
                                      const struct source_file *file)
 {
+    object = owner_of(object, file);
     bool is_newer = false;
     g_autoptr(GBytes) bytes = read_archived(object, file, &is_newer);
     bytes = bytes ? bytes : read_original(object, file, &is_newer);
@@ -111,7 +119,11 @@ struct source_text *source_text_read(const struct load_object *object,
         return NULL;
     struct source_text *text = g_new(struct source_text, 1);
     text->lines = split_lines(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    text->has_changed = file->md5 ? fails_checksum(file, bytes) : is_newer;
+    /* A loader may have translated a script before it ran. */
+    const bool has_other_lines = object->line_count &&
+                                 strcmp(file->path, object->identity->path) == 0 &&
+                                 object->line_count - text->lines->len > 1;
+    text->has_changed = file->md5 ? fails_checksum(file, bytes) : is_newer || has_other_lines;
     return text;
 }
 
@@ -125,6 +137,7 @@ void source_text_free(struct source_text *text)
 bool source_text_archive(const struct load_object *object, const struct source_file *file,
                          GError **error)
 {
+    object = owner_of(object, file);
     bool is_newer = false;
     g_autoptr(GBytes) archived = read_archived(object, file, &is_newer);
     g_autoptr(GBytes) bytes =

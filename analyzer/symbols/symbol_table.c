@@ -313,6 +313,18 @@ struct symbol_table *symbol_table_parse_map(const char *text, size_t size)
     return table;
 }
 
+void symbol_table_fill_in(struct symbol_table *table, const GArray *functions)
+{
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(struct symbol));
+    for (guint i = 0; i < functions->len; i++)
+        if (!ranges_find(table->functions, g_array_index(functions, struct symbol, i).start))
+            g_array_append_val(missing, g_array_index(functions, struct symbol, i));
+    for (guint i = 0; i < missing->len; i++)
+        add_symbol(table, table->functions, g_array_index(missing, struct symbol, i));
+    if (missing->len)
+        ranges_sort(table->functions);
+}
+
 static uint64_t previous_end(const GArray *ranges, uint64_t address, uint64_t limit)
 {
     const guint rank = ranges_rank(ranges, address);

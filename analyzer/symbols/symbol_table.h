@@ -29,6 +29,10 @@ struct symbol_table *symbol_table_read(const struct elf_file *file,
  * so where they overlap, the later one counts. */
 struct symbol_table *symbol_table_parse_map(const char *text, size_t size);
 
+/* Adds those of the struct symbol whose code has no name yet. Their names must outlive the table.
+ * Call it before any look-up. */
+void symbol_table_fill_in(struct symbol_table *table, const GArray *functions);
+
 void symbol_table_free(struct symbol_table *table);
 
 /* Never NULL, and the same pointer for the whole function. */

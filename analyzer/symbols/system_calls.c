@@ -9,7 +9,7 @@ enum { MOST_STEPS = 4096 }; /* back from an instruction, on all ways together */
 static bool is_system_call(struct load_object *object, uint64_t address)
 {
     const struct architecture *architecture = load_object_architecture(object);
-    const struct span text = elf_file_segment_at(object->file, address);
+    const struct span text = load_object_bytes(object, address);
     struct cursor bytes = cursor_at(&text, address);
     if (cursor_fixed(&bytes, architecture->system_call_length) != architecture->system_call)
         return false;
@@ -101,7 +101,7 @@ struct register_value register_before(struct load_object *object, uint64_t addre
         return unknown;
     g_autoptr(GArray) questions = g_array_new(false, false, sizeof(struct question));
     struct inquiry inquiry = {load_object_architecture(object),
-                              elf_file_segment_at(object->file, address),
+                              load_object_bytes(object, address),
                               code,
                               questions,
                               unknown,

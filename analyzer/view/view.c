@@ -1,8 +1,11 @@
 #include "analyzer/view/view.h"
 
+#include "analyzer/symbols/jit_table.h"
 #include "analyzer/view/labels.h"
 #include "analyzer/view/matching.h"
 #include "analyzer/view/origins.h"
+
+#include <inttypes.h>
 
 struct view_builder {
     struct view *view;
@@ -133,10 +136,37 @@ static struct function *generated_function(struct view_builder *builder, const s
     return function;
 }
 
+/* Of code that a process reported. It belongs to its source file, so that it is one function in all
+ * its versions and processes. `tier` may be NULL. */
+static struct function *reported_function(struct view_builder *builder, const struct site *site,
+                                          const struct source_function *source, const char *tier)
+{
+    const struct source_file *file = source->declared.file;
+    builder->generated = builder->generated ? builder->generated : site->object;
+    struct load_object *object = file ? site->object->jit->object_of(file) : builder->generated;
+    g_autofree char *own = source->is_mangled ? demangle(source->name) : g_strdup(source->name);
+    g_autofree char *name = tier && builder->view->mode == VIEW_EXPERT
+                                ? g_strdup_printf("%s [%s]", own, tier)
+                                : g_strdup(own);
+    g_autofree char *key =
+        g_strdup_printf("reported %p %" PRIx64 " %s", (void *)object, source->identity, name);
+    struct function *function = g_hash_table_lookup(builder->named, key);
+    if (!function) {
+        function = add_function(builder->view, (struct function){.name = g_steal_pointer(&name),
+                                                                 .object = object,
+                                                                 .declared = source->declared});
+        g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
+    }
+    return function;
+}
+
 static struct function *outer_function(struct view_builder *builder, const struct site *site,
                                        const struct source_function *source)
 {
     const struct symbol *symbol = load_object_function(site->object, site->address);
+    if (site->object->jit && source->name)
+        return reported_function(builder, site, source,
+                                 jit_table_find(site->object->jit, site->address)->tier);
     if (site->object->identity->kind == MAPPING_ANONYMOUS)
         return generated_function(builder, site, symbol);
     const bool is_unnamed = !symbol->name && !site->object->file && !site->object->debug_file;
@@ -169,16 +199,18 @@ static struct function *outer_function(struct view_builder *builder, const struc
     return function;
 }
 
-static struct function *inlined_function(struct view_builder *builder, struct load_object *object,
+static struct function *inlined_function(struct view_builder *builder, const struct site *site,
                                          const struct source_function *source)
 {
+    if (site->object->jit)
+        return reported_function(builder, site, source, "inlined");
     g_autofree char *key = source_key(source);
     struct function *function = g_hash_table_lookup(builder->by_key, key);
     if (!function) {
         function = add_function(
             builder->view,
             (struct function){.name = demangle(source->name ? source->name : "<inlined>"),
-                              .object = object,
+                              .object = site->object,
                               .declared = source->declared});
         g_hash_table_insert(builder->by_key, g_steal_pointer(&key), function);
     }
@@ -210,7 +242,7 @@ static void add_frames(struct view_builder *builder, const struct site *site)
     if (site->detail == DETAIL_ENTRY)
         g_array_set_size(builder->chain, 1);
     for (guint i = 0; i < builder->chain->len; i++) {
-        const struct frame frame = {i ? inlined_function(builder, site->object, &chain[i].function)
+        const struct frame frame = {i ? inlined_function(builder, site, &chain[i].function)
                                       : outer_function(builder, site, &chain[i].function),
                                     chain[i].place.file ? chain[i].place : (struct source_place){0},
                                     site, .is_innermost = i + 1 == builder->chain->len};

@@ -17,6 +17,8 @@
 #include "collector/record/limit_watch.h"
 #include "collector/record/outcome.h"
 #include "collector/record/process.h"
+#include "common/host/files.h"
+#include "common/store/archive.h"
 #include "common/store/heartbeat.h"
 
 #include <unistd.h>
@@ -77,6 +79,17 @@ static void await_child(const struct live_run *current, const struct child *chil
     heartbeat_stop(heartbeat);
 }
 
+/* The process that collect has attached to has the first stream. */
+static void keep_map(const struct live_run *current, const struct experiment_folder *folder, int fd)
+{
+    g_autofree char *stream = run_stream_path(current, 1);
+    g_autofree char *path =
+        archive_jit_map_path(folder->path, &(struct stream_index){.path = stream});
+    g_autoptr(GError) error = NULL;
+    if (!archive_store(path, fd, &error))
+        say("warning: generated code will have no names: %s", error->message);
+}
+
 /* Any of `child`, `outsider` and `broker` may be NULL. Closes the broker. */
 static void attend(const struct live_run *current, struct experiment_folder *folder,
                    const struct child *child, struct observer *outsider, struct broker *broker,
@@ -89,6 +102,7 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         observer_start(outsider, archivist);
     broker_start(broker, archivist);
     experiment_keep(folder);
+    auto_close const int map = child ? -1 : attachment_open_map(asked->pid);
     if (child) {
         await_child(current, child, summary);
     } else {
@@ -109,6 +123,8 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         return;
     }
     experiment_follow(folder, place);
+    if (map >= 0)
+        keep_map(current, folder, map);
     if (exact_is_asked(asked))
         exact_review(current);
     const bool has_streams = outcome_review(current, has_survivors, summary);

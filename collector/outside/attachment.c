@@ -5,6 +5,7 @@
 #include "collector/protocol/program.h"
 #include "collector/record/process.h"
 #include "common/base/sys.h"
+#include "common/host/files.h"
 #include "common/store/notes.h"
 
 #include <errno.h>
@@ -57,6 +58,25 @@ GStrv attachment_command(pid_t pid, GError **error)
         g_ptr_array_add(list, g_strdup_printf("process %d", pid));
     g_ptr_array_add(list, NULL);
     return (GStrv)g_ptr_array_free(list, false);
+}
+
+int attachment_open_map(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    g_autofree char *path =
+        g_strdup_printf("%s/root/tmp/perf-%d.map", folder, process_inner_id(pid));
+    struct target_state state;
+    struct stat process, map;
+    if (!target_state(pid, &state) || stat(folder, &process))
+        return -1;
+    /* The birth is in ticks since the boot, and a file's time may lag by one of the kernel's. */
+    const uint64_t boot = sys_clock(CLOCK_REALTIME) - sys_clock(CLOCK_BOOTTIME);
+    const uint64_t birth = boot + state.birth * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    const int fd = open_regular(path, &map);
+    if (fd >= 0 && map.st_uid == process.st_uid && modified_time(&map) + GLANCE >= birth)
+        return fd;
+    close_descriptor(&fd);
+    return -1;
 }
 
 /* A script's background jobs ignore SIGINT, yet sending it is how a script ends a recording. Only

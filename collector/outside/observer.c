@@ -282,6 +282,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->command_of = target_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;
+    self->transcriber->tasks.notes_languages = true;
     self->transcriber->tasks.now = self->start_time;
     self->transcriber->tasks.stream_count = &self->control->stream_count;
     if (self->asked->pid) {

@@ -18,6 +18,7 @@ enum {
     OPTION_COMM_TASKS,
     OPTION_COMM_STACK,
     OPTION_OUTSIDE,
+    OPTION_JAVASCRIPT,
     OPTION_VIEW,
     OPTION_SELF_CHECK
 };
@@ -48,6 +49,7 @@ const char options_help[] =
     "  -a on|ldobjects|off   archive binaries, debug files and sources; no sources; nothing\n"
     "  -F on|off             follow child processes (default on)\n"
     "  -j on|off             record Java stacks in any JVM that starts (default on)\n"
+    "  --javascript on|off   name JavaScript functions in any node that starts (default on)\n"
     "  -t [START-]END        record only in that span of seconds\n"
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
@@ -69,6 +71,7 @@ static const struct option long_options[] = {
     {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
     {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
+    {"javascript", required_argument, NULL, OPTION_JAVASCRIPT},
     {"view", no_argument, NULL, OPTION_VIEW},
     {"self-check", no_argument, NULL, OPTION_SELF_CHECK},
     {0}};
@@ -280,9 +283,10 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {
-        "--strict",     "--help",       "--version", "--trace",      "--trace-limit", "--comm",
-        "--comm-tasks", "--comm-stack", "--outside", "--self-check", "--view"};
+    static const char *const names[] = {"--strict",     "--help",        "--version",
+                                        "--trace",      "--trace-limit", "--comm",
+                                        "--comm-tasks", "--comm-stack",  "--outside",
+                                        "--self-check", "--view",        "--javascript"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -316,6 +320,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
         parsed->has_java_stacks = is_word(value, "on");
         return parsed->has_java_stacks || is_word(value, "off") ||
                fail(error, FAILURE_USAGE, "bad value '%s' for -j: give on or off", value);
+    case OPTION_JAVASCRIPT:
+        parsed->has_javascript_stacks = is_word(value, "on");
+        return parsed->has_javascript_stacks || is_word(value, "off") ||
+               fail(error, FAILURE_USAGE, "bad value '%s' for --javascript: give on or off", value);
     case 't':
         return parse_window(value, parsed, error);
     case 'y':
@@ -371,7 +379,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
     case ':':
         parsed->action = ACTION_LIST_EVENTS;
         return optopt == 'h' ||
-               fail(error, FAILURE_USAGE, "-%c needs a value; see 'collect --help'", optopt);
+               (g_str_has_prefix(word, "--")
+                    ? fail(error, FAILURE_USAGE, "%s needs a value; see 'collect --help'", word)
+                    : fail(error, FAILURE_USAGE, "-%c needs a value; see 'collect --help'",
+                           optopt));
     case '?':
         return refuse_unknown(word, error);
     default:
@@ -395,6 +406,7 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
                                .events = g_array_new(false, false, sizeof(struct event_request)),
                                .follows_children = true,
                                .has_java_stacks = true,
+                               .has_javascript_stacks = true,
                                .comments = g_ptr_array_new()};
     g_array_set_clear_func(parsed->events, clear_request);
     optind = 0;

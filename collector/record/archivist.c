@@ -7,6 +7,7 @@
 #include "common/elf/go_table.h"
 #include "common/store/archive.h"
 #include "common/store/companions.h"
+#include "common/store/jit_dump_files.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -114,6 +115,14 @@ static void copy_jit_map(const char *experiment, const struct stream_index *inde
         say("warning: generated code will have no names: %s", error->message);
 }
 
+/* A container's files are in reach only while it runs. */
+static void copy_jit_dumps(const char *experiment, const struct stream_index *index)
+{
+    g_autoptr(GError) error = NULL;
+    if (!jit_dumps_archive(experiment, index, experiment, &error))
+        say("warning: generated code has names only while its jitdump stays: %s", error->message);
+}
+
 static void read_stream(struct archivist *archivist, uint32_t number)
 {
     if (g_hash_table_contains(archivist->ended, GUINT_TO_POINTER(number)))
@@ -125,6 +134,10 @@ static void read_stream(struct archivist *archivist, uint32_t number)
         take_hold(archivist, &g_array_index(index->mappings, struct mapping, i));
     archivist->needs_analyzer |= index && index->language_facts[LANGUAGE_PYTHON] &&
                                  archivist->run->asked->archive == ARCHIVE_ON;
+    archivist->needs_analyzer |=
+        index && index->side_blocks[BLOCK_CODE] && archivist->run->asked->archive == ARCHIVE_ON;
+    if (index && archivist->must_stop)
+        copy_jit_dumps(archivist->run->experiment_path, index);
     if (index && archivist->run->launch && archivist->must_stop)
         copy_jit_map(archivist->run->experiment_path, index);
     if (index && index->has_ended && index->end_reason == END_EXIT)

@@ -23,12 +23,13 @@ static const struct {
     {RUNS_FOLDER, RUN_FILE},
     {ARCHIVE_FOLDER "/aliases", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/debug", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/dumps", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/frames", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/kernel", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/maps", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/objects", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/sources", ARCHIVED_FILE "|^java$"},
-    {ARCHIVE_FOLDER, "^(aliases|debug|frames|kernel|maps|objects|sources)$"},
+    {ARCHIVE_FOLDER, "^(aliases|debug|dumps|frames|kernel|maps|objects|sources)$"},
     {".", "^(" MANIFEST_FILE "|" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE
           "|\\" LAUNCH_FOLDER ")$"},
 };

@@ -9,6 +9,7 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/runtime.h"
 #include "common/base/chars.h"
+#include "common/format/jit_dump_format.h"
 #include "common/unwind/effect.h"
 
 #include <dlfcn.h>
@@ -36,6 +37,8 @@ static struct {
     uint64_t scans;
     _Atomic uint64_t last_id, unloads;
     atomic_uint unloads_under_way;
+    uint32_t dump_count;
+    struct jit_dump_facts dumps[MAX_JIT_DUMPS];
     struct object objects[MAX_OBJECTS];
     char paths[PATHS_SIZE];
 } table;
@@ -237,6 +240,7 @@ static bool describe_second_mapping(const struct maps_line *line)
         struct object second = *first;
         code_object_move(&second.code, line->start - original);
         second.facts.bias += line->start - original;
+        second.code.bias += line->start - original;
         second.code.start = line->start;
         second.code.end = line->end;
         second.code.entry_point = second.device = second.inode = 0;
@@ -278,6 +282,18 @@ static void keep_generated_code(const struct maps_line *line, uint64_t address)
             .facts = {.kind = MAPPING_ANONYMOUS, .path = line->path}});
 }
 
+static void note_jit_dump(const struct maps_line *line)
+{
+    for (uint32_t i = 0; i < table.dump_count; i++)
+        if (table.dumps[i].inode == line->inode)
+            return;
+    if (table.dump_count == MAX_JIT_DUMPS)
+        return;
+    struct jit_dump_facts *dump = &table.dumps[table.dump_count++];
+    *dump = (struct jit_dump_facts){runtime_now(), line->inode, keep_path(line->path), 0};
+    write_process_record(&runtime.writer, jit_dump_fields(dump));
+}
+
 static bool scan_line(const struct maps_line *line, void *context)
 {
     struct scan *scan = context;
@@ -294,6 +310,8 @@ static bool scan_line(const struct maps_line *line, void *context)
         }
         scan->image_inode = elf_image_read(line->start, &scan->image) ? inode : 0;
     }
+    if (line->is_executable && line->inode && is_jit_dump_path(line->path))
+        note_jit_dump(line);
     /* Only code shows that the loader, rather than a reader of files, made the mapping. */
     if (line->is_executable && inode && inode == scan->image_inode &&
         line->start < scan->image.code.end)
@@ -342,6 +360,25 @@ void objects_after_fork(void)
         if (table.objects[i].is_live)
             write_mapping(&runtime.writer, &table.objects[i].facts);
     }
+    for (uint32_t i = 0; i < table.dump_count; i++) {
+        table.dumps[i].flags |= JIT_DUMP_IS_INHERITED;
+        write_process_record(&runtime.writer, jit_dump_fields(&table.dumps[i]));
+    }
+}
+
+const struct code_object *objects_use_rules(uint64_t address, own_rule_finder *finder)
+{
+    struct object *object = search(address);
+    if (object)
+        object->code.own_rule = finder;
+    return (const struct code_object *)object;
+}
+
+void objects_renew_rules(own_rule_finder *finder)
+{
+    for (uint32_t i = 0; i < table.count; i++)
+        if (table.objects[i].code.own_rule == finder)
+            __atomic_store_n(&table.objects[i].code.identity, objects_new_id(), __ATOMIC_RELAXED);
 }
 
 bool objects_confirm(const struct code_object *code)

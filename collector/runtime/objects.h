@@ -24,6 +24,13 @@ void objects_init(bool permanent);
 /* Records the inherited objects in a child's new stream. */
 void objects_after_fork(void);
 
+/* Gives the file at `address` rules of its own, before there are threads. Where a second mapping of
+ * it is asked, its `bias` is the distance from the first. Returns the file, or NULL. */
+const struct code_object *objects_use_rules(uint64_t address, own_rule_finder *finder);
+
+/* Drops the rules that were cached for such files, since `finder` has learnt more. */
+void objects_renew_rules(own_rule_finder *finder);
+
 /* Around dlclose. */
 void objects_begin_unload(void);
 void objects_end_unload(void);

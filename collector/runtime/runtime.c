@@ -35,7 +35,8 @@ struct runtime runtime;
 static char command[MAX_COMMAND_SIZE];
 static size_t command_size;
 static struct rank rank;
-static atomic_uint noted;
+static _Atomic uint64_t noted;
+_Static_assert(NOTE_KINDS <= 64, "each has a bit in `noted`");
 
 uint64_t runtime_now(void)
 {
@@ -48,7 +49,7 @@ uint64_t runtime_now(void)
 
 void runtime_note(enum note note, int error)
 {
-    if (atomic_fetch_or(&noted, 1U << note) & 1U << note)
+    if (atomic_fetch_or(&noted, UINT64_C(1) << note) >> note & 1)
         return;
     if (!runtime_is_recording() || !write_note(&runtime.writer, note, error))
         runtime.control->notes[note] = (uint64_t)error + 1;

@@ -103,7 +103,7 @@ struct span elf_file_section_span(const struct elf_file *file, const char *name)
 struct span elf_file_segment_at(const struct elf_file *file, uint64_t address)
 {
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+    for (int i = 0; file && gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
             return elf_file_part(file, segment.p_offset, segment.p_filesz, segment.p_vaddr);
     return (struct span){0};

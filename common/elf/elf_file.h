@@ -32,7 +32,7 @@ struct span elf_file_part(const struct elf_file *file, uint64_t offset, uint64_t
 /* A section's bytes as stored, and its address. */
 struct span elf_file_section_span(const struct elf_file *file, const char *name);
 
-/* The stored part of the loadable segment that holds `address`. */
+/* The stored part of the loadable segment that holds `address`. `file` may be NULL. */
 struct span elf_file_segment_at(const struct elf_file *file, uint64_t address);
 
 /* What turns an offset into an address, for the code in that stretch of the file. False if it has

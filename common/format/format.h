@@ -40,6 +40,7 @@ enum block_kind {
     BLOCK_HEAP = 3,
     BLOCK_TRACE = 5,
     BLOCK_COMMUNICATION = 6,
+    BLOCK_CODE = 7,
     BLOCK_KINDS
 };
 
@@ -67,6 +68,7 @@ enum record_type {
     RECORD_MERGED = 11,
     RECORD_THREAD_TIMES = 12,
     RECORD_FILE = 13,
+    RECORD_JIT_DUMP = 14,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,
@@ -209,6 +211,11 @@ enum note {
     NOTE_COUNTER_NOT_READ,
     NOTE_UNKNOWN_PYTHON,
     NOTE_NO_PYTHON_NAMES,
+    NOTE_UNUSABLE_V8,
+    NOTE_UNKNOWN_V8,
+    NOTE_OUTSIDE_LACKS_PYTHON,
+    NOTE_OUTSIDE_LACKS_JAVASCRIPT,
+    NOTE_OUTSIDE_LACKS_JAVA,
     NOTE_KINDS
 };
 

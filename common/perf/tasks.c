@@ -1,5 +1,8 @@
 #include "common/perf/tasks.h"
 
+#include "common/format/jit_dump_format.h"
+#include "common/perf/lost_languages.h"
+
 /* A process that has exited is still sampled while the kernel takes it apart. */
 #define AFTERLIFE UINT64_C(2000000000)
 
@@ -21,6 +24,8 @@ static void free_thread(void *element)
 static void end_image(struct tasks *tasks, struct task_process *process, enum end_reason reason)
 {
     g_hash_table_remove_all(process->threads);
+    if (process->stream.number && tasks->notes_languages)
+        note_lost_languages(process);
     if (process->stream.number && !process->is_cut_short)
         stream_builder_add(
             &process->stream,
@@ -28,6 +33,8 @@ static void end_image(struct tasks *tasks, struct task_process *process, enum en
     stream_builder_flush(&process->stream);
     regions_clear(&process->regions);
     process->last_started = NULL;
+    g_clear_pointer(&process->jit_dumps, g_array_unref);
+    process->written_dumps = process->sampled_languages = 0;
     g_clear_pointer(&process->kernel_written, g_hash_table_unref);
     g_clear_pointer(&process->command, g_bytes_unref);
     process->stream = (struct stream_builder){.sink = tasks->sink};
@@ -128,6 +135,29 @@ static void forget_namesake(struct tasks *tasks, struct task_ids ids)
     }
 }
 
+/* A stream that has not begun gets them later. */
+static void write_dumps(struct task_process *process)
+{
+    while (process->stream.number && process->jit_dumps &&
+           process->written_dumps < process->jit_dumps->len)
+        stream_builder_add(&process->stream,
+                           jit_dump_fields(&g_array_index(process->jit_dumps, struct jit_dump_facts,
+                                                          process->written_dumps++)));
+}
+
+static void add_dump(struct task_process *process, struct jit_dump_facts dump)
+{
+    if (!process->jit_dumps)
+        process->jit_dumps = g_array_new(false, false, sizeof dump);
+    for (guint i = 0; i < process->jit_dumps->len; i++)
+        if (strcmp(g_array_index(process->jit_dumps, struct jit_dump_facts, i).path, dump.path) ==
+            0)
+            return;
+    if (process->jit_dumps->len < MAX_JIT_DUMPS)
+        g_array_append_val(process->jit_dumps, dump);
+    write_dumps(process);
+}
+
 void tasks_fork(struct tasks *tasks, struct task_ids ids, bool is_birth)
 {
     if (is_birth)
@@ -146,6 +176,11 @@ void tasks_fork(struct tasks *tasks, struct task_ids ids, bool is_birth)
         child->process->regions = regions_copy(&parent->regions);
         child->process->command = parent->command ? g_bytes_ref(parent->command) : NULL;
         child->process->started_files = 0;
+        for (guint i = 0; parent->jit_dumps && i < parent->jit_dumps->len; i++) {
+            struct jit_dump_facts dump = g_array_index(parent->jit_dumps, struct jit_dump_facts, i);
+            dump.flags |= JIT_DUMP_IS_INHERITED;
+            add_dump(child->process, dump);
+        }
     }
 }
 
@@ -187,6 +222,10 @@ void task_thread_rename(struct task_thread *thread, const char *name)
 
 void task_process_map(struct tasks *tasks, struct task_process *process, struct region region)
 {
+    if (region.is_executable && is_jit_dump_path(region.file->path))
+        add_dump(process,
+                 (struct jit_dump_facts){tasks->now, region.file->inode, region.file->path,
+                                         tasks->has_other_clock ? JIT_DUMP_HAS_OTHER_CLOCK : 0});
     region.time = tasks->now;
     region.is_started = region.is_executable && process->started_files;
     /* A file may have several segments of code. */
@@ -214,6 +253,7 @@ static void begin_stream(struct tasks *tasks, struct task_process *process,
         start_fields(&(struct process_start){
             process->start_time > UNTIMED ? process->start_time : tasks->now, process->number,
             process->pid, process->parent_pid, command, MIN(size, MAX_COMMAND_SIZE)}));
+    write_dumps(process);
 }
 
 struct thread_builder *task_thread_builder(struct tasks *tasks, struct task_thread *thread)
@@ -277,6 +317,8 @@ void task_process_write(struct tasks *tasks, struct task_process *process, struc
     if (region->is_executable)
         region_place(&process->regions, region, &tasks->files, process->pid);
     struct mapping_facts facts = facts_of(region);
+    if (region->is_executable)
+        process->sampled_languages |= 1U << language_of_file(region->file->path);
     facts.id = ++process->mapping_count;
     stream_builder_add(&process->stream, mapping_fields(&facts));
     stream_builder_add(&process->stream,

@@ -23,7 +23,10 @@ struct task_process {
     uint32_t thread_count, mapping_count;
     uint32_t started_files; /* how many more files it may have begun in */
     const struct mapped_file *last_started;
-    uint64_t remapped_at;       /* when a written address last changed its meaning */
+    uint64_t remapped_at; /* when a written address last changed its meaning */
+    GArray *jit_dumps;    /* struct jit_dump_facts, or NULL */
+    uint32_t written_dumps;
+    uint32_t sampled_languages; /* a bit for each enum language whose runtime has run */
     GHashTable *kernel_written; /* the kernel's regions that its stream has */
 };
 
@@ -39,8 +42,10 @@ enum { RECENT_THREADS = 64 };
 
 struct tasks {
     struct block_sink *sink;
-    uint64_t now;      /* the caller keeps it */
-    bool awaits_exits; /* so a process that is alive at the end was cut short, and gets no end */
+    uint64_t now;         /* the caller keeps it */
+    bool awaits_exits;    /* so a process that is alive at the end was cut short, and gets no end */
+    bool has_other_clock; /* than CLOCK_MONOTONIC */
+    bool notes_languages; /* whose frames only collect's runtime would have found */
     struct mapped_files files;
     struct regions kernel;
     GHashTable *processes; /* by process ID */

@@ -197,6 +197,7 @@ void transcriber_take(struct transcriber *transcriber, struct transcribed_event 
     /* Streams order mappings and samples by time, so a recording that has none needs some. */
     tasks->now =
         event->attr.sample_type & PERF_SAMPLE_TIME ? MAX(tasks->now, time) : tasks->now + 1;
+    tasks->has_other_clock = !event->attr.use_clockid || event->attr.clockid != CLOCK_MONOTONIC;
     transcriber->malformed_records +=
         !(perf_record_at(record).type == PERF_RECORD_SAMPLE
               ? transcribe_sample(transcriber, event, record)

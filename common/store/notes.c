@@ -99,6 +99,26 @@ char *note_text(enum note note, int error)
              "it has native stacks only; run the program on CPython 3.9 to 3.15"},
         [NOTE_NO_PYTHON_NAMES] = {"the names of some Python functions could not be kept",
                                   "they show as <Unknown-Python-function>; check 'ulimit -v'"},
+        [NOTE_UNUSABLE_V8] =
+            {"a node is too old, or is a build whose frames cannot be read, as Electron's is",
+             "its JavaScript is under <Generated-code>; use node 18 or later, or give it "
+             "--perf-prof --interpreted-frames-native-stack"},
+        [NOTE_UNKNOWN_V8] = {"a node has a version of V8 whose tables of lines are unknown",
+                             "its functions have names, but no lines or inlined calls; use node "
+                             "18, 20, 22, or 24 to 26"},
+        [NOTE_OUTSIDE_LACKS_PYTHON] =
+            {"a Python process was sampled from outside, so its Python functions and lines are "
+             "missing, and only the interpreter's native frames show",
+             "to get them, start the program under collect, without -P or --outside"},
+        [NOTE_OUTSIDE_LACKS_JAVASCRIPT] =
+            {"a node process was sampled from outside, so its JavaScript functions are missing, "
+             "and show as <Generated-code> and V8's builtins",
+             "to get them, start the program under collect, without -P or --outside, or give node "
+             "--perf-basic-prof --interpreted-frames-native-stack"},
+        [NOTE_OUTSIDE_LACKS_JAVA] =
+            {"a JVM was sampled from outside, so its Java stacks are missing, and its methods show "
+             "as <Generated-code> unless it writes a perf map",
+             "to get them, start the program under collect, without -P or --outside"},
     };
     if (!texts[note][0])
         return NULL;

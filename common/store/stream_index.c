@@ -2,6 +2,7 @@
 
 #include "common/base/bisect.h"
 #include "common/elf/elf_file.h"
+#include "common/format/jit_dump_format.h"
 #include "common/host/files.h"
 
 #include <errno.h>
@@ -148,6 +149,24 @@ static void read_language_fact(struct stream_index *index, struct cursor *payloa
         g_ptr_array_add(*facts, g_bytes_new(fact.at, cursor_left(&fact)));
 }
 
+static void clear_dump(void *element)
+{
+    g_free(((struct recorded_dump *)element)->path);
+}
+
+static void read_jit_dump(struct stream_index *index, struct cursor *payload)
+{
+    struct recorded_dump dump = {.time = cursor_varint(payload)};
+    dump.inode = cursor_varint(payload);
+    dump.flags = cursor_varint(payload);
+    dump.path = read_text(payload);
+    /* The archive will copy it, so a stream must not name just any file. */
+    if (is_jit_dump_path(dump.path) && index->jit_dumps->len < MAX_JIT_DUMPS)
+        g_array_append_val(index->jit_dumps, dump);
+    else
+        clear_dump(&dump);
+}
+
 static void clear_remark(void *element)
 {
     g_free(((struct remark *)element)->text);
@@ -194,6 +213,8 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_language_fact(index, &payload);
         else if (record->type == RECORD_RANK)
             read_rank(index, &payload);
+        else if (record->type == RECORD_JIT_DUMP)
+            read_jit_dump(index, &payload);
         else if (record->type == RECORD_MERGED)
             read_merged(index, &payload);
         else
@@ -306,6 +327,7 @@ static struct stream_index *index_new(const char *path, const char *file)
                                    .phases = array_of(sizeof(struct remark), clear_remark),
                                    .unprofiled = array_of(sizeof(struct remark), clear_remark),
                                    .killed_children = array_of(sizeof(struct killed_child), NULL),
+                                   .jit_dumps = array_of(sizeof(struct recorded_dump), clear_dump),
                                    .other_records =
                                        array_of(sizeof(struct process_record), clear_record),
                                    .process_blocks = array_of(sizeof(struct block_place), NULL),
@@ -384,6 +406,7 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->phases);
     g_array_unref(index->unprofiled);
     g_array_unref(index->killed_children);
+    g_array_unref(index->jit_dumps);
     g_clear_pointer(&index->bases, g_array_unref);
     g_array_unref(index->blocks);
     for (int kind = 0; kind < BLOCK_KINDS; kind++)

@@ -34,6 +34,12 @@ struct killed_child {
     uint64_t time; /* when its parent learnt of it, or 0 */
 };
 
+/* See common/format/jit_dump_format.h. */
+struct recorded_dump {
+    uint64_t time, inode, flags;
+    char *path;
+};
+
 struct block_place {
     uint64_t offset;
     uint32_t size;   /* as far as the file has it */
@@ -73,6 +79,7 @@ struct stream_index {
     GArray *side_blocks[BLOCK_KINDS]; /* the same for each later kind; NULL if it has none */
     GArray *other_records;            /* struct process_record, of types that are not read here */
     GArray *killed_children;          /* struct killed_child */
+    GArray *jit_dumps;                /* struct recorded_dump */
     /* What each language's module recorded, as GBytes in order; NULL if it was not in use. */
     GPtrArray *language_facts[LANGUAGES];
     uint32_t rank, rank_count; /* as its environment had them; the count is 0 without */

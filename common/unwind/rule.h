@@ -31,6 +31,8 @@ enum rule_kind {
     RULE_FORGED,    /* as RULE_TABLE, for a return address that follows no call */
     RULE_LANDING,   /* as RULE_TABLE, but see landing.h */
     RULE_SWITCH,    /* the caller may be on another stack: the walk stops, as truncated */
+    RULE_GENERATED, /* a virtual machine's code in a file: its stepper is asked, as for its other
+                       code */
 };
 
 struct rule {

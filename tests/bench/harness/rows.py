@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import code_analysis, exact, fairness, fixed_costs, heap, large_profile, locks, openmp
-from . import page, perf_data, ranks, sampling_cost, scaling, waiting, walks
+from . import code_analysis, exact, fairness, fixed_costs, heap, languages, large_profile, locks
+from . import openmp, page, perf_data, ranks, sampling_cost, scaling, waiting, walks
 from .figures import Figure, note, print_figures
 from .place import Failure, Missing, remove_scratch
 
@@ -23,6 +23,8 @@ ROWS: dict[str, Callable[[], Iterator[Figure] | None]] = {
     "threads": fixed_costs.threads,
     "memory": fixed_costs.memory,
     "openmp": openmp.openmp,
+    "node": languages.node,
+    "python": languages.python,
     "heap": heap.heap,
     "heaptrack": heap.heaptrack,
     "locks": locks.locks,

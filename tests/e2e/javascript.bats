@@ -34,9 +34,13 @@ samples_in() {
     awk -v pattern="$2" '$0 ~ pattern { sum += $NF } END { print sum + 0 }' "$1"
 }
 
-# tier_flags NODE TIER: keeps V8 from going past that tier.
+# tier_flags NODE TIER: keeps V8 from going past that tier, and out of node 24's mid-tier, for which
+# it keeps no lines.
 tier_flags() {
-    [[ $2 == optimised ]] && return
+    if [[ $2 == optimised ]]; then
+        [[ $("$1" --version) != v24.* ]] || echo --no-maglev
+        return
+    fi
     echo --no-opt
     [[ $2 == baseline ]] || echo --no-sparkplug
     [[ $("$1" --v8-options) != *$'\n  --maglev '* ]] || echo --no-maglev
@@ -109,9 +113,10 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     cd 'an é folder'
     echo 'exports.spin = function spin() { let s = 0; for (let i = 0; i < 1e5; i++) s = (s + i) % 1013; return s; };' \
         >node_modules/spinner/index.js
-    local node
+    local node flags
     for node in "${nodes[@]}"; do
-        collect -q -p hi -a off -O run.er "$node" kinds.mjs
+        mapfile -t flags < <(tier_flags "$node" optimised)
+        collect -q -p hi -a off -O run.er "$node" "${flags[@]}" kinds.mjs
         analyzer -json -limit 0 -functions run.er >functions.json
         assert_json '.functions | map(select(.exclusive.samples > 10).name) as $names |
             (["größe𝒳", "GET /users", "evaluated", "RegExp: (a|b)*c", "count_down", "spin", "<Garbage-collection>", "<Compilation>"] - $names == []),
@@ -210,10 +215,11 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
 
 @test "from outside, node's own jitdump names its functions" {
     require_perf_events
-    local node
+    local node flags
     for node in "${nodes[@]}"; do
+        mapfile -t flags < <(tier_flags "$node" baseline) # which inlines nothing
         run -0 collect -q -a off --outside -O run.er "$node" --perf-prof --interpreted-frames-native-stack \
-            --no-opt shares.js 300
+            "${flags[@]}" shares.js 300
         [[ $output != *missing* ]]
         stacks run.er >all
         ((2 * $(samples_in all ';spend;(heavy|light)') > $(samples_in all ';spend') && $(samples_in all ';work') > 20))

@@ -237,7 +237,7 @@ static json_t *sort_out_guests(const struct host *host, GPtrArray *guests)
 static json_t *instruction_text(struct load_object *object, const struct instruction *instruction,
                                 enum name_style names)
 {
-    const struct span bytes = elf_file_segment_at(object->file, instruction->address);
+    const struct span bytes = load_object_bytes(object, instruction->address);
     g_autofree char *text = load_object_architecture(object)->text(&bytes, instruction->address),
                     *operand = instruction_operand_name(object, instruction);
     g_autofree char *name = operand ? name_in_style(operand, NULL, names) : NULL,

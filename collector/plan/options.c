@@ -19,6 +19,7 @@ enum {
     OPTION_COMM_STACK,
     OPTION_OUTSIDE,
     OPTION_JAVASCRIPT,
+    OPTION_PYTHON,
     OPTION_VIEW,
     OPTION_SELF_CHECK
 };
@@ -50,6 +51,7 @@ const char options_help[] =
     "  -F on|off             follow child processes (default on)\n"
     "  -j on|off             record Java stacks in any JVM that starts (default on)\n"
     "  --javascript on|off   name JavaScript functions in any node that starts (default on)\n"
+    "  --python on|off       record Python stacks in any CPython that starts (default on)\n"
     "  -t [START-]END        record only in that span of seconds\n"
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
@@ -72,6 +74,7 @@ static const struct option long_options[] = {
     {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
     {"javascript", required_argument, NULL, OPTION_JAVASCRIPT},
+    {"python", required_argument, NULL, OPTION_PYTHON},
     {"view", no_argument, NULL, OPTION_VIEW},
     {"self-check", no_argument, NULL, OPTION_SELF_CHECK},
     {0}};
@@ -283,10 +286,10 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
 
 static bool refuse_unknown(const char *word, GError **error)
 {
-    static const char *const names[] = {"--strict",     "--help",        "--version",
-                                        "--trace",      "--trace-limit", "--comm",
-                                        "--comm-tasks", "--comm-stack",  "--outside",
-                                        "--self-check", "--view",        "--javascript"};
+    static const char *const names[] = {
+        "--strict", "--help",       "--version",    "--trace",   "--trace-limit",
+        "--comm",   "--comm-tasks", "--comm-stack", "--outside", "--self-check",
+        "--view",   "--javascript", "--python"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -324,6 +327,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
         parsed->has_javascript_stacks = is_word(value, "on");
         return parsed->has_javascript_stacks || is_word(value, "off") ||
                fail(error, FAILURE_USAGE, "bad value '%s' for --javascript: give on or off", value);
+    case OPTION_PYTHON:
+        parsed->has_python_stacks = is_word(value, "on");
+        return parsed->has_python_stacks || is_word(value, "off") ||
+               fail(error, FAILURE_USAGE, "bad value '%s' for --python: give on or off", value);
     case 't':
         return parse_window(value, parsed, error);
     case 'y':
@@ -407,6 +414,7 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
                                .follows_children = true,
                                .has_java_stacks = true,
                                .has_javascript_stacks = true,
+                               .has_python_stacks = true,
                                .comments = g_ptr_array_new()};
     g_array_set_clear_func(parsed->events, clear_request);
     optind = 0;

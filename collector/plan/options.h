@@ -27,7 +27,8 @@ typedef struct options {
     char **command;
     uint64_t clock_period; /* nanoseconds, or 0 */
     GArray *events;        /* struct event_request */
-    bool is_strict, is_quiet, follows_children, has_java_stacks, has_javascript_stacks;
+    bool is_strict, is_quiet, follows_children, has_java_stacks, has_javascript_stacks,
+        has_python_stacks;
     const char *experiment; /* NULL for the first free test.N.er */
     enum archive_level archive;
     bool may_replace;

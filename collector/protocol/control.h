@@ -94,7 +94,7 @@ struct control {
     bool has_timer;
     bool follows_children;
     bool has_data_addresses;
-    bool has_java_stacks, has_javascript_stacks;
+    bool has_java_stacks, has_javascript_stacks, has_python_stacks;
     bool is_multiplexed; /* as far as collect could tell beforehand */
     uint32_t source_count;
     uint64_t record_from, record_until; /* on the monotonic clock */

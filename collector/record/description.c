@@ -55,6 +55,8 @@ static void describe_settings(json_t *details, const struct options *asked, cons
     set_text(details, "java", "%s", asked->has_java_stacks ? "on" : "off");
     if (!asked->has_javascript_stacks)
         set_text(details, "javascript", "off");
+    if (!asked->has_python_stacks)
+        set_text(details, "python", "off");
     set_text(details, "strict", "%s", asked->is_strict ? "on" : "off");
     if (asked->outside)
         set_text(details, "outside", "%s", asked->outside);

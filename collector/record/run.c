@@ -34,6 +34,7 @@ static void fill_control(struct control *control, const struct options *asked,
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
     control->has_java_stacks = asked->has_java_stacks;
+    control->has_python_stacks = asked->has_python_stacks;
     control->has_javascript_stacks = asked->has_javascript_stacks;
     control->wrappers = made->wrappers;
     control->source_count = made->source_count;

@@ -304,8 +304,10 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
                                                   uint64_t lookup, struct stack *stack)
 {
     struct walk_target *target = walk->target;
+    const bool is_generated =
+        !(walk->object && walk->object->segment_count) || rule.kind == RULE_GENERATED;
     const enum generated_step step =
-        target->step_generated && !(walk->object && walk->object->segment_count)
+        target->step_generated && is_generated
             ? target->step_generated(target, walk->registers, walk->was_interrupted,
                                      stack->depth - 1)
             : STEP_NOT_MINE;

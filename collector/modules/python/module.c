@@ -112,13 +112,14 @@ static void enable(void)
 
 static void start(void)
 {
-    if (interpreter_find_at_start())
+    if (runtime.control->has_python_stacks && interpreter_find_at_start())
         enable();
 }
 
 static void file_found(const char *path)
 {
-    if (threads_are_ready() && chars_after(chars_base_name(path), "libpython")) {
+    if (threads_are_ready() && runtime.control->has_python_stacks &&
+        chars_after(chars_base_name(path), "libpython")) {
         interpreter_expect();
         enable();
     }

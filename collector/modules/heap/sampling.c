@@ -29,45 +29,17 @@ static bool is_recorded_exactly(void)
     return false;
 }
 
-static uint64_t current_interval(void)
+/* What we cause takes its place among the points, or they would fall on the next block instead. */
+static uint64_t weigh(struct byte_sampler *sampler, uint64_t span)
 {
-    const uint64_t paced = allocated / PACED_SAMPLES;
-    return paced < settings.heap_interval           ? settings.heap_interval
-           : paced < settings.longest_heap_interval ? paced
-                                                    : settings.longest_heap_interval;
-}
-
-static void begin_interval(struct heap_thread *own)
-{
-    own->random = own->random ? own->random + UINT64_C(0x9e3779b97f4a7c15)
-                              : mix64(recorder_now()) ^ (uintptr_t)own;
-    own->interval = current_interval();
-    own->countdown = 1 + (uint64_t)((unsigned __int128)mix64(own->random) * own->interval >> 64);
-    own->after_point = own->interval - own->countdown;
-    own->is_before_point = true;
-}
-
-static uint64_t weigh(struct heap_thread *own, uint64_t span)
-{
-    if (!own->interval && is_recorded_exactly())
-        return span;
-    if (!own->interval)
-        begin_interval(own);
-    if (span >= own->interval)
-        return span;
-    uint64_t weight = 0;
-    while (span >= own->countdown) {
-        span -= own->countdown;
-        if (own->is_before_point) {
-            weight += own->interval;
-            own->countdown = own->after_point;
-            own->is_before_point = false;
-        } else {
-            begin_interval(own);
-        }
-    }
-    own->countdown -= span;
-    return weight;
+    const bool is_ours = malloc_is_for_sampling && malloc_is_for_sampling(span);
+    if (!sampler->interval && (is_ours || is_recorded_exactly()))
+        return is_ours ? 0 : span;
+    const uint64_t weight =
+        byte_sampler_weigh(sampler, span,
+                           paced_interval(allocated, PACED_SAMPLES, settings.heap_interval,
+                                          settings.longest_heap_interval));
+    return is_ours ? 0 : weight;
 }
 
 uint64_t heap_now(void)
@@ -108,10 +80,10 @@ void heap_sample(const void *function, const void *block, size_t size)
     heap_thread.last_block = block;
     if (!block || !settings.heap_interval || !runtime_is_recording())
         return;
-    const uint64_t weight = weigh(&heap_thread, size + !size);
+    const uint64_t weight = weigh(&heap_thread.sampler, size + !size);
     if (!weight)
         return;
-    if (heap_thread.interval < settings.longest_heap_interval)
+    if (heap_thread.sampler.interval < settings.longest_heap_interval)
         atomic_fetch_add_explicit(&allocated, weight, memory_order_relaxed);
     heap_write_allocation(function, block, (uint64_t)size << HEAP_SIZE_SHIFT, weight);
 }

@@ -1,21 +1,16 @@
 /* Decides which allocations are recorded, and records them and their ends.
  *
- * The bytes that a thread allocates are cut into intervals, each with one point at random. A block
- * weighs an interval for each point in it, so its expected weight is its size, whatever the
- * program's rhythm. A block of an interval or more is always recorded, and weighs its size, and so
- * is each of the first ones with -H on. */
+ * With -H on, each of the first ones is recorded. After that, a byte_sampler chooses. */
 #pragma once
 
 #include "collector/modules/heap/marks.h"
-#include "collector/runtime/runtime.h"
+#include "collector/wrappers/byte_sampler.h"
 #include "common/format/heap_format.h"
 
 struct heap_thread {
-    uint64_t countdown;     /* bytes to the next point or the interval's end */
     const void *last_block; /* that heap_sample was given */
-    uint64_t interval, after_point;
-    bool is_before_point;
-    uint64_t random, last_time;
+    struct byte_sampler sampler;
+    uint64_t last_time;
 };
 
 extern THREAD_LOCAL struct heap_thread heap_thread __attribute__((visibility("hidden")));
@@ -24,9 +19,9 @@ extern THREAD_LOCAL struct heap_thread heap_thread __attribute__((visibility("hi
 static inline bool heap_passes(size_t size)
 {
     const uint64_t span = size + !size;
-    if (__builtin_expect(span >= heap_thread.countdown, false))
+    if (__builtin_expect(span >= heap_thread.sampler.countdown, false))
         return false;
-    heap_thread.countdown -= span;
+    heap_thread.sampler.countdown -= span;
     return true;
 }
 
@@ -39,12 +34,13 @@ void heap_sample(const void *function, const void *block, size_t size);
 static inline uint64_t heap_before_call(void)
 {
     heap_thread.last_block = NULL;
-    return heap_thread.countdown;
+    return heap_thread.sampler.countdown;
 }
 
 static inline void *heap_after_call(uint64_t before, const void *function, void *block, size_t size)
 {
-    if (heap_thread.countdown == before && heap_thread.last_block != block && !heap_passes(size))
+    if (heap_thread.sampler.countdown == before && heap_thread.last_block != block &&
+        !heap_passes(size))
         heap_sample(function, block, size);
     return block;
 }

@@ -1,6 +1,7 @@
 #include "analyzer/load/meaning.h"
 
 #include "common/format/format.h"
+#include "common/format/heap_format.h"
 
 #include <glib.h>
 
@@ -17,6 +18,8 @@ enum meaning meaning_of(const char *name)
                  {"minor-faults", MEANS_MINOR_FAULTS},
                  {"major-faults", MEANS_MAJOR_FAULTS},
                  {"calls", MEANS_CALLS},
+                 {JAVA_BYTES_NAME, MEANS_JAVA_BYTES},
+                 {JAVA_COUNT_NAME, MEANS_JAVA_OBJECTS},
                  {"bytes-read", MEANS_BYTES},
                  {"bytes-written", MEANS_BYTES}};
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++)

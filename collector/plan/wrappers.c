@@ -3,7 +3,7 @@
 #include "common/format/heap_format.h"
 #include "common/format/wait_format.h"
 
-enum recorder { LOCK_WAITS, IO_WAITS, HEAP };
+enum recorder { LOCK_WAITS, IO_WAITS, HEAP, JAVA_HEAP };
 
 static const struct {
     const char *name;
@@ -20,6 +20,8 @@ static const struct {
     [WRAPPED_ALLOC_COUNT] = {ALLOC_COUNT_NAME, HEAP, false},
     [WRAPPED_LEAK_BYTES] = {LEAK_BYTES_NAME, HEAP, false},
     [WRAPPED_PEAK_BYTES] = {PEAK_BYTES_NAME, HEAP, false},
+    [WRAPPED_JAVA_BYTES] = {JAVA_BYTES_NAME, JAVA_HEAP, false},
+    [WRAPPED_JAVA_COUNT] = {JAVA_COUNT_NAME, JAVA_HEAP, false},
 };
 
 struct recorder_use {
@@ -36,8 +38,10 @@ static struct recorder_use use_of(const struct options *asked, enum wrapper_metr
     case IO_WAITS:
         return (struct recorder_use){asked->has_io_waits, asked->io_threshold, "-waits"};
     case HEAP:
-        return (struct recorder_use){asked->heap_interval != 0,
-                                     asked->is_heap_paced ? 0 : asked->heap_interval, "-heap"};
+    case JAVA_HEAP:
+        return (struct recorder_use){
+            asked->heap_interval && (metrics[metric].recorder == HEAP || asked->has_java_stacks),
+            asked->is_heap_paced ? 0 : asked->heap_interval, "-heap"};
     }
     g_assert_not_reached();
 }
@@ -57,9 +61,10 @@ const char *wrappers_variant(const struct options *asked, bool needs_restarts)
 
 bool wrappers_plan(const struct options *asked, struct plan *made, GError **error)
 {
-    uint32_t needed = made->metric_count;
+    /* Most programs start no JVM, so no run is refused for the sake of Java's metrics. */
+    uint32_t needed = made->metric_count, for_java = 0;
     for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++)
-        needed += use_of(asked, i).is_on;
+        *(metrics[i].recorder == JAVA_HEAP ? &for_java : &needed) += use_of(asked, i).is_on;
     if (needed > MAX_METRICS)
         return fail(error, FAILURE_USAGE,
                     "these options need %u metrics, and a run can record %d; record some events "
@@ -72,9 +77,11 @@ bool wrappers_plan(const struct options *asked, struct plan *made, GError **erro
         .io_threshold = asked->io_threshold,
         .heap_interval = asked->is_heap_paced ? FIRST_PACED_INTERVAL : asked->heap_interval,
         .longest_heap_interval = asked->heap_interval,
-        .heap_begins_exact = asked->is_heap_paced};
+        .heap_begins_exact = asked->is_heap_paced,
+        .has_java_heap = for_java && needed + for_java <= MAX_METRICS};
     for (enum wrapper_metric i = 0; i < WRAPPED_METRICS; i++) {
-        if (!use_of(asked, i).is_on)
+        if (!use_of(asked, i).is_on ||
+            (metrics[i].recorder == JAVA_HEAP && !made->wrappers.has_java_heap))
             continue;
         made->wrappers.metric[i] = made->metric_count;
         made->metrics[made->metric_count++] = (struct recorded_metric){

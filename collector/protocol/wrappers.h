@@ -15,6 +15,8 @@ enum wrapper_metric {
     WRAPPED_ALLOC_COUNT,
     WRAPPED_LEAK_BYTES,
     WRAPPED_PEAK_BYTES,
+    WRAPPED_JAVA_BYTES,
+    WRAPPED_JAVA_COUNT,
     WRAPPED_METRICS
 };
 
@@ -24,5 +26,6 @@ struct wrapper_settings {
     /* Bytes between heap samples, at first and after much has been allocated; 0 without -H. */
     uint64_t heap_interval, longest_heap_interval;
     bool heap_begins_exact;
+    bool has_java_heap;               /* with -H, if the run has room for its metrics */
     uint32_t metric[WRAPPED_METRICS]; /* the manifest's index of each whose option is on */
 };

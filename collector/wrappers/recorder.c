@@ -168,6 +168,18 @@ bool recorder_write(const void *function, struct sample *samples, size_t count)
     return is_written;
 }
 
+static void write_unsampled(struct thread *thread, void *argument)
+{
+    const struct sample *sample = argument;
+    sampler_tally(thread, TALLY_UNSAMPLED, sample->metric, sample->weight);
+}
+
+void recorder_write_unsampled(uint32_t metric, uint64_t amount)
+{
+    if (is_ready())
+        recorder_run_blocked(write_unsampled, &(struct sample){.metric = metric, .weight = amount});
+}
+
 void recorder_begin(struct call *call, const void *function, struct sample *unfinished)
 {
     call->seal = 0;

@@ -31,6 +31,9 @@ uint64_t recorder_now(void);
 /* False if nothing was recorded, as while recording is paused. */
 bool recorder_write(const void *function, struct sample *samples, size_t count);
 
+/* Records an amount of a metric that has no stack. */
+void recorder_write_unsampled(uint32_t metric, uint64_t amount);
+
 /* Walks the stack and records the sample as SAMPLE_IS_UNFINISHED, which is what a killed process
  * leaves. Within another call, or in a thread that we do not know, it records nothing yet. The
  * record is withdrawn if the program jumps out of the call or the thread ends in it. */

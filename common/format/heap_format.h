@@ -13,9 +13,18 @@
 #define LEAK_BYTES_NAME "leak-bytes"
 #define PEAK_BYTES_NAME "peak-bytes"
 
+/* An object of a JVM's heap is a sample of the first and a further one of the second. It has no
+ * subject, and nothing records its end. */
+#define JAVA_BYTES_NAME "java-alloc-bytes"
+#define JAVA_COUNT_NAME "java-alloc-count"
+
 /* With -H on, the interval is the bytes allocated so far over PACED_SAMPLES, but at least the
  * first. So a site with 5% of 2 GB or more has 1,500 samples, and a standard error of 2.6%. */
 enum { FIRST_PACED_INTERVAL = 64 * 1024, PACED_SAMPLES = 32768 };
+
+/* The same for a JVM's heap. A sample costs more there, so there is no exact stage, and a short
+ * first interval serves small programs instead. */
+enum { FIRST_JAVA_INTERVAL = 8 * 1024, PACED_JAVA_SAMPLES = 4096 };
 
 /* A sample's subject_detail is the block's size, shifted, with this flag. */
 enum { HEAP_IS_MAPPING = 1, HEAP_SIZE_SHIFT = 1 };

@@ -8,7 +8,7 @@ enum java_state {
     JAVA_WALKED,
     JAVA_TRUNCATED,
     JAVA_NO_FRAMES,   /* none, or the JVM is starting or ending */
-    JAVA_BOOKKEEPING, /* the runtime is reading a new class's names */
+    JAVA_BOOKKEEPING, /* the runtime is reading a new class's names, or sampling an object */
     /* The failures. */
     JAVA_COLLECTING,
     JAVA_DEOPTIMISING,
@@ -17,18 +17,27 @@ enum java_state {
     JAVA_UNWALKABLE_OUTSIDE,
     JAVA_THREAD_ENDING,
     JAVA_REFUSED,
+    /* No failure: as JAVA_NO_FRAMES, while the program is stopped for a garbage collection. */
+    JAVA_IN_PAUSE,
     JAVA_STATES
 };
 
-enum java_fact { JAVA_FACT_CLASS, JAVA_FACT_METHOD, JAVA_FACT_STUB, JAVA_FACT_PATHS };
+enum java_fact {
+    JAVA_FACT_CLASS,
+    JAVA_FACT_METHOD,
+    JAVA_FACT_STUB,
+    JAVA_FACT_PATHS,
+    JAVA_FACT_TYPE
+};
 
-/* Every kind but the first accounts for machine frames, up to the innermost. */
+/* Every kind but the first and the last accounts for machine frames, up to the innermost. */
 enum java_word_kind {
     JAVA_WORD_METHOD,      /* a Java frame: a method's number, and a position in it */
     JAVA_WORD_NATIVE,      /* that number of frames outside the JVM's generated code */
     JAVA_WORD_STUB,        /* one frame, of the stub of that number */
     JAVA_WORD_INTERPRETED, /* one frame, which runs the method of that number */
     JAVA_WORD_COMPILED,    /* likewise */
+    JAVA_WORD_TYPE,        /* ends an allocation's words: the number of the object's type */
 };
 
 enum { JAVA_KIND_BITS = 3, JAVA_POSITION_BITS = 17 };

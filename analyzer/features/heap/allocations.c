@@ -10,6 +10,7 @@ struct stack_report {
     const char *metric;  /* that a stack must have some of */
     const char *columns; /* of text, unless the user chose some */
     size_t text_limit, callers_shown;
+    const char *other_metric; /* that will do instead, or NULL */
 };
 
 static const struct stack_report allocs = {"allocs",
@@ -18,13 +19,22 @@ static const struct stack_report allocs = {"allocs",
                                            "e.%" ALLOC_BYTES_NAME ":e." ALLOC_COUNT_NAME
                                            ":e." PEAK_BYTES_NAME ":e." LEAK_BYTES_NAME,
                                            20,
-                                           6};
+                                           6,
+                                           NULL};
+static const struct stack_report java_allocs = {"allocs",
+                                                "Stacks that allocated Java objects,",
+                                                JAVA_COUNT_NAME,
+                                                "e.%" JAVA_BYTES_NAME ":e." JAVA_COUNT_NAME,
+                                                20,
+                                                6,
+                                                NULL};
 static const struct stack_report leaks = {"leaks",
                                           "Stacks whose memory was never freed,",
                                           LEAK_BYTES_NAME,
                                           "e.%" LEAK_BYTES_NAME ":e." ALLOC_BYTES_NAME,
                                           20,
-                                          6};
+                                          6,
+                                          NULL};
 
 /* The nodes that the view shows as the same lines. */
 struct stack {
@@ -37,6 +47,7 @@ struct gathering {
     const struct view *view;
     bool has_lines; /* which differ between the builds of a comparison */
     bool shows_only_own;
+    bool names_types; /* which are the leaves of Java objects' stacks */
     GPtrArray *frames;
 };
 
@@ -84,6 +95,12 @@ static void add_row(const struct gathering *gathering, struct report_table *tabl
                                                            text_cell(text)}});
 }
 
+/* `column` may be COLUMN_SAMPLES, for a metric that was not recorded. */
+static bool has_some(const struct catalog *catalog, const uint64_t *values, uint32_t column)
+{
+    return column != COLUMN_SAMPLES && sides_sum(&catalog->sides, values, column);
+}
+
 static void gather(const struct catalog *catalog, const struct gathering *gathering,
                    struct report_table *table)
 {
@@ -91,7 +108,8 @@ static void gather(const struct catalog *catalog, const struct gathering *gather
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t node = 0; node < gathering->tree->count; node++) {
         const uint64_t *weights = tree_weights(gathering->tree, node);
-        if (!sides_sum(&catalog->sides, weights, count))
+        if (!has_some(catalog, weights, count) &&
+            !has_some(catalog, weights, catalog->column_of[MEANS_JAVA_OBJECTS]))
             continue;
         take_stack(gathering, node);
         g_autofree char *text = stack_text(gathering);
@@ -107,12 +125,16 @@ static void gather(const struct catalog *catalog, const struct gathering *gather
 }
 
 static void keep_rows_with(const struct catalog *catalog, struct report_table *table,
-                           uint32_t column)
+                           const struct stack_report *report)
 {
+    const uint32_t column = catalog_column(catalog, report->metric),
+                   other = report->other_metric ? catalog_column(catalog, report->other_metric)
+                                                : column;
     struct row *rows = (struct row *)table->rows->data;
     guint kept = 1;
     for (guint i = 1; i < table->rows->len; i++)
-        if (sides_sum(&catalog->sides, rows[i].values[EXCLUSIVE], column))
+        if (has_some(catalog, rows[i].values[EXCLUSIVE], column) ||
+            has_some(catalog, rows[i].values[EXCLUSIVE], other))
             rows[kept++] = rows[i];
     g_array_set_size(table->rows, kept);
 }
@@ -134,6 +156,9 @@ static void add_in_text(const struct gathering *gathering, struct report_table *
         if (i == site) {
             const struct frame *callee = frames->pdata[site ? site - 1 : 0];
             row.label = table_format(table, site ? "%s: %s" : "%s", line, callee->function->label);
+            const struct frame *leaf = frames->pdata[0];
+            if (gathering->names_types && site > 1)
+                row.label = table_format(table, "%s, %s", row.label, leaf->function->label);
             g_array_append_val(table->rows, row);
         } else {
             table_add_remark(table,
@@ -166,18 +191,32 @@ static void print_stacks(const struct analysis *analysis, const struct stack_rep
     const struct catalog *catalog = analysis->catalog;
     const struct profile *profile = analysis_profile(analysis);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    const struct gathering gathering = {profile->tree, analysis_whole_view(analysis, true),
-                                        catalog->sides.count == 1, analysis->shows_only_own,
+    const struct gathering gathering = {profile->tree,
+                                        analysis_whole_view(analysis, true),
+                                        catalog->sides.count == 1,
+                                        analysis->shows_only_own,
+                                        strcmp(report->metric, JAVA_COUNT_NAME) == 0,
                                         frames};
     const struct order *order = &analysis->order;
     g_autoptr(report_table) table = shares_new(analysis, report->key, report->title, fields);
     gather(catalog, &gathering, table);
-    keep_rows_with(catalog, table, catalog_column(catalog, report->metric));
+    keep_rows_with(catalog, table, report);
     table_sort(table, 1, order);
     table->limit = analysis_limit(analysis, report->text_limit + 1);
     if (analysis_prints_text(analysis))
         lay_out_text(&gathering, table, report->callers_shown);
     analysis_print_table(analysis, table);
+}
+
+bool is_of_java_heap(const struct metric *metric)
+{
+    return metric->meaning == MEANS_JAVA_BYTES || metric->meaning == MEANS_JAVA_OBJECTS;
+}
+
+static bool has_java_objects(const struct analysis *analysis)
+{
+    return has_some(analysis->catalog, analysis_profile(analysis)->total.value,
+                    analysis->catalog->column_of[MEANS_JAVA_OBJECTS]);
 }
 
 /* With the report's own columns and order, unless the user has chosen ones that apply here. */
@@ -191,9 +230,11 @@ static bool print_report(const struct analysis *analysis, const struct stack_rep
                     "for every allocation",
                     report->key);
     struct analysis own = *analysis;
+    const struct metric *first = g_array_index(columns, struct metric_choice, 0).metric;
     if (own.order.metric->feature != &heap_feature ||
+        (!report->other_metric && is_of_java_heap(own.order.metric) != is_of_java_heap(first)) ||
         own.order.metric == (struct metric *)own.metrics->data)
-        own.order.metric = g_array_index(columns, struct metric_choice, 0).metric;
+        own.order.metric = first;
     if (own.catalog->sides.count > 1) /* each takes a column for each side */
         g_array_set_size(columns, 1);
     g_array_append_val(columns,
@@ -203,9 +244,15 @@ static bool print_report(const struct analysis *analysis, const struct stack_rep
     return true;
 }
 
+/* People get a table for each heap. Programs get the one that they always did, with both. */
 bool report_allocs(const struct analysis *analysis, GError **error)
 {
-    return print_report(analysis, &allocs, error);
+    struct stack_report native = allocs;
+    if (!analysis_prints_text(analysis))
+        native.other_metric = JAVA_COUNT_NAME;
+    else if (has_java_objects(analysis))
+        print_report(analysis, &java_allocs, NULL);
+    return print_report(analysis, &native, error);
 }
 
 bool report_leaks(const struct analysis *analysis, GError **error)
@@ -215,10 +262,13 @@ bool report_leaks(const struct analysis *analysis, GError **error)
 
 void print_top_allocations(const struct analysis *analysis)
 {
-    struct stack_report top = allocs;
-    top.text_limit = 4;
-    top.callers_shown = 1;
-    print_report(analysis, &top, NULL);
+    const struct stack_report *const reports[] = {&java_allocs, &allocs};
+    for (size_t i = !has_java_objects(analysis); i < G_N_ELEMENTS(reports); i++) {
+        struct stack_report top = *reports[i];
+        top.text_limit = 4;
+        top.callers_shown = 1;
+        print_report(analysis, &top, NULL);
+    }
 }
 
 void describe_heap(const struct analysis *analysis, struct report_facts *facts)
@@ -231,4 +281,8 @@ void describe_heap(const struct analysis *analysis, struct report_facts *facts)
     facts_say(facts, "Heap", "%s; -allocs and -leaks show the stacks",
               metric->is_exact ? "every allocation was recorded"
                                : "estimated from samples (collect -H 1 is exact)");
+    const struct metric *java = metric_named(analysis->metrics, JAVA_BYTES_NAME);
+    if (java && has_java_objects(analysis))
+        facts_say(facts, "Java heap", "%s; -allocs shows the stacks",
+                  java->is_exact ? "every object was recorded" : "estimated from samples");
 }

@@ -5,6 +5,8 @@
 
 checked_report report_allocs, report_leaks;
 
+bool is_of_java_heap(const struct metric *metric);
+
 /* For the first screen, in text: the stacks that allocated most. Nothing without -H. */
 void print_top_allocations(const struct analysis *analysis);
 

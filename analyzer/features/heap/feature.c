@@ -4,10 +4,12 @@
 #include "analyzer/features/heap/owners.h"
 
 static const struct metric_traits metrics[] = {
+    {JAVA_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {ALLOC_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {LEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {PEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {ALLOC_COUNT_NAME, .ignores_speed = true, .is_uneven = true},
+    {JAVA_COUNT_NAME, .ignores_speed = true, .is_uneven = true},
     {0},
 };
 
@@ -25,10 +27,27 @@ static bool has_all_allocations(const struct catalog *catalog)
     return true;
 }
 
+static bool has_all_objects(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        const struct manifest *manifest = image->process->run->manifest;
+        const uint32_t index = manifest_metric(manifest, JAVA_BYTES_NAME);
+        if (index < MAX_METRICS && manifest->metrics[index].period != 1 &&
+            image->stream->language_facts[LANGUAGE_JAVA])
+            return false;
+    }
+    return true;
+}
+
 static void describe_metric(const struct catalog *catalog, struct metric *metric)
 {
-    metric->is_exact = has_all_allocations(catalog);
-    if (!metric->is_exact)
+    const bool is_java = is_of_java_heap(metric);
+    metric->is_exact = is_java ? has_all_objects(catalog) : has_all_allocations(catalog);
+    if (!metric->is_exact && is_java && has_all_allocations(catalog))
+        metric->estimate = "the Java heap's metrics are estimates from a sample of the objects; "
+                           "collect -H 1 records every one";
+    else if (!metric->is_exact)
         metric->estimate = "the heap's metrics are estimates from a sample of the allocations, "
                            "which may miss a small leak; collect -H 1 records every one";
 }

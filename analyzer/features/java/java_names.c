@@ -6,9 +6,11 @@
 enum { ANCESTORS_SEARCHED = 4 }; /* as from build/classes/java/main up to a Gradle project */
 
 struct java_names {
-    struct file_identity identity;
-    struct load_object *object; /* the catalog's */
-    GStringChunk *texts;        /* of the files, classes and functions */
+    struct catalog *catalog;
+    struct file_identity identity, heap_identity;
+    /* The catalog's: of the methods, and of the types once one has been allocated. */
+    struct load_object *object, *heap_object;
+    GStringChunk *texts; /* of the files, classes and functions */
     GHashTable *files, *functions;
     GHashTable *methods; /* by image, a table from numbers to struct java_method */
 };
@@ -77,25 +79,33 @@ static struct java_class *read_class(struct java_names *names, struct cursor *fa
     return class;
 }
 
-/* From a descriptor such as "(I[Ljava/lang/String;)V". */
-static char *parameters_of(const char *descriptor)
+/* Reads one such as "[Ljava/lang/String;". A hidden class's name ends before its address. */
+static void append_type(GString *text, const char **descriptor)
 {
     static const char letters[] = "BCDFIJSZ", *const types[] = {"byte",  "char",   "double",
                                                                 "float", "int",    "long",
                                                                 "short", "boolean"};
+    size_t dimensions = strspn(*descriptor, "[");
+    const char *at = *descriptor + dimensions;
+    if (*at && strchr(letters, *at)) {
+        g_string_append(text, types[strchr(letters, *at) - letters]);
+    } else if (*at) {
+        while (*++at && *at != ';' && *at != '.')
+            g_string_append_c(text, *at == '/' ? '.' : *at);
+        at += strcspn(at, ";");
+    }
+    while (dimensions--)
+        g_string_append(text, "[]");
+    *descriptor = at + (*at != 0);
+}
+
+/* From a descriptor such as "(I[Ljava/lang/String;)V". */
+static char *parameters_of(const char *descriptor)
+{
     GString *text = g_string_new(NULL);
-    for (const char *at = descriptor + (*descriptor == '('); *at && *at != ')'; at += *at != 0) {
-        size_t dimensions = strspn(at, "[");
-        at += dimensions;
+    for (const char *at = descriptor + (*descriptor == '('); *at && *at != ')';) {
         g_string_append(text, text->len ? ", " : "");
-        if (*at && strchr(letters, *at)) {
-            g_string_append(text, types[strchr(letters, *at) - letters]);
-        } else if (*at) {
-            while (*++at && *at != ';')
-                g_string_append_c(text, *at == '/' ? '.' : *at);
-        }
-        while (dimensions--)
-            g_string_append(text, "[]");
+        append_type(text, &at);
     }
     return g_string_free(text->len ? text : g_string_assign(text, "no parameters"), false);
 }
@@ -118,7 +128,7 @@ static const struct java_function *function_like(struct java_names *names,
         return function;
     wanted.name = keep_text(names, wanted.name);
     wanted.parameters = keep_text(names, wanted.parameters);
-    wanted.object = names->object;
+    wanted.object = wanted.object ? wanted.object : names->object;
     function = g_memdup2(&wanted, sizeof wanted);
     g_hash_table_insert(names->functions, g_steal_pointer(&key), function);
     return function;
@@ -149,6 +159,38 @@ static struct java_method *read_stub(struct java_names *names, struct cursor *fa
     const struct java_method stub = {
         .function = function_like(names, (struct java_function){.name = name})};
     return g_memdup2(&stub, sizeof stub);
+}
+
+static struct load_object *add_object(struct catalog *catalog, const struct image *first,
+                                      const struct file_identity *identity, const char *key)
+{
+    struct load_object *object =
+        load_object_new(first->process->experiment->path, first->stream, identity);
+    g_free(object->key);
+    object->key = g_strdup(key);
+    object->path_map = catalog->path_map;
+    object->has_opened = true;
+    object->source_folders = g_ptr_array_new_with_free_func(g_free);
+    object->index = catalog->objects->len;
+    g_ptr_array_add(catalog->objects, object);
+    return object;
+}
+
+/* It takes the allocator's place in a stack, so it is not the user's code. */
+static struct java_method *read_type(struct java_names *names, const struct image *image,
+                                     struct cursor *fact)
+{
+    if (!names->heap_object) {
+        names->heap_object = add_object(names->catalog, image, &names->heap_identity, "java-heap");
+        names->heap_object->is_runtime = true;
+    }
+    g_autofree char *signature = take_text(fact);
+    g_autoptr(GString) name = g_string_new("new ");
+    append_type(name, &(const char *){signature});
+    const struct java_method type = {
+        .function = function_like(
+            names, (struct java_function){.name = name->str, .object = names->heap_object})};
+    return g_memdup2(&type, sizeof type);
 }
 
 /* A class file names no folder, so these are where javac, Maven and Gradle usually have it. */
@@ -182,17 +224,22 @@ static void read_paths(struct java_names *names, struct cursor *fact)
     add_source_folders(names->object->source_folders, working, 0);
 }
 
-static void read_facts(struct java_names *names, const GPtrArray *facts, GHashTable *methods)
+static void read_facts(struct java_names *names, const struct image *image, GHashTable *methods)
 {
+    const GPtrArray *facts = image->stream->language_facts[LANGUAGE_JAVA];
     g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < facts->len; i++) {
         struct cursor fact = cursor_of(facts->pdata[i]);
         const uint64_t kind = cursor_varint(&fact);
-        void *number = kind < JAVA_FACT_PATHS ? GSIZE_TO_POINTER(cursor_varint(&fact)) : NULL;
+        void *number = kind < JAVA_FACT_PATHS || kind == JAVA_FACT_TYPE
+                           ? GSIZE_TO_POINTER(cursor_varint(&fact))
+                           : NULL;
         if (kind == JAVA_FACT_PATHS)
             read_paths(names, &fact);
         else if (number && kind == JAVA_FACT_CLASS)
             g_hash_table_insert(classes, number, read_class(names, &fact));
+        else if (number && kind == JAVA_FACT_TYPE)
+            g_hash_table_insert(methods, number, read_type(names, image, &fact));
         else if (number)
             g_hash_table_insert(methods, number,
                                 kind == JAVA_FACT_STUB ? read_stub(names, &fact)
@@ -204,20 +251,14 @@ static struct java_names *new_names(struct catalog *catalog, const struct image 
 {
     struct java_names *names = g_new(struct java_names, 1);
     *names = (struct java_names){
+        .catalog = catalog,
         .identity = {.kind = MAPPING_FILE, .path = "[Java]", .build_id = ""},
+        .heap_identity = {.kind = MAPPING_FILE, .path = "[Java heap]", .build_id = ""},
         .texts = g_string_chunk_new(4096),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
-    struct load_object *object = names->object =
-        load_object_new(first->process->experiment->path, first->stream, &names->identity);
-    g_free(object->key);
-    object->key = g_strdup("java");
-    object->path_map = catalog->path_map;
-    object->has_opened = true;
-    object->source_folders = g_ptr_array_new_with_free_func(g_free);
-    object->index = catalog->objects->len;
-    g_ptr_array_add(catalog->objects, object);
+    names->object = add_object(catalog, first, &names->identity, "java");
     return names;
 }
 
@@ -260,13 +301,12 @@ void *java_names_read(struct catalog *catalog)
     struct java_names *names = NULL;
     for (guint i = 0; i < catalog->images->len; i++) {
         struct image *image = catalog->images->pdata[i];
-        const GPtrArray *facts = image->stream->language_facts[LANGUAGE_JAVA];
-        if (!facts)
+        if (!image->stream->language_facts[LANGUAGE_JAVA])
             continue;
         names = names ? names : new_names(catalog, image);
         GHashTable *methods = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         g_hash_table_insert(names->methods, image, methods);
-        read_facts(names, facts, methods);
+        read_facts(names, image, methods);
     }
     if (names)
         shorten_parameters(names);

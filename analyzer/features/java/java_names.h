@@ -8,14 +8,14 @@
 #include "analyzer/load/catalog.h"
 
 struct java_function {
-    char *name;       /* package.Class.method, or a stub's name */
+    char *name;       /* package.Class.method, a stub's name, or "new " and a type */
     char *parameters; /* such as "int, String[]"; NULL if they were not recorded */
     struct load_object *object;
     const struct source_file *file; /* NULL if unknown */
     bool is_glue; /* made by the JVM for a lambda or a method handle; in no source */
 };
 
-/* A method or a stub of one process image. */
+/* A method, a stub or an allocated type of one process image. */
 struct java_method {
     const struct java_function *function;
     struct cursor lines;
@@ -23,7 +23,7 @@ struct java_method {
 
 extern const struct feature java_feature;
 
-/* The feature's state: NULL if no process ran Java. Else adds the load object to the catalog. */
+/* The feature's state: NULL if no process ran Java. Else adds its load objects to the catalog. */
 void *java_names_read(struct catalog *catalog);
 void java_names_free(void *names);
 

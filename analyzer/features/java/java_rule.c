@@ -2,11 +2,13 @@
  * the program's native code. In the machine view it only names the generated code. */
 #include "analyzer/features/java/java_names.h"
 #include "analyzer/features/java/java_sites.h"
+#include "analyzer/input/block_reader.h"
 
 struct java_view {
     struct java_sites sites;
     /* Of the sample in hand. */
     struct rewriting *rewriting;
+    uint64_t type_word; /* if it is of an object in the Java heap; else 0 */
     uint32_t machine_count, machine[MAX_SHOWN_DEPTH];
 };
 
@@ -56,7 +58,9 @@ static uint32_t show_program_part(struct java_view *view, uint32_t first, uint32
 
 static uint32_t frames_of(struct java_word word)
 {
-    return word.kind == JAVA_WORD_METHOD ? 0 : word.kind == JAVA_WORD_NATIVE ? word.number : 1;
+    return word.kind == JAVA_WORD_METHOD || word.kind == JAVA_WORD_TYPE ? 0
+           : word.kind == JAVA_WORD_NATIVE                              ? word.number
+                                                                        : 1;
 }
 
 /* The index of the first machine frame that the words account for; past the last if they account
@@ -96,7 +100,8 @@ static void name_generated_code(struct java_view *view, uint32_t at)
 static void show_java(struct java_view *view, uint32_t at, bool has_gap)
 {
     const struct rewriting *rewriting = view->rewriting;
-    const bool is_expert = rewriting->mode == VIEW_EXPERT;
+    /* An object's innermost frames are those that told us of it. */
+    const bool shows_jvm = rewriting->mode == VIEW_EXPERT && !view->type_word;
     for (uint32_t i = 0; i < rewriting->said.word_count; i++) {
         const struct java_word word = java_word_unpack(rewriting->said.words[i]);
         const uint32_t next = at + frames_of(word);
@@ -105,12 +110,12 @@ static void show_java(struct java_view *view, uint32_t at, bool has_gap)
         if (word.kind == JAVA_WORD_METHOD) {
             show(view, java_method_site(&view->sites, rewriting, rewriting->said.words[i]));
         } else if (word.kind == JAVA_WORD_NATIVE) {
-            if (has_gap)
+            if (has_gap && !view->type_word)
                 show(view, SITE_UNCERTAIN_CALLER);
             const uint32_t jvm = show_program_part(view, at, limit);
-            if (is_expert && is_innermost)
+            if (shows_jvm && is_innermost)
                 show_machine_sites(view, jvm, limit);
-        } else if (word.kind == JAVA_WORD_STUB && is_expert && is_innermost &&
+        } else if (word.kind == JAVA_WORD_STUB && shows_jvm && is_innermost &&
                    is_as_walked(view, at)) {
             show(view, java_code_site(&view->sites, rewriting, rewriting->said.words[i],
                                       view->machine[at]));
@@ -121,10 +126,36 @@ static void show_java(struct java_view *view, uint32_t at, bool has_gap)
     }
 }
 
+static const char *thread_name_of(const struct rewriting *rewriting)
+{
+    const char *reader = (const char *)rewriting->sample - offsetof(struct block_reader, sample);
+    return ((const struct block_reader *)reader)->thread_name;
+}
+
+/* The functions' names serve where the runtime did not say, as in an older experiment. */
+static enum jvm_duty duty_of(struct java_view *view)
+{
+    const struct rewriting *rewriting = view->rewriting;
+    if (strcmp(thread_name_of(rewriting), VM_THREAD_NAME) != 0)
+        return jvm_thread_duty(thread_name_of(rewriting));
+    bool collects = rewriting->said.words && rewriting->said.state == JAVA_IN_PAUSE;
+    for (uint32_t i = 0; i < view->machine_count && !collects; i++)
+        collects = java_site_collects(&view->sites, rewriting, view->machine[i]);
+    return collects ? DUTY_COLLECTION : DUTY_OTHER;
+}
+
 static void show_system(struct java_view *view)
 {
-    if (show_program_part(view, 0, view->machine_count) < view->machine_count)
-        show(view, java_marker_site(&view->sites, view->rewriting, JAVA_NO_FRAMES));
+    if (show_program_part(view, 0, view->machine_count) == view->machine_count)
+        return;
+    show(view, java_marker_site(&view->sites, view->rewriting, JAVA_NO_FRAMES));
+    show(view, java_duty_site(&view->sites, view->rewriting, duty_of(view)));
+}
+
+static uint64_t type_word_of(struct description said)
+{
+    const uint64_t last = said.word_count ? said.words[said.word_count - 1] : 0;
+    return java_word_unpack(last).kind == JAVA_WORD_TYPE ? last : 0;
 }
 
 static void rewrite(void *state, struct rewriting *rewriting)
@@ -137,8 +168,10 @@ static void rewrite(void *state, struct rewriting *rewriting)
 
     const uint32_t first = first_described(rewriting);
     const bool has_words = rewriting->said.words && first <= rewriting->depth;
-    const enum java_state said =
-        has_words ? (enum java_state)MIN(rewriting->said.state, JAVA_REFUSED) : JAVA_NO_FRAMES;
+    const enum java_state said = has_words && rewriting->said.state != JAVA_IN_PAUSE
+                                     ? (enum java_state)MIN(rewriting->said.state, JAVA_REFUSED)
+                                     : JAVA_NO_FRAMES;
+    view->type_word = type_word_of(rewriting->said);
     if (said == JAVA_BOOKKEEPING) {
         rewriting->status = WALK_WHOLE;
         show(view, SITE_OVERHEAD);
@@ -158,6 +191,8 @@ static void rewrite(void *state, struct rewriting *rewriting)
         else if (has_gap)
             rewriting->status = WALK_GUESSED;
     }
+    if (view->type_word)
+        show(view, java_method_site(&view->sites, rewriting, view->type_word));
     if (!rewriting->count) /* nothing may be charged to <Total> itself */
         show(view, java_marker_site(&view->sites, rewriting, JAVA_NO_FRAMES));
 }

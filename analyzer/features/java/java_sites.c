@@ -1,6 +1,7 @@
 #include "analyzer/features/java/java_sites.h"
 
 #include "analyzer/features/java/java_names.h"
+#include "analyzer/load/source_objects.h"
 #include "analyzer/view/view.h"
 #include "common/host/text.h"
 
@@ -22,6 +23,7 @@ void java_sites_init(struct java_sites *sites)
     address_cache_init(&sites->methods);
     address_cache_init(&sites->code);
     address_cache_init(&sites->owners);
+    address_cache_init(&sites->operations);
 }
 
 void java_sites_clear(struct java_sites *sites)
@@ -29,6 +31,7 @@ void java_sites_clear(struct java_sites *sites)
     address_cache_clear(&sites->methods);
     address_cache_clear(&sites->code);
     address_cache_clear(&sites->owners);
+    address_cache_clear(&sites->operations);
 }
 
 static uint32_t derive(const struct rewriting *rewriting, struct site site)
@@ -77,7 +80,8 @@ static uint32_t new_method_site(const struct rewriting *rewriting, struct java_w
 {
     const struct java_method *method = java_method_numbered(rewriting->image, word.number);
     if (!method)
-        return marker_named(rewriting, "<Unknown-Java-method>");
+        return marker_named(rewriting, word.kind == JAVA_WORD_TYPE ? "<Unknown-Java-type>"
+                                                                   : "<Unknown-Java-method>");
     if (method->function->is_glue && rewriting->mode == VIEW_USER)
         return SITE_TOTAL;
     const uint32_t line = method->function->file ? java_method_line(method, word.position) : 0;
@@ -168,4 +172,32 @@ enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rew
     const enum owner owner = object ? owner_named(object->name) : OWNER_PROGRAM;
     address_cache_add(&sites->owners, (struct cached_address){machine_site, 1, owner});
     return owner;
+}
+
+uint32_t java_duty_site(struct java_sites *sites, const struct rewriting *rewriting,
+                        enum jvm_duty duty)
+{
+    static const char *const names[JVM_DUTIES] = {
+        [DUTY_COLLECTION] = COLLECTION_NAME, [DUTY_COMPILATION] = COMPILATION_NAME};
+    if (names[duty] && !sites->duties[duty])
+        sites->duties[duty] = marker_named(rewriting, names[duty]);
+    return sites->duties[duty];
+}
+
+bool java_site_collects(struct java_sites *sites, const struct rewriting *rewriting,
+                        uint32_t machine_site)
+{
+    const struct cached_address *known = address_cache_find(&sites->operations, machine_site, 1);
+    if (known->context)
+        return known->site;
+    bool collects = false;
+    if (java_site_owner(sites, rewriting, machine_site) == OWNER_JVM) {
+        pthread_mutex_lock(rewriting->resolver->mutex);
+        const struct site *site = site_at(rewriting->resolver->sites, machine_site);
+        const char *symbol = load_object_function(site->object, site->address)->name;
+        collects = symbol && jvm_operation_collects(symbol);
+        pthread_mutex_unlock(rewriting->resolver->mutex);
+    }
+    address_cache_add(&sites->operations, (struct cached_address){machine_site, 1, collects});
+    return collects;
 }

@@ -2,12 +2,13 @@
  * asked for, and takes the resolver's mutex only for a new one. */
 #pragma once
 
+#include "analyzer/features/java/jvm_duties.h"
 #include "analyzer/load/languages.h"
 #include "common/format/java_format.h"
 
 struct java_sites {
-    struct address_cache methods, code, owners;
-    uint32_t markers[JAVA_STATES];
+    struct address_cache methods, code, owners, operations;
+    uint32_t markers[JAVA_STATES], duties[JVM_DUTIES];
 };
 
 /* Whose code a machine frame is. */
@@ -20,7 +21,7 @@ enum owner {
 void java_sites_init(struct java_sites *sites);
 void java_sites_clear(struct java_sites *sites);
 
-/* For a JAVA_WORD_METHOD. SITE_TOTAL if the view leaves that method out. */
+/* For a JAVA_WORD_METHOD or JAVA_WORD_TYPE. SITE_TOTAL if the view leaves that method out. */
 uint32_t java_method_site(struct java_sites *sites, const struct rewriting *rewriting,
                           uint64_t word);
 
@@ -34,3 +35,11 @@ uint32_t java_marker_site(struct java_sites *sites, const struct rewriting *rewr
 
 enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rewriting,
                            uint32_t machine_site);
+
+/* The callee of <JVM-System> that stands for a duty. SITE_TOTAL for DUTY_OTHER. */
+uint32_t java_duty_site(struct java_sites *sites, const struct rewriting *rewriting,
+                        enum jvm_duty duty);
+
+/* Whether a frame of the VM thread is one of the JVM's that run a garbage collection. */
+bool java_site_collects(struct java_sites *sites, const struct rewriting *rewriting,
+                        uint32_t machine_site);

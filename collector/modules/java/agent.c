@@ -1,5 +1,6 @@
 #include "collector/modules/java/agent.h"
 
+#include "collector/modules/java/allocations.h"
 #include "collector/modules/java/description.h"
 #include "collector/modules/java/hotspot.h"
 #include "collector/modules/java/methods.h"
@@ -117,6 +118,7 @@ bool agent_start(JavaVM *vm, JNIEnv *env)
     if (has_started) {
         record_paths(jvmti);
         trace_start(vm, (uintptr_t)env - java_thread);
+        allocations_start(vm, env, java_thread);
     }
     return has_started;
 }

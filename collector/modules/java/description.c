@@ -1,8 +1,13 @@
 #include "collector/modules/java/description.h"
 
+#include "collector/modules/java/hotspot.h"
 #include "collector/modules/java/methods.h"
-#include "collector/modules/java/trace.h"
+#include "collector/runtime/modules.h"
 #include "collector/runtime/thread.h"
+
+enum { WALKS_UNTIL_NAMED = 64 };
+
+THREAD_LOCAL const struct java_allocation *described_allocation;
 
 static THREAD_LOCAL bool has_run_java;
 
@@ -80,10 +85,10 @@ static void add_generated_frame(struct weaving *weaving, const struct stack *sta
 {
     const struct blob *blob = &frames_passed()[index].blob;
     if (!blob->method) {
-        add_word(weaving,
-                 (struct java_word){JAVA_WORD_STUB,
-                                    code_cache_stub_number(blob, stack->frames[index] - 1),
-                                    blob->kind == BLOB_CONTINUATION ? JAVA_FRAMES_MISSING : 0});
+        const bool has_gap = blob->kind == BLOB_CONTINUATION && !described_allocation;
+        add_word(weaving, (struct java_word){JAVA_WORD_STUB,
+                                             code_cache_stub_number(blob, stack->frames[index] - 1),
+                                             has_gap ? JAVA_FRAMES_MISSING : 0});
         return;
     }
     const uint32_t number = methods_number_at(blob->method), start = weaving->trace.start;
@@ -96,6 +101,12 @@ static void add_generated_frame(struct weaving *weaving, const struct stack *sta
         add_word(weaving, (struct java_word){JAVA_WORD_METHOD, number, 0});
 }
 
+static void add_type(struct weaving *weaving)
+{
+    if (described_allocation)
+        add_word(weaving, (struct java_word){JAVA_WORD_TYPE, described_allocation->type, 0});
+}
+
 static void weave(struct weaving *weaving, const struct stack *stack)
 {
     for (uint32_t i = stack->depth; i--;) {
@@ -105,6 +116,7 @@ static void weave(struct weaving *weaving, const struct stack *stack)
             add_native_frame(weaving);
     }
     place_java_frames(weaving, weaving->trace.depth);
+    add_type(weaving);
 }
 
 /* Without their outer ends the two stacks cannot be lined up, but for the innermost native code. */
@@ -113,6 +125,7 @@ static void weave_partial(struct weaving *weaving, const struct stack *stack, ui
     place_java_frames(weaving, weaving->trace.depth);
     for (uint32_t i = 0; i < natives && i < stack->depth; i++)
         add_native_frame(weaving);
+    add_type(weaving);
 }
 
 static void turn_round(struct language_stack *out)
@@ -129,6 +142,31 @@ static bool has_method(const struct stack *stack)
     return next_method(stack, stack->depth, 0);
 }
 
+/* The analyzer knows the JVM's own threads by their names. A thread names itself only once it runs,
+ * which may be after the sampler's first look. */
+static bool describe_without_java(struct thread *thread, struct language_stack *out)
+{
+    static THREAD_LOCAL uint32_t walks;
+    if (walks < WALKS_UNTIL_NAMED) {
+        walks++;
+        thread_update_name(thread);
+    }
+    out->state = is_bookkeeping ? JAVA_BOOKKEEPING : JAVA_IN_PAUSE;
+    return is_bookkeeping || hotspot_is_in_pause();
+}
+
+static struct trace trace_for(const struct stack *stack, const ucontext_t *context)
+{
+    if (described_allocation) {
+        struct trace trace = described_allocation->trace;
+        trace_line_up(&trace, stack);
+        return trace;
+    }
+    if (!is_bookkeeping && (stack->status == WALK_FAILED || has_method(stack)))
+        return trace_take(stack, context);
+    return (struct trace){.state = is_bookkeeping ? JAVA_BOOKKEEPING : JAVA_NO_FRAMES};
+}
+
 bool describe_java(struct thread *thread, const ucontext_t *context, struct walk_target *target,
                    struct language_stack *out)
 {
@@ -138,15 +176,13 @@ bool describe_java(struct thread *thread, const ucontext_t *context, struct walk
     while (natives < stack->depth && !frame_is_generated(stack, natives))
         natives++;
     out->depth = 0;
-    out->state = JAVA_BOOKKEEPING;
     const bool has_generated = natives < stack->depth, has_failed = stack->status == WALK_FAILED;
     has_run_java |= has_generated;
-    if (!frames_passed() || !(has_generated || (has_failed && has_run_java)))
-        return is_learning_methods;
+    if (!described_allocation &&
+        (!frames_passed() || !(has_generated || (has_failed && has_run_java))))
+        return describe_without_java(thread, out);
 
-    struct trace trace = {.state = is_learning_methods ? JAVA_BOOKKEEPING : JAVA_NO_FRAMES};
-    if (!is_learning_methods && (has_failed || has_method(stack)))
-        trace = trace_take(stack, context);
+    struct trace trace = trace_for(stack, context);
     struct weaving weaving = {out, trace, false};
     const bool is_cut =
         trace.depth && (trace.state == JAVA_TRUNCATED || stack->status >= WALK_FAILED);
@@ -162,3 +198,10 @@ bool describe_java(struct thread *thread, const ucontext_t *context, struct walk
     turn_round(out);
     return true;
 }
+
+static bool needs_description(void)
+{
+    return described_allocation;
+}
+
+REGISTER_MODULE(.needs_description = needs_description);

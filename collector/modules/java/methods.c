@@ -10,7 +10,7 @@
 enum { BUCKETS = 1 << 15, CHUNK_SIZE = 1 << 20 };
 enum key { BY_ID, BY_ADDRESS, KEYS };
 
-/* A class or a method, with its fact. */
+/* A class, a method or an allocated type, with its fact. */
 struct entry {
     uint64_t key[KEYS];
     struct entry *next[KEYS]; /* newest first, since an unloaded method's address is reused */
@@ -24,7 +24,7 @@ struct chunk {
     atomic_size_t used;
 };
 
-THREAD_LOCAL volatile bool is_learning_methods;
+THREAD_LOCAL volatile bool is_bookkeeping;
 
 static struct entry *_Atomic buckets[KEYS][BUCKETS];
 static atomic_bool ids_are_pointers;
@@ -168,7 +168,7 @@ void methods_learn(jvmtiEnv *jvmti, jclass class)
     uint8_t fact[MAX_RECORD_TEXT_SIZE];
     jint count = 0;
     jmethodID *ids = NULL;
-    is_learning_methods = true;
+    is_bookkeeping = true;
     if (!(*jvmti)->GetClassMethods(jvmti, class, &count, &ids) && count) {
         if (!ids_are_pointers) /* nothing promises that they are */
             ids_are_pointers = memory_read((uintptr_t)ids[0], fact, sizeof(uint64_t));
@@ -177,7 +177,7 @@ void methods_learn(jvmtiEnv *jvmti, jclass class)
             learn_method(jvmti, entry, ids[i], fact);
     }
     release(jvmti, ids);
-    is_learning_methods = false;
+    is_bookkeeping = false;
 }
 
 static struct entry *find(enum key key, uint64_t value)
@@ -212,6 +212,41 @@ uint32_t methods_number_of_id(jmethodID id)
 uint32_t methods_number_at(uint64_t address)
 {
     return number_of(BY_ADDRESS, address);
+}
+
+/* It stands among the IDs, none of which has the top bit. */
+static uint64_t key_of_type(const char *signature)
+{
+    uint64_t key = 0;
+    while (*signature)
+        key = mix64(key + (uint8_t)*signature++);
+    return key | UINT64_C(1) << 63;
+}
+
+static struct entry *learn_type(const char *signature, uint64_t key)
+{
+    uint8_t fact[MAX_FACT_TEXT + 3 * MAX_VARINT_SIZE];
+    const uint32_t number = facts_new_number();
+    const uint8_t *end = put_text(put_varint(put_varint(fact, JAVA_FACT_TYPE), number), signature);
+    struct entry *entry = new_entry(number, fact, end);
+    if (entry)
+        publish(entry, BY_ID, key);
+    return entry;
+}
+
+uint32_t methods_number_of_type(jvmtiEnv *jvmti, jclass type)
+{
+    char *signature = NULL;
+    if ((*jvmti)->GetClassSignature(jvmti, type, &signature, NULL))
+        return 0;
+    const uint64_t key = key_of_type(signature);
+    struct entry *entry = find(BY_ID, key);
+    entry = entry ? entry : learn_type(signature, key);
+    release(jvmti, signature);
+    if (!entry)
+        return 0;
+    facts_write_once(&entry->written_in, entry->fact, entry->size);
+    return entry->number;
 }
 
 uint64_t methods_address_of(jmethodID id)

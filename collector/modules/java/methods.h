@@ -10,8 +10,8 @@
 
 #include <jvmti.h>
 
-/* Whether this thread is in methods_learn. */
-extern THREAD_LOCAL volatile bool is_learning_methods;
+/* Whether this thread is at work for us, as in methods_learn. */
+extern THREAD_LOCAL volatile bool is_bookkeeping;
 
 /* Not for signal handlers. Ignores a class that is not prepared. */
 void methods_learn(jvmtiEnv *jvmti, jclass class);
@@ -19,6 +19,9 @@ void methods_learn(jvmtiEnv *jvmti, jclass class);
 /* These give a method's number, or 0, and see to it that the stream has its facts. */
 uint32_t methods_number_of_id(jmethodID id);
 uint32_t methods_number_at(uint64_t address);
+
+/* The same for the type of an allocated object. Not for signal handlers. */
+uint32_t methods_number_of_type(jvmtiEnv *jvmti, jclass type);
 
 /* Whether its code has been replaced since it was copied, so that its lines no longer hold. */
 bool methods_is_redefined(jmethodID id);

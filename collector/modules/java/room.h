@@ -6,7 +6,10 @@
 
 struct java_room {
     struct generated_frame generated[MAX_STACK_DEPTH];
-    struct java_frame traced[MAX_TRACE_DEPTH];
+    union {
+        struct java_frame traced[MAX_TRACE_DEPTH];
+        jvmtiFrameInfo asked[MAX_TRACE_DEPTH]; /* until each is turned into the other form */
+    };
 };
 
 /* NULL if there is no memory for it. */

@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 
-enum { THREAD_IN_VM = 6, THREAD_IN_JAVA = 8 }; /* HotSpot's JavaThreadState */
 enum { MAX_ATTEMPTS = 3, MAX_PIECES = 8 };
 
 #if defined(__x86_64__)
@@ -243,4 +242,40 @@ struct trace trace_take(const struct stack *stack, const ucontext_t *context)
     if (whole.depth && !whole.start && can_start_from(stack, 0))
         correct_position(trace.frames, context);
     return whole;
+}
+
+struct trace trace_ask_jvmti(jvmtiEnv *jvmti)
+{
+    struct java_room *room = current_thread ? java_room_of(current_thread) : NULL;
+    jint depth = 0;
+    const jvmtiError error =
+        room ? (*jvmti)->GetStackTrace(jvmti, NULL, 0, MAX_TRACE_DEPTH, room->asked, &depth)
+             : JVMTI_ERROR_OUT_OF_MEMORY;
+    /* A native thread allocates its Thread before it has joined the JVM. */
+    const bool is_joining = error == JVMTI_ERROR_THREAD_NOT_ALIVE ||
+                            error == JVMTI_ERROR_INVALID_THREAD ||
+                            error == JVMTI_ERROR_UNATTACHED_THREAD;
+    if (error)
+        return (struct trace){.state = is_joining ? JAVA_NO_FRAMES : JAVA_REFUSED};
+    _Static_assert(sizeof *room->asked == sizeof *room->traced, "turned in place");
+    for (jint i = 0; i < depth; i++) {
+        const jvmtiFrameInfo frame = room->asked[i];
+        room->traced[i] = (struct java_frame){(jint)frame.location, frame.method};
+    }
+    return (struct trace){.state = !depth                     ? JAVA_NO_FRAMES
+                                   : depth == MAX_TRACE_DEPTH ? JAVA_TRUNCATED
+                                                              : JAVA_WALKED,
+                          .depth = (uint32_t)depth,
+                          .frames = room->traced};
+}
+
+/* JVMTI leaves out the carrier of a virtual thread. */
+void trace_line_up(struct trace *trace, const struct stack *stack)
+{
+    const struct call_trace whole = {.depth = (jint)trace->depth,
+                                     .frames = (struct java_frame *)trace->frames};
+    trace->end = trace->depth ? end_of(&whole, stack, 0) : 0;
+    for (uint32_t i = 0; i < trace->end; i++)
+        if (frame_is_generated(stack, i) && frames_passed()[i].blob.kind == BLOB_CONTINUATION)
+            trace->end = i;
 }

@@ -7,7 +7,7 @@
 #include "collector/modules/java/frames.h"
 #include "common/format/java_format.h"
 
-#include <jni.h>
+#include <jvmti.h>
 
 enum { MAX_TRACE_DEPTH = MAX_STACK_DEPTH / 2 };
 enum { MAX_INLINED = 256 }; /* Java frames in one machine frame */
@@ -33,3 +33,10 @@ void trace_stop(void);
 
 /* For a thread that has run Java, and whose last walk gave `stack`. */
 struct trace trace_take(const struct stack *stack, const ucontext_t *context);
+
+/* The calling thread's frames as JVMTI gives them, which is exact, but needs an event's callback.
+ * Call it while is_bookkeeping, which keeps a signal handler from taking another trace. */
+struct trace trace_ask_jvmti(jvmtiEnv *jvmti);
+
+/* Says which of the last walk's frames such a trace covers. */
+void trace_line_up(struct trace *trace, const struct stack *stack);

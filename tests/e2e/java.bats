@@ -31,7 +31,9 @@ setup_file() {
     fi
     mkdir -p project/src
     cp -r "$PROGRAMS/java/demo" project/src
-    "${JDKS[0]}/bin/javac" -J-XX:TieredStopAtLevel=1 -d project/classes project/src/demo/Mixed.java
+    "${JDKS[0]}/bin/javac" -J-XX:TieredStopAtLevel=1 -d project/classes project/src/demo/Mixed.java \
+        "$PROGRAMS"/java/{Objects,Duties}.java
+    compile java/objects.c -shared -fPIC -I"${JDKS[0]}"/include{,/linux} -o libobjects.so
     compile java/mixed.c -shared -fPIC -I"${JDKS[0]}"/include{,/linux} -o libmixed.so
     set_options
     local i
@@ -270,4 +272,166 @@ line_of() {
         ["String[], long", "int", "java.sql.Date", "java.util.Date"]' report.json
     run -0 --separate-stderr analyzer -json -focus redefined -lines run.er
     assert_json '[.lines[] | select(.function == "Work.spin").line] == [null]'
+}
+
+# record_objects OPTIONS JDK ARGUMENT...: runs Objects.java, whose own counts go to truth.json.
+record_objects() {
+    # shellcheck disable=SC2086 # several options
+    record -a off $1 "$2/bin/java" "${OPTIONS[@]}" -Xmx32m "${@:3}" >truth.json
+    analyzer -json -overview -functions -threads run.er >report.json
+}
+
+assert_objects() {
+    assert_json '$truth[0] as $truth
+        | def bytes($name): [.functions[] | select(.name == $name).inclusive."java-alloc-bytes"] | add // 0;
+        '"$1" report.json --slurpfile truth truth.json
+}
+
+# assert_estimated INTERVAL METHOD...: within five times the most that its standard error can be.
+assert_estimated() {
+    local method
+    for method in "${@:2}"; do
+        assert_objects "\$truth.$method > 0,
+            (bytes(\"Objects.$method\") | near(\$truth.$method; 5 * (\$truth.$method * $1 | sqrt)))"
+    done
+}
+
+@test "-H samples the Java heap fairly, and its total is the JVM's own count" {
+    require_java
+    for jdk in "${JDKS[@]}"; do
+        record_objects '-H on' "$jdk" -agentpath:"$BATS_FILE_TMPDIR/libobjects.so=at-death" Objects mixed
+        # The interval grows to a 4,096th of 400 MB. A thread's total is off by less than one, and
+        # has the agent's last MiB too.
+        assert_estimated 100000 pairs buffers medium
+        assert_objects '(bytes("Objects.large") | near($truth.large; 100000)),
+            (bytes("<Total>") | near($truth.thread + 1048576; 200000)),
+            bytes("<Unsampled>") > 0, bytes("<Unsampled>") < 1500000, bytes("<Stack-unwind-failed>") == 0,
+            (.functions | named("Objects.pairs").inclusive | ."java-alloc-bytes" / ."java-alloc-count" | near(32; 0.1)),
+            .estimated."java-alloc-bytes"'
+    done
+    run -0 analyzer run.er
+    assert_contains "$output" 'Incl. java-alloc-bytes'
+    assert_contains "$output" 'in "Objects.java": new int[]'
+}
+
+@test "-H 1 has each Java object at its line and type, also when merged, compared and exported" {
+    require_java
+    local line
+    line=$(grep -n 'the line of pairs' "$PROGRAMS/java/Objects.java" | cut -d: -f1)
+    for jdk in "${JDKS[@]}"; do
+        record_objects '-H 1' "$jdk" -Drounds=4 Objects "$BATS_FILE_TMPDIR/libobjects.so" mixed native
+        # A method's first call may load a class. Posting an event must not count as its malloc.
+        assert_objects 'bytes("Objects.buffers") == $truth.buffers, bytes("Objects.medium") == $truth.medium,
+            (bytes("Objects.pairs") | near($truth.pairs; 4000)), .estimated."java-alloc-bytes" == null,
+            (.functions | named("Objects.pairs").inclusive."alloc-count" < 1000)'
+    done
+    assert_stack 'Objects.main;Objects.fromC;Java_Objects_fromC;new double\[\]' run.er -sort java-alloc-bytes
+    assert_stack '.*;Objects.medium;new java.lang.String\[\]' run.er -viewmode expert -sort java-alloc-count
+    analyzer -merge merged.er run.er
+    for experiment in run.er merged.er; do
+        run -0 --separate-stderr analyzer -json -sort java-alloc-count -limit 10 -allocs "$experiment"
+        assert_json '[.allocs[] | select(.allocator == "new Objects$Pair")
+            | [.name, .line, .exclusive."java-alloc-count", .exclusive."java-alloc-bytes"]]
+            == [["Objects.pairs", $line, 12000, 384000]]' <(echo "$output") --argjson line "$line"
+    done
+    record -a off -H 1 "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" -Drounds=8 Objects mixed
+    run -0 analyzer -compare on -metrics i.java-alloc-count -sort i.java-alloc-count -functions merged.er run.er
+    grep -E '^ *12000 +24000! +new Objects\$Pair' <<<"$output"
+    analyzer -export html - run.er | grep -oE '[A-Za-z0-9+/=]{200,}' | base64 -d | zcat >page.json
+    grep -q java-alloc-bytes page.json
+    grep -qF 'new Objects$Pair' page.json
+}
+
+@test "brief Java threads, and native ones that come and go, are sampled fairly" {
+    require_java
+    for mode in threads visit; do
+        record_objects '-H 16k' "${JDKS[0]}" -Drounds=600 Objects "$BATS_FILE_TMPDIR/libobjects.so" "$mode"
+        assert_estimated 16384 first second
+    done
+}
+
+@test "a virtual thread's objects have all their callers" {
+    require_java
+    (($(version_of "${JDKS[-1]}") >= 21)) || skip "needs JDK 21 or later"
+    record_objects '-H 16k' "${JDKS[-1]}" -Drounds=100 Objects virtual
+    assert_objects 'bytes("Objects.pairs") | near(9600000; 5 * (9600000 * 16384 | sqrt))'
+    assert_stack '.*Continuation.run;.*lambda\$virtual\$0;(Objects.descend;){21}Objects.pairs;new Objects\$Pair' run.er -sort java-alloc-bytes
+    [[ $(grep Objects.pairs stacks | grep -vcE '^[^<]*Continuation.run;[^<]*(Objects.descend;){21}') == 0 ]]
+}
+
+@test "Java objects of a pause are left out" {
+    require_java
+    record_objects '-H 16k -y USR1' "${JDKS[-1]}" -Drounds=200 Objects mixed resume threads
+    assert_estimated 16384 first second
+    assert_objects 'bytes("Objects.mixed") == 0, bytes("<Unsampled>") < 200000'
+}
+
+@test "-H leaves escape analysis, the JVM's errors, JFR and class data archives as they are" {
+    require_java
+    record_objects '-H on' "${JDKS[-1]}" -Xbatch -Xss300k Objects eliminated exhaust overflow
+    assert_objects '$truth.eliminated == 0, $truth.exhaust == 1, $truth.overflow == 1,
+        (bytes("<Total>") | near($truth.thread; 100000))'
+    record -a off -H on "${JDKS[0]}/bin/java" -XX:ArchiveClassesAtExit=classes.jsa -version
+    [[ -s classes.jsa ]]
+    record -a off -H 64k "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" -XX:TieredStopAtLevel=1 -Xmx32m -Drounds=100 \
+        -XX:StartFlightRecording:filename=flight.jfr Objects mixed
+    "${JDKS[-1]}/bin/jfr" summary flight.jfr | grep -E 'ObjectAllocationSample +[1-9]'
+}
+
+@test "a program that samples its own heap gets its events, at the JVM's own interval" {
+    require_java
+    local agent=$BATS_FILE_TMPDIR/libobjects.so start
+    for start in "-agentpath:$agent Objects $agent" "Objects $agent sample"; do
+        # shellcheck disable=SC2086 # several arguments
+        record_objects '-H on' "${JDKS[-1]}" $start mixed samples
+        # 296 MB at 512 KiB, and 32 large arrays. That is a Poisson count, but JDK 17's is biased.
+        assert_objects '($truth.samples | near(600; 200)), (.overview.warnings | any(test("JVM")))'
+    done
+}
+
+# record_duties JAVA ARGUMENT...
+record_duties() {
+    record -a off "$1" "${OPTIONS[@]}" -Xmx64m -XX:-UseDynamicNumberOfCompilerThreads -Dmilliseconds=150 "${@:2}" >truth.json
+    report
+}
+
+# assert_duty FRAME TRUTH: it may lack what no sample stands for, and the ticks at either end.
+assert_duty() {
+    assert_json 'def cpu($name): [.functions[] | select(.name == $name).inclusive.cpu] | add // 0;
+        $truth[0][$key] as $true | (0.02 + 0.1 * $true) as $noise
+        | cpu($frame) < $true + $noise, cpu($frame) > 0,
+          cpu($frame) > $true - $noise - cpu("<Unsampled>") - cpu("<Profiler-overhead>")' \
+        report.json --slurpfile truth truth.json --arg frame "$1" --arg key "$2"
+    assert_stack "<JVM-System>;$1" run.er
+}
+
+@test "each collector's time and the compilers' are apart, as the kernel counts them" {
+    require_java
+    [[ -r /proc/self/schedstat ]] || skip "needs /proc/PID/schedstat"
+    local collector java=${JDKS[-1]}/bin/java
+    for collector in G1 Parallel Serial Z Shenandoah; do
+        [[ $collector != Shenandoah ]] || "$java" -XX:+UseShenandoahGC -version || continue
+        record_duties "$java" "-XX:+Use${collector}GC" Duties collect
+        assert_duty '<Garbage-collection>' collector
+    done
+    record_duties "${JDKS[0]}/bin/java" Duties compile dump
+    assert_duty '<Compilation>' compilers
+    # Here the VM thread's time is not the collector's.
+    assert_json '[.functions[] | select(.name == "<Garbage-collection>").inclusive.cpu] | add // 0
+        | . < 0.5 * $truth[0].collector' report.json --slurpfile truth truth.json
+}
+
+@test "the VM thread's collections are known in a JVM without symbols" {
+    require_java
+    require_tool strip
+    [[ -r /proc/self/schedstat ]] || skip "needs /proc/PID/schedstat"
+    # The launcher and the JVM find each other by their real paths.
+    cp -rs "${JDKS[0]}" jdk
+    cp --remove-destination "${JDKS[0]}/bin/java" jdk/bin
+    cp --remove-destination "${JDKS[0]}/lib/libjli.so" jdk/lib
+    rm jdk/lib/server/libjvm.so
+    strip -R .gnu_debuglink -R .note.gnu.build-id -o jdk/lib/server/libjvm.so "${JDKS[0]}/lib/server/libjvm.so"
+    record_duties jdk/bin/java -XX:+UseSerialGC Duties collect
+    assert_duty '<Garbage-collection>' collector
+    assert_stack '.*;<static>@[^;]*;<static>@[^;]*;<static>@[^;]*' run.er -viewmode machine
 }

@@ -187,10 +187,21 @@ static bool fold_objects(struct analysis *analysis, const char *list, enum foldi
     g_auto(GStrv) names = g_strsplit(list, ",", 0);
     for (char **name = names; *name; name++) {
         const guint before = chosen->len;
-        for (guint i = 0; i < objects->len; i++)
-            if (g_ascii_strcasecmp(g_strstrip(*name), "all") == 0 ||
-                load_object_is_named(objects->pdata[i], *name))
-                g_ptr_array_add(chosen, objects->pdata[i]);
+        bool names_script = false;
+        for (guint i = 0; i < objects->len; i++) {
+            struct load_object *object = objects->pdata[i];
+            const bool is_named = g_ascii_strcasecmp(g_strstrip(*name), "all") == 0 ||
+                                  load_object_is_named(object, *name);
+            names_script |= is_named && object->is_source;
+            if (is_named && !object->is_source)
+                g_ptr_array_add(chosen, object);
+        }
+        if (chosen->len == before && names_script)
+            return fail(
+                error, FAILURE_USAGE,
+                "'%s' is a script, and only machine code can be folded; -viewmode own folds "
+                "all but your own code, and -own says which that is",
+                *name);
         if (chosen->len == before)
             return fail(error, FAILURE_USAGE,
                         "there is no load object '%s'; -objects lists those that were sampled",

@@ -32,10 +32,11 @@ struct metric_traits {
     bool may_be_shown;     /* by default, while there is room */
     bool is_shown_by_line; /* by default, where it and its like are much of the CPU time */
     bool is_in_bytes;
-    bool ignores_speed;  /* of the machine */
-    bool is_uneven;      /* its samples' weights are, so their number does not tell its noise */
-    bool lasts;          /* see load/lasting.h */
-    const char *counter; /* for one that lasts: the metric that counts its samples, or NULL */
+    bool ignores_speed;     /* of the machine */
+    bool is_uneven;         /* its samples' weights are, so their number does not tell its noise */
+    bool lasts;             /* see load/lasting.h */
+    const char *counter;    /* for one that lasts: the metric that counts its samples, or NULL */
+    enum language language; /* if set, an experiment has it only where a process used that */
 };
 
 /* Reads a block of samples as if more had been recorded. */

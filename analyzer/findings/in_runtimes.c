@@ -1,6 +1,7 @@
 /* The findings about what a language's runtime does on the program's behalf. */
 #include "analyzer/findings/evidence.h"
 #include "analyzer/view/source_language.h"
+#include "common/format/heap_format.h"
 #include "common/format/python_format.h"
 
 #define COLLECTING_SHARE 0.25
@@ -15,19 +16,24 @@ static void find_garbage_collection(struct evidence *evidence)
     if (!is_surely_over(evidence, portion, COLLECTING_SHARE))
         return;
     const double percent = percent_of_cost(evidence, portion);
-    const bool is_python = portion.frame && language_of_frame(portion.frame) == WRITTEN_IN_PYTHON;
+    /* A JVM collects in threads of its own. */
+    const struct frame *allocator =
+                           recorded_portion_where(evidence, JAVA_BYTES_NAME, is_any_bill, NULL)
+                               .frame,
+                       *frame = allocator ? allocator : portion.frame;
+    const bool is_python = frame && language_of_frame(frame) == WRITTEN_IN_PYTHON;
     state_finding(
         evidence,
         (struct finding){
             .kind = "garbage-collection",
-            portion.frame,
+            frame,
             percent,
             g_strdup_printf("%.0f%% of %s goes to collecting garbage", percent,
                             evidence->cost_name),
             is_python
                 ? "keep fewer objects, or collect less often with gc.freeze or gc.set_threshold"
                 : "make fewer objects, keep fewer alive, or give the heap more room",
-            .is_of_calls = true});
+            .is_of_calls = !allocator});
 }
 
 /* A thread that only wakes now and then waits as much, but would gain little by not waiting. */

@@ -86,6 +86,20 @@ static bool add_language(struct catalog *catalog, const struct language_rule *ru
     return true;
 }
 
+/* collect plans a language's metrics before it knows whether the program uses that language. */
+static bool is_idle(const struct experiment *experiment, const char *name)
+{
+    const struct metric_traits *traits = traits_of(name);
+    if (!traits || !traits->language)
+        return false;
+    for (guint i = 0; i < experiment->streams->len; i++) {
+        const struct stream_index *stream = experiment->streams->pdata[i];
+        if (stream->language_facts[traits->language])
+            return false;
+    }
+    return true;
+}
+
 static bool add_columns(struct catalog *catalog, const struct experiment *experiment,
                         GError **error)
 {
@@ -94,7 +108,8 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
         catalog->is_exact &= part->is_exact;
         for (const struct recorded_metric *metric = part->metrics;
              metric < part->metrics + part->metric_count; metric++)
-            if (!add_column(catalog, metric->name, metric->is_time, error))
+            if (!is_idle(experiment, metric->name) &&
+                !add_column(catalog, metric->name, metric->is_time, error))
                 return false;
     }
     for (guint i = 0; i < experiment->streams->len; i++) {

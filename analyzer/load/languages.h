@@ -36,6 +36,7 @@ static inline struct description description_in(const struct sample *sample, enu
 struct rewriting {
     const struct image *image;
     const struct sample *sample;
+    const char *thread_name; /* as the runtime last saw it */
     struct description said;
     uint32_t depth;            /* of its stack as it was walked */
     enum view_mode mode;       /* see edits_machine_view */

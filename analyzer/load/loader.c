@@ -187,6 +187,7 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
     const bool is_dropped = loader->options->mode == VIEW_MACHINE && !rule->edits_machine_view;
     struct rewriting rewriting = {.image = lane->task->image,
                                   .sample = sample,
+                                  .thread_name = lane->reader.thread_name,
                                   .said = description_in(sample, language),
                                   .depth = lane->reader.depth,
                                   .mode = loader->options->mode,

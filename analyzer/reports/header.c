@@ -8,7 +8,7 @@ static void say_value(struct report_facts *facts, const char *key, const json_t 
     facts_say(facts, key, "%s", dumped ? dumped : json_string_value(value));
 }
 
-static json_t *header_of(const struct experiment *experiment)
+static json_t *header_of(const struct catalog *catalog, const struct experiment *experiment)
 {
     const struct manifest *manifest = &experiment->manifest;
     json_t *header = json_object(), *words = json_array(), *periods = json_object();
@@ -16,6 +16,8 @@ static json_t *header_of(const struct experiment *experiment)
         json_array_append_new(words, text_json(*word));
     for (uint32_t i = 0; i < manifest->metric_count; i++) {
         const struct recorded_metric *metric = &manifest->metrics[i];
+        if (!catalog_column(catalog, metric->name)) /* it is of a language that did not run */
+            continue;
         json_object_set_new(periods, metric->name,
                             !metric->period   ? json_string("auto")
                             : metric->is_time ? json_real((double)metric->period / 1e9)
@@ -34,7 +36,7 @@ void report_header(const struct analysis *analysis)
     for (guint i = 0; i < analysis->catalog->experiments->len; i++) {
         const struct experiment *experiment = analysis->catalog->experiments->pdata[i];
         g_autoptr(report_facts) facts = facts_new("header");
-        g_autoptr(json_t) header = header_of(experiment);
+        g_autoptr(json_t) header = header_of(analysis->catalog, experiment);
         g_autofree char *command = text_command((const char *const *)experiment->manifest.command);
         json_object_update(facts->values, header);
         json_object_set_new(header, "command", text_json(command));

@@ -25,6 +25,10 @@ static void write_reading(uint32_t number, enum reading_occasion occasion, struc
                                             reading.running, reading.queued}});
 }
 
+/* At the exit, no other thread has long to notice a descriptor. And sleeping there would
+ * give the others a turn that they seldom get, in whatever the program has just torn down. */
+enum reading_moment { WHILE_RUNNING, AT_EXIT, AT_EXEC };
+
 struct query {
     uint32_t tid; /* or 0 for the process's first thread, whose folder is much cheaper to reach */
     struct reading *reading;
@@ -57,24 +61,29 @@ static long count_sleeps(void)
     return usage_without_passing_threads().ru_nvcsw;
 }
 
+static uint32_t own_task(const struct thread *thread)
+{
+    return thread->number == 1 ? 0 : (uint32_t)thread->tid;
+}
+
 static void read_own_queued_time(const struct thread *thread, struct reading *reading)
 {
-    with_unseen_descriptors(
-        read_queued_time,
-        &(struct query){thread->number == 1 ? 0 : (uint32_t)thread->tid, reading});
+    with_unseen_descriptors(read_queued_time, &(struct query){own_task(thread), reading});
 }
 
 /* The file costs as much as a third of starting a thread, so two kinds do without it. One that
  * never slept was waiting for a CPU whenever it did not run, which also takes in what a hypervisor
  * stole. A brief one is taken to have waited only for its first turn. Before an exec the sum itself
  * is needed, since the next image goes on from it. */
-static struct reading read_own(const struct thread *thread, bool is_exec)
+static struct reading read_own(const struct thread *thread, enum reading_moment moment)
 {
     const struct thread_times *times = &thread->times;
     const long sleeps = count_sleeps();
     struct reading reading = {.flags = sleeps == times->first_sleeps ? READING_NEVER_SLEPT : 0};
     const bool is_brief = runtime_now() - times->birth < BRIEF_LIFE;
-    if (is_exec || (!reading.flags && !is_brief)) {
+    if (moment == AT_EXIT && !reading.flags && !is_brief) {
+        read_queued_time(&(struct query){own_task(thread), &reading});
+    } else if (moment == AT_EXEC || (!reading.flags && !is_brief)) {
         read_own_queued_time(thread, &reading);
     } else if (!reading.flags) {
         reading.flags = READING_HAS_QUEUED_TIME | READING_IS_ROUGH;
@@ -122,7 +131,7 @@ void thread_times_update(struct thread *thread)
     struct thread_times *times = &thread->times;
     if (!times->identity)
         return;
-    const struct reading reading = read_own(thread, false);
+    const struct reading reading = read_own(thread, WHILE_RUNNING);
     const uint64_t share = (reading.time - times->birth) / INTERVALS_IN_A_LIFE;
     times->next_reading = reading.time + (share > SHORTEST_INTERVAL ? share : SHORTEST_INTERVAL);
     write_reading(thread->number, READING_MEANWHILE, reading);
@@ -131,7 +140,7 @@ void thread_times_update(struct thread *thread)
 void thread_times_end(struct thread *thread)
 {
     if (thread->times.identity && runtime_is_recording())
-        write_reading(thread->number, READING_AT_THREAD_END, read_own(thread, false));
+        write_reading(thread->number, READING_AT_THREAD_END, read_own(thread, WHILE_RUNNING));
     thread_times_forget(&thread->times);
 }
 
@@ -154,7 +163,7 @@ void thread_times_end_all(enum end_reason reason)
         const uint64_t identity = thread->times.identity;
         if (identity && thread == current_thread)
             write_reading(thread->number, READING_AT_OWN_EXIT,
-                          read_own(thread, reason == END_EXEC));
+                          read_own(thread, reason == END_EXEC ? AT_EXEC : AT_EXIT));
         else if (identity)
             end_other((uint32_t)(identity >> 32), (uint32_t)identity);
     }

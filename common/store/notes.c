@@ -95,10 +95,10 @@ char *note_text(enum note note, int error)
              "what they counted after their last sample is an estimate; a higher 'ulimit -n' "
              "makes it exact"},
         [NOTE_UNKNOWN_PYTHON] =
-            {"a Python is not a version or a build whose frames can be read",
+            {"a Python ran that is too old, too new, or built so that its frames cannot be read",
              "it has native stacks only; run the program on CPython 3.9 to 3.15"},
-        [NOTE_NO_PYTHON_NAMES] = {"the names of some Python functions could not be kept",
-                                  "they show as <Unknown-Python-function>; check 'ulimit -v'"},
+        [NOTE_NO_PYTHON_FRAMES] = {"some threads had no memory for reading Python's frames",
+                                   "they have native stacks only; check 'ulimit -v'"},
         [NOTE_UNUSABLE_V8] =
             {"a node is too old, or is a build whose frames cannot be read, as Electron's is",
              "its JavaScript is under <Generated-code>; use node 18 or later, or give it "
@@ -119,6 +119,15 @@ char *note_text(enum note note, int error)
             {"a JVM was sampled from outside, so its Java stacks are missing, and its methods show "
              "as <Generated-code> unless it writes a perf map",
              "to get them, start the program under collect, without -P or --outside"},
+        [NOTE_JAVA_HEAP_TAKEN] =
+            {"a JVM has an agent that samples its heap, as only one can",
+             "java-alloc-bytes lacks what was allocated from then on; run it without that agent"},
+        [NOTE_JAVA_HEAP_UNKNOWN] =
+            {"a JVM is not a version whose heap can be sampled",
+             "java-alloc-bytes leaves it out; run the program on OpenJDK 17 to 25"},
+        [NOTE_JAVA_HEAP_NO_ROOM] =
+            {"a JVM ran, but the run had no room for the Java heap's two metrics",
+             "record some events of -h, or -s or -i, in another run"},
     };
     if (!texts[note][0])
         return NULL;

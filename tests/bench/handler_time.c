@@ -12,6 +12,8 @@
  * <Profiler-overhead> cannot tell this: it sees only handlers that outlast a period. A program that
  * sets its own action for SIGURG removes the stopwatch.
  */
+#include "../../common/base/sys.h" /* the runtime wraps libc's syscall too */
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -59,12 +61,12 @@ static void reset(void)
 __attribute__((constructor)) static void install(void)
 {
     struct kernel_action action = {0};
-    syscall(SYS_rt_sigaction, SIGURG, NULL, &action, sizeof action.mask);
+    SYS(SYS_rt_sigaction, SIGURG, NULL, &action, sizeof action.mask);
     if (!(action.flags & SA_SIGINFO))
         return;
     timed_handler = action.handler;
     action.handler = stopwatch;
-    syscall(SYS_rt_sigaction, SIGURG, &action, NULL, sizeof action.mask);
+    SYS(SYS_rt_sigaction, SIGURG, &action, NULL, sizeof action.mask);
     pthread_atfork(NULL, NULL, reset);
 }
 

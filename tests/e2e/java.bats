@@ -385,8 +385,19 @@ assert_estimated() {
         # shellcheck disable=SC2086 # several arguments
         record_objects '-H on' "${JDKS[-1]}" $start mixed samples
         # 296 MB at 512 KiB, and 32 large arrays. That is a Poisson count, but JDK 17's is biased.
-        assert_objects '($truth.samples | near(600; 200)), (.overview.warnings | any(test("JVM")))'
+        assert_objects '($truth.samples | near(600; 200)), (.overview.warnings | any(test("agent that samples its heap")))'
     done
+}
+
+@test "a program without a JVM has no Java metrics, and a run without room for them says so" {
+    record -H on true
+    report
+    assert_json '.overview.totals | has("alloc-bytes"), (has("java-alloc-bytes") | not)' report.json
+    require_java
+    require_perf_events
+    record -a off -p on -s on -i on -H on -h page-faults,minor-faults,major-faults "${JDKS[0]}/bin/java" -version
+    run -0 analyzer -overview run.er
+    assert_contains "$output" 'no room for the Java heap'
 }
 
 # record_duties JAVA ARGUMENT...

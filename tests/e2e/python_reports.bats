@@ -122,6 +122,8 @@ EOF
         (.source | any(.line == 7 and .text == "    slowlib.burn(0.4)" and (.changed | not)))'
     run -0 analyzer -json -own slowlib.py -hotspots moved.er
     assert_json '.hotspots[0].file == "slowlib.py"'
+    run -2 analyzer -object_hide slowlib.py -functions moved.er
+    assert_contains "$output" 'is a script'
     analyzer -merge merged.er moved.er moved.er
     run -0 analyzer -json -source job.py merged.er
     assert_json '.source | any(.line == 7 and .text == "    slowlib.burn(0.4)" and .inclusive.cpu > 0.4)'

@@ -217,7 +217,7 @@ print(s.get_config_var("LIBPL") + "/" + s.get_config_var("LIBRARY"))') || skip "
 @test "a version that is not known gets native stacks and a message" {
     compile python/impostor.c -rdynamic
     run -0 collect -O future.er ./impostor
-    assert_contains "$output" "a Python is not a version or a build whose frames can be read"
+    assert_contains "$output" "a Python ran that is too old, too new"
     run -0 --separate-stderr analyzer -json -functions future.er
     assert_json '.functions[1].name == "_PyEval_EvalFrameDefault"'
 }

@@ -4,12 +4,13 @@
 #include "analyzer/features/heap/owners.h"
 
 static const struct metric_traits metrics[] = {
-    {JAVA_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
+    {JAVA_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true,
+     .language = LANGUAGE_JAVA},
     {ALLOC_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {LEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {PEAK_BYTES_NAME, .may_be_shown = true, .is_in_bytes = true, .ignores_speed = true},
     {ALLOC_COUNT_NAME, .ignores_speed = true, .is_uneven = true},
-    {JAVA_COUNT_NAME, .ignores_speed = true, .is_uneven = true},
+    {JAVA_COUNT_NAME, .ignores_speed = true, .is_uneven = true, .language = LANGUAGE_JAVA},
     {0},
 };
 

@@ -2,7 +2,6 @@
  * the program's native code. In the machine view it only names the generated code. */
 #include "analyzer/features/java/java_names.h"
 #include "analyzer/features/java/java_sites.h"
-#include "analyzer/input/block_reader.h"
 
 struct java_view {
     struct java_sites sites;
@@ -126,18 +125,12 @@ static void show_java(struct java_view *view, uint32_t at, bool has_gap)
     }
 }
 
-static const char *thread_name_of(const struct rewriting *rewriting)
-{
-    const char *reader = (const char *)rewriting->sample - offsetof(struct block_reader, sample);
-    return ((const struct block_reader *)reader)->thread_name;
-}
-
 /* The functions' names serve where the runtime did not say, as in an older experiment. */
 static enum jvm_duty duty_of(struct java_view *view)
 {
     const struct rewriting *rewriting = view->rewriting;
-    if (strcmp(thread_name_of(rewriting), VM_THREAD_NAME) != 0)
-        return jvm_thread_duty(thread_name_of(rewriting));
+    if (strcmp(rewriting->thread_name, VM_THREAD_NAME) != 0)
+        return jvm_thread_duty(rewriting->thread_name);
     bool collects = rewriting->said.words && rewriting->said.state == JAVA_IN_PAUSE;
     for (uint32_t i = 0; i < view->machine_count && !collects; i++)
         collects = java_site_collects(&view->sites, rewriting, view->machine[i]);

@@ -34,14 +34,6 @@ void java_sites_clear(struct java_sites *sites)
     address_cache_clear(&sites->operations);
 }
 
-static uint32_t derive(const struct rewriting *rewriting, struct site site)
-{
-    pthread_mutex_lock(rewriting->resolver->mutex);
-    const uint32_t number = sites_derive(rewriting->resolver->sites, site);
-    pthread_mutex_unlock(rewriting->resolver->mutex);
-    return number;
-}
-
 static struct site site_numbered(const struct rewriting *rewriting, uint32_t number)
 {
     pthread_mutex_lock(rewriting->resolver->mutex);
@@ -50,19 +42,11 @@ static struct site site_numbered(const struct rewriting *rewriting, uint32_t num
     return site;
 }
 
-static uint32_t marker_named(const struct rewriting *rewriting, const char *name)
-{
-    pthread_mutex_lock(rewriting->resolver->mutex);
-    const uint32_t number = sites_named(rewriting->resolver->sites, name);
-    pthread_mutex_unlock(rewriting->resolver->mutex);
-    return number;
-}
-
 uint32_t java_marker_site(struct java_sites *sites, const struct rewriting *rewriting,
                           enum java_state state)
 {
     if (!sites->markers[state])
-        sites->markers[state] = marker_named(rewriting, marker_names[state]);
+        sites->markers[state] = resolver_named_site(rewriting->resolver, marker_names[state]);
     return sites->markers[state];
 }
 
@@ -80,15 +64,17 @@ static uint32_t new_method_site(const struct rewriting *rewriting, struct java_w
 {
     const struct java_method *method = java_method_numbered(rewriting->image, word.number);
     if (!method)
-        return marker_named(rewriting, word.kind == JAVA_WORD_TYPE ? "<Unknown-Java-type>"
-                                                                   : "<Unknown-Java-method>");
+        return resolver_named_site(rewriting->resolver, word.kind == JAVA_WORD_TYPE
+                                                            ? "<Unknown-Java-type>"
+                                                            : "<Unknown-Java-method>");
     if (method->function->is_glue && rewriting->mode == VIEW_USER)
         return SITE_TOTAL;
     const uint32_t line = method->function->file ? java_method_line(method, word.position) : 0;
-    return derive(rewriting, (struct site){.address = line,
-                                           .role = ROLE_CALLER,
-                                           .show = show_method,
-                                           .detail = (uintptr_t)method->function});
+    return resolver_derived_site(rewriting->resolver,
+                                 (struct site){.address = line,
+                                               .role = ROLE_CALLER,
+                                               .show = show_method,
+                                               .detail = (uintptr_t)method->function});
 }
 
 uint32_t java_method_site(struct java_sites *sites, const struct rewriting *rewriting,
@@ -147,7 +133,7 @@ uint32_t java_code_site(struct java_sites *sites, const struct rewriting *rewrit
                 : parts.kind == JAVA_WORD_COMPILED ? show_compiled
                                                    : show_interpreted;
     const uint32_t number = is_generated && (method || parts.kind != JAVA_WORD_STUB)
-                                ? derive(rewriting, site)
+                                ? resolver_derived_site(rewriting->resolver, site)
                                 : machine_site;
     address_cache_add(&sites->code, (struct cached_address){word, context, number});
     return number;
@@ -180,7 +166,7 @@ uint32_t java_duty_site(struct java_sites *sites, const struct rewriting *rewrit
     static const char *const names[JVM_DUTIES] = {
         [DUTY_COLLECTION] = COLLECTION_NAME, [DUTY_COMPILATION] = COMPILATION_NAME};
     if (names[duty] && !sites->duties[duty])
-        sites->duties[duty] = marker_named(rewriting, names[duty]);
+        sites->duties[duty] = resolver_named_site(rewriting->resolver, names[duty]);
     return sites->duties[duty];
 }
 

@@ -115,7 +115,7 @@ static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *env)
 static void on_loss(void)
 {
     is_over = true;
-    runtime_note(NOTE_NO_JVMTI, 0);
+    runtime_note(NOTE_JAVA_HEAP_TAKEN, 0);
 }
 
 bool malloc_is_for_sampling(size_t size)
@@ -133,13 +133,13 @@ void allocations_start(JavaVM *vm, JNIEnv *env, uint64_t java_thread)
     if (!settings.heap_interval || !recorder_write)
         return;
     if (!settings.has_java_heap) {
-        runtime_note(NOTE_NO_JVMTI, 0);
+        runtime_note(NOTE_JAVA_HEAP_NO_ROOM, 0);
     } else if (!heap_events_reserve(vm)) {
         on_loss();
     } else if (thread_heap_is_known(java_thread) && heap_events_enable(&callbacks, on_loss)) {
         thread_heap_post_next(java_thread);
     } else {
         heap_events_release();
-        runtime_note(NOTE_NO_JVMTI, 0);
+        runtime_note(NOTE_JAVA_HEAP_UNKNOWN, 0);
     }
 }

@@ -178,8 +178,9 @@ bool describe_java(struct thread *thread, const ucontext_t *context, struct walk
     out->depth = 0;
     const bool has_generated = natives < stack->depth, has_failed = stack->status == WALK_FAILED;
     has_run_java |= has_generated;
-    if (!described_allocation &&
-        (!frames_passed() || !(has_generated || (has_failed && has_run_java))))
+    if ((has_generated && !frames_passed()) ||
+        (!described_allocation &&
+         (!frames_passed() || !(has_generated || (has_failed && has_run_java)))))
         return describe_without_java(thread, out);
 
     struct trace trace = trace_for(stack, context);
@@ -199,8 +200,9 @@ bool describe_java(struct thread *thread, const ucontext_t *context, struct walk
     return true;
 }
 
-static bool needs_description(void)
+static bool needs_description(const struct stack *stack)
 {
+    (void)stack;
     return described_allocation;
 }
 

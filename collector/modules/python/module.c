@@ -88,7 +88,7 @@ static bool describe(struct thread *thread, const ucontext_t *context, struct wa
         return false;
     struct room *room = languages_room(thread, LANGUAGE_PYTHON, sizeof *room);
     if (!room) {
-        runtime_note(NOTE_NO_PYTHON_NAMES, ENOMEM);
+        runtime_note(NOTE_NO_PYTHON_FRAMES, ENOMEM);
         return false;
     }
     reader.copy = room->copy;

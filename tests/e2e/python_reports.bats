@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What the reports make of a Python program.
-# shellcheck disable=SC2016,SC2154 # jq's variables, and those of on_each_python
+# shellcheck disable=SC2016,SC2154,SC2317 # jq's variables, and on_each_python's variables and calls
 load helpers
 load python
 

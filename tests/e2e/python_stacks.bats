@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Python's frames are the true ones, in true order with native code, on each installed version.
-# shellcheck disable=SC2016,SC2154 # jq's variables, and those of on_each_python
+# shellcheck disable=SC2016,SC2154,SC2317 # jq's variables, and on_each_python's variables and calls
 load helpers
 load python
 
@@ -154,12 +154,12 @@ interpreters.create().exec("def inner(): sum(range(10000000))\ninner()")'
     require_perf_events
     compile python/stepper.c -shared -fPIC -o stepper.so
     check() {
-        "$python" "$PYTHON_PROGRAMS/stepped.py" truth ./stepper.so 3 >truth
+        "$python" "$PYTHON_PROGRAMS/stepped.py" truth ./stepper.so 3 >true_stacks
         collect -q -O steps.er -p off -h minor-faults,1 \
             "$python" "$PYTHON_PROGRAMS/stepped.py" steps ./stepper.so 3
         rm -f steps.db
         analyzer -export sqlite steps.db steps.er
-        "$SYSTEM_PYTHON" "$SOURCE/tests/e2e/python_steps.py" steps.db truth | tee verdict.json
+        "$SYSTEM_PYTHON" "$SOURCE/tests/e2e/python_steps.py" steps.db true_stacks | tee verdict.json
         # As a loop over a generator ends, 3.12 itself is briefly at the loop's last line.
         assert_json '.steps >= 100000, .wrong == 0, .unreached == 0, .marked <= .steps / 1000,
             .other_line <= (if $minor == 12 then .steps / 1000 else 0 end)' verdict.json --argjson minor "$minor"

@@ -37,8 +37,8 @@ static void a_memo_comes_back_whole_or_not_at_all(void **state)
     (void)state;
     g_autoptr(GHashTable) files = source_files_new();
     const struct source_file *file = source_files_intern(files, "/src/a.c", "00ff");
-    const struct source_frame frames[] = {{{"outer", false, {file, 3}}, {file, 5}},
-                                          {{NULL, true, {NULL, 0}}, {file, 900}}};
+    const struct source_frame frames[] = {{{"outer", false, {file, 3}, 0}, {file, 5}},
+                                          {{NULL, true, {NULL, 0}, 0}, {file, 900}}};
     g_autoptr(GArray) chain =
         g_array_append_vals(g_array_new(false, false, sizeof *frames), frames, 2);
     struct frame_memo memo;

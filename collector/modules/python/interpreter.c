@@ -95,7 +95,8 @@ static bool adopt(const struct link_map *library)
         return false;
     }
     found.count++;
-    return found.is_unready = true;
+    found.is_unready = true;
+    return true;
 }
 
 bool interpreter_find_at_start(void)

@@ -1,4 +1,5 @@
 /* The findings about what a language's runtime does on the program's behalf. */
+#include "analyzer/analysis/suggestions.h"
 #include "analyzer/findings/evidence.h"
 #include "analyzer/view/source_language.h"
 #include "common/format/heap_format.h"
@@ -7,6 +8,16 @@
 #define COLLECTING_SHARE 0.25
 #define CONTENDED_SHARE 0.5
 #define RIVAL_SHARE 0.1 /* of the contended time */
+
+/* NULL unless a JVM ran, and its allocations were not recorded. */
+static char *suggest_java_heap(const struct analysis *analysis)
+{
+    const GPtrArray *images = analysis->catalog->images;
+    for (guint i = 0; i < images->len && !catalog_column(analysis->catalog, JAVA_BYTES_NAME); i++)
+        if (((const struct image *)images->pdata[i])->stream->language_facts[LANGUAGE_JAVA])
+            return suggest_recording(analysis, "-H on");
+    return NULL;
+}
 
 static void find_garbage_collection(struct evidence *evidence)
 {
@@ -33,6 +44,7 @@ static void find_garbage_collection(struct evidence *evidence)
             is_python
                 ? "keep fewer objects, or collect less often with gc.freeze or gc.set_threshold"
                 : "make fewer objects, keep fewer alive, or give the heap more room",
+            .next = frame ? NULL : suggest_java_heap(evidence->analysis),
             .is_of_calls = !allocator});
 }
 

@@ -27,6 +27,13 @@ static bool has_finding(const struct evidence *evidence, const char *kind)
     return false;
 }
 
+/* A runtime's idle threads may wait longer than any line of the user's. */
+static bool is_own_bill(const struct bill *bill, const void *context)
+{
+    (void)context;
+    return frame_is_own(bill->own);
+}
+
 /* Only recorded calls say where. A wait for another thread only passes the question on. */
 static void find_blocked(struct evidence *evidence, struct blockage *blockage)
 {
@@ -35,25 +42,29 @@ static void find_blocked(struct evidence *evidence, struct blockage *blockage)
         (!blockage->is_of_whole_program &&
          (has_finding(evidence, "lock-contention") || has_finding(evidence, "gil"))))
         return;
-    const struct portion calls = recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL);
-    const bool is_placed = calls.amount >= EXPLAINED_SHARE * blockage->nanoseconds;
+    const struct portion calls = recorded_portion_where(evidence, IO_WAIT_NAME, is_own_bill, NULL);
+    const bool has_calls =
+        recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL).amount >=
+        EXPLAINED_SHARE * blockage->nanoseconds;
+    const bool is_placed = calls.frame && calls.amount >= EXPLAINED_SHARE * blockage->nanoseconds;
     const bool has_locks = catalog_column(analysis->catalog, SYNC_WAIT_NAME) &&
                            require_single_samples(analysis->catalog->experiments, "", "", NULL);
-    char *next = is_placed && calls.frame
-                     ? suggest_report_on(
-                           analysis, calls.frame->function,
-                           (const char *[]){"-sort", "i." IO_WAIT_NAME,
-                                            calls.frame->place.line ? "-source" : "-csingle", NULL})
-                 : blockage->options ? suggest_recording(analysis, "-s on -i on")
-                 : has_locks         ? suggest_report(analysis, (const char *[]){"-locks", NULL})
-                                     : NULL;
+    char *next =
+        is_placed ? suggest_report_on(
+                        analysis, calls.frame->function,
+                        (const char *[]){"-sort", "i." IO_WAIT_NAME,
+                                         calls.frame->place.line ? "-source" : "-csingle", NULL})
+        : blockage->options ? suggest_recording(analysis, "-s on -i on")
+        : has_locks
+            ? suggest_report(analysis, (const char *[]){has_calls ? "-files" : "-locks", NULL})
+            : NULL;
     state_finding(
         evidence,
         (struct finding){.kind = "blocked",
                          is_placed ? calls.frame : NULL,
                          blockage->percent,
                          g_steal_pointer(&blockage->fact),
-                         is_placed ? "the most of that is in I/O or sleep at this line"
+                         is_placed ? "most of that is in I/O or sleep at this line"
                          : blockage->options
                              ? "samples of CPU time do not show where; collect -s on -i on does"
                              : "samples of CPU time do not show where",

@@ -41,8 +41,8 @@ struct image {
     uint64_t *biases;                /* the same */
     uint32_t column_of[MAX_METRICS]; /* within its side */
     struct load_object *generated;   /* the code that it reported, or NULL: see generated.h */
-    bool
-        has_languages; /* that have a rule, or such code: equal addresses need not be equal sites */
+    /* That have a rule, or such code: equal addresses need not then be equal sites. */
+    bool has_languages;
 };
 
 struct catalog {

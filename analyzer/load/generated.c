@@ -36,10 +36,12 @@ void image_adopt_code(struct catalog *catalog, struct image *image, struct jit_t
 
 char *script_path(const char *name)
 {
+    if (g_str_has_prefix(name, "data:"))
+        return g_strdup_printf("<data-URL-%08x>", g_str_hash(name));
     g_autofree char *address = g_strndup(name, strcspn(name, "?#"));
     char *path =
         g_str_has_prefix(name, "file://") ? g_filename_from_uri(address, NULL, NULL) : NULL;
-    return path ? path : g_strdup(name);
+    return path ? path : g_strdup(strstr(address, "://") ? address : name);
 }
 
 static GBytes *map_dump(const struct image *image, const struct recorded_dump *dump)

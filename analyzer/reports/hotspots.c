@@ -1,6 +1,7 @@
 #include "analyzer/reports/hotspots.h"
 
 #include "analyzer/analysis/repeats.h"
+#include "analyzer/load/source_objects.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/view/origins.h"
 #include "analyzer/view/source_language.h"
@@ -203,17 +204,23 @@ char *advice_for_lines(const struct frame *frame)
         object->name);
 }
 
+/* A runtime's threads for collecting and compiling are nobody's own, whatever -own says. */
 static bool is_mostly_other_code(const struct analysis *analysis,
                                  const struct report_table *hotspots)
 {
     const double total = order_value(&analysis->order, analysis_profile(analysis)->total.value);
+    double other = 0;
+    bool is_other = false;
     for (guint i = 0; i < hotspots->rows->len; i++) {
         const struct row *row = &g_array_index(hotspots->rows, struct row, i);
-        if (row->kind == ROW_PLAIN &&
-            ((const struct frame *)row->subject)->function->number == SITE_OTHER_CODE)
-            return 2 * order_value(&analysis->order, row->values[EXCLUSIVE]) > total;
+        const struct function *function = ((const struct frame *)row->subject)->function;
+        if (row->kind == ROW_PLAIN && (is_other = function->number == SITE_OTHER_CODE))
+            other = order_value(&analysis->order, row->values[EXCLUSIVE]);
+        else if (is_other && (strcmp(function->name, COLLECTION_NAME) == 0 ||
+                              strcmp(function->name, COMPILATION_NAME) == 0))
+            other -= order_value(&analysis->order, row->values[ATTRIBUTED]);
     }
-    return false;
+    return 2 * other > total;
 }
 
 void print_hotspots(const struct analysis *analysis, struct report_table *hotspots)

@@ -25,8 +25,7 @@ struct load_object {
     const char *directory; /* that the recording began in, or NULL */
     GArray *experiments;   /* the numbers of those that have it, as guint and in order */
     bool was_sampled;
-    bool is_source;      /* see load/source_objects.h */
-    uint32_t line_count; /* of a source's text as it ran, with any empty last line; 0 if unknown */
+    bool is_source;  /* see load/source_objects.h */
     bool is_runtime; /* of a language whose own frames are shown; so it is not the user's code */
     /* A folded library's calls to itself are dropped, so only the frames that enter it remain. */
     enum folding { FOLDING_NONE, FOLDING_TO_ENTRIES, FOLDING_TO_NAME } folding;

@@ -119,11 +119,7 @@ struct source_text *source_text_read(const struct load_object *object,
         return NULL;
     struct source_text *text = g_new(struct source_text, 1);
     text->lines = split_lines(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    /* A loader may have translated a script before it ran. */
-    const bool has_other_lines = object->line_count &&
-                                 strcmp(file->path, object->identity->path) == 0 &&
-                                 object->line_count - text->lines->len > 1;
-    text->has_changed = file->md5 ? fails_checksum(file, bytes) : is_newer || has_other_lines;
+    text->has_changed = file->md5 ? fails_checksum(file, bytes) : is_newer;
     return text;
 }
 

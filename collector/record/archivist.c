@@ -115,7 +115,6 @@ static void copy_jit_map(const char *experiment, const struct stream_index *inde
         say("warning: generated code will have no names: %s", error->message);
 }
 
-/* A container's files are in reach only while it runs. */
 static void copy_jit_dumps(const char *experiment, const struct stream_index *index)
 {
     g_autoptr(GError) error = NULL;

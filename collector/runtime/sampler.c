@@ -92,17 +92,27 @@ static bool read_memory(struct walk_target *target, uint64_t address, void *out,
     return true;
 }
 
-static generated_stepper *_Atomic stepper;
+static generated_stepper *_Atomic steppers[LANGUAGES];
 
-void sampler_use_stepper(generated_stepper *step)
+void sampler_use_stepper(enum language language, generated_stepper *step)
 {
-    stepper = step;
+    steppers[language] = step;
+}
+
+static enum generated_step step_generated(struct walk_target *target, struct registers *registers,
+                                          bool was_interrupted, uint32_t index)
+{
+    enum generated_step step = STEP_NOT_MINE;
+    for (enum language language = 0; language < LANGUAGES && step == STEP_NOT_MINE; language++)
+        if (steppers[language])
+            step = steppers[language](target, registers, was_interrupted, index);
+    return step;
 }
 
 static enum generated_step step_below_leaf(struct walk_target *target, struct registers *registers,
                                            bool was_interrupted, uint32_t index)
 {
-    return stepper(target, registers, was_interrupted, index + 1);
+    return step_generated(target, registers, was_interrupted, index + 1);
 }
 
 static void begin_visit(struct visit *visit, struct thread *thread, const ucontext_t *context)
@@ -121,12 +131,11 @@ static void walk(struct visit *visit, uint64_t leaf)
     struct thread *thread = visit->thread;
     struct registers registers;
     registers_from_context(&registers, visit->context);
-    visit->target =
-        (struct walk_target){.find_code = find_code,
-                             .confirm = confirm,
-                             .read = read_memory,
-                             .step_generated = leaf && stepper ? step_below_leaf : stepper,
-                             .fiber_exit = fiber_exit};
+    visit->target = (struct walk_target){.find_code = find_code,
+                                         .confirm = confirm,
+                                         .read = read_memory,
+                                         .step_generated = leaf ? step_below_leaf : step_generated,
+                                         .fiber_exit = fiber_exit};
     /* The signal frame may be elsewhere, so a page below the stack pointer need not exist yet. */
     const uint64_t sp = registers.value[REGISTER_SP];
     const uint64_t low = sp - (sp % SMALLEST_PAGE < RED_ZONE ? sp % SMALLEST_PAGE : RED_ZONE);

@@ -18,7 +18,7 @@ void sampler_tally(struct thread *thread, enum tally_kind kind, uint32_t metric,
 void sampler_finish(struct thread *thread);
 
 /* From now on, walks offer frames in generated code to `step` first. */
-void sampler_use_stepper(generated_stepper *step);
+void sampler_use_stepper(enum language language, generated_stepper *step);
 
 /* The rest is for wrappers, and needs all signals blocked. */
 

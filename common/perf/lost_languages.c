@@ -2,8 +2,6 @@
 
 #include "common/base/chars.h"
 
-#include <unistd.h>
-
 enum language language_of_file(const char *path)
 {
     const char *name = chars_base_name(path);
@@ -23,13 +21,12 @@ static void note_if_ran(struct task_process *process, enum language language, en
                            (struct process_fields){RECORD_NOTE, 2, .numbers = {note, 0}});
 }
 
-/* Python and node can name all their functions for perf. A JVM names only those that it compiles.
- */
+/* Python and node can name all their functions in a jitdump. A JVM names only those that it
+ * compiles. Whether a perf map is this process's is not known here, so the notes allow for one. */
 void note_lost_languages(struct task_process *process)
 {
-    g_autofree char *map = g_strdup_printf("/tmp/perf-%u.map", process->pid);
     note_if_ran(process, LANGUAGE_JAVA, NOTE_OUTSIDE_LACKS_JAVA);
-    if (process->jit_dumps || access(map, R_OK) == 0)
+    if (process->jit_dumps)
         return;
     note_if_ran(process, LANGUAGE_PYTHON, NOTE_OUTSIDE_LACKS_PYTHON);
     note_if_ran(process, LANGUAGE_NODE, NOTE_OUTSIDE_LACKS_JAVASCRIPT);

@@ -79,6 +79,13 @@ int jit_dump_open(const char *experiment, const struct stream_index *stream,
     return takes_original ? original : archived;
 }
 
+/* The path is the program's or the experiment's word, and may lead to any file of ours. */
+static bool has_magic(int fd)
+{
+    uint32_t magic;
+    return pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == JIT_DUMP_MAGIC;
+}
+
 bool jit_dumps_archive(const char *experiment, const struct stream_index *stream,
                        const char *target, GError **error)
 {
@@ -89,7 +96,7 @@ bool jit_dumps_archive(const char *experiment, const struct stream_index *stream
         g_autofree char *path = archived_path(target, dump);
         auto_close const int from = jit_dump_open(experiment, stream, dump);
         auto_close const int former = open_regular(path, NULL);
-        if (continues(former, from) && !archive_store(path, from, error))
+        if (has_magic(from) && continues(former, from) && !archive_store(path, from, error))
             return false;
     }
     return true;

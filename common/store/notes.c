@@ -108,11 +108,11 @@ char *note_text(enum note note, int error)
                              "18, 20, 22, or 24 to 26"},
         [NOTE_OUTSIDE_LACKS_PYTHON] =
             {"a Python process was sampled from outside, so its Python functions and lines are "
-             "missing, and only the interpreter's native frames show",
+             "missing, unless it writes a perf map of the functions",
              "to get them, start the program under collect, without -P or --outside"},
         [NOTE_OUTSIDE_LACKS_JAVASCRIPT] =
             {"a node process was sampled from outside, so its JavaScript functions are missing, "
-             "and show as <Generated-code> and V8's builtins",
+             "unless it writes a perf map",
              "to get them, start the program under collect, without -P or --outside, or give node "
              "--perf-basic-prof --interpreted-frames-native-stack"},
         [NOTE_OUTSIDE_LACKS_JAVA] =

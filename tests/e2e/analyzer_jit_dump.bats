@@ -84,6 +84,14 @@ assert_seconds() {
     assert_contains "$(<warnings)" 'is no jitdump'
 }
 
+@test "a file that is no jitdump is not archived in its place" {
+    collect -q -a off -o run.er ./dumper
+    head -c 4096 /dev/zero >private
+    ln -sf private jit-*.dump
+    analyzer -archive run.er
+    [[ ! -e run.er/archive/dumps ]]
+}
+
 @test "unnamed code comes with its runtime's switch" {
     collect -q -a off -o run.er ./dumper
     run -0 analyzer -functions run.er

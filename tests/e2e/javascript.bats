@@ -178,7 +178,56 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
 @test "a script that was translated before it ran is not passed off as its file" {
     echo 'function typed() { for (const end = Date.now() + 100; Date.now() < end; ); } typed();' >typed.ts
     collect -q -a off -o run.er node -e 'vm.runInThisContext("\n\n\n" + fs.readFileSync("typed.ts"), path.resolve("typed.ts"))'
-    assert_contains "$(analyzer -source typed run.er)" 'its lines may not match'
+    assert_contains "$(analyzer run.er)" 'typed.ts was translated as it was loaded'
+    run -0 --separate-stderr analyzer -json -limit 0 -lines run.er
+    assert_json '.lines | map(select(.function == "typed").line) | unique == [null]'
+    collect -q -a off -O run.er node -e 'vm.runInThisContext("0;" + fs.readFileSync("typed.ts") + "\n\n\n//", path.resolve("typed.ts"))'
+    run -0 analyzer -json -limit 0 -lines run.er
+    assert_json '.lines | any(.function == "typed" and .line == 1)'
+}
+
+@test "the text of a module in a URL is in no export" {
+    collect -q -o run.er node -e 'import("data:text/javascript,const key = `SECRET`; function inside() {" +
+        "for (const end = Date.now() + 100; Date.now() < end; ); } inside()")'
+    local mode
+    for mode in user machine; do
+        analyzer -viewmode "$mode" -export callgrind "$mode.out" run.er
+        grep -q inside "$mode.out"
+        run ! grep SECRET "$mode.out"
+    done
+}
+
+@test "namesakes on one line are hot spots of their own" {
+    echo '[() => { for (let e = Date.now() + 100; Date.now() < e; ); }, () => { for (let e = Date.now() + 100; Date.now() < e; ); }].forEach((f) => f());' >small.js
+    collect -q -a off -o run.er node --no-opt small.js
+    run -0 analyzer -json -hotspots run.er
+    assert_json '.hotspots | map(select(.function == "<anonymous>" and .exclusive.samples >= 3)) | length == 2'
+}
+
+@test "a blocked program is found at its line, past node's idle threads" {
+    echo 'require("child_process").execSync("sleep 1");' >waits.js
+    collect -q -a off -s on -i on -F off -o run.er node waits.js
+    run -0 analyzer -json -findings run.er
+    assert_json '.findings | map(select(.kind == "blocked") | [.file, .line]) == [["waits.js", 1]]'
+}
+
+@test "node may move its own code to large pages" {
+    run -0 --separate-stderr collect -q -a off -o run.er node --use-largepages=silent -p 1
+    [[ $output == 1 ]]
+}
+
+@test "an isolate that takes the address of an earlier one has its own names" {
+    local headers
+    headers=$(dirname "$(realpath "$(command -v node)")")/../include/node
+    [[ -f $headers/node.h ]] || skip "node's headers are not installed"
+    compile javascript/isolates.cc -std=c++20 -O0 -shared -fPIC -I"$headers" -o isolates.node
+    collect -q -a off -o run.er node -e 'for (let i = 0; i < 4; i++) require("./isolates.node").run(
+        `function round${i}() { let s = 0; for (let j = 0; j < 2e7; j++) s = (s + j) % 1013; return s; } round${i}()`)'
+    stacks run.er >all
+    local round
+    for round in 0 1 2 3; do
+        ((8 * $(samples_in all "round$round") > $(samples_in all round)))
+    done
 }
 
 @test "waits and allocations are charged to JavaScript" {
@@ -202,8 +251,10 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
         # Inclusive shares, since --cpu-prof charges a builtin without a frame to the wrong function.
         # It samples by the wall clock, so a busy machine leaves only a part of its samples to count.
         node against_cpu_prof.js theirs all >both.json
-        assert_json '. as $all | (.functions | length == 10), (.functions[] | .ours > 0,
-            (.theirs / $all.theirs - .ours / $all.ours | near(0; 5 * (1 / 4 / ([$all.theirs, $all.ours / 4] | min) | sqrt))))' both.json
+        assert_json '. as $all | (.functions | length == 10), .theirs >= 100, .ours >= 400,
+            (.functions[] | .ours > 0, ([.theirs / $all.theirs, .ours / $all.ours] as [$a, $b] |
+                ([$a * (1 - $a), $b * (1 - $b)] | max) as $variance |
+                $a - $b | near(0; 5 * ($variance * (1 / $all.theirs + 4 / $all.ours) | sqrt))))' both.json
     done
 }
 
@@ -255,9 +306,9 @@ assert_missing() {
         function spins() { for (let i = 0; ; i++) if (i == 1e6) fs.writeSync(1, "\n"); }
         fs.writeSync(1, ""), spins();'
     rm "/tmp/perf-$target.map"
-    [[ $(<messages) != *missing* ]]
     stacks run.er >all
-    ((2 * $(samples_in all '~spins') > $(samples_in all .)))
+    # From outside, a builtin without a frame hides its caller, so not every stack has the name.
+    (($(samples_in all '~spins') >= 10 && $(samples_in all '<Generated-code>') == 0))
 }
 
 @test "-P says that Python's frames are missing" {

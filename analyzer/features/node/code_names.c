@@ -63,7 +63,7 @@ static char *find_divide(char *text, const char *script)
         if (g_str_has_suffix(text, end))
             return text + strlen(text) - strlen(end);
     }
-    static const char *const starts[] = {" /", " file://", " node:", NULL};
+    static const char *const starts[] = {" /", " file://", " node:", " data:", NULL};
     char *space = strchr(text, ' ');
     while (space && !text_has_any_prefix(space, starts))
         space = strchr(space + 1, ' ');

@@ -2,6 +2,7 @@
 
 #include "analyzer/features/node/engine_files.h"
 #include "analyzer/features/node/program.h"
+#include "analyzer/features/node/translation.h"
 #include "analyzer/symbols/jit_dump.h"
 #include "common/base/bisect.h"
 
@@ -21,7 +22,7 @@ static struct position position_of(uint64_t bits)
 static struct source_place place_in(const struct js_function *function, struct position position)
 {
     struct script *script = function->script;
-    if (!script || !position.character)
+    if (!script || !position.character || script_is_translated(script))
         return (struct source_place){function->source.declared.file, 0};
     if (!script->line_ends) {
         script->line_ends = g_array_new(false, false, sizeof(uint64_t));
@@ -134,6 +135,11 @@ static void add_rows(struct jit_table *table, const struct jit_code *code, GArra
 {
     const struct v8_code *detail = code->detail;
     const bool is_baseline = g_strcmp0(code->tier, TIER_BASELINE) == 0;
+    struct script *script = detail->function.script;
+    if (script && script_is_translated(script) && !table->problem)
+        table->problem = g_strdup_printf("%s was translated as it was loaded, so its functions "
+                                         "have no lines; run the translated file to get those",
+                                         script->file->path);
     if (cursor_left(&code->lines)) {
         /* In a jitdump, V8 gives the other tiers offsets in the bytecode as if they were theirs. */
         if (!is_baseline && g_strcmp0(code->tier, TIER_INTERPRETED) != 0)
@@ -149,10 +155,18 @@ static void add_rows(struct jit_table *table, const struct jit_code *code, GArra
     }
 }
 
+static struct source_function as_declared(const struct js_function *function)
+{
+    struct source_function source = function->source;
+    if (function->script && script_is_translated(function->script))
+        source.declared.line = 0;
+    return source;
+}
+
 static void add_frames(const struct jit_code *code, const struct jit_row *row, GArray *frames)
 {
     const struct v8_code *detail = code->detail;
-    const struct source_place declared = detail->function.source.declared;
+    const struct source_place declared = as_declared(&detail->function).declared;
     /* What comes before the first row is the prologue. */
     struct source_place place =
         row ? row->place
@@ -160,11 +174,11 @@ static void add_frames(const struct jit_code *code, const struct jit_row *row, G
                                     code->rows->len ? declared.line : 0};
     for (uint32_t inlining = row ? row->inlining : 0; inlining && frames->len < MOST_INLINED;) {
         const struct call call = inlined_call(detail, inlining);
-        g_array_prepend_val(frames, ((struct source_frame){call.callee->source, place}));
+        g_array_prepend_val(frames, ((struct source_frame){as_declared(call.callee), place}));
         inlining = call.position.inlining;
         place = place_in(function_at(detail, inlining), call.position);
     }
-    g_array_prepend_val(frames, ((struct source_frame){detail->function.source, place}));
+    g_array_prepend_val(frames, ((struct source_frame){as_declared(&detail->function), place}));
 }
 
 const struct jit_describer v8_describer = {add_rows, add_frames};

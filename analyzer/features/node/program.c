@@ -106,7 +106,9 @@ static struct v8_code *describe(const struct reading *reading, struct jit_code *
         *script->name)
         function->name = "<module>";
     function->is_mangled = parsed.sort == SORT_WEBASSEMBLY;
-    code->name = parsed.sort == SORT_BUILTIN ? function->name : code->name;
+    const bool has_url =
+        parsed.sort == SORT_FUNCTION && (strstr(code->name, " data:") || strchr(code->name, '?'));
+    code->name = parsed.sort == SORT_BUILTIN || has_url ? function->name : code->name;
     code->tier = parsed.tier;
     return detail;
 }
@@ -117,14 +119,6 @@ static char *read_text(struct cursor text)
                              (gssize)cursor_left(&text));
 }
 
-static uint32_t count_numbers(struct cursor numbers)
-{
-    uint32_t count = 0;
-    for (; cursor_left(&numbers); count++)
-        cursor_varint(&numbers);
-    return count;
-}
-
 static void read_script(const struct reading *reading, struct cursor *payload)
 {
     const uint64_t key = cursor_varint(payload), line_offset = cursor_difference(payload);
@@ -133,11 +127,11 @@ static void read_script(const struct reading *reading, struct cursor *payload)
     if (payload->failed || g_hash_table_contains(reading->program->scripts, GSIZE_TO_POINTER(key)))
         return;
     struct script *script = g_new(struct script, 1);
-    *script = (struct script){read_text(name), NULL, (int32_t)line_offset, line_lengths, NULL};
+    *script = (struct script){read_text(name), .line_offset = (int32_t)line_offset,
+                              .line_lengths = line_lengths};
     struct source_object *source = source_named(reading, script->name, size, modified);
     script->file = &source->file;
-    if (size && !line_offset)
-        source->object->line_count = count_numbers(line_lengths);
+    script->whole_file = size && !line_offset && cursor_left(&line_lengths) ? source->object : NULL;
     g_hash_table_insert(reading->program->scripts, GSIZE_TO_POINTER(key), script);
 }
 

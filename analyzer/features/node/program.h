@@ -11,6 +11,9 @@ struct script {
     int64_t line_offset;
     struct cursor line_lengths;
     GArray *line_ends; /* uint64_t; NULL until it is needed */
+    /* For translation.h. The first is set until then, if it claims to be all of a file. */
+    const struct load_object *whole_file;
+    bool is_translated;
 };
 
 struct js_function {

@@ -14,7 +14,7 @@ bool agent_prepare(void *library)
 {
     if (!hotspot_read_layout(library) || !trace_prepare(library))
         return false;
-    sampler_use_stepper(frames_step);
+    sampler_use_stepper(LANGUAGE_JAVA, frames_step);
     languages_enable(LANGUAGE_JAVA, describe_java);
     return true;
 }

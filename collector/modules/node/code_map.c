@@ -25,9 +25,10 @@ static struct {
     _Atomic uint64_t recorded_copy;
 } builtins;
 
-/* Of this thread's isolate. The last two are found while its builtins are being listed. */
-static THREAD_LOCAL struct span original, copy;
-static THREAD_LOCAL struct landmarks *listed;
+THREAD_LOCAL struct span builtins_copy;
+
+static THREAD_LOCAL struct span original;
+static THREAD_LOCAL struct landmarks *listed; /* while an isolate's builtins are being listed */
 
 static void mark_chunks(uint64_t start, uint64_t size)
 {
@@ -64,17 +65,17 @@ void code_map_list_isolate(struct isolate *isolate, void (*handler)(const struct
     size_t size = 0;
     v8.find_builtins(isolate, &original.address, &size);
     original.size = size;
-    copy = (struct span){0};
+    builtins_copy = (struct span){0};
     listed = &marks;
     v8.set_code_handler(isolate, LIST_EXISTING_CODE, handler);
     listed = NULL;
-    builtins.recorded_copy = copy.address;
+    builtins.recorded_copy = builtins_copy.address;
     if (!marks.interpreter.size || atomic_exchange(&has_builtins, true))
         return;
-    marks.interpreter.address -= copy.address;
-    marks.baseline_prologue.address -= copy.address;
+    marks.interpreter.address -= builtins_copy.address;
+    marks.baseline_prologue.address -= builtins_copy.address;
     for (size_t i = 0; i < COUNT_OF(marks.resumptions); i++)
-        marks.resumptions[i].address -= copy.address;
+        marks.resumptions[i].address -= builtins_copy.address;
     builtins.start = original.address;
     builtins.marks = marks;
     builtins.size = original.size;
@@ -99,11 +100,11 @@ static bool is_named(const struct code_event *event, const char *name)
 static enum code_news add_builtin(const struct code_event *event)
 {
     const struct span code = {NULL, event->start, event->size};
-    const bool is_near = code.address + original.size - copy.address < 2 * original.size;
-    if (is_near ? code.address < copy.address : !listed->interpreter.size)
-        copy = span_contains(&original, code.address)
-                   ? original
-                   : (struct span){NULL, code.address, original.size};
+    const bool is_near = code.address + original.size - builtins_copy.address < 2 * original.size;
+    if (is_near ? code.address < builtins_copy.address : !listed->interpreter.size)
+        builtins_copy = span_contains(&original, code.address)
+                            ? original
+                            : (struct span){NULL, code.address, original.size};
     const struct {
         const char *name;
         struct span *mark;
@@ -114,7 +115,7 @@ static enum code_news add_builtin(const struct code_event *event)
                   {"Builtin:BaselineOrInterpreterEnterAtBytecode", &listed->resumptions[2]},
                   {"Builtin:BaselineOrInterpreterEnterAtNextBytecode", &listed->resumptions[3]}};
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        if (is_named(event, wanted[i].name) && span_contains(&copy, code.address))
+        if (is_named(event, wanted[i].name) && span_contains(&builtins_copy, code.address))
             *wanted[i].mark = code;
     return code.address - builtins.recorded_copy < original.size ? NEWS_OF_NOTHING
                                                                  : NEWS_OF_BUILTIN;
@@ -131,7 +132,7 @@ enum code_news code_map_add(const struct code_event *event)
         (name_starts_with(event, "Builtin:") || name_starts_with(event, "BytecodeHandler:")))
         return add_builtin(event);
     /* A function whose code is a builtin must not lend that its name. */
-    return span_contains(&original, event->start) || span_contains(&copy, event->start)
+    return span_contains(&original, event->start) || span_contains(&builtins_copy, event->start)
                ? NEWS_OF_NOTHING
                : NEWS_OF_CODE;
 }
@@ -143,7 +144,8 @@ enum code_kind code_map_kind(struct walk_target *target, uint64_t address)
     if (!object)
         return KIND_FOREIGN;
     const bool is_in_file = object->segment_count;
-    const uint64_t offset = address - (is_in_file ? builtins.start + object->bias : copy.address);
+    const uint64_t offset =
+        address - (is_in_file ? builtins.start + object->bias : builtins_copy.address);
     if (offset >= builtins.size)
         return is_in_file ? KIND_FOREIGN : KIND_GENERATED;
     for (size_t i = 0; i < COUNT_OF(builtins.marks.resumptions); i++)

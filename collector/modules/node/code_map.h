@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collector/modules/node/engine.h"
+#include "collector/runtime/runtime.h"
 #include "common/unwind/target.h"
 
 enum code_kind {
@@ -14,6 +15,10 @@ enum code_kind {
     KIND_INTERPRETER,       /* the builtin whose frames are those of interpreted functions */
     KIND_BASELINE_PROLOGUE, /* the builtin that makes its caller's frame */
 };
+
+/* Where the isolate that the thread is running has its copy of the builtins. code_map_list_isolate
+ * sets it, and its caller puts it back whenever a thread changes to that isolate. */
+extern THREAD_LOCAL struct span builtins_copy;
 
 /* Has V8 report a new isolate's code, old and new, to `handler`, which must call code_map_add. Call
  * it on the isolate's thread, between two steps of JavaScript. */

@@ -47,6 +47,7 @@ struct engine {
     void (*request_interrupt)(struct isolate *, void (*)(struct isolate *, void *), void *);
     void (*set_code_handler)(struct isolate *, int options, void (*)(const struct code_event *));
     void (*find_builtins)(struct isolate *, uint64_t *start, size_t *size);
+    void (*find_code_range)(struct isolate *, uint64_t *start, size_t *size);
     uint32_t major, minor;
     /* From an interpreted frame's frame pointer. */
     int32_t context_slot, function_slot, bytecode_slot, offset_slot;

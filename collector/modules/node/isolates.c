@@ -16,11 +16,15 @@
 
 enum { MAX_ISOLATES = 1024 };
 
-/* An entry is freed when its thread ends, since the next isolate may get the same address. */
+/* The next isolate may get the same address, so an entry is freed when its range of code is
+ * unmapped. One that has none, under --jitless, is freed when its thread ends. */
 static struct entry {
     struct isolate *_Atomic isolate;
     uint32_t number;
     const struct thread *_Atomic thread;
+    _Atomic uint64_t code_start;
+    size_t code_size;
+    struct span builtins_copy;
 } entries[MAX_ISOLATES];
 static atomic_uint entries_used, isolate_count;
 
@@ -34,7 +38,24 @@ static struct entry *entry_of(const struct isolate *isolate)
     return NULL;
 }
 
-static bool add_entry(struct isolate *isolate)
+/* NULL if it is not known. */
+static const struct entry *enter(const struct isolate *isolate)
+{
+    const struct entry *entry = isolate ? entry_of(isolate) : NULL;
+    if (entry && entry->builtins_copy.size)
+        builtins_copy = entry->builtins_copy;
+    return entry;
+}
+
+static void free_entry(struct entry *entry)
+{
+    entry->code_start = 0;
+    entry->builtins_copy = (struct span){0};
+    entry->thread = NULL;
+    entry->isolate = NULL;
+}
+
+static struct entry *add_entry(struct isolate *isolate)
 {
     for (uint32_t i = 0; i < MAX_ISOLATES; i++) {
         if (!atomic_compare_exchange_strong(&entries[i].isolate, &(struct isolate *){NULL},
@@ -45,17 +66,17 @@ static bool add_entry(struct isolate *isolate)
         for (uint32_t used = entries_used;
              used <= i && !atomic_compare_exchange_weak(&entries_used, &used, i + 1);)
             continue;
-        return true;
+        return &entries[i];
     }
-    return false;
+    return NULL;
 }
 
 static void on_code_event(const struct code_event *event)
 {
     if (event->type > EVENT_MOVED)
         return;
+    const struct entry *entry = enter(event->isolate);
     const enum code_news news = code_map_add(event);
-    const struct entry *entry = event->isolate ? entry_of(event->isolate) : NULL;
     if (news != NEWS_OF_NOTHING)
         code_log_write(event, entry && news == NEWS_OF_CODE ? entry->number : 0);
 }
@@ -63,8 +84,14 @@ static void on_code_event(const struct code_event *event)
 static void on_interrupt(struct isolate *isolate, void *unused)
 {
     (void)unused;
-    if (!entry_of(isolate) && add_entry(isolate))
-        code_map_list_isolate(isolate, on_code_event);
+    struct entry *entry = entry_of(isolate) ? NULL : add_entry(isolate);
+    if (!entry)
+        return;
+    uint64_t start = 0;
+    v8.find_code_range(isolate, &start, &entry->code_size);
+    entry->code_start = start;
+    code_map_list_isolate(isolate, on_code_event);
+    entry->builtins_copy = builtins_copy;
 }
 
 /* V8 forgets a request that comes too early, so we repeat it until it is answered. */
@@ -72,17 +99,26 @@ static void greet_isolate(void)
 {
     const int error = errno;
     struct isolate *isolate = v8.current_isolate();
-    if (isolate && !entry_of(isolate))
+    if (isolate && !enter(isolate))
         v8.request_interrupt(isolate, on_interrupt, NULL);
     errno = error;
 }
 
-/* The request allocates, so the caller must not be an allocator that was preloaded. */
+/* The request allocates, so the caller must not be an allocator that was preloaded. And under
+ * --use-largepages, node maps empty pages over its own code, and only then fills them. */
 static void after_mmap(const void *caller, void *address, size_t size, int protection, int flags)
 {
-    (void)address, (void)size, (void)protection, (void)flags;
-    if (node_code && runtime_is_recording() && code_object_text(node_code, (uintptr_t)caller))
+    (void)size, (void)protection, (void)flags;
+    if (node_code && runtime_is_recording() && code_object_text(node_code, (uintptr_t)caller) &&
+        !code_object_text(node_code, (uintptr_t)address))
         greet_isolate();
+}
+
+static void before_munmap(void *address, size_t size)
+{
+    for (uint32_t i = 0; i < entries_used; i++)
+        if (entries[i].code_start - (uintptr_t)address < size && entries[i].code_size <= size)
+            free_entry(&entries[i]);
 }
 
 /* A worker may get all its memory from a pool. A thread that was interrupted in V8's builtins or in
@@ -106,19 +142,16 @@ static void start(void)
     if (!v8.has_layout)
         runtime_note(NOTE_UNKNOWN_V8, 0);
     node_code = code_map_start();
-    sampler_use_stepper(v8_frames_step);
+    sampler_use_stepper(LANGUAGE_NODE, v8_frames_step);
     languages_enable(LANGUAGE_NODE, describe);
 }
 
 static void thread_end(struct thread *thread, bool is_final)
 {
-    for (uint32_t i = 0; i < entries_used && is_final; i++) {
-        if (entries[i].thread == thread) {
-            entries[i].thread = NULL;
-            entries[i].isolate = NULL;
-        }
-    }
+    for (uint32_t i = 0; i < entries_used && is_final; i++)
+        if (entries[i].thread == thread)
+            free_entry(&entries[i]);
 }
 
 REGISTER_MODULE(.start = start, .thread_end = thread_end, .after_fork = code_log_after_fork,
-                .after_mmap = after_mmap);
+                .after_mmap = after_mmap, .before_munmap = before_munmap);

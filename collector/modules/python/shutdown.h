@@ -2,7 +2,8 @@
  *
  * A thread's frames keep their code alive, except then: a daemon thread may still be in native code
  * while its frames and their names are freed. So no walk of such a thread begins after the shutdown
- * has, and memory is not unmapped under one that began before. */
+ * has, and munmap waits for one that began before. That leaves only what free gives back by itself.
+ */
 #pragma once
 
 #include "collector/modules/python/interpreter.h"

@@ -43,10 +43,11 @@ static void find_blocked(struct evidence *evidence, struct blockage *blockage)
          (has_finding(evidence, "lock-contention") || has_finding(evidence, "gil"))))
         return;
     const struct portion calls = recorded_portion_where(evidence, IO_WAIT_NAME, is_own_bill, NULL);
+    const double most = EXPLAINED_SHARE * blockage->nanoseconds;
     const bool has_calls =
-        recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL).amount >=
-        EXPLAINED_SHARE * blockage->nanoseconds;
-    const bool is_placed = calls.frame && calls.amount >= EXPLAINED_SHARE * blockage->nanoseconds;
+        recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL).amount >= most &&
+        recorded_portion_where(evidence, SYNC_WAIT_NAME, is_own_bill, NULL).amount < most;
+    const bool is_placed = calls.frame && calls.amount >= most;
     const bool has_locks = catalog_column(analysis->catalog, SYNC_WAIT_NAME) &&
                            require_single_samples(analysis->catalog->experiments, "", "", NULL);
     char *next =
@@ -64,7 +65,7 @@ static void find_blocked(struct evidence *evidence, struct blockage *blockage)
                          is_placed ? calls.frame : NULL,
                          blockage->percent,
                          g_steal_pointer(&blockage->fact),
-                         is_placed ? "most of that is in I/O or sleep at this line"
+                         is_placed ? "most of that is in I/O or sleep, and this line has the most"
                          : blockage->options
                              ? "samples of CPU time do not show where; collect -s on -i on does"
                              : "samples of CPU time do not show where",

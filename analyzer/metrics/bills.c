@@ -144,11 +144,11 @@ uint64_t spot_key(const struct frame *frame)
 {
     if (!frame->place.line)
         return mix64((uintptr_t)frame->function);
-    if (is_in_script(frame)) /* a minified one has many namesakes on one line */
-        return mix64(mix64((uintptr_t)frame->function) + frame->place.line +
-                     (frame->file_owner ? UINT64_C(1) << 32 : 0));
+    /* A minified script has many namesakes on one line. */
+    const uint64_t function = is_in_script(frame) ? mix64((uintptr_t)frame->function)
+                                                  : g_str_hash(frame->function->brief_name);
     return mix64(mix64((uintptr_t)frame->place.file) + ((uint64_t)frame->place.line << 32) +
-                 g_str_hash(frame->function->brief_name));
+                 function);
 }
 
 static void free_spot(void *element)

@@ -22,7 +22,8 @@ struct source_function {
     const char *name; /* mangled if it has such a name, else with its scope; NULL if unknown */
     bool is_mangled;
     struct source_place declared;
-    uint64_t identity; /* of generated code: what tells it from namesakes in its file */
+    uint64_t
+        identity; /* of generated code: unique among its namesakes; the high half is its line */
 };
 
 struct source_frame {

@@ -75,7 +75,9 @@ static char *describe(const struct function *function, enum way way)
     if (file && way <= BY_PATH)
         return g_strdup(way == BY_PATH ? file->path : last_components(file->path, way + 1));
     if (file && (way == BY_LINE || !symbol))
-        return g_strdup_printf("%s:%u", file->name, function->declared.line);
+        return function->declared.line
+                   ? g_strdup_printf("%s:%u", file->name, function->declared.line)
+                   : g_strdup(file->name);
     if (!symbol)
         return g_strdup("inlined");
     return way < BY_ADDRESS && symbol->unit.number

@@ -89,8 +89,10 @@ static bool is_only_one(const struct function *function, const GPtrArray *namesa
 static uint32_t distance_between(struct matcher *matcher, const struct function *earlier,
                                  const struct function *later)
 {
-    if (!earlier->declared.file || !later->declared.file)
-        return 0;
+    if (!earlier->declared.line || !later->declared.line || !earlier->declared.file ||
+        !later->declared.file)
+        return MAX(earlier->line_as_run, later->line_as_run) -
+               MIN(earlier->line_as_run, later->line_as_run);
     const struct edit *edit = edit_between(matcher, earlier, later);
     const uint32_t own = later->declared.line,
                    line = edit->same && own <= edit->length ? edit->anchor[own] : own;

@@ -152,9 +152,11 @@ static struct function *reported_function(struct view_builder *builder, const st
         g_strdup_printf("reported %p %" PRIx64 " %s", (void *)object, source->identity, name);
     struct function *function = g_hash_table_lookup(builder->named, key);
     if (!function) {
-        function = add_function(builder->view, (struct function){.name = g_steal_pointer(&name),
-                                                                 .object = object,
-                                                                 .declared = source->declared});
+        function = add_function(
+            builder->view, (struct function){.name = g_steal_pointer(&name),
+                                             .object = object,
+                                             .declared = source->declared,
+                                             .line_as_run = (uint32_t)(source->identity >> 32)});
         g_hash_table_insert(builder->named, g_steal_pointer(&key), function);
     }
     return function;

@@ -186,6 +186,13 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     assert_json '.lines | any(.function == "typed" and .line == 1)'
 }
 
+@test "a script with a byte order mark, CR LF and any characters is not taken for translated" {
+    printf '\xef\xbb\xbf// a\r\n// \xf0\x9f\x98\x80 größe\r\n\r\nfunction plain() { for (const end = Date.now() + 100; Date.now() < end; ); }\r\nplain();' >saved.js
+    collect -q -o run.er node saved.js
+    run -0 analyzer -json -limit 0 -lines run.er
+    assert_json '.lines | any(.function == "plain" and .line == 4)'
+}
+
 @test "the text of a module in a URL is in no export" {
     collect -q -o run.er node -e 'import("data:text/javascript,const key = `SECRET`; function inside() {" +
         "for (const end = Date.now() + 100; Date.now() < end; ); } inside()")'
@@ -198,7 +205,7 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
 }
 
 @test "namesakes on one line are hot spots of their own" {
-    echo '[() => { for (let e = Date.now() + 100; Date.now() < e; ); }, () => { for (let e = Date.now() + 100; Date.now() < e; ); }].forEach((f) => f());' >small.js
+    echo 'for (const f of [() => { for (let e = Date.now() + 100; Date.now() < e; ); }, () => { for (let e = Date.now() + 100; Date.now() < e; ); }]) f();' >small.js
     collect -q -a off -o run.er node --no-opt small.js
     run -0 analyzer -json -hotspots run.er
     assert_json '.hotspots | map(select(.function == "<anonymous>" and .exclusive.samples >= 3)) | length == 2'
@@ -209,11 +216,18 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     collect -q -a off -s on -i on -F off -o run.er node waits.js
     run -0 analyzer -json -findings run.er
     assert_json '.findings | map(select(.kind == "blocked") | [.file, .line]) == [["waits.js", 1]]'
+    collect -q -a off -s on -i on -O run.er node -e 'setTimeout(() => {}, 1000)'
+    run -0 analyzer -json -findings run.er
+    assert_json '.findings | map(select(.kind == "blocked").next | test("-files")) == [true]'
 }
 
 @test "node may move its own code to large pages" {
-    run -0 --separate-stderr collect -q -a off -o run.er node --use-largepages=silent -p 1
-    [[ $output == 1 ]]
+    local node
+    for node in "${nodes[@]}"; do
+        collect -q -a off -O run.er "$node" --use-largepages=silent shares.js 200
+        stacks run.er >all
+        (($(samples_in all ';work') > 10))
+    done
 }
 
 @test "an isolate that takes the address of an earlier one has its own names" {

@@ -106,8 +106,9 @@ static struct v8_code *describe(const struct reading *reading, struct jit_code *
         *script->name)
         function->name = "<module>";
     function->is_mangled = parsed.sort == SORT_WEBASSEMBLY;
-    const bool has_url =
-        parsed.sort == SORT_FUNCTION && (strstr(code->name, " data:") || strchr(code->name, '?'));
+    const bool has_url = parsed.sort == SORT_FUNCTION &&
+                         (strstr(code->name, " data:") ||
+                          (strstr(code->name, "://") && strpbrk(strstr(code->name, "://"), "?#")));
     code->name = parsed.sort == SORT_BUILTIN || has_url ? function->name : code->name;
     code->tier = parsed.tier;
     return detail;

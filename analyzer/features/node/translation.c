@@ -20,7 +20,8 @@ static bool has_same_lines(struct cursor lengths, const GPtrArray *lines)
         const bool may_be_longer = !i || i + 1 == lines->len;
         if (lengths.failed)
             return false;
-        if (g_utf8_validate(lines->pdata[i], -1, NULL) &&
+        const bool is_hashbang = !i && g_str_has_prefix(lines->pdata[i], "#!");
+        if (!is_hashbang && g_utf8_validate(lines->pdata[i], -1, NULL) &&
             (ran < own || (ran > own + LONGEST_LINE_END && !may_be_longer)))
             return false;
     }

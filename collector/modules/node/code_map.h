@@ -17,7 +17,7 @@ enum code_kind {
 };
 
 /* Where the isolate that the thread is running has its copy of the builtins. code_map_list_isolate
- * sets it, and its caller puts it back whenever a thread changes to that isolate. */
+ * sets it, and its caller puts it back when it notices that the thread has changed isolates. */
 extern THREAD_LOCAL struct span builtins_copy;
 
 /* Has V8 report a new isolate's code, old and new, to `handler`, which must call code_map_add. Call

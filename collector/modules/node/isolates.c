@@ -17,7 +17,7 @@
 enum { MAX_ISOLATES = 1024 };
 
 /* The next isolate may get the same address, so an entry is freed when its range of code is
- * unmapped. One that has none, under --jitless, is freed when its thread ends. */
+ * unmapped, or when its thread ends. Under --jitless it has no such range. */
 static struct entry {
     struct isolate *_Atomic isolate;
     uint32_t number;
@@ -104,20 +104,26 @@ static void greet_isolate(void)
     errno = error;
 }
 
-/* The request allocates, so the caller must not be an allocator that was preloaded. And under
- * --use-largepages, node maps empty pages over its own code, and only then fills them. */
+/* The request allocates, so the caller must not be an allocator that was preloaded. V8 begins by
+ * reserving memory, and must not be called before: during the mappings of --use-largepages, even
+ * its code is gone for a moment. */
 static void after_mmap(const void *caller, void *address, size_t size, int protection, int flags)
 {
-    (void)size, (void)protection, (void)flags;
-    if (node_code && runtime_is_recording() && code_object_text(node_code, (uintptr_t)caller) &&
-        !code_object_text(node_code, (uintptr_t)address))
+    static atomic_bool has_v8_begun;
+    (void)address, (void)size, (void)flags;
+    if (!node_code || !code_object_text(node_code, (uintptr_t)caller))
+        return;
+    if (protection == PROT_NONE)
+        has_v8_begun = true;
+    if (has_v8_begun && runtime_is_recording())
         greet_isolate();
 }
 
 static void before_munmap(void *address, size_t size)
 {
     for (uint32_t i = 0; i < entries_used; i++)
-        if (entries[i].code_start - (uintptr_t)address < size && entries[i].code_size <= size)
+        if (entries[i].code_start && entries[i].code_start - (uintptr_t)address < size &&
+            entries[i].code_size <= size)
             free_entry(&entries[i]);
 }
 

@@ -22,8 +22,12 @@ static void run(const v8::FunctionCallbackInfo<v8::Value> &call)
         const auto text = v8::String::NewFromUtf8(guest, source.c_str()).ToLocalChecked();
         v8::Script::Compile(context, text).ToLocalChecked()->Run(context).ToLocalChecked();
     }
-    guest->Dispose();
+#if NODE_MAJOR_VERSION >= 24
+    platform->DisposeIsolate(guest);
+#else
     platform->UnregisterIsolate(guest);
+    guest->Dispose();
+#endif
 }
 
 NODE_MODULE_INIT()

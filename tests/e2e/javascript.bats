@@ -166,7 +166,7 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     assert_contains "$(analyzer -source mix before.er)" ' 4.   return (x * x + 7) % 1013;'
     assert_contains "$(analyzer -source mix after.er)" ' 5.   return (x * x + 7) % 1013;'
     assert_contains "$(analyzer -disasm work before.er)" 'shares.js:8  for (let i = 0;'
-    run -0 analyzer -json -limit 0 -compare on -lines before.er after.er
+    run -0 --separate-stderr analyzer -json -limit 0 -compare on -lines before.er after.er
     assert_json '[.lines[] | select(.function == "heavy" and (.line == 12 or .line == 13))] | map(.line) == [12]'
     local format
     for format in html svg pprof callgrind firefox; do
@@ -182,14 +182,14 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     run -0 --separate-stderr analyzer -json -limit 0 -lines run.er
     assert_json '.lines | map(select(.function == "typed").line) | unique == [null]'
     collect -q -a off -O run.er node -e 'vm.runInThisContext("0;" + fs.readFileSync("typed.ts") + "\n\n\n//", path.resolve("typed.ts"))'
-    run -0 analyzer -json -limit 0 -lines run.er
+    run -0 --separate-stderr analyzer -json -limit 0 -lines run.er
     assert_json '.lines | any(.function == "typed" and .line == 1)'
 }
 
 @test "a script with a byte order mark, CR LF and any characters is not taken for translated" {
     printf '\xef\xbb\xbf// a\r\n// \xf0\x9f\x98\x80 größe\r\n\r\nfunction plain() { for (const end = Date.now() + 100; Date.now() < end; ); }\r\nplain();' >saved.js
     collect -q -o run.er node saved.js
-    run -0 analyzer -json -limit 0 -lines run.er
+    run -0 --separate-stderr analyzer -json -limit 0 -lines run.er
     assert_json '.lines | any(.function == "plain" and .line == 4)'
 }
 
@@ -207,17 +207,17 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
 @test "namesakes on one line are hot spots of their own" {
     echo 'for (const f of [() => { for (let e = Date.now() + 100; Date.now() < e; ); }, () => { for (let e = Date.now() + 100; Date.now() < e; ); }]) f();' >small.js
     collect -q -a off -o run.er node --no-opt small.js
-    run -0 analyzer -json -hotspots run.er
+    run -0 --separate-stderr analyzer -json -hotspots run.er
     assert_json '.hotspots | map(select(.function == "<anonymous>" and .exclusive.samples >= 3)) | length == 2'
 }
 
 @test "a blocked program is found at its line, past node's idle threads" {
     echo 'require("child_process").execSync("sleep 1");' >waits.js
     collect -q -a off -s on -i on -F off -o run.er node waits.js
-    run -0 analyzer -json -findings run.er
+    run -0 --separate-stderr analyzer -json -findings run.er
     assert_json '.findings | map(select(.kind == "blocked") | [.file, .line]) == [["waits.js", 1]]'
     collect -q -a off -s on -i on -O run.er node -e 'setTimeout(() => {}, 1000)'
-    run -0 analyzer -json -findings run.er
+    run -0 --separate-stderr analyzer -json -findings run.er
     assert_json '.findings | map(select(.kind == "blocked").next | test("-files")) == [true]'
 }
 
@@ -249,7 +249,7 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
         function fills() { return Buffer.alloc(50e6); }
         function writes() { fs.writeFileSync("out", "x".repeat(12345)); }
         fills(), writes();'
-    run -0 analyzer -json -limit 0 -functions run.er
+    run -0 --separate-stderr analyzer -json -limit 0 -functions run.er
     assert_json '.functions | (named("fills").inclusive["alloc-bytes"] | near(50e6; 1e6)), named("writes").inclusive["io-written"] == 12345'
 }
 

@@ -37,7 +37,7 @@ assert_line() {
 @test "garbage collection takes the time that Python's callbacks measure, and is a finding" {
     check() {
         record_mixed timed_collection
-        run -0 analyzer -json -limit 0 -functions -findings mixed.er
+        run -0 --separate-stderr analyzer -json -limit 0 -functions -findings mixed.er
         # The time that no sample has may be the collector's too.
         assert_json '(.functions | named("<Total>").inclusive) as $all |
             (.functions | map(select(.name == "<Unsampled>" or .name == "<Profiler-overhead>").exclusive.cpu) |
@@ -48,7 +48,7 @@ assert_line() {
         assert_json '.findings | map(select(.kind == "garbage-collection").line) == [$line]' \
             <(echo "$output") --argjson line "$(line_of mixed.py 'makes work for the collector')"
         record_mixed in_python
-        run -0 analyzer -json -findings mixed.er
+        run -0 --separate-stderr analyzer -json -findings mixed.er
         assert_json '.findings == []'
     }
     on_each_python check
@@ -57,7 +57,7 @@ assert_line() {
 @test "threads that take turns at the GIL are a finding, and -s names their waits" {
     check() {
         record_mixed rivals -s on
-        run -0 analyzer -json -limit 0 -findings -functions mixed.er
+        run -0 --separate-stderr analyzer -json -limit 0 -findings -functions mixed.er
         if ! has_gil; then
             assert_json '(.findings | all(.kind != "gil")), .functions[0].inclusive["gil-contended"] == 0'
             return
@@ -68,7 +68,7 @@ assert_line() {
         local way
         for way in released heartbeat; do
             record_mixed "$way"
-            run -0 analyzer -json -findings mixed.er
+            run -0 --separate-stderr analyzer -json -findings mixed.er
             assert_json '.findings | all(.kind != "gil")'
         done
     }
@@ -116,16 +116,16 @@ EOF
     collect -q -O job.er "$python" ./project/job.py
     rm -r project
     mv job.er moved.er
-    run -0 analyzer -json -hotspots -source changed moved.er
+    run -0 --separate-stderr analyzer -json -hotspots -source changed moved.er
     assert_json '(.hotspots[0] | .function == "changed" and .file == "job.py" and .line == 7 and
         .calls[0].name == "burn"), (.hotspots | all(.file != "slowlib.py")),
         (.source | any(.line == 7 and .text == "    slowlib.burn(0.4)" and (.changed | not)))'
-    run -0 analyzer -json -own slowlib.py -hotspots moved.er
+    run -0 --separate-stderr analyzer -json -own slowlib.py -hotspots moved.er
     assert_json '.hotspots[0].file == "slowlib.py"'
     run -2 analyzer -object_hide slowlib.py -functions moved.er
     assert_contains "$output" 'is a script'
     analyzer -merge merged.er moved.er moved.er
-    run -0 analyzer -json -source job.py merged.er
+    run -0 --separate-stderr analyzer -json -source job.py merged.er
     assert_json '.source | any(.line == 7 and .text == "    slowlib.burn(0.4)" and .inclusive.cpu > 0.4)'
 }
 
@@ -135,10 +135,10 @@ EOF
     collect -q -O again.er "$python" project/job.py
     sed -i '1i # A new first line.' project/job.py
     collect -q -O after.er "$python" project/job.py
-    run -0 analyzer -json -compare on -limit 0 -lines before.er after.er
+    run -0 --separate-stderr analyzer -json -compare on -limit 0 -lines before.er after.er
     assert_json '.lines | map(select(.function == "changed" and .line > 6)) |
         length == 1 and .[0].line == 7 and .[0].inclusive.cpu > 0.2 and .[0].compared[0].inclusive.cpu > 0.2'
-    run -0 analyzer -json -limit 0 -functions before.er again.er
+    run -0 --separate-stderr analyzer -json -limit 0 -functions before.er again.er
     assert_json '.functions | map(select(.name == "changed").inclusive.cpu) | length == 1 and .[0] > 0.5'
 }
 
@@ -147,17 +147,17 @@ EOF
     echo 'sum(range(10000000))  # true' >sub/part.py
     echo 'pass  # false' >part.py
     collect -q -O run.er "$python" -c 'import os, runpy; os.chdir("sub"); runpy.run_path("part.py")'
-    run -0 analyzer -json -source part.py run.er
+    run -0 --separate-stderr analyzer -json -source part.py run.er
     assert_json '.source[0].text | endswith("# true")'
 }
 
 @test "code on the command line is the user's own, and code that a program generates is not" {
     collect -q -O run.er "$python" -X utf8 -uc 'sum(range(10000000))'
-    run -0 analyzer -json -hotspots run.er
+    run -0 --separate-stderr analyzer -json -hotspots run.er
     assert_json '.hotspots[0].file == "<string>"'
     echo 'exec("sum(range(10000000))")' >job.py
     collect -q -O run.er "$python" job.py -c settings
-    run -0 analyzer -json -hotspots run.er
+    run -0 --separate-stderr analyzer -json -hotspots run.er
     assert_json '.hotspots[0].file == "job.py"'
 }
 

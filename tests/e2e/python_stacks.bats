@@ -120,12 +120,12 @@ interpreters.create().exec("def inner(): sum(range(10000000))\ninner()")'
         stacks_of mixed.er >stacks.json
         assert_json 'map(.frames | select(index("spin")) | map(select(test("^[fg][0-9]+$"))[1:])) | unique |
             length >= 50, all(length == 2 and .[0] == .[1])' stacks.json
-        run -0 analyzer -json -limit 0 -lines mixed.er
+        run -0 --separate-stderr analyzer -json -limit 0 -lines mixed.er
         assert_json '.lines | map(select(.function | test("^f[0-9]+$")) |
             select(.inclusive.cpu > .exclusive.cpu) | (.function[1:] | ltrimstr("0") | ltrimstr("0") | tonumber) as $i |
             .line == $i % 3 + $i % 5 + 2) | length >= 50, all'
         record_mixed edit
-        run -0 analyzer -json -limit 0 -lines mixed.er
+        run -0 --separate-stderr analyzer -json -limit 0 -lines mixed.er
         assert_json '.lines | map(select(.function == "same" and .line > 1).inclusive) |
             length == 2, (map(.samples) | add) as $count |
             (.[0].samples / $count | near(0.5; 4.5 * (0.25 / $count | sqrt)))'
@@ -186,7 +186,7 @@ check_embedder() {
     stacks_of embedded.er >stacks.json
     assert_stacks stacks.json host_work 'main|run_script|<module>|guest|host_work|_?Py[A-Z][a-z]+_.*' \
         'main;run_script;<module>;guest;host_work' 25
-    run -0 analyzer -json -hotspots embedded.er
+    run -0 --separate-stderr analyzer -json -hotspots embedded.er
     assert_json '.hotspots[0].function == "host_work"'
 }
 

@@ -13,7 +13,8 @@
 enum origin { ORIGIN_STANDARD, ORIGIN_DEPENDENCY, ORIGIN_OWN };
 
 struct function {
-    uint32_t number; /* a special site's function has that site's number */
+    uint32_t number;      /* a special site's function has that site's number */
+    uint32_t line_as_run; /* of generated code; it may be known where the file's line is not */
     char *name;
     char *label;                 /* the name as text reports show it */
     char *brief_name;            /* only its scope and its own name; several may have the same */
@@ -21,7 +22,6 @@ struct function {
     struct load_object *object;  /* NULL for a special one */
     const struct symbol *symbol; /* NULL if it was seen only inlined */
     struct source_place declared;
-    uint32_t line_as_run;   /* of generated code; it may be known where the file's line is not */
     const char *parameters; /* of a Java method, whose name lacks them; or NULL */
     char *qualifier;        /* what tells it from namesakes in its object; NULL if it has none */
     GPtrArray *aliases;     /* the names of others that its code may be; NULL if there are none */

@@ -103,10 +103,12 @@ void signal_stack_lend(size_t needed, void (*function)(void *), void *argument)
         function(argument);
 }
 
+/* Room for the program's frame and ours, and for the registers that the loader saves between them
+ * when the handler first calls a function. */
 static size_t least_shared_size(void)
 {
     const size_t frame = getauxval(AT_MINSIGSTKSZ);
-    return 2 * (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
+    return 3 * (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 enum { USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 1024, MOST_ENLARGED = 256 };
+enum { MAY_BE_SUSPENDED = INT32_MIN }; /* SS_AUTODISARM, which glibc does not define */
 
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
@@ -65,7 +66,7 @@ void signal_stacks_expect_program(void)
 bool signal_stack_remove(const struct thread *thread)
 {
     return real_stack().ss_sp != thread->signal_stack.ss_sp ||
-           SYS(SYS_sigaltstack, &no_stack, NULL) == 0;
+           SYS(SYS_sigaltstack, too_small.ss_sp ? &too_small : &no_stack, NULL) == 0;
 }
 
 struct errand {
@@ -104,29 +105,41 @@ void signal_stack_lend(size_t needed, void (*function)(void *), void *argument)
 }
 
 /* Room for the program's frame and ours, and for the registers that the loader saves between them
- * when the handler first calls a function. */
-static size_t least_shared_size(void)
+ * when the handler first calls a function. Handlers that may be suspended cannot share one
+ * stand-in, so they do without the loader's room. */
+static size_t least_shared_size(const stack_t *stack)
 {
     const size_t frame = getauxval(AT_MINSIGSTKSZ);
-    return 3 * (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
+    const size_t frames = stack->ss_flags & MAY_BE_SUSPENDED ? 2 : 3;
+    return frames * (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
+}
+
+static void hide_own_stack(const struct thread *thread, stack_t *old)
+{
+    if (old->ss_sp != thread->signal_stack.ss_sp)
+        return;
+    const int flags = old->ss_flags;
+    *old = too_small.ss_sp ? too_small : no_stack;
+    old->ss_flags |= too_small.ss_sp ? flags : 0;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     const struct thread *thread = current_thread;
-    if (!thread || runtime.has_retired)
-        return NEXT(sigaltstack)(stack, old);
+    if (!thread || runtime.has_retired) {
+        const int result = NEXT(sigaltstack)(stack, old);
+        if (result == 0 && thread && old)
+            hide_own_stack(thread, old);
+        return result;
+    }
     const stack_t wanted = stack ? *stack : no_stack;
     const uint64_t mask = signals_block_all();
     const int result = NEXT(sigaltstack)(stack ? &wanted : NULL, old);
-    if (result == 0 && old && old->ss_sp == thread->signal_stack.ss_sp) {
-        const int flags = old->ss_flags;
-        *old = too_small.ss_sp ? too_small : no_stack;
-        old->ss_flags |= too_small.ss_sp ? flags : 0;
-    }
+    if (result == 0 && old)
+        hide_own_stack(thread, old);
     if (result == 0 && stack && runtime_getpid() == runtime.pid) {
         const bool is_off = wanted.ss_flags & SS_DISABLE,
-                   is_small = wanted.ss_size < least_shared_size();
+                   is_small = wanted.ss_size < least_shared_size(&wanted);
         has_own_stacks = has_own_stacks || !is_off;
         too_small = !is_off && is_small ? wanted : (stack_t){0};
         if (is_off || is_small)

@@ -15,5 +15,6 @@ void signal_stacks_expect_program(void);
  * unless the present one is known to have them. */
 void signal_stack_lend(size_t needed, void (*function)(void *), void *argument);
 
-/* False if the thread is ending on that very stack. */
+/* Gives the program back any stack for which ours stood in. False if the thread is ending on that
+ * very stack. */
 bool signal_stack_remove(const struct thread *thread);

@@ -18,6 +18,13 @@ setup() {
     assert_burnt work
 }
 
+@test "a small signal stack stays the program's: in suspended handlers, in a sandbox and at a thread's end" {
+    compile runtime/small_signal_stacks.c -Wl,-z,now
+    [[ $(record ./small_signal_stacks suspended) == '0 1' ]]
+    [[ $(record ./small_signal_stacks confined) == own ]]
+    [[ $(record ./small_signal_stacks ending) == own ]]
+}
+
 @test "a clone with one page of stack can exec" {
     compile runtime/burn.c
     record ./unnoticed small-stack ./burn

@@ -21,8 +21,9 @@ setup() {
 @test "a small signal stack stays the program's: in suspended handlers, in a sandbox and at a thread's end" {
     compile runtime/small_signal_stacks.c -Wl,-z,now
     [[ $(record ./small_signal_stacks suspended) == '0 1' ]]
-    [[ $(record ./small_signal_stacks confined) == own ]]
     [[ $(record ./small_signal_stacks ending) == own ]]
+    require_seccomp
+    [[ $(record ./small_signal_stacks confined) == own ]]
 }
 
 @test "a clone with one page of stack can exec" {

@@ -12,8 +12,10 @@
 /* NULL unless a JVM ran, and its allocations were not recorded. */
 static char *suggest_java_heap(const struct analysis *analysis)
 {
+    if (catalog_column(analysis->catalog, JAVA_BYTES_NAME))
+        return NULL;
     const GPtrArray *images = analysis->catalog->images;
-    for (guint i = 0; i < images->len && !catalog_column(analysis->catalog, JAVA_BYTES_NAME); i++)
+    for (guint i = 0; i < images->len; i++)
         if (((const struct image *)images->pdata[i])->stream->language_facts[LANGUAGE_JAVA])
             return suggest_recording(analysis, "-H on");
     return NULL;

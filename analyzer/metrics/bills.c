@@ -48,11 +48,6 @@ static bool takes_the_bill(const struct frame *frame)
     return frame_is_own(frame) || number == SITE_UNSAMPLED || number == SITE_OVERHEAD;
 }
 
-static bool is_in_script(const struct frame *frame)
-{
-    return frame->function->object && frame->function->object->is_source;
-}
-
 static void go_through(struct billing *billing, struct bill *bill, const struct frame *frame)
 {
     const struct function *function = frame->function;
@@ -69,7 +64,8 @@ static void go_through(struct billing *billing, struct bill *bill, const struct 
     /* Without own code, the outermost frame would only say how the thread began. Between two of a
      * script's frames, native code is only the way there. */
     if (!bill->call || (bill->own->function->number == SITE_OTHER_CODE && !is_cause) ||
-        (is_in_script(bill->own) && is_in_script(frame) && !is_in_script(bill->call)))
+        (function_is_in_script(bill->own->function) && function_is_in_script(frame->function) &&
+         !function_is_in_script(bill->call->function)))
         bill->call = frame;
     bill->leaf = is_cause ? bill->leaf : frame;
 }
@@ -145,8 +141,9 @@ uint64_t spot_key(const struct frame *frame)
     if (!frame->place.line)
         return mix64((uintptr_t)frame->function);
     /* A minified script has many namesakes on one line. */
-    const uint64_t function = is_in_script(frame) ? mix64((uintptr_t)frame->function)
-                                                  : g_str_hash(frame->function->brief_name);
+    const uint64_t function = function_is_in_script(frame->function)
+                                  ? mix64((uintptr_t)frame->function)
+                                  : g_str_hash(frame->function->brief_name);
     return mix64(mix64((uintptr_t)frame->place.file) + ((uint64_t)frame->place.line << 32) +
                  function);
 }

@@ -143,7 +143,7 @@ static void qualify_namesakes(const struct view *view)
 static struct draft draft_label(struct function *function, enum view_mode mode,
                                 enum name_style style)
 {
-    if (function->object && function->object->is_source) { /* its brackets are no template's */
+    if (function_is_in_script(function)) { /* its brackets are no template's */
         function->brief_name = g_strdup(function->name);
         return (struct draft){function, g_string_new(function->name),
                               decorated("", function, false, style), .is_renamed = false};

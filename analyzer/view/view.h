@@ -40,6 +40,11 @@ struct frame {
     struct source_place follows;
 };
 
+static inline bool function_is_in_script(const struct function *function)
+{
+    return function->object && function->object->is_source;
+}
+
 static inline bool frame_is_own(const struct frame *frame)
 {
     return frame->function->origin == ORIGIN_OWN;

@@ -1,11 +1,10 @@
 #include "collector/runtime/interruptions.h"
 
 #include "collector/runtime/memory.h"
+#include "collector/runtime/signal_stacks.h"
 #include "common/unwind/registers.h"
 
 #include <errno.h>
-
-typedef void signal_handler(int, siginfo_t *, void *);
 
 THREAD_LOCAL volatile struct interruptions interruptions;
 
@@ -94,13 +93,22 @@ void interruptions_note_program(ucontext_t *context)
 #endif
 }
 
-/* A tail call, so the handler finds the stack as the kernel left it. */
-static void enter_handler(int number, siginfo_t *info, void *context)
+BLOCKING_SIGNAL_ENTRY(enter_handler, choose_handler);
+
+static __attribute__((used)) void choose_handler(struct handler_call *call)
 {
-    /* Whoever chains handlers may pass no context. The kernel's follows the return address. */
-    const bool is_from_kernel = context == (void **)__builtin_frame_address(0) + 2;
-    interruptions_note_program(is_from_kernel ? context : NULL);
-    handlers[number](number, info, context);
+    if (runtime.has_hardware_counters)
+        interruptions_note_program(signal_frame_context(call));
+    call->handler = handlers[call->number];
+    interruptions_place(call, true); /* without SA_ONSTACK, its frame needs no moving */
+}
+
+void interruptions_place(struct handler_call *call, bool wants_alternate)
+{
+    ucontext_t *context = signal_frame_context(call);
+    if (context)
+        COMPLETE_SIGNAL_ENTRY(context, enter_handler, choose_handler);
+    signal_stack_place(call, wants_alternate);
 }
 
 bool interruptions_would_see(const void *installed)
@@ -108,11 +116,11 @@ bool interruptions_would_see(const void *installed)
     return installed == enter_handler;
 }
 
-void *interruptions_disguise(int number, void *handler)
+void *interruptions_disguise(int number, void *handler, unsigned long flags)
 {
-    if (!runtime.has_hardware_counters || handler == SIG_DFL || handler == SIG_IGN ||
-        handler == SIG_ERR || handler == enter_handler || number < 1 || number >= NSIG ||
-        runtime_getpid() != runtime.pid)
+    if (!(runtime.has_hardware_counters || flags & SA_ONSTACK) || handler == SIG_DFL ||
+        handler == SIG_IGN || handler == SIG_ERR || handler == enter_handler || number < 1 ||
+        number >= NSIG || runtime_getpid() != runtime.pid)
         return handler;
     handlers[number] = handler;
     return enter_handler;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "collector/runtime/runtime.h"
+#include "collector/runtime/signal_frames.h"
 
 struct interruptions {
     uint32_t by_program; /* its handlers that have run */
@@ -36,9 +37,14 @@ static inline bool interruptions_are_ours(const struct interruptions *before, lo
            interruptions.by_program == before->by_program;
 }
 
-/* What to install in place of a handler of the program's, so that it is counted. That is the
- * handler itself in a process without hardware counters. */
-void *interruptions_disguise(int number, void *handler);
+/* What to install in place of a handler of the program's, so that it is counted, and runs on the
+ * right stack. That is the handler itself if there are no hardware counters and `flags` lack
+ * SA_ONSTACK. */
+void *interruptions_disguise(int number, void *handler, unsigned long flags);
+
+/* signal_stack_place, after doing the same for a disguised handler whose start the signal has
+ * interrupted, as it does when two arrive together. */
+void interruptions_place(struct handler_call *call, bool wants_alternate);
 
 /* Whether that is our disguise. */
 bool interruptions_would_see(const void *installed);

@@ -12,7 +12,7 @@
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(prctl) X(syscall) X(daemon) \
     X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_write) X(aio_fsync) \
     X(lio_listio) X(wait4) X(waitpid) X(waitid) X(sigprocmask) X(pidfd_spawn) X(pidfd_spawnp) \
-    X(dlopen) X(dlsym) X(signalfd) X(clone) X(unshare) X(setns) \
+    X(dlopen) X(dlsym) X(signalfd) X(clone) X(unshare) X(setns) X(siglongjmp) X(__longjmp_chk) \
     X(mmap64) X(aio_read64) X(aio_write64) X(aio_fsync64) X(lio_listio64)
 // clang-format on
 

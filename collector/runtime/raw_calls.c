@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -124,6 +125,8 @@ EXPORTED long syscall(long number, ...)
         return execve((const char *)word[0], (char *const *)word[1], (char *const *)word[2]);
     case SYS_rt_sigaction:
         return change_action(word);
+    case SYS_sigaltstack:
+        return sigaltstack((const stack_t *)word[0], (stack_t *)word[1]);
     case SYS_unshare:
         return unshare((int)word[0]);
     case SYS_setns:

@@ -32,6 +32,7 @@ static atomic_long lock_owner; /* the process: a lock inherited across a fork is
 /* For each signal, those of ours that its handler asked to block, and does not. */
 static _Atomic uint64_t opened_bits[NSIG];
 static _Atomic uint64_t bits_to_open; /* none until we have started */
+static _Atomic uint64_t early_bits;   /* signals whose actions were set before that */
 
 #if defined(__x86_64__)
 /* Unwinders know a signal frame by these very instructions, and look one byte before them. */
@@ -70,8 +71,15 @@ static void take_lock(void)
     lock_take(&lock);
 }
 
-static void run_program_handler(struct shared_signal *signal, siginfo_t *info, ucontext_t *context)
+static void start_nothing(int number, siginfo_t *info, void *context, signal_handler *handler,
+                          uint64_t mask)
 {
+    (void)number, (void)info, (void)context, (void)handler, (void)mask;
+}
+
+static void choose_program_handler(struct handler_call *call)
+{
+    struct shared_signal *signal = shared_of(call->number);
     take_lock();
     const struct kernel_action action = signal->program;
     if (is_handler(action.handler) && action.flags & SA_RESETHAND)
@@ -79,17 +87,19 @@ static void run_program_handler(struct shared_signal *signal, siginfo_t *info, u
     lock_release(&lock);
     if (action.handler == SIG_DFL && signal->number == SPARE_SIGNAL) { /* fatal, once we return */
         set_kernel_action(SPARE_SIGNAL, action);
-        SYS(SYS_rt_tgsigqueueinfo, runtime_getpid(), SYS(SYS_gettid), SPARE_SIGNAL, info);
+        SYS(SYS_rt_tgsigqueueinfo, runtime_getpid(), SYS(SYS_gettid), SPARE_SIGNAL, call->info);
     }
     if (!is_handler(action.handler))
         return;
     const uint64_t own = action.flags & SA_NODEFER ? 0 : signal_bit(signal->number);
-    signals_restore(*mask_word(&context->uc_sigmask) | (action.mask & ~bits_to_open) | own);
-    interruptions_note_program(context);
-    ((void (*)(int, siginfo_t *, void *))action.handler)(signal->number, info, context);
+    call->handler = action.handler;
+    call->mask = *mask_word(&call->context->uc_sigmask) | (action.mask & ~bits_to_open) | own;
+    interruptions_note_program(call->context);
+    interruptions_place(call, action.flags & SA_ONSTACK);
 }
 
-static void on_sample_signal(int number, siginfo_t *info, void *context)
+/* Returns whether the program is to get the signal too. */
+static bool take_sample_signal(int number, siginfo_t *info, ucontext_t *context)
 {
     const bool is_sampling_signal = number == signal_mask_sampling_signal();
     const bool is_ours = is_sampling_signal && sampler_sent(info);
@@ -98,15 +108,25 @@ static void on_sample_signal(int number, siginfo_t *info, void *context)
     const bool is_due = own_signal_is_due(info, is_ours);
     const bool is_held = is_due && signal_mask_hold(info, context);
     signal_mask_follow_yield(context);
-    if (is_due && !is_held)
-        run_program_handler(shared_of(number), info, context);
+    return is_due && !is_held;
 }
 
-static void on_toggle_signal(int number, siginfo_t *info, void *context)
+static void take_toggle_signal(const siginfo_t *info)
 {
     const bool is_own = info->si_code > 0 || info->si_pid == runtime_getpid();
     control_toggle(runtime.control, runtime_now(), is_own);
-    run_program_handler(shared_of(number), info, context);
+}
+
+SIGNAL_ENTRY(on_shared_signal, take_shared_signal);
+
+static __attribute__((used)) void take_shared_signal(struct handler_call *call)
+{
+    call->start = start_nothing;
+    if (!(signal_bit(call->number) & OUR_SIGNAL_BITS))
+        take_toggle_signal(call->info);
+    else if (!take_sample_signal(call->number, call->info, call->context))
+        return;
+    choose_program_handler(call);
 }
 
 /* Our own signals seldom meet a system call, so whether one restarts is the program's choice. */
@@ -114,13 +134,10 @@ static void install_ours(const struct shared_signal *signal)
 {
     const bool restarts =
         !is_handler(signal->program.handler) || signal->program.flags & SA_RESTART;
-    set_kernel_action(
-        signal->number,
-        (struct kernel_action){.handler = signal_bit(signal->number) & OUR_SIGNAL_BITS
-                                              ? on_sample_signal
-                                              : on_toggle_signal,
-                               .flags = SA_SIGINFO | SA_ONSTACK | (restarts ? SA_RESTART : 0),
-                               .mask = UINT64_MAX});
+    set_kernel_action(signal->number, (struct kernel_action){.handler = on_shared_signal,
+                                                             .flags = SA_SIGINFO | SA_ONSTACK |
+                                                                      (restarts ? SA_RESTART : 0),
+                                                             .mask = UINT64_MAX});
 }
 
 /* glibc installs the handlers of two signals by itself, and never looks at them again. */
@@ -131,7 +148,7 @@ static bool is_seen_from_now(int number, struct kernel_action action)
         return true;
     if (number != GLIBC_CANCEL && number != GLIBC_SET_ID)
         return false;
-    action.handler = interruptions_disguise(number, action.handler);
+    action.handler = interruptions_disguise(number, action.handler, action.flags);
     return SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask) == 0 &&
            number != GLIBC_CANCEL; /* which may have run just now, and must not be lost */
 }
@@ -154,6 +171,19 @@ bool signal_actions_may_explain(ucontext_t *context, bool is_owed_own)
     return false;
 }
 
+static void disguise_early_handlers(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action action = {0};
+        if (!(early_bits & signal_bit(number)) || shared_of(number) ||
+            SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) ||
+            !(action.flags & SA_ONSTACK))
+            continue;
+        action.handler = interruptions_disguise(number, action.handler, action.flags);
+        SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+    }
+}
+
 void signal_actions_take_over(void)
 {
     const int numbers[COUNT_OF(shared)] = {SAMPLE_SIGNAL, SPARE_SIGNAL,
@@ -164,6 +194,7 @@ void signal_actions_take_over(void)
         shared[i].number = numbers[i];
         install_ours(&shared[i]);
     }
+    disguise_early_handlers();
 }
 
 /* Whether the kernel has our handler. A vfork child's own actions go straight to the kernel. */
@@ -171,7 +202,7 @@ static bool is_ours_installed(int number)
 {
     struct kernel_action real = {0};
     SYS(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
-    return real.handler == on_sample_signal || real.handler == on_toggle_signal;
+    return real.handler == on_shared_signal;
 }
 
 void signal_actions_before_exec(void)
@@ -202,6 +233,16 @@ void signal_actions_after_yield(void)
     }
 }
 
+/* Go asks the kernel for the signal stack, and ends the process if its handler runs on another. It
+ * is known by the action with which it preempts goroutines, even when it is a stripped library. */
+static bool is_go_action(int number, const struct kernel_action *action)
+{
+    const unsigned long flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    const uint64_t some_of_all = signal_bit(SIGHUP) | signal_bit(SIGSEGV) | signal_bit(NSIG - 1);
+    return number == SIGURG && (action->flags & flags) == flags &&
+           (action->mask & some_of_all) == some_of_all;
+}
+
 static int change_shared_action(struct shared_signal *signal, const struct sigaction *action,
                                 struct sigaction *old)
 {
@@ -215,6 +256,8 @@ static int change_shared_action(struct shared_signal *signal, const struct sigac
                : (struct kernel_action){0};
     if (signal->number == SAMPLE_SIGNAL && is_handler(wanted.handler))
         signal_mask_yield();
+    if (is_go_action(signal->number, &wanted))
+        signal_stacks_stop_moving();
     struct kernel_action previous = signal->program;
     if (owns_process) {
         const uint64_t mask = signals_block_all();
@@ -241,18 +284,19 @@ static int change_action(int number, const struct sigaction *action, struct siga
     struct shared_signal *signal = shared_of(number);
     if (signal)
         return change_shared_action(signal, action, old);
-    if (!bits_to_open || number < 1 || number >= NSIG)
+    if (!bits_to_open || number < 1 || number >= NSIG) {
+        early_bits |= action ? signal_bit(number) : 0;
         return NEXT(sigaction)(number, action, old);
+    }
 
-    if (action && action->sa_flags & SA_ONSTACK && is_handler(action->sa_handler))
-        signal_stacks_expect_program();
     const uint64_t was_opened = opened_bits[number];
     const uint64_t bits = action ? mask_of(&action->sa_mask) & bits_to_open : 0;
     void *const former = interruptions_handler_of(number);
     struct sigaction opened;
     if (action) {
         opened = *action;
-        opened.sa_handler = interruptions_disguise(number, action->sa_handler);
+        opened.sa_handler =
+            interruptions_disguise(number, action->sa_handler, (unsigned)action->sa_flags);
         *mask_word(&opened.sa_mask) &= ~bits;
     }
     const int result = NEXT(sigaction)(number, action ? &opened : NULL, old);
@@ -271,7 +315,7 @@ static int change_raw_in_disguise(int number, struct kernel_action *action,
 {
     void *const former = interruptions_handler_of(number);
     if (action)
-        action->handler = interruptions_disguise(number, action->handler);
+        action->handler = interruptions_disguise(number, action->handler, action->flags);
     const int error = (int)-SYS(SYS_rt_sigaction, number, action, old, sizeof old->mask);
     if (old && !error)
         old->handler = interruptions_reveal(old->handler, former);
@@ -282,7 +326,7 @@ bool signal_actions_take_raw(int number, const void *action, void *old, int *err
 {
     struct shared_signal *signal = shared_of(number);
     struct kernel_action raw = {0};
-    if ((!signal && !runtime.has_hardware_counters) || runtime.has_retired ||
+    if (!bits_to_open || runtime.has_retired ||
         (action && !memory_read((uintptr_t)action, &raw, sizeof raw)))
         return false;
     if (!signal) {
@@ -319,7 +363,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 static sighandler_t pass_on(__typeof__(signal) *next, int number, sighandler_t handler)
 {
     void *const former = interruptions_handler_of(number);
-    const sighandler_t old = next(number, interruptions_disguise(number, handler));
+    const sighandler_t old = next(number, interruptions_disguise(number, handler, 0));
     if (old != SIG_ERR && number > 0 && number < NSIG && opened_bits[number] &&
         runtime_getpid() == runtime.pid)
         opened_bits[number] = 0;

@@ -3,18 +3,17 @@
 #include "collector/runtime/next.h"
 #include "collector/runtime/sampler.h"
 
-#include <sys/auxv.h>
-#include <sys/resource.h>
+#include <errno.h>
+#include <setjmp.h>
 
-enum { USUAL_FRAME_SIZE = 3584, HANDLER_ROOM = 1024, MOST_ENLARGED = 256 };
-enum { MAY_BE_SUSPENDED = INT32_MIN }; /* SS_AUTODISARM, which glibc does not define */
+enum { AUTODISARM = INT32_MIN }; /* SS_AUTODISARM, which glibc does not define */
 
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
-static atomic_bool has_handler_for_stack, has_own_stacks; /* the program */
+static atomic_bool has_stopped_moving;
 
-/* What the program installed, where ours stands in for it. */
-static THREAD_LOCAL stack_t too_small;
+/* What the kernel would have, where it has ours. Its size is 0 if there is none. */
+static THREAD_LOCAL stack_t program_stack;
 
 static stack_t real_stack(void)
 {
@@ -23,50 +22,109 @@ static stack_t real_stack(void)
     return stack;
 }
 
-/* Bare, such a handler would have had the thread's own stack. Mappings are limited, and address
- * space may be, so those are left to the program first. */
-static void enlarge(struct thread *thread)
+static bool holds(const stack_t *stack, uintptr_t sp)
 {
-    const size_t page = runtime.page_size;
-    const size_t size = (thread->stack_high - thread->stack_low) / page * page;
-    static atomic_uint enlarged_count;
-    struct rlimit space = {0};
-    if (size <= thread->signal_stack.ss_size || SYS(SYS_prlimit64, 0, RLIMIT_AS, NULL, &space) ||
-        space.rlim_cur != RLIM_INFINITY || ++enlarged_count > MOST_ENLARGED)
-        return;
-    uint8_t *base =
-        sys_map(page + size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (!base)
-        return;
-    SYS(SYS_mprotect, base, page, PROT_NONE);
-    thread->signal_stack = (stack_t){.ss_sp = base + page, .ss_size = size};
+    return sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
-void signal_stack_install(struct thread *thread)
+static uintptr_t top_of(const stack_t *stack)
 {
-    if (!(real_stack().ss_flags & SS_DISABLE))
-        return;
-    if (has_handler_for_stack && !has_own_stacks)
-        enlarge(thread);
-    SYS(SYS_sigaltstack, &thread->signal_stack, NULL);
+    return (uintptr_t)stack->ss_sp + stack->ss_size;
 }
 
-void signal_stacks_expect_program(void)
+/* A signal that comes meanwhile finds no stack. */
+static void set_program_stack(const stack_t *stack)
 {
-    struct thread *thread = current_thread;
-    if (has_own_stacks || !runtime_owns_process())
-        return;
-    has_handler_for_stack = true;
-    const uint64_t mask = signals_block_all();
-    if (thread && real_stack().ss_sp == thread->signal_stack.ss_sp && signal_stack_remove(thread))
-        signal_stack_install(thread);
-    signals_restore(mask);
+    program_stack.ss_size = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    program_stack.ss_sp = stack->ss_sp;
+    program_stack.ss_flags = stack->ss_flags & ~SS_ONSTACK;
+    atomic_signal_fence(memory_order_seq_cst);
+    program_stack.ss_size = stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size;
+}
+
+void signal_stack_install(const struct thread *thread)
+{
+    stack_t former = no_stack;
+    if (SYS(SYS_sigaltstack, &thread->signal_stack, &former) == 0 &&
+        former.ss_sp != thread->signal_stack.ss_sp)
+        set_program_stack(&former);
 }
 
 bool signal_stack_remove(const struct thread *thread)
 {
     return real_stack().ss_sp != thread->signal_stack.ss_sp ||
-           SYS(SYS_sigaltstack, too_small.ss_sp ? &too_small : &no_stack, NULL) == 0;
+           SYS(SYS_sigaltstack, &program_stack, NULL) == 0;
+}
+
+/* Not inlined, since the handler may have been resumed in another thread. */
+static __attribute__((noinline)) void rearm(ucontext_t *context)
+{
+    if (!current_thread)
+        return;
+    set_program_stack(&context->uc_stack);
+    context->uc_stack = current_thread->signal_stack;
+}
+
+/* A tail call, so the handler finds the stack as the kernel would have left it. */
+static void start(int number, siginfo_t *info, void *context, signal_handler *handler,
+                  uint64_t mask)
+{
+    if (mask != MASK_UNCHANGED)
+        signals_restore(mask);
+    handler(number, info, context);
+}
+
+static void start_disarmed(int number, siginfo_t *info, void *context, signal_handler *handler,
+                           uint64_t mask)
+{
+    start(number, info, context, handler, mask);
+    rearm(context);
+}
+
+static bool move_frame(struct handler_call *call, bool wants_alternate)
+{
+    const ucontext_t *context = signal_frame_context(call);
+    /* The size comes first, as a thread that we do not know may have no thread-local variables. */
+    if (!context || context->uc_stack.ss_size != SIGNAL_STACK_SIZE || has_stopped_moving ||
+        !current_thread)
+        return false;
+    const stack_t *own = &current_thread->signal_stack;
+    const uintptr_t sp = interrupted_sp(context), bottom = (uintptr_t)program_stack.ss_sp;
+    if (!holds(own, call->sp) || holds(own, sp))
+        return false;
+    if (holds(&program_stack, sp))
+        return signal_frame_move(call, interrupted_stack_end(context), bottom);
+    if (wants_alternate && program_stack.ss_size)
+        return signal_frame_move(call, top_of(&program_stack), bottom);
+    return signal_frame_move(call, interrupted_stack_end(context), 0);
+}
+
+void signal_stack_place(struct handler_call *call, bool wants_alternate)
+{
+    call->start = start;
+    if (move_frame(call, wants_alternate) && program_stack.ss_flags & AUTODISARM) {
+        call->context->uc_stack = program_stack;
+        set_program_stack(&no_stack);
+        call->start = start_disarmed;
+    }
+}
+
+void signal_stacks_stop_moving(void)
+{
+    has_stopped_moving = true;
+}
+
+/* As the kernel would judge it. */
+static bool is_on_program_stack(void)
+{
+    return !(program_stack.ss_flags & AUTODISARM) &&
+           holds(&program_stack, (uintptr_t)__builtin_frame_address(0));
+}
+
+bool signal_stack_is_in_use(void)
+{
+    return is_on_program_stack() || real_stack().ss_flags & SS_ONSTACK;
 }
 
 struct errand {
@@ -104,47 +162,41 @@ void signal_stack_lend(size_t needed, void (*function)(void *), void *argument)
         function(argument);
 }
 
-/* Room for the program's frame and ours, and for the registers that the loader saves between them
- * when the handler first calls a function. Handlers that may be suspended cannot share one
- * stand-in, so they do without the loader's room. */
-static size_t least_shared_size(const stack_t *stack)
+static void hide_own_stack(stack_t *old)
 {
-    const size_t frame = getauxval(AT_MINSIGSTKSZ);
-    const size_t frames = stack->ss_flags & MAY_BE_SUSPENDED ? 2 : 3;
-    return frames * (frame ? frame : USUAL_FRAME_SIZE) + HANDLER_ROOM;
-}
-
-static void hide_own_stack(const struct thread *thread, stack_t *old)
-{
-    if (old->ss_sp != thread->signal_stack.ss_sp)
-        return;
-    const int flags = old->ss_flags;
-    *old = too_small.ss_sp ? too_small : no_stack;
-    old->ss_flags |= too_small.ss_sp ? flags : 0;
+    const bool is_in_use =
+        is_on_program_stack() || (program_stack.ss_size && old->ss_flags & SS_ONSTACK);
+    *old = program_stack;
+    old->ss_flags |= is_in_use ? SS_ONSTACK : 0;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     const struct thread *thread = current_thread;
-    if (!thread || runtime.has_retired) {
-        const int result = NEXT(sigaltstack)(stack, old);
-        if (result == 0 && thread && old)
-            hide_own_stack(thread, old);
-        return result;
+    if (!thread)
+        return NEXT(sigaltstack)(stack, old);
+    if (stack && is_on_program_stack() && real_stack().ss_sp == thread->signal_stack.ss_sp) {
+        errno = EPERM;
+        return -1;
     }
-    const stack_t wanted = stack ? *stack : no_stack;
-    const uint64_t mask = signals_block_all();
-    const int result = NEXT(sigaltstack)(stack ? &wanted : NULL, old);
-    if (result == 0 && old)
-        hide_own_stack(thread, old);
-    if (result == 0 && stack && runtime_getpid() == runtime.pid) {
-        const bool is_off = wanted.ss_flags & SS_DISABLE,
-                   is_small = wanted.ss_size < least_shared_size(&wanted);
-        has_own_stacks = has_own_stacks || !is_off;
-        too_small = !is_off && is_small ? wanted : (stack_t){0};
-        if (is_off || is_small)
-            SYS(SYS_sigaltstack, &thread->signal_stack, NULL);
-    }
-    signals_restore(mask);
+    /* The kernel has the new stack for a moment, so that it is the one to judge it. */
+    const bool keeps_ours = stack && !runtime.has_retired && runtime_getpid() == runtime.pid;
+    const uint64_t mask = keeps_ours ? signals_block_all() : 0;
+    const int result = NEXT(sigaltstack)(stack, old);
+    if (result == 0 && old && old->ss_sp == thread->signal_stack.ss_sp)
+        hide_own_stack(old);
+    if (result == 0 && keeps_ours)
+        signal_stack_install(thread);
+    if (keeps_ours)
+        signals_restore(mask);
     return result;
+}
+
+/* longjmp under _FORTIFY_SOURCE. It aborts on a jump to a lower address, unless the kernel says
+ * that this leaves an alternate stack. */
+EXPORTED _Noreturn void __longjmp_chk(sigjmp_buf target, int value); // NOLINT
+void __longjmp_chk(sigjmp_buf target, int value)                     // NOLINT
+{
+    (is_on_program_stack() ? NEXT(siglongjmp) : NEXT(__longjmp_chk))(target, value);
+    __builtin_unreachable();
 }

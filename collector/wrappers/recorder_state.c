@@ -3,6 +3,7 @@
 #include "collector/runtime/memory.h"
 #include "collector/runtime/modules.h"
 #include "collector/runtime/sampler.h"
+#include "collector/runtime/signal_stacks.h"
 #include "collector/runtime/slabs.h"
 
 struct recorder *recorder_of(struct thread *thread)
@@ -65,9 +66,7 @@ static bool is_abandoned(const struct thread *thread, const struct call *owner, 
     if ((uintptr_t)owner < thread->stack_low || here < (uintptr_t)owner ||
         here >= thread->stack_high)
         return false;
-    stack_t signal_stack = {0}; /* which may be an array further up this very stack */
-    SYS(SYS_sigaltstack, NULL, &signal_stack);
-    return !(signal_stack.ss_flags & SS_ONSTACK);
+    return !signal_stack_is_in_use(); /* which may be an array further up this very stack */
 }
 
 bool recorder_is_abandoned(const struct call *call, const void *here)

@@ -1,5 +1,4 @@
-// Computes inside a signal handler on an alternate stack that has a guard page. Its size is about
-// the SIGSTKSZ of glibc 2.34 and later; tight_altstack.c has a smaller one.
+// Computes inside a signal handler on a SIGSTKSZ alternate stack that has a guard page.
 // flags: -O2 -g
 // stack: main > trigger > on_signal > hot_altstack
 #define _GNU_SOURCE
@@ -7,15 +6,9 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
-
-#ifndef AT_MINSIGSTKSZ
-#define AT_MINSIGSTKSZ 51
-#endif
 
 static volatile uintptr_t handler_frame;
 
@@ -48,7 +41,7 @@ __attribute__((noinline)) void trigger(void)
 
 int main(void)
 {
-    size_t page = sysconf(_SC_PAGESIZE), size = 4 * MAX(getauxval(AT_MINSIGSTKSZ), 3072);
+    size_t page = sysconf(_SC_PAGESIZE), size = SIGSTKSZ;
     char *guard = mmap(NULL, page + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (guard == MAP_FAILED || mprotect(guard + page, size, PROT_READ | PROT_WRITE))
         err(1, "mapping the stack");

@@ -116,7 +116,7 @@ static struct handler_call interrupted_call(const ucontext_t *context, bool has_
 static void resume_in(ucontext_t *context, const struct handler_call *call)
 {
     mcontext_t *machine = &context->uc_mcontext;
-    machine->regs[0] = (uintptr_t)call->number;
+    machine->regs[0] = (unsigned)call->number;
     machine->regs[1] = (uintptr_t)call->info;
     machine->regs[2] = (uintptr_t)call->context;
     machine->regs[3] = (uintptr_t)call->handler;

@@ -152,7 +152,7 @@ static void nest(int number)
 {
     report(number);
     raise(SIGUSR2);
-    raise(SIGURG);
+    kill(getpid(), SIGURG); // the profiler's raise has a frame of its own
     raise(SIGHUP);
     report(number);
 }

@@ -59,6 +59,9 @@ obj/tests/e2e/single_step: obj/tests/e2e/single_step.o obj/tests/unit/unwind_pro
 obj/tests/e2e/against_libunwind: obj/tests/e2e/against_libunwind.o obj/parts/common.a
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS) -lunwind-ptrace -lunwind-$(ARCHITECTURE)
 
+obj/tests/e2e/two_registers obj/tests/e2e/layout_survey: %: %.o obj/parts/common.a
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(COLLECT_LIBS)
+
 PMU_OBJECTS = $(addprefix obj/tests/pmu/,supervisor.o families.o) obj/parts/common.a
 
 obj/tests/pmu/stand_in: obj/tests/pmu/stand_in.o $(PMU_OBJECTS)

@@ -2,6 +2,7 @@
 #include "common/base/elf_headers.h"
 #include "common/copies/copy_go.h"
 #include "common/copies/copy_outline.h"
+#include "common/copies/copy_owner.h"
 #include "common/copies/copy_walk.h"
 #include "common/elf/imports.h"
 #include "common/unwind/effect.h"
@@ -17,6 +18,7 @@ struct code_file {
     /* Each is NULL until it is needed. */
     GHashTable *imports, *exports;
     GHashTable *outlines; /* by the function's address */
+    struct owners owners;
 };
 
 struct index_entry {
@@ -132,6 +134,7 @@ void code_file_free(struct code_file *code)
     g_clear_pointer(&code->imports, g_hash_table_unref);
     g_clear_pointer(&code->exports, g_hash_table_unref);
     g_clear_pointer(&code->outlines, g_hash_table_unref);
+    owners_clear(&code->owners);
     g_free(code);
 }
 
@@ -192,6 +195,11 @@ uint64_t code_object_export(const struct code_object *object, const char *name, 
     const struct exported *found = g_hash_table_lookup(code->exports, name);
     *is_chooser = found && found->is_chooser;
     return found && found->address ? found->address + object->bias : 0;
+}
+
+struct owners *code_object_owners(const struct code_object *object)
+{
+    return &object->file->owners;
 }
 
 const struct outline *code_object_outline(const struct code_object *object,

@@ -106,6 +106,36 @@ static void add_passed_caller(struct walk_target *target, const struct go_frame 
         stack->frames[stack->depth++] = callee + 1;
 }
 
+/* Without a frame pointer, the way back from C is the one that asmcgocall keeps for itself: the
+ * goroutine, and how deep its stack was. Go's versions and architectures put them in other words.
+ */
+static bool step_to_goroutine(struct walk_target *target, const struct go_frame *frame,
+                              struct registers *registers)
+{
+    enum { STACK_TOP = 8 }; /* in a goroutine's record */
+    static const struct {
+        uint8_t goroutine, depth;
+    } places[] = {{48, 40}, {8, 0}, {0, 8}};
+    const struct rule rule = rule_for_size(RULE_TABLE, frame->size);
+    const uint64_t sp = registers->value[REGISTER_SP];
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        uint64_t goroutine, depth, top = 0;
+        if (!target_read_word(target, sp + places[i].goroutine, &goroutine) ||
+            !target_read_word(target, sp + places[i].depth, &depth) ||
+            (goroutine && !target_read_word(target, goroutine + STACK_TOP, &top)))
+            continue;
+        struct registers caller = *registers;
+        /* A call that began on the system's stack keeps the stack pointer itself. */
+        caller.value[REGISTER_SP] = goroutine ? top - depth : depth;
+        if (rule_apply(&rule, target, &caller) &&
+            callee_before(target, caller.pc) == frame->function) {
+            *registers = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool go_step_across(struct walk_target *target, struct registers *registers, struct stack *stack)
 {
     struct go_frame frame, outer;
@@ -118,6 +148,8 @@ bool go_step_across(struct walk_target *target, struct registers *registers, str
         *registers = caller; /* it has not moved the stack pointer yet */
         return true;
     }
+    if (!(registers->known & REGISTER_BIT(REGISTER_FP)))
+        return step_to_goroutine(target, &frame, registers);
     /* On aarch64 a record is at the far end of its frame, and the caller's tells where that ends.
      */
     rule.cfa = location_at(CALL_PUSHES ? LOCATION_VALUE : LOCATION_MEMORY, REGISTER_FP, 0);

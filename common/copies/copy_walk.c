@@ -2,6 +2,7 @@
 
 #include "common/copies/copy_go.h"
 #include "common/copies/copy_libunwind.h"
+#include "common/copies/copy_recovery.h"
 
 struct copy_target {
     struct walk_target target; /* first, so that each converts to the other */
@@ -146,11 +147,13 @@ static void complete_from_later_memory(struct copy_target *self, const struct re
     stack->status = WALK_GUESSED;
 }
 
-void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
-                    void *context, struct stack *stack)
+static void walk_from(const struct stack_copy *copy, const struct registers *start,
+                      code_finder *find, void *context, bool is_blocked, struct stack *stack)
 {
     const struct registers registers = *start;
-    const uint64_t lowest = copy_registers(copy).value[REGISTER_SP];
+    const uint64_t lowest =
+        (copy->register_mask ? copy_registers(copy) : registers).value[REGISTER_SP];
+    const bool is_partial = (registers.known & CALLEE_SAVED) != CALLEE_SAVED;
     if (!registers.pc || !(registers.known & REGISTER_BIT(REGISTER_SP))) {
         stack->depth = 0;
         if (registers.pc && stack->capacity)
@@ -163,18 +166,33 @@ void walk_copy_from(const struct stack_copy *copy, const struct registers *start
                    .confirm = confirm,
                    .read = read_copy,
                    .second_reader = libunwind_step,
+                   .recover = is_partial ? recover_register : NULL,
                    .stack = {copy->bytes.at, lowest, cursor_left(&copy->bytes)},
                    .is_copy = true},
         .find = find,
         .context = context,
-        .later = copy->later};
+        .later = copy->later,
+        .reads_later_stack = is_blocked};
     const uint64_t last_sp = walk_across_stacks(&self.target, registers, stack);
     if (stack->status != WALK_TRUNCATED || stack->depth == stack->capacity)
         return;
     if (go_follow_chain(&self.target, copy->chain, stack))
         stack->status = stack->has_guessed ? WALK_GUESSED : WALK_WHOLE;
-    else if (copy->later && is_still_there(&self.target.stack, copy->later, stack, last_sp))
+    else if (copy->later && !is_blocked &&
+             is_still_there(&self.target.stack, copy->later, stack, last_sp))
         complete_from_later_memory(&self, &registers, stack);
+}
+
+void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
+                    void *context, struct stack *stack)
+{
+    walk_from(copy, start, find, context, false, stack);
+}
+
+void walk_blocked_copy(const struct stack_copy *copy, const struct registers *start,
+                       code_finder *find, void *context, struct stack *stack)
+{
+    walk_from(copy, start, find, context, true, stack);
 }
 
 void walk_copy(const struct stack_copy *copy, code_finder *find, void *context, struct stack *stack)

@@ -37,6 +37,12 @@ void walk_copy(const struct stack_copy *copy, code_finder *find, void *context,
 
 struct registers copy_registers(const struct stack_copy *copy);
 
-/* The same walk from other registers than the copy's. */
+/* The same walk from other registers than the copy's. Only the stack pointer and the PC must be
+ * known: see copy_recovery.h. A copy without registers begins at that stack pointer. */
 void walk_copy_from(const struct stack_copy *copy, const struct registers *start, code_finder *find,
                     void *context, struct stack *stack);
+
+/* As walk_copy_from, for a thread that has not run since the copy was made. Later memory is then as
+ * good as the copy: it leads past the copy's end, and from Go's system stack to a goroutine's. */
+void walk_blocked_copy(const struct stack_copy *copy, const struct registers *start,
+                       code_finder *find, void *context, struct stack *stack);

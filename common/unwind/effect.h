@@ -38,6 +38,7 @@ struct effect {
     uint32_t move_count;
     uint32_t clobbered; /* registers given values that are not tracked, after the moves */
     uint32_t used;      /* some of those that it reads or writes, other than to save them */
+    uint32_t alignment; /* if it rounds the stack pointer down: to a multiple of this */
     /* What it puts in the lower half of the one register that it clobbers. */
     struct move narrow_move;
     bool has_narrow_move;

@@ -42,6 +42,12 @@ struct registers {
     uint64_t pc;
 };
 
+static inline void register_set(struct registers *registers, uint32_t number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= REGISTER_BIT(number);
+}
+
 /* The leading words of an mcontext_t, which hold all that a walk needs. */
 struct saved_registers {
     uint64_t word[34];

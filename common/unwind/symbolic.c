@@ -1,7 +1,5 @@
 #include "common/unwind/symbolic.h"
 
-enum { SYMBOL_UNKNOWN = REGISTER_COUNT, SYMBOL_CONSTANT, FIRST_FRESH_SYMBOL };
-
 #if defined(__aarch64__)
 enum { REGISTER_RETURN = REGISTER_LINK };
 #else

@@ -9,6 +9,7 @@
 #include "common/unwind/rule.h"
 
 enum { MAX_SLOTS = 16, MAX_SYMBOLS = 512 };
+enum { SYMBOL_UNKNOWN = REGISTER_COUNT, SYMBOL_CONSTANT, FIRST_FRESH_SYMBOL };
 
 struct value {
     uint32_t symbol;

@@ -44,6 +44,18 @@ typedef enum generated_step generated_stepper(struct walk_target *, struct regis
 typedef bool table_stepper(struct walk_target *, const struct code_object *, uint64_t lookup,
                            struct registers *registers);
 
+enum recovery {
+    RECOVERY_NONE,
+    RECOVERY_PROVEN,
+    RECOVERY_LIKELY,  /* a guess that the calls on the stack bear out */
+    RECOVERY_GUESSED, /* no better than a scan */
+};
+
+/* Adds to `registers` one that they lack, and that the frame at `lookup` needs for its rule. */
+typedef enum recovery register_recoverer(struct walk_target *, const struct code_object *,
+                                         const struct rule *, uint64_t lookup,
+                                         struct registers *registers);
+
 struct walk_target {
     /* The object that holds code at `address`, or NULL. A guessed address deserves less effort. */
     const struct code_object *(*find_code)(struct walk_target *, uint64_t address, bool is_guess);
@@ -53,6 +65,7 @@ struct walk_target {
     bool (*read)(struct walk_target *, uint64_t address, void *out, size_t size);
     generated_stepper *step_generated; /* may be NULL */
     table_stepper *second_reader;      /* is asked before any guess; may be NULL */
+    register_recoverer *recover; /* for a walk that starts without some registers; may be NULL */
     /* Memory known to be readable, which spares the calls to `read`. */
     struct span stack;
     /* Where makecontext makes a fiber's first function return to, or 0. */

@@ -140,14 +140,13 @@ static inline struct rule find_rule(struct walk *walk, uint64_t lookup)
     return cached ? *cached : fill_cache(walk, lookup);
 }
 
-static bool step_through_signal(struct walk *walk)
+bool step_through_signal(struct walk_target *target, struct registers *registers)
 {
     struct saved_registers saved;
-    if (!walk->target->read(walk->target,
-                            walk->registers->value[REGISTER_SP] + SIGNAL_FRAME_REGISTERS, &saved,
-                            sizeof saved))
+    if (!target->read(target, registers->value[REGISTER_SP] + SIGNAL_FRAME_REGISTERS, &saved,
+                      sizeof saved))
         return false;
-    registers_load(walk->registers, &saved);
+    registers_load(registers, &saved);
     return true;
 }
 
@@ -190,6 +189,13 @@ static inline struct rule enter_frame(struct walk *walk, uint64_t lookup)
         rule.base = unless_popped(rule.base, REGISTER_BASE, rule.cfa);
     }
     return rule;
+}
+
+struct rule rule_at(struct walk_target *target, uint64_t pc, bool was_interrupted)
+{
+    struct registers registers = {.pc = pc};
+    struct walk walk = {.target = target, .registers = &registers};
+    return enter_frame(&walk, pc - !was_interrupted);
 }
 
 static bool is_compact_table(const struct rule *rule)
@@ -267,13 +273,43 @@ static inline void add_frame(struct stack *stack, uint64_t frame, uint64_t sp)
     stack->frames[stack->depth++] = frame;
 }
 
+static void mark_guess(struct walk *walk, struct stack *stack)
+{
+    walk->has_guessed = walk->has_scanned = true;
+    if (stack->depth && stack->depth < stack->capacity)
+        add_frame(stack, GUESS_MARK, walk->registers->value[REGISTER_SP]);
+}
+
 static bool scan_and_mark(struct walk *walk, struct stack *stack)
 {
     if (walk->target->has_run_out || !step_by_scanning(walk->target, walk->registers))
         return false;
-    walk->has_guessed = walk->has_scanned = true;
-    if (stack->depth && stack->depth < stack->capacity)
-        add_frame(stack, GUESS_MARK, walk->registers->value[REGISTER_SP]);
+    mark_guess(walk, stack);
+    return true;
+}
+
+/* Passes a frame for which the walk lacks a register, if the target can work that out. */
+static bool step_by_recovery(struct walk *walk, const struct rule *rule, uint64_t lookup,
+                             struct stack *stack)
+{
+    struct walk_target *target = walk->target;
+    if (!target->recover || !walk->object || target->has_run_out)
+        return false;
+    struct checkpoint frame = {*walk->registers, walk->was_interrupted};
+    const enum recovery recovery =
+        target->recover(target, walk->object, rule, lookup, &frame.registers);
+    struct registers caller = frame.registers;
+    const bool is_compact = is_compact_table(rule);
+    if (recovery == RECOVERY_NONE ||
+        !(is_compact || rule->kind == RULE_ANALYSED ? rule_apply(rule, target, &caller)
+                                                    : step_by_frame_pointer(target, &caller)))
+        return false;
+    *walk->registers = caller;
+    walk->was_interrupted = false;
+    walk->checkpoint = is_compact ? frame : (struct checkpoint){caller, false};
+    walk->has_guessed |= recovery != RECOVERY_PROVEN;
+    if (recovery == RECOVERY_GUESSED)
+        mark_guess(walk, stack);
     return true;
 }
 
@@ -316,7 +352,9 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, struct rule
         walk->has_guessed |= step == STEP_GUESSED;
         has_stepped = step != STEP_FAILED;
     } else if (rule.kind == RULE_SIGNAL) {
-        has_stepped = was_interrupted = step_through_signal(walk);
+        has_stepped = was_interrupted = step_through_signal(target, walk->registers);
+    } else if (step_by_recovery(walk, &rule, lookup, stack)) {
+        return true;
     } else if (!is_compact_table(&rule) && rule.kind != RULE_COMPLEX) {
         has_stepped = step_without_tables(walk, &rule, lookup, stack);
     } else if (target->has_run_out) {

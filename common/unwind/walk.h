@@ -27,5 +27,11 @@ void walk_stack(struct walk_target *target, struct registers *registers, struct 
  * so this asks for all of its likely rules at once. */
 void walk_prefetch(uint64_t pc, const struct stack *last);
 
+/* The rule of a frame that runs `pc` next. */
+struct rule rule_at(struct walk_target *target, uint64_t pc, bool was_interrupted);
+
+/* Replaces the registers of a RULE_SIGNAL frame by those that were interrupted. */
+bool step_through_signal(struct walk_target *target, struct registers *registers);
+
 /* Replaces `registers` by the caller's, by a rule that has locations. False leaves them alone. */
 bool rule_apply(const struct rule *rule, struct walk_target *target, struct registers *registers);

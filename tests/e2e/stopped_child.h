@@ -11,17 +11,17 @@
 #include <sys/user.h>
 
 /* How many bytes it could read. */
-static inline size_t child_read(pid_t child, uint64_t address, void *out, size_t size)
+static inline size_t child_read(pid_t thread, uint64_t address, void *out, size_t size)
 {
-    const ssize_t count = process_vm_readv(child, &(struct iovec){out, size}, 1,
+    const ssize_t count = process_vm_readv(thread, &(struct iovec){out, size}, 1,
                                            &(struct iovec){(void *)address, size}, 1, 0);
     return count < 0 ? 0 : (size_t)count;
 }
 
-static inline struct registers child_registers(pid_t child)
+static inline struct registers child_registers(pid_t thread)
 {
     struct user_regs_struct r;
-    if (ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &(struct iovec){&r, sizeof r}))
+    if (ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){&r, sizeof r}))
         err(2, "cannot read registers");
 #if defined(__x86_64__)
     return (struct registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,

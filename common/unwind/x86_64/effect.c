@@ -261,6 +261,9 @@ bool effect_at(const struct span *code, uint64_t address, struct effect *effect)
     for (uint8_t i = 0; i < instruction.operand_count && !effect->is_padding; i++)
         describe_operand(&operands[i], effect);
     describe_narrow_move(instruction.mnemonic, operands, effect);
+    if (instruction.mnemonic == ZYDIS_MNEMONIC_AND && register_operand(operands) == REGISTER_SP &&
+        operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[1].imm.value.s < 0)
+        effect->alignment = (uint32_t)-operands[1].imm.value.s;
     return true;
 }
 

@@ -44,6 +44,23 @@ static uint64_t slot_at(const struct code_map *code, uint64_t address, uint16_t 
                : 0;
 }
 
+#if defined(__aarch64__)
+/* "adrp x16, PAGE; ldr x17, [x16, OFFSET]", perhaps after a mark for indirect branches. */
+static uint64_t slot_of_stub(const struct code_map *code, uint64_t stub)
+{
+    const struct span *text = text_at(code, stub);
+    struct effect first;
+    if (!text || !effect_at(text, stub, &first))
+        return 0;
+    const uint64_t start = first.is_entry_mark ? stub + first.length : stub;
+    struct cursor words = cursor_at(text, start);
+    const uint64_t page = cursor_fixed(&words, 4), load = cursor_fixed(&words, 4);
+    if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+        return 0;
+    const int64_t pages = sign_extend((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
+    return ((start >> 12) + (uint64_t)pages) << 12 | (load >> 10 & 0x1ff) << 3;
+}
+#else
 /* A stub may begin with a mark for indirect branches, and a prefix. */
 static uint64_t slot_of_stub(const struct code_map *code, uint64_t stub)
 {
@@ -58,6 +75,7 @@ static uint64_t slot_of_stub(const struct code_map *code, uint64_t stub)
                ? slot
                : slot_at(code, jump + 1, LINKED_JUMP);
 }
+#endif
 
 /* An indirect function, such as memcpy, is code that chooses one of those that it refers to. Gives
  * the one around `likely`, or 0. */
@@ -103,6 +121,12 @@ uint64_t callee_before(const struct code_map *code, uint64_t return_address, uin
     const uint64_t direct = text ? direct_callee(text, return_address) : 0;
     return follow_link(code, return_address - 1, direct && text_at(code, direct) ? direct : 0,
                        slot_at(code, return_address - LINKED_SIZE, LINKED_CALL), likely);
+}
+
+bool calls_stub(const struct code_map *code, uint64_t return_address)
+{
+    const struct span *text = text_at(code, return_address - 1);
+    return text && slot_of_stub(code, direct_callee(text, return_address));
 }
 
 static const struct outline *outline_of(const struct code_map *code, const struct span *function)

@@ -21,6 +21,9 @@ struct span function_at(const struct code_map *code, uint64_t address);
  */
 uint64_t callee_before(const struct code_map *code, uint64_t return_address, uint64_t likely);
 
+/* Whether that call is of a stub in a PLT. */
+bool calls_stub(const struct code_map *code, uint64_t return_address);
+
 /* Whether that call can be the one that `frame` is running in. It surely is if it names that
  * very function. */
 enum fit fit_of_call(const struct code_map *code, uint64_t frame, uint64_t return_address);

@@ -1,6 +1,7 @@
 #include "common/copies/copy_chain.h"
 
 #include "common/copies/copy_owner.h"
+#include "common/unwind/table_rule.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +15,17 @@ static const struct code_object *find_in_target(void *target, uint64_t address)
 struct code_map code_of_target(struct walk_target *target)
 {
     return (struct code_map){find_in_target, target};
+}
+
+/* The lazy binder runs in a call of any name. It is entered with two words that the PLT pushed. */
+static bool is_lazy_binder(const struct code_object *object, uint64_t address)
+{
+    struct frame_description function;
+    if (!object || !eh_frame_find(&object->index, &object->frames, address, &function) ||
+        table_rule(&function, address).cfa.base != REGISTER_BASE)
+        return false;
+    const struct location cfa = table_rule(&function, function.start).cfa;
+    return cfa.base == REGISTER_SP && cfa.offset == CALL_PUSHES + 2 * sizeof(uint64_t);
 }
 
 enum fit known_fit(struct walk_target *target, uint64_t frame, uint64_t return_address)
@@ -31,7 +43,9 @@ enum fit known_fit(struct walk_target *target, uint64_t frame, uint64_t return_a
     if (answer >> 2 == hash >> 2)
         return answer & 3;
     const struct code_map code = code_of_target(target);
-    const enum fit fit = fit_of_call(&code, frame, return_address);
+    enum fit fit = fit_of_call(&code, frame, return_address);
+    if (fit == FIT_NOT && is_lazy_binder(callee, frame - 1) && calls_stub(&code, return_address))
+        fit = FIT_POSSIBLY;
     atomic_store_explicit(slot, hash >> 2 << 2 | fit, memory_order_relaxed);
     return fit;
 }

@@ -66,6 +66,15 @@ static const struct frame_description *part_at(const struct reading *reading, ui
     return NULL;
 }
 
+/* gcc puts a no-op before a landing pad that begins a cold part, and describes it as an entry. */
+static bool is_function(const struct code_object *object, const struct frame_description *part)
+{
+    const struct span *text = code_object_text(object, part->start);
+    struct effect first;
+    return text && effect_at(text, part->start, &first) &&
+           is_entry_rule(part, part->start + (first.is_padding ? first.length : 0));
+}
+
 /* A jump that takes a frame along is no tail call. */
 static void add_if_cold_part(struct reading *reading, uint64_t target)
 {
@@ -347,7 +356,7 @@ struct layout *layout_read(const struct code_object *object, uint64_t entry)
     struct reading reading = {.object = object, .part_count = 1};
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct instruction));
     if (!eh_frame_find(&object->index, &object->frames, entry, reading.parts) ||
-        reading.parts[0].start != entry || !is_entry_rule(reading.parts, entry) ||
+        reading.parts[0].start != entry || !is_function(object, reading.parts) ||
         !decode_parts(&reading, all))
         return NULL;
     if (reading.part_count > 1)

@@ -89,23 +89,41 @@ struct owner *owner_at(const struct code_object *object, uint64_t address)
 }
 
 #if defined(__x86_64__)
-/* Any bytes that could mean the address count, whether or not they are an operand. */
+/* Any bytes that could mean the address count, whether or not they are an operand, except for the
+ * zeros in which padding ends. */
 static bool code_refers_to(const struct span *text, uint64_t size, uint64_t address, bool is_fixed)
 {
-    enum { CALL = 0xe8, SHORT_JUMP = 0xeb, SHORT_BRANCHES = 0x7, SHORT_REACH = 129 };
+    enum { CALL = 0xe8 };
     const uint64_t place = address - text->address;
     for (uint64_t at = 1; at + sizeof(uint32_t) <= size; at++) {
         uint32_t operand;
         memcpy(&operand, text->bytes + at, sizeof operand);
-        if ((operand == (uint32_t)(place - at - sizeof operand) && text->bytes[at - 1] != CALL) ||
+        if ((operand == (uint32_t)(place - at - sizeof operand) && operand &&
+             text->bytes[at - 1] != CALL) ||
             (is_fixed && operand == address))
             return true;
     }
-    for (uint64_t at = place - MIN(place, SHORT_REACH); at + 2 <= size && at < place + SHORT_REACH;
-         at++)
-        if ((text->bytes[at] == SHORT_JUMP || text->bytes[at] >> 4 == SHORT_BRANCHES) &&
-            at + 2 + (uint64_t)sign_extend(text->bytes[at + 1], 8) == place)
+    return false;
+}
+
+/* A short jump has too few bytes to be told from chance, so its function is decoded. */
+static bool is_jumped_to_nearby(const struct code_object *object, uint64_t address)
+{
+    enum { SHORT_REACH = 130 };
+    const struct span *text = code_object_text(object, address);
+    for (uint64_t at = address - MIN(address, SHORT_REACH); at < address + SHORT_REACH; at++) {
+        struct effect effect;
+        struct frame_description other;
+        if (!effect_at(text, at, &effect) || effect.flow == FLOW_CALL || effect.target != address)
+            continue;
+        if (!eh_frame_find(&object->index, &object->frames, at, &other))
             return true;
+        uint64_t start = other.start;
+        while (start < at && effect_at(text, start, &effect))
+            start += effect.length;
+        if (start <= at && other.start != address)
+            return true;
+    }
     return false;
 }
 
@@ -125,7 +143,7 @@ static bool is_address_used(const struct code_object *object, uint64_t entry)
              code_refers_to(segment, size, address, !object->bias)))
             return true;
     }
-    return false;
+    return is_jumped_to_nearby(object, address);
 }
 #else
 /* An address is built by two instructions that may lie far apart. */

@@ -21,6 +21,7 @@ struct search {
     uint64_t frame;         /* one more than an address in the function */
     uint64_t direct_callee; /* its entry, if nothing but direct calls can enter it; else 0 */
     uint64_t lowest, highest;
+    bool has_entry;  /* it is a function like any other, which calls must fit */
     bool is_bounded; /* by the code, and not by our patience */
 };
 
@@ -43,6 +44,7 @@ static struct search plan_search(struct walk_target *target, const struct code_o
     struct distance distance;
     if (!owner)
         return search;
+    search.has_entry = true;
     search.frame = owner->entry + object->bias + 1;
     search.is_bounded = layout_distance(owner->layout, object, lookup, rule->cfa.base, &distance) &&
                         distance.least < distance.most;
@@ -144,7 +146,7 @@ static enum recovery search_frame(struct search search, struct registers *regist
     if (!best->value)
         return RECOVERY_NONE;
     register_set(registers, search.rule->cfa.base, best->value);
-    if (!verdict.has_rival && search.is_bounded && value > search.highest)
+    if (search.has_entry && !verdict.has_rival && search.is_bounded && value > search.highest)
         return RECOVERY_PROVEN;
     return !verdict.has_named_rival && (best->fit == FIT_SURELY || best->end.chain == CHAIN_WHOLE)
                ? RECOVERY_LIKELY

@@ -73,7 +73,7 @@ static void read_maps(void)
     }
 }
 
-static void show(const char *label, const struct stack *stack)
+static inline void show(const char *label, const struct stack *stack)
 {
     fprintf(stderr, "%s:", label);
     for (uint32_t i = 0; i < MIN(stack->depth, 40); i++) {

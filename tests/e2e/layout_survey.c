@@ -7,6 +7,7 @@
 #include "common/copies/copy_outline.h"
 #include "common/copies/copy_owner.h"
 #include "common/copies/copy_walk.h"
+#include "common/unwind/effect.h"
 #include "common/unwind/table_rule.h"
 
 #include <err.h>
@@ -17,7 +18,20 @@ enum { MAX_REPORTS = 10 };
 
 static struct tally {
     uint32_t calls, fixed, bounded, wrong;
+    int64_t longest_time;
 } by_sp, by_other;
+
+/* gcc leaves the stack unaligned for a function that it knows to call nothing. */
+static bool calls_leaf(const struct code_object *object, uint64_t call)
+{
+    const struct span *text = code_object_text(object, call);
+    struct effect effect;
+    uint64_t at = direct_callee(text, call + 1);
+    while (effect_at(text, at, &effect) && effect.flow != FLOW_CALL && effect.flow != FLOW_RETURN &&
+           effect.flow != FLOW_LINKED_JUMP)
+        at += effect.length;
+    return effect_at(text, at, &effect) && effect.flow == FLOW_RETURN;
+}
 
 static bool agrees(const struct owner *owner, const struct code_object *object, uint64_t call,
                    struct location cfa, int64_t distance)
@@ -27,7 +41,8 @@ static bool agrees(const struct owner *owner, const struct code_object *object, 
         return distance == cfa.offset;
     return cfa.mode != LOCATION_VALUE ||
            (layout_distance(owner->layout, object, call, BASE_CFA, &whole) &&
-            whole.least == distance + cfa.offset && whole.least % 16 == 0);
+            whole.least == distance + cfa.offset &&
+            (whole.least % 16 == 0 || calls_leaf(object, call)));
 }
 
 static void check_call(const struct code_object *object, const struct frame_description *function,
@@ -38,7 +53,10 @@ static void check_call(const struct code_object *object, const struct frame_desc
         return;
     const bool is_by_sp = rule.cfa.base == REGISTER_SP;
     struct tally *tally = is_by_sp ? &by_sp : &by_other;
+    const int64_t start = g_get_monotonic_time();
     const struct owner *owner = owner_at(object, call);
+    const int64_t time = g_get_monotonic_time() - start;
+    tally->longest_time = MAX(tally->longest_time, time);
     struct distance distance;
     tally->calls++;
     if (!owner || !layout_distance(owner->layout, object, call, is_by_sp ? BASE_CFA : rule.cfa.base,
@@ -56,8 +74,9 @@ static void check_call(const struct code_object *object, const struct frame_desc
 static void print(const char *name, const struct tally *tally, const char *end)
 {
     printf("\"%s\": {\"calls\": %" PRIu32 ", \"fixed\": %" PRIu32 ", \"bounded\": %" PRIu32
-           ", \"wrong\": %" PRIu32 "}%s",
-           name, tally->calls, tally->fixed, tally->bounded, tally->wrong, end);
+           ", \"wrong\": %" PRIu32 ", \"longest_us\": %" PRId64 "}%s",
+           name, tally->calls, tally->fixed, tally->bounded, tally->wrong, tally->longest_time,
+           end);
 }
 
 int main(int argc, char **argv)

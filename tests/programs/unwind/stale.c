@@ -28,6 +28,7 @@ STEP void named(void)
 
 STEP void pointed_to(void)
 {
+    sink = 0; /* or gcc would fold it with the other */
     RESIZE_AND_BLOCK();
 }
 

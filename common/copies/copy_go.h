@@ -8,7 +8,8 @@
 own_rule_finder go_rule;
 
 /* A walk has stopped in the last frame of `stack`, whose `registers` these are. If that is a Go
- * function which moves the stack pointer, replaces them by those of a caller. */
+ * function which moves the stack pointer, replaces them by those of a caller. Without a frame
+ * pointer, only a call of C can be crossed. */
 bool go_step_across(struct walk_target *target, struct registers *registers, struct stack *stack);
 
 /* Completes a stack that has stopped in Go's code from the kernel's walk of the frame pointers,

@@ -160,7 +160,7 @@ static enum recovery search_caller(struct walk_target *target, const struct rule
 {
     const struct code_map code = code_of_target(target);
     const uint64_t sp = registers->value[REGISTER_SP];
-    uint64_t word, site;
+    uint64_t word, site, open_site = 0;
     for (uint64_t at = sp; at - sp < SEARCHED_NEARBY && target_read_word(target, at, &word);
          at += WORD) {
         word = strip_signature(word);
@@ -168,16 +168,21 @@ static enum recovery search_caller(struct walk_target *target, const struct rule
         const struct span function = entry ? function_at(&code, entry) : (struct span){0};
         if (!count_calls(&code, &function, lookup, &site))
             continue;
-        struct registers completed = *registers;
-        register_set(&completed, rule->return_address.base, site);
-        struct registers caller = completed;
-        if (rule_apply(rule, target, &caller) &&
-            follow_chain(target, caller).chain == CHAIN_WHOLE) {
-            *registers = completed;
+        struct registers caller = *registers;
+        register_set(&caller, rule->return_address.base, site);
+        const enum chain chain =
+            rule_apply(rule, target, &caller) ? follow_chain(target, caller).chain : CHAIN_BROKEN;
+        if (chain == CHAIN_WHOLE) {
+            register_set(registers, rule->return_address.base, site);
             return RECOVERY_LIKELY;
         }
+        if (chain == CHAIN_OPEN && !open_site)
+            open_site = site;
     }
-    return RECOVERY_NONE;
+    if (!open_site)
+        return RECOVERY_NONE;
+    register_set(registers, rule->return_address.base, open_site);
+    return RECOVERY_GUESSED;
 }
 
 static bool begins_records(struct walk_target *target, uint64_t record)

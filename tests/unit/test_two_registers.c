@@ -60,8 +60,11 @@ static void assert_same_stack(void)
 {
     assert_int_equal(truth.status, WALK_WHOLE);
     assert_int_equal(ours.status, CALL_PUSHES ? WALK_WHOLE : WALK_GUESSED);
-    assert_int_equal(ours.depth, truth.depth);
-    assert_memory_equal(ours.frames, truth.frames, truth.depth * sizeof *truth.frames);
+    uint32_t depth = 0;
+    for (uint32_t i = 0; i < ours.depth; i++)
+        if (ours.frames[i] != GUESS_MARK)
+            assert_int_equal(ours.frames[i], truth.frames[depth++]);
+    assert_int_equal(depth, truth.depth);
 }
 
 static void a_fixed_frame_is_found_by_its_code(void **state)

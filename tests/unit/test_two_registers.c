@@ -52,7 +52,7 @@ static __attribute__((noinline)) void with_alloca(void)
 {
     kept = __builtin_alloca(sink);
     syscall(SYS_tgkill, child, child, SIGUSR1);
-    sink++;
+    kept = NULL;
 }
 
 /* On aarch64, `syscall` keeps its return address in a register, so its caller is a guess. */

@@ -3,6 +3,7 @@
 #include "analyzer/load/generated.h"
 #include "analyzer/load/languages.h"
 #include "analyzer/load/source_objects.h"
+#include "analyzer/load/standings.h"
 #include "analyzer/perfdata/file_reader.h"
 #include "analyzer/perfdata/import.h"
 
@@ -21,6 +22,7 @@ static void free_image(void *element)
     address_space_clear(&image->space);
     g_free(image->objects);
     g_free(image->biases);
+    g_clear_pointer(&image->standings, g_hash_table_unref);
     g_free(image);
 }
 
@@ -37,7 +39,9 @@ uint32_t catalog_columns_in(const struct catalog *catalog, const struct manifest
     uint32_t columns = 0;
     for (uint32_t i = 0; i < manifest->metric_count; i++)
         columns |= 1U << catalog_column(catalog, manifest->metrics[i].name);
-    return columns;
+    const uint32_t wall = catalog->column_of[MEANS_WALL];
+    return columns |
+           (wall && columns >> wall & 1 ? 1U << catalog->column_of[MEANS_WALL_BLOCKED] : 0);
 }
 
 unsigned catalog_images_with(const struct catalog *catalog, enum block_kind kind)
@@ -112,6 +116,8 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
                 !add_column(catalog, metric->name, metric->is_time, error))
                 return false;
     }
+    if (catalog->column_of[MEANS_WALL] && !add_column(catalog, WALL_BLOCKED_NAME, true, error))
+        return false;
     for (guint i = 0; i < experiment->streams->len; i++) {
         const struct stream_index *stream = experiment->streams->pdata[i];
         FOR_FEATURES_WITH(rule, feature) {
@@ -299,6 +305,7 @@ struct catalog *catalog_open(const char *const paths[], size_t count, const GPtr
     }
     find_fatal_signals(catalog);
     find_biases(catalog);
+    standings_find(catalog);
     for (guint i = 0; i < catalog->images->len; i++)
         image_read_jit_dumps(catalog, catalog->images->pdata[i]);
     FOR_FEATURES_WITH(open, feature) {

@@ -43,6 +43,7 @@ struct image {
     struct load_object *generated;   /* the code that it reported, or NULL: see generated.h */
     /* That have a rule, or such code: equal addresses need not then be equal sites. */
     bool has_languages;
+    GHashTable *standings; /* of its threads, or NULL: see standings.h */
 };
 
 struct catalog {

@@ -8,12 +8,13 @@
 #define SYSTEM_CALL_PREFIX "<syscall:"
 #define SIGNAL_NAME "<Signal-delivery>"
 #define FAULTS_NAME "<Faults-and-interrupts>"
+#define STOPPED_NAME "<Stopped>"
 
 static inline bool site_is_kernel_cause(const struct site *site)
 {
     const char *name = site_name(site);
     return name && (g_str_has_prefix(name, SYSTEM_CALL_PREFIX) || strcmp(name, FAULTS_NAME) == 0 ||
-                    strcmp(name, SIGNAL_NAME) == 0);
+                    strcmp(name, SIGNAL_NAME) == 0 || strcmp(name, STOPPED_NAME) == 0);
 }
 
 /* The site that goes under a stack's `count` sites, outermost first: <syscall:NAME>, SIGNAL_NAME or

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyzer/load/catalog.h"
+#include "analyzer/load/purposes.h"
 #include "analyzer/load/resolver.h"
 
 enum { MAX_SHOWN_DEPTH = 3 * MAX_STACK_DEPTH };
@@ -47,6 +48,10 @@ struct rewriting {
     uint32_t count;
     enum walk_status status; /* decides what the stack hangs from */
     uint32_t time_kinds;     /* a bit for each of the rule's that gets CPU time too */
+    /* For a sample of a blocked thread, the rule says why it waits, if the language's frames tell
+     * that. It must say the same in every mode. */
+    bool is_blocked;
+    enum wait_purpose purpose;
 };
 
 /* For a rule, which does not hold the mutex: as sites_derive and sites_named. */

@@ -15,7 +15,7 @@ uint32_t unfinished_count_column(const struct catalog *catalog, uint32_t column)
     return traits && traits->counter ? catalog_column(catalog, traits->counter) : COLUMN_SAMPLES;
 }
 
-static uint64_t last_seen(const struct image *image)
+uint64_t image_last_seen(const struct image *image)
 {
     const struct process *process = image->process;
     return image->stream->has_ended ? image->stream->end_time
@@ -27,7 +27,7 @@ uint64_t sample_whole_weight(const struct image *image, const struct sample *sam
 {
     if (!(sample->flags & SAMPLE_IS_UNFINISHED) || !image_has_single_samples(image))
         return sample->weight;
-    const uint64_t end = last_seen(image), length = end - MIN(end, sample->time);
+    const uint64_t end = image_last_seen(image), length = end - MIN(end, sample->time);
     return sample->weight ? MIN(length, sample->weight) : length; /* up to the end of -t */
 }
 

@@ -22,6 +22,9 @@ uint32_t lasting_columns(const struct catalog *catalog);
 /* An unfinished one has no sample for its count. The column that counts it, or COLUMN_SAMPLES. */
 uint32_t unfinished_count_column(const struct catalog *catalog, uint32_t column);
 
+/* When the image was last known to exist, or 0. */
+uint64_t image_last_seen(const struct image *image);
+
 /* The sample's weight, which for an unfinished one is its length so far. */
 uint64_t sample_whole_weight(const struct image *image, const struct sample *sample);
 

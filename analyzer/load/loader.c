@@ -4,6 +4,7 @@
 #include "analyzer/load/kernel_cause.h"
 #include "analyzer/load/languages.h"
 #include "analyzer/load/lasting.h"
+#include "analyzer/load/wall.h"
 #include "common/host/files.h"
 
 /* One block in the reading. */
@@ -15,7 +16,11 @@ struct lane {
     enum walk_status status;
     struct stack_top top;
     bool lasts;
-    const uint32_t *leaf; /* NULL if it is not selected */
+    bool owes_wall, is_measured; /* a measured wait is taken a second time, as wall */
+    enum thread_state state;
+    enum wait_purpose purpose; /* as a language has it */
+    const uint32_t *leaf;      /* NULL if it is not selected */
+    const struct standing *standing;
     bool is_thread_selected;
     /* Since the last change of thread, and of phase. */
     struct thread_totals thread_totals;
@@ -36,7 +41,7 @@ struct loader {
     struct glimpses glimpses;
     GHashTable *leaps;
     struct resolver resolver;
-    const struct image *open_image;
+    const char *open_file;
     int fd;
     uint32_t lasting_columns;
     void *language_states[LANGUAGES]; /* each from its first sample on */
@@ -103,9 +108,12 @@ static void flush_thread(struct loader *loader, struct lane *lane)
     if (whole) {
         struct amounts sum = whole->amounts;
         add_values(sum.value, part->amounts.value, MAX_COLUMNS);
-        if (part->named_in >= whole->named_in)
+        const uint64_t sampled_queue = whole->sampled_queue + part->sampled_queue;
+        /* A companion mostly leaves the name to its stream. */
+        if (!*whole->name || (*part->name && part->named_in >= whole->named_in))
             *whole = *part;
         whole->amounts = sum;
+        whole->sampled_queue = sampled_queue;
     } else {
         g_hash_table_add(profile->threads, g_memdup2(part, sizeof *part));
     }
@@ -128,6 +136,7 @@ static void take_thread(struct loader *loader, struct lane *lane)
                                .tid = reader->tid,
                                .named_in = lane->task->number};
     g_strlcpy(lane->thread_totals.name, reader->thread_name, sizeof lane->thread_totals.name);
+    lane->standing = standing_of(lane->task->image, reader->thread_number);
     lane->is_thread_selected =
         selection_takes_thread(loader->options->selection, &lane->thread_totals);
 }
@@ -138,6 +147,8 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
     const struct selection *selection = loader->options->selection;
     const uint32_t site = kind == TALLY_OVERHEAD ? SITE_OVERHEAD : SITE_UNSAMPLED;
     struct tree *tree = loader->profile->tree;
+    const struct process *process = lane->task->image->process;
+    const uint32_t wall_share = process_column(process, wall_column_for(process, lane->column));
     if (!lane->is_thread_selected)
         return;
     /* A tally has no time. */
@@ -145,6 +156,10 @@ static void take_tally(struct loader *loader, struct lane *lane, uint32_t column
         selection_takes_stack(selection, SITE_TOTAL, &site, 1)) {
         tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), column, amount);
         lane->thread_totals.amounts.value[column] += amount;
+        if (wall_share) {
+            tree_add_weight(tree, tree_child(tree, TREE_ROOT, site), wall_share, amount);
+            lane->thread_totals.amounts.value[wall_share] += amount;
+        }
         loader->quality.scaled.value[column] += kind == TALLY_ESTIMATED ? amount : 0;
     }
     lane->paused.value[column] += kind == TALLY_PAUSED ? amount : 0;
@@ -185,19 +200,22 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
     if (!loader->language_states[language])
         loader->language_states[language] = rule->begin();
     const bool is_dropped = loader->options->mode == VIEW_MACHINE && !rule->edits_machine_view;
-    struct rewriting rewriting = {.image = lane->task->image,
-                                  .sample = sample,
-                                  .thread_name = lane->reader.thread_name,
-                                  .said = description_in(sample, language),
-                                  .depth = lane->reader.depth,
-                                  .mode = loader->options->mode,
-                                  .resolver = &loader->resolver,
-                                  .sites = is_dropped ? memcpy(loader->dropped_sites, lane->sites,
-                                                               count * sizeof *lane->sites)
-                                                      : lane->sites,
-                                  .count = count,
-                                  .status = lane->status};
+    struct rewriting rewriting = {
+        .image = lane->task->image,
+        .sample = sample,
+        .thread_name = lane->reader.thread_name,
+        .said = description_in(sample, language),
+        .depth = lane->reader.depth,
+        .mode = loader->options->mode,
+        .resolver = &loader->resolver,
+        .sites = is_dropped
+                     ? memcpy(loader->dropped_sites, lane->sites, count * sizeof *lane->sites)
+                     : lane->sites,
+        .count = count,
+        .status = lane->status,
+        .is_blocked = catalog->columns[lane->column].meaning == MEANS_WALL};
     rule->rewrite(loader->language_states[language], &rewriting);
+    lane->purpose = rewriting.purpose ? rewriting.purpose : lane->purpose;
     const enum meaning meaning = catalog->columns[lane->column].meaning;
     const bool is_cpu_time = meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME;
     for (uint32_t left = is_cpu_time ? rewriting.time_kinds : 0; left; left &= left - 1)
@@ -278,6 +296,25 @@ static uint32_t root_for(struct tree *tree, enum walk_status status)
                                            : tree_child(tree, TREE_ROOT, root_site(status));
 }
 
+/* Of a sample of wall. A language knows better why it waits than the `native` frames do. */
+static enum thread_state state_of(const struct lane *lane, uint64_t detail,
+                                  enum wait_purpose native)
+{
+    return wall_detail_kind(detail) == AWAITS_CPU ? STATE_QUEUED
+           : wait_is_idle(lane->standing, detail, lane->purpose ? lane->purpose : native)
+               ? STATE_IDLE
+               : STATE_BLOCKED;
+}
+
+/* Returns the new number of the lane's sites. */
+static uint32_t put_under_idle(struct loader *loader, struct lane *lane, uint32_t count)
+{
+    count = MIN(count, MAX_SHOWN_DEPTH - 1);
+    memmove(lane->sites + 1, lane->sites, count * sizeof *lane->sites);
+    lane->sites[0] = resolver_named_site(&loader->resolver, IDLE_NAME);
+    return count + 1;
+}
+
 /* The way from the part of its stack that the previous sample shared. Rules, foldings, marks,
  * guesses and the cause of system time need all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
@@ -288,7 +325,10 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const struct stack_top top = lane->top = resolve_top(&loader->resolver, image, reader);
     const bool has_rules = image->has_languages;
     lane->status = reader->sample.flags & SAMPLE_WALK_MASK;
-    lane->time_kind_columns = 0;
+    const bool is_wall = loader->profile->catalog->columns[lane->column].meaning == MEANS_WALL;
+    lane->time_kind_columns =
+        (1U << wall_column_for(image->process, lane->column)) & ~(1U << COLUMN_SAMPLES);
+    lane->purpose = PURPOSE_UNKNOWN;
     lane->lasts = loader->lasting_columns >> lane->column & 1;
     const struct selection *selection = loader->options->selection;
     const bool has_foldings = loader->profile->catalog->has_foldings;
@@ -296,7 +336,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const bool has_cause =
         loader->options->mode != VIEW_MACHINE &&
         loader->profile->catalog->columns[lane->column].meaning == MEANS_SYSTEM_TIME;
-    const uint32_t kept = !has_rules && !has_cause && !has_foldings && !drops_guesses &&
+    const uint32_t kept = !has_rules && !has_cause && !is_wall && !has_foldings && !drops_guesses &&
                                   !selection->marks && root_for(tree, lane->status) == lane->path[0]
                               ? MIN(MIN(reader->kept, lane->path_depth), top.callers)
                               : 0;
@@ -306,16 +346,28 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     if (top.link)
         lane->sites[count++] = top.link;
     lane->sites[count++] = top.leaf;
-    const uint32_t cause =
-        has_cause ? kernel_cause(&loader->resolver, lane->sites, count) : SITE_TOTAL;
-    if (has_rules) {
+    const uint64_t detail = is_wall ? wall_detail_of(lane->standing, reader, lane->is_measured) : 0;
+    const uint32_t cause = has_cause ? kernel_cause(&loader->resolver, lane->sites, count)
+                           : is_wall
+                               ? wall_cause(&loader->resolver, detail, top.leaf, lane->is_measured)
+                               : SITE_TOTAL;
+    const enum wait_purpose purpose =
+        is_wall ? purpose_in(&loader->resolver, lane->sites, count) : PURPOSE_UNKNOWN;
+    if (has_rules && (reader->depth || !is_wall)) {
         FOR_FEATURES_WITH(rule, feature) {
             count = apply_rule(loader, lane, feature->rule, count);
         }
     }
     if (loader->options->mode == VIEW_USER && (drops_guesses || has_rules))
         count = drop_guessed_callers(lane->sites, count);
-    if (cause && lane->sites[0] != SITE_OVERHEAD && count < MAX_SHOWN_DEPTH)
+    lane->state = is_wall ? state_of(lane, detail, purpose) : STATE_RUNNING;
+    lane->time_kind_columns |= lane->state == STATE_BLOCKED
+                                   ? 1U << loader->profile->catalog->column_of[MEANS_WALL_BLOCKED]
+                                   : 0;
+    count = lane->state == STATE_QUEUED ? 0
+            : lane->state == STATE_IDLE ? put_under_idle(loader, lane, count)
+                                        : count;
+    if (cause && (!count || lane->sites[0] != SITE_OVERHEAD) && count < MAX_SHOWN_DEPTH)
         lane->sites[count++] = cause;
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)
@@ -325,7 +377,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     if (!is_taken || loader->options->skips_stacks)
         count = 0;
     lane->path[0] = root_for(tree, lane->status);
-    lane->path_depth = is_taken && !drops_guesses ? top.callers : kept;
+    lane->path_depth = is_taken && !drops_guesses && !is_wall ? top.callers : kept;
     lane->leaf = is_taken ? lane->path + kept + count : NULL;
     return (struct descent){lane->path + kept, lane->sites, count};
 }
@@ -356,7 +408,8 @@ static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t w
 
 static void count_sample(struct loader *loader, struct lane *lane)
 {
-    const uint64_t count = lane->reader.sample.flags & SAMPLE_IS_FURTHER ? 0 : lane->reader.count;
+    const uint64_t count =
+        lane->reader.sample.flags & SAMPLE_IS_FURTHER || lane->is_measured ? 0 : lane->reader.count;
     if (!lane->leaf) {
         loader->quality.unselected_samples += count;
         return;
@@ -364,9 +417,12 @@ static void count_sample(struct loader *loader, struct lane *lane)
     const struct sample *sample = &lane->reader.sample;
     const struct image *image = lane->task->image;
     const uint32_t column = lane->column;
-    const uint64_t weight =
+    uint64_t weight =
         lane->lasts ? lasting_selected_length(image, sample, loader->options->selection)
                     : weigh(loader, image->process, sample, image->process->first_column + column);
+    if (lane->is_measured && !(sample->flags & SAMPLE_IS_UNFINISHED))
+        weight = (uint64_t)((double)weight * lane->standing->measured_share);
+    lane->thread_totals.sampled_queue += lane->state == STATE_QUEUED ? weight : 0;
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
         flush_phase(loader, lane);
@@ -384,7 +440,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (traits && traits->is_uneven && lane->reader.count)
         loader->quality.squares.value[image->process->first_column + column] +=
             weight * (weight / lane->reader.count);
-    const bool is_unfinished = lane->lasts && sample->flags & SAMPLE_IS_UNFINISHED;
+    const bool is_unfinished =
+        lane->lasts && sample->flags & SAMPLE_IS_UNFINISHED && !lane->is_measured;
     if (is_unfinished)
         keep_unfinished(loader, lane, weight, count);
     for (uint32_t left = lane->time_kind_columns; left; left &= left - 1)
@@ -407,7 +464,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
                 count,
                 lane->lasts ? lasting_selected_end(image, sample, loader->options->selection) : 0,
                 is_unfinished ? unfinished_count_column(loader->profile->catalog, column) : 0,
-                lane->reader.depth ? lane->reader.frames[lane->reader.depth - 1] - 1 : 0},
+                lane->reader.depth ? lane->reader.frames[lane->reader.depth - 1] - 1 : 0,
+                lane->state},
             loader->options->context);
 }
 
@@ -415,6 +473,13 @@ static void count_sample(struct loader *loader, struct lane *lane)
 static bool find_sample(struct loader *loader, struct lane *lane)
 {
     struct block_reader *reader = &lane->reader;
+    const struct process *process = lane->task->image->process;
+    lane->is_measured = lane->owes_wall;
+    lane->owes_wall = false;
+    if (lane->is_measured) {
+        lane->column = process->catalog->column_of[MEANS_WALL];
+        return true;
+    }
     enum record_type type;
     while ((type = derivation_next(&lane->derivation, reader))) {
         if (type == RECORD_THREAD) {
@@ -426,9 +491,11 @@ static bool find_sample(struct loader *loader, struct lane *lane)
                 ->column_of[type == RECORD_SAMPLE ? reader->sample.metric : reader->tally_metric];
         if (lane->column == COLUMN_SAMPLES || !lane->thread_totals.process)
             break;
-        if (type == RECORD_SAMPLE)
+        if (type == RECORD_SAMPLE) {
+            lane->owes_wall = wall_takes_waits_of(process, lane->column);
             return true;
-        take_tally(loader, lane, lane->task->image->process->first_column + lane->column);
+        }
+        take_tally(loader, lane, process->first_column + lane->column);
     }
     loader->quality.damaged_blocks += type || reader->is_malformed;
     flush_thread(loader, lane);
@@ -438,10 +505,10 @@ static bool find_sample(struct loader *loader, struct lane *lane)
 
 static bool start_lane(struct loader *loader, struct lane *lane, const struct block_task *task)
 {
-    if (loader->open_image != task->image) {
+    if (loader->open_file != task->file) {
         close_descriptor(&loader->fd);
-        loader->fd = open_regular(task->image->stream->file, NULL);
-        loader->open_image = task->image;
+        loader->fd = open_regular(task->file, NULL);
+        loader->open_file = task->file;
     }
     lane->task = task;
     lane->buffer = lane->buffer ? lane->buffer : g_byte_array_new();
@@ -453,7 +520,9 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
         block_reader_start(&lane->reader, records, task->image->process->experiment->tree,
                            task->image->stream->bases);
     loader->quality.damaged_blocks += !is_sound;
-    if (!loader->options->skips_stacks) /* derived metrics have no sites or threads of their own */
+    g_clear_pointer(&lane->derivation.state, g_free);
+    /* Derived metrics have no sites or threads of their own. */
+    if (!loader->options->skips_stacks && task->file == task->image->stream->file)
         loader->quality.damaged_blocks +=
             derivation_start(&lane->derivation, task->image, task->place);
     return is_sound;
@@ -465,7 +534,8 @@ static void find_sites(struct loader *loader, struct lane *lane)
     const struct block_reader *reader = &lane->reader;
     while (find_sample(loader, lane))
         if (!(reader->sample.flags & SAMPLE_HAS_SUBJECT) || reader->kept < reader->depth ||
-            reader->sample.language)
+            reader->sample.language ||
+            lane->column == loader->profile->catalog->column_of[MEANS_WALL])
             plan_descent(loader, lane);
 }
 

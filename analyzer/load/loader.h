@@ -10,6 +10,7 @@ enum { LOADER_LANES = 16 };
 
 struct block_task {
     const struct image *image;
+    const char *file; /* its stream, or the companion of that */
     struct block_place place;
     uint32_t number; /* in the order recorded */
 };

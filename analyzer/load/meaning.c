@@ -2,6 +2,7 @@
 
 #include "common/format/format.h"
 #include "common/format/heap_format.h"
+#include "common/format/wall_format.h"
 
 #include <glib.h>
 
@@ -18,6 +19,8 @@ enum meaning meaning_of(const char *name)
                  {"minor-faults", MEANS_MINOR_FAULTS},
                  {"major-faults", MEANS_MAJOR_FAULTS},
                  {"calls", MEANS_CALLS},
+                 {WALL_NAME, MEANS_WALL},
+                 {WALL_BLOCKED_NAME, MEANS_WALL_BLOCKED},
                  {JAVA_BYTES_NAME, MEANS_JAVA_BYTES},
                  {JAVA_COUNT_NAME, MEANS_JAVA_OBJECTS},
                  {"bytes-read", MEANS_BYTES},

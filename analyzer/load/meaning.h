@@ -12,6 +12,8 @@ enum meaning {
     MEANS_MINOR_FAULTS,
     MEANS_MAJOR_FAULTS,
     MEANS_CALLS,
+    MEANS_WALL,
+    MEANS_WALL_BLOCKED,
     MEANS_JAVA_BYTES, /* allocated in a JVM's heap */
     MEANS_JAVA_OBJECTS,
     /* Several metrics may have each of these. */

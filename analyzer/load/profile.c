@@ -3,6 +3,7 @@
 #include "analyzer/load/lasting.h"
 #include "analyzer/load/loader.h"
 #include "analyzer/load/unsampled.h"
+#include "analyzer/load/wall.h"
 #include "common/host/parallel.h"
 
 #include <stdio.h>
@@ -123,9 +124,9 @@ static void add_tasks(struct profile *profile, const GPtrArray *images,
         const struct image *image = images->pdata[i];
         if (only && image->process->experiment != only)
             continue;
-        for (guint j = 0; j < image->stream->blocks->len; j++) {
-            const struct block_task task = {
-                image, g_array_index(image->stream->blocks, struct block_place, j), tasks->len};
+        for (guint j = 0; j < stream_sample_block_count(image->stream); j++) {
+            const struct sample_block block = stream_sample_block(image->stream, j);
+            const struct block_task task = {image, block.file, block.place, tasks->len};
             g_array_append_val(tasks, task);
         }
         profile->quality.damaged_blocks += image->stream->damaged_blocks;
@@ -161,6 +162,8 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
     for (guint i = 0; options->part && i < processes->len; i++)
         add_tasks(profile, ((const struct process *)processes->pdata[i])->images, NULL, tasks);
     run_jobs(profile, options, tasks);
+    if (!options->part)
+        wall_add_rest(profile, options->selection);
 
     for (guint i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];

@@ -48,12 +48,21 @@ struct thread_totals {
     char name[64];
     uint64_t named_in; /* the block that the name is from: the latest wins */
     struct amounts amounts;
+    uint64_t sampled_queue; /* the part of its wall that samples show as a wait for a CPU */
 };
 
 /* For the thread that has that number in the image's stream. */
 static inline uint64_t thread_key(const struct image *image, uint64_t number)
 {
     return (uint32_t)number == 1 ? 0 : (uint64_t)image->index << 32 | (uint32_t)number;
+}
+
+/* The last that it ran. */
+static inline const struct image *thread_image(const struct thread_totals *thread)
+{
+    const GPtrArray *images =
+        thread->key ? thread->process->catalog->images : thread->process->images;
+    return images->pdata[thread->key ? thread->key >> 32 : images->len - 1];
 }
 
 struct process_totals {
@@ -78,6 +87,9 @@ struct profile {
     GArray *unfinished;  /* struct unfinished_sample, in no order */
 };
 
+/* What a sample of the metric wall shows. Any other sample has the first. */
+enum thread_state { STATE_RUNNING, STATE_QUEUED, STATE_BLOCKED, STATE_IDLE };
+
 struct observed_sample {
     const struct image *image;
     const struct sample *sample;
@@ -97,6 +109,7 @@ struct observed_sample {
     uint64_t lasting_end;
     uint32_t unfinished_column;
     uint64_t interrupted_pc; /* where its stack was taken, in its process */
+    enum thread_state state;
 };
 
 static inline void add_to_columns(uint64_t *values, uint32_t columns, uint64_t amount)

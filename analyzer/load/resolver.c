@@ -9,6 +9,7 @@ void resolver_init(struct resolver *resolver, struct sites *sites, pthread_mutex
     address_cache_init(&resolver->callers);
     address_cache_init(&resolver->leaves);
     address_cache_init(&resolver->causes);
+    address_cache_init(&resolver->purposes);
     mender_init(&resolver->mender, sites);
 }
 
@@ -17,6 +18,7 @@ void resolver_clear(struct resolver *resolver)
     address_cache_clear(&resolver->callers);
     address_cache_clear(&resolver->leaves);
     address_cache_clear(&resolver->causes);
+    address_cache_clear(&resolver->purposes);
     mender_clear(&resolver->mender);
 }
 

@@ -14,7 +14,8 @@ struct resolver {
     pthread_mutex_t *mutex; /* also guards the load objects */
     struct skid_policy policy;
     struct address_cache callers, leaves;
-    struct address_cache causes; /* for kernel_cause.h */
+    struct address_cache causes;   /* for kernel_cause.h */
+    struct address_cache purposes; /* for purposes.h */
     struct mender mender;
 };
 

@@ -1,18 +1,9 @@
 #include "analyzer/load/thread_times.h"
 
-#include "common/format/thread_times_format.h"
+#include "analyzer/load/lives.h"
 #include "common/host/containers.h"
 
 const char *const timing_names[TIMINGS] = {"measured", "brief", "estimated", "partial"};
-
-struct reading {
-    uint64_t number, occasion, flags, time, running, queued;
-};
-
-/* One thread in one image. */
-struct life {
-    struct reading first, last;
-};
 
 void thread_times_add(struct thread_times *sum, const struct thread_times *part)
 {
@@ -49,48 +40,6 @@ static void add_between(struct thread_times *times, const struct reading *from,
     times->lacks_queued |= !never_slept && !has_queued;
     if (to->flags & READING_IS_ROUGH)
         times->timing = MAX(times->timing, TIMING_BRIEF);
-}
-
-static bool parse_reading(const struct process_record *record, struct reading *reading)
-{
-    if (record->type != RECORD_THREAD_TIMES)
-        return false;
-    struct cursor payload = cursor_of(record->payload);
-    reading->number = cursor_varint(&payload);
-    reading->occasion = cursor_varint(&payload);
-    reading->flags = cursor_varint(&payload);
-    reading->time = cursor_varint(&payload);
-    reading->running = cursor_varint(&payload);
-    reading->queued = cursor_varint(&payload);
-    return !payload.failed && reading->occasion < READING_OCCASIONS;
-}
-
-/* A thread may take one more reading while another ends the process. */
-static bool is_over(const struct life *life, const struct image *image, uint64_t next_occasion)
-{
-    return life->last.occasion == READING_AT_THREAD_END ||
-           (life->last.occasion == READING_AT_OTHER_EXIT && image->stream->has_ended &&
-            next_occasion == READING_MEANWHILE);
-}
-
-/* From a thread's number to its struct life. */
-static GHashTable *lives_in(const struct image *image)
-{
-    GHashTable *lives = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    const GArray *records = image->stream->other_records;
-    for (guint i = 0; i < records->len; i++) {
-        struct reading reading;
-        if (!parse_reading(&g_array_index(records, struct process_record, i), &reading))
-            continue;
-        void *key = GUINT_TO_POINTER((uint32_t)reading.number);
-        struct life *life = g_hash_table_lookup(lives, key);
-        if (!life && reading.occasion == READING_FIRST)
-            g_hash_table_insert(lives, key,
-                                g_memdup2(&(struct life){reading, reading}, sizeof *life));
-        else if (life && !is_over(life, image, reading.occasion))
-            life->last = reading;
-    }
-    return lives;
 }
 
 /* The threads of one process, an image at a time. */

@@ -52,6 +52,10 @@ static void write_sum(struct writer *writer, const struct sum *sum)
         append_number(payload, key->language_state);
         append_number(payload, key->words_node);
     }
+    if (key->flags & SAMPLE_HAS_SUBJECT) {
+        append_number(payload, 0);
+        append_number(payload, key->wall_detail);
+    }
     block_file_add(&writer->out, RECORD_SUM);
     writer->last_time = key->time;
 }

@@ -104,7 +104,8 @@ static struct thread_sums *take_thread(struct summing *summing)
         g_hash_table_insert(summing->threads, GUINT_TO_POINTER(number), thread);
     }
     thread->tid = reader->tid;
-    g_strlcpy(thread->name, reader->thread_name, sizeof thread->name);
+    if (*reader->thread_name)
+        g_strlcpy(thread->name, reader->thread_name, sizeof thread->name);
     return thread;
 }
 
@@ -119,6 +120,11 @@ static void take_sample(struct summing *summing, struct thread_sums *thread)
         .node = tree_builder_add(summing->tree, STACK_OF_FRAMES, reader->frames, reader->depth),
         .flags = sample->flags & KEPT_FLAGS & ~(sample->time_running ? 0U : SAMPLE_MULTIPLEXED),
         .metric = sample->metric};
+    if (summing->image->column_of[sample->metric] ==
+        summing->image->process->catalog->column_of[MEANS_WALL]) {
+        key.flags |= SAMPLE_HAS_SUBJECT;
+        key.wall_detail = sample->subject_detail;
+    }
     if (key.flags & SAMPLE_HAS_LAST_BRANCH) {
         key.branch_from = sample->branch_from - leaf;
         key.branch_to = sample->branch_to - leaf;
@@ -174,11 +180,17 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
     summing->first_times = times;
     tree_builder_begin_image(tree, image);
     auto_close const int fd = open_regular(stream->file, NULL);
-    for (guint i = 0; i < stream->blocks->len; i++) {
+    auto_close const int companion = stream->companion ? open_regular(stream->companion, NULL) : -1;
+    for (guint i = 0; i < stream_sample_block_count(stream); i++) {
         struct cursor records;
-        const struct block_place place = g_array_index(stream->blocks, struct block_place, i);
-        const bool is_sound = stream_read_block(fd, place, buffer, &records);
-        summing->result.damaged_blocks += derivation_start(&summing->derivation, image, place);
+        const struct sample_block block = stream_sample_block(stream, i);
+        const bool is_own = block.file == stream->file;
+        const bool is_sound =
+            stream_read_block(is_own ? fd : companion, block.place, buffer, &records);
+        g_clear_pointer(&summing->derivation.state, g_free);
+        if (is_own)
+            summing->result.damaged_blocks +=
+                derivation_start(&summing->derivation, image, block.place);
         if (is_sound)
             block_reader_start(&summing->reader, records, image->process->experiment->tree,
                                stream->bases);

@@ -17,6 +17,7 @@
 #include "collector/record/limit_watch.h"
 #include "collector/record/outcome.h"
 #include "collector/record/process.h"
+#include "collector/wall/watcher.h"
 #include "common/host/files.h"
 #include "common/store/archive.h"
 #include "common/store/heartbeat.h"
@@ -98,6 +99,7 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
     const struct options *asked = current->asked;
     process_release_inherited();
     struct archivist *archivist = asked->archive == ARCHIVE_OFF ? NULL : archivist_start(current);
+    struct watcher *watcher = watcher_start(current, archivist);
     if (outsider)
         observer_start(outsider, archivist);
     broker_start(broker, archivist);
@@ -111,10 +113,12 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
                 asked->pid);
         attachment_wait(asked->pid, current->control, summary);
     }
+    watcher_stop(watcher);
     if (outsider)
         observer_finish(outsider, summary);
     archivist_stop(archivist);
     const bool has_survivors = broker_close(broker);
+    watcher_finish(watcher);
     g_autofree char *place = run_find_experiment(current);
     if (!place) {
         archivist_finish(archivist);

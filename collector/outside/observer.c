@@ -51,6 +51,17 @@ static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
     return originals_open(file, (pid_t)pid, self->archivist);
 }
 
+static void tell_watcher(void *context, const struct task_thread *thread, bool has_ended,
+                         uint64_t time)
+{
+    struct control *control = ((const struct observer *)context)->control;
+    const uint32_t zero_clocks = thread->birth ? NOTICE_HAS_RUNNING | NOTICE_HAS_QUEUED : 0;
+    notices_post(&control->notices,
+                 &(struct notice){NOTICE_FROM_OUTSIDE | (has_ended ? NOTICE_ENDS : zero_clocks),
+                                  thread->process->stream.number, thread->identity.number,
+                                  thread->process->pid, thread->identity.tid, .time = time});
+}
+
 /* In the midst of an exec or an exit, the registers belong to no program. */
 static bool is_between_programs(const struct transcribed_event *event, struct perf_record record)
 {
@@ -282,6 +293,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->command_of = target_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;
+    self->transcriber->tasks.on_life = self->plan->wall_interval ? tell_watcher : NULL;
     self->transcriber->tasks.notes_languages = true;
     self->transcriber->tasks.now = self->start_time;
     self->transcriber->tasks.stream_count = &self->control->stream_count;

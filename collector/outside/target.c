@@ -141,6 +141,18 @@ static struct region region_of(const GArray *mappings, guint index, struct mappe
                            .is_executable = mapping->is_executable};
 }
 
+struct region target_region(pid_t pid, const GArray *mappings, guint index,
+                            struct mapped_files *files)
+{
+    struct region region = region_of(mappings, index, files);
+    for (guint near = index ? index - 1 : 1;
+         region.is_executable && near <= index + 1 && near < mappings->len; near += 2) {
+        const struct region neighbour = region_of(mappings, near, files);
+        restore_moved_text(&region, &neighbour, files, (uint32_t)pid);
+    }
+    return region;
+}
+
 void target_describe(pid_t pid, struct tasks *tasks)
 {
     g_autoptr(GArray) threads = target_threads(pid);
@@ -154,14 +166,10 @@ void target_describe(pid_t pid, struct tasks *tasks)
     first->process->parent_pid = (uint32_t)process_parent(pid);
     first->process->command = target_command((uint32_t)pid);
     g_autoptr(GArray) mappings = target_mappings(pid);
-    for (guint i = 0; i < mappings->len; i++) {
-        struct region region = region_of(mappings, i, &tasks->files);
-        for (guint near = i ? i - 1 : 1;
-             region.is_executable && near <= i + 1 && near < mappings->len; near += 2) {
-            const struct region neighbour = region_of(mappings, near, &tasks->files);
-            restore_moved_text(&region, &neighbour, &tasks->files, (uint32_t)pid);
-        }
-        task_process_map(tasks, first->process, region);
-    }
+    for (guint i = 0; i < mappings->len; i++)
+        task_process_map(tasks, first->process, target_region(pid, mappings, i, &tasks->files));
     task_thread_builder(tasks, first);
+    for (guint i = 0; i < threads->len && tasks->on_life; i++)
+        task_thread_builder(
+            tasks, tasks_thread(tasks, (uint32_t)pid, (uint32_t)g_array_index(threads, pid_t, i)));
 }

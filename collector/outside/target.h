@@ -41,5 +41,9 @@ struct target_mapping {
 /* Of struct target_mapping; empty if they cannot be read. */
 GArray *target_mappings(pid_t pid);
 
+/* One of those, as a region. */
+struct region target_region(pid_t pid, const GArray *mappings, guint index,
+                            struct mapped_files *files);
+
 /* Tells `tasks` of all that the process already has, and begins its stream. */
 void target_describe(pid_t pid, struct tasks *tasks);

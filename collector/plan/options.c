@@ -30,6 +30,7 @@ const char options_help[] =
     "\n"
     "  -p on|hi|lo|off|N     sample CPU time every 1 ms, 0.25 ms, 10 ms, never, or N ms\n"
     "                        (Nu: microseconds); on unless -h is given\n"
+    "  -w on|off|N           find where threads are blocked, every 1 ms (default), never, or N ms\n"
     "  -h EVENT[,PERIOD]...  sample counters, such as cycles, mem-loads or watch:SYMBOL;\n"
     "                        PERIOD is a count, on, hi, lo or auto\n"
     "  -h                    alone: list what this machine can count\n"
@@ -118,7 +119,7 @@ static bool parse_time(const char *text, const struct unit *units, uint64_t *tim
     return false;
 }
 
-static bool parse_clock(const char *text, uint64_t *period, GError **error)
+static bool parse_clock(int option, const char *text, uint64_t *period, GError **error)
 {
     static const struct unit units[] = {{"", 1e6},  {"m", 1e6},  {"ms", 1e6},
                                         {"u", 1e3}, {"us", 1e3}, {0}};
@@ -127,9 +128,9 @@ static bool parse_clock(const char *text, uint64_t *period, GError **error)
         (parse_time(text, units, period) && *period >= SHORTEST_INTERVAL))
         return true;
     return fail(error, FAILURE_USAGE,
-                "bad period '%s' for -p: give on, hi, lo, off, or milliseconds from 0.05 up, such "
+                "bad period '%s' for -%c: give on, hi, lo, off, or milliseconds from 0.05 up, such "
                 "as 2 or 500u",
-                text);
+                text, option);
 }
 
 static bool parse_period(const char *text, struct event_request *event, GError **error)
@@ -302,7 +303,9 @@ static bool take_option(int option, const char *value, const char *word, struct 
 {
     switch (option) {
     case 'p':
-        return parse_clock(value, &parsed->clock_period, error);
+        return parse_clock(option, value, &parsed->clock_period, error);
+    case 'w':
+        return parse_clock(option, value, &parsed->wall_interval, error);
     case 'h':
         return parse_events(value, parsed->events, error);
     case 'o':
@@ -410,6 +413,7 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
 {
     const uint64_t unset = UINT64_MAX;
     *parsed = (struct options){.clock_period = unset,
+                               .wall_interval = INTERVAL_ON,
                                .events = g_array_new(false, false, sizeof(struct event_request)),
                                .follows_children = true,
                                .has_java_stacks = true,
@@ -420,8 +424,8 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
     optind = 0;
     while (parsed->action == ACTION_RECORD) {
         const char *word = arguments[MIN(MAX(optind, 1), count)];
-        const int option = getopt_long(count, arguments, "+:p:h:o:O:a:C:F:t:y:qVbj:s:i:H:S:P:J:l:n",
-                                       long_options, NULL);
+        const int option = getopt_long(
+            count, arguments, "+:p:w:h:o:O:a:C:F:t:y:qVbj:s:i:H:S:P:J:l:n", long_options, NULL);
         if (option < 0)
             break;
         if (!take_option(option, optarg, word, parsed, error))

@@ -25,8 +25,9 @@ struct event_request {
 typedef struct options {
     enum action action;
     char **command;
-    uint64_t clock_period; /* nanoseconds, or 0 */
-    GArray *events;        /* struct event_request */
+    uint64_t clock_period;  /* nanoseconds, or 0 */
+    uint64_t wall_interval; /* the same */
+    GArray *events;         /* struct event_request */
     bool is_strict, is_quiet, follows_children, has_java_stacks, has_javascript_stacks,
         has_python_stacks;
     const char *experiment; /* NULL for the first free test.N.er */

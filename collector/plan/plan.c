@@ -5,6 +5,7 @@
 #include "collector/plan/hardware_plan.h"
 #include "collector/plan/variable.h"
 #include "collector/plan/wrappers.h"
+#include "common/format/wall_format.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
@@ -259,6 +260,17 @@ static void add_clock(const struct machine *machine, struct plan *made)
                            : "system time is not sampled and appears under <Unsampled>");
 }
 
+/* It is on by default, so no run is refused for its sake. */
+static void add_wall(const struct options *asked, struct plan *made)
+{
+    if (!asked->wall_interval || made->metric_count == MAX_METRICS)
+        return;
+    made->wall_interval = asked->wall_interval;
+    made->wall_metric = made->metric_count;
+    made->metrics[made->metric_count++] = (struct recorded_metric){
+        g_strdup(WALL_NAME), true, CAUSE_OTHER, PRECISION_EXACT, asked->wall_interval, false};
+}
+
 static bool settle_hardware(const struct machine *machine, struct plan *made, GError **error)
 {
     made->is_multiplexed = !fit_counters(machine, made->sources, made->source_count);
@@ -302,5 +314,8 @@ bool plan_make(const struct options *asked, const struct machine *machine, const
         return false;
     if (made->clock_period)
         add_clock(machine, made);
-    return wrappers_plan(asked, made, error);
+    if (!wrappers_plan(asked, made, error))
+        return false;
+    add_wall(asked, made);
+    return true;
 }

@@ -7,7 +7,9 @@
 #include "common/store/manifest.h"
 
 typedef struct plan {
-    uint64_t clock_period; /* nanoseconds, or 0 */
+    uint64_t clock_period;  /* nanoseconds, or 0 */
+    uint64_t wall_interval; /* the same, between looks at blocked threads */
+    uint32_t wall_metric;
     bool has_timer;
     bool is_multiplexed; /* the hardware events must take turns on the counters */
     uint32_t metric_count, source_count;

@@ -5,6 +5,7 @@
  * privileges can still write to it, so it holds no path and no secret. */
 #pragma once
 
+#include "collector/protocol/notices.h"
 #include "collector/protocol/places.h"
 #include "collector/protocol/wrappers.h"
 #include "common/format/format.h"
@@ -23,7 +24,7 @@
 #define SPARE_SIGNAL SIGSTKFLT
 
 enum {
-    CONTROL_REVISION = 10,
+    CONTROL_REVISION = 11,
     MAX_SOURCES = 24,
     IBS_PERIOD_STEP = 16,
     NEWS_SLOTS = 1024,
@@ -93,6 +94,7 @@ struct control {
     uint64_t tick_length;  /* the kernel's, in nanoseconds */
     bool has_timer;
     bool follows_children;
+    atomic_bool is_watched; /* for the metric wall, so `notices` has a reader */
     bool has_data_addresses;
     bool has_java_stacks, has_javascript_stacks, has_python_stacks;
     bool is_multiplexed; /* as far as collect could tell beforehand */
@@ -124,6 +126,7 @@ struct control {
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
+    struct notices notices;
 };
 
 static inline bool control_is_paused(const struct control *control, uint64_t now)

@@ -49,12 +49,22 @@ pid_t process_of_pidfd(int fd)
     return (pid_t)g_ascii_strtoll(field_in(facts, "\nPid:\t"), NULL, 10);
 }
 
-pid_t process_inner_id(pid_t pid)
+static pid_t innermost_id(pid_t pid, const char *label)
 {
     g_autofree char *status = file_text("/proc/%d/status", pid);
-    const char *numbers = field_in(status, "\nNStgid:");
+    const char *numbers = field_in(status, label);
     const char *last = memrchr(numbers, '\t', strcspn(numbers, "\n"));
     return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : pid;
+}
+
+pid_t process_inner_id(pid_t pid)
+{
+    return innermost_id(pid, "\nNStgid:");
+}
+
+pid_t process_inner_thread_id(pid_t tid)
+{
+    return innermost_id(tid, "\nNSpid:");
 }
 
 pid_t process_of_thread(pid_t tid)

@@ -17,6 +17,7 @@ pid_t process_of_pidfd(int fd);
 
 /* The ID that it has in its own PID namespace. */
 pid_t process_inner_id(pid_t pid);
+pid_t process_inner_thread_id(pid_t tid);
 
 uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);

@@ -33,6 +33,7 @@ static void fill_control(struct control *control, const struct options *asked,
     control->is_multiplexed = made->is_multiplexed;
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
+    control->is_watched = made->wall_interval;
     control->has_java_stacks = asked->has_java_stacks;
     control->has_python_stacks = asked->has_python_stacks;
     control->has_javascript_stacks = asked->has_javascript_stacks;

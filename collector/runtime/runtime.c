@@ -136,6 +136,8 @@ static bool begin_stream(uint32_t process)
     runtime.writer.lock = (struct lock){0};
     runtime.writer.serial = 0;
     noted = 0;
+    if (runtime.is_paused)
+        notices_set_paused(&runtime.control->notices, runtime.stream_number, true);
 
     const struct process_start start = {
         runtime_now(), runtime.process, (uint64_t)runtime.pid, (uint64_t)SYS(SYS_getppid),

@@ -5,6 +5,8 @@
 #include "common/base/chars.h"
 #include "common/format/thread_times_format.h"
 
+#include <sys/stat.h>
+
 /* What a killed thread ran since its last reading is a small share of its life. */
 enum { SHORTEST_INTERVAL = 25 * NS_PER_MS, INTERVALS_IN_A_LIFE = 32 };
 enum { BRIEF_LIFE = 2 * NS_PER_MS };
@@ -16,13 +18,52 @@ struct reading {
     uint32_t flags;
 };
 
-static void write_reading(uint32_t number, enum reading_occasion occasion, struct reading reading)
+static uint32_t own_pid_namespace(void)
 {
+    static struct {
+        long pid;
+        uint32_t inode;
+    } known;
+    struct stat status = {0};
+    if (known.pid != runtime.pid) {
+        SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
+        known.inode = status.st_ino ? (uint32_t)status.st_ino : UNKNOWN_NAMESPACE;
+        known.pid = runtime.pid;
+    }
+    return known.inode;
+}
+
+static void tell_watcher(const struct thread *thread, uint64_t identity, uint32_t flags,
+                         struct reading reading)
+{
+    const struct wrapper_settings *wrappers = &runtime.control->wrappers;
+    if (runtime.control->is_watched)
+        notices_post(&runtime.control->notices,
+                     &(struct notice){flags, runtime.stream_number, (uint32_t)(identity >> 32),
+                                      (uint32_t)runtime.pid, (uint32_t)identity,
+                                      own_pid_namespace(), reading.time, reading.running,
+                                      reading.queued,
+                                      wrappers->has_lock_waits || wrappers->has_io_waits
+                                          ? (uintptr_t)&thread->times.is_in_measured_wait
+                                          : 0});
+}
+
+static void write_reading(const struct thread *thread, uint64_t identity,
+                          enum reading_occasion occasion, struct reading reading)
+{
+    const uint64_t measured = thread->times.measured_waits;
     write_process_record(
         &runtime.writer,
-        (struct process_fields){RECORD_THREAD_TIMES, 6,
-                                .numbers = {number, occasion, reading.flags, reading.time,
-                                            reading.running, reading.queued}});
+        (struct process_fields){RECORD_THREAD_TIMES, measured ? 7 : 6,
+                                .numbers = {identity >> 32, occasion, reading.flags, reading.time,
+                                            reading.running, reading.queued, measured}});
+    const bool has_queued =
+        reading.flags & READING_HAS_QUEUED_TIME && !(reading.flags & READING_IS_ROUGH);
+    if (occasion != READING_MEANWHILE)
+        tell_watcher(thread, identity,
+                     NOTICE_HAS_RUNNING | (has_queued ? NOTICE_HAS_QUEUED : 0U) |
+                         (occasion == READING_FIRST ? 0U : NOTICE_ENDS),
+                     reading);
 }
 
 /* At the exit, no other thread has long to notice a descriptor. And sleeping there would
@@ -122,8 +163,9 @@ void thread_times_begin(struct thread *thread)
         times->first_wait = first.queued;
     }
     times->next_reading = times->birth + SHORTEST_INTERVAL;
-    write_reading(thread->number, READING_FIRST, first);
-    times->identity = (uint64_t)thread->number << 32 | (uint32_t)thread->tid;
+    const uint64_t identity = (uint64_t)thread->number << 32 | (uint32_t)thread->tid;
+    write_reading(thread, identity, READING_FIRST, first);
+    times->identity = identity;
 }
 
 void thread_times_update(struct thread *thread)
@@ -134,37 +176,39 @@ void thread_times_update(struct thread *thread)
     const struct reading reading = read_own(thread, WHILE_RUNNING);
     const uint64_t share = (reading.time - times->birth) / INTERVALS_IN_A_LIFE;
     times->next_reading = reading.time + (share > SHORTEST_INTERVAL ? share : SHORTEST_INTERVAL);
-    write_reading(thread->number, READING_MEANWHILE, reading);
+    write_reading(thread, times->identity, READING_MEANWHILE, reading);
 }
 
 void thread_times_end(struct thread *thread)
 {
     if (thread->times.identity && runtime_is_recording())
-        write_reading(thread->number, READING_AT_THREAD_END, read_own(thread, WHILE_RUNNING));
+        write_reading(thread, thread->times.identity, READING_AT_THREAD_END,
+                      read_own(thread, WHILE_RUNNING));
     thread_times_forget(&thread->times);
 }
 
 /* The thread may end meanwhile, and then its clock reads 0. */
-static void end_other(uint32_t number, uint32_t tid)
+static void end_other(const struct thread *thread, uint64_t identity)
 {
+    const uint32_t tid = (uint32_t)identity;
     struct reading reading = {0};
     read_queued_time(&(struct query){tid, &reading});
     reading.running = sys_clock((clockid_t)(~tid << 3 | 6)); /* the kernel's name for its clock */
     reading.time = runtime_now();
     if (reading.running)
-        write_reading(number, READING_AT_OTHER_EXIT, reading);
+        write_reading(thread, identity, READING_AT_OTHER_EXIT, reading);
 }
 
 void thread_times_end_all(enum end_reason reason)
 {
-    if (reason == END_RESUMED)
-        return;
     for (const struct thread *thread = threads_first(); thread; thread = thread->next) {
         const uint64_t identity = thread->times.identity;
-        if (identity && thread == current_thread)
-            write_reading(thread->number, READING_AT_OWN_EXIT,
+        if (identity && reason == END_RESUMED)
+            tell_watcher(thread, identity, 0, (struct reading){.time = runtime_now()});
+        else if (identity && thread == current_thread)
+            write_reading(thread, identity, READING_AT_OWN_EXIT,
                           read_own(thread, reason == END_EXEC ? AT_EXEC : AT_EXIT));
         else if (identity)
-            end_other((uint32_t)(identity >> 32), (uint32_t)identity);
+            end_other(thread, identity);
     }
 }

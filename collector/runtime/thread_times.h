@@ -1,7 +1,8 @@
 /* Records how long each thread has lived, run, and waited for a CPU; the rest it was blocked.
  *
  * The kernel keeps the sums, so a thread reads them only at its start and end. In case it is
- * killed, it also does so at a sample now and then. While it is blocked they do not change. */
+ * killed, it also does so at a sample now and then. While it is blocked they do not change.
+ * collect's watcher of blocked threads hears of the first and the last reading. */
 #pragma once
 
 #include "common/format/format.h"
@@ -16,6 +17,10 @@ struct thread_times {
     uint64_t next_reading;
     uint64_t first_wait; /* for a CPU */
     long first_sleeps;
+    /* Kept by -s and -i: the length of all the waits that they have measured, and whether one is
+     * under way. collect reads the latter from outside, so as not to count that wait again. */
+    uint64_t measured_waits;
+    volatile bool is_in_measured_wait;
 };
 
 /* These four are for the calling thread. */
@@ -25,12 +30,13 @@ void thread_times_end(struct thread *thread);
 /* Call it once `next_reading` has come. */
 void thread_times_update(struct thread *thread);
 
-/* Before an exit or an exec, which ends every thread. */
+/* Before an exit or an exec, which ends every thread; and after an exec that has failed. */
 void thread_times_end_all(enum end_reason reason);
 
 /* In a forked child, for each state that it inherits. */
 static inline void thread_times_forget(struct thread_times *times)
 {
     times->identity = 0;
-    times->birth = 0;
+    times->birth = times->measured_waits = 0;
+    times->is_in_measured_wait = false;
 }

@@ -78,15 +78,16 @@ static bool read_copy(struct walk_target *target, uint64_t address, void *out, s
     return false;
 }
 
-/* Returns the stack pointer of the last frame. */
-static uint64_t walk_across_stacks(struct walk_target *target, struct registers registers,
-                                   struct stack *stack)
+uint64_t walk_across_stacks(struct walk_target *target, struct registers registers,
+                            struct stack *stack)
 {
     stack->depth = 0;
     stack->has_guessed = false;
     for (;;) {
-        struct stack part = {.frames = stack->frames + stack->depth,
-                             .capacity = stack->capacity - stack->depth};
+        struct stack part = {
+            .frames = stack->frames + stack->depth,
+            .stack_pointers = stack->stack_pointers ? stack->stack_pointers + stack->depth : NULL,
+            .capacity = stack->capacity - stack->depth};
         walk_stack(target, &registers, &part);
         stack->depth += part.depth;
         stack->has_guessed |= part.has_guessed;

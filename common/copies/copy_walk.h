@@ -46,3 +46,7 @@ void walk_copy_from(const struct stack_copy *copy, const struct registers *start
  * good as the copy: it leads past the copy's end, and from Go's system stack to a goroutine's. */
 void walk_blocked_copy(const struct stack_copy *copy, const struct registers *start,
                        code_finder *find, void *context, struct stack *stack);
+
+/* As walk_stack, and on across Go's changes of stack. Returns the last frame's stack pointer. */
+uint64_t walk_across_stacks(struct walk_target *target, struct registers registers,
+                            struct stack *stack);

@@ -75,6 +75,8 @@ enum record_type {
     RECORD_TALLY = 18,
     RECORD_SUM = 19,
     RECORD_NODE = 20,
+    /* In process blocks again. */
+    RECORD_WAIT_TOTAL = 24,
 };
 
 enum mapping_kind {
@@ -219,6 +221,7 @@ enum note {
     NOTE_JAVA_HEAP_TAKEN,
     NOTE_JAVA_HEAP_UNKNOWN,
     NOTE_JAVA_HEAP_NO_ROOM,
+    NOTE_BLOCKED_UNSEEN,
     NOTE_KINDS
 };
 

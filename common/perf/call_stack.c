@@ -102,17 +102,7 @@ static const struct code_object *find_code(void *context, uint64_t address)
     const struct region *mapped = regions_find(&scene->process->regions, address);
     struct region *region =
         mapped && mapped->is_executable ? scene_find(scene, PERF_RECORD_MISC_USER, address) : NULL;
-    if (!region || region->code)
-        return region ? region->code : NULL;
-    struct mapped_file *file = region->file;
-    if (region->high && !file->code)
-        file->code = code_file_new(file->elf);
-    region->code = region->high && file->code
-                       ? code_file_place(file->code, region->bias, region->is_started)
-                       : g_new0(struct code_object, 1);
-    region->code->start = region->start;
-    region->code->end = region->end;
-    return region->code;
+    return region ? region_code(region) : NULL;
 }
 
 /* Where user mode was interrupted, or 0 if the chain does not say. */

@@ -108,6 +108,21 @@ void region_place(const struct regions *regions, struct region *region,
     stop_at_other_code(regions, region);
 }
 
+const struct code_object *region_code(struct region *region)
+{
+    if (region->code)
+        return region->code;
+    struct mapped_file *file = region->file;
+    if (region->high && !file->code)
+        file->code = code_file_new(file->elf);
+    region->code = region->high && file->code
+                       ? code_file_place(file->code, region->bias, region->is_started)
+                       : g_new0(struct code_object, 1);
+    region->code->start = region->start;
+    region->code->end = region->end;
+    return region->code;
+}
+
 struct region *regions_find_owner(struct regions *regions, uint64_t address,
                                   const struct mapped_files *files, uint32_t pid)
 {

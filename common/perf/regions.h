@@ -43,6 +43,9 @@ static inline struct region *regions_find(struct regions *regions, uint64_t addr
 void region_place(const struct regions *regions, struct region *region,
                   const struct mapped_files *files, uint32_t pid);
 
+/* What a walk needs of an executable region that has been placed. */
+const struct code_object *region_code(struct region *region);
+
 /* The code of the ELF file whose segments, its zeroed data too, reach over `address`; or NULL. */
 struct region *regions_find_owner(struct regions *regions, uint64_t address,
                                   const struct mapped_files *files, uint32_t pid);

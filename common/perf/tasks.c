@@ -21,8 +21,22 @@ static void free_thread(void *element)
     g_free(element);
 }
 
+static void tell_of_life(const struct tasks *tasks, const struct task_thread *thread,
+                         bool has_ended)
+{
+    if (tasks->on_life && thread->identity.number && !thread->has_exited)
+        tasks->on_life(tasks->files.context, thread, has_ended, tasks->now);
+}
+
+static void tell_of_end(void *tid, void *thread, void *tasks)
+{
+    (void)tid;
+    tell_of_life(tasks, thread, true);
+}
+
 static void end_image(struct tasks *tasks, struct task_process *process, enum end_reason reason)
 {
+    g_hash_table_foreach(process->threads, tell_of_end, tasks);
     g_hash_table_remove_all(process->threads);
     if (process->stream.number && tasks->notes_languages)
         note_lost_languages(process);
@@ -80,6 +94,7 @@ void tasks_flush(struct tasks *tasks)
 
 void tasks_finish(struct tasks *tasks)
 {
+    tasks->on_life = NULL; /* those that are left live on */
     g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
     for (const GList *link = processes; link; link = link->next) {
         struct task_process *process = link->data;
@@ -168,6 +183,7 @@ void tasks_fork(struct tasks *tasks, struct task_ids ids, bool is_birth)
         child->process->parent_pid = ids.parent_pid;
     if (!is_birth || !parent)
         return;
+    child->birth = tasks->now;
     const struct task_thread *creator =
         g_hash_table_lookup(parent->threads, GUINT_TO_POINTER(ids.parent_tid));
     if (creator && creator != child)
@@ -197,6 +213,7 @@ void tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid)
     struct task_thread *thread = tasks_thread(tasks, pid, tid);
     struct task_process *process = thread->process;
     end_thread_blocks(thread);
+    tell_of_life(tasks, thread, true);
     if (!thread->has_exited && !--process->living_threads) {
         process->exit_time = tasks->now;
         g_queue_push_tail(&tasks->exited, GUINT_TO_POINTER(pid));
@@ -261,9 +278,11 @@ struct thread_builder *task_thread_builder(struct tasks *tasks, struct task_thre
     struct task_process *process = thread->process;
     if (!process->stream.number)
         begin_stream(tasks, process, thread);
-    if (!thread->identity.number) /* 1 is kept for the main thread */
+    if (!thread->identity.number) { /* 1 is kept for the main thread */
         thread->identity.number =
             thread->identity.tid == process->pid ? 1 : ++process->thread_count + 1;
+        tell_of_life(tasks, thread, false);
+    }
     if (!thread->builder)
         thread->builder = thread_builder_new(&process->stream, &thread->identity);
     if (thread->remapped_at != process->remapped_at)

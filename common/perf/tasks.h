@@ -35,8 +35,13 @@ struct task_thread {
     struct thread_identity identity; /* its number is 0 until it has a sample */
     struct thread_builder *builder;
     uint64_t remapped_at; /* as of its last sample */
+    uint64_t birth;       /* 0 unless it was seen */
     bool has_exited;
 };
+
+/* Hears of a thread when it has got its number, and again when it or its image has ended. */
+typedef void life_listener(void *context, const struct task_thread *thread, bool has_ended,
+                           uint64_t time);
 
 enum { RECENT_THREADS = 64 };
 
@@ -46,6 +51,7 @@ struct tasks {
     bool awaits_exits;    /* so a process that is alive at the end was cut short, and gets no end */
     bool has_other_clock; /* than CLOCK_MONOTONIC */
     bool notes_languages; /* whose frames only collect's runtime would have found */
+    life_listener *on_life; /* may be NULL; it gets the context of `files` */
     struct mapped_files files;
     struct regions kernel;
     GHashTable *processes; /* by process ID */

@@ -33,8 +33,8 @@ static void put(struct block_sink *sink, uint32_t stream, enum block_kind kind,
                 struct cursor records)
 {
     struct folder_sink *folder = (struct folder_sink *)sink;
-    g_autofree char *path = g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u" STREAM_SUFFIX,
-                                            folder->experiment, folder->run_name, stream);
+    g_autofree char *path = g_strdup_printf("%s/" STREAMS_FOLDER "/%s.%u%s", folder->experiment,
+                                            folder->run_name, stream, folder->suffix);
     auto_close const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     int error = fd < 0 ? errno : append_block(fd, kind, records);
     if (!error && kind == BLOCK_PROCESS)
@@ -44,5 +44,5 @@ static void put(struct block_sink *sink, uint32_t stream, enum block_kind kind,
 
 struct folder_sink folder_sink_for(const char *experiment, const char *run_name)
 {
-    return (struct folder_sink){{put}, experiment, run_name, 0};
+    return (struct folder_sink){{put}, experiment, run_name, STREAM_SUFFIX, 0};
 }

@@ -6,7 +6,8 @@
 struct folder_sink {
     struct block_sink sink; /* first, so that each converts to the other */
     const char *experiment, *run_name;
-    int error; /* why a block was first lost, or 0 */
+    const char *suffix; /* of the files; the caller may change it */
+    int error;          /* why a block was first lost, or 0 */
 };
 
 /* The strings must outlive it. */

@@ -128,6 +128,11 @@ char *note_text(enum note note, int error)
         [NOTE_JAVA_HEAP_NO_ROOM] =
             {"a JVM ran, but the run had no room for the Java heap's two metrics",
              "record some events of -h, or -s or -i, in another run"},
+        [NOTE_BLOCKED_UNSEEN] =
+            {"collect could not look into some threads through /proc",
+             "the time in which they were blocked is in wall, but under <Blocked-unseen>; that "
+             "takes the right to trace them, so run collect as root, or check "
+             "kernel.yama.ptrace_scope and that the program is dumpable"},
     };
     if (!texts[note][0])
         return NULL;

@@ -3,6 +3,7 @@
 #include "common/base/bisect.h"
 #include "common/elf/elf_file.h"
 #include "common/format/jit_dump_format.h"
+#include "common/format/wall_format.h"
 #include "common/host/files.h"
 
 #include <errno.h>
@@ -186,6 +187,36 @@ static int compare_serials(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+/* Whether the stream itself has that code at that place, and never any other. */
+static bool absorb_mapping(GArray *mappings, guint own_count, const struct mapping *added)
+{
+    struct mapping *same = NULL;
+    for (guint i = 0; i < own_count; i++) {
+        struct mapping *own = &g_array_index(mappings, struct mapping, i);
+        if (own->start >= added->end || own->end <= added->start)
+            continue;
+        if (own->file.kind != added->file.kind || own->bias != added->bias ||
+            (own->file.kind == MAPPING_ANONYMOUS
+                 ? own->start > added->start || own->end < added->end
+                 : strcmp(own->file.build_id, added->file.build_id) != 0))
+            return false;
+        same = own;
+    }
+    if (same)
+        same->was_sampled = true;
+    return same;
+}
+
+/* An address that has only ever had one mapping is much quicker to look up. */
+static void drop_repeated_mappings(GArray *mappings)
+{
+    const guint own_count = COUNT_LEADING(
+        mappings->len, i, g_array_index(mappings, struct mapping, i).id < FIRST_COMPANION_MAPPING);
+    for (guint i = mappings->len; i-- > own_count;)
+        if (absorb_mapping(mappings, own_count, &g_array_index(mappings, struct mapping, i)))
+            g_array_remove_index(mappings, i);
+}
+
 static void interpret(struct stream_index *index, GArray *records, uint64_t file_size)
 {
     g_autoptr(GHashTable) sampled = g_hash_table_new(NULL, NULL);
@@ -226,6 +257,7 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
         struct mapping *mapping = &g_array_index(index->mappings, struct mapping, i);
         mapping->was_sampled = g_hash_table_contains(sampled, GSIZE_TO_POINTER(mapping->id));
     }
+    drop_repeated_mappings(index->mappings);
 }
 
 static void clear_record(void *element)
@@ -278,7 +310,7 @@ static void find_blocks(int fd, struct stream_index *index, GArray *found)
             in_damage = here >= covered;
         }
     }
-    index->is_cut_short = covered > offset;
+    index->is_cut_short |= covered > offset;
 }
 
 /* A stream is named RUN.NUMBER.stream. */
@@ -297,13 +329,23 @@ static GArray *array_of(guint element_size, GDestroyNotify clear)
     return array;
 }
 
-/* The records of those blocks, in order and each once. Adds to the count of damaged blocks. */
-static GArray *read_process_records(int fd, const GArray *blocks, uint32_t *damaged)
+/* Returns how many of the blocks are damaged. */
+static uint32_t gather_blocks(int fd, const GArray *blocks, GArray *gathered)
+{
+    uint32_t damaged = 0;
+    for (guint i = 0; i < blocks->len; i++)
+        damaged +=
+            !gather_process_records(fd, g_array_index(blocks, struct block_place, i), gathered);
+    return damaged;
+}
+
+/* In order and each once. Adds to the count of damaged blocks. */
+static GArray *read_process_records(int fd, const struct stream_index *index, uint32_t *damaged)
 {
     g_autoptr(GArray) copies = array_of(sizeof(struct process_record), clear_record);
-    for (guint i = 0; i < blocks->len; i++)
-        *damaged +=
-            !gather_process_records(fd, g_array_index(blocks, struct block_place, i), copies);
+    auto_close const int companion = index->companion ? open_regular(index->companion, NULL) : -1;
+    *damaged += gather_blocks(fd, index->process_blocks, copies) +
+                gather_blocks(companion, index->companion_process_blocks, copies);
     GArray *records = array_of(sizeof(struct process_record), clear_record);
     g_array_sort(copies, compare_serials);
     for (guint i = 0; i < copies->len; i++) {
@@ -319,19 +361,21 @@ static GArray *read_process_records(int fd, const GArray *blocks, uint32_t *dama
 static struct stream_index *index_new(const char *path, const char *file)
 {
     struct stream_index *index = g_new(struct stream_index, 1);
-    *index = (struct stream_index){.path = g_strdup(path),
-                                   .file = g_strdup(file),
-                                   .run_name = run_name_of(path),
-                                   .command = g_new0(char *, 1),
-                                   .mappings = array_of(sizeof(struct mapping), clear_mapping),
-                                   .phases = array_of(sizeof(struct remark), clear_remark),
-                                   .unprofiled = array_of(sizeof(struct remark), clear_remark),
-                                   .killed_children = array_of(sizeof(struct killed_child), NULL),
-                                   .jit_dumps = array_of(sizeof(struct recorded_dump), clear_dump),
-                                   .other_records =
-                                       array_of(sizeof(struct process_record), clear_record),
-                                   .process_blocks = array_of(sizeof(struct block_place), NULL),
-                                   .blocks = array_of(sizeof(struct block_place), NULL)};
+    *index = (struct stream_index){
+        .path = g_strdup(path),
+        .file = g_strdup(file),
+        .run_name = run_name_of(path),
+        .command = g_new0(char *, 1),
+        .mappings = array_of(sizeof(struct mapping), clear_mapping),
+        .phases = array_of(sizeof(struct remark), clear_remark),
+        .unprofiled = array_of(sizeof(struct remark), clear_remark),
+        .killed_children = array_of(sizeof(struct killed_child), NULL),
+        .jit_dumps = array_of(sizeof(struct recorded_dump), clear_dump),
+        .other_records = array_of(sizeof(struct process_record), clear_record),
+        .companion_blocks = array_of(sizeof(struct block_place), NULL),
+        .companion_process_blocks = array_of(sizeof(struct block_place), NULL),
+        .process_blocks = array_of(sizeof(struct block_place), NULL),
+        .blocks = array_of(sizeof(struct block_place), NULL)};
     return index;
 }
 
@@ -354,8 +398,7 @@ static void take_blocks(struct stream_index *index, int fd, const GArray *found)
                 g_array_append_val(array_of(sizeof(struct block_place), NULL), block->place);
         }
     }
-    g_autoptr(GArray) records =
-        read_process_records(fd, index->process_blocks, &index->damaged_blocks);
+    g_autoptr(GArray) records = read_process_records(fd, index, &index->damaged_blocks);
     interpret(index, records, (uint64_t)lseek(fd, 0, SEEK_END));
 }
 
@@ -367,6 +410,28 @@ static int open_stream(const char *path, GError **error)
     return fd;
 }
 
+static void find_companion(struct stream_index *index)
+{
+    if (!g_str_has_suffix(index->path, STREAM_SUFFIX))
+        return;
+    g_autofree char *path = g_strdup_printf(
+        "%.*s" COMPANION_SUFFIX, (int)(strlen(index->path) - strlen(STREAM_SUFFIX)), index->path);
+    auto_close const int fd = open_regular(path, NULL);
+    if (fd < 0) {
+        index->damaged_blocks += errno != ENOENT;
+        return;
+    }
+    index->companion = g_steal_pointer(&path);
+    g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
+    find_blocks(fd, index, found);
+    for (guint i = 0; i < found->len; i++) {
+        const struct found_block *block = &g_array_index(found, struct found_block, i);
+        g_array_append_val(block->kind == BLOCK_PROCESS ? index->companion_process_blocks
+                                                        : index->companion_blocks,
+                           block->place);
+    }
+}
+
 struct stream_index *stream_index_read(const char *path, GError **error)
 {
     auto_close const int fd = open_stream(path, error);
@@ -375,6 +440,7 @@ struct stream_index *stream_index_read(const char *path, GError **error)
     struct stream_index *index = index_new(path, path);
     g_autoptr(GArray) found = array_of(sizeof(struct found_block), NULL);
     find_blocks(fd, index, found);
+    find_companion(index);
     take_blocks(index, fd, found);
     return index;
 }
@@ -390,7 +456,7 @@ struct stream_index *stream_index_assemble(const char *path, const char *file, i
 GArray *stream_index_records(const struct stream_index *index, GError **error)
 {
     auto_close const int fd = open_stream(index->file, error);
-    return fd >= 0 ? read_process_records(fd, index->process_blocks, &(uint32_t){0}) : NULL;
+    return fd >= 0 ? read_process_records(fd, index, &(uint32_t){0}) : NULL;
 }
 
 void stream_index_free(struct stream_index *index)
@@ -400,6 +466,9 @@ void stream_index_free(struct stream_index *index)
     g_free(index->path);
     g_free(index->file);
     g_array_unref(index->process_blocks);
+    g_free(index->companion);
+    g_array_unref(index->companion_blocks);
+    g_array_unref(index->companion_process_blocks);
     g_free(index->run_name);
     g_strfreev(index->command);
     g_array_unref(index->mappings);

@@ -76,6 +76,10 @@ struct stream_index {
     GArray *phases, *unprofiled; /* struct remark */
     GArray *blocks;              /* struct block_place, of sample blocks */
     GArray *process_blocks;
+    /* Its companion, or NULL: see wall_format.h. The records about the process are read as its own.
+     */
+    char *companion;
+    GArray *companion_blocks, *companion_process_blocks;
     GArray *side_blocks[BLOCK_KINDS]; /* the same for each later kind; NULL if it has none */
     GArray *other_records;            /* struct process_record, of types that are not read here */
     GArray *killed_children;          /* struct killed_child */
@@ -87,6 +91,29 @@ struct stream_index {
     uint32_t damaged_blocks;
     bool is_cut_short;
 };
+
+/* A block of samples, of a stream or of its companion. */
+struct sample_block {
+    const char *file;
+    struct block_place place;
+};
+
+static inline guint stream_sample_block_count(const struct stream_index *index)
+{
+    return index->blocks->len + index->companion_blocks->len;
+}
+
+static inline struct sample_block stream_sample_block(const struct stream_index *index,
+                                                      guint number)
+{
+    const guint own = index->blocks->len;
+    return number < own
+               ? (struct sample_block){index->file,
+                                       g_array_index(index->blocks, struct block_place, number)}
+               : (struct sample_block){
+                     index->companion,
+                     g_array_index(index->companion_blocks, struct block_place, number - own)};
+}
 
 struct stream_index *stream_index_read(const char *path, GError **error);
 

@@ -1,6 +1,7 @@
 #include "analyzer/features/waits/commands.h"
 #include "analyzer/features/waits/wait_unfinished.h"
 #include "common/format/wait_format.h"
+#include "common/format/wall_format.h"
 
 static const struct metric_traits metrics[] = {
     {SYNC_WAIT_NAME, .may_be_shown = true, .lasts = true, .counter = SYNC_COUNT_NAME},
@@ -9,6 +10,8 @@ static const struct metric_traits metrics[] = {
     {IO_READ_NAME, .is_in_bytes = true},
     {IO_WRITTEN_NAME, .is_in_bytes = true},
     {.name = SYNC_BLAME_NAME},
+    {WALL_NAME, .lasts = true},
+    {.name = WALL_BLOCKED_NAME},
     {0},
 };
 

@@ -3,6 +3,7 @@
 #include "collector/modules/waits/lock_places.h"
 #include "collector/modules/waits/weights.h"
 #include "collector/restarts/calls.h"
+#include "collector/runtime/thread.h"
 
 struct wait_switches waits_on;
 
@@ -101,6 +102,10 @@ static uint64_t measure(struct wait *wait)
     const uint64_t within = own.waited - wait->waited_before;
     time = excess(time, within);
     own.waited += time;
+    if (current_thread) {
+        current_thread->times.measured_waits += time;
+        current_thread->times.is_in_measured_wait = own.announced; /* one that this was within */
+    }
     return clip(wait, time);
 }
 
@@ -147,6 +152,8 @@ static bool prepare(struct wait *wait, const void *function, bool is_on)
 
 static void start_clock(struct wait *wait)
 {
+    if (current_thread)
+        current_thread->times.is_in_measured_wait = true;
     wait->start = recorder_now();
     wait->was_paused = runtime.is_paused || runtime.control->is_paused;
 }

@@ -1,0 +1,309 @@
+#include "analyzer/load/standings.h"
+
+#include "analyzer/load/lasting.h"
+#include "analyzer/load/lives.h"
+#include "common/base/bisect.h"
+#include "common/host/containers.h"
+
+/* What ends within this part of its owner's life from the owner's end has lasted as long. */
+enum { SHUTDOWN_SHARE = 20 };
+
+/* A launcher starts one thread, and joins it for nearly all its life, before any other begins. */
+enum { LAUNCH_GAP = 2000000 };
+#define NEARLY_ALL 0.9
+
+/* Of a thread's life, for a kind of wait to count as one that it rests in. */
+#define LEAST_REST 0.01
+
+struct wait_total {
+    uint64_t caller, detail, length;
+};
+
+static void free_standing(void *element)
+{
+    g_array_unref(((struct standing *)element)->totals);
+    g_free(element);
+}
+
+static struct standing *find(const struct image *image, uint64_t number)
+{
+    return image->standings
+               ? g_hash_table_lookup(image->standings, GUINT_TO_POINTER((uint32_t)number))
+               : NULL;
+}
+
+const struct standing *standing_of(const struct image *image, uint64_t thread_number)
+{
+    static const struct standing unknown = {RANK_BACKGROUND, .measured_share = 1};
+    const struct standing *standing = find(image, thread_number);
+    return standing ? standing : &unknown;
+}
+
+static double life_of(const struct standing *standing)
+{
+    return (double)excess(standing->end, standing->start);
+}
+
+static void read_totals(const struct image *image)
+{
+    const GArray *records = image->stream->other_records;
+    for (guint i = 0; i < records->len; i++) {
+        const struct process_record *record = &g_array_index(records, struct process_record, i);
+        if (record->type != RECORD_WAIT_TOTAL)
+            continue;
+        struct cursor payload = cursor_of(record->payload);
+        struct standing *standing = find(image, cursor_varint(&payload));
+        struct wait_total total = {.caller = cursor_varint(&payload)};
+        total.detail = cursor_varint(&payload);
+        total.length = cursor_varint(&payload);
+        if (!standing || payload.failed)
+            continue;
+        standing->awaited[wall_detail_kind(total.detail)] += total.length;
+        g_array_append_val(standing->totals, total);
+    }
+}
+
+/* A measured wait includes the CPU time of its call, and the wait for a CPU after it. */
+static double measured_share_of(const struct standing *standing, const struct life *life)
+{
+    const struct reading *first = &life->first, *last = &life->last;
+    uint64_t rest =
+        excess(excess(last->time, first->time),
+               excess(last->running, first->running) + excess(last->queued, first->queued));
+    for (guint i = 0; i < standing->totals->len; i++) {
+        const struct wait_total *total = &g_array_index(standing->totals, struct wait_total, i);
+        rest = excess(rest, total->caller ? 0 : total->length);
+    }
+    /* The last reading of a killed thread is older than some of those totals. */
+    return last->measured_waits > rest && last->occasion != READING_MEANWHILE
+               ? (double)rest / (double)last->measured_waits
+               : 1;
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const struct wait_total *x = a, *y = b;
+    return x->caller != y->caller ? (x->caller > y->caller) - (x->caller < y->caller)
+                                  : (x->detail > y->detail) - (x->detail < y->detail);
+}
+
+/* Leaves one for each caller, with the detail that has had the most. */
+static void keep_usual_details(GArray *totals)
+{
+    struct wait_total *all = (struct wait_total *)totals->data;
+    guint kept = 0;
+    g_array_sort(totals, by_place);
+    for (guint i = 0; i < totals->len;) {
+        struct wait_total sum = all[i++];
+        for (; i < totals->len && !by_place(&sum, &all[i]); i++)
+            sum.length += all[i].length;
+        if (!kept || all[kept - 1].caller != sum.caller)
+            all[kept++] = sum;
+        else if (sum.length > all[kept - 1].length)
+            all[kept - 1] = sum;
+    }
+    g_array_set_size(totals, kept);
+}
+
+static void read_standings(struct image *image)
+{
+    g_autoptr(GHashTable) lives = lives_in(image);
+    image->standings = g_hash_table_new_full(NULL, NULL, NULL, free_standing);
+    GHashTableIter each;
+    void *number;
+    const struct life *life;
+    for (g_hash_table_iter_init(&each, lives);
+         g_hash_table_iter_next(&each, &number, (void **)&life);) {
+        const uint64_t occasion = life->last.occasion;
+        const struct standing standing = {
+            .start = life->first.time,
+            .end = occasion > READING_MEANWHILE ? life->last.time : UINT64_MAX,
+            .ends_itself = occasion == READING_AT_THREAD_END || occasion == READING_AT_OWN_EXIT,
+            .running = life->last.running,
+            .totals = g_array_new(false, false, sizeof(struct wait_total))};
+        g_hash_table_insert(image->standings, number, g_memdup2(&standing, sizeof standing));
+    }
+    read_totals(image);
+    for (g_hash_table_iter_init(&each, lives);
+         g_hash_table_iter_next(&each, &number, (void **)&life);) {
+        struct standing *standing = g_hash_table_lookup(image->standings, number);
+        standing->measured_share = measured_share_of(standing, life);
+        keep_usual_details(standing->totals);
+        if (standing->end != UINT64_MAX)
+            continue;
+        standing->end = life->first.time + life->last.running + life->last.queued;
+        for (enum awaited kind = 0; kind < AWAITED_KINDS; kind++)
+            standing->end += standing->awaited[kind];
+        standing->end = MAX(MAX(standing->end, life->last.time), image_last_seen(image));
+    }
+}
+
+static bool any_waits_for(const struct image *image, enum awaited kind)
+{
+    g_autoptr(GList) all = image->standings ? g_hash_table_get_values(image->standings) : NULL;
+    for (const GList *link = all; link; link = link->next) {
+        const struct standing *standing = link->data;
+        if ((double)standing->awaited[kind] > LEAST_REST * life_of(standing))
+            return true;
+    }
+    return false;
+}
+
+/* The thread that does the program's main work. */
+static struct standing *leader_of(const struct image *image)
+{
+    struct standing *first = find(image, 1), *second = find(image, 2);
+    const struct standing *third = find(image, 3);
+    return first && second && (double)first->awaited[AWAITS_THREAD] > NEARLY_ALL * life_of(first) &&
+                   (!third || third->start > second->start + LAUNCH_GAP)
+               ? second
+               : first;
+}
+
+/* `owner` leads the process that it is a thread or a child of. */
+static bool is_awaited_by(const struct standing *standing, const struct standing *owner)
+{
+    const uint64_t *awaited = owner->awaited;
+    const double delegated =
+        (double)(awaited[AWAITS_THREAD] + awaited[AWAITS_CHILD] + awaited[AWAITS_FUTEX] +
+                 awaited[AWAITS_PIPE] + awaited[AWAITS_EVENT] + awaited[AWAITS_INPUT]);
+    return (double)excess(owner->end, standing->end) > life_of(owner) / SHUTDOWN_SHARE ||
+           (standing->ends_itself && standing->end <= owner->end &&
+            delegated > life_of(standing) / 2);
+}
+
+/* From outside, a thread's last reading does not tell a kill from an exit. */
+static bool has_finished(const struct image *image)
+{
+    const struct process *process = image->process;
+    const struct run_summary *summary = &process->run->summary;
+    return image->stream->has_ended && standing_of(image, 1)->ends_itself &&
+           (!process_is_waited_for(process) ||
+            (summary->exit_status != STATUS_UNKNOWN && !summary->fatal_signal));
+}
+
+struct kin {
+    const struct image *parent; /* as it was when the process began; or NULL */
+    bool serves;
+};
+
+static enum rank rank_of_leader(const struct image *image, const struct kin *kin)
+{
+    const struct image *parent = kin[image->index].parent;
+    const struct standing *owner = parent ? leader_of(parent) : NULL;
+    if ((kin[image->index].serves && !has_finished(image)) ||
+        (owner && !is_awaited_by(standing_of(image, 1), owner)))
+        return RANK_BACKGROUND;
+    /* A fork that runs no other program is one of its parent's workers. */
+    return owner && (kin[parent->index].serves ||
+                     g_strv_equal((const char *const *)image->stream->command,
+                                  (const char *const *)parent->stream->command))
+               ? RANK_AWAITED
+               : RANK_LEADER;
+}
+
+static void rank_threads(const struct image *image, const struct kin *kin, bool has_children)
+{
+    struct standing *leader = leader_of(image);
+    g_autoptr(GList) all = g_hash_table_get_values(image->standings);
+    for (const GList *link = all; link; link = link->next) {
+        struct standing *standing = link->data;
+        standing->has_children = has_children;
+        standing->rank = standing == leader                          ? rank_of_leader(image, kin)
+                         : leader && is_awaited_by(standing, leader) ? RANK_AWAITED
+                                                                     : RANK_BACKGROUND;
+    }
+}
+
+static char *key_of(const struct image *image, uint64_t pid)
+{
+    return g_strdup_printf("%p %" G_GUINT64_FORMAT, (const void *)image->process->run, pid);
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const uint64_t x = (*(const struct image *const *)a)->stream->start_time,
+                   y = (*(const struct image *const *)b)->stream->start_time;
+    return (x > y) - (x < y);
+}
+
+void standings_find(struct catalog *catalog)
+{
+    g_autoptr(GPtrArray) images = g_ptr_array_new();
+    for (guint i = 0; i < catalog->images->len; i++) {
+        struct image *image = catalog->images->pdata[i];
+        if (catalog->column_of[MEANS_WALL] &&
+            process_column(image->process, catalog->column_of[MEANS_WALL]))
+            g_ptr_array_add(images, image);
+    }
+    g_ptr_array_sort(images, by_start);
+    g_autofree struct kin *kin = g_new0(struct kin, catalog->images->len);
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < images->len; i++) {
+        struct image *image = images->pdata[i];
+        g_autofree char *parent_key = key_of(image, image->stream->parent_pid);
+        const struct image *parent = g_hash_table_lookup(latest, parent_key);
+        read_standings(image);
+        kin[image->index] = (struct kin){parent, any_waits_for(image, AWAITS_REQUEST)};
+        g_hash_table_add(parents, parent ? (void *)parent->process : NULL);
+        g_hash_table_insert(latest, key_of(image, image->stream->pid), image);
+    }
+    for (guint i = 0; i < images->len; i++) {
+        const struct image *image = images->pdata[i];
+        rank_threads(image, kin, g_hash_table_contains(parents, image->process));
+    }
+}
+
+uint64_t standing_detail_at(const struct standing *standing, uint64_t caller)
+{
+    const struct wait_total *totals =
+        standing->totals ? (const struct wait_total *)standing->totals->data : NULL;
+    const guint count =
+        totals ? COUNT_LEADING(standing->totals->len, i, totals[i].caller <= caller) : 0;
+    return count && totals[count - 1].caller == caller ? totals[count - 1].detail
+                                                       : wall_detail(AWAITS_DEVICE, NO_SYSTEM_CALL);
+}
+
+/* Then its sleeps and its requests to others are part of the work that it gets there. */
+static bool waits_for_work(const struct standing *standing)
+{
+    const uint64_t *awaited = standing->awaited;
+    return (double)(awaited[AWAITS_FUTEX] + awaited[AWAITS_PIPE] + awaited[AWAITS_EVENT] +
+                    awaited[AWAITS_REQUEST]) > LEAST_REST * life_of(standing);
+}
+
+bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_purpose purpose)
+{
+    const enum awaited kind = purpose == PURPOSE_SLEEP  ? AWAITS_TIME
+                              : purpose == PURPOSE_JOIN ? AWAITS_THREAD
+                                                        : wall_detail_kind(detail);
+    const enum rank rank = purpose == PURPOSE_TASK ? RANK_LEADER : standing->rank;
+    const bool is_explained = detail & (WALL_BESIDE_WORK | WALL_BESIDE_WAIT);
+    if (kind == AWAITS_DEVICE || kind == AWAITS_CPU)
+        return false;
+    if (kind == AWAITS_CHILD)
+        return standing->has_children;
+    if (purpose == PURPOSE_HOUSEKEEPING || kind == AWAITS_THREAD || kind == AWAITS_REQUEST ||
+        kind == AWAITS_INPUT || kind == AWAITS_RESUMPTION)
+        return true;
+    if (purpose == PURPOSE_LOCK)
+        return false;
+    if (kind == AWAITS_TIME && rank == RANK_LEADER)
+        return detail & WALL_BESIDE_WORK;
+    if (kind == AWAITS_TIME || kind == AWAITS_REPLY)
+        return rank == RANK_BACKGROUND && (purpose == PURPOSE_SLEEP || !waits_for_work(standing));
+    return is_explained || rank < (kind == AWAITS_PIPE ? RANK_AWAITED : RANK_LEADER);
+}
+
+bool standings_show_service(const struct catalog *catalog)
+{
+    for (guint i = 0; i < catalog->images->len; i++) {
+        const struct image *image = catalog->images->pdata[i];
+        const struct standing *first = standing_of(image, 1);
+        if (any_waits_for(image, AWAITS_REQUEST) ||
+            (double)first->awaited[AWAITS_INPUT] > life_of(first) / 2)
+            return true;
+    }
+    return false;
+}

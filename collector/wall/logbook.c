@@ -1,0 +1,154 @@
+#include "collector/wall/logbook.h"
+
+#include "common/base/bytes.h"
+#include "common/format/wall_format.h"
+
+#include <math.h>
+
+enum { FULL_SAMPLE_COUNT = 128 };
+
+/* A total that is further above its samples than this is not the waits' doing: a hypervisor has
+ * taken the processor away, or the waits were elsewhere than where they were seen. */
+#define STANDARD_ERRORS 3.0
+
+static void clear_wait(void *element)
+{
+    g_bytes_unref(((struct wait *)element)->stack);
+}
+
+void logbook_init(struct logbook *logbook, uint64_t start, struct balance opening)
+{
+    *logbook = (struct logbook){g_array_new(false, false, sizeof(struct wait)), .last_look = start,
+                                .opening = opening};
+    g_array_set_clear_func(logbook->waits, clear_wait);
+}
+
+void logbook_clear(struct logbook *logbook)
+{
+    g_array_unref(logbook->waits);
+}
+
+static struct wait *present_wait(const struct logbook *logbook)
+{
+    return logbook->is_in_wait
+               ? &g_array_index(logbook->waits, struct wait, logbook->waits->len - 1)
+               : NULL;
+}
+
+const struct wait *logbook_present_wait(const struct logbook *logbook)
+{
+    return present_wait(logbook);
+}
+
+static void extend(struct wait *wait, uint64_t *part, uint64_t length, uint32_t flags)
+{
+    *part += length;
+    wait->end += length;
+    wait->beside_work += flags & WALL_BESIDE_WORK ? length : 0;
+    wait->beside_wait += flags & WALL_BESIDE_WAIT ? length : 0;
+}
+
+/* Returns the half of the gap that goes to the new look. */
+static uint64_t share_gap(struct logbook *logbook, uint64_t now)
+{
+    const uint64_t half = excess(now, logbook->last_look) / 2;
+    struct wait *wait = present_wait(logbook);
+    if (wait)
+        extend(wait, &wait->sampled, half, logbook->last_flags);
+    logbook->last_look = now;
+    return half;
+}
+
+void logbook_see_awake(struct logbook *logbook, uint64_t now)
+{
+    share_gap(logbook, now);
+    logbook->is_in_wait = false;
+}
+
+void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags)
+{
+    struct wait *wait = present_wait(logbook);
+    extend(wait, &wait->proven, excess(now, logbook->last_look), flags);
+    logbook->last_look = now;
+    logbook->last_flags = flags;
+}
+
+void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
+{
+    const uint64_t half = share_gap(logbook, now);
+    struct wait *wait = present_wait(logbook);
+    if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
+        !g_bytes_equal(wait->stack, found.stack)) {
+        const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
+                                   .end = now - half};
+        g_array_append_val(logbook->waits, fresh);
+        logbook->is_in_wait = true;
+        wait = present_wait(logbook);
+    }
+    wait->is_proven |= found.is_proven;
+    extend(wait, &wait->sampled, half, flags);
+    logbook->last_flags = flags;
+    logbook->sample_count++;
+}
+
+void logbook_cut(struct logbook *logbook, uint64_t time)
+{
+    for (guint i = 0; i < logbook->waits->len; i++) {
+        struct wait *wait = &g_array_index(logbook->waits, struct wait, i);
+        const uint64_t beyond = excess(wait->end, time);
+        wait->proven = excess(wait->proven, excess(beyond, wait->sampled));
+        wait->sampled = excess(wait->sampled, beyond);
+        wait->end -= beyond;
+    }
+    logbook->last_look = MIN(logbook->last_look, time);
+}
+
+bool logbook_is_full(const struct logbook *logbook)
+{
+    return logbook->sample_count >= FULL_SAMPLE_COUNT;
+}
+
+struct scales {
+    double proven, sampled;
+};
+
+static struct scales scales_for(const struct logbook *logbook, struct balance closing)
+{
+    const struct balance opening = logbook->opening;
+    if (!opening.time || !closing.time)
+        return (struct scales){1, 1};
+    double proven = 0, sampled = 0;
+    for (guint i = 0; i < logbook->waits->len; i++) {
+        proven += (double)g_array_index(logbook->waits, struct wait, i).proven;
+        sampled += (double)g_array_index(logbook->waits, struct wait, i).sampled;
+    }
+    const double blocked = (double)excess(excess(closing.time, opening.time),
+                                          excess(closing.running, opening.running) +
+                                              excess(closing.queued, opening.queued));
+    if (blocked < proven) /* it was woken, and had yet to get a CPU */
+        return (struct scales){blocked / proven, 0};
+    const double most = 1 + STANDARD_ERRORS / sqrt(MAX(logbook->sample_count, 1));
+    return (struct scales){1, sampled > 0 ? MIN((blocked - proven) / sampled, most) : 0};
+}
+
+void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker *take,
+                    void *context)
+{
+    const struct scales scales = scales_for(logbook, closing);
+    for (guint i = 0; i < logbook->waits->len; i++) {
+        struct wait wait = g_array_index(logbook->waits, struct wait, i);
+        const uint64_t half = (wait.proven + wait.sampled) / 2,
+                       length = (uint64_t)((double)wait.proven * scales.proven +
+                                           (double)wait.sampled * scales.sampled);
+        wait.detail |= (wait.beside_work > half ? WALL_BESIDE_WORK : 0U) |
+                       (wait.beside_wait > half ? WALL_BESIDE_WAIT : 0U);
+        if (length)
+            take(&wait, length, context);
+    }
+    g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
+    struct wait *rest = present_wait(logbook);
+    if (rest)
+        rest->proven = rest->sampled = rest->beside_work = rest->beside_wait = 0;
+    logbook->opening = closing;
+    logbook->sample_count = 0;
+}

@@ -1,0 +1,61 @@
+/* Turns the looks at one thread into lengths of waits.
+ *
+ * Between two looks that find it in the same sleep, the time is proven. Any other gap goes half to
+ * each of its two looks, which samples short waits in proportion to their length. Now and then the
+ * logbook is *settled*: the scheduler's clocks tell exactly how long the thread was blocked, and
+ * the sampled parts are scaled to that, as far as chance can explain the difference. Times are in
+ * nanoseconds. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Looks in a row that have found the same. */
+struct wait {
+    GBytes *stack;    /* the logbook has a reference */
+    uint64_t detail;  /* see wall_format.h; its flags are set when it is settled */
+    bool is_measured; /* by -s or -i */
+    bool is_proven;   /* its stack */
+    uint64_t end, proven, sampled;
+    uint64_t beside_work, beside_wait; /* parts of those two */
+};
+
+/* A thread's exact clocks at one moment. */
+struct balance {
+    uint64_t time, running, queued;
+};
+
+struct logbook {
+    GArray *waits;   /* struct wait */
+    bool is_in_wait; /* the last look found it in the last of them */
+    uint64_t last_look;
+    struct balance opening; /* its time is 0 if it is not known */
+    uint32_t last_flags, sample_count;
+};
+
+/* `opening` may have no time. */
+void logbook_init(struct logbook *logbook, uint64_t start, struct balance opening);
+void logbook_clear(struct logbook *logbook);
+
+/* Each records one look. `flags` are the enum wall_flag that hold at that moment. */
+void logbook_see_awake(struct logbook *logbook, uint64_t now);
+void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags);
+/* Only the members of `found` up to `is_proven` are read. */
+void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found,
+                           uint32_t flags);
+
+/* Takes back what lies after `time`, by when the thread had ended or had another program. */
+void logbook_cut(struct logbook *logbook, uint64_t time);
+
+/* Whether it has enough samples for their scaling to add no bias. */
+bool logbook_is_full(const struct logbook *logbook);
+
+/* The wait that the last look has found, or NULL. */
+const struct wait *logbook_present_wait(const struct logbook *logbook);
+
+typedef void wait_taker(const struct wait *wait, uint64_t length, void *context);
+
+/* Hands over each wait, in order. `closing` is as of the last look, or else has no time. */
+void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker *take,
+                    void *context);

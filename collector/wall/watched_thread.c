@@ -1,0 +1,329 @@
+#include "collector/wall/watched_thread.h"
+
+#include "common/base/sys.h"
+#include "common/format/thread_times_format.h"
+
+#include <errno.h>
+
+/* Less than this is left to the analyzer, which knows each thread's sums but not when they grew. */
+enum { LEAST_WRITTEN_QUEUE = 4 * NS_PER_MS };
+
+/* A thread names itself as it starts, so by a sleep of so many looks it has done that. */
+enum { LOOKS_BEFORE_NAME = 8 };
+
+/* A program may close /proc to us for a moment, as between two changes of user. */
+enum { LONGEST_UNREPORTED_REFUSAL = 100 * NS_PER_MS };
+
+struct wait_total {
+    uint64_t caller, detail, length;
+};
+
+static uint64_t now(void)
+{
+    return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+static struct balance balance_at(uint64_t time, const struct thread_clocks *clocks)
+{
+    return (struct balance){time, clocks->running, clocks->queued};
+}
+
+static bool has_both_clocks(const struct notice *notice)
+{
+    return notice->flags & NOTICE_HAS_RUNNING && notice->flags & NOTICE_HAS_QUEUED;
+}
+
+static void write_reading(const struct watched_thread *thread, enum reading_occasion occasion,
+                          uint32_t flags, struct balance reading)
+{
+    watched_image_record(
+        thread->image,
+        (struct process_fields){RECORD_THREAD_TIMES, 6,
+                                .numbers = {thread->identity.number, occasion, flags, reading.time,
+                                            excess(reading.running, thread->first.running),
+                                            excess(reading.queued, thread->first.queued)}});
+}
+
+struct watched_thread *watched_thread_new(struct watched_image *image, const struct notice *birth,
+                                          pid_t tid)
+{
+    struct watched_thread *thread = g_new(struct watched_thread, 1);
+    *thread = (struct watched_thread){
+        .image = image,
+        .identity = {birth->number, birth->tid},
+        .glancer = {(pid_t)image->process.pid, tid, .clocks_fd = -1, .call_fd = -1},
+        .wait_flag = birth->wait_flag,
+        .clocks = {birth->running, birth->queued},
+        .totals = g_array_new(false, false, sizeof(struct wait_total)),
+        .link = {thread}};
+    if (!has_both_clocks(birth))
+        glance_at_clocks(&thread->glancer, &thread->clocks);
+    thread->first = balance_at(birth->time, &thread->clocks);
+    thread->written_queued = thread->clocks.queued;
+    logbook_init(&thread->logbook, birth->time, thread->first);
+    if (!image->has_runtime)
+        write_reading(thread, READING_FIRST, READING_HAS_QUEUED_TIME, thread->first);
+    return thread;
+}
+
+static uint32_t wall_metric(const struct watched_thread *thread)
+{
+    return thread->image->shared->run->plan->wall_metric;
+}
+
+static struct sample sample_of(const struct watched_thread *thread, uint64_t end, uint64_t length,
+                               uint64_t detail)
+{
+    return (struct sample){.flags = SAMPLE_HAS_SUBJECT | SAMPLE_IS_FURTHER,
+                           .metric = wall_metric(thread),
+                           .time = end,
+                           .weight = length,
+                           .subject_detail = detail};
+}
+
+static void add_to_totals(GArray *totals, struct wait_total part)
+{
+    for (guint i = 0; i < totals->len; i++) {
+        struct wait_total *total = &g_array_index(totals, struct wait_total, i);
+        if (total->caller == part.caller && total->detail == part.detail) {
+            total->length += part.length;
+            return;
+        }
+    }
+    g_array_append_val(totals, part);
+}
+
+static void write_wait(const struct wait *wait, uint64_t length, void *context)
+{
+    struct watched_thread *thread = context;
+    const struct blocked_stack *stack = blocked_stack_in(wait->stack);
+    if (stack->is_overhead) {
+        thread_builder_tally(watched_image_samples(thread->image, &thread->identity),
+                             TALLY_OVERHEAD, wall_metric(thread), length);
+        return;
+    }
+    add_to_totals(thread->totals, (struct wait_total){wait->is_measured ? MAX(stack->caller, 1) : 0,
+                                                      wait->detail, length});
+    if (!wait->is_measured)
+        blocked_stack_write(thread->image, &thread->identity, wait->stack, wait->is_proven,
+                            sample_of(thread, wait->end, length, wait->detail));
+}
+
+static void write_queued(struct watched_thread *thread, uint64_t time, uint64_t least)
+{
+    const uint64_t length = excess(thread->clocks.queued, thread->written_queued);
+    if (length < least)
+        return;
+    const struct sample sample =
+        sample_of(thread, time, length, wall_detail(AWAITS_CPU, NO_SYSTEM_CALL));
+    thread_builder_add(watched_image_samples(thread->image, &thread->identity), &sample, NULL, 0);
+    thread->written_queued = thread->clocks.queued;
+}
+
+static struct balance last_balance(const struct watched_thread *thread)
+{
+    return balance_at(thread->are_clocks_exact ? thread->logbook.last_look : 0, &thread->clocks);
+}
+
+static void settle(struct watched_thread *thread)
+{
+    logbook_settle(&thread->logbook, last_balance(thread), write_wait, thread);
+}
+
+static bool still_sleeps(struct watched_thread *thread)
+{
+    struct thread_clocks later;
+    return !glance_at_clocks(&thread->glancer, &later) &&
+           clocks_stood_still(&thread->clocks, &later);
+}
+
+static enum awaited awaited_at(struct watched_thread *thread, const struct sleeper *sleeper,
+                               const struct sleep_point *point, GBytes *stack,
+                               struct look_space *space)
+{
+    if (point->call == NO_SYSTEM_CALL && glance_finds_stopped(&thread->glancer))
+        return AWAITS_RESUMPTION;
+    /* A lock's word may be a thread's ID too, but then has a flag for its waiters. */
+    const uint32_t value = awaited_futex_value(point);
+    if (value > 2 &&
+        g_hash_table_contains(space->inner_tids, watched_thread_key(thread->image, value)))
+        return AWAITS_THREAD;
+    return awaited_by(sleeper, point, stack, &space->sockets);
+}
+
+static void see_new_sleep(struct watched_thread *thread, struct look_space *space,
+                          const struct sleep_point *point, uint64_t time, uint32_t flags)
+{
+    struct snapshot *memory = &space->memory;
+    struct sleeper sleeper = {.image = thread->image,
+                              .memory = memory,
+                              .tid = thread->glancer.tid,
+                              .inner_tid = (pid_t)thread->identity.tid};
+    struct wait found = {0};
+    snapshot_begin(memory, sleeper.tid, point->sp, &thread->pages);
+    uint8_t wait_flag = 0;
+    found.is_measured =
+        thread->wait_flag && snapshot_read(memory, thread->wait_flag, &wait_flag, 1) && wait_flag;
+    thread->are_clocks_exact = still_sleeps(thread);
+    const uint32_t early_fetches = memory->fetches;
+    g_autoptr(GBytes) stack = found.stack = blocked_stack_walk(&sleeper, point, &space->walk);
+    snapshot_list_used(memory, &thread->pages);
+    found.is_proven =
+        thread->are_clocks_exact && (memory->fetches == early_fetches || still_sleeps(thread));
+    if (found.is_proven)
+        blocked_stack_prove(thread->image, stack);
+    const enum awaited awaited = awaited_at(thread, &sleeper, point, stack, space);
+    found.detail = wall_detail(awaited, point->call);
+    logbook_see_new_sleep(&thread->logbook, time, found, flags);
+    thread->doing = awaited == AWAITS_DEVICE                            ? DOING_WORK
+                    : awaited == AWAITS_TIME || awaited == AWAITS_REPLY ? DOING_OUTER_WAIT
+                                                                        : DOING_NOTHING;
+}
+
+static void see_same_sleep(struct watched_thread *thread, uint64_t time, uint32_t flags)
+{
+    logbook_see_same_sleep(&thread->logbook, time, flags);
+    if (++thread->same_looks == LOOKS_BEFORE_NAME || (thread->is_dormant && !thread->has_name)) {
+        glance_at_name(&thread->glancer, thread->present_name, sizeof thread->present_name);
+        thread->has_name = true;
+    }
+}
+
+static void see_refusal(struct watched_thread *thread, int error, uint64_t time)
+{
+    struct watched_image *image = thread->image;
+    thread->refused_at = thread->refused_at ? thread->refused_at : time;
+    if (time - thread->refused_at < LONGEST_UNREPORTED_REFUSAL || image->has_refused)
+        return;
+    image->has_refused = true;
+    watched_image_record(
+        image,
+        (struct process_fields){RECORD_NOTE, 2, .numbers = {NOTE_BLOCKED_UNSEEN, (uint64_t)error}});
+}
+
+/* The gap before this look has a pause in it, so it goes to nobody. */
+static void skip_gap(struct watched_thread *thread, uint64_t time)
+{
+    settle(thread);
+    thread->paused_time += excess(time, thread->logbook.last_look);
+    logbook_clear(&thread->logbook);
+    logbook_init(&thread->logbook, time, (struct balance){0});
+}
+
+bool watched_thread_look(struct watched_thread *thread, struct look_space *space, uint32_t flags,
+                         bool is_paused)
+{
+    struct thread_clocks clocks = thread->clocks;
+    struct sleep_point point = {0};
+    int error = glance_at_clocks(&thread->glancer, &clocks);
+    const uint64_t time = now();
+    const bool skips_gap = is_paused || thread->was_paused,
+               has_slept_on = !error && !skips_gap && thread->are_clocks_exact &&
+                              thread->logbook.is_in_wait &&
+                              clocks_stood_still(&thread->clocks, &clocks),
+               /* A thread that is woken stands still until it gets a CPU. That is a small part of a
+                * dormant one's time. */
+        needs_call = !is_paused && !(has_slept_on && thread->is_dormant);
+    if (!error && needs_call)
+        error = glance_at_call(&thread->glancer, &point);
+    if (error == ESRCH)
+        return false;
+    if (skips_gap) {
+        skip_gap(thread, time);
+        thread->written_queued = clocks.queued;
+    }
+    thread->was_paused = is_paused;
+    thread->clocks = clocks;
+    if (has_slept_on && (point.pc || !needs_call)) {
+        see_same_sleep(thread, time, flags);
+        return true;
+    }
+    thread->same_looks = 0;
+    thread->has_name = false;
+    if (point.pc && clocks.turns) {
+        see_new_sleep(thread, space, &point, time, flags);
+    } else {
+        logbook_see_awake(&thread->logbook, time);
+        thread->are_clocks_exact = false;
+        thread->doing = error || is_paused ? DOING_NOTHING : DOING_WORK;
+    }
+    if (error || (point.pc && !clocks.turns))
+        see_refusal(thread, error ? error : ENOSYS, time);
+    else
+        thread->refused_at = 0;
+    write_queued(thread, time, LEAST_WRITTEN_QUEUE);
+    if (thread->are_clocks_exact &&
+        (logbook_is_full(&thread->logbook) || !thread->logbook.opening.time))
+        settle(thread);
+    return true;
+}
+
+static void write_totals(struct watched_thread *thread)
+{
+    for (guint i = 0; i < thread->totals->len; i++) {
+        const struct wait_total *total = &g_array_index(thread->totals, struct wait_total, i);
+        watched_image_record(thread->image, (struct process_fields){
+                                                RECORD_WAIT_TOTAL, 4,
+                                                .numbers = {thread->identity.number, total->caller,
+                                                            total->detail, total->length}});
+    }
+    g_array_set_size(thread->totals, 0);
+    if (thread->paused_time)
+        thread_builder_tally(watched_image_samples(thread->image, &thread->identity), TALLY_PAUSED,
+                             wall_metric(thread), thread->paused_time);
+    thread->paused_time = 0;
+}
+
+/* A thread that is awake keeps its waits until its clocks are exact again. */
+void watched_thread_flush(struct watched_thread *thread)
+{
+    if (thread->are_clocks_exact)
+        settle(thread);
+    write_totals(thread);
+}
+
+/* Without clocks, the thread is taken to have gone on as the last look found it. */
+static struct balance close_logbook(struct watched_thread *thread, const struct notice *end)
+{
+    struct logbook *logbook = &thread->logbook;
+    const bool has_clocks = end->flags & NOTICE_HAS_RUNNING,
+               has_slept_on = logbook->is_in_wait && thread->are_clocks_exact &&
+                              (!has_clocks || end->running == thread->clocks.running);
+    struct balance closing = {end->time, end->running, end->queued};
+    if (!has_clocks) {
+        closing = balance_at(end->time, &thread->clocks);
+        closing.running +=
+            logbook->is_in_wait || thread->refused_at ? 0 : excess(end->time, logbook->last_look);
+    }
+    if (thread->was_paused)
+        skip_gap(thread, end->time);
+    logbook_cut(logbook, end->time);
+    if (has_slept_on && logbook->is_in_wait)
+        logbook_see_same_sleep(logbook, end->time, logbook->last_flags);
+    else
+        logbook_see_awake(logbook, end->time);
+    /* Its own samples know its name, unless it has taken that since its last one. */
+    if (has_slept_on && thread->has_name)
+        memcpy(thread->identity.name, thread->present_name, sizeof thread->present_name);
+    if (has_clocks && !has_both_clocks(end))
+        closing.queued = MAX(closing.queued, thread->clocks.queued);
+    logbook_settle(logbook, has_clocks || has_slept_on ? closing : (struct balance){0}, write_wait,
+                   thread);
+    return closing;
+}
+
+void watched_thread_finish(struct watched_thread *thread, const struct notice *end)
+{
+    const bool was_seen = thread->clocks.turns;
+    const struct balance closing = close_logbook(thread, end);
+    if (thread->image->samples && !thread->was_paused)
+        write_queued(thread, end->time, 1);
+    write_totals(thread);
+    if (!thread->image->has_runtime)
+        write_reading(thread, READING_AT_THREAD_END,
+                      READING_HAS_QUEUED_TIME | (was_seen ? 0 : READING_IS_ROUGH), closing);
+    glancer_close_files(&thread->glancer);
+    logbook_clear(&thread->logbook);
+    g_array_unref(thread->totals);
+    g_free(thread);
+}

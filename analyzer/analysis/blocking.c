@@ -10,6 +10,8 @@
 /* In nanoseconds. The kernel's work to end a process comes after its last reading. */
 enum { ENDING_WORK = 20000000 };
 
+enum { NOTICEABLE_PART = 20 }; /* of the running time, for blocked time to be worth a line */
+
 enum wrapped { IN_SYNC, IN_IO, WRAPPED_KINDS };
 
 static const char *const wait_metrics[WRAPPED_KINDS] = {SYNC_WAIT_NAME, IO_WAIT_NAME};
@@ -19,7 +21,8 @@ struct account {
     struct thread_times times;
     uint64_t explained[WRAPPED_KINDS];
     bool is_wrapped[WRAPPED_KINDS];
-    bool is_partly_sampled;
+    bool is_partly_sampled, has_wall;
+    uint64_t idle;
     double blocked_at_work; /* each thread's blocked share of its life, times its running time */
 };
 
@@ -46,6 +49,9 @@ static void account_add(struct account *account, const struct analysis *analysis
     if (times->elapsed)
         account->blocked_at_work += (double)rest / (double)times->elapsed * (double)times->running;
     thread_times_add(&account->times, times);
+    account->has_wall |=
+        process_column(thread->process, analysis->catalog->column_of[MEANS_WALL]) != COLUMN_SAMPLES;
+    account->idle += MIN(thread->states.time[STATE_IDLE], rest);
     account->is_partly_sampled |= !blocking_spans_life(analysis, thread->process);
     for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++) {
         const uint32_t column =
@@ -68,6 +74,11 @@ static bool has_wrappers(const struct account *account)
     return account->is_wrapped[IN_SYNC] || account->is_wrapped[IN_IO];
 }
 
+static bool knows_idle(const struct account *account)
+{
+    return account->has_wall && !account->is_partly_sampled && !account->times.lacks_queued;
+}
+
 static struct cell time_cell(bool is_known, uint64_t nanoseconds)
 {
     return is_known ? real_cell(seconds(nanoseconds)) : (struct cell){0};
@@ -85,7 +96,8 @@ static void fill_cells(const struct account *account, struct cell cells[TIME_CEL
     for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++)
         *cells++ = time_cell(is_explained && account->is_wrapped[kind], account->explained[kind]);
     *cells++ = time_cell(is_explained, unexplained(account));
-    *cells = text_cell(timing_names[times->timing]);
+    *cells++ = text_cell(timing_names[times->timing]);
+    *cells = time_cell(knows_idle(account), account->idle);
 }
 
 void blocking_cells(const struct analysis *analysis, const struct thread_totals *thread,
@@ -120,7 +132,9 @@ static char *account_text(const struct account *account)
     if (!times->lacks_queued)
         g_string_append_printf(text, ", %.3f waiting for a CPU, %.3f blocked",
                                seconds(times->queued), seconds(thread_times_blocked(times)));
-    if (!times->lacks_queued && has_wrappers(account) && !account->is_partly_sampled)
+    if (knows_idle(account))
+        g_string_append_printf(text, " (%.3f of it idle)", seconds(account->idle));
+    else if (!times->lacks_queued && has_wrappers(account) && !account->is_partly_sampled)
         g_string_append_printf(text, " (%.3f unexplained)", seconds(unexplained(account)));
     return g_string_free(text, false);
 }
@@ -230,7 +244,7 @@ static struct blockage blockage_in(const struct verdict *verdict)
             g_strdup_printf("the threads that did the work were blocked for %.0f%% of their lives",
                             blockage.percent);
     }
-    blockage.options = blockage.fact ? options_to_try(account) : NULL;
+    blockage.options = blockage.fact && !account->has_wall ? options_to_try(account) : NULL;
     return blockage;
 }
 
@@ -258,18 +272,25 @@ void blocking_describe(const struct analysis *analysis, struct report_facts *fac
         const struct blockage blockage = blockage_in(&verdict);
         g_autofree char *finding = blockage.fact;
         facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
-        if (finding || has_wrappers(account)) {
+        if (finding || has_wrappers(account) ||
+            (knows_idle(account) &&
+             thread_times_blocked(&account->times) - account->idle >
+                 MAX(account->times.running / NOTICEABLE_PART, ENDING_WORK))) {
             g_autofree char *label = g_strconcat("Thread time", suffix, NULL),
                             *text = account_text(account);
             facts_say(facts, label, "%s", text);
         }
         const char *options = blockage.options;
-        if (!options)
+        const bool has_places = finding && account->has_wall &&
+                                (double)(thread_times_blocked(&account->times) - account->idle) >
+                                    blockage.nanoseconds / 2;
+        if (!options && !has_places)
             continue;
         g_autofree char *label = g_strconcat("Hint", suffix, NULL);
         g_autofree char *hint =
-            g_strdup_printf("%s; to see where, %s collect %s", finding,
-                            has_wrappers(account) ? "also give" : "use", options);
+            has_places ? g_strconcat(finding, "; to see where, use analyzer -blocked", NULL)
+                       : g_strdup_printf("%s; to see where, %s collect %s", finding,
+                                         has_wrappers(account) ? "also give" : "use", options);
         facts_say(facts, label, "%s", hint);
         json_array_append_new(hints, text_json(hint));
     }

@@ -6,9 +6,9 @@
 
 #define TIME_FIELDS                                                                         \
     "elapsed", "running", "waiting_for_cpu", "blocked", "blocked_in_sync", "blocked_in_io", \
-        "unexplained", "timing"
+        "unexplained", "timing", "idle"
 
-enum { TIME_CELLS = 8 };
+enum { TIME_CELLS = 9 };
 
 /* Fills a cell for each of TIME_FIELDS; what is not known is null. */
 void blocking_cells(const struct analysis *analysis, const struct thread_totals *thread,

@@ -47,6 +47,7 @@ const struct command commands[] = {
     GATHERING("branches", report_branches, branches_gatherer, "recorded branches and their mispredictions"),
     CHECKED("allocs", report_allocs, "the heap's allocations by call stack"),
     CHECKED("leaks", report_leaks, "... and those that were never freed"),
+    CHECKED("blocked", report_blocked, "where threads were blocked, and not idle"),
     GATHERING("locks", report_locks, locks_gatherer, "waits by lock, with who waited, who released, and deadlocks"),
     GATHERING("files", report_files, files_gatherer, "blocked time and bytes by file or socket"),
     REPORT("threads", report_threads, "the total by thread"),

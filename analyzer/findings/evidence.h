@@ -49,9 +49,15 @@ static inline double percent_of_cost(const struct evidence *evidence, struct por
 /* Takes over the finding's texts. Without a `next`, it gets the listing of its frame. */
 void state_finding(struct evidence *evidence, struct finding finding);
 
+bool has_finding(const struct evidence *evidence, const char *kind);
+
 /* Each states those of its kinds that hold. */
 typedef void finder(struct evidence *evidence);
 finder find_in_calls;    /* allocation, small-io, page-faults, exceptions, lock-contention */
 finder find_in_runtimes; /* garbage-collection, gil */
 finder find_in_code;     /* memory-stall, spinning, unoptimised */
-finder find_in_threads;  /* blocked, serial, oversubscribed */
+finder find_in_threads;  /* serial, oversubscribed; and it calls the next */
+
+/* blocked. It may take over the blockage's fact. */
+struct blockage;
+void find_in_waits(struct evidence *evidence, struct blockage *blockage);

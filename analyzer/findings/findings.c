@@ -85,6 +85,14 @@ static const struct frame *usual_caller(const struct evidence *evidence, const s
     return NULL;
 }
 
+bool has_finding(const struct evidence *evidence, const char *kind)
+{
+    for (guint i = 0; i < evidence->findings->len; i++)
+        if (strcmp(g_array_index(evidence->findings, struct finding, i).kind, kind) == 0)
+            return true;
+    return false;
+}
+
 void state_finding(struct evidence *evidence, struct finding finding)
 {
     if (!finding.next)

@@ -1,15 +1,12 @@
-/* The findings that show in when the threads ran, and when they did not. */
+/* The findings that show in when the threads ran, and how many did. */
 #include "analyzer/analysis/blocking.h"
 #include "analyzer/analysis/suggestions.h"
 #include "analyzer/findings/trunk.h"
 #include "analyzer/symbols/code_shapes.h"
-#include "common/format/wait_format.h"
 
 #define SERIAL_SHARE 0.5    /* of the elapsed time */
 #define PARALLEL_SHARE 0.05 /* of the samples, that other threads take in the user's code */
-#define HARDLY_RUNNING 0.1  /* of the elapsed time */
 #define CROWD 4.0           /* threads that are ready to run, for each processor */
-#define EXPLAINED_SHARE 0.5 /* of the blocked time, for a line to be named */
 
 /* Threads that share a processor take turns several times in so many glimpses. */
 enum { GLIMPSES_IN_WINDOW = 8, FEWEST_PARALLEL_WINDOWS = 2, FEWEST_WINDOWS = 8 };
@@ -17,84 +14,6 @@ enum { GLIMPSES_IN_WINDOW = 8, FEWEST_PARALLEL_WINDOWS = 2, FEWEST_WINDOWS = 8 }
 static char *suggest_threads(const struct evidence *evidence)
 {
     return suggest_report(evidence->analysis, (const char *[]){"-threads", NULL});
-}
-
-static bool has_finding(const struct evidence *evidence, const char *kind)
-{
-    for (guint i = 0; i < evidence->findings->len; i++)
-        if (strcmp(g_array_index(evidence->findings, struct finding, i).kind, kind) == 0)
-            return true;
-    return false;
-}
-
-/* A runtime's idle threads may wait longer than any line of the user's. */
-static bool is_own_bill(const struct bill *bill, const void *context)
-{
-    (void)context;
-    return frame_is_own(bill->own);
-}
-
-/* Only recorded calls say where. A wait for another thread only passes the question on. */
-static void find_blocked(struct evidence *evidence, struct blockage *blockage)
-{
-    const struct analysis *analysis = evidence->analysis;
-    if (!blockage->fact ||
-        (!blockage->is_of_whole_program &&
-         (has_finding(evidence, "lock-contention") || has_finding(evidence, "gil"))))
-        return;
-    const struct portion calls = recorded_portion_where(evidence, IO_WAIT_NAME, is_own_bill, NULL);
-    const double most = EXPLAINED_SHARE * blockage->nanoseconds;
-    const bool has_calls =
-        recorded_portion_where(evidence, IO_WAIT_NAME, is_any_bill, NULL).amount >= most &&
-        recorded_portion_where(evidence, SYNC_WAIT_NAME, is_own_bill, NULL).amount < most;
-    const bool is_placed = calls.frame && calls.amount >= most;
-    const bool has_locks = catalog_column(analysis->catalog, SYNC_WAIT_NAME) &&
-                           require_single_samples(analysis->catalog->experiments, "", "", NULL);
-    char *next =
-        is_placed ? suggest_report_on(
-                        analysis, calls.frame->function,
-                        (const char *[]){"-sort", "i." IO_WAIT_NAME,
-                                         calls.frame->place.line ? "-source" : "-csingle", NULL})
-        : blockage->options ? suggest_recording(analysis, "-s on -i on")
-        : has_locks
-            ? suggest_report(analysis, (const char *[]){has_calls ? "-files" : "-locks", NULL})
-            : NULL;
-    state_finding(
-        evidence,
-        (struct finding){.kind = "blocked",
-                         is_placed ? calls.frame : NULL,
-                         blockage->percent,
-                         g_steal_pointer(&blockage->fact),
-                         is_placed ? "most of that is in I/O or sleep, and this line has the most"
-                         : blockage->options
-                             ? "samples of CPU time do not show where; collect -s on -i on does"
-                             : "samples of CPU time do not show where",
-                         next ? next : suggest_threads(evidence)});
-}
-
-/* Sampling from outside has no threads' times, so it cannot tell blocked from kept waiting. Only a
- * program that hardly ran is then worth a word. */
-static void find_idle_from_outside(struct evidence *evidence, struct thread_times times)
-{
-    const double elapsed = (double)evidence->counted.elapsed,
-                 percent = 100 * (1 - evidence->total / elapsed);
-    if (times.elapsed || elapsed < SHORTEST_JUDGED_RUN ||
-        !evidence->analysis->catalog->column_of[MEANS_USER_TIME] ||
-        !manifest_text(
-            &((const struct experiment *)evidence->analysis->catalog->experiments->pdata[0])
-                 ->manifest,
-            "outside") ||
-        evidence->total > HARDLY_RUNNING * elapsed)
-        return;
-    state_finding(evidence,
-                  (struct finding){
-                      .kind = "blocked",
-                      .percent = percent,
-                      .fact = g_strdup_printf(
-                          "the program was blocked or waiting for a CPU for %.0f%% of its %.3f s",
-                          percent, elapsed / 1e9),
-                      .advice = "samples of CPU time do not show where",
-                      .next = suggest_threads(evidence)});
 }
 
 static double processors_of(const struct evidence *evidence)
@@ -216,8 +135,7 @@ static void judge_serial(struct evidence *evidence, const struct thread_totals *
                                 frame ? NULL : suggest_threads(evidence)});
 }
 
-/* Threads that were sampled from outside have no times, which also keeps out Go, whose one
- * goroutine moves from thread to thread. */
+/* Not from outside, which keeps out Go, whose one goroutine moves from thread to thread. */
 static void find_serial(struct evidence *evidence, GHashTable *times_of)
 {
     if (evidence->profile->glimpses.count < FEWEST_WINDOWS * GLIMPSES_IN_WINDOW ||
@@ -232,7 +150,7 @@ static void find_serial(struct evidence *evidence, GHashTable *times_of)
             busiest = thread;
     }
     const struct thread_times *times = g_hash_table_lookup(times_of, busiest);
-    if (times && threads->len > 1)
+    if (times && !times->is_from_outside && threads->len > 1)
         judge_serial(evidence, busiest, times);
 }
 
@@ -242,7 +160,6 @@ void find_in_threads(struct evidence *evidence)
     struct blockage blockage = blockage_of(evidence->analysis, times_of, 0);
     find_oversubscribed(evidence, blockage.times);
     find_serial(evidence, times_of);
-    find_blocked(evidence, &blockage);
-    find_idle_from_outside(evidence, blockage.times);
+    find_in_waits(evidence, &blockage);
     g_free(blockage.fact);
 }

@@ -108,12 +108,13 @@ static void flush_thread(struct loader *loader, struct lane *lane)
     if (whole) {
         struct amounts sum = whole->amounts;
         add_values(sum.value, part->amounts.value, MAX_COLUMNS);
-        const uint64_t sampled_queue = whole->sampled_queue + part->sampled_queue;
+        struct thread_states states = whole->states;
+        add_values(states.time, part->states.time, STATES);
         /* A companion mostly leaves the name to its stream. */
         if (!*whole->name || (*part->name && part->named_in >= whole->named_in))
             *whole = *part;
         whole->amounts = sum;
-        whole->sampled_queue = sampled_queue;
+        whole->states = states;
     } else {
         g_hash_table_add(profile->threads, g_memdup2(part, sizeof *part));
     }
@@ -406,6 +407,19 @@ static void keep_unfinished(struct loader *loader, struct lane *lane, uint64_t w
     pthread_mutex_unlock(loader->mutex);
 }
 
+static void count_wait(struct loader *loader, struct lane *lane, uint64_t weight)
+{
+    const struct waiter waiter = {lane->thread_totals.process, lane->thread_totals.key,
+                                  *lane->leaf};
+    lane->thread_totals.states.time[lane->state] += weight;
+    if (lane->state != STATE_BLOCKED || !weight)
+        return;
+    pthread_mutex_lock(loader->mutex);
+    if (!g_hash_table_contains(loader->profile->waiters, &waiter))
+        g_hash_table_add(loader->profile->waiters, g_memdup2(&waiter, sizeof waiter));
+    pthread_mutex_unlock(loader->mutex);
+}
+
 static void count_sample(struct loader *loader, struct lane *lane)
 {
     const uint64_t count =
@@ -422,7 +436,8 @@ static void count_sample(struct loader *loader, struct lane *lane)
                     : weigh(loader, image->process, sample, image->process->first_column + column);
     if (lane->is_measured && !(sample->flags & SAMPLE_IS_UNFINISHED))
         weight = (uint64_t)((double)weight * lane->standing->measured_share);
-    lane->thread_totals.sampled_queue += lane->state == STATE_QUEUED ? weight : 0;
+    if (lane->state != STATE_RUNNING)
+        count_wait(loader, lane, weight);
     const char *phase = phase_at(image->stream->phases, sample->time);
     if (phase != lane->phase)
         flush_phase(loader, lane);

@@ -64,6 +64,33 @@ GPtrArray *profile_threads(const struct profile *profile)
     return threads;
 }
 
+struct thread_states profile_states(const struct profile *profile)
+{
+    const uint32_t wall = profile->catalog->column_of[MEANS_WALL];
+    struct thread_states sum = {0};
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, profile->threads);
+    for (const struct thread_totals *thread;
+         wall && g_hash_table_iter_next(&iterator, (void **)&thread, NULL);) {
+        add_values(sum.time, thread->states.time, STATES);
+        sum.time[STATE_RUNNING] += thread->amounts.value[thread->process->first_column + wall];
+    }
+    for (enum thread_state state = STATE_QUEUED; state < STATES; state++)
+        sum.time[STATE_RUNNING] -= sum.time[state];
+    return sum;
+}
+
+static guint hash_waiter(const void *key)
+{
+    const struct waiter *waiter = key;
+    return (guint)mix64(mix64(waiter->thread_key + (uintptr_t)waiter->process) + waiter->node);
+}
+
+static gboolean equal_waiters(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct waiter)) == 0;
+}
+
 static void number_threads(struct profile *profile)
 {
     g_autoptr(GPtrArray) threads = profile_threads(profile);
@@ -148,6 +175,7 @@ struct profile *profile_load(const struct catalog *catalog, const struct load_op
                          .glimpses = glimpses_new(catalog),
                          .leaps = leap_counts_new(),
                          .threads = thread_set_new(),
+                         .waiters = g_hash_table_new_full(hash_waiter, equal_waiters, g_free, NULL),
                          .unfinished = g_array_new(false, false, sizeof(struct unfinished_sample)),
                          .phases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
     if (options->sites)
@@ -188,6 +216,7 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->leaps);
     g_free(profile->glimpses.all);
     g_hash_table_unref(profile->threads);
+    g_hash_table_unref(profile->waiters);
     g_hash_table_unref(profile->phases);
     g_array_unref(profile->unfinished);
     g_free(profile);

@@ -40,6 +40,18 @@ static inline uint64_t quality_samples(const struct quality *quality)
     return walks[WALK_WHOLE] + walks[WALK_GUESSED] + walks[WALK_FAILED] + walks[WALK_TRUNCATED];
 }
 
+/* The parts of the metric wall. In the last, a thread was blocked and nothing says where. */
+enum thread_state { STATE_RUNNING, STATE_QUEUED, STATE_BLOCKED, STATE_IDLE, STATE_UNSEEN, STATES };
+
+struct thread_states {
+    uint64_t time[STATES];
+};
+
+static inline uint64_t states_active(const struct thread_states *states)
+{
+    return states->time[STATE_RUNNING] + states->time[STATE_QUEUED] + states->time[STATE_BLOCKED];
+}
+
 struct thread_totals {
     const struct process *process;
     uint64_t key;    /* orders the threads of a process; the main one keeps it across an exec */
@@ -48,7 +60,7 @@ struct thread_totals {
     char name[64];
     uint64_t named_in; /* the block that the name is from: the latest wins */
     struct amounts amounts;
-    uint64_t sampled_queue; /* the part of its wall that samples show as a wait for a CPU */
+    struct thread_states states; /* all but the first, which is the rest of its wall */
 };
 
 /* For the thread that has that number in the image's stream. */
@@ -64,6 +76,12 @@ static inline const struct image *thread_image(const struct thread_totals *threa
         thread->key ? thread->process->catalog->images : thread->process->images;
     return images->pdata[thread->key ? thread->key >> 32 : images->len - 1];
 }
+
+/* A thread that was blocked at a node. It has no padding, and is compared as bytes. */
+struct waiter {
+    const struct process *process;
+    uint64_t thread_key, node;
+};
 
 struct process_totals {
     struct amounts amounts; /* with its share of <Unsampled> */
@@ -84,11 +102,9 @@ struct profile {
     GHashTable *leaps;   /* from a site's number to its struct leap_counts */
     GHashTable *threads; /* a set of struct thread_totals */
     GHashTable *phases;  /* from a label to its struct amounts */
+    GHashTable *waiters; /* a set of struct waiter */
     GArray *unfinished;  /* struct unfinished_sample, in no order */
 };
-
-/* What a sample of the metric wall shows. Any other sample has the first. */
-enum thread_state { STATE_RUNNING, STATE_QUEUED, STATE_BLOCKED, STATE_IDLE };
 
 struct observed_sample {
     const struct image *image;
@@ -109,7 +125,7 @@ struct observed_sample {
     uint64_t lasting_end;
     uint32_t unfinished_column;
     uint64_t interrupted_pc; /* where its stack was taken, in its process */
-    enum thread_state state;
+    enum thread_state state; /* STATE_RUNNING unless `column` is that of wall */
 };
 
 static inline void add_to_columns(uint64_t *values, uint32_t columns, uint64_t amount)
@@ -150,6 +166,9 @@ void profile_free(struct profile *profile);
 
 /* Its struct thread_totals, by process and number. */
 GPtrArray *profile_threads(const struct profile *profile);
+
+/* Of all its threads and sides. */
+struct thread_states profile_states(const struct profile *profile);
 
 /* A set that owns struct thread_totals, and finds them by their process and key. */
 GHashTable *thread_set_new(void);

@@ -14,6 +14,7 @@ void thread_times_add(struct thread_times *sum, const struct thread_times *part)
     sum->queued += part->queued;
     sum->lacks_running |= part->lacks_running;
     sum->lacks_queued |= part->lacks_queued;
+    sum->is_from_outside |= part->is_from_outside;
     sum->timing = MAX(sum->timing, part->timing);
 }
 
@@ -38,6 +39,7 @@ static void add_between(struct thread_times *times, const struct reading *from,
              : has_queued ? excess(to->queued, from->queued)
                           : 0);
     times->lacks_queued |= !never_slept && !has_queued;
+    times->is_from_outside |= to->flags & READING_IS_FROM_OUTSIDE;
     if (to->flags & READING_IS_ROUGH)
         times->timing = MAX(times->timing, TIMING_BRIEF);
 }

@@ -19,6 +19,7 @@ extern const char *const timing_names[TIMINGS];
 struct thread_times {
     uint64_t elapsed, running, queued;
     bool lacks_running, lacks_queued; /* then that part is too small, and blocked too large */
+    bool is_from_outside;             /* some of it */
     enum timing timing;
 };
 

@@ -63,26 +63,26 @@ static struct rest rest_of(struct thread_totals *thread, const struct thread_tim
                                                         : 0,
                    not_running = excess(values[column_of[MEANS_WALL]], running),
                    missing = excess(times->elapsed - times->running, not_running),
-                   queued = MIN(excess(times->queued, thread->sampled_queue), missing);
+                   queued = MIN(excess(times->queued, thread->states.time[STATE_QUEUED]), missing);
     /* Waits that were sampled too long take from the rest. */
     const uint64_t surplus = excess(not_running, times->elapsed - times->running);
     return (struct rest){thread, (int64_t)(times->running - running - surplus), queued,
                          missing - queued};
 }
 
-static void add_at(struct profile *profile, const struct selection *selection,
-                   struct thread_totals *thread, const uint32_t *sites, size_t count,
-                   uint64_t amount)
+static void add_at(struct profile *profile, struct thread_totals *thread, enum thread_state state,
+                   const uint32_t *sites, size_t count, uint64_t amount)
 {
     const struct process *process = thread->process;
     const uint32_t column = process_column(process, profile->catalog->column_of[MEANS_WALL]);
     uint32_t node = TREE_ROOT;
-    if (!amount || !selection_takes_stack(selection, SITE_TOTAL, sites, count))
+    if (!amount)
         return;
     for (size_t i = 0; i < count; i++)
         node = tree_child(profile->tree, node, sites[i]);
     tree_add_weight(profile->tree, node, column, amount);
     thread->amounts.value[column] += amount;
+    thread->states.time[state] += state == STATE_RUNNING ? 0 : amount;
     profile->processes[process->index].amounts.value[column] += amount;
     profile->images[thread_image(thread)->index].value[column] += amount;
 }
@@ -124,10 +124,11 @@ void wall_add_rest(struct profile *profile, const struct selection *selection)
         const uint32_t side = rest->thread->process->side;
         const bool is_idle = has_never_worked(rest->thread);
         if (rest->running > 0 && net[side] > 0)
-            add_at(profile, selection, rest->thread, &(uint32_t){SITE_UNSAMPLED}, 1,
+            add_at(profile, rest->thread, STATE_RUNNING, &(uint32_t){SITE_UNSAMPLED}, 1,
                    (uint64_t)((double)rest->running * net[side] / shortfalls[side]));
-        add_at(profile, selection, rest->thread, &queued, 1, rest->queued);
-        add_at(profile, selection, rest->thread, unseen + !is_idle, 1 + is_idle, rest->blocked);
+        add_at(profile, rest->thread, STATE_QUEUED, &queued, 1, rest->queued);
+        add_at(profile, rest->thread, is_idle ? STATE_IDLE : STATE_UNSEEN, unseen + !is_idle,
+               1 + is_idle, rest->blocked);
     }
     tree_part(profile->tree);
 }

@@ -139,7 +139,9 @@ static void describe_totals(struct report_facts *facts, const struct analysis *a
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
         const double value = metric_value(metric, total);
-        if (!metric->is_shown && !metric->is_of_calls)
+        /* The line on the threads' time says more of wall. */
+        if ((!metric->is_shown && !metric->is_of_calls) || metric->meaning == MEANS_WALL ||
+            metric->meaning == MEANS_WALL_BLOCKED)
             continue;
         const bool is_cpu = user && system && metric->columns == (1U << user | 1U << system);
         g_autofree char *label = g_strconcat(is_cpu ? "CPU time" : metric->name, suffix, NULL);

@@ -93,7 +93,8 @@ static void suggest_next_steps(const struct analysis *analysis, GPtrArray *sugge
         if (!is_main(frame->function))
             suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
     }
-    if (quality_samples(&analysis_profile(analysis)->quality))
+    if (quality_samples(&analysis_profile(analysis)->quality) ||
+        g_hash_table_size(analysis_profile(analysis)->waiters))
         suggest(facts, suggested, "In a browser?",
                 suggest_report(analysis, (const char *[]){"-view", NULL}));
     else

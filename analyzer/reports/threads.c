@@ -36,15 +36,17 @@ static int by_elapsed(const void *a, const void *b)
 static void print_times(const struct analysis *analysis, struct report_table *table,
                         bool spans_lives)
 {
-    enum { IN_SYNC = 4, IN_IO }; /* among TIME_FIELDS */
+    enum { IN_SYNC = 4, IN_IO, IDLE = 8 }; /* among TIME_FIELDS */
     static const char *const headings[] = {"Elapsed",        "Running",     "Waiting for CPU",
                                            "Blocked",        "... in sync", "... in I/O",
                                            "... unexplained"};
-    struct shown_field shown[G_N_ELEMENTS(headings) + 1] = {0}, *next = shown;
+    struct shown_field shown[G_N_ELEMENTS(headings) + 2] = {0}, *next = shown;
     const bool has_wrappers = has_cells(table, IN_SYNC) || has_cells(table, IN_IO);
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         if (i < IN_SYNC || (has_wrappers && has_cells(table, i)))
             *next++ = (struct shown_field){table->fields[i], headings[i], "sec.", 3};
+    if (!has_wrappers && has_cells(table, IDLE))
+        *next = (struct shown_field){table->fields[IDLE], "... idle", "sec.", 3};
     table->shown_fields = shown;
     table->title =
         g_strconcat("Elapsed time by thread",

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 enum { MOST_PROGRAMS_NAMED = 5 };
+enum {
+    SHORTEST_WAITING_RUN = 20000000
+}; /* nanoseconds; it has something to show without samples */
 
 struct unprofiled {
     uint64_t obstacle;
@@ -20,6 +23,7 @@ struct unprofiled {
 struct review {
     const struct launch *launch;
     uint64_t samples, streams;
+    bool has_blocked_stacks;
     uint32_t sampled_metrics; /* a bit for each */
     uint64_t notes[NOTE_KINDS];
     GHashTable *unprofiled; /* struct unprofiled, by path */
@@ -55,6 +59,7 @@ static void review_stream(const char *path, struct review *review)
         return;
     review->streams += index->has_start;
     count_samples(index, review);
+    review->has_blocked_stacks |= index->companion_blocks->len > 0;
     for (int note = 0; note < NOTE_KINDS; note++)
         review->notes[note] = MAX(review->notes[note], index->notes[note]);
     for (guint i = 0; i < index->unprofiled->len; i++) {
@@ -138,6 +143,8 @@ bool outcome_review(const struct live_run *ended, bool has_survivors, struct run
         run_summary_write(summary, ended->experiment_path, ended->name, NULL);
 
     const bool began_paused = control->is_paused || control->record_from;
+    const bool has_waited =
+        review.has_blocked_stacks && !began_paused && summary->elapsed >= SHORTEST_WAITING_RUN;
     warn_of_unprofiled(&review);
     for (enum note note = 0; note < NOTE_KINDS; note++) {
         g_autofree char *text =
@@ -155,9 +162,10 @@ bool outcome_review(const struct live_run *ended, bool has_survivors, struct run
                                     : "the program ended before the runtime started in it, or its "
                                       "loader ignored LD_PRELOAD");
     else if (!review.samples && !joined && !has_survivors && !g_hash_table_size(unprofiled) &&
-             !lacks_streams(&review) && (began_paused || !plan_has_hardware(ended->plan)))
-        warn_of_no_samples(began_paused,
-                           !asked->outside && !(asked->has_lock_waits && asked->has_io_waits));
+             !lacks_streams(&review) && !has_waited &&
+             (began_paused || !plan_has_hardware(ended->plan)))
+        warn_of_no_samples(began_paused, !asked->outside && !asked->wall_interval &&
+                                             !(asked->has_lock_waits && asked->has_io_waits));
     if (review.streams && !joined && !has_survivors && !lacks_streams(&review) &&
         (review.samples || !began_paused))
         warn_of_silent_counters(ended->plan, &review);

@@ -7,9 +7,14 @@
 
 enum { FULL_SAMPLE_COUNT = 128 };
 
-/* A total that is further above its samples than this is not the waits' doing: a hypervisor has
- * taken the processor away, or the waits were elsewhere than where they were seen. */
-#define STANDARD_ERRORS 3.0
+#define STANDARD_ERRORS 2.0
+
+/* The most that is missed of one wait. Any more time that neither ran nor queued has been taken by
+ * a hypervisor, or belongs to waits that no look has met. */
+enum { MOST_MISSED = 100000 };
+
+/* With fewer that were seen to end, all the short waits stand in for them. */
+enum { FEWEST_ENDINGS = 4 };
 
 static void clear_wait(void *element)
 {
@@ -87,6 +92,8 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
     }
     wait->is_proven |= found.is_proven;
     extend(wait, &wait->sampled, half, flags);
+    wait->sampled_ending += found.was_ending ? half : 0;
+    logbook->ending_count += found.was_ending;
     logbook->last_flags = flags;
     logbook->sample_count++;
 }
@@ -108,27 +115,43 @@ bool logbook_is_full(const struct logbook *logbook)
     return logbook->sample_count >= FULL_SAMPLE_COUNT;
 }
 
+/* How much of what was missed a wait gets, compared with the others. */
+static double claim_of(const struct logbook *logbook, const struct wait *wait)
+{
+    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->sampled_ending
+                    : wait->proven < wait->sampled          ? wait->sampled
+                                                            : 0);
+}
+
 struct scales {
-    double proven, sampled;
+    double proven, sampled, claim;
 };
 
 static struct scales scales_for(const struct logbook *logbook, struct balance closing)
 {
     const struct balance opening = logbook->opening;
     if (!opening.time || !closing.time)
-        return (struct scales){1, 1};
-    double proven = 0, sampled = 0;
+        return (struct scales){1, 1, 0};
+    double proven = 0, sampled = 0, claims = 0;
     for (guint i = 0; i < logbook->waits->len; i++) {
-        proven += (double)g_array_index(logbook->waits, struct wait, i).proven;
-        sampled += (double)g_array_index(logbook->waits, struct wait, i).sampled;
+        const struct wait *wait = &g_array_index(logbook->waits, struct wait, i);
+        proven += (double)wait->proven;
+        sampled += (double)wait->sampled;
+        claims += claim_of(logbook, wait);
     }
     const double blocked = (double)excess(excess(closing.time, opening.time),
                                           excess(closing.running, opening.running) +
                                               excess(closing.queued, opening.queued));
     if (blocked < proven) /* it was woken, and had yet to get a CPU */
-        return (struct scales){blocked / proven, 0};
-    const double most = 1 + STANDARD_ERRORS / sqrt(MAX(logbook->sample_count, 1));
-    return (struct scales){1, sampled > 0 ? MIN((blocked - proven) / sampled, most) : 0};
+        return (struct scales){blocked / proven, 0, 0};
+    const double by_chance = sampled * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->sample_count, 1))),
+                 scaled = MIN(blocked - proven, by_chance),
+                 missed = MIN(blocked - proven - scaled,
+                              MOST_MISSED * (double)excess(closing.turns, opening.turns));
+    /* If it was no chance, then all that is missing was missed. */
+    if (missed > 0 && claims > 0)
+        return (struct scales){1, 1, (missed + scaled - sampled) / claims};
+    return (struct scales){1, sampled > 0 ? scaled / sampled : 0, 0};
 }
 
 void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker *take,
@@ -139,7 +162,8 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
         struct wait wait = g_array_index(logbook->waits, struct wait, i);
         const uint64_t half = (wait.proven + wait.sampled) / 2,
                        length = (uint64_t)((double)wait.proven * scales.proven +
-                                           (double)wait.sampled * scales.sampled);
+                                           (double)wait.sampled * scales.sampled +
+                                           claim_of(logbook, &wait) * scales.claim);
         wait.detail |= (wait.beside_work > half ? WALL_BESIDE_WORK : 0U) |
                        (wait.beside_wait > half ? WALL_BESIDE_WAIT : 0U);
         if (length)
@@ -148,7 +172,8 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
     g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
     struct wait *rest = present_wait(logbook);
     if (rest)
-        rest->proven = rest->sampled = rest->beside_work = rest->beside_wait = 0;
+        rest->proven = rest->sampled = rest->sampled_ending = rest->beside_work =
+            rest->beside_wait = 0;
     logbook->opening = closing;
-    logbook->sample_count = 0;
+    logbook->sample_count = logbook->ending_count = 0;
 }

@@ -3,8 +3,11 @@
  * Between two looks that find it in the same sleep, the time is proven. Any other gap goes half to
  * each of its two looks, which samples short waits in proportion to their length. Now and then the
  * logbook is *settled*: the scheduler's clocks tell exactly how long the thread was blocked, and
- * the sampled parts are scaled to that, as far as chance can explain the difference. Times are in
- * nanoseconds. */
+ * the sampled parts are scaled to that. Times are in nanoseconds.
+ *
+ * A watcher that shares the thread's CPU misses the last microseconds of each wait: while it wakes,
+ * a wait can end but none can begin. So what is missing beyond chance goes to the waits that were
+ * seen to end, which are a sample of all waits by their number. */
 #pragma once
 
 #include <glib.h>
@@ -17,13 +20,16 @@ struct wait {
     uint64_t detail;  /* see wall_format.h; its flags are set when it is settled */
     bool is_measured; /* by -s or -i */
     bool is_proven;   /* its stack */
+    bool was_ending;  /* it was woken during the look that found it */
     uint64_t end, proven, sampled;
-    uint64_t beside_work, beside_wait; /* parts of those two */
+    uint64_t sampled_ending;           /* the part of that which such looks have brought */
+    uint64_t beside_work, beside_wait; /* parts of all its time */
 };
 
 /* A thread's exact clocks at one moment. */
 struct balance {
     uint64_t time, running, queued;
+    uint64_t turns; /* on a CPU; this may be too low */
 };
 
 struct logbook {
@@ -31,7 +37,7 @@ struct logbook {
     bool is_in_wait; /* the last look found it in the last of them */
     uint64_t last_look;
     struct balance opening; /* its time is 0 if it is not known */
-    uint32_t last_flags, sample_count;
+    uint32_t last_flags, sample_count, ending_count;
 };
 
 /* `opening` may have no time. */
@@ -41,7 +47,7 @@ void logbook_clear(struct logbook *logbook);
 /* Each records one look. `flags` are the enum wall_flag that hold at that moment. */
 void logbook_see_awake(struct logbook *logbook, uint64_t now);
 void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags);
-/* Only the members of `found` up to `is_proven` are read. */
+/* Only the members of `found` up to `was_ending` are read. */
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found,
                            uint32_t flags);
 

@@ -25,7 +25,7 @@ static uint64_t now(void)
 
 static struct balance balance_at(uint64_t time, const struct thread_clocks *clocks)
 {
-    return (struct balance){time, clocks->running, clocks->queued};
+    return (struct balance){time, clocks->running, clocks->queued, clocks->turns};
 }
 
 static bool has_both_clocks(const struct notice *notice)
@@ -39,7 +39,8 @@ static void write_reading(const struct watched_thread *thread, enum reading_occa
     watched_image_record(
         thread->image,
         (struct process_fields){RECORD_THREAD_TIMES, 6,
-                                .numbers = {thread->identity.number, occasion, flags, reading.time,
+                                .numbers = {thread->identity.number, occasion,
+                                            flags | READING_IS_FROM_OUTSIDE, reading.time,
                                             excess(reading.running, thread->first.running),
                                             excess(reading.queued, thread->first.queued)}});
 }
@@ -53,7 +54,7 @@ struct watched_thread *watched_thread_new(struct watched_image *image, const str
         .identity = {birth->number, birth->tid},
         .glancer = {(pid_t)image->process.pid, tid, .clocks_fd = -1, .call_fd = -1},
         .wait_flag = birth->wait_flag,
-        .clocks = {birth->running, birth->queued},
+        .clocks = {birth->running, birth->queued, .turns = 0},
         .totals = g_array_new(false, false, sizeof(struct wait_total)),
         .link = {thread}};
     if (!has_both_clocks(birth))
@@ -165,6 +166,9 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
     found.is_measured =
         thread->wait_flag && snapshot_read(memory, thread->wait_flag, &wait_flag, 1) && wait_flag;
     thread->are_clocks_exact = still_sleeps(thread);
+    struct sleep_point later;
+    found.was_ending =
+        !thread->are_clocks_exact || glance_at_call(&thread->glancer, &later) || !later.pc;
     const uint32_t early_fetches = memory->fetches;
     g_autoptr(GBytes) stack = found.stack = blocked_stack_walk(&sleeper, point, &space->walk);
     snapshot_list_used(memory, &thread->pages);
@@ -289,7 +293,7 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
     const bool has_clocks = end->flags & NOTICE_HAS_RUNNING,
                has_slept_on = logbook->is_in_wait && thread->are_clocks_exact &&
                               (!has_clocks || end->running == thread->clocks.running);
-    struct balance closing = {end->time, end->running, end->queued};
+    struct balance closing = {end->time, end->running, end->queued, thread->clocks.turns};
     if (!has_clocks) {
         closing = balance_at(end->time, &thread->clocks);
         closing.running +=

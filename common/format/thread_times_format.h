@@ -15,4 +15,5 @@ enum reading_flag {
     READING_HAS_QUEUED_TIME = 1 << 0,
     READING_NEVER_SLEPT = 1 << 1, /* since its first reading */
     READING_IS_ROUGH = 1 << 2,    /* the queued time is only that before its first turn */
+    READING_IS_FROM_OUTSIDE = 1 << 3,
 };

@@ -33,6 +33,7 @@ static void describe_metric(const struct catalog *catalog, struct metric *metric
 
 static void preview(const struct analysis *analysis)
 {
+    preview_blocked(analysis);
     analysis_expect(analysis, &files_gatherer);
     preview_wait_family(analysis, &locks_family);
     preview_wait_family(analysis, &files_family);

@@ -15,6 +15,7 @@
 #include "collector/runtime/signal_actions.h"
 #include "collector/runtime/stream_file.h"
 #include "collector/runtime/thread.h"
+#include "collector/runtime/title.h"
 #include "common/base/chars.h"
 
 #include <stdlib.h>
@@ -65,6 +66,7 @@ void runtime_announce(void)
 void runtime_write_end(enum end_reason reason)
 {
     MODULES_CALL(process_end, reason);
+    title_look(runtime_now());
     write_end(&runtime.writer, reason, runtime_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID));
     thread_times_end_all(reason);
 }
@@ -140,6 +142,7 @@ static bool begin_stream(uint32_t process)
     const struct process_start start = {
         runtime_now(), runtime.process, (uint64_t)runtime.pid, (uint64_t)SYS(SYS_getppid),
         command,       command_size};
+    title_begin(start.time);
     const int error = stream_file_create();
     *runtime.is_recording = !error && write_start(&runtime.writer, &start);
     if (!runtime_is_recording())
@@ -255,6 +258,7 @@ static void start(char *const arguments[], char **environment)
     copy_sources(runtime.control);
     find_clock();
     keep_command(arguments);
+    title_init(command_size ? arguments[0] : NULL, command);
     rank = rank_in(environment);
     if (!begin_stream(handover.pid == (uint64_t)SYS(SYS_getpid) ? (uint32_t)handover.process : 0)) {
         runtime.control = NULL;

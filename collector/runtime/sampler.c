@@ -5,6 +5,7 @@
 #include "collector/runtime/memory.h"
 #include "collector/runtime/repeats.h"
 #include "collector/runtime/rewind.h"
+#include "collector/runtime/title.h"
 
 enum {
     HANDLER_STACK_SIZE = 96 * 1024,
@@ -161,6 +162,7 @@ static void walk(struct visit *visit, uint64_t leaf)
     thread->last_tick.weight = 0;
     if (thread->sample_count++ % NAME_INTERVAL == 0)
         thread_update_name(thread);
+    title_look_if_due(visit->now);
 }
 
 void sampler_walk_call(struct thread *thread, const ucontext_t *context, uint64_t function)

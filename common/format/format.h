@@ -69,6 +69,7 @@ enum record_type {
     RECORD_THREAD_TIMES = 12,
     RECORD_FILE = 13,
     RECORD_JIT_DUMP = 14,
+    RECORD_TITLE = 15,
     /* In sample blocks. */
     RECORD_THREAD = 16,
     RECORD_SAMPLE = 17,

@@ -19,13 +19,22 @@ struct process_fields start_fields(const struct process_start *start)
 
 struct process_fields mapping_fields(const struct mapping_facts *mapping)
 {
-    return (struct process_fields){
-        RECORD_MAPPING,
-        8,
-        2,
-        {mapping->time, mapping->id, mapping->kind, mapping->start, mapping->end - mapping->start,
-         mapping->bias, mapping->file_size, mapping->modified},
-        {{mapping->build_id, mapping->build_id_size}, record_text(mapping->path)}};
+    return (struct process_fields){RECORD_MAPPING,
+                                   8,
+                                   mapping->shared.device ? 3 : 2,
+                                   {mapping->time, mapping->id, mapping->kind, mapping->start,
+                                    mapping->end - mapping->start, mapping->bias,
+                                    mapping->file_size, mapping->modified},
+                                   {{mapping->build_id, mapping->build_id_size},
+                                    record_text(mapping->path),
+                                    {&mapping->shared, sizeof mapping->shared}}};
+}
+
+struct process_fields title_fields(uint64_t time, const char *title)
+{
+    struct record_string text = record_text(title);
+    text.size = text.size < MAX_TITLE_SIZE ? text.size : MAX_TITLE_SIZE;
+    return (struct process_fields){RECORD_TITLE, 1, 1, {time}, {text}};
 }
 
 struct process_fields end_fields(enum end_reason reason, uint64_t time, uint64_t cpu_time,

@@ -27,9 +27,10 @@ static void end_image(struct tasks *tasks, struct task_process *process, enum en
     if (process->stream.number && tasks->notes_languages)
         note_lost_languages(process);
     if (process->stream.number && !process->is_cut_short)
-        stream_builder_add(
-            &process->stream,
-            end_fields(reason, process->living_threads ? tasks->now : process->exit_time, 0, 0));
+        stream_builder_add(&process->stream,
+                           end_fields(reason,
+                                      process->living_threads ? tasks->now : process->exit_time,
+                                      process->cpu_time, 0));
     stream_builder_flush(&process->stream);
     regions_clear(&process->regions);
     process->last_started = NULL;
@@ -37,6 +38,8 @@ static void end_image(struct tasks *tasks, struct task_process *process, enum en
     process->written_dumps = process->sampled_languages = 0;
     g_clear_pointer(&process->kernel_written, g_hash_table_unref);
     g_clear_pointer(&process->command, g_bytes_unref);
+    g_clear_pointer(&process->first_argument, g_free);
+    process->next_look = process->has_title = 0;
     process->stream = (struct stream_builder){.sink = tasks->sink};
     process->living_threads = process->thread_count = process->mapping_count = 0;
     memset(tasks->recent, 0, sizeof tasks->recent);

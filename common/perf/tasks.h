@@ -18,6 +18,7 @@ struct task_process {
     GHashTable *threads; /* by thread ID */
     uint32_t living_threads;
     bool is_cut_short;
+    uint64_t cpu_time; /* that the kernel gave it during the recording, if that is known */
     /* Of its present image. */
     struct stream_builder stream; /* its number is 0 until it has begun */
     uint32_t thread_count, mapping_count;
@@ -26,6 +27,9 @@ struct task_process {
     uint64_t remapped_at; /* when a written address last changed its meaning */
     GArray *jit_dumps;    /* struct jit_dump_facts, or NULL */
     uint32_t written_dumps;
+    char *first_argument; /* as last seen by a recorder that follows titles, or NULL */
+    uint64_t next_look;   /* at that */
+    bool has_title;
     uint32_t sampled_languages; /* a bit for each enum language whose runtime has run */
     GHashTable *kernel_written; /* the kernel's regions that its stream has */
 };

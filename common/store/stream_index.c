@@ -58,6 +58,14 @@ static void read_start(struct stream_index *index, struct cursor *payload)
     index->has_start = !payload->failed;
 }
 
+static void read_title(struct stream_index *index, struct cursor *payload)
+{
+    cursor_varint(payload);                                  /* the time */
+    g_autofree char *title = g_strchomp(read_text(payload)); /* some pad it with spaces */
+    g_free(index->title);
+    index->title = *title ? g_steal_pointer(&title) : NULL;
+}
+
 static void clear_mapping(void *element)
 {
     struct mapping *mapping = element;
@@ -83,6 +91,11 @@ static void read_mapping(struct stream_index *index, struct cursor *payload)
     const struct cursor id = cursor_string(payload);
     mapping.file.build_id = hex_of(id.at, MIN(cursor_left(&id), MAX_BUILD_ID_SIZE));
     mapping.file.path = read_text(payload);
+    if (cursor_left(payload)) {
+        const struct cursor shared = cursor_string(payload);
+        if (cursor_left(&shared) >= sizeof mapping.shared)
+            memcpy(&mapping.shared, shared.at, sizeof mapping.shared);
+    }
     if (payload->failed || mapping.end <= mapping.start)
         clear_mapping(&mapping);
     else
@@ -215,6 +228,8 @@ static void interpret(struct stream_index *index, GArray *records, uint64_t file
             read_rank(index, &payload);
         else if (record->type == RECORD_JIT_DUMP)
             read_jit_dump(index, &payload);
+        else if (record->type == RECORD_TITLE)
+            read_title(index, &payload);
         else if (record->type == RECORD_MERGED)
             read_merged(index, &payload);
         else
@@ -402,6 +417,7 @@ void stream_index_free(struct stream_index *index)
     g_array_unref(index->process_blocks);
     g_free(index->run_name);
     g_strfreev(index->command);
+    g_free(index->title);
     g_array_unref(index->mappings);
     g_array_unref(index->phases);
     g_array_unref(index->unprofiled);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/base/bytes.h"
-#include "common/format/format.h"
+#include "common/format/process_encoder.h"
 #include "common/host/error.h"
 
 /* Enough to tell whether a file is the one that a process had mapped. */
@@ -19,6 +19,7 @@ struct file_identity {
 struct mapping {
     uint64_t time, id, start, end, bias;
     struct file_identity file;
+    struct shared_memory shared;
     bool was_sampled;
     bool is_by_offset; /* less `bias`, an address is an offset in the file */
 };
@@ -68,6 +69,7 @@ struct stream_index {
     bool has_start;
     uint64_t start_time, process, pid, parent_pid;
     GStrv command;
+    char *title;    /* the last that it wrote over its arguments, or NULL */
     bool has_ended; /* by an exit or an exec that the runtime saw */
     enum end_reason end_reason;
     uint64_t end_time, cpu_time; /* the process's, over all its images, at its last end record */

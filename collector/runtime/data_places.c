@@ -18,6 +18,7 @@ static struct budget look_ups = {.time_per_time_spent = 10, .credit = 20 * NS_PE
 struct query {
     uint64_t address;
     struct region found;
+    struct shared_memory shared;
     char path[PATH_MAX];
 };
 
@@ -32,6 +33,9 @@ static bool match_line(const struct maps_line *line, void *context)
     query->found.start = line->start;
     query->found.end = line->end;
     query->found.inode = line->inode;
+    query->found.is_shared = !line->is_private;
+    if (!line->is_private)
+        query->shared = (struct shared_memory){line->device, line->inode, line->offset};
     query->found.place = is_anonymous                         ? PLACE_HEAP
                          : chars_equal(line->path, "[stack]") ? PLACE_STACK
                                                               : PLACE_MAPPING;
@@ -45,6 +49,7 @@ static enum data_place look_up(struct region *region, uint64_t address, uint64_t
     struct query query;
     query.address = address;
     query.found = (struct region){.changes = changes, .read_at = now};
+    query.shared = (struct shared_memory){0};
     maps_visit(match_line, &query);
     const struct region found = query.found;
     const bool is_new =
@@ -52,13 +57,14 @@ static enum data_place look_up(struct region *region, uint64_t address, uint64_t
     /* What follows a library's file in memory, its zeroed data, is anonymous. */
     if ((is_new || found.place == PLACE_MAPPING) && objects_hold_data(address, now, is_new))
         return PLACE_MAPPING;
-    if (is_new && found.place == PLACE_MAPPING)
+    if (is_new && (found.place == PLACE_MAPPING || found.is_shared))
         write_mapping(&runtime.writer, &(struct mapping_facts){.time = runtime_now(),
                                                                .id = objects_new_id(),
                                                                .kind = MAPPING_FILE,
                                                                .start = found.start,
                                                                .end = found.end,
-                                                               .path = query.path});
+                                                               .path = query.path,
+                                                               .shared = query.shared});
     *region = found;
     return found.place;
 }
@@ -83,6 +89,14 @@ enum data_place data_place_of(struct recent_regions *recent, uint64_t address, u
         look_up(region ? region : &recent->entry[recent->next++ % RECENT_REGIONS], address, now);
     budget_charge(&look_ups, began);
     return place;
+}
+
+bool data_is_shared(const struct recent_regions *recent, uint64_t address)
+{
+    for (uint32_t i = 0; i < RECENT_REGIONS; i++)
+        if (address >= recent->entry[i].start && address < recent->entry[i].end)
+            return recent->entry[i].is_shared;
+    return false;
 }
 
 static void note_change(void)

@@ -21,8 +21,8 @@ static void parse_line(char *text, char *end, struct maps_line *line)
     line->is_private = at[3] == 'p';
     at += sizeof "rwxp";
     line->offset = chars_number(&at, 16);
-    chars_number(&at, 16); /* the device, which stat reports otherwise on some file systems */
-    chars_number(&at, 16);
+    line->device = chars_number(&at, 16) << 32; /* stat reports another on some file systems */
+    line->device |= chars_number(&at, 16);
     line->inode = chars_number(&at, 10);
     while (*at == ' ')
         at++;

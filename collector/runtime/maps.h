@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct maps_line {
-    uint64_t start, end, offset, inode;
+    uint64_t start, end, offset, device, inode;
     bool is_readable, is_executable, is_private;
     const char *path; /* "" or "[name]" without a file; valid during the visit */
 };

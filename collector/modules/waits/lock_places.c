@@ -14,10 +14,13 @@ void lock_places_forget(void)
         atomic_store_explicit(&known[i], 0, memory_order_relaxed);
 }
 
-/* Replaces the address by its place. */
+/* Replaces the address by its place. Shared memory counts as a mapping, even without a file. */
 static void look_up(struct thread *thread, void *word)
 {
-    *(uint64_t *)word = data_place_of(&thread->regions, *(uint64_t *)word, runtime_now());
+    const uint64_t address = *(uint64_t *)word;
+    const enum data_place place = data_place_of(&thread->regions, address, runtime_now());
+    *(uint64_t *)word =
+        place == PLACE_HEAP && data_is_shared(&thread->regions, address) ? PLACE_MAPPING : place;
 }
 
 enum data_place lock_place(const void *lock)

@@ -267,14 +267,26 @@ static int open_source(struct probes *probes, uint32_t index, pid_t tid)
 }
 
 /* Descriptors, and the time of a turn, grow with both threads and processors. */
-static void forgo_turns_if_too_many(struct probes *probes, guint thread_count)
+void probes_expect(struct probes *probes, guint thread_count)
 {
     struct rlimit files = {0};
+    allow_many_files();
     getrlimit(RLIMIT_NOFILE, &files);
+    probes->expected_threads = MAX(probes->expected_threads, thread_count);
     const uint64_t each = (uint64_t)thread_count * probes->rings->count;
     if (each > MOST_SECOND_PROBES || each * probes->source_count * TURNS > files.rlim_cur / 2)
         for (uint32_t i = 0; i < probes->source_count; i++)
             probes->sources[i].second_period = 0;
+}
+
+uint64_t probes_descriptors(const struct probes *probes, guint thread_count)
+{
+    uint64_t each = 0;
+    for (uint32_t i = 0; i < probes->source_count; i++)
+        each += probes->sources[i].second_period
+                    ? probes->rings->count * TURNS + 1
+                    : probes->rings->count * (probes->sources[i].companion ? 2 : 1);
+    return each * thread_count;
 }
 
 static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GError **error)
@@ -282,6 +294,7 @@ static bool open_thread(struct probes *probes, pid_t tid, guint thread_count, GE
     int problem = 0;
     for (uint32_t i = 0; i < probes->source_count && !problem; i++)
         problem = open_source(probes, i, tid);
+    thread_count = MAX(thread_count, probes->expected_threads);
     if (problem == EMFILE)
         return fail(error, FAILURE_INPUT,
                     "sampling %u threads on %u processors takes %u file descriptors; raise "
@@ -306,7 +319,7 @@ bool probes_attach(struct probes *probes, pid_t pid, GError **error)
         g_autoptr(GArray) threads = target_threads(pid);
         const guint before = g_hash_table_size(probed);
         if (!listing && is_first)
-            forgo_turns_if_too_many(probes, threads->len);
+            probes_expect(probes, threads->len);
         for (guint i = 0; i < threads->len; i++) {
             const pid_t tid = g_array_index(threads, pid_t, i);
             if (g_hash_table_add(probed, GINT_TO_POINTER(tid)) &&

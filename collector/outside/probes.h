@@ -21,7 +21,7 @@ struct probe_source {
 struct probes {
     const struct rings *rings;
     struct probe_source sources[MAX_SOURCES + 1];
-    uint32_t source_count;
+    uint32_t source_count, expected_threads;
     bool leaks_to_children; /* against -F off, which the kernel knows only since Linux 5.13 */
     bool is_second_turn;
     GHashTable *by_id;
@@ -45,7 +45,13 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
                  const struct rings *rings, enum probes_start start);
 void probes_close(struct probes *probes);
 
-/* On every thread of the process. It may be called again, for a descendant. */
+/* Tells them, before the first probes_attach, how many threads all its calls will meet. */
+void probes_expect(struct probes *probes, guint thread_count);
+
+/* About how many descriptors so many more threads would take. */
+uint64_t probes_descriptors(const struct probes *probes, guint thread_count);
+
+/* On every thread of the process. It may be called again, for another. */
 bool probes_attach(struct probes *probes, pid_t pid, GError **error);
 
 /* Whether all the threads that they were ever on have ended. */

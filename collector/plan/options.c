@@ -38,7 +38,7 @@ const char options_help[] =
     "  -s on|N               record waits for locks; sample those under N microseconds (on: 100)\n"
     "  -i on|N               the same for I/O and sleep\n"
     "  -H on|N               record the heap, sampled every N bytes (on: 64k to 512k; 1: all)\n"
-    "  -P PID                attach to a running process until it ends, -t ends or Ctrl-C\n"
+    "  -P PID[,PID...]       attach to processes and their children until they end, or Ctrl-C\n"
     "  --outside             sample without preloading, as for static and Go programs\n"
     "  --trace[=WHERE]       record every instruction and memory access, under Valgrind\n"
     "  --trace-limit=SIZE    stop the trace at that size, such as 200M (default 1G)\n"
@@ -274,14 +274,26 @@ static bool parse_heap(const char *text, uint64_t *interval, GError **error)
                 text);
 }
 
-static bool parse_pid(const char *text, pid_t *pid, GError **error)
+/* pidof separates them with spaces, and pgrep with line feeds. */
+static bool parse_pids(const char *text, struct options *parsed, GError **error)
 {
-    guint64 number = 0;
-    const bool is_valid = g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL);
-    *pid = (pid_t)number;
-    return is_valid ||
-           fail(error, FAILURE_USAGE,
-                "bad process ID '%s' for -P: give one number, as ps or pidof prints it", text);
+    g_auto(GStrv) items = g_strsplit_set(*text ? text : ",", ", \n", 0);
+    parsed->pids = parsed->pids ? parsed->pids : g_array_new(false, false, sizeof(pid_t));
+    for (char **item = items; *item; item++) {
+        guint64 number = 0;
+        if (!g_ascii_string_to_unsigned(*item, 10, 1, INT32_MAX, &number, NULL))
+            return fail(error, FAILURE_USAGE,
+                        "bad process ID '%s' for -P: give numbers with commas between them, as "
+                        "'pgrep -d,' prints them",
+                        *item);
+        guint at = 0;
+        while (at < parsed->pids->len && g_array_index(parsed->pids, pid_t, at) != (pid_t)number)
+            at++;
+        if (at == parsed->pids->len)
+            g_array_append_vals(parsed->pids, &(pid_t){(pid_t)number}, 1);
+        parsed->pid = g_array_index(parsed->pids, pid_t, 0);
+    }
+    return true;
 }
 
 static bool refuse_unknown(const char *word, GError **error)
@@ -347,7 +359,7 @@ static bool take_option(int option, const char *value, const char *word, struct 
         parsed->is_heap_paced = is_word(value, "on");
         return parse_heap(value, &parsed->heap_interval, error);
     case 'P':
-        return parse_pid(value, &parsed->pid, error);
+        return parse_pids(value, parsed, error);
     case OPTION_TRACE:
         parsed->trace = value ? value : "";
         return true;
@@ -460,5 +472,6 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
 void options_clear(struct options *parsed)
 {
     g_clear_pointer(&parsed->events, g_array_unref);
+    g_clear_pointer(&parsed->pids, g_array_unref);
     g_clear_pointer(&parsed->comments, g_ptr_array_unref);
 }

@@ -39,7 +39,8 @@ typedef struct options {
     bool starts_paused;
     bool has_branches;
     const char *outside; /* why the program is sampled from outside, or NULL */
-    pid_t pid;           /* to attach to, or 0; then there is no command */
+    GArray *pids;        /* distinct pid_t to attach to, in place of a command; or NULL */
+    pid_t pid;           /* the first of those, or 0 */
     bool has_lock_waits, has_io_waits;
     bool is_heap_paced;                    /* heap_interval is reached only in a long run */
     uint64_t lock_threshold, io_threshold; /* nanoseconds */

@@ -120,12 +120,17 @@ void process_become_helper(const int kept[])
 
 bool process_has_spare_descriptors(void)
 {
+    return process_can_spare_descriptors(0);
+}
+
+bool process_can_spare_descriptors(uint64_t count)
+{
     enum { RESERVE = 64 };
     struct rlimit files = {0};
     allow_many_files();
     getrlimit(RLIMIT_NOFILE, &files);
     auto_close const int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    return lowest_free >= 0 && (uint64_t)lowest_free + RESERVE < files.rlim_cur;
+    return lowest_free >= 0 && (uint64_t)lowest_free + count + RESERVE < files.rlim_cur;
 }
 
 void process_reserve_standard_streams(void)

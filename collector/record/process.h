@@ -38,6 +38,7 @@ void process_become_helper(const int kept[]);
 
 /* Whether more can be opened and still leave some for writing the experiment. */
 bool process_has_spare_descriptors(void);
+bool process_can_spare_descriptors(uint64_t count);
 
 /* Fills any closed standard stream, for us alone, so that no file of ours takes its number. */
 void process_reserve_standard_streams(void);

@@ -61,7 +61,7 @@ static int record(const struct options *asked, struct run_summary *summary)
     if (asked->pid) {
         sched_getaffinity(asked->pid, sizeof machine.allowed_cpus, &machine.allowed_cpus);
         g_autoptr(GError) error = NULL;
-        g_auto(GStrv) command = attachment_command(asked->pid, &error);
+        g_auto(GStrv) command = attachment_command(asked->pids, &error);
         g_autofree char *reason = g_strdup_printf("process %d was running already", asked->pid);
         completed.command = command;
         completed.outside = reason;

@@ -4,7 +4,6 @@
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
 #include "collector/outside/observer.h"
-#include "collector/outside/target.h"
 #include "collector/plan/installation.h"
 #include "collector/record/analyzer_run.h"
 #include "collector/record/archivist.h"
@@ -79,17 +78,6 @@ static void await_child(const struct live_run *current, const struct child *chil
     heartbeat_stop(heartbeat);
 }
 
-/* The process that collect has attached to has the first stream. */
-static void keep_map(const struct live_run *current, const struct experiment_folder *folder, int fd)
-{
-    g_autofree char *stream = run_stream_path(current, 1);
-    g_autofree char *path =
-        archive_jit_map_path(folder->path, &(struct stream_index){.path = stream});
-    g_autoptr(GError) error = NULL;
-    if (!archive_store(path, fd, &error))
-        say("warning: generated code will have no names: %s", error->message);
-}
-
 /* Any of `child`, `outsider` and `broker` may be NULL. Closes the broker. */
 static void attend(const struct live_run *current, struct experiment_folder *folder,
                    const struct child *child, struct observer *outsider, struct broker *broker,
@@ -102,14 +90,11 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         observer_start(outsider, archivist);
     broker_start(broker, archivist);
     experiment_keep(folder);
-    auto_close const int map = child ? -1 : attachment_open_map(asked->pid);
     if (child) {
         await_child(current, child, summary);
     } else {
-        if (!asked->is_quiet)
-            say("attached to process %d; Ctrl-C ends the recording, and the process runs on",
-                asked->pid);
-        attachment_wait(asked->pid, current->control, summary);
+        observer_announce(outsider);
+        attachment_wait(observer_ledger(outsider), current->control, summary);
     }
     if (outsider)
         observer_finish(outsider, summary);
@@ -123,8 +108,8 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         return;
     }
     experiment_follow(folder, place);
-    if (map >= 0)
-        keep_map(current, folder, map);
+    if (!child)
+        attachment_keep_maps(observer_family(outsider), current, folder->path);
     if (exact_is_asked(asked))
         exact_review(current);
     const bool has_streams = outcome_review(current, has_survivors, summary);
@@ -181,18 +166,6 @@ static int run_observed(const struct live_run *current, struct experiment_folder
     return 0;
 }
 
-static void warn_of_children(pid_t pid)
-{
-    g_autoptr(GArray) children = target_children(pid);
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < children->len; i++)
-        g_string_append_printf(list, " %d", g_array_index(children, pid_t, i));
-    if (children->len)
-        say("warning: children that ran before collect attached are not recorded, and each needs "
-            "its own -P:%s",
-            list->str);
-}
-
 static int attach(const struct live_run *current, struct experiment_folder *folder,
                   struct run_summary *summary)
 {
@@ -200,8 +173,6 @@ static int attach(const struct live_run *current, struct experiment_folder *fold
     g_autoptr(observer) outsider = observer_open(current, current->asked->pid, &error);
     if (!outsider)
         return report_error(error);
-    if (current->asked->follows_children)
-        warn_of_children(current->asked->pid);
     attend(current, folder, NULL, outsider, NULL, summary);
     return 0;
 }

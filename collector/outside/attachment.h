@@ -1,18 +1,21 @@
-/* collect -P: a process that we did not start, and that goes on without us. */
+/* collect -P: processes that we did not start, and that go on without us. */
 #pragma once
 
-#include "collector/protocol/control.h"
-#include "common/store/manifest.h"
+#include "collector/outside/family.h"
+#include "collector/outside/ledger.h"
+#include "collector/record/run.h"
 
-#include <sys/types.h>
+/* The arguments of the first of these pid_t. NULL, with the reason and the way out, if any of them
+ * cannot be attached to. */
+GStrv attachment_command(const GArray *pids, GError **error);
 
-/* Its arguments. NULL, with the reason and the way out, if it cannot be attached to. */
-GStrv attachment_command(pid_t pid, GError **error);
+/* Says what is being recorded, and warns of the children that are not. */
+void attachment_announce(const struct options *asked, const struct family *family);
 
-/* Until it ends, the window does, or we are told to stop. All signals must be blocked. Fills in the
- * elapsed time, and the CPU time that it used meanwhile, to the nearest glance. */
-void attachment_wait(pid_t pid, struct control *control, struct run_summary *summary);
+/* Until all the listed processes have ended, the window has, or we are told to stop. All signals
+ * must be blocked. Closes the ledger, and fills in the elapsed time and the CPU time. */
+void attachment_wait(struct ledger *ledger, struct control *control, struct run_summary *summary);
 
-/* Opens the perf map that the process has written so far, or returns -1. Later, nothing would tell
- * that map from one that an earlier process with the same ID has left. */
-int attachment_open_map(pid_t pid);
+/* Archives the perf maps that the members had written before we came. */
+void attachment_keep_maps(const struct family *family, const struct live_run *recorded,
+                          const char *experiment);

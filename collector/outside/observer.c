@@ -1,9 +1,11 @@
 #include "collector/outside/observer.h"
 
+#include "collector/outside/attachment.h"
 #include "collector/outside/live_memory.h"
 #include "collector/outside/originals.h"
 #include "collector/outside/subject.h"
 #include "collector/outside/target.h"
+#include "collector/outside/titles.h"
 #include "collector/outside/totals.h"
 #include "collector/outside/turns.h"
 #include "common/base/sys.h"
@@ -23,6 +25,10 @@ enum { FIRST_FLUSH_MS = 500, RAREST_FLUSH_MS = 10000 };
 
 enum { EXEC_GLANCE_US = 50, MOST_EXEC_GLANCES = 2000 };
 
+/* A fork that was under way when its parent was probed gives a child that has inherited nothing,
+ * and was in no list yet. So we look for children again after this long. */
+enum { LONGEST_FORK = 100 * NS_PER_MS };
+
 struct observer {
     const struct options *asked;
     const struct plan *plan;
@@ -32,6 +38,8 @@ struct observer {
     GPtrArray *subjects;
     struct subject *whole_run; /* the only subject, where the run has no runtime at all */
     struct subject *recent;
+    struct ledger *ledger;     /* with -P */
+    uint64_t last_search_time; /* for children that the attach has missed; or 0 */
     struct folder_sink folder;
     struct transcriber *transcriber;
     struct live_memory memory;
@@ -66,7 +74,19 @@ static bool is_followed(const struct observer *self, const struct subject *subje
 {
     if (record.type == PERF_RECORD_FORK) /* it is about the child */
         pid = (uint32_t)cursor_fixed(&record.body, sizeof pid);
-    return self->asked->follows_children || pid == (uint32_t)subject->pid;
+    return self->asked->follows_children || pid == (uint32_t)subject->pid ||
+           (subject->family && family_member(subject->family, (pid_t)pid));
+}
+
+/* Whether it tells of the birth of a process that /proc has since told of. */
+static bool is_old_news(const struct subject *subject, struct perf_record record, uint64_t time)
+{
+    if (record.type != PERF_RECORD_FORK || !subject->family)
+        return false;
+    cursor_take(&record.body, offsetof(struct task_ids, tid));
+    const struct member *member =
+        family_member(subject->family, (pid_t)cursor_fixed(&record.body, sizeof(uint32_t)));
+    return member && time < member->described_at;
 }
 
 static struct subject *writer_of(struct observer *self, struct perf_record record)
@@ -120,14 +140,14 @@ static void take(const struct timed_record *timed, void *context)
     struct transcribed_event *event = subject ? probes_event_of(&subject->probes, record) : NULL;
     const struct record_task task = rings_task_of(record);
     if (!event || !is_followed(self, subject, record, task.pid) ||
-        is_between_programs(event, record))
+        is_between_programs(event, record) || is_old_news(subject, record, timed->time))
         return;
     const bool is_exec =
         record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
     const bool goes_on = !is_exec || see_exec(self, subject, record, task);
     subject->awaits_exec = false;
     subject->last_seen = task;
-    subject->had_children |= task.pid != (uint32_t)subject->pid;
+    subject->had_children |= self->asked->follows_children && task.pid != (uint32_t)subject->pid;
     if (!goes_on)
         return;
     /* It was born while we attached, or the news of that was lost. */
@@ -165,6 +185,7 @@ static void drain(struct observer *self, uint64_t now)
     self->memory.now = now;
     self->memory.was_read = false;
     rings_drain(&self->rings, take, self);
+    titles_follow(&self->transcriber->tasks, now);
     if (now < self->flush_time)
         return;
     tasks_flush(&self->transcriber->tasks);
@@ -184,13 +205,36 @@ static void drop_subject(struct observer *self, guint index)
                            machine_time_since(self->machine_at_start),
                            task_thread_builder(tasks, tasks_thread(tasks, last.pid, last.tid)));
     /* One that was already on its way out when we attached has not told of its exit. */
-    for (guint i = 0; subject->has_ended && subject->family && i < subject->family->len; i++) {
-        const uint32_t pid = (uint32_t)g_array_index(subject->family, pid_t, i);
+    const GPtrArray *members = subject->family ? subject->family->members : NULL;
+    for (guint i = 0; subject->has_ended && members && i < members->len; i++) {
+        const uint32_t pid = (uint32_t)((const struct member *)members->pdata[i])->pid;
         if (g_hash_table_contains(tasks->processes, GUINT_TO_POINTER(pid)))
             tasks_exit(tasks, pid, pid);
     }
     self->recent = NULL;
     g_ptr_array_remove_index_fast(self->subjects, index);
+}
+
+/* Those that neither /proc nor a ring has told of. */
+static void describe_strangers(const struct family *family, struct tasks *tasks)
+{
+    for (guint i = 0; i < family->members->len; i++) {
+        struct member *member = family->members->pdata[i];
+        if (member->state == MEMBER_PROBED && !member->described_at &&
+            !g_hash_table_contains(tasks->processes, GINT_TO_POINTER(member->pid)) &&
+            (!i || target_living_thread(member->pid)))
+            member_describe(member, tasks);
+    }
+}
+
+static void search_last_time(struct observer *self, uint64_t now)
+{
+    struct subject *subject = self->whole_run;
+    self->last_search_time = 0;
+    if (!family_extend(subject->family, &subject->probes))
+        return;
+    subject_switch(subject, subject->is_sampling, now);
+    describe_strangers(subject->family, &self->transcriber->tasks);
 }
 
 static void do_round(struct observer *self, uint64_t now)
@@ -204,6 +248,8 @@ static void do_round(struct observer *self, uint64_t now)
     }
     take_turns(self, now);
     drain(self, now);
+    if (self->last_search_time && now >= self->last_search_time)
+        search_last_time(self, now);
     for (guint i = self->subjects->len; i--;)
         if (((struct subject *)self->subjects->pdata[i])->has_ended)
             drop_subject(self, i);
@@ -263,15 +309,39 @@ struct observer *observer_open(const struct live_run *recorded, pid_t pid, GErro
         return NULL;
     if (!pid)
         return g_steal_pointer(&self);
-    const enum probes_start start = asked->pid ? START_AT_SWITCH
-                                    : asked->window_start || asked->starts_paused
-                                        ? START_PAUSED_AT_EXEC
-                                        : START_AT_EXEC;
-    self->whole_run = subject_open(asked, made, &self->rings, pid, start, error);
+    const enum probes_start start =
+        asked->window_start || asked->starts_paused ? START_PAUSED_AT_EXEC : START_AT_EXEC;
+    self->whole_run = asked->pid
+                          ? subject_open_running(asked, made, &self->rings, asked->pids, error)
+                          : subject_open(asked, made, &self->rings, pid, start, error);
     if (!self->whole_run)
         return NULL;
     g_ptr_array_add(self->subjects, self->whole_run);
     return g_steal_pointer(&self);
+}
+
+/* Hundreds of processes take a while, which -t should not count. */
+static void postpone_window(struct control *control, uint64_t delay)
+{
+    control->record_from += control->record_from ? delay : 0;
+    control->record_until += control->record_until == UINT64_MAX ? 0 : delay;
+}
+
+/* Reports begin first, so that a mapping or a child is in /proc or in a ring, if not in both.
+ * Samples begin last, since nothing empties the rings yet. */
+static void begin_attached(struct observer *self)
+{
+    struct subject *subject = self->whole_run;
+    probes_switch(&subject->probes, false);
+    if (family_extend(subject->family, &subject->probes))
+        probes_switch(&subject->probes, false);
+    describe_strangers(subject->family, &self->transcriber->tasks);
+    g_autoptr(GArray) probed = family_select(subject->family, MEMBER_PROBED);
+    self->ledger = ledger_open(self->asked->pids, self->asked->follows_children ? probed : NULL);
+    const uint64_t now = sys_clock(CLOCK_MONOTONIC);
+    postpone_window(self->control, now - self->start_time);
+    subject_switch(subject, is_due(self, now), now);
+    self->last_search_time = now + LONGEST_FORK;
 }
 
 void observer_start(struct observer *self, struct archivist *archivist)
@@ -279,22 +349,36 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->archivist = archivist;
     self->transcriber = transcriber_new(&self->folder.sink, open_mapped, self);
     self->transcriber->hides_kernel = true;
-    self->transcriber->command_of = target_command;
+    self->transcriber->command_of = titles_plain_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;
     self->transcriber->tasks.notes_languages = true;
     self->transcriber->tasks.now = self->start_time;
     self->transcriber->tasks.stream_count = &self->control->stream_count;
-    if (self->asked->pid) {
-        /* In this order, so that a mapping is in /proc or in a ring, if not in both. */
-        subject_switch(self->whole_run, is_due(self, self->start_time), sys_clock(CLOCK_MONOTONIC));
-        target_describe(self->asked->pid, &self->transcriber->tasks);
-    } else if (self->whole_run) {
+    if (self->asked->pid)
+        begin_attached(self);
+    else if (self->whole_run)
         describe_child(self);
-    }
     self->thread = g_thread_try_new("observer", work, self, NULL);
     if (!self->thread)
         say("warning: cannot start a thread, so most samples will be lost; check 'ulimit -u'");
+}
+
+void observer_announce(struct observer *self)
+{
+    g_mutex_lock(&self->lock);
+    attachment_announce(self->asked, self->whole_run->family);
+    g_mutex_unlock(&self->lock);
+}
+
+const struct family *observer_family(const struct observer *self)
+{
+    return self->whole_run->family;
+}
+
+struct ledger *observer_ledger(const struct observer *self)
+{
+    return self->ledger;
 }
 
 /* What the other processes of the run have, and these lack. */
@@ -350,28 +434,15 @@ static bool await_loading(pid_t pid)
     return false;
 }
 
-/* Of pid_t: the subject, and the descendants that it had before its probes could be inherited. */
-static GArray *probe_family(const struct observer *self, struct subject *subject)
-{
-    GArray *family = g_array_append_val(g_array_new(false, false, sizeof(pid_t)), subject->pid);
-    for (guint i = 0; i < family->len && self->asked->follows_children; i++) {
-        if (i)
-            probes_attach(&subject->probes, g_array_index(family, pid_t, i), NULL);
-        g_autoptr(GArray) children = target_children(g_array_index(family, pid_t, i));
-        g_array_append_vals(family, children->data, children->len);
-    }
-    return family;
-}
-
 enum obstacle observer_take_running(struct observer *self, pid_t pid)
 {
+    g_autoptr(GArray) pids = g_array_append_val(g_array_new(false, false, sizeof pid), pid);
     struct subject *subject =
-        await_loading(pid)
-            ? subject_open(self->asked, self->plan, &self->rings, pid, START_AT_SWITCH, NULL)
-            : NULL;
+        await_loading(pid) ? subject_open_running(self->asked, self->plan, &self->rings, pids, NULL)
+                           : NULL;
     if (!subject)
         return target_living_thread(pid) ? OBSTACLE_ATTACH_REFUSED : OBSTACLE_TOO_BRIEF;
-    const GArray *family = subject->family = probe_family(self, subject);
+    g_autoptr(GArray) family = family_select(subject->family, MEMBER_PROBED);
     note_differences(self, subject);
     const uint64_t now = sys_clock(CLOCK_MONOTONIC);
     subject_switch(subject, is_due(self, now), now);
@@ -388,16 +459,31 @@ enum obstacle observer_take_running(struct observer *self, pid_t pid)
     return OBSTACLE_NONE;
 }
 
+/* The analyzer shares out by these the time that no sample explains. */
+static void note_own_times(const struct observer *self)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, self->transcriber->tasks.processes);
+    for (struct task_process *process; g_hash_table_iter_next(&all, NULL, (void **)&process);)
+        process->cpu_time = ledger_own_time(self->ledger, (pid_t)process->pid);
+}
+
 static void settle_whole_run(struct observer *self, struct run_summary *summary)
 {
     struct subject *subject = self->whole_run;
     struct tasks *tasks = &self->transcriber->tasks;
     const uint32_t pid = (uint32_t)subject->pid;
     probes_update_scales(&subject->probes);
-    totals_settle(&subject->probes, self->asked, subject->had_children,
+    if (self->ledger && !totals_have_window(self->asked))
+        note_own_times(self);
+    const enum coverage coverage = subject->family && !family_is_whole(subject->family)
+                                       ? COVERS_OTHERS
+                                   : subject->had_children ? COVERS_SOME_CHILDREN
+                                                           : COVERS_ALL;
+    totals_settle(&subject->probes, self->asked, coverage,
                   machine_time_since(self->machine_at_start),
                   task_thread_builder(tasks, tasks_thread(tasks, pid, pid)), summary);
-    g_ptr_array_set_size(self->subjects, 0);
+    probes_close(&subject->probes);
 }
 
 void observer_finish(struct observer *self, struct run_summary *summary)
@@ -410,9 +496,10 @@ void observer_finish(struct observer *self, struct run_summary *summary)
         probes_switch(&((struct subject *)self->subjects->pdata[i])->probes, false);
     originals_survive_truncation();
     drain(self, sys_clock(CLOCK_MONOTONIC));
+    titles_look_at_all(&self->transcriber->tasks, sys_clock(CLOCK_MONOTONIC));
     if (self->whole_run)
         settle_whole_run(self, summary);
-    while (self->subjects->len) {
+    while (!self->whole_run && self->subjects->len) {
         struct subject *subject = self->subjects->pdata[0];
         subject->has_ended = probes_have_ended(&subject->probes);
         drop_subject(self, 0);
@@ -430,6 +517,7 @@ void observer_free(struct observer *self)
     if (!self)
         return;
     g_ptr_array_unref(self->subjects);
+    ledger_free(self->ledger);
     g_mutex_clear(&self->lock);
     rings_close(&self->rings);
     live_memory_clear(&self->memory);

@@ -2,17 +2,25 @@
  * ours walks them at once and writes the run's streams. Nothing runs or stays in them. */
 #pragma once
 
+#include "collector/outside/family.h"
+#include "collector/outside/ledger.h"
 #include "collector/record/archivist.h"
 #include "collector/record/run.h"
 
 struct observer;
 
-/* `pid` is asked->pid, or our child, which has yet to exec; or 0 if processes will be given one by
- * one. The run must outlive the result, which is NULL on failure. */
+/* `pid` is asked->pid, which stands for all of -P; or our child, which has yet to exec; or 0 if
+ * processes will be given one by one. The run must outlive the result, which is NULL on failure. */
 struct observer *observer_open(const struct live_run *recorded, pid_t pid, GError **error);
 
 /* Records from now on, as the run's control page says. `archivist` may be NULL. */
 void observer_start(struct observer *observer, struct archivist *archivist);
+
+/* The next three are for -P, after observer_start. The family may be read only after
+ * observer_finish, and both it and the ledger stay the observer's. */
+void observer_announce(struct observer *observer);
+const struct family *observer_family(const struct observer *observer);
+struct ledger *observer_ledger(const struct observer *observer);
 
 /* For single processes of a run whose others have the runtime; each brings its descendants. One
  * other thread may call these. They return what kept the process from being sampled, if anything.

@@ -5,9 +5,8 @@
 
 enum { SWITCH_REPEATS = 5, FIRST_REPEAT = 5 * NS_PER_MS, SCALINGS_PER_DOUBLING = 8 };
 
-struct subject *subject_open(const struct options *asked, const struct plan *made,
-                             const struct rings *rings, pid_t pid, enum probes_start start,
-                             GError **error)
+static struct subject *subject_new(const struct options *asked, const struct plan *made,
+                                   const struct rings *rings, pid_t pid, enum probes_start start)
 {
     struct subject *subject = g_new(struct subject, 1);
     *subject = (struct subject){.pid = pid,
@@ -15,7 +14,26 @@ struct subject *subject_open(const struct options *asked, const struct plan *mad
                                 .awaits_exec = start != START_AT_SWITCH,
                                 .is_sampling = start == START_AT_EXEC};
     probes_init(&subject->probes, asked, made, rings, start);
+    return subject;
+}
+
+struct subject *subject_open(const struct options *asked, const struct plan *made,
+                             const struct rings *rings, pid_t pid, enum probes_start start,
+                             GError **error)
+{
+    struct subject *subject = subject_new(asked, made, rings, pid, start);
     if (!probes_attach(&subject->probes, pid, error))
+        g_clear_pointer(&subject, subject_free);
+    return subject;
+}
+
+struct subject *subject_open_running(const struct options *asked, const struct plan *made,
+                                     const struct rings *rings, const GArray *pids, GError **error)
+{
+    struct subject *subject =
+        subject_new(asked, made, rings, g_array_index(pids, pid_t, 0), START_AT_SWITCH);
+    subject->family = family_probe(&subject->probes, pids, asked->follows_children, error);
+    if (!subject->family)
         g_clear_pointer(&subject, subject_free);
     return subject;
 }
@@ -24,7 +42,7 @@ void subject_free(void *subject)
 {
     struct subject *self = subject;
     probes_close(&self->probes);
-    g_clear_pointer(&self->family, g_array_unref);
+    family_free(self->family);
     g_free(subject);
 }
 

@@ -1,5 +1,7 @@
 #include "collector/outside/target.h"
 
+#include "collector/outside/titles.h"
+#include "collector/protocol/program.h"
 #include "collector/record/process.h"
 #include "common/base/sys.h"
 #include "common/host/files.h"
@@ -8,7 +10,17 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
-enum { STAT_STATE, STAT_USER = 11, STAT_SYSTEM, STAT_THREADS = 17, STAT_BIRTH = 19 };
+enum {
+    STAT_STATE,
+    STAT_USER = 11,
+    STAT_SYSTEM,
+    STAT_CHILDREN_USER,
+    STAT_CHILDREN_SYSTEM,
+    STAT_THREADS = 17,
+    STAT_BIRTH = 19
+};
+
+enum { LONGEST_TICK = 10 * NS_PER_MS };
 
 static uint64_t number_of(const char *text)
 {
@@ -31,6 +43,9 @@ bool target_state(pid_t pid, struct target_state *state)
         .user_time = number_of(fields[STAT_USER]) * tick,
         .system_time = number_of(fields[STAT_SYSTEM]) * tick,
         .cpu_time = (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec,
+        .children_user_time = number_of(fields[STAT_CHILDREN_USER]) * tick,
+        .children_system_time = number_of(fields[STAT_CHILDREN_SYSTEM]) * tick,
+        .is_reaped = *fields[STAT_STATE] == 'X',
         .has_ended = strchr("ZX", *fields[STAT_STATE]) && number_of(fields[STAT_THREADS]) <= 1};
     return true;
 }
@@ -64,6 +79,24 @@ GArray *target_children(pid_t pid)
     return all;
 }
 
+GArray *target_descendants(const GArray *pids)
+{
+    GArray *all = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
+    for (guint i = 0, next = 0; i < pids->len; i++) {
+        if (g_hash_table_add(seen, GINT_TO_POINTER(g_array_index(pids, pid_t, i))))
+            g_array_append_val(all, g_array_index(pids, pid_t, i));
+        for (; next < all->len; next++) {
+            g_autoptr(GArray) children = target_children(g_array_index(all, pid_t, next));
+            for (guint j = 0; j < children->len; j++)
+                if (g_hash_table_add(seen, GINT_TO_POINTER(g_array_index(children, pid_t, j))))
+                    g_array_append_val(all, g_array_index(children, pid_t, j));
+        }
+    }
+    return all;
+}
+
 pid_t target_child_known_as(pid_t parent, pid_t number)
 {
     if (process_inner_id(parent) == parent)
@@ -84,6 +117,36 @@ pid_t target_living_thread(pid_t pid)
         if (has_memory(g_array_index(threads, pid_t, i)))
             return g_array_index(threads, pid_t, i);
     return 0;
+}
+
+enum target_access target_access(pid_t pid)
+{
+    const pid_t living = target_living_thread(pid);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", living);
+    g_autoptr(GArray) mappings = target_mappings(pid);
+    if (!mappings->len) /* the kernel makes the same check for a perf event */
+        return target_living_thread(pid) ? TARGET_DENIED : TARGET_ENDED;
+    return program_examine(program, NULL, NULL).obstacle == OBSTACLE_FOREIGN ? TARGET_FOREIGN
+                                                                             : TARGET_OPEN;
+}
+
+int target_open_map(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    g_autofree char *path =
+        g_strdup_printf("%s/root/tmp/perf-%d.map", folder, process_inner_id(pid));
+    struct target_state state;
+    struct stat process, map;
+    if (!target_state(pid, &state) || stat(folder, &process))
+        return -1;
+    /* The birth is in ticks since the boot, and a file's time may lag by one of the kernel's. */
+    const uint64_t boot = sys_clock(CLOCK_REALTIME) - sys_clock(CLOCK_BOOTTIME);
+    const uint64_t birth = boot + state.birth * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    const int fd = open_regular(path, &map);
+    if (fd >= 0 && map.st_uid == process.st_uid && modified_time(&map) + LONGEST_TICK >= birth)
+        return fd;
+    close_descriptor(&fd);
+    return -1;
 }
 
 GBytes *target_command(uint32_t pid)
@@ -152,7 +215,7 @@ void target_describe(pid_t pid, struct tasks *tasks)
     }
     struct task_thread *first = tasks_thread(tasks, (uint32_t)pid, (uint32_t)pid);
     first->process->parent_pid = (uint32_t)process_parent(pid);
-    first->process->command = target_command((uint32_t)pid);
+    first->process->command = titles_plain_command((uint32_t)pid);
     g_autoptr(GArray) mappings = target_mappings(pid);
     for (guint i = 0; i < mappings->len; i++) {
         struct region region = region_of(mappings, i, &tasks->files);
@@ -164,4 +227,5 @@ void target_describe(pid_t pid, struct tasks *tasks)
         task_process_map(tasks, first->process, region);
     }
     task_thread_builder(tasks, first);
+    titles_look(first->process, tasks->now);
 }

@@ -14,7 +14,7 @@ void totals_rescale(struct run_summary *summary, uint64_t cpu_time)
     summary->user_time = cpu_time - summary->system_time;
 }
 
-/* An attached process's own division says nothing of its children's. */
+/* An attached process's own division says nothing of the children that its total lacks. */
 static void take_clock_total(const struct transcribed_event *clock, uint64_t total,
                              bool lacks_children, struct run_summary *summary)
 {
@@ -68,25 +68,28 @@ static void settle_clock(const struct transcribed_event *clock, uint64_t counted
     summary->inflated_time = clock->period_sum > total ? clock->period_sum : 0;
 }
 
-static bool has_window(const struct options *asked)
+bool totals_have_window(const struct options *asked)
 {
     return asked->window_start || asked->toggle_signal || (asked->window_end && !asked->pid);
 }
 
-void totals_settle(const struct probes *probes, const struct options *asked, bool had_children,
+void totals_settle(const struct probes *probes, const struct options *asked, enum coverage coverage,
                    struct machine_time span, struct thread_builder *first,
                    struct run_summary *summary)
 {
-    const bool has_paused = has_window(asked);
-    const bool fits = !has_paused && (asked->pid ? !had_children : asked->follows_children);
+    const bool has_paused = totals_have_window(asked);
+    const bool fits =
+        !has_paused && coverage != COVERS_OTHERS && (asked->pid || asked->follows_children);
+    /* Each of several attached processes has its own total, which the analyzer does use. */
+    const bool has_own_totals = asked->pids && asked->pids->len > 1 && !has_paused;
     if (has_paused)
         summary->minor_faults = summary->major_faults = 0;
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
         if (source->is_clock)
-            settle_clock(&source->event, probes_total(probes, source).count, fits, had_children,
-                         asked->pid, span, summary);
-        if (source->is_clock && !asked->follows_children)
+            settle_clock(&source->event, probes_total(probes, source).count, fits,
+                         coverage != COVERS_ALL, asked->pid, span, summary);
+        if (source->is_clock && !asked->follows_children && !has_own_totals)
             tally_rest(&source->event, summary, first);
         if (!source->is_clock && !source->is_always_on)
             settle_counter(probes, source, first);
@@ -101,7 +104,7 @@ void totals_settle_part(const struct probes *probes, const struct options *asked
     for (uint32_t i = 0; i < probes->source_count && !probes->leaks_to_children; i++) {
         const struct probe_source *source = &probes->sources[i];
         const struct counter_reading total = probes_total(probes, source);
-        if (source->is_clock && has_window(asked))
+        if (source->is_clock && totals_have_window(asked))
             thread_builder_tally(last, TALLY_PAUSED, METRIC_USER,
                                  without_stolen_time(excess(whole, total.count), 0, span));
         if (source->is_clock && !asked->follows_children)

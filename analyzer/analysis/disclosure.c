@@ -52,6 +52,11 @@ char *disclosed_command(const struct analysis *analysis, char *const words[])
     return text_command((const char *const *)shown);
 }
 
+const char *disclosed_title(const struct analysis *analysis, const struct process *process)
+{
+    return withholds_arguments(analysis) ? NULL : process_last_stream(process)->title;
+}
+
 /* A title names the main thread, and the threads that it starts inherit that name. Others, such as
  * "GC Thread#0", have names of their own. */
 static bool may_bear_title(const struct profile *profile, const struct thread_totals *thread)
@@ -60,6 +65,7 @@ static bool may_bear_title(const struct profile *profile, const struct thread_to
     const struct thread_totals *main = thread_set_find(profile->threads, thread->process, 0);
     return thread->tid == stream->pid || (main && strcmp(main->name, thread->name) == 0) ||
            (stream->command[0] && g_str_has_prefix(stream->command[0], thread->name)) ||
+           (stream->title && g_str_has_prefix(stream->title, thread->name)) ||
            strstr(thread->name, " -") || strchr(thread->name, '=');
 }
 

@@ -6,7 +6,7 @@
  *
  * A process can overwrite its command with a title, such as "postgres: alice shop", which may
  * repeat its arguments. Some runtimes make that the name of its threads too. Only the first word of
- * a title is kept. */
+ * a title is kept there, and a title that was recorded beside the command is left out. */
 #pragma once
 
 #include "analyzer/load/profile.h"
@@ -24,6 +24,9 @@ GStrv disclosed_words(const struct analysis *analysis, char *const words[]);
 
 /* The same, as a shell command. The caller frees it. */
 char *disclosed_command(const struct analysis *analysis, char *const words[]);
+
+/* NULL if it has none, or that is withheld. */
+const char *disclosed_title(const struct analysis *analysis, const struct process *process);
 
 /* The thread is one of the analysis's loaded profile. The caller frees the name. */
 char *disclosed_thread_name(const struct analysis *analysis, const struct thread_totals *thread);

@@ -162,9 +162,10 @@ static void put_track(struct writer *writer, const struct analysis *analysis,
     g_auto(GStrv) command = disclosed_words(analysis, stream->command);
     g_autofree char *program = g_path_get_basename(command[0] ? command[0] : "?"),
                     *name = disclosed_thread_name(analysis, track->thread);
+    const char *title = disclosed_title(analysis, track->thread->process);
     g_autoptr(json_t) thread =
-        make_thread(program, name, writer->pid, unique_id(writer->tids, track->thread->tid),
-                    track->thread->tid == stream->pid);
+        make_thread(title ? title : program, name, writer->pid,
+                    unique_id(writer->tids, track->thread->tid), track->thread->tid == stream->pid);
     struct firefox_tables *tables = firefox_tables_new(writer->loaded, thread);
     for (size_t i = 0, phase_start = 0; i < track->count; i++) {
         const struct timed_sample *sample = &track->samples[i];

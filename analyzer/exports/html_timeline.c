@@ -257,8 +257,11 @@ static json_t *describe_thread(const struct thread_totals *thread, const struct 
 {
     const struct catalog *catalog = analysis->catalog;
     const struct process *process = thread->process;
+    const char *title = thread->tid == process_last_stream(process)->pid
+                            ? disclosed_title(analysis, process)
+                            : NULL;
     g_autofree char *disclosed = disclosed_thread_name(analysis, thread),
-                    *name = text_printable(disclosed);
+                    *name = text_printable(title ? title : disclosed);
     g_autofree char *side =
         catalog->sides.count > 1 ? g_strdup_printf("#%u ", process->side + 1) : g_strdup("");
     return json_pack("{s:o, s:o}", "name",

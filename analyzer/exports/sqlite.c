@@ -83,7 +83,7 @@ static void put_processes(const struct writer *writer)
     database_begin_table(database, "processes",
                          "\n  id INTEGER PRIMARY KEY /* as for -process_select */,"
                          "\n  experiment INTEGER REFERENCES experiments,"
-                         "\n  pid INTEGER, parent_pid INTEGER, command TEXT");
+                         "\n  pid INTEGER, parent_pid INTEGER, command TEXT, title TEXT");
     for (guint i = 0; i < writer->catalog->processes->len; i++) {
         const struct process *process = writer->catalog->processes->pdata[i];
         const struct stream_index *stream = process_last_stream(process);
@@ -94,6 +94,7 @@ static void put_processes(const struct writer *writer)
         database_put_integer(database, stream->pid);
         database_put_integer(database, stream->parent_pid);
         put_command(writer, stream->command);
+        database_put_text(database, disclosed_title(writer->analysis, process));
     }
 }
 

@@ -1,5 +1,6 @@
 /* The total by thread, by process and by phase. */
 #include "analyzer/analysis/blocking.h"
+#include "analyzer/analysis/disclosure.h"
 #include "analyzer/analysis/warnings.h"
 #include "analyzer/load/ranks.h"
 #include "analyzer/reports/reports.h"
@@ -67,11 +68,18 @@ static const char *doubt_about(const struct thread_times *times)
                                                : "";
 }
 
+static const char *shortened(struct report_table *table, const char *command)
+{
+    return strlen(command) > LONGEST_COMMAND_SHOWN
+               ? table_format(table, "%.*s...", LONGEST_COMMAND_SHOWN, command)
+               : command;
+}
+
 void report_threads(const struct analysis *analysis)
 {
     enum { NAME_CELLS = 5 };
     static const char *const fields[] = {"name", "process",   "thread", "pid",
-                                         "tid",  TIME_FIELDS, NULL};
+                                         "tid",  TIME_FIELDS, "title",  NULL};
     struct report_table *table = shares_new(analysis, "threads", "Threads", fields);
     table->is_by_run = true;
     g_autoptr(report_table) times = table_new("thread_times", NULL, fields + NAME_CELLS, 0);
@@ -87,12 +95,15 @@ void report_threads(const struct analysis *analysis)
         if (!selection_takes_thread(&selection, thread) ||
             (!spans_life && is_filtered_out(analysis, &thread->amounts)))
             continue;
+        const char *title = disclosed_title(analysis, process);
         const char *label =
-            table_format(times, "process %u, thread %u (%s, tid %" PRIu64 ")", process->index + 1,
-                         thread->number, thread->name, thread->tid);
-        struct cell cells[NAME_CELLS + TIME_CELLS] = {
-            text_cell(thread->name), number_cell(process->index + 1), number_cell(thread->number),
-            number_cell(process_last_stream(process)->pid), number_cell(thread->tid)};
+            table_format(times, "process %u, thread %u (%s, tid %" PRIu64 ")%s%s",
+                         process->index + 1, thread->number, thread->name, thread->tid,
+                         title ? ": " : "", title ? shortened(times, title) : "");
+        struct cell cells[NAME_CELLS + TIME_CELLS + 1] = {
+            text_cell(thread->name),     number_cell(process->index + 1),
+            number_cell(thread->number), number_cell(process_last_stream(process)->pid),
+            number_cell(thread->tid),    [NAME_CELLS + TIME_CELLS] = text_cell(title)};
         if (own) {
             blocking_cells(analysis, thread, own, cells + NAME_CELLS);
             table_add(times,
@@ -107,15 +118,8 @@ void report_threads(const struct analysis *analysis)
         print_times(analysis, times, spans_lives);
 }
 
-static const char *shortened(struct report_table *table, const char *command)
-{
-    return strlen(command) > LONGEST_COMMAND_SHOWN
-               ? table_format(table, "%.*s...", LONGEST_COMMAND_SHOWN, command)
-               : command;
-}
-
 static void add_process(struct report_table *table, const struct process *process,
-                        const uint64_t *values)
+                        const char *title, const uint64_t *values)
 {
     const struct stream_index *stream = process_last_stream(process);
     const char *command = table_keep(table, text_command((const char *const *)stream->command));
@@ -126,12 +130,12 @@ static void add_process(struct report_table *table, const struct process *proces
         table,
         table_format(table, "process %u (%spid %" PRIu64 "%s): %s", process->index + 1,
                      rank == NO_RANK ? "" : table_format(table, "rank %u, ", rank), stream->pid,
-                     is_complete ? "" : ", incomplete", shortened(table, command)),
+                     is_complete ? "" : ", incomplete", shortened(table, title ? title : command)),
         values,
         (struct cell[]){text_cell(name), number_cell(process->index + 1), number_cell(stream->pid),
                         number_cell(stream->parent_pid), text_cell(command), flag_cell(is_complete),
                         flag_cell(true), text_cell(NULL),
-                        rank == NO_RANK ? (struct cell){0} : number_cell(rank)});
+                        rank == NO_RANK ? (struct cell){0} : number_cell(rank), text_cell(title)});
 }
 
 static void add_unprofiled(struct report_table *table, const struct remark *program)
@@ -150,20 +154,23 @@ static void add_unprofiled(struct report_table *table, const struct remark *prog
                                flag_cell(false),
                                flag_cell(false),
                                text_cell(reason),
+                               {0},
                                {0}});
 }
 
 void report_processes(const struct analysis *analysis)
 {
-    static const char *const fields[] = {"name",     "process",  "pid",    "parent_pid", "command",
-                                         "complete", "profiled", "reason", "rank",       NULL};
+    static const char *const fields[] = {"name",    "process",  "pid",      "parent_pid",
+                                         "command", "complete", "profiled", "reason",
+                                         "rank",    "title",    NULL};
     const struct catalog *catalog = analysis->catalog;
     struct report_table *table = shares_new(analysis, "processes", "Processes", fields);
     table->is_by_run = true;
     for (guint i = 0; i < catalog->processes->len; i++) {
         const struct amounts *amounts = &analysis_profile(analysis)->processes[i].amounts;
         if (!is_filtered_out(analysis, amounts))
-            add_process(table, catalog->processes->pdata[i], amounts->value);
+            add_process(table, catalog->processes->pdata[i],
+                        disclosed_title(analysis, catalog->processes->pdata[i]), amounts->value);
     }
     for (guint i = 0; i < catalog->images->len; i++) {
         const GArray *programs =

@@ -7,13 +7,14 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     compile outside/workload.c -o dynamic
     compile outside/workload.c -static -o static
+    compile outside/server.c
 }
 
 setup() {
     enter_test_folder
     require_perf_events
-    cp "$BATS_FILE_TMPDIR"/{dynamic,static} .
-    target='' collector=''
+    cp "$BATS_FILE_TMPDIR"/{dynamic,static,server} .
+    target='' collector='' as_user=()
 }
 
 teardown() {
@@ -21,6 +22,7 @@ teardown() {
     for pid in $target $collector; do
         kill -KILL "$pid" 2>/dev/null || :
     done
+    rm -rf "${public_folder-}"
 }
 
 # await COMMAND...: for up to a minute.
@@ -54,7 +56,7 @@ proceed() {
 # attach [OPTION...]: to $target; sets $collector.
 attach() {
     : >messages
-    collect -O run.er "$@" -P "$target" 2>messages 3>&- 7>&- &
+    "${as_user[@]}" collect -O run.er "$@" -P "$target" 2>messages 3>&- 7>&- &
     collector=$!
     await grep -q attached messages
 }
@@ -87,6 +89,40 @@ assert_worked_everywhere() {
     assert_json '(.functions | named("in_old_thread").inclusive.cpu > 0.1),
         .overview.processes == 2, .overview.guessed_stacks <= 0.01 * .overview.samples' report.json
     assert_stack '^_start;.*;main;.*;on_signal;in_handler'
+}
+
+ROOM=$(printf %40s) # for a title
+
+# stop_after LINES: ends the recording once the server has printed so many, and then the server. Its
+# processes' own times go in kernel.json.
+stop_after() {
+    has_printed() { (($(wc -l <output) >= $1)); }
+    await has_printed "$1"
+    kill -INT "$collector"
+    wait "$collector"
+    collector=''
+    exec 7>&-
+    finish
+    jq -s 'map(objects)' output >kernel.json
+    analyzer -json -processes -threads -programs run.er >processes.json
+}
+
+# assert_processes: each that told its time is there once, with that time. A process that has vanished
+# lacks its first two periods, and a loaded machine's timers are late.
+assert_processes() {
+    # shellcheck disable=SC2016 # these variables are jq's
+    assert_json '.processes as $all | $kernel[0][] | . as $told | [$all[] | select(.pid == $told.pid)] |
+        length == 1 and (.[0].exclusive.cpu | near($told.cpu; 0.4 * $told.cpu + 0.003))' \
+        processes.json --slurpfile kernel kernel.json
+}
+
+assert_titles() {
+    assert_json '[.processes, .threads | map(.title | values) | sort] | unique == [["server: busy master of SECRET",
+        "server: grandchild", "server: latecomer", "server: leaver", "server: stayer /a/b"]]' processes.json
+    assert_json '[.programs[] | select(.processes) | [.name, .processes]] == [["server", 5]]' processes.json
+    analyzer -processes -threads run.er >text
+    grep -q 'process [0-9] (pid [0-9]*): server: leaver$' text
+    grep -q 'thread 1 (server, tid [0-9]*): server: leaver$' text
 }
 
 require_live_memory() {
@@ -242,6 +278,110 @@ build_go() {
     assert_json '.overview.lost_samples as $lost | [.samples | group_by(.thread)[1:][] | map(.time)] |
         length + $lost >= 300, all(length <= (max - min) / 225e-6 + 3),
         (map(length) | add) + $lost >= 300 * 7 / 2' report.json
+}
+
+@test "-P takes running children, under their titles, and only the time since" {
+    start ./server tree "$ROOM"
+    attach
+    assert_contains "$(<messages)" 'attached to 4 processes'
+    proceed
+    stop_after 7
+    assert_sound "$(jq 'map(.cpu) | add' kernel.json)"
+    assert_unseen before_attach
+    assert_processes
+    assert_titles
+}
+
+@test "-P counts a process once, though the list has it twice or has its ancestor" {
+    start ./server tree "$ROOM"
+    attach -P "$(pgrep -d, -P "$target"),$target"
+    proceed
+    stop_after 7
+    assert_sound "$(jq 'map(.cpu) | add' kernel.json)"
+    assert_processes
+}
+
+@test "-P with -F off takes only the list, until all of it has ended" {
+    start ./server tree "$ROOM"
+    local leaver
+    leaver=$(pgrep -P "$target" -f leaver)
+    attach -F off -P "$leaver"
+    proceed
+    await is_ready 2
+    kill -0 "$collector"
+    exec 7>&-
+    finish
+    assert_burnt in_master
+    assert_burnt in_leaver
+    assert_json '.overview | .processes == 2, (.totals.cpu | near(0.2; 0.03))' report.json
+}
+
+@test "-P counts each child once, though children start while it attaches" {
+    start ./server storm "$ROOM"
+    attach
+    await is_ready 2
+    sleep 0.5 # for the last search
+    proceed
+    stop_after 42
+    assert_processes
+    assert_json '[.threads[] | select(.title and .exclusive.cpu > 0)] | length == 40' processes.json
+}
+
+@test "-P takes hundreds of processes, or as many as it has descriptors for" {
+    (($(ulimit -Hn) > 700 * $(getconf _NPROCESSORS_ONLN) + 100)) || skip "too few file descriptors here"
+    start ./server many "$ROOM"
+    (ulimit -n $((100 + 20 * $(getconf _NPROCESSORS_ONLN))) && record -t 0.05 -P "$target" 2>warning)
+    assert_contains "$(<warning)" "too few file descriptors; raise 'ulimit -Hn'"
+    report
+    assert_json '.overview | .complete, .processes > 5, .processes < 301' report.json
+    attach
+    proceed
+    stop_after 301
+    assert_processes
+}
+
+@test "-P names a child that it may not look into, and records the rest" {
+    enter_public_folder
+    cp "$BATS_FILE_TMPDIR/server" .
+    ((EUID != 0)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    "${as_user[@]}" collect -q -o trial.er --outside true || skip "only root has perf events here"
+    start "${as_user[@]}" ./server secretive "$ROOM"
+    attach
+    assert_contains "$(<messages)" "1 running child is not recorded ($(pgrep -P "$target" -f closed)): no permission"
+    proceed
+    exec 7>&-
+    finish
+    assert_burnt in_stayer
+    assert_json '.overview | .processes == 2, (.totals.cpu | near(0.1; 0.04))' report.json
+}
+
+@test "-P refuses a bad list, and leaves itself out of its parent's family" {
+    local list
+    for list in '' , "$$," ",$$" "$$,,$$" "$$,0" "$$,-1" "$$,x" "$$,99999999999"; do
+        run -125 collect -P "$list"
+        assert_contains "$output" 'bad process ID'
+    done
+    run -125 collect -P "$$,2147483647"
+    assert_contains "$output" 'there is no process 2147483647'
+    [[ ! -e test.1.er ]]
+    # shellcheck disable=SC2016 # the variable is the inner shell's
+    sh -c 'collect -q -o run.er -t 0.2 -P $$; :'
+    report
+    assert_json '.overview.processes == 1' report.json
+}
+
+@test "a launched server's processes have their titles, which exports withhold" {
+    local way format
+    for way in --outside -q; do
+        echo | record "$way" ./server tree "$ROOM" >output
+        analyzer -json -processes -threads -programs run.er >processes.json
+        assert_titles
+    done
+    for format in sqlite firefox; do
+        analyzer -export "$format" withheld -arguments on -export "$format" given run.er
+        zcat -f given | grep -aq SECRET
+        (($(zcat -f withheld | grep -ac SECRET) == 0))
+    done
 }
 
 @test "a child that outlives the program leaves the experiment marked incomplete" {

@@ -51,6 +51,44 @@ stop() {
     run -0 "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 12500 postgres
     assert_contains "$output" 'processed: 50000/50000'
     stop INT PostgresMain
+    analyzer -json -processes -programs -locks run.er >report.json
+    assert_json 'any(.processes[]; .title == "postgres: walwriter"), (.programs | named("postgres").processes > 8),
+        all(.locks[] | select(.kind == "semaphore"); .place == "shared")' report.json
+}
+
+# The CPU time of the server, its children and those that it has reaped, by /proc.
+kernel_seconds() {
+    local pid
+    for pid in "$1" $(pgrep -P "$1"); do
+        cat "/proc/$pid/stat"
+    done | awk -v tick="$(getconf CLK_TCK)" '{ sum += $14 + $15 + $16 + $17 } END { print sum / tick }'
+}
+
+@test "-P on PostgreSQL's postmaster takes the whole server" {
+    require_tool postgres pgbench
+    "${as_user[@]}" initdb -D data -A trust -N >/dev/null
+    "${as_user[@]}" postgres -D data -k "$PWD" -c listen_addresses= -c fsync=off -c autovacuum=off \
+        -c external_pid_file="$PWD/pid" >log 2>&1 3>&- &
+    PGHOST=$PWD timeout 60 sh -c 'until pg_isready -q; do sleep 0.1; done'
+    "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
+    local server collector before after
+    server=$(head -n 1 pid)
+    is_idle() { ! pgrep -P "$server" -f '\[local\]' >/dev/null; }
+    until is_idle; do sleep 0.1; done
+    collect -O run.er -P "$server" 2>messages 3>&- &
+    collector=$!
+    timeout 60 sh -c 'until grep -q attached messages; do sleep 0.1; done'
+    before=$(kernel_seconds "$server")
+    "${as_user[@]}" pgbench -h "$PWD" -c 4 -t 1500 postgres
+    until is_idle; do sleep 0.1; done
+    after=$(kernel_seconds "$server")
+    kill -INT "$collector"
+    wait "$collector"
+    analyzer -json -overview -processes -programs run.er >report.json
+    assert_json ".overview.totals.cpu | near($after - $before; 0.05 * ($after - $before) + 0.1)" report.json
+    assert_json 'any(.processes[]; .title == "postgres: checkpointer"),
+        ([.processes[] | select(.title // "" | contains("[local]"))] | length >= 4),
+        [.programs[] | select(.processes).name] == ["postgres"]' report.json
 }
 
 @test "nginx serves files" {

@@ -233,6 +233,32 @@ start_deadlock() {
     record -a off -s on -i on -H on ./large_only 2>/dev/null
 }
 
+@test "a lock in shared memory is one lock, wherever each process has mapped it" {
+    compile waits/workers.c
+    local kind
+    for kind in 'anonymous anonymous:' 'sysv sysv:' 'memfd memfd:board' 'posix /dev/shm/workers'; do
+        measure ./workers "${kind% *}"
+        # shellcheck disable=SC2016 # these variables are jq's
+        assert_json '[.locks_stacks[] | select(.function == "on_common")] as $uses | ($uses | length == 1),
+            (.locks[] | select(.id == $uses[0].id) | .place == "shared", .exclusive."sync-count" == 5,
+             (.name | startswith($start) and endswith("+0x10040"))),
+            ([.locks[] | select(.place == "shared")] | length == 6)' report.json --arg start "${kind#* }"
+    done
+}
+
+@test "text gives the equal waits of many workers one row, unless it has no limit" {
+    compile waits/workers.c
+    measure ./workers anonymous
+    analyzer -locks -files run.er >text
+    grep -A1 ' 5 semaphores in shared memory$' text | grep -q 'by 5 processes (pool: \.\.\.) in .*on_own'
+    grep -A1 ' 5 pipes$' text | grep -q 'by 5 processes .*on_pipe'
+    analyzer run.er | grep -q ' 5 semaphores in shared memory$'
+    (($(analyzer -limit 0 -locks run.er | grep -c 'by thread .:1 (pool: .) in .*on_own') == 5))
+    measure ./workers anonymous killed
+    analyzer -locks run.er | grep -q ' 5  *0.000  5 processes (pool: \.\.\.) wait for 5 semaphores in shared memory$'
+    assert_json '.locks_unfinished | length == 5' report.json
+}
+
 @test "the reports say what to record" {
     record -a off -s on true 2>/dev/null
     run -2 analyzer -files run.er

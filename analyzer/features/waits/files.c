@@ -25,11 +25,15 @@ static struct subject_name name_file(struct subject_mention file, struct naming 
     const size_t index = file.subject < IO_SUBJECTS ? file.subject : IO_UNKNOWN;
     const char *name = known ? g_string_chunk_insert_const(texts, known->name) : fixed[index].name;
     const char *kind = known ? known->kind : fixed[index].kind;
-    if (naming->is_compared &&
-        (g_str_has_prefix(name, "pipe:[") || g_str_has_prefix(name, "socket:[")))
+    const bool is_unnamed = g_str_has_prefix(name, "pipe:[") || g_str_has_prefix(name, "socket:[");
+    if (naming->is_compared && is_unnamed)
         name = chunk_format(texts, "<Any unnamed %s>", kind); /* inodes differ from run to run */
     return (struct subject_name){
-        .identity = chunk_format(texts, "%s %s", kind, name), name, kind, name};
+        .identity = chunk_format(texts, "%s %s", kind, name),
+        name,
+        kind,
+        name,
+        .pool = is_unnamed && !naming->is_compared ? chunk_format(texts, "%ss", kind) : NULL};
 }
 
 const struct wait_family files_family = {.title = "Files, sockets and sleeps",

@@ -52,9 +52,3 @@ char *told_stack_brief(const struct told_stack *stack)
                                    shown++ < BRIEF_FRAMES ? frames[i]->function->label : "...");
     return g_string_free(text, false);
 }
-
-char *told_thread(const struct thread_totals *thread)
-{
-    return g_strdup_printf("thread %u:%u (%s)", thread->process->index + 1, thread->number,
-                           thread->name);
-}

@@ -28,6 +28,3 @@ char *told_stack_brief(const struct told_stack *stack);
 
 /* "pay (bank.c:12)" */
 char *told_frame(const struct frame *frame);
-
-/* "thread 1:2 (worker)" */
-char *told_thread(const struct thread_totals *thread);

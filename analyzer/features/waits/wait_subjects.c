@@ -1,13 +1,12 @@
 #include "analyzer/features/waits/wait_subjects.h"
 
+#include "analyzer/features/waits/wait_groups.h"
 #include "analyzer/features/waits/wait_stacks.h"
-#include "analyzer/features/waits/wait_tally.h"
 #include "analyzer/features/waits/wait_unfinished.h"
+#include "analyzer/features/waits/waiters.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/shares.h"
 #include "common/host/text.h"
-
-enum { THREADS_IN_TEXT = 2 };
 
 /* How much text shows, unless the user has given a limit. */
 struct extent {
@@ -25,33 +24,9 @@ const char *chunk_format(GStringChunk *texts, const char *format, ...)
     return g_string_chunk_insert(texts, text);
 }
 
-static int by_thread(const void *a, const void *b)
+bool groups_waits(const struct analysis *analysis)
 {
-    const struct thread_totals *x = a, *y = b;
-    return x->process != y->process ? (x->process->index < y->process->index ? -1 : 1)
-                                    : (x->number > y->number) - (x->number < y->number);
-}
-
-/* As -thread_select takes them. */
-static char *list_threads(GHashTable *threads)
-{
-    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(threads), by_thread);
-    GString *text = g_string_new(NULL);
-    for (const GList *each = all; each; each = each->next) {
-        const struct thread_totals *thread = each->data;
-        g_string_append_printf(text, "%s%u:%u", text->len ? "," : "", thread->process->index + 1,
-                               thread->number);
-    }
-    return g_string_free(text, false);
-}
-
-static char *tell_threads(GHashTable *threads, const char *list)
-{
-    const guint count = g_hash_table_size(threads);
-    g_autoptr(GList) one = count == 1 ? g_hash_table_get_keys(threads) : NULL;
-    return one                        ? told_thread(one->data)
-           : count <= THREADS_IN_TEXT ? g_strconcat("threads ", list, NULL)
-                                      : g_strdup_printf("%u threads", count);
+    return analysis_prints_text(analysis) && analysis_limit(analysis, 1);
 }
 
 static void add_use(const struct analysis *analysis, struct report_table *table,
@@ -59,8 +34,8 @@ static void add_use(const struct analysis *analysis, struct report_table *table,
 {
     auto_told_stack stack = told_stack_of(analysis, use->node);
     const struct frame *own = told_stack_own(&stack);
-    const char *threads = table_keep(table, list_threads(use->threads));
-    g_autofree char *brief = told_stack_brief(&stack), *who = tell_threads(use->threads, threads);
+    const char *threads = table_keep(table, listed_threads(use->threads));
+    g_autofree char *brief = told_stack_brief(&stack), *who = told_threads(analysis, use->threads);
     const struct cell cells[] = {
         number_cell(subject->id), text_cell(subject->name.name),
         text_cell(use->role),     text_cell(own->function->name),
@@ -100,7 +75,7 @@ static void add_uses(const struct analysis *analysis, struct report_table *table
                      const struct wait_family *family, const struct wait_subject *subject,
                      size_t text_limit)
 {
-    const bool is_brief = analysis_prints_text(analysis) && analysis_limit(analysis, 1);
+    const bool is_brief = groups_waits(analysis);
     for (size_t i = 0; i < FAMILY_METRICS; i++) {
         struct order order = analysis->order;
         order.metric = i ? metric_named(analysis->metrics, family->metrics[i]) : order.metric;
@@ -110,9 +85,8 @@ static void add_uses(const struct analysis *analysis, struct report_table *table
 }
 
 /* Sorted and limited, after its total. `fields` is filled in, and must outlive it. */
-static struct report_table *subject_table(const struct analysis *analysis,
-                                          const struct wait_tally *tally, const char *fields[],
-                                          size_t text_limit)
+static struct report_table *subject_table(const struct analysis *analysis, struct wait_tally *tally,
+                                          const char *fields[], size_t text_limit)
 {
     const struct wait_family *family = tally->family;
     memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
@@ -121,8 +95,10 @@ static struct report_table *subject_table(const struct analysis *analysis,
     /* The total is the family's, and not the whole profile's. */
     struct row *total = &g_array_index(table->rows, struct row, 0);
     total->values[EXCLUSIVE] = total->values[INCLUSIVE] = tally->total.value;
-    for (guint i = 0; i < tally->subjects->len; i++) {
-        const struct wait_subject *subject = tally->subjects->pdata[i];
+    g_autoptr(GPtrArray) subjects =
+        groups_waits(analysis) ? wait_groups_of(tally) : g_ptr_array_ref(tally->subjects);
+    for (guint i = 0; i < subjects->len; i++) {
+        const struct wait_subject *subject = subjects->pdata[i];
         struct cell cells[3 + SUBJECT_FIELDS] = {
             text_cell(subject->name.name), number_cell(subject->id), text_cell(subject->name.kind)};
         memcpy(cells + 3, subject->name.cells, sizeof subject->name.cells);
@@ -139,7 +115,7 @@ static struct report_table *subject_table(const struct analysis *analysis,
 }
 
 /* Text has each subject's stacks under it. Programs get two tables, joined by `id`. */
-static void print_subjects(const struct analysis *analysis, const struct wait_tally *tally,
+static void print_subjects(const struct analysis *analysis, struct wait_tally *tally,
                            struct extent extent)
 {
     const bool is_nested = analysis_prints_text(analysis);

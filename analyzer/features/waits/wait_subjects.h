@@ -10,6 +10,7 @@ enum { FAMILY_METRICS = 3, SUBJECT_FIELDS = 4 };
 struct subject_name {
     const char *identity, *name, *kind, *label;
     struct cell cells[SUBJECT_FIELDS];
+    const char *pool; /* what many like it are called, such as "pipes"; NULL if its name matters */
 };
 
 /* What a sample says about its subject. */
@@ -43,6 +44,9 @@ extern const struct wait_family locks_family, files_family;
 
 bool report_wait_family(const struct analysis *analysis, const struct wait_family *family,
                         GError **error);
+
+/* Whether the report is short text, which gives the equal waits of many workers one row. */
+bool groups_waits(const struct analysis *analysis);
 
 /* The first few rows, for the first screen; nothing unless there were such waits. Earlier views are
  * void. */

@@ -65,6 +65,30 @@ const struct wait_subject *wait_tally_subject(const struct wait_tally *tally,
     return g_hash_table_lookup(tally->by_mention, &key);
 }
 
+struct wait_subject *wait_subject_new(const struct wait_tally *tally, struct subject_name name)
+{
+    struct wait_subject *subject =
+        g_malloc0(sizeof *subject + tally->catalog->width * sizeof *subject->values);
+    *subject = (struct wait_subject){tally->subjects->len + tally->groups->len + 1, name,
+                                     g_ptr_array_new_with_free_func(free_use)};
+    return subject;
+}
+
+struct use *wait_subject_use(const struct wait_tally *tally, GHashTable *known,
+                             struct wait_subject *subject, const struct use *like)
+{
+    g_autofree char *identity = g_strdup_printf("%u %s %s", subject->id, like->role, like->key);
+    struct use *use = g_hash_table_lookup(known, identity);
+    if (!use) {
+        use = g_malloc0(sizeof *use + tally->catalog->width * sizeof *use->values);
+        *use = (struct use){like->key, like->role, like->node, g_hash_table_new(NULL, NULL)};
+        g_ptr_array_add(subject->uses, use);
+        g_hash_table_insert(known, g_steal_pointer(&identity), use);
+    }
+    use->node = MIN(use->node, like->node);
+    return use;
+}
+
 static struct wait_subject *subject_of(struct wait_tally *tally, struct subject_mention mention)
 {
     const struct subject_mention key = key_of(tally, mention);
@@ -74,9 +98,7 @@ static struct wait_subject *subject_of(struct wait_tally *tally, struct subject_
     const struct subject_name name = tally->family->name(mention, &tally->naming);
     subject = g_hash_table_lookup(tally->by_identity, name.identity);
     if (!subject) {
-        subject = g_malloc0(sizeof *subject + tally->catalog->width * sizeof *subject->values);
-        *subject = (struct wait_subject){tally->subjects->len + 1, name,
-                                         g_ptr_array_new_with_free_func(free_use)};
+        subject = wait_subject_new(tally, name);
         g_ptr_array_add(tally->subjects, subject);
         g_hash_table_insert(tally->by_identity, (char *)name.identity, subject);
     }
@@ -140,16 +162,8 @@ static void gather_uses(const struct analysis *analysis, struct wait_tally *tall
         const struct share *share = element;
         const uint32_t node = (uint32_t)share->key.node;
         const char *key = stack_key(analysis, tally, keys, node);
-        g_autofree char *identity =
-            g_strdup_printf("%u %s %s", share->key.subject->id, share->key.role, key);
-        struct use *use = g_hash_table_lookup(uses, identity);
-        if (!use) {
-            use = g_malloc0(sizeof *use + tally->catalog->width * sizeof *use->values);
-            *use = (struct use){key, share->key.role, node, g_hash_table_new(NULL, NULL)};
-            g_ptr_array_add(share->key.subject->uses, use);
-            g_hash_table_insert(uses, g_steal_pointer(&identity), use);
-        }
-        use->node = MIN(use->node, node);
+        struct use *use = wait_subject_use(tally, uses, share->key.subject,
+                                           &(struct use){key, share->key.role, node, NULL});
         add_values(use->values, share->values, tally->catalog->width);
         g_hash_table_add(use->threads, thread_set_find(analysis_profile(analysis)->threads,
                                                        share->key.process, share->key.thread_key));
@@ -164,6 +178,7 @@ struct wait_tally *wait_tally_new(const struct catalog *catalog, const struct wa
         .naming = {.is_compared = catalog->sides.count > 1, .texts = g_string_chunk_new(4096)},
         .catalog = catalog,
         .subjects = g_ptr_array_new_with_free_func(free_subject),
+        .groups = g_ptr_array_new_with_free_func(free_subject),
         .by_identity = g_hash_table_new(g_str_hash, g_str_equal),
         .by_mention = g_hash_table_new_full(hash_mention, equal_mentions, g_free, NULL),
         .shares = g_hash_table_new_full(hash_share, equal_shares, g_free, NULL)};
@@ -188,6 +203,7 @@ void wait_tally_free(struct wait_tally *tally)
     g_hash_table_unref(tally->by_mention);
     g_hash_table_unref(tally->by_identity);
     g_ptr_array_unref(tally->subjects);
+    g_ptr_array_unref(tally->groups);
     g_string_chunk_free(tally->naming.texts);
     g_clear_pointer(&tally->naming.file_names, g_hash_table_unref);
     g_free(tally);

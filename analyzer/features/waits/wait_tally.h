@@ -25,7 +25,7 @@ typedef struct wait_tally {
     const struct catalog *catalog;
     uint32_t columns, column_of[FAMILY_METRICS]; /* a bit for each; and each, or COLUMN_SAMPLES */
     struct amounts total;
-    GPtrArray *subjects;
+    GPtrArray *subjects, *groups; /* struct wait_subject; each of the latter stands for several */
     GHashTable *by_identity, *by_mention, *shares;
 } wait_tally;
 
@@ -38,6 +38,14 @@ struct wait_tally *wait_tally_load(const struct analysis *analysis,
                                    const struct wait_family *family);
 void wait_tally_free(struct wait_tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wait_tally, wait_tally_free)
+
+/* It has the next ID. The caller adds it to the tally's subjects or groups. */
+struct wait_subject *wait_subject_new(const struct wait_tally *tally, struct subject_name name);
+
+/* The subject's use with the key and role of `like`, which is made if it is new. `known` remembers
+ * them for the caller, and must free its keys, which are strings. */
+struct use *wait_subject_use(const struct wait_tally *tally, GHashTable *known,
+                             struct wait_subject *subject, const struct use *like);
 
 /* What one of the loaded samples is about. */
 const struct wait_subject *wait_tally_subject(const struct wait_tally *tally,

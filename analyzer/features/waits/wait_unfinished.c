@@ -1,6 +1,8 @@
 #include "analyzer/features/waits/wait_unfinished.h"
 
+#include "analyzer/features/waits/wait_groups.h"
 #include "analyzer/features/waits/wait_stacks.h"
+#include "analyzer/features/waits/waiters.h"
 #include "analyzer/load/lasting.h"
 #include "analyzer/reports/reports.h"
 #include "common/format/wait_format.h"
@@ -158,15 +160,36 @@ static const char *thread_text(struct report_table *table, const struct thread_t
     return thread ? table_format(table, "%u:%u", thread->process->index + 1, thread->number) : NULL;
 }
 
-static const char *stuck_label(struct report_table *table, const struct stuck *stuck,
-                               const struct wait_subject *subject)
+static const struct wait_subject *subject_of(const struct wait_tally *tally,
+                                             const struct stuck *stuck)
 {
-    g_autofree char *who = told_thread(stuck->thread);
-    g_autofree char *holder = stuck->holder ? told_thread(stuck->holder) : NULL;
+    const struct unfinished_sample *sample = stuck->sample;
+    return wait_tally_subject(tally,
+                              (struct subject_mention){sample->image, sample->time, sample->subject,
+                                                       sample->subject_detail});
+}
+
+/* `equals` has the struct stuck of one row. */
+static const char *stuck_label(const struct analysis *analysis, struct report_table *table,
+                               const struct wait_tally *tally, const GPtrArray *equals)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) subjects = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < equals->len; i++) {
+        g_hash_table_add(threads, (void *)((const struct stuck *)equals->pdata[i])->thread);
+        g_hash_table_add(subjects, (void *)subject_of(tally, equals->pdata[i]));
+    }
+    const struct stuck *stuck = equals->pdata[0];
+    const struct subject_name *name = &subject_of(tally, stuck)->name;
+    const guint count = g_hash_table_size(subjects);
+    g_autofree char *who = told_threads(analysis, threads);
+    g_autofree char *holder = stuck->holder ? told_thread(analysis, stuck->holder) : NULL;
     const char *mark = stuck->is_deadlocked ? "DEADLOCK: " : "";
+    const char *verb = g_hash_table_size(threads) > 1 ? "wait" : "waits";
     if (holder && lock_detail_kind(stuck->sample->subject_detail) == LOCK_JOIN)
-        return table_format(table, "%s%s waits for the end of %s", mark, who, holder);
-    return table_format(table, "%s%s waits for %s%s%s", mark, who, subject->name.label,
+        return table_format(table, "%s%s %s for the end of %s", mark, who, verb, holder);
+    return table_format(table, "%s%s %s for %s%s%s", mark, who, verb,
+                        count > 1 ? table_format(table, "%u %s", count, name->pool) : name->label,
                         !holder       ? ""
                         : stuck->next ? ", held by "
                                       : ", held at the start by ",
@@ -190,19 +213,23 @@ static void add_stack(const struct analysis *analysis, struct report_table *tabl
 }
 
 static void add_stuck(const struct analysis *analysis, struct report_table *table,
-                      const struct wait_tally *tally, const struct stuck *stuck)
+                      const struct wait_tally *tally, const GPtrArray *equals)
 {
+    const struct stuck *stuck = equals->pdata[0];
     const struct unfinished_sample *sample = stuck->sample;
     const struct process *process = sample->image->process;
-    const struct wait_subject *subject = wait_tally_subject(
-        tally, (struct subject_mention){sample->image, sample->time, sample->subject,
-                                        sample->subject_detail});
+    const struct wait_subject *subject = subject_of(tally, stuck);
     auto_told_stack stack = told_stack_of(analysis, sample->node);
     const struct frame *own = told_stack_own(&stack);
     uint64_t *values = table_keep(table, g_new0(uint64_t, analysis->catalog->width));
-    values[process->first_column + COLUMN_SAMPLES] = 1;
-    values[process->first_column + sample->column] = sample->weight;
-    values[process->first_column + unfinished_count_column(analysis->catalog, sample->column)] = 1;
+    for (guint i = 0; i < equals->len; i++) {
+        const struct unfinished_sample *each = ((const struct stuck *)equals->pdata[i])->sample;
+        uint64_t *side = values + each->image->process->first_column;
+        const uint32_t counter = unfinished_count_column(analysis->catalog, each->column);
+        side[COLUMN_SAMPLES]++;
+        side[each->column] += each->weight;
+        side[counter] += counter != COLUMN_SAMPLES;
+    }
     const struct cell cells[] = {
         number_cell(subject->id),
         text_cell(subject->name.name),
@@ -215,11 +242,53 @@ static void add_stuck(const struct analysis *analysis, struct report_table *tabl
         path_cell(own->place),
         line_cell(own->place),
         text_cell(table_keep(table, told_stack_folded(&stack)))};
-    table_add(table, (struct row){.label = stuck_label(table, stuck, subject),
+    table_add(table, (struct row){.label = stuck_label(analysis, table, tally, equals),
                                   .is_hot = stuck->is_deadlocked,
                                   .values = {values, values},
                                   .cells = cells});
     add_stack(analysis, table, stuck, &stack);
+}
+
+/* Equal for waits that can share a row. NULL for one that others wait for, which must be found. */
+static char *likeness_of(const struct analysis *analysis, const struct wait_tally *tally,
+                         const struct stuck *stuck)
+{
+    if (!groups_waits(analysis) || stuck->is_awaited)
+        return NULL;
+    const struct subject_name *name = &subject_of(tally, stuck)->name;
+    auto_told_stack stack = told_stack_of(analysis, stuck->sample->node);
+    g_autofree char *folded = told_stack_folded(&stack);
+    return g_strdup_printf("%p %s %s:%u", (const void *)stuck->holder,
+                           name->pool && !stuck->holder ? name->pool : name->identity, folded,
+                           told_stack_own(&stack)->place.line);
+}
+
+/* For each row, in the order of `listed`, an array of its struct stuck. */
+static GPtrArray *rows_of(const struct analysis *analysis, const struct wait_tally *tally,
+                          const GPtrArray *listed)
+{
+    g_autoptr(GHashTable) by_likeness =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autofree GPtrArray **equals_of = g_new0(GPtrArray *, listed->len);
+    for (guint i = 0; i < listed->len; i++) {
+        g_autofree char *likeness = likeness_of(analysis, tally, listed->pdata[i]);
+        if (!likeness)
+            continue;
+        if (!(equals_of[i] = g_hash_table_lookup(by_likeness, likeness)))
+            g_hash_table_insert(by_likeness, g_steal_pointer(&likeness),
+                                equals_of[i] = g_ptr_array_new());
+        g_ptr_array_add(equals_of[i], listed->pdata[i]);
+    }
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < listed->len; i++) {
+        if (!equals_of[i] || equals_of[i]->len < SMALLEST_GROUP) {
+            g_ptr_array_add(rows, g_ptr_array_new());
+            g_ptr_array_add(rows->pdata[rows->len - 1], listed->pdata[i]);
+        } else if (equals_of[i]->pdata[0] == listed->pdata[i]) {
+            g_ptr_array_add(rows, g_ptr_array_ref(equals_of[i]));
+        }
+    }
+    return rows;
 }
 
 void print_unfinished(const struct analysis *analysis, const struct wait_tally *tally)
@@ -237,9 +306,10 @@ void print_unfinished(const struct analysis *analysis, const struct wait_tally *
     g_ptr_array_sort(listed, by_urgency);
     g_autoptr(report_table) table = table_new(
         tally->family->keys[2], g_strdup("Waits still in progress"), fields, EXCLUSIVE_ONLY);
-    const guint shown = up_to_limit(listed->len, analysis_limit(analysis, USUAL_TEXT_LIMIT / 2));
-    table->hidden_rows = listed->len - shown;
+    g_autoptr(GPtrArray) rows = rows_of(analysis, tally, listed);
+    const guint shown = up_to_limit(rows->len, analysis_limit(analysis, USUAL_TEXT_LIMIT / 2));
+    table->hidden_rows = rows->len - shown;
     for (guint i = 0; i < shown; i++)
-        add_stuck(analysis, table, tally, listed->pdata[i]);
+        add_stuck(analysis, table, tally, rows->pdata[i]);
     analysis_print_table(analysis, table);
 }

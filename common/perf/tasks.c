@@ -208,7 +208,7 @@ void tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid)
     for (; tasks->exited.length; g_queue_pop_head(&tasks->exited)) {
         struct task_process *oldest =
             known_process(tasks, GPOINTER_TO_UINT(g_queue_peek_head(&tasks->exited)));
-        if (!oldest || oldest->living_threads)
+        if (!oldest || oldest->living_threads || oldest->is_kept)
             continue;
         if (tasks->now - oldest->exit_time < AFTERLIFE)
             break;

@@ -18,6 +18,7 @@ struct task_process {
     GHashTable *threads; /* by thread ID */
     uint32_t living_threads;
     bool is_cut_short;
+    bool is_kept;      /* after its exit, so that the end of the recording can add to its stream */
     uint64_t cpu_time; /* that the kernel gave it during the recording, if that is known */
     /* Of its present image. */
     struct stream_builder stream; /* its number is 0 until it has begun */

@@ -335,7 +335,14 @@ static void begin_attached(struct observer *self)
     probes_switch(&subject->probes, false);
     if (family_extend(subject->family, &subject->probes))
         probes_switch(&subject->probes, false);
-    describe_strangers(subject->family, &self->transcriber->tasks);
+    struct tasks *tasks = &self->transcriber->tasks;
+    describe_strangers(subject->family, tasks);
+    for (guint i = 0; i < self->asked->pids->len; i++) {
+        struct task_process *head = g_hash_table_lookup(
+            tasks->processes, GINT_TO_POINTER(g_array_index(self->asked->pids, pid_t, i)));
+        if (head)
+            head->is_kept = true;
+    }
     g_autoptr(GArray) probed = family_select(subject->family, MEMBER_PROBED);
     self->ledger = ledger_open(self->asked->pids, self->asked->follows_children ? probed : NULL);
     const uint64_t now = sys_clock(CLOCK_MONOTONIC);

@@ -33,16 +33,21 @@ static bool is_named_by(const struct executable *program, const char *word)
         return true;
     if (strpbrk(word, " :")) /* a title may end in the program's path */
         return false;
-    if (strcmp(name, own) == 0 || leads_to(program, beside))
+    if (g_str_has_prefix(own, name) || leads_to(program, beside))
         return true;
     g_autofree char *found = g_find_program_in_path(name);
     return found && leads_to(program, found);
 }
 
-/* NULL unless `first`, its first argument, is a title. Several programs may be links to one file,
- * so the title's first word is preferred if it is one of those. */
-static char *program_behind(uint32_t pid, const char *first)
+/* NULL unless the command begins with a title. A plain word with arguments after it is none: the
+ * process may have found its program through a PATH that we do not know. Several programs may be
+ * links to one file, so a title's first word is preferred if it is one of those. */
+static char *program_behind(uint32_t pid, GBytes *command)
 {
+    size_t size;
+    const char *first = g_bytes_get_data(command, &size);
+    if (!strpbrk(first, " :") && strlen(first) + 1 < size && first[strlen(first) + 1])
+        return NULL;
     struct executable program = {.tid = target_living_thread((pid_t)pid)};
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", program.tid);
     g_autofree char *path = program.path = g_file_read_link(link, NULL);
@@ -61,7 +66,7 @@ GBytes *titles_plain_command(uint32_t pid)
     g_autoptr(GBytes) command = target_command(pid);
     size_t size = 0;
     const char *words = command ? g_bytes_get_data(command, &size) : NULL;
-    g_autofree char *program = words ? program_behind(pid, words) : NULL;
+    g_autofree char *program = words ? program_behind(pid, command) : NULL;
     if (!program)
         return g_steal_pointer(&command);
     const size_t title_size = strlen(words) + 1;
@@ -80,7 +85,7 @@ void titles_look(struct task_process *process, uint64_t now)
     process->first_argument = g_strdup(first);
     const bool is_as_started =
         process->command && strcmp(first, g_bytes_get_data(process->command, NULL)) == 0;
-    g_autofree char *program = is_as_started ? NULL : program_behind(process->pid, first);
+    g_autofree char *program = is_as_started ? NULL : program_behind(process->pid, command);
     if (program || process->has_title)
         stream_builder_add(&process->stream, title_fields(now, program ? first : ""));
     process->has_title = program != NULL;

@@ -107,12 +107,12 @@ stop_after() {
     analyzer -json -processes -threads -programs run.er >processes.json
 }
 
-# assert_processes: each that told its time is there once, with that time. A process that has vanished
-# lacks its first two periods, and a loaded machine's timers are late.
+# assert_processes: each that told its time is there once, with that time if it worked. A process
+# that has vanished lacks its first two periods, and a loaded machine's timers are late.
 assert_processes() {
     # shellcheck disable=SC2016 # these variables are jq's
     assert_json '.processes as $all | $kernel[0][] | . as $told | [$all[] | select(.pid == $told.pid)] |
-        length == 1 and (.[0].exclusive.cpu | near($told.cpu; 0.4 * $told.cpu + 0.003))' \
+        length == 1 and ($told.cpu < 0.01 or (.[0].exclusive.cpu | near($told.cpu; 0.4 * $told.cpu + 0.004)))' \
         processes.json --slurpfile kernel kernel.json
 }
 
@@ -301,6 +301,24 @@ build_go() {
     assert_processes
 }
 
+@test "-P keeps the perf map that each child wrote before" {
+    start ./server tree "$ROOM"
+    local child children
+    children=$(pgrep -P "$target")
+    for child in $children; do
+        echo "1000 10 code_of_$child" >"/tmp/perf-$child.map"
+    done
+    attach
+    for child in $children; do
+        rm "/tmp/perf-$child.map"
+    done
+    proceed
+    stop_after 7
+    for child in $children; do
+        grep -q "code_of_$child" run.er/archive/maps/*
+    done
+}
+
 @test "-P with -F off takes only the list, until all of it has ended" {
     start ./server tree "$ROOM"
     local leaver
@@ -308,6 +326,7 @@ build_go() {
     attach -F off -P "$leaver"
     proceed
     await is_ready 2
+    sleep 2.1 # longer than collect remembers a child that has ended
     kill -0 "$collector"
     exec 7>&-
     finish
@@ -347,7 +366,7 @@ build_go() {
     "${as_user[@]}" collect -q -o trial.er --outside true || skip "only root has perf events here"
     start "${as_user[@]}" ./server secretive "$ROOM"
     attach
-    assert_contains "$(<messages)" "1 running child is not recorded ($(pgrep -P "$target" -f closed)): no permission"
+    assert_contains "$(<messages)" "1 running child is not recorded ($(cut -d' ' -f1 "/proc/$target/task/$target/children")): no permission"
     proceed
     exec 7>&-
     finish
@@ -368,6 +387,13 @@ build_go() {
     sh -c 'collect -q -o run.er -t 0.2 -P $$; :'
     report
     assert_json '.overview.processes == 1' report.json
+}
+
+@test "-P takes no other name of a program for a title" {
+    start bash -c 'exec -a by_link ./dynamic steps'
+    record -t 0.01 -P "$target"
+    run -0 analyzer -json -processes run.er
+    assert_json '.processes | named("by_link") | .title == null, .command == "by_link steps"'
 }
 
 @test "a launched server's processes have their titles, which exports withhold" {

@@ -4,13 +4,14 @@
 #include "collector/runtime/runtime.h"
 #include "common/base/chars.h"
 
-enum { LOOKS_PER_DOUBLING = 8 };
+/* A worker takes its title soon after its birth, and may then wait until it is killed. */
+enum { FREE_LOOKS = 64, LOOKS_PER_DOUBLING = 8 };
 
 static struct {
     uint64_t address; /* 0 if the arguments were not seen */
     const char *original;
     uint64_t birth;
-    _Atomic uint64_t next_look;
+    _Atomic uint64_t looks, next_look;
     atomic_bool is_busy; /* guards the two texts */
     char seen[MAX_TITLE_SIZE + 1], recorded[MAX_TITLE_SIZE + 1];
 } title;
@@ -23,7 +24,9 @@ void title_init(const char *argument, const char *copy)
 
 void title_begin(uint64_t now)
 {
-    title.birth = title.next_look = now;
+    title.birth = now;
+    title.looks = 0;
+    title.next_look = now;
     title.is_busy = false;
     *title.recorded = '\0';
 }
@@ -57,8 +60,9 @@ void title_look(uint64_t now)
 
 void title_look_if_due(uint64_t now)
 {
-    if (now < title.next_look)
+    if (now < title.next_look && title.looks >= FREE_LOOKS)
         return;
+    title.looks++;
     const uint64_t interval = (now - title.birth) / LOOKS_PER_DOUBLING;
     title.next_look = now + (interval < NS_PER_SECOND ? interval : NS_PER_SECOND);
     title_look(now);

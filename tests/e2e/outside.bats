@@ -91,7 +91,7 @@ assert_worked_everywhere() {
     assert_stack '^_start;.*;main;.*;on_signal;in_handler'
 }
 
-ROOM=$(printf %40s) # for a title
+ROOM=$(printf %40s '') # for a title
 
 # stop_after LINES: ends the recording once the server has printed so many, and then the server. Its
 # processes' own times go in kernel.json.
@@ -275,7 +275,7 @@ build_go() {
     # about 11, where two events give 14 to 18. At least 7 whole periods fit, less those that fall
     # in the kernel or are lost.
     # shellcheck disable=SC2016 # the variable is jq's
-    assert_json '.overview.lost_samples as $lost | [.samples | group_by(.thread)[1:][] | map(.time)] |
+    assert_json '.overview.lost_samples as $lost | [.samples | map(select(.thread != 1)) | group_by(.thread)[] | map(.time)] |
         length + $lost >= 300, all(length <= (max - min) / 225e-6 + 3),
         (map(length) | add) + $lost >= 300 * 7 / 2' report.json
 }
@@ -376,7 +376,7 @@ build_go() {
 
 @test "-P refuses a bad list, and leaves itself out of its parent's family" {
     local list
-    for list in '' , "$$," ",$$" "$$,,$$" "$$,0" "$$,-1" "$$,x" "$$,99999999999"; do
+    for list in '' ',' "$$," ",$$" "$$,,$$" "$$,0" "$$,-1" "$$,x" "$$,99999999999"; do
         run -125 collect -P "$list"
         assert_contains "$output" 'bad process ID'
     done
@@ -392,8 +392,9 @@ build_go() {
 @test "-P takes no other name of a program for a title" {
     start bash -c 'exec -a by_link ./dynamic steps'
     record -t 0.01 -P "$target"
-    run -0 analyzer -json -processes run.er
-    assert_json '.processes | named("by_link") | .title == null, .command == "by_link steps"'
+    analyzer -json -processes run.er >report.json
+    assert_json '.processes | named("by_link") | .title == null, .command == "by_link steps"' report.json
+    proceed && proceed && finish
 }
 
 @test "a launched server's processes have their titles, which exports withhold" {

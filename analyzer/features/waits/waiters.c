@@ -2,15 +2,28 @@
 
 #include "analyzer/analysis/disclosure.h"
 
-enum { THREADS_IN_TEXT = 2 };
+enum { THREADS_IN_TEXT = 2, LONGEST_TITLE = 48 };
+
+/* The first `length` bytes or, if that is not all of it, the whole words among them. A stack
+ * follows on the same line, so it must be short. */
+static char *start_of(const char *title, size_t length, bool is_all)
+{
+    if (is_all && length <= LONGEST_TITLE)
+        return g_strndup(title, length);
+    length = MIN(length, LONGEST_TITLE);
+    while (length && title[length - 1] != ' ')
+        length--;
+    return length ? g_strdup_printf("%.*s...", (int)length, title) : NULL;
+}
 
 char *told_thread(const struct analysis *analysis, const struct thread_totals *thread)
 {
     const char *title = disclosed_title(analysis, thread->process);
     const bool is_main = thread->tid == process_last_stream(thread->process)->pid;
-    g_autofree char *name = disclosed_thread_name(analysis, thread);
+    g_autofree char *name = disclosed_thread_name(analysis, thread),
+                    *start = title && is_main ? start_of(title, strlen(title), true) : NULL;
     return g_strdup_printf("thread %u:%u (%s)", thread->process->index + 1, thread->number,
-                           title && is_main ? title : name);
+                           start ? start : name);
 }
 
 static int by_thread(const void *a, const void *b)
@@ -50,11 +63,8 @@ static char *common_title(const struct analysis *analysis, const GList *threads)
         length = same;
         are_equal &= strcmp(title, first) == 0;
     }
-    while (first && !are_equal && length && first[length - 1] != ' ')
-        length--;
-    return first && length
-               ? g_strdup_printf(" (%.*s%s)", (int)length, first, are_equal ? "" : "...")
-               : g_strdup("");
+    g_autofree char *start = first ? start_of(first, length, are_equal) : NULL;
+    return start ? g_strdup_printf(" (%s)", start) : g_strdup("");
 }
 
 char *told_threads(const struct analysis *analysis, GHashTable *threads)

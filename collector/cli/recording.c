@@ -16,6 +16,7 @@
 #include "collector/record/limit_watch.h"
 #include "collector/record/outcome.h"
 #include "collector/record/process.h"
+#include "collector/wall/watcher.h"
 #include "common/host/files.h"
 #include "common/store/archive.h"
 #include "common/store/heartbeat.h"
@@ -86,6 +87,7 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
     const struct options *asked = current->asked;
     process_release_inherited();
     struct archivist *archivist = asked->archive == ARCHIVE_OFF ? NULL : archivist_start(current);
+    struct watcher *watcher = watcher_start(current, archivist);
     if (outsider)
         observer_start(outsider, archivist);
     broker_start(broker, archivist);
@@ -96,10 +98,12 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         observer_announce(outsider);
         attachment_wait(observer_ledger(outsider), current->control, summary);
     }
+    watcher_stop(watcher);
     if (outsider)
         observer_finish(outsider, summary);
     archivist_stop(archivist);
     const bool has_survivors = broker_close(broker);
+    watcher_finish(watcher);
     g_autofree char *place = run_find_experiment(current);
     if (!place) {
         archivist_finish(archivist);

@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { FULL_SAMPLE_COUNT = 128 };
+/* A stack that none of so many waits had begins a new phase, whose errors are not the last one's.
+ */
+enum { FULL_SAMPLE_COUNT = 256, WAITS_OF_A_PHASE = 16 };
 
 #define STANDARD_ERRORS 2.0
 
@@ -78,12 +80,22 @@ void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flag
     logbook->last_flags = flags;
 }
 
+static bool begins_phase(const struct logbook *logbook, GBytes *stack)
+{
+    const GArray *waits = logbook->waits;
+    for (guint i = waits->len; i--;)
+        if (g_bytes_equal(g_array_index(waits, struct wait, i).stack, stack))
+            return false;
+    return logbook->sample_count >= WAITS_OF_A_PHASE;
+}
+
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
 {
     const uint64_t half = share_gap(logbook, now);
     struct wait *wait = present_wait(logbook);
     if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
         !g_bytes_equal(wait->stack, found.stack)) {
+        logbook->has_new_phase |= begins_phase(logbook, found.stack);
         const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
                                    .end = now - half};
         g_array_append_val(logbook->waits, fresh);
@@ -110,9 +122,9 @@ void logbook_cut(struct logbook *logbook, uint64_t time)
     logbook->last_look = MIN(logbook->last_look, time);
 }
 
-bool logbook_is_full(const struct logbook *logbook)
+bool logbook_is_due(const struct logbook *logbook)
 {
-    return logbook->sample_count >= FULL_SAMPLE_COUNT;
+    return logbook->sample_count >= FULL_SAMPLE_COUNT || logbook->has_new_phase;
 }
 
 /* How much of what was missed a wait gets, compared with the others. */
@@ -127,7 +139,7 @@ struct scales {
     double proven, sampled, claim;
 };
 
-static struct scales scales_for(const struct logbook *logbook, struct balance closing)
+static struct scales scales_for(struct logbook *logbook, struct balance closing)
 {
     const struct balance opening = logbook->opening;
     if (!opening.time || !closing.time)
@@ -144,14 +156,19 @@ static struct scales scales_for(const struct logbook *logbook, struct balance cl
                                               excess(closing.queued, opening.queued));
     if (blocked < proven) /* it was woken, and had yet to get a CPU */
         return (struct scales){blocked / proven, 0, 0};
-    const double by_chance = sampled * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->sample_count, 1))),
-                 scaled = MIN(blocked - proven, by_chance),
-                 missed = MIN(blocked - proven - scaled,
-                              MOST_MISSED * (double)excess(closing.turns, opening.turns));
-    /* If it was no chance, then all that is missing was missed. */
-    if (missed > 0 && claims > 0)
-        return (struct scales){1, 1, (missed + scaled - sampled) / claims};
-    return (struct scales){1, sampled > 0 ? scaled / sampled : 0, 0};
+    const double rest = blocked - proven,
+                 by_chance = STANDARD_ERRORS * sampled / sqrt(MAX(logbook->sample_count, 1)),
+                 by_missing = MOST_MISSED * (double)excess(closing.turns, opening.turns),
+                 owed = MIN(rest, sampled + by_chance + by_missing);
+    logbook->expected += owed;
+    logbook->found += sampled;
+    logbook->found_count += logbook->sample_count;
+    const bool misses_ends =
+        logbook->expected >
+        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->found_count, 1)));
+    if (misses_ends && claims > 0 && owed > sampled)
+        return (struct scales){1, 1, (owed - sampled) / claims};
+    return (struct scales){1, sampled > 0 ? MIN(owed, sampled + by_chance) / sampled : 0, 0};
 }
 
 void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker *take,
@@ -175,5 +192,6 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
         rest->proven = rest->sampled = rest->sampled_ending = rest->beside_work =
             rest->beside_wait = 0;
     logbook->opening = closing;
+    logbook->has_new_phase = false;
     logbook->sample_count = logbook->ending_count = 0;
 }

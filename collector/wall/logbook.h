@@ -35,9 +35,13 @@ struct balance {
 struct logbook {
     GArray *waits;   /* struct wait */
     bool is_in_wait; /* the last look found it in the last of them */
+    bool has_new_phase;
     uint64_t last_look;
     struct balance opening; /* its time is 0 if it is not known */
     uint32_t last_flags, sample_count, ending_count;
+    /* Over all settlements: the time that samples should have found, that which they have, and
+     * their number. */
+    double expected, found, found_count;
 };
 
 /* `opening` may have no time. */
@@ -54,8 +58,8 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
 /* Takes back what lies after `time`, by when the thread had ended or had another program. */
 void logbook_cut(struct logbook *logbook, uint64_t time);
 
-/* Whether it has enough samples for their scaling to add no bias. */
-bool logbook_is_full(const struct logbook *logbook);
+/* Whether it is time to settle. It then has enough samples for their scaling to add no bias. */
+bool logbook_is_due(const struct logbook *logbook);
 
 /* The wait that the last look has found, or NULL. */
 const struct wait *logbook_present_wait(const struct logbook *logbook);

@@ -257,7 +257,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
         thread->refused_at = 0;
     write_queued(thread, time, LEAST_WRITTEN_QUEUE);
     if (thread->are_clocks_exact &&
-        (logbook_is_full(&thread->logbook) || !thread->logbook.opening.time))
+        (logbook_is_due(&thread->logbook) || !thread->logbook.opening.time))
         settle(thread);
     return true;
 }

@@ -9,7 +9,7 @@ PART_collect = $(call without_main,$(COLLECT_SOURCES)) $(call sources,collector/
 PART_common = $(COMMON_SOURCES)
 HEADERS_support = tests/unit/% tests/pmu/%
 HEADERS_analyzer = analyzer/%
-HEADERS_collect = $(addprefix collector/,cli/% outside/% plan/% protocol/% record/% writer/%)
+HEADERS_collect = $(addprefix collector/,cli/% outside/% plan/% protocol/% record/% wall/% writer/%)
 HEADERS_common = %
 
 headers_of = $(patsubst $(srcdir)/%,%,$(filter %.h,$(if $(wildcard $(srcdir)/$(1)),\

@@ -283,7 +283,7 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
     if (kind == AWAITS_DEVICE || kind == AWAITS_CPU)
         return false;
     if (kind == AWAITS_CHILD)
-        return standing->has_children;
+        return standing->has_children || is_explained;
     if (purpose == PURPOSE_HOUSEKEEPING || kind == AWAITS_THREAD || kind == AWAITS_REQUEST ||
         kind == AWAITS_INPUT || kind == AWAITS_RESUMPTION)
         return true;

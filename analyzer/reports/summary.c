@@ -35,6 +35,8 @@ static const struct frame *frame_to_look_at(const struct analysis *analysis,
 {
     const struct frame *own = hottest_own_frame(hotspots);
     const struct order *order = &analysis->order;
+    if (!quality_samples(&analysis_profile(analysis)->quality))
+        return NULL;
     if (own && (analysis->shows_only_own || own->function->declared.file || own->place.line))
         return own;
     const struct view *view = analysis_whole_view(analysis, true);

@@ -4,9 +4,12 @@
 #include "common/host/files.h"
 #include "common/host/text.h"
 
+#include <linux/futex.h>
 #include <poll.h>
 
 enum { MOST_DESCRIPTORS = 64, REMEMBERED_FOR = NS_PER_SECOND, MOST_REMEMBERED = 4096 };
+
+enum { CONTENDED_MUTEX = 2 }; /* what its futex holds */
 
 /* Younger than some headers, and the same on every architecture. */
 enum {
@@ -213,7 +216,12 @@ enum awaited awaited_by(const struct sleeper *sleeper, const struct sleep_point 
     return awaited;
 }
 
-uint32_t awaited_futex_value(const struct sleep_point *point)
+/* A join expects the ID in a futex that the kernel clears, and which therefore is not private. */
+uint32_t awaited_thread(const struct sleep_point *point)
 {
-    return point->call == SYS_futex ? (uint32_t)point->arguments[2] : 0;
+    const uint64_t operation = point->arguments[1] & ~(uint64_t)FUTEX_CLOCK_REALTIME;
+    const uint32_t value = (uint32_t)point->arguments[2];
+    const bool is_join =
+        operation == FUTEX_WAIT_BITSET || (operation == FUTEX_WAIT && value != CONTENDED_MUTEX);
+    return point->call == SYS_futex && is_join ? value : 0;
 }

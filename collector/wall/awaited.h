@@ -10,5 +10,5 @@
 enum awaited awaited_by(const struct sleeper *sleeper, const struct sleep_point *point,
                         GBytes *stack, struct sockets *sockets);
 
-/* The value that the thread expects in a futex, or 0. In a join, that is a thread's ID. */
-uint32_t awaited_futex_value(const struct sleep_point *point);
+/* The ID of the thread that it may be joining, or 0. */
+uint32_t awaited_thread(const struct sleep_point *point);

@@ -67,6 +67,7 @@ GBytes *blocked_stack_walk(struct sleeper *sleeper, const struct sleep_point *po
         walk_once(sleeper, point, &stack);
     while (watched_image_refresh(image));
     struct blocked_stack head = {.status = stack.status,
+                                 .remapped_at = image->process.remapped_at,
                                  .is_overhead = watched_image_is_runtime(image, point->pc)};
     head.caller = drop_runtime_frames(image, &stack);
     head.depth = stack.depth;

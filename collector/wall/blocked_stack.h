@@ -16,6 +16,7 @@ struct blocked_stack {
     uint32_t status, language; /* enum walk_status, enum language */
     uint32_t depth, word_count;
     uint64_t language_state;
+    uint64_t remapped_at; /* when an address last came to mean other code */
     uint64_t caller;      /* of the runtime's wrapper that it is in, as a frame; or 0 */
     uint64_t is_overhead; /* the runtime itself is waiting */
     uint64_t frames[];    /* innermost first, and then the words */

@@ -61,6 +61,14 @@ int glance_at_call(struct glancer *glancer, struct sleep_point *point)
     return point->pc ? 0 : ESRCH; /* it has given up its stack */
 }
 
+uint64_t glance_at_sleeps(const struct glancer *glancer, uint64_t otherwise)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    g_autofree char *status = file_text("/proc/%d/task/%d/status", glancer->pid, glancer->tid);
+    const char *field = status ? strstr(status, label) : NULL;
+    return field ? g_ascii_strtoull(field + strlen(label), NULL, 10) : otherwise;
+}
+
 bool glance_finds_stopped(const struct glancer *glancer)
 {
     char text[TEXT_SIZE];

@@ -36,6 +36,9 @@ int glance_at_clocks(struct glancer *glancer, struct thread_clocks *clocks);
 /* A thread that is running, or is ready to, gets a `pc` of 0. This one needs the right to trace. */
 int glance_at_call(struct glancer *glancer, struct sleep_point *point);
 
+/* How often it has gone to sleep, or `otherwise`. This costs several times as much as those. */
+uint64_t glance_at_sleeps(const struct glancer *glancer, uint64_t otherwise);
+
 bool glance_finds_stopped(const struct glancer *glancer);
 
 /* Leaves `name`, of that size, alone if it cannot be read. */

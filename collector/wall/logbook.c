@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-/* A stack that none of so many waits had begins a new phase, whose errors are not the last one's.
- */
-enum { FULL_SAMPLE_COUNT = 256, WAITS_OF_A_PHASE = 16 };
+/* A stack that a full count of samples has not had begins a new phase, whose errors are not the
+ * last one's. That is worth a settlement after so many. */
+enum { FULL_SAMPLE_COUNT = 256, SAMPLES_OF_A_PHASE = 16 };
 
 #define STANDARD_ERRORS 2.0
 
@@ -80,13 +80,17 @@ void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flag
     logbook->last_flags = flags;
 }
 
-static bool begins_phase(const struct logbook *logbook, GBytes *stack)
+/* Notes the stack as seen, and returns whether it had been lately. */
+static bool renew(struct logbook *logbook, GBytes *stack)
 {
-    const GArray *waits = logbook->waits;
-    for (guint i = waits->len; i--;)
-        if (g_bytes_equal(g_array_index(waits, struct wait, i).stack, stack))
-            return false;
-    return logbook->sample_count >= WAITS_OF_A_PHASE;
+    const uint32_t hash = g_bytes_hash(stack), count = ++logbook->all_samples;
+    struct recent_stack *place = logbook->recent;
+    for (size_t i = 1; i < RECENT_STACKS && place->hash != hash; i++)
+        if (logbook->recent[i].hash == hash || logbook->recent[i].seen_at < place->seen_at)
+            place = &logbook->recent[i];
+    const bool was_recent = place->hash == hash && count - place->seen_at <= FULL_SAMPLE_COUNT;
+    *place = (struct recent_stack){hash, count};
+    return was_recent;
 }
 
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
@@ -95,7 +99,6 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
     struct wait *wait = present_wait(logbook);
     if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
         !g_bytes_equal(wait->stack, found.stack)) {
-        logbook->has_new_phase |= begins_phase(logbook, found.stack);
         const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
                                    .end = now - half};
         g_array_append_val(logbook->waits, fresh);
@@ -104,9 +107,11 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
     }
     wait->is_proven |= found.is_proven;
     extend(wait, &wait->sampled, half, flags);
-    wait->sampled_ending += found.was_ending ? half : 0;
+    wait->endings += found.was_ending;
     logbook->ending_count += found.was_ending;
     logbook->last_flags = flags;
+    logbook->has_new_phase |=
+        !renew(logbook, found.stack) && logbook->sample_count >= SAMPLES_OF_A_PHASE;
     logbook->sample_count++;
 }
 
@@ -130,7 +135,7 @@ bool logbook_is_due(const struct logbook *logbook)
 /* How much of what was missed a wait gets, compared with the others. */
 static double claim_of(const struct logbook *logbook, const struct wait *wait)
 {
-    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->sampled_ending
+    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->endings
                     : wait->proven < wait->sampled          ? wait->sampled
                                                             : 0);
 }
@@ -158,14 +163,13 @@ static struct scales scales_for(struct logbook *logbook, struct balance closing)
         return (struct scales){blocked / proven, 0, 0};
     const double rest = blocked - proven,
                  by_chance = STANDARD_ERRORS * sampled / sqrt(MAX(logbook->sample_count, 1)),
-                 by_missing = MOST_MISSED * (double)excess(closing.turns, opening.turns),
+                 by_missing = MOST_MISSED * (double)excess(closing.sleeps, opening.sleeps),
                  owed = MIN(rest, sampled + by_chance + by_missing);
     logbook->expected += owed;
     logbook->found += sampled;
-    logbook->found_count += logbook->sample_count;
     const bool misses_ends =
         logbook->expected >
-        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->found_count, 1)));
+        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->all_samples, 1)));
     if (misses_ends && claims > 0 && owed > sampled)
         return (struct scales){1, 1, (owed - sampled) / claims};
     return (struct scales){1, sampled > 0 ? MIN(owed, sampled + by_chance) / sampled : 0, 0};
@@ -189,8 +193,7 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
     g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
     struct wait *rest = present_wait(logbook);
     if (rest)
-        rest->proven = rest->sampled = rest->sampled_ending = rest->beside_work =
-            rest->beside_wait = 0;
+        rest->proven = rest->sampled = rest->endings = rest->beside_work = rest->beside_wait = 0;
     logbook->opening = closing;
     logbook->has_new_phase = false;
     logbook->sample_count = logbook->ending_count = 0;

@@ -22,15 +22,17 @@ struct wait {
     bool is_proven;   /* its stack */
     bool was_ending;  /* it was woken during the look that found it */
     uint64_t end, proven, sampled;
-    uint64_t sampled_ending;           /* the part of that which such looks have brought */
+    uint64_t endings;                  /* the number of such looks */
     uint64_t beside_work, beside_wait; /* parts of all its time */
 };
 
 /* A thread's exact clocks at one moment. */
 struct balance {
     uint64_t time, running, queued;
-    uint64_t turns; /* on a CPU; this may be too low */
+    uint64_t sleeps; /* how many it has begun; this may lag */
 };
+
+enum { RECENT_STACKS = 16 };
 
 struct logbook {
     GArray *waits;   /* struct wait */
@@ -39,9 +41,12 @@ struct logbook {
     uint64_t last_look;
     struct balance opening; /* its time is 0 if it is not known */
     uint32_t last_flags, sample_count, ending_count;
-    /* Over all settlements: the time that samples should have found, that which they have, and
-     * their number. */
-    double expected, found, found_count;
+    /* Over its whole life: the time that samples should have found, and that which they have. */
+    double expected, found;
+    uint32_t all_samples;
+    struct recent_stack {
+        uint32_t hash, seen_at; /* the number of the sample */
+    } recent[RECENT_STACKS];
 };
 
 /* `opening` may have no time. */

@@ -121,10 +121,8 @@ static void read_mappings(struct watched_image *image)
         region.time = tasks->now;
         region.is_started = may_have_started_in(region.file, program);
         has_news = true;
-        if (regions_add(regions, region)) {
+        if (regions_add(regions, region))
             image->process.remapped_at = tasks->now;
-            g_hash_table_remove_all(image->proven_stacks);
-        }
     }
     image->mappings_read_at = tasks->now;
     image->next_search =

@@ -14,6 +14,10 @@ enum { LOOKS_BEFORE_NAME = 8 };
 /* A program may close /proc to us for a moment, as between two changes of user. */
 enum { LONGEST_UNREPORTED_REFUSAL = 100 * NS_PER_MS };
 
+/* The count of a thread's sleeps is read for each settlement, and every so many looks in case it
+ * ends before the next. A few turns make no difference. */
+enum { TURNS_WORTH_COUNTING = 16, LOOKS_BETWEEN_COUNTS = 16 };
+
 struct wait_total {
     uint64_t caller, detail, length;
 };
@@ -23,9 +27,18 @@ static uint64_t now(void)
     return (uint64_t)g_get_monotonic_time() * 1000;
 }
 
-static struct balance balance_at(uint64_t time, const struct thread_clocks *clocks)
+static struct balance balance_at(const struct watched_thread *thread, uint64_t time)
 {
-    return (struct balance){time, clocks->running, clocks->queued, clocks->turns};
+    return (struct balance){time, thread->clocks.running, thread->clocks.queued, thread->sleeps};
+}
+
+/* A thread cannot sleep more often than it has turns. */
+static void count_sleeps(struct watched_thread *thread)
+{
+    if (thread->clocks.turns < thread->turns_at_sleeps + TURNS_WORTH_COUNTING)
+        return;
+    thread->sleeps = glance_at_sleeps(&thread->glancer, thread->sleeps);
+    thread->turns_at_sleeps = thread->clocks.turns;
 }
 
 static bool has_both_clocks(const struct notice *notice)
@@ -59,7 +72,8 @@ struct watched_thread *watched_thread_new(struct watched_image *image, const str
         .link = {thread}};
     if (!has_both_clocks(birth))
         glance_at_clocks(&thread->glancer, &thread->clocks);
-    thread->first = balance_at(birth->time, &thread->clocks);
+    count_sleeps(thread);
+    thread->first = balance_at(thread, birth->time);
     thread->written_queued = thread->clocks.queued;
     logbook_init(&thread->logbook, birth->time, thread->first);
     if (!image->has_runtime)
@@ -121,14 +135,12 @@ static void write_queued(struct watched_thread *thread, uint64_t time, uint64_t 
     thread->written_queued = thread->clocks.queued;
 }
 
-static struct balance last_balance(const struct watched_thread *thread)
-{
-    return balance_at(thread->are_clocks_exact ? thread->logbook.last_look : 0, &thread->clocks);
-}
-
 static void settle(struct watched_thread *thread)
 {
-    logbook_settle(&thread->logbook, last_balance(thread), write_wait, thread);
+    count_sleeps(thread);
+    logbook_settle(&thread->logbook,
+                   balance_at(thread, thread->are_clocks_exact ? thread->logbook.last_look : 0),
+                   write_wait, thread);
 }
 
 static bool still_sleeps(struct watched_thread *thread)
@@ -144,10 +156,8 @@ static enum awaited awaited_at(struct watched_thread *thread, const struct sleep
 {
     if (point->call == NO_SYSTEM_CALL && glance_finds_stopped(&thread->glancer))
         return AWAITS_RESUMPTION;
-    /* A lock's word may be a thread's ID too, but then has a flag for its waiters. */
-    const uint32_t value = awaited_futex_value(point);
-    if (value > 2 &&
-        g_hash_table_contains(space->inner_tids, watched_thread_key(thread->image, value)))
+    if (g_hash_table_contains(space->inner_tids,
+                              watched_thread_key(thread->image, awaited_thread(point))))
         return AWAITS_THREAD;
     return awaited_by(sleeper, point, stack, &space->sockets);
 }
@@ -255,6 +265,8 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
         see_refusal(thread, error ? error : ENOSYS, time);
     else
         thread->refused_at = 0;
+    if (thread->logbook.waits->len && ++thread->changed_looks % LOOKS_BETWEEN_COUNTS == 0)
+        count_sleeps(thread);
     write_queued(thread, time, LEAST_WRITTEN_QUEUE);
     if (thread->are_clocks_exact &&
         (logbook_is_due(&thread->logbook) || !thread->logbook.opening.time))
@@ -293,9 +305,9 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
     const bool has_clocks = end->flags & NOTICE_HAS_RUNNING,
                has_slept_on = logbook->is_in_wait && thread->are_clocks_exact &&
                               (!has_clocks || end->running == thread->clocks.running);
-    struct balance closing = {end->time, end->running, end->queued, thread->clocks.turns};
+    struct balance closing = {end->time, end->running, end->queued, thread->sleeps};
     if (!has_clocks) {
-        closing = balance_at(end->time, &thread->clocks);
+        closing = balance_at(thread, end->time);
         closing.running +=
             logbook->is_in_wait || thread->refused_at ? 0 : excess(end->time, logbook->last_look);
     }
@@ -311,8 +323,7 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
         memcpy(thread->identity.name, thread->present_name, sizeof thread->present_name);
     if (has_clocks && !has_both_clocks(end))
         closing.queued = MAX(closing.queued, thread->clocks.queued);
-    logbook_settle(logbook, has_clocks || has_slept_on ? closing : (struct balance){0}, write_wait,
-                   thread);
+    logbook_settle(logbook, closing, write_wait, thread);
     return closing;
 }
 

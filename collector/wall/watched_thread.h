@@ -23,12 +23,14 @@ struct watched_thread {
     uint64_t wait_flag;
     struct page_list pages;
     struct logbook logbook;
-    struct balance first;        /* only for a thread without the runtime */
-    struct thread_clocks clocks; /* at the last look */
-    bool are_clocks_exact;       /* it was asleep then */
+    struct balance first;             /* only for a thread without the runtime */
+    struct thread_clocks clocks;      /* at the last look */
+    uint64_t sleeps, turns_at_sleeps; /* their count, and its turns when that was read */
+    bool are_clocks_exact;            /* it was asleep then */
     bool was_paused, has_name;
     char present_name[THREAD_NAME_SIZE]; /* if `has_name`: as of its present sleep */
     uint32_t same_looks;                 /* in a row, that have found it in one sleep */
+    uint32_t changed_looks;              /* all the others */
     enum doing doing;
     uint64_t written_queued, paused_time;
     uint64_t refused_at; /* since when /proc has been closed to us, or 0 */

@@ -129,16 +129,6 @@ require_live_memory() {
     ! grep -qs '[23]' /proc/sys/kernel/yama/ptrace_scope || skip "processes may not read each other here"
 }
 
-# build_go FLAG_OR_FILE...: into ./program.
-build_go() {
-    require_tool go
-    local oldest=18
-    [[ $(uname -m) == x86_64 ]] || oldest=26 # 1.19 loses the frame pointer at each change of stack
-    [[ $(go version) =~ go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge $oldest ]] || skip "needs Go 1.$oldest"
-    GOCACHE=$BATS_FILE_TMPDIR/go GOPATH=$PWD/go GOPROXY=off GOTOOLCHAIN=local GOFLAGS='' \
-        go build -o program "$@"
-}
-
 @test "a static program is sampled from outside, with its threads and children" {
     record ./static at_once >output
     assert_worked_everywhere

@@ -41,3 +41,13 @@ enter_public_folder() {
     ((EUID != 0)) || chown 65534 .
     PATH=$public_folder/bin:$PATH
 }
+
+# build_go FLAG_OR_FILE...: into ./program.
+build_go() {
+    require_tool go
+    local oldest=18
+    [[ $(uname -m) == x86_64 ]] || oldest=26 # 1.19 loses the frame pointer at each change of stack
+    [[ $(go version) =~ go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge $oldest ]] || skip "needs Go 1.$oldest"
+    GOCACHE=$BATS_FILE_TMPDIR/go GOPATH=$PWD/go GOPROXY=off GOTOOLCHAIN=local GOFLAGS='' \
+        go build -o program "$@"
+}

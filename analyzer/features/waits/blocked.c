@@ -34,13 +34,15 @@ static char *words_for(const struct told_stack *stack)
 {
     g_autofree char *brief = told_stack_brief(stack);
     const char *cause = cause_of(stack);
-    if (!cause || g_str_has_prefix(brief, cause))
+    if (!cause)
         return g_steal_pointer(&brief);
     const bool is_call = g_str_has_prefix(cause, SYSTEM_CALL_PREFIX);
     g_autofree char *call = g_strdup(is_call ? cause + strlen(SYSTEM_CALL_PREFIX) : cause);
     call[strlen(call) - is_call] = '\0';
-    return g_str_has_prefix(brief, call) ? g_steal_pointer(&brief)
-                                         : g_strconcat(call, " < ", brief, NULL);
+    g_autofree char *start = g_strconcat(cause, " < ", NULL);
+    const char *callers = brief + (g_str_has_prefix(brief, start) ? strlen(start) : 0);
+    return g_str_has_prefix(callers, call) ? g_strdup(callers)
+                                           : g_strconcat(call, " < ", callers, NULL);
 }
 
 /* Other metrics may be charged to the same node. */
@@ -154,6 +156,8 @@ static void print_blocked(const struct analysis *analysis, bool is_preview)
                                              table->hidden_rows, is_preview ? "" : " -limit 0",
                                              is_preview ? "more" : "all"));
     table->hidden_rows = analysis_prints_text(&own) ? 0 : table->hidden_rows;
+    if (!table->rows->len)
+        table_add_remark(table, "None was seen");
     if (!is_preview && own.catalog->sides.count == 1)
         remark_on_rest(&own, table);
     analysis_print_table(&own, table);

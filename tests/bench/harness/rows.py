@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from . import code_analysis, exact, fairness, fixed_costs, heap, languages, large_profile, locks
-from . import openmp, page, perf_data, ranks, sampling_cost, scaling, waiting, walks
+from . import openmp, page, perf_data, ranks, sampling_cost, scaling, waiting, walks, watching
 from .figures import Figure, note, print_figures
 from .place import Failure, Missing, remove_scratch
 
@@ -28,6 +28,7 @@ ROWS: dict[str, Callable[[], Iterator[Figure] | None]] = {
     "heap": heap.heap,
     "heaptrack": heap.heaptrack,
     "locks": locks.locks,
+    "watching": watching.watching,
     "exact": exact.exact,
     "latency": waiting.latency,
     "debuginfo": waiting.debuginfo,

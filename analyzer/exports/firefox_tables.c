@@ -145,12 +145,12 @@ static json_int_t frame_index(struct firefox_tables *tables, uint32_t number)
     const bool has_line = frame->function->declared.file && frame->place.file == file_of(frame);
     return add_row(
         &tables->of[FRAMES], frame,
-        (json_t *[]){json_integer(function_index(tables, frame)),
-                     json_integer(site->object ? (json_int_t)site->address : NO_INDEX),
-                     json_integer(site->show ? 0 : number - view->of_site[site->number].first),
-                     line_or_null(has_line ? frame->place.line : 0),
-                     json_integer(category_of(frame)), json_integer(0), json_null(), json_null(),
-                     json_integer(0), json_null()});
+        (json_t *[]){
+            json_integer(function_index(tables, frame)),
+            json_integer(site_has_public_address(site) ? (json_int_t)site->address : NO_INDEX),
+            json_integer(site->show ? 0 : number - view->of_site[site->number].first),
+            line_or_null(has_line ? frame->place.line : 0), json_integer(category_of(frame)),
+            json_integer(0), json_null(), json_null(), json_integer(0), json_null()});
 }
 
 /* Adds the ancestors that are missing, outermost first. <Total> is on no stack but its own. */

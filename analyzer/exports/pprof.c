@@ -117,10 +117,10 @@ static void put_location(struct writer *writer, struct frames_of_site frames)
 {
     const struct site *site = view_frame(writer->view, frames.first)->site;
     put_field(writer->message, LOCATION_ID, frames.first + 1);
-    if (site->object) {
+    if (site->object)
         put_field(writer->message, LOCATION_MAPPING, site->object->index + 1);
+    if (site_has_public_address(site))
         put_field(writer->message, LOCATION_ADDRESS, site->address);
-    }
     for (uint32_t i = frames.count; i--;) {
         const struct frame *frame = view_frame(writer->view, frames.first + i);
         put_field(writer->part, LINE_FUNCTION, function_id(writer, frame));

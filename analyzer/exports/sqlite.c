@@ -147,7 +147,7 @@ static void put_code(const struct writer *writer, const struct view *view)
         const struct frame *frame = view_frame(view, i);
         database_put_integer(database, i);
         database_put_integer(database, frame->function->number);
-        database_put_if_known(database, frame->site->object, frame->site->address);
+        database_put_if_known(database, site_has_public_address(frame->site), frame->site->address);
         put_place(database, frame->place);
     }
 }

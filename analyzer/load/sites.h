@@ -73,6 +73,13 @@ static inline const struct site *site_at(const struct sites *sites, uint32_t num
     return sites->all->pdata[number];
 }
 
+/* Whether a file that is passed on may have its address. The kernel's would give away where that is
+ * in memory. */
+static inline bool site_has_public_address(const struct site *site)
+{
+    return site->object && site->object->identity->kind != MAPPING_KERNEL;
+}
+
 /* The first byte of the site's instruction, as far as the code is at hand. */
 uint64_t site_instruction(const struct site *site);
 

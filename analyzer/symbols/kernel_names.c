@@ -2,15 +2,11 @@
 
 #include "analyzer/symbols/spare_copies.h"
 #include "common/elf/elf_file.h"
+#include "common/host/kernel_symbols.h"
 
 #include <pthread.h>
 
 enum { LAST_FUNCTION_SIZE = 4096, ADDRESS_DIGITS = 16 };
-
-struct kernel_symbol {
-    uint64_t address;
-    const char *name;
-};
 
 /* From "[name]" or "/lib/modules/.../name.ko.xz"; NULL for the kernel itself. */
 static char *module_of(const char *path)
@@ -32,24 +28,19 @@ char *running_kernel_build_id(const char *path)
     return build_id_of_notes((struct span){(const uint8_t *)notes, 0, size});
 }
 
-/* Lines are "ADDRESS TYPE NAME", and then a tab and "[MODULE]" if they are a module's. Gives the
- * address of `anchor` too. Every address is 0 for a user who may not see them. */
+/* Gives the address of `anchor` too. */
 static GArray *read_functions(char *list, const char *module, const char *anchor,
                               uint64_t *anchor_address)
 {
     GArray *functions = g_array_new(false, false, sizeof(struct kernel_symbol));
     g_autofree char *tag = module ? g_strdup_printf("[%s]", module) : NULL;
-    for (char *line; (line = strsep(&list, "\n"));) {
-        char *const owner = strchr(line, '\t'), *rest;
-        const uint64_t address = !owner == !module ? strtoull(line, &rest, 16) : 0;
-        if (owner)
-            *owner = '\0';
-        if (!address || strnlen(rest, 4) < 4 || g_strcmp0(owner ? owner + 1 : NULL, tag) != 0)
+    for (struct kernel_symbol symbol; kernel_symbols_next(&list, &symbol);) {
+        if (!symbol.address || g_strcmp0(symbol.module, tag) != 0)
             continue;
-        if (strcmp(rest + 3, anchor) == 0)
-            *anchor_address = address;
-        if (strchr("tTwW", rest[1]))
-            g_array_append_val(functions, ((struct kernel_symbol){address, rest + 3}));
+        if (strcmp(symbol.name, anchor) == 0)
+            *anchor_address = symbol.address;
+        if (symbol.is_function)
+            g_array_append_val(functions, symbol);
     }
     return functions;
 }
@@ -119,7 +110,7 @@ static void *running_list(void *unused)
 {
     (void)unused;
     static GOnce once = G_ONCE_INIT;
-    return g_once(&once, read_list, "/proc/kallsyms");
+    return g_once(&once, read_list, KERNEL_SYMBOLS_PATH);
 }
 
 void kernel_names_prepare(void)

@@ -96,13 +96,25 @@ static void add_recorded_calls(struct building *stack, struct cursor branches)
     }
 }
 
+static bool is_runtime(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return name && g_str_has_prefix(name, "/libstacktally");
+}
+
 static const struct code_object *find_code(void *context, uint64_t address)
 {
     struct sample_scene *scene = context;
     const struct region *mapped = regions_find(&scene->process->regions, address);
     struct region *region =
         mapped && mapped->is_executable ? scene_find(scene, PERF_RECORD_MISC_USER, address) : NULL;
-    return region ? region_code(region) : NULL;
+    if (!region)
+        return NULL;
+    const bool is_new = !region->code;
+    const struct code_object *code = region_code(region);
+    if (is_new && scene->transcriber->hides_runtime)
+        region->code->is_hidden = is_runtime(region->file->path);
+    return code;
 }
 
 /* Where user mode was interrupted, or 0 if the chain does not say. */

@@ -153,6 +153,8 @@ bool transcribe_sample(struct transcriber *transcriber, struct transcribed_event
     built.frames = transcriber->frames;
     built.is_in_user_mode = mode == PERF_RECORD_MISC_USER;
     built.depth = call_stack_build(&scene, event, record.misc, &recorded, &built.sample);
+    if (transcriber->kernel_log && cursor_left(&recorded.copy.bytes))
+        kernel_log_add(transcriber->kernel_log, &recorded, tasks->now, built.frames, built.depth);
     if (!event->names_bystanders)
         add_data(&scene, &recorded, &built.sample);
     if (cursor_left(&recorded.branches))

@@ -4,6 +4,7 @@
 
 #include "common/copies/copy_late.h"
 #include "common/format/perf_record.h"
+#include "common/perf/kernel_log.h"
 #include "common/perf/tasks.h"
 
 enum { NO_METRIC = MAX_METRICS };
@@ -31,6 +32,8 @@ struct transcriber {
     /* Settings, which the caller may change after transcriber_new. */
     bool walks_copies; /* they are of our own architecture */
     bool hides_kernel; /* a sample in the kernel is charged to the user code that entered it */
+    struct kernel_log *kernel_log; /* if set, gets the frames that this hides */
+    bool hides_runtime; /* stacks lack the frames of our runtime, as those that it takes do */
     /* If set, gives the arguments of a process that has just started, each with its terminator; or
      * NULL. Processes are then recorded even if they are never sampled. */
     GBytes *(*command_of)(uint32_t pid);

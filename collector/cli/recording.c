@@ -3,7 +3,9 @@
 #include "collector/cli/broker.h"
 #include "collector/outside/attachment.h"
 #include "collector/outside/choice.h"
+#include "collector/outside/kernel_sampler.h"
 #include "collector/outside/observer.h"
+#include "collector/outside/probes.h"
 #include "collector/plan/installation.h"
 #include "collector/record/analyzer_run.h"
 #include "collector/record/archivist.h"
@@ -79,10 +81,10 @@ static void await_child(const struct live_run *current, const struct child *chil
     heartbeat_stop(heartbeat);
 }
 
-/* Any of `child`, `outsider` and `broker` may be NULL. Closes the broker. */
+/* Any of `child`, `outsider`, `broker` and `kernel` may be NULL. Ends the last two. */
 static void attend(const struct live_run *current, struct experiment_folder *folder,
                    const struct child *child, struct observer *outsider, struct broker *broker,
-                   struct run_summary *summary)
+                   struct kernel_sampler *kernel, struct run_summary *summary)
 {
     const struct options *asked = current->asked;
     process_release_inherited();
@@ -104,6 +106,8 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
     archivist_stop(archivist);
     const bool has_survivors = broker_close(broker);
     watcher_finish(watcher);
+    kernel_sampler_stop(kernel);
+    kernel_log_seal(current->kernel_log);
     g_autofree char *place = run_find_experiment(current);
     if (!place) {
         archivist_finish(archivist);
@@ -139,14 +143,17 @@ static int run_from_inside(const struct live_run *current, struct experiment_fol
     g_autofree char **environment = run_environment(current);
     g_auto(GStrv) tool_command = exact_is_asked(asked) ? exact_command(current, path) : NULL;
     struct broker *broker = broker_open(current);
-    const int failure = tool_command
-                            ? child_start(child, current->runtime_path, tool_command, environ)
-                            : child_start(child, path, asked->command, environment);
-    if (failure)
+    int failure = tool_command ? child_fork(child, current->runtime_path, tool_command, environ)
+                               : child_fork(child, path, asked->command, environment);
+    struct kernel_sampler *kernel = failure ? NULL : kernel_sampler_start(current, child->pid);
+    failure = failure ? failure : child_release(child);
+    if (failure) {
+        kernel_sampler_stop(kernel);
         broker_close(broker);
-    else
-        attend(current, folder, child, NULL, broker, summary);
-    return failure ? report_start_failure(asked->command[0], failure) : 0;
+        return report_start_failure(asked->command[0], failure);
+    }
+    attend(current, folder, child, NULL, broker, kernel, summary);
+    return 0;
 }
 
 static int run_observed(const struct live_run *current, struct experiment_folder *folder,
@@ -166,7 +173,7 @@ static int run_observed(const struct live_run *current, struct experiment_folder
     failure = child_release(child);
     if (failure)
         return report_start_failure(command[0], failure);
-    attend(current, folder, child, outsider, NULL, summary);
+    attend(current, folder, child, outsider, NULL, NULL, summary);
     return 0;
 }
 
@@ -177,7 +184,7 @@ static int attach(const struct live_run *current, struct experiment_folder *fold
     g_autoptr(observer) outsider = observer_open(current, current->asked->pid, &error);
     if (!outsider)
         return report_error(error);
-    attend(current, folder, NULL, outsider, NULL, summary);
+    attend(current, folder, NULL, outsider, NULL, NULL, summary);
     return 0;
 }
 
@@ -192,6 +199,14 @@ static bool make_plan(const struct options *asked, const struct machine *machine
     }
     return plan_make(asked, machine, path, made, error) &&
            (*runtime_path = installation_runtime(asked, plan_has_hardware(made), error));
+}
+
+static struct kernel_log *open_kernel_log(const struct live_run *current)
+{
+    return current->asked->has_kernel_stacks && current->plan->clock_period &&
+                   probes_may_enter_kernel()
+               ? kernel_log_open(current->experiment_path, current->name)
+               : NULL;
 }
 
 int record_program(const struct options *asked, const struct machine *machine, const char *path,
@@ -212,10 +227,12 @@ int record_program(const struct options *asked, const struct machine *machine, c
     if (!prepare(&current, &folder, &error))
         return report_error(error);
 
+    current.kernel_log = open_kernel_log(&current);
     const int failure = asked->pid ? attach(&current, &folder, summary)
                         : asked->outside
                             ? run_observed(&current, &folder, &child, path, summary)
                             : run_from_inside(&current, &folder, &child, path, summary);
+    g_clear_pointer(&current.kernel_log, kernel_log_close);
     if (failure)
         summary->exit_status = failure;
     if (failure && joined)

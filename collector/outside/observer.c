@@ -33,6 +33,7 @@ struct observer {
     const struct options *asked;
     const struct plan *plan;
     struct control *control;
+    struct kernel_log *kernel_log;
     struct rings rings;
     GMutex lock; /* over the subjects and the transcriber, once our thread runs */
     GPtrArray *subjects;
@@ -306,6 +307,7 @@ struct observer *observer_open(const struct live_run *recorded, pid_t pid, GErro
     g_autoptr(observer) self = g_new(struct observer, 1);
     *self = (struct observer){.asked = asked,
                               .control = recorded->control,
+                              .kernel_log = recorded->kernel_log,
                               .plan = made,
                               .subjects = g_ptr_array_new_with_free_func(subject_free),
                               .folder = folder_sink_for(recorded->experiment_path, recorded->name),
@@ -367,6 +369,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->archivist = archivist;
     self->transcriber = transcriber_new(&self->folder.sink, open_mapped, self);
     self->transcriber->hides_kernel = true;
+    self->transcriber->kernel_log = self->kernel_log;
     self->transcriber->command_of = titles_plain_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;

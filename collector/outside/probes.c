@@ -101,22 +101,47 @@ static bool adopt_frequency(const struct source_settings *settings, struct perf_
     return true;
 }
 
+/* Makes it fit the rings, and take what a walk of the user stack needs. */
+static void ask_for_stacks(struct perf_event_attr *attr, uint32_t copied)
+{
+    const struct perf_event_attr shared = rings_idle_event();
+    attr->sample_type |=
+        shared.sample_type | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_id_all = attr->use_clockid = 1;
+    attr->clockid = shared.clockid;
+    attr->wakeup_events = 0;
+    attr->sample_regs_user = USER_REGISTERS;
+    attr->sample_stack_user = copied;
+}
+
+static bool may_leave_out_children(void)
+{
+    struct perf_event_attr threads_only = rings_idle_event();
+    threads_only.inherit = threads_only.inherit_thread = 1;
+    return probes_may_open(threads_only);
+}
+
+struct perf_event_attr probes_kernel_clock(uint64_t period, uint32_t copied, bool follows_children)
+{
+    struct perf_event_attr attr = machine_clock_event(period_of_time(period, g_random_int()));
+    ask_for_stacks(&attr, copied);
+    attr.exclude_kernel = 0;
+    attr.exclude_user = attr.inherit = attr.enable_on_exec = 1;
+    attr.inherit_thread = !follows_children && may_leave_out_children();
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    return attr;
+}
+
 static struct probe_source sampling_source(const struct plan *made,
                                            const struct source_settings *settings, uint32_t copied)
 {
-    const struct perf_event_attr shared = rings_idle_event();
     /* The registers of a precise sample do not quite fit its PC, and some stacks would be lost. */
     struct source_settings chosen = *settings;
     source_forgo_precision(&chosen);
     struct perf_event_attr attr = chosen.attr;
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_READ; /* an inherited event cannot */
-    attr.sample_type |=
-        shared.sample_type | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr.sample_id_all = attr.use_clockid = attr.exclude_callchain_kernel = 1;
-    attr.clockid = shared.clockid;
-    attr.wakeup_events = 0;
-    attr.sample_regs_user = USER_REGISTERS;
-    attr.sample_stack_user = copied;
+    ask_for_stacks(&attr, copied);
+    attr.exclude_callchain_kernel = 1;
     attr.read_format = RING_READ_FORMAT;
     if (settings->is_clock && probes_may_enter_kernel())
         attr.exclude_kernel = 0;
@@ -181,11 +206,11 @@ void probes_init(struct probes *probes, const struct options *asked, const struc
     last->read_format = RING_READ_FORMAT;
     last->mmap_data = has_data_addresses;
 
-    struct perf_event_attr threads_only = rings_idle_event();
-    threads_only.inherit = threads_only.inherit_thread = 1;
-    probes->leaks_to_children = !asked->follows_children && !probes_may_open(threads_only);
+    probes->leaks_to_children = !asked->follows_children && !may_leave_out_children();
     for (uint32_t i = 0; i < probes->source_count; i++) {
         struct probe_source *source = &probes->sources[i];
+        if (source->is_clock && !source->event.attr.exclude_kernel && asked->has_kernel_stacks)
+            source->event.attr.exclude_callchain_kernel = 0;
         source->event.attr.inherit = 1;
         source->event.attr.inherit_thread = !asked->follows_children && !probes->leaks_to_children;
         source->event.attr.enable_on_exec =

@@ -40,6 +40,10 @@ bool probes_may_open(struct perf_event_attr attr);
 /* Whether the clock may be sampled in the kernel too. */
 bool probes_may_enter_kernel(void);
 
+/* A clock of about that period that samples only the kernel, with its call chain and `copied` bytes
+ * of the user stack. It starts at the exec, is inherited, and reports mappings and threads too. */
+struct perf_event_attr probes_kernel_clock(uint64_t period, uint32_t copied, bool follows_children);
+
 /* `rings` must outlive them. Zero needs no probes_init before probes_close. */
 void probes_init(struct probes *probes, const struct options *asked, const struct plan *made,
                  const struct rings *rings, enum probes_start start);

@@ -20,6 +20,7 @@ enum {
     OPTION_OUTSIDE,
     OPTION_JAVASCRIPT,
     OPTION_PYTHON,
+    OPTION_KERNEL,
     OPTION_VIEW,
     OPTION_SELF_CHECK
 };
@@ -53,6 +54,7 @@ const char options_help[] =
     "  -j on|off             record Java stacks in any JVM that starts (default on)\n"
     "  --javascript on|off   name JavaScript functions in any node that starts (default on)\n"
     "  --python on|off       record Python stacks in any CPython that starts (default on)\n"
+    "  --kernel on|off       record the kernel's functions too, given the privilege (default on)\n"
     "  -t [START-]END        record only in that span of seconds\n"
     "  -y SIGNAL[,r]         toggle recording by signal; start paused, or with r running\n"
     "  -C TEXT               keep a comment in the experiment\n"
@@ -73,6 +75,7 @@ static const struct option long_options[] = {
     {"comm", optional_argument, NULL, OPTION_COMM},
     {"comm-tasks", required_argument, NULL, OPTION_COMM_TASKS},
     {"comm-stack", no_argument, NULL, OPTION_COMM_STACK},
+    {"kernel", required_argument, NULL, OPTION_KERNEL},
     {"outside", no_argument, NULL, OPTION_OUTSIDE},
     {"javascript", required_argument, NULL, OPTION_JAVASCRIPT},
     {"python", required_argument, NULL, OPTION_PYTHON},
@@ -302,7 +305,7 @@ static bool refuse_unknown(const char *word, GError **error)
     static const char *const names[] = {
         "--strict", "--help",       "--version",    "--trace",   "--trace-limit",
         "--comm",   "--comm-tasks", "--comm-stack", "--outside", "--self-check",
-        "--view",   "--javascript", "--python"};
+        "--view",   "--javascript", "--python",     "--kernel"};
     const char *nearest = text_nearest(word, names, G_N_ELEMENTS(names));
     return nearest
                ? fail(error, FAILURE_USAGE, "unknown option %s; did you mean %s?", word, nearest)
@@ -346,6 +349,10 @@ static bool take_option(int option, const char *value, const char *word, struct 
         parsed->has_python_stacks = is_word(value, "on");
         return parsed->has_python_stacks || is_word(value, "off") ||
                fail(error, FAILURE_USAGE, "bad value '%s' for --python: give on or off", value);
+    case OPTION_KERNEL:
+        parsed->has_kernel_stacks = is_word(value, "on");
+        return parsed->has_kernel_stacks || is_word(value, "off") ||
+               fail(error, FAILURE_USAGE, "bad value '%s' for --kernel: give on or off", value);
     case 't':
         return parse_window(value, parsed, error);
     case 'y':
@@ -431,6 +438,7 @@ bool options_parse(int count, char **arguments, struct options *parsed, GError *
                                .has_java_stacks = true,
                                .has_javascript_stacks = true,
                                .has_python_stacks = true,
+                               .has_kernel_stacks = true,
                                .comments = g_ptr_array_new()};
     g_array_set_clear_func(parsed->events, clear_request);
     optind = 0;

@@ -39,9 +39,10 @@ typedef struct options {
     int toggle_signal;
     bool starts_paused;
     bool has_branches;
-    const char *outside; /* why the program is sampled from outside, or NULL */
-    GArray *pids;        /* distinct pid_t to attach to, in place of a command; or NULL */
-    pid_t pid;           /* the first of those, or 0 */
+    bool has_kernel_stacks; /* where we have the privilege */
+    const char *outside;    /* why the program is sampled from outside, or NULL */
+    GArray *pids;           /* distinct pid_t to attach to, in place of a command; or NULL */
+    pid_t pid;              /* the first of those, or 0 */
     bool has_lock_waits, has_io_waits;
     bool is_heap_paced;                    /* heap_interval is reached only in a long run */
     uint64_t lock_threshold, io_threshold; /* nanoseconds */

@@ -92,13 +92,6 @@ int child_release(struct child *child)
     return error;
 }
 
-int child_start(struct child *child, const char *path, char *const arguments[],
-                char *const environment[])
-{
-    const int error = child_fork(child, path, arguments, environment);
-    return error ? error : child_release(child);
-}
-
 /* Takes the default action of a signal. */
 static void suffer(int number)
 {

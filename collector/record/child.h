@@ -22,13 +22,9 @@ struct child {
  * cannot kill us. */
 void child_prepare(struct child *child);
 
-/* Call before any thread is made. Returns 0, or the error number of the fork (negated) or the exec.
- */
-int child_start(struct child *child, const char *path, char *const arguments[],
-                char *const environment[]);
-
-/* child_start in two steps, between which `pid` exists and waits. The second may be child_abandon.
- */
+/* Starts it in two steps, between which `pid` exists and waits. Call the first before any thread is
+ * made. The second may be child_abandon. They return 0, or the error number of the fork (negated)
+ * or the exec. */
 int child_fork(struct child *child, const char *path, char *const arguments[],
                char *const environment[]);
 int child_release(struct child *child);

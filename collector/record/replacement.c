@@ -9,9 +9,9 @@
 #include <stdio.h>
 
 /* A merged experiment numbers its runs. */
-#define RUN_FILE                                                                                   \
-    "^([\\w-]+-[0-9]+-[0-9a-f]{8}|[0-9]+)\\.([0-9]+\\.\\w+|json|rank|clock|control|log)(\\.\\w{6}" \
-    ")?$"
+#define RUN_FILE                                                                                \
+    "^([\\w-]+-[0-9]+-[0-9a-f]{8}|[0-9]+)\\.([0-9]+\\.\\w+|json|rank|clock|control|kernel|log)" \
+    "(\\.\\w{6})?$"
 
 #define ARCHIVED_FILE "^([0-9a-f]{8,}(\\.dw[op])?|.*\\.stream|\\.partial-\\w{6})$"
 

@@ -17,6 +17,7 @@ typedef struct live_run {
     uint64_t secret[2];
     struct control *control;
     int folder_fd, control_fd;
+    struct kernel_log *kernel_log; /* the caller's; NULL unless the kernel's frames are recorded */
 } run;
 
 /* -t counts from this call. Call run_clear whatever the result. */

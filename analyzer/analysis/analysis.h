@@ -19,7 +19,8 @@ struct analysis {
     /* The cache depends on these. */
     enum view_mode view_mode;
     bool shows_only_own; /* of the frames that the mode has */
-    char *own;           /* the argument of -own, or NULL */
+    bool shows_kernel;
+    char *own; /* the argument of -own, or NULL */
     enum name_style names;
     struct skid_policy policy;
     char *filters[FILTER_KINDS]; /* NULL where there is none */

@@ -1,6 +1,8 @@
 #include "analyzer/analysis/cache.h"
 
 #include "analyzer/analysis/printing.h"
+#include "analyzer/load/kernel_frames.h"
+#include "analyzer/view/kernel.h"
 #include "analyzer/view/origins.h"
 
 struct cache {
@@ -64,8 +66,18 @@ struct load_options analysis_load_options(const struct analysis *analysis)
     return (struct load_options){.policy = policy,
                                  .mode = analysis->view_mode,
                                  .jobs = analysis->jobs,
+                                 .shows_kernel = analysis->shows_kernel ? show_kernel_site : NULL,
                                  .sites = analysis->cache->basis ? &analysis->cache->basis->sites
                                                                  : NULL};
+}
+
+void analysis_read_kernel_stacks(const struct analysis *analysis)
+{
+    if (!analysis->catalog->kernel)
+        cache_drop(analysis->cache, CACHED_BASIS);
+    if (catalog_read_kernel_stacks(analysis->catalog))
+        analysis_warn(analysis, "a run's kernel functions are left out: their file is damaged, or "
+                                "collect has not finished it");
 }
 
 void analysis_need_instructions(const struct analysis *analysis)

@@ -63,3 +63,6 @@ void analysis_expect(const struct analysis *analysis, const struct gatherer *gat
 
 /* The state in which it has collected them. The caller discards it. */
 void *analysis_gather(const struct analysis *analysis, const struct gatherer *gatherer);
+
+/* Reads the runs' kernel stacks unless that has been done, and warns of damage. */
+void analysis_read_kernel_stacks(const struct analysis *analysis);

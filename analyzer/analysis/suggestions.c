@@ -53,6 +53,7 @@ static void append_settings(GString *command, const struct analysis *analysis)
         append_word(command, catalog->path_map->pdata[i + 1]);
     }
     append_setting(command, "viewmode", modes[analysis->view_mode]);
+    append_setting(command, "kernel", analysis->shows_kernel ? "on" : NULL);
     for (guint i = 0; i < catalog->objects->len; i++) {
         const struct load_object *object = catalog->objects->pdata[i];
         append_setting(command, object->folding == FOLDING_TO_NAME ? "object_hide" : "object_api",

@@ -229,6 +229,13 @@ static void warn_of_samples(struct warnings *warnings, const struct profile *pro
                        " stacks were too deep to keep whole, or go on in memory that was not "
                        "copied, and hang under <Truncated-stack>",
                        quality->walks[WALK_TRUNCATED]);
+    const double system_time = (double)(quality->with_kernel + quality->without_kernel);
+    if ((double)quality->without_kernel > system_time / 10)
+        texts_add_once(warnings->list,
+                       "%.0f%% of the sampled system time has no kernel functions, as its stacks "
+                       "are rare, deep or a script's; -viewmode machine adds those of Python and "
+                       "JavaScript, and collect --outside records all",
+                       100 * (double)quality->without_kernel / system_time);
     warn_of_unsampled_time(warnings, profile);
 }
 

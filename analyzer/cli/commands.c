@@ -75,6 +75,7 @@ const struct command commands[] = {
     SETTING("limit", "N", set_limit, "the most rows; 0 for all"),
     SETTING("viewmode", "own|user|expert|machine", set_viewmode, "only your code; the program as written; or as it ran"),
     SETTING("own", "PATTERN", set_own, "the paths or load objects that are your own code; or ''"),
+    SETTING("kernel", "on|off", set_kernel, "the kernel's functions under system time, if root recorded it"),
     SETTING("name", "fitted|short|long|mangled", set_name_style, "how text shows C++ and Rust names"),
     SETTING("process_select", "LIST", select_processes, "only these processes, such as 1,3-5 or rank:0-3; or all"),
     SETTING("thread_select", "LIST", select_threads, "only these threads; or all"),

@@ -1,5 +1,8 @@
 #include "analyzer/cli/settings.h"
 
+#include "analyzer/analysis/printing.h"
+#include "analyzer/load/kernel_frames.h"
+
 static bool read_count(const char *command, const char *word, guint64 *count, GError **error)
 {
     return g_ascii_string_to_unsigned(word, 10, 0, INT32_MAX, count, NULL) ||
@@ -104,6 +107,20 @@ static bool read_switch(const char *command, const char *word, bool *is_on, GErr
     if (index >= 0)
         *is_on = index;
     return index >= 0;
+}
+
+bool set_kernel(struct analysis *analysis, const char *argument, GError **error)
+{
+    if (!read_switch("kernel", argument, &analysis->shows_kernel, error))
+        return false;
+    cache_drop(analysis->cache, CACHED_BASIS);
+    if (!analysis->shows_kernel)
+        return true;
+    analysis_read_kernel_stacks(analysis);
+    if (!catalog_has_kernel_stacks(analysis->catalog))
+        analysis_warn(analysis, "-kernel on has nothing to add: collect records the kernel's "
+                                "functions as root, in a run with over 40 ms of system time");
+    return true;
 }
 
 bool set_drift(struct analysis *analysis, const char *argument, GError **error)

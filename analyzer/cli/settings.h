@@ -3,7 +3,8 @@
 
 #include "analyzer/reports/reports.h"
 
-setter set_metrics, set_sort, set_limit, set_viewmode, set_own, set_skid, set_trust_skid;
+setter set_metrics, set_sort, set_limit, set_viewmode, set_kernel, set_own, set_skid,
+    set_trust_skid;
 setter set_printmode, set_json, set_jobs;
 setter set_name_style, set_compare, set_drift;
 setter set_arguments, set_sources;

@@ -127,6 +127,8 @@ static bool read_after_words(struct block_reader *reader, struct cursor *payload
     }
     if (sample->flags & SAMPLE_HAS_LEAPS)
         sample->leaps = cursor_varint(payload);
+    if (sample->flags & SAMPLE_HAS_KERNEL_STACK)
+        sample->kernel_stack = cursor_varint(payload);
     return true;
 }
 

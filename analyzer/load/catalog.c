@@ -1,6 +1,7 @@
 #include "analyzer/load/catalog.h"
 
 #include "analyzer/load/generated.h"
+#include "analyzer/load/kernel_frames.h"
 #include "analyzer/load/languages.h"
 #include "analyzer/load/source_objects.h"
 #include "analyzer/load/standings.h"
@@ -335,6 +336,7 @@ void catalog_close(struct catalog *catalog)
             feature->close(catalog_state_of(catalog, feature));
     }
     g_hash_table_unref(catalog->generated_sources);
+    kernel_catalog_free(catalog->kernel);
     g_ptr_array_unref(catalog->images);
     g_ptr_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->experiments);

@@ -58,6 +58,7 @@ struct catalog {
     bool has_foldings;
     bool is_exact;                 /* all its recordings counted every event, and took no samples */
     GHashTable *generated_sources; /* the source objects of generated code */
+    struct kernel_catalog *kernel; /* see kernel_frames.h; NULL until it is needed */
     void *feature_states[MAX_FEATURES];
 };
 

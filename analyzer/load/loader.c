@@ -15,7 +15,7 @@ struct lane {
     uint32_t column, time_kind_columns; /* within the side; the second has a bit for each */
     enum walk_status status;
     struct stack_top top;
-    bool lasts;
+    bool lasts, has_kernel_sites;
     bool owes_wall, is_measured; /* a measured wait is taken a second time, as wall */
     enum thread_state state;
     enum wait_purpose purpose; /* as a language has it */
@@ -41,6 +41,7 @@ struct loader {
     struct glimpses glimpses;
     GHashTable *leaps;
     struct resolver resolver;
+    struct kernel_sites kernel_sites;
     const char *open_file;
     int fd;
     uint32_t lasting_columns;
@@ -79,6 +80,7 @@ void loader_finish(struct loader *loader)
     leap_counts_absorb(loader->profile->leaps, loader->leaps);
     close_descriptor(&loader->fd);
     resolver_clear(&loader->resolver);
+    kernel_sites_clear(&loader->kernel_sites);
     g_free(loader);
 }
 
@@ -226,16 +228,19 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
     return is_dropped ? count : rewriting.count;
 }
 
-/* A folded library takes in the kernel's work for it. Returns the new number of sites. */
+/* A folded library takes in the kernel's work for it, whose sites start at `kernel`. Returns the
+ * new number of sites. */
 static uint32_t fold_libraries(struct loader *loader, uint32_t *sites, uint32_t count,
-                               uint32_t cause)
+                               uint32_t kernel)
 {
     const struct load_object *caller = NULL;
     uint32_t kept = 0;
     pthread_mutex_lock(loader->mutex);
     for (uint32_t i = 0; i < count; i++) {
         const struct load_object *object = site_at(&loader->profile->sites, sites[i])->object;
-        if (!caller || !caller->folding || (object != caller && sites[i] != cause))
+        if (i == kernel && caller && caller->folding)
+            break;
+        if (!caller || !caller->folding || object != caller)
             sites[kept++] = sites[i];
         caller = object;
     }
@@ -316,6 +321,20 @@ static uint32_t put_under_idle(struct loader *loader, struct lane *lane, uint32_
     return count + 1;
 }
 
+/* Puts them after the lane's `count` sites, and returns their number. The kernel's samples know
+ * only machine code, so they cannot tell apart the stacks that a language has described. */
+static uint32_t add_kernel_sites(struct loader *loader, struct lane *lane, uint32_t count)
+{
+    const struct load_options *options = loader->options;
+    const struct sample *sample = &lane->reader.sample;
+    if (!options->shows_kernel || lane->sites[0] == SITE_OVERHEAD ||
+        count + MAX_KERNEL_DEPTH > MAX_SHOWN_DEPTH ||
+        (options->mode != VIEW_MACHINE && sample->language && sample->language_depth))
+        return 0;
+    return kernel_sites_resolve(&loader->kernel_sites, &loader->resolver, options->shows_kernel,
+                                lane->task->image, sample, lane->sites + count);
+}
+
 /* The way from the part of its stack that the previous sample shared. Rules, foldings, marks,
  * guesses and the cause of system time need all of it. */
 static struct descent plan_descent(struct loader *loader, struct lane *lane)
@@ -368,11 +387,15 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     count = lane->state == STATE_QUEUED ? 0
             : lane->state == STATE_IDLE ? put_under_idle(loader, lane, count)
                                         : count;
+    const uint32_t user_depth = count;
     if (cause && (!count || lane->sites[0] != SITE_OVERHEAD) && count < MAX_SHOWN_DEPTH)
         lane->sites[count++] = cause;
+    const uint32_t kernel_depth = add_kernel_sites(loader, lane, count);
+    lane->has_kernel_sites = kernel_depth;
+    count += kernel_depth;
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)
-        count = fold_libraries(loader, lane->sites, count, cause);
+        count = fold_libraries(loader, lane->sites, count, user_depth);
     if (selection_lacks_own_code(selection, lane->sites, count) && count < MAX_SHOWN_DEPTH)
         lane->sites[count++] = SITE_OTHER_CODE;
     if (!is_taken || loader->options->skips_stacks)
@@ -449,6 +472,10 @@ static void count_sample(struct loader *loader, struct lane *lane)
     if (meaning == MEANS_USER_TIME || meaning == MEANS_SYSTEM_TIME || meaning == MEANS_CYCLES)
         glimpses_offer(&loader->glimpses, elapsed_at(image, sample->time), image->process,
                        lane->thread_totals.tid, *lane->leaf);
+    if (meaning == MEANS_SYSTEM_TIME && loader->options->shows_kernel &&
+        image_has_kernel_stacks(image))
+        *(lane->has_kernel_sites ? &loader->quality.with_kernel
+                                 : &loader->quality.without_kernel) += weight;
     if (sample->flags & SAMPLE_HAS_LEAPS)
         leap_counts_add(loader->leaps, lane->top.leaf, sample->leaps);
     const struct metric_traits *traits = loader->profile->catalog->columns[column].traits;
@@ -540,6 +567,8 @@ static bool start_lane(struct loader *loader, struct lane *lane, const struct bl
     if (!loader->options->skips_stacks && task->file == task->image->stream->file)
         loader->quality.damaged_blocks +=
             derivation_start(&lane->derivation, task->image, task->place);
+    if (loader->options->shows_kernel)
+        lane->derivation.kernel = kernel_join_for(task->image);
     return is_sound;
 }
 

@@ -25,7 +25,8 @@ struct quality {
     uint64_t unproven_by_skid; /* of the uncertain, those that would be proven otherwise */
     uint64_t uncertain_callers, unselected_samples;
     uint64_t lost_records, throttles, damaged_blocks;
-    uint64_t branches; /* the entries of all branch stacks */
+    uint64_t with_kernel, without_kernel; /* system time, where its frames were asked for */
+    uint64_t branches;                    /* the entries of all branch stacks */
     /* By column, for multiplexed samples: what was counted, and what that was scaled to. */
     struct amounts counted, scaled;
     struct amounts in_step; /* by column: what ticks in step with their thread have sampled */
@@ -152,6 +153,7 @@ struct load_options {
     const struct selection *selection; /* NULL for all samples */
     const struct sites *sites;         /* to share and add to, or NULL */
     uint32_t jobs;                     /* loader threads; 0 for one a processor */
+    site_shower *shows_kernel;         /* if set, stacks go on into the kernel: kernel_frames.h */
     bool skips_stacks;                 /* find the sites, but build no tree */
     bool skips_amounts;    /* with that: count nothing either, and take damaged blocks for sound */
     const GPtrArray *part; /* if set, only these processes are read, and nothing is balanced */

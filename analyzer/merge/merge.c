@@ -1,5 +1,6 @@
 /* -merge: the sum of the experiments as one. Runs keep their order and are only renumbered, so the
  * grouping of several merges leaves no trace. A lone perf.data file is converted instead. */
+#include "analyzer/load/kernel_frames.h"
 #include "analyzer/merge/conversion.h"
 #include "analyzer/merge/merged_stream.h"
 #include "analyzer/reports/reports.h"
@@ -87,7 +88,8 @@ static bool merge_run(struct merger *merger, const struct run *run, const GPtrAr
     g_autofree char *name = g_strdup_printf("%u", ++merger->run_count);
     count_in_part(merger->parts, run->manifest, 1);
     if ((run->has_summary && !run_summary_write(&run->summary, merger->path, name, error)) ||
-        (run->rank.count && !run_rank_write(&run->rank, merger->path, name, error)))
+        (run->rank.count && !run_rank_write(&run->rank, merger->path, name, error)) ||
+        (images->len && !kernel_stacks_copy(images->pdata[0], merger->path, name, error)))
         return false;
     for (guint i = 0; i < images->len; i++) {
         g_autofree char *stream = g_strdup_printf("%s.%u" STREAM_SUFFIX, name, i + 1);
@@ -192,6 +194,7 @@ bool merge_experiments(const struct analysis *analysis, const char *argument, GE
     g_autofree char *staged = staging_begin(name);
     if (!staged)
         return cannot_write(name, errno, error);
+    analysis_read_kernel_stacks(analysis);
     const struct catalog *catalog = analysis->catalog;
     const struct experiment *first = catalog->experiments->pdata[0];
     if (!(catalog->experiments->len == 1 && !first->abilities.has_archive

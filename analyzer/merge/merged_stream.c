@@ -56,6 +56,8 @@ static void write_sum(struct writer *writer, const struct sum *sum)
         append_number(payload, 0);
         append_number(payload, key->wall_detail);
     }
+    if (key->flags & SAMPLE_HAS_KERNEL_STACK)
+        append_number(payload, key->kernel_stack);
     block_file_add(&writer->out, RECORD_SUM);
     writer->last_time = key->time;
 }

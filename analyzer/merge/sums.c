@@ -8,7 +8,8 @@
 enum {
     KEPT_FLAGS = SAMPLE_WALK_MASK | SAMPLE_HAS_EVENT_PC | SAMPLE_EXACT_PC | SAMPLE_HAS_LAST_BRANCH |
                  SAMPLE_MULTIPLEXED | SAMPLE_MID_INSTRUCTION | SAMPLE_HAS_LANGUAGE |
-                 SAMPLE_IS_FURTHER | SAMPLE_IS_UNFINISHED | SAMPLE_IS_UNCHECKED
+                 SAMPLE_IS_FURTHER | SAMPLE_IS_UNFINISHED | SAMPLE_IS_UNCHECKED |
+                 SAMPLE_HAS_KERNEL_STACK
 };
 
 struct summing {
@@ -30,7 +31,8 @@ static guint hash_sum(const void *element)
     const struct sum_key *key = element;
     return (guint)mix64(mix64(((uint64_t)key->node << 32 | key->words_node) + key->time) +
                         mix64(key->event_pc + (key->branch_from << 24) + (key->branch_to << 44)) +
-                        (key->language_state << 32) + (key->flags << 8) + key->metric);
+                        (key->language_state << 32) + (key->flags << 8) + key->metric +
+                        (key->kernel_stack << 40));
 }
 
 static gboolean equal_sums(const void *a, const void *b)
@@ -125,6 +127,8 @@ static void take_sample(struct summing *summing, struct thread_sums *thread)
         key.flags |= SAMPLE_HAS_SUBJECT;
         key.wall_detail = sample->subject_detail;
     }
+    if (key.flags & SAMPLE_HAS_KERNEL_STACK)
+        key.kernel_stack = sample->kernel_stack;
     if (key.flags & SAMPLE_HAS_LAST_BRANCH) {
         key.branch_from = sample->branch_from - leaf;
         key.branch_to = sample->branch_to - leaf;
@@ -191,6 +195,7 @@ struct image_sums sum_image(const struct image *image, struct tree_builder *tree
         if (is_own)
             summing->result.damaged_blocks +=
                 derivation_start(&summing->derivation, image, block.place);
+        summing->derivation.kernel = kernel_join_for(image);
         if (is_sound)
             block_reader_start(&summing->reader, records, image->process->experiment->tree,
                                stream->bases);

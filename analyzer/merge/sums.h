@@ -11,6 +11,7 @@ struct sum_key {
     uint64_t time;
     uint64_t event_pc, branch_from, branch_to; /* less the leaf */
     uint64_t language, language_state;
+    uint64_t kernel_stack;
     uint64_t wall_detail; /* no other metric keeps its subject */
     uint32_t node, words_node, flags, metric;
 };

@@ -2,6 +2,7 @@
 
 #include "analyzer/load/kernel_cause.h"
 #include "analyzer/metrics/metric.h"
+#include "analyzer/view/kernel.h"
 
 #define NOT_YET UINT32_MAX
 
@@ -56,6 +57,8 @@ static void go_through(struct billing *billing, struct bill *bill, const struct 
         return;
     }
     if (function->number < SPECIAL_SITES && function->number != SITE_UNKNOWN)
+        return;
+    if (frame_is_from_kernel_stack(frame))
         return;
     if (billing->activities[function->number] == NOT_YET)
         billing->activities[function->number] = activities_of(function);

@@ -1,6 +1,7 @@
 #include "analyzer/reports/summary.h"
 
 #include "analyzer/analysis/suggestions.h"
+#include "analyzer/load/kernel_frames.h"
 #include "analyzer/reports/findings.h"
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/programs.h"
@@ -10,6 +11,7 @@
 /* Rows of text, for about 40 lines in all. The last three count their totals. */
 enum { FINDINGS = 2, HOTSPOTS = 5, PROGRAMS = 5, FUNCTIONS = 9, FUNCTIONS_OF_MANY = 5 };
 enum { HOTSPOTS_ON_PAGE = 10, CALLS_ON_PAGE = 3 };
+enum { USER_TO_NOTABLE_SYSTEM = 4 }; /* a fifth of the CPU time */
 
 #define LEAST_SHOWN_TIME 0.0005 /* text rounds anything less to 0.000 */
 
@@ -73,6 +75,15 @@ static void suggest(struct report_facts *facts, GPtrArray *suggested, const char
     g_free(command);
 }
 
+static bool hides_much_of_kernel(const struct analysis *analysis)
+{
+    const uint32_t *column_of = analysis->catalog->column_of, system = column_of[MEANS_SYSTEM_TIME];
+    const uint64_t *total = analysis_profile(analysis)->total.value;
+    return system && !analysis->shows_kernel && !analysis->shows_only_own &&
+           total[system] * USER_TO_NOTABLE_SYSTEM > total[column_of[MEANS_USER_TIME]] &&
+           catalog_has_kernel_stacks(analysis->catalog);
+}
+
 /* `suggested` has the findings' commands. */
 static void suggest_next_steps(const struct analysis *analysis, GPtrArray *suggested,
                                const struct report_table *hotspots, const char *program)
@@ -93,6 +104,9 @@ static void suggest_next_steps(const struct analysis *analysis, GPtrArray *sugge
         if (!is_main(frame->function))
             suggest(facts, suggested, "Who calls it?", g_steal_pointer(&callers));
     }
+    if (hides_much_of_kernel(analysis))
+        suggest(facts, suggested, "In the kernel?",
+                suggest_report(analysis, (const char *[]){"-kernel", "on", "-functions", NULL}));
     if (quality_samples(&analysis_profile(analysis)->quality) ||
         g_hash_table_size(analysis_profile(analysis)->waiters))
         suggest(facts, suggested, "In a browser?",

@@ -134,6 +134,7 @@ enum sample_flag {
     SAMPLE_IS_UNCHECKED =
         1 << 16, /* another tool gave the stack, and nothing says if it is whole */
     SAMPLE_HAS_LEAPS = 1 << 17,
+    SAMPLE_HAS_KERNEL_STACK = 1 << 18, /* only in sums */
 };
 
 /* What a register has done since the thread's last sample. It has leapt if it has moved by more

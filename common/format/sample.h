@@ -27,6 +27,7 @@ struct sample {
     uint64_t subject, subject_detail;
     /* The thread's last sample was at the same PC. The leap_bit of each sign since. */
     uint64_t leaps;
+    uint64_t kernel_stack; /* its number among the run's: see store/kernel_stacks.h */
 };
 
 /* All zero. On x86-64 a copy of this is several times quicker than the `rep stos` of an

@@ -13,7 +13,6 @@ static bool parse_reading(const struct process_record *record, struct reading *r
     reading->time = cursor_varint(&payload);
     reading->running = cursor_varint(&payload);
     reading->queued = cursor_varint(&payload);
-    reading->measured_waits = cursor_left(&payload) ? cursor_varint(&payload) : 0;
     return !payload.failed && reading->occasion < READING_OCCASIONS;
 }
 

@@ -6,7 +6,6 @@
 
 struct reading {
     uint64_t number, occasion, flags, time, running, queued;
-    uint64_t measured_waits; /* the length of all that -s and -i have measured so far */
 };
 
 struct life {
@@ -15,3 +14,11 @@ struct life {
 
 /* From a thread's number to its struct life. The caller frees the table. */
 GHashTable *lives_in(const struct image *image);
+
+/* Too much, if the time for which it waited for a CPU is not known. */
+static inline uint64_t life_blocked(const struct life *life)
+{
+    const struct reading *first = &life->first, *last = &life->last;
+    return excess(excess(last->time, first->time),
+                  excess(last->running, first->running) + excess(last->queued, first->queued));
+}

@@ -366,7 +366,9 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     if (top.link)
         lane->sites[count++] = top.link;
     lane->sites[count++] = top.leaf;
-    const uint64_t detail = is_wall ? wall_detail_of(lane->standing, reader, lane->is_measured) : 0;
+    const uint64_t detail = lane->is_measured
+                                ? measured_place_of(&lane->standing->measured, reader).detail
+                                : reader->sample.subject_detail;
     const uint32_t cause = has_cause ? kernel_cause(&loader->resolver, lane->sites, count)
                            : is_wall
                                ? wall_cause(&loader->resolver, detail, top.leaf, lane->is_measured)
@@ -457,8 +459,9 @@ static void count_sample(struct loader *loader, struct lane *lane)
     uint64_t weight =
         lane->lasts ? lasting_selected_length(image, sample, loader->options->selection)
                     : weigh(loader, image->process, sample, image->process->first_column + column);
-    if (lane->is_measured && !(sample->flags & SAMPLE_IS_UNFINISHED))
-        weight = (uint64_t)((double)weight * lane->standing->measured_share);
+    if (lane->is_measured)
+        weight = (uint64_t)((double)weight *
+                            measured_place_of(&lane->standing->measured, &lane->reader).share);
     if (lane->state != STATE_RUNNING)
         count_wait(loader, lane, weight);
     const char *phase = phase_at(image->stream->phases, sample->time);

@@ -2,8 +2,9 @@
 
 #include "analyzer/load/lasting.h"
 #include "analyzer/load/lives.h"
-#include "common/base/bisect.h"
+#include "analyzer/load/wall.h"
 #include "common/host/containers.h"
+#include "common/host/files.h"
 
 /* What ends within this part of its owner's life from the owner's end has lasted as long. */
 enum { SHUTDOWN_SHARE = 20 };
@@ -15,13 +16,9 @@ enum { LAUNCH_GAP = 2000000 };
 /* Of a thread's life, for a kind of wait to count as one that it rests in. */
 #define LEAST_REST 0.01
 
-struct wait_total {
-    uint64_t caller, detail, length;
-};
-
 static void free_standing(void *element)
 {
-    g_array_unref(((struct standing *)element)->totals);
+    measured_waits_clear(&((struct standing *)element)->measured);
     g_free(element);
 }
 
@@ -34,7 +31,7 @@ static struct standing *find(const struct image *image, uint64_t number)
 
 const struct standing *standing_of(const struct image *image, uint64_t thread_number)
 {
-    static const struct standing unknown = {RANK_BACKGROUND, .measured_share = 1};
+    static const struct standing unknown = {.rank = RANK_BACKGROUND};
     const struct standing *standing = find(image, thread_number);
     return standing ? standing : &unknown;
 }
@@ -53,56 +50,35 @@ static void read_totals(const struct image *image)
             continue;
         struct cursor payload = cursor_of(record->payload);
         struct standing *standing = find(image, cursor_varint(&payload));
-        struct wait_total total = {.caller = cursor_varint(&payload)};
-        total.detail = cursor_varint(&payload);
-        total.length = cursor_varint(&payload);
+        const uint64_t caller = cursor_varint(&payload), detail = cursor_varint(&payload),
+                       length = cursor_varint(&payload);
         if (!standing || payload.failed)
             continue;
-        standing->awaited[wall_detail_kind(total.detail)] += total.length;
-        g_array_append_val(standing->totals, total);
+        standing->awaited[wall_detail_kind(detail)] += length;
+        measured_waits_add_watched(&standing->measured, caller, detail, length);
     }
 }
 
-/* A measured wait includes the CPU time of its call, and the wait for a CPU after it. */
-static double measured_share_of(const struct standing *standing, const struct life *life)
+static void read_measured_waits(const struct image *image)
 {
-    const struct reading *first = &life->first, *last = &life->last;
-    uint64_t rest =
-        excess(excess(last->time, first->time),
-               excess(last->running, first->running) + excess(last->queued, first->queued));
-    for (guint i = 0; i < standing->totals->len; i++) {
-        const struct wait_total *total = &g_array_index(standing->totals, struct wait_total, i);
-        rest = excess(rest, total->caller ? 0 : total->length);
+    g_autofree struct block_reader *reader = g_new(struct block_reader, 1);
+    g_autoptr(GByteArray) buffer = g_byte_array_new();
+    auto_close const int fd = open_regular(image->stream->file, NULL);
+    for (guint i = 0; i < image->stream->blocks->len; i++) {
+        struct cursor records;
+        struct standing *standing = NULL;
+        if (!stream_read_block(fd, g_array_index(image->stream->blocks, struct block_place, i),
+                               buffer, &records))
+            continue;
+        block_reader_start(reader, records, image->process->experiment->tree, image->stream->bases);
+        for (enum record_type type; (type = block_reader_next(reader));)
+            if (type == RECORD_THREAD)
+                standing = find(image, reader->thread_number);
+            else if (type == RECORD_SAMPLE && standing &&
+                     wall_takes_waits_of(image->process, image->column_of[reader->sample.metric]))
+                measured_waits_add(&standing->measured, reader,
+                                   sample_whole_weight(image, &reader->sample));
     }
-    /* The last reading of a killed thread is older than some of those totals. */
-    return last->measured_waits > rest && last->occasion != READING_MEANWHILE
-               ? (double)rest / (double)last->measured_waits
-               : 1;
-}
-
-static int by_place(const void *a, const void *b)
-{
-    const struct wait_total *x = a, *y = b;
-    return x->caller != y->caller ? (x->caller > y->caller) - (x->caller < y->caller)
-                                  : (x->detail > y->detail) - (x->detail < y->detail);
-}
-
-/* Leaves one for each caller, with the detail that has had the most. */
-static void keep_usual_details(GArray *totals)
-{
-    struct wait_total *all = (struct wait_total *)totals->data;
-    guint kept = 0;
-    g_array_sort(totals, by_place);
-    for (guint i = 0; i < totals->len;) {
-        struct wait_total sum = all[i++];
-        for (; i < totals->len && !by_place(&sum, &all[i]); i++)
-            sum.length += all[i].length;
-        if (!kept || all[kept - 1].caller != sum.caller)
-            all[kept++] = sum;
-        else if (sum.length > all[kept - 1].length)
-            all[kept - 1] = sum;
-    }
-    g_array_set_size(totals, kept);
 }
 
 static void read_standings(struct image *image)
@@ -119,16 +95,22 @@ static void read_standings(struct image *image)
             .start = life->first.time,
             .end = occasion > READING_MEANWHILE ? life->last.time : UINT64_MAX,
             .ends_itself = occasion == READING_AT_THREAD_END || occasion == READING_AT_OWN_EXIT,
-            .running = life->last.running,
-            .totals = g_array_new(false, false, sizeof(struct wait_total))};
+            .running = life->last.running};
         g_hash_table_insert(image->standings, number, g_memdup2(&standing, sizeof standing));
     }
     read_totals(image);
+    for (uint32_t column = 1; column < image->process->catalog->width; column++) {
+        if (wall_takes_waits_of(image->process, column) && image->process->columns >> column & 1) {
+            read_measured_waits(image);
+            break;
+        }
+    }
     for (g_hash_table_iter_init(&each, lives);
          g_hash_table_iter_next(&each, &number, (void **)&life);) {
         struct standing *standing = g_hash_table_lookup(image->standings, number);
-        standing->measured_share = measured_share_of(standing, life);
-        keep_usual_details(standing->totals);
+        const bool spans_life =
+            standing->end != UINT64_MAX && !image->process->run->manifest->has_window;
+        measured_waits_settle(&standing->measured, spans_life ? life_blocked(life) : UINT64_MAX);
         if (standing->end != UINT64_MAX)
             continue;
         standing->end = life->first.time + life->last.running + life->last.queued;
@@ -253,16 +235,6 @@ void standings_find(struct catalog *catalog)
         const struct image *image = images->pdata[i];
         rank_threads(image, kin, g_hash_table_contains(parents, image->process));
     }
-}
-
-uint64_t standing_detail_at(const struct standing *standing, uint64_t caller)
-{
-    const struct wait_total *totals =
-        standing->totals ? (const struct wait_total *)standing->totals->data : NULL;
-    const guint count =
-        totals ? COUNT_LEADING(standing->totals->len, i, totals[i].caller <= caller) : 0;
-    return count && totals[count - 1].caller == caller ? totals[count - 1].detail
-                                                       : wall_detail(AWAITS_DEVICE, NO_SYSTEM_CALL);
 }
 
 /* Then its sleeps and its requests to others are part of the work that it gets there. */

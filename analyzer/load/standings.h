@@ -4,6 +4,7 @@
  * *standing*, which is whether anything waits for it in turn. analyzer(1) lists the rules. */
 #pragma once
 
+#include "analyzer/load/measured_waits.h"
 #include "analyzer/load/purposes.h"
 #include "common/format/wall_format.h"
 
@@ -20,8 +21,7 @@ struct standing {
     bool has_children;               /* its process has, that were recorded */
     uint64_t running;                /* its CPU time */
     uint64_t awaited[AWAITED_KINDS]; /* how long, in all */
-    double measured_share; /* of the waits that -s and -i measured, the part that it was blocked */
-    GArray *totals;        /* of its waits; only standings.c knows their type */
+    struct measured_waits measured;
 };
 
 /* Gives each image of a run with the metric wall its `standings`. */
@@ -29,10 +29,6 @@ void standings_find(struct catalog *catalog);
 
 /* Never NULL. */
 const struct standing *standing_of(const struct image *image, uint64_t thread_number);
-
-/* The detail that the watcher mostly saw in the measured waits called from that frame. If it saw
- * none, as of short ones, that is AWAITS_DEVICE without a system call. */
-uint64_t standing_detail_at(const struct standing *standing, uint64_t caller);
 
 bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_purpose purpose);
 

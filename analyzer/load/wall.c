@@ -8,15 +8,6 @@
 /* A thread that has run for less, and that nothing waits for, has done no more than start. */
 enum { START_WORK = 1000000 };
 
-uint64_t wall_detail_of(const struct standing *standing, const struct block_reader *reader,
-                        bool is_measured)
-{
-    if (!is_measured)
-        return reader->sample.subject_detail;
-    /* Its innermost frame is the function that was wrapped. */
-    return standing_detail_at(standing, reader->depth > 1 ? reader->frames[reader->depth - 2] : 1);
-}
-
 uint32_t wall_cause(struct resolver *resolver, uint64_t detail, uint32_t leaf, bool is_measured)
 {
     const enum awaited kind = wall_detail_kind(detail);

@@ -33,10 +33,6 @@ static inline bool wall_takes_waits_of(const struct process *process, uint32_t c
     return traits && traits->lasts && wall && column != wall && process->columns >> wall & 1;
 }
 
-/* The detail of a sample of wall, which may be a measured wait's. */
-uint64_t wall_detail_of(const struct standing *standing, const struct block_reader *reader,
-                        bool is_measured);
-
 /* The site that such a sample's stack ends in, or SITE_TOTAL. `leaf` is its innermost. */
 uint32_t wall_cause(struct resolver *resolver, uint64_t detail, uint32_t leaf, bool is_measured);
 

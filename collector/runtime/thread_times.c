@@ -51,12 +51,11 @@ static void tell_watcher(const struct thread *thread, uint64_t identity, uint32_
 static void write_reading(const struct thread *thread, uint64_t identity,
                           enum reading_occasion occasion, struct reading reading)
 {
-    const uint64_t measured = thread->times.measured_waits;
     write_process_record(
         &runtime.writer,
-        (struct process_fields){RECORD_THREAD_TIMES, measured ? 7 : 6,
+        (struct process_fields){RECORD_THREAD_TIMES, 6,
                                 .numbers = {identity >> 32, occasion, reading.flags, reading.time,
-                                            reading.running, reading.queued, measured}});
+                                            reading.running, reading.queued}});
     const bool has_queued =
         reading.flags & READING_HAS_QUEUED_TIME && !(reading.flags & READING_IS_ROUGH);
     if (occasion != READING_MEANWHILE)

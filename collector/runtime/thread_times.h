@@ -17,9 +17,7 @@ struct thread_times {
     uint64_t next_reading;
     uint64_t first_wait; /* for a CPU */
     long first_sleeps;
-    /* Kept by -s and -i: the length of all the waits that they have measured, and whether one is
-     * under way. collect reads the latter from outside, so as not to count that wait again. */
-    uint64_t measured_waits;
+    /* By -s or -i. collect reads it from outside, so as not to count that wait again. */
     volatile bool is_in_measured_wait;
 };
 
@@ -37,6 +35,6 @@ void thread_times_end_all(enum end_reason reason);
 static inline void thread_times_forget(struct thread_times *times)
 {
     times->identity = 0;
-    times->birth = times->measured_waits = 0;
+    times->birth = 0;
     times->is_in_measured_wait = false;
 }

@@ -35,16 +35,11 @@ void logbook_clear(struct logbook *logbook)
     g_array_unref(logbook->waits);
 }
 
-static struct wait *present_wait(const struct logbook *logbook)
+struct wait *logbook_present_wait(const struct logbook *logbook)
 {
     return logbook->is_in_wait
                ? &g_array_index(logbook->waits, struct wait, logbook->waits->len - 1)
                : NULL;
-}
-
-const struct wait *logbook_present_wait(const struct logbook *logbook)
-{
-    return present_wait(logbook);
 }
 
 static void extend(struct wait *wait, uint64_t *part, uint64_t length, uint32_t flags)
@@ -59,7 +54,7 @@ static void extend(struct wait *wait, uint64_t *part, uint64_t length, uint32_t 
 static uint64_t share_gap(struct logbook *logbook, uint64_t now)
 {
     const uint64_t half = excess(now, logbook->last_look) / 2;
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     if (wait)
         extend(wait, &wait->sampled, half, logbook->last_flags);
     logbook->last_look = now;
@@ -74,7 +69,7 @@ void logbook_see_awake(struct logbook *logbook, uint64_t now)
 
 void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags)
 {
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     extend(wait, &wait->proven, excess(now, logbook->last_look), flags);
     logbook->last_look = now;
     logbook->last_flags = flags;
@@ -96,14 +91,14 @@ static bool renew(struct logbook *logbook, GBytes *stack)
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
 {
     const uint64_t half = share_gap(logbook, now);
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
         !g_bytes_equal(wait->stack, found.stack)) {
         const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
                                    .end = now - half};
         g_array_append_val(logbook->waits, fresh);
         logbook->is_in_wait = true;
-        wait = present_wait(logbook);
+        wait = logbook_present_wait(logbook);
     }
     wait->is_proven |= found.is_proven;
     extend(wait, &wait->sampled, half, flags);
@@ -191,7 +186,7 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
             take(&wait, length, context);
     }
     g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
-    struct wait *rest = present_wait(logbook);
+    struct wait *rest = logbook_present_wait(logbook);
     if (rest)
         rest->proven = rest->sampled = rest->endings = rest->beside_work = rest->beside_wait = 0;
     logbook->opening = closing;

@@ -66,8 +66,8 @@ void logbook_cut(struct logbook *logbook, uint64_t time);
 /* Whether it is time to settle. It then has enough samples for their scaling to add no bias. */
 bool logbook_is_due(const struct logbook *logbook);
 
-/* The wait that the last look has found, or NULL. */
-const struct wait *logbook_present_wait(const struct logbook *logbook);
+/* The wait that the last look has found, or NULL. The caller may correct its detail. */
+struct wait *logbook_present_wait(const struct logbook *logbook);
 
 typedef void wait_taker(const struct wait *wait, uint64_t length, void *context);
 

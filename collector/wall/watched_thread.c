@@ -117,8 +117,9 @@ static void write_wait(const struct wait *wait, uint64_t length, void *context)
                              TALLY_OVERHEAD, wall_metric(thread), length);
         return;
     }
-    add_to_totals(thread->totals, (struct wait_total){wait->is_measured ? MAX(stack->caller, 1) : 0,
-                                                      wait->detail, length});
+    add_to_totals(thread->totals,
+                  (struct wait_total){wait->is_measured ? MAX(stack->caller, UNKNOWN_CALLER) : 0,
+                                      wait->detail, length});
     if (!wait->is_measured)
         blocked_stack_write(thread->image, &thread->identity, wait->stack, wait->is_proven,
                             sample_of(thread, wait->end, length, wait->detail));
@@ -150,14 +151,21 @@ static bool still_sleeps(struct watched_thread *thread)
            clocks_stood_still(&thread->clocks, &later);
 }
 
+static bool joins_known_thread(const struct watched_thread *thread, const struct look_space *space)
+{
+    return thread->joined_tid &&
+           g_hash_table_contains(space->inner_tids,
+                                 watched_thread_key(thread->image, thread->joined_tid));
+}
+
 static enum awaited awaited_at(struct watched_thread *thread, const struct sleeper *sleeper,
                                const struct sleep_point *point, GBytes *stack,
                                struct look_space *space)
 {
+    thread->joined_tid = awaited_thread(point);
     if (point->call == NO_SYSTEM_CALL && glance_finds_stopped(&thread->glancer))
         return AWAITS_RESUMPTION;
-    if (g_hash_table_contains(space->inner_tids,
-                              watched_thread_key(thread->image, awaited_thread(point))))
+    if (joins_known_thread(thread, space))
         return AWAITS_THREAD;
     return awaited_by(sleeper, point, stack, &space->sockets);
 }
@@ -194,8 +202,11 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
                                                                         : DOING_NOTHING;
 }
 
-static void see_same_sleep(struct watched_thread *thread, uint64_t time, uint32_t flags)
+static void see_same_sleep(struct watched_thread *thread, const struct look_space *space,
+                           uint64_t time, uint32_t flags)
 {
+    if (joins_known_thread(thread, space)) /* which may have had yet to start at the first look */
+        logbook_present_wait(&thread->logbook)->detail = wall_detail(AWAITS_THREAD, SYS_futex);
     logbook_see_same_sleep(&thread->logbook, time, flags);
     if (++thread->same_looks == LOOKS_BEFORE_NAME || (thread->is_dormant && !thread->has_name)) {
         glance_at_name(&thread->glancer, thread->present_name, sizeof thread->present_name);
@@ -249,7 +260,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     thread->was_paused = is_paused;
     thread->clocks = clocks;
     if (has_slept_on && (point.pc || !needs_call)) {
-        see_same_sleep(thread, time, flags);
+        see_same_sleep(thread, space, time, flags);
         return true;
     }
     thread->same_looks = 0;

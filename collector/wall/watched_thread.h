@@ -32,6 +32,7 @@ struct watched_thread {
     uint32_t same_looks;                 /* in a row, that have found it in one sleep */
     uint32_t changed_looks;              /* all the others */
     enum doing doing;
+    uint32_t joined_tid; /* that its present sleep may be a join of, or 0 */
     uint64_t written_queued, paused_time;
     uint64_t refused_at; /* since when /proc has been closed to us, or 0 */
     GArray *totals;      /* struct wait_total, which are yet to be written */

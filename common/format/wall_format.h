@@ -14,6 +14,9 @@
 enum { FIRST_COMPANION_MAPPING = 1 << 30 };
 #define FIRST_COMPANION_SERIAL (UINT64_C(1) << 40)
 
+/* In a RECORD_WAIT_TOTAL, for a measured wait whose caller the walk has not found. */
+enum { UNKNOWN_CALLER = 1 };
+
 /* What a thread waits for, as far as its system call and the call's arguments tell. */
 enum awaited {
     AWAITS_DEVICE,  /* or anything else that is part of work: a page, a full buffer, a file lock */

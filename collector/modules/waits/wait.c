@@ -102,10 +102,8 @@ static uint64_t measure(struct wait *wait)
     const uint64_t within = own.waited - wait->waited_before;
     time = excess(time, within);
     own.waited += time;
-    if (current_thread) {
-        current_thread->times.measured_waits += time;
+    if (current_thread)
         current_thread->times.is_in_measured_wait = own.announced; /* one that this was within */
-    }
     return clip(wait, time);
 }
 

@@ -6,8 +6,8 @@
 #include <math.h>
 
 /* A stack that a full count of samples has not had begins a new phase, whose errors are not the
- * last one's. That is worth a settlement after so many. */
-enum { FULL_SAMPLE_COUNT = 256, SAMPLES_OF_A_PHASE = 16 };
+ * last one's. That is worth a settlement after so many samples, or so long. */
+enum { FULL_SAMPLE_COUNT = 256, SAMPLES_OF_A_PHASE = 16, LENGTH_OF_A_PHASE = 100000000 };
 
 #define STANDARD_ERRORS 2.0
 
@@ -106,7 +106,8 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
     logbook->ending_count += found.was_ending;
     logbook->last_flags = flags;
     logbook->has_new_phase |=
-        !renew(logbook, found.stack) && logbook->sample_count >= SAMPLES_OF_A_PHASE;
+        !renew(logbook, found.stack) && (logbook->sample_count >= SAMPLES_OF_A_PHASE ||
+                                         now - logbook->opening.time >= LENGTH_OF_A_PHASE);
     logbook->sample_count++;
 }
 

@@ -136,11 +136,12 @@ static void write_queued(struct watched_thread *thread, uint64_t time, uint64_t 
     thread->written_queued = thread->clocks.queued;
 }
 
+/* The clocks of a thread that is awake lag, and so cannot correct anything. */
 static void settle(struct watched_thread *thread)
 {
     count_sleeps(thread);
     logbook_settle(&thread->logbook,
-                   balance_at(thread, thread->are_clocks_exact ? thread->logbook.last_look : 0),
+                   balance_at(thread, thread->logbook.is_in_wait ? thread->logbook.last_look : 0),
                    write_wait, thread);
 }
 
@@ -183,15 +184,15 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
     uint8_t wait_flag = 0;
     found.is_measured =
         thread->wait_flag && snapshot_read(memory, thread->wait_flag, &wait_flag, 1) && wait_flag;
-    thread->are_clocks_exact = still_sleeps(thread);
+    thread->slept_through_look = still_sleeps(thread);
     struct sleep_point later;
     found.was_ending =
-        !thread->are_clocks_exact || glance_at_call(&thread->glancer, &later) || !later.pc;
+        !thread->slept_through_look || glance_at_call(&thread->glancer, &later) || !later.pc;
     const uint32_t early_fetches = memory->fetches;
     g_autoptr(GBytes) stack = found.stack = blocked_stack_walk(&sleeper, point, &space->walk);
     snapshot_list_used(memory, &thread->pages);
     found.is_proven =
-        thread->are_clocks_exact && (memory->fetches == early_fetches || still_sleeps(thread));
+        thread->slept_through_look && (memory->fetches == early_fetches || still_sleeps(thread));
     if (found.is_proven)
         blocked_stack_prove(thread->image, stack);
     const enum awaited awaited = awaited_at(thread, &sleeper, point, stack, space);
@@ -243,7 +244,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     int error = glance_at_clocks(&thread->glancer, &clocks);
     const uint64_t time = now();
     const bool skips_gap = is_paused || thread->was_paused,
-               has_slept_on = !error && !skips_gap && thread->are_clocks_exact &&
+               has_slept_on = !error && !skips_gap && thread->slept_through_look &&
                               thread->logbook.is_in_wait &&
                               clocks_stood_still(&thread->clocks, &clocks),
                /* A thread that is woken stands still until it gets a CPU. That is a small part of a
@@ -269,7 +270,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
         see_new_sleep(thread, space, &point, time, flags);
     } else {
         logbook_see_awake(&thread->logbook, time);
-        thread->are_clocks_exact = false;
+        thread->slept_through_look = false;
         thread->doing = error || is_paused ? DOING_NOTHING : DOING_WORK;
     }
     if (error || (point.pc && !clocks.turns))
@@ -279,7 +280,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     if (thread->logbook.waits->len && ++thread->changed_looks % LOOKS_BETWEEN_COUNTS == 0)
         count_sleeps(thread);
     write_queued(thread, time, LEAST_WRITTEN_QUEUE);
-    if (thread->are_clocks_exact &&
+    if (thread->logbook.is_in_wait &&
         (logbook_is_due(&thread->logbook) || !thread->logbook.opening.time))
         settle(thread);
     return true;
@@ -304,7 +305,7 @@ static void write_totals(struct watched_thread *thread)
 /* A thread that is awake keeps its waits until its clocks are exact again. */
 void watched_thread_flush(struct watched_thread *thread)
 {
-    if (thread->are_clocks_exact)
+    if (thread->logbook.is_in_wait)
         settle(thread);
     write_totals(thread);
 }
@@ -314,7 +315,7 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
 {
     struct logbook *logbook = &thread->logbook;
     const bool has_clocks = end->flags & NOTICE_HAS_RUNNING,
-               has_slept_on = logbook->is_in_wait && thread->are_clocks_exact &&
+               has_slept_on = logbook->is_in_wait && thread->slept_through_look &&
                               (!has_clocks || end->running == thread->clocks.running);
     struct balance closing = {end->time, end->running, end->queued, thread->sleeps};
     if (!has_clocks) {

@@ -26,7 +26,7 @@ struct watched_thread {
     struct balance first;             /* only for a thread without the runtime */
     struct thread_clocks clocks;      /* at the last look */
     uint64_t sleeps, turns_at_sleeps; /* their count, and its turns when that was read */
-    bool are_clocks_exact;            /* it was asleep then */
+    bool slept_through_look;
     bool was_paused, has_name;
     char present_name[THREAD_NAME_SIZE]; /* if `has_name`: as of its present sleep */
     uint32_t same_looks;                 /* in a row, that have found it in one sleep */

@@ -21,14 +21,17 @@ teardown() {
 }
 
 # The program has printed how long each function was blocked, by the scheduler's clocks. A wait that
-# a hypervisor has prolonged counts for both. A file in memory has no waits for a disk.
+# a hypervisor has prolonged counts for both. A file in memory has no waits for a disk. Those last
+# some microseconds each, so on a crowded machine too few looks meet one.
 assert_planted() {
     report_waits
     jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' truth >truth.json
     assert_waits '. as $all | $truth[0] as $truth |
+        (.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
         {on_futex: "<syscall:futex>", on_pipe: "<syscall:read>", on_sleep: "nanosleep>",
          on_sync: "<syscall:fsync>", on_fault: "<Faults-and-interrupts>"} | to_entries[] |
-        $truth[.key] as $planted | .value as $cause | select($planted > 0.15) | .key as $name |
+        $truth[.key] as $planted | .value as $cause | .key as $name |
+        select($planted > 0.15 and ($is_crowded and ($name | test("sync|fault")) | not)) |
         $all | under($name) | map(select((.frames[-1] | endswith($cause)) and (.frames[0] | startswith("<S") | not))) |
         sum(.asleep) | near($planted; 0.05 * $planted + $stolen)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"

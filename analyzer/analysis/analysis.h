@@ -27,6 +27,7 @@ struct analysis {
     uint32_t jobs;
     GArray *choices; /* NULL for the default */
     struct order order;
+    bool has_sort; /* the user has named the order's metric */
     bool allows_drift;
     bool has_limit;
     size_t limit;

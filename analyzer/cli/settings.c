@@ -28,6 +28,7 @@ bool set_sort(struct analysis *analysis, const char *argument, GError **error)
         return fail(error, FAILURE_USAGE, "-sort takes a metric or 'name', not '%s'", argument);
     struct order *order = &analysis->order;
     order->metric = choice->metric ? choice->metric : order->metric;
+    analysis->has_sort |= choice->metric != NULL;
     order->flavour = choice->flavour;
     order->is_by_label = !choice->metric;
     order->is_reversed = is_reversed;

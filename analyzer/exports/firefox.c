@@ -1,14 +1,20 @@
 /* The Firefox Profiler's processed format: a track for each thread, whose samples weigh the sort
- * metric, with a marker for each phase. The viewer upgrades any earlier version than its own. */
+ * metric, with a marker for each phase and each wait. The viewer upgrades any earlier version than
+ * its own. */
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/firefox_tables.h"
+#include "analyzer/exports/thread_states.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
 
 enum { PROCESSED_VERSION = 47, GECKO_VERSION = 27 };
 enum { JSON_STYLE = JSON_COMPACT | JSON_REAL_PRECISION(15) };
+
+/* The viewer selects samples by their moment alone, so a wait is cut into pieces: this many for all
+ * the waits of one state, unless they would be shorter than so many nanoseconds. */
+enum { PIECES_OF_STATE = 50000, SHORTEST_PIECE = 1000000 };
 
 struct writer {
     FILE *out;
@@ -18,6 +24,7 @@ struct writer {
     const struct process *process;
     const char *pid; /* of that process */
     size_t threads;
+    uint64_t piece_of[THREAD_STATES]; /* the longest */
 };
 
 static double milliseconds(uint64_t nanoseconds)
@@ -31,14 +38,28 @@ static uint64_t amount_of(const struct metric *metric, const struct timed_sample
     return metric_amount(metric, amounts.value);
 }
 
-/* In milliseconds: the mean weight of a sample of time. */
+static void size_pieces(struct writer *writer)
+{
+    const GArray *samples = writer->loaded->samples;
+    uint64_t sums[THREAD_STATES] = {0};
+    for (guint i = 0; i < samples->len; i++) {
+        const struct timed_sample *sample = &g_array_index(samples, struct timed_sample, i);
+        sums[sample->state] += sample->weight;
+    }
+    for (int state = STATE_QUEUED; state < THREAD_STATES; state++)
+        writer->piece_of[state] = MAX(sums[state] / PIECES_OF_STATE, SHORTEST_PIECE);
+    writer->piece_of[STATE_RUNNING] = UINT64_MAX;
+}
+
+/* In milliseconds: the mean weight of a sample of time that is no wait. */
 static double find_interval(const struct writer *writer)
 {
     const GArray *samples = writer->loaded->samples;
     uint64_t sum = 0, count = 0;
     for (guint i = 0; writer->metric->kind == METRIC_TIME && i < samples->len; i++) {
+        const struct timed_sample *sample = &g_array_index(samples, struct timed_sample, i);
         const uint64_t amount =
-            amount_of(writer->metric, &g_array_index(samples, struct timed_sample, i));
+            sample->state == STATE_RUNNING ? amount_of(writer->metric, sample) : 0;
         sum += amount;
         count += amount > 0;
     }
@@ -61,6 +82,18 @@ static json_t *category(const char *name, const char *colour)
     return json_pack("{ss ss s[s]}", "name", name, "color", colour, "subcategories", "Other");
 }
 
+static json_t *wait_schema(void)
+{
+    // clang-format off
+    return json_pack("{ss ss ss s[sss] s[{ss ss ss sb}]}",
+        "name", FIREFOX_WAIT_TYPE,
+        "chartLabel", "{marker.data.in}",
+        "tableLabel", "{marker.data.in}",
+        "display", "marker-chart", "marker-table", "timeline-overview",
+        "data", "key", "in", "label", "In", "format", "string", "searchable", true);
+    // clang-format on
+}
+
 static json_t *make_meta(const struct writer *writer, const struct analysis *analysis)
 {
     const struct experiment *first = analysis->catalog->experiments->pdata[0];
@@ -68,7 +101,7 @@ static json_t *make_meta(const struct writer *writer, const struct analysis *ana
     g_autoptr(GDateTime) start = started ? g_date_time_new_from_iso8601(started, NULL) : NULL;
     g_autofree char *command = describe_command(analysis);
     // clang-format off
-    return json_pack("{si si ss ss sf sI si si sb sb sb sb s[] s[ooo] s{ss ss ss} so}",
+    return json_pack("{si si ss ss sf sI si si sb sb sb sb s[o] s[oooo] s{ss ss ss} so}",
         "version", GECKO_VERSION,
         "preprocessedProfileVersion", PROCESSED_VERSION,
         "product", command,
@@ -81,9 +114,10 @@ static json_t *make_meta(const struct writer *writer, const struct analysis *ana
         "symbolicationNotSupported", true,
         "usesOnlyOneStackType", true,
         "sourceCodeIsNotOnSearchfox", true,
-        "markerSchema",
+        "markerSchema", wait_schema(),
         "categories",
             category("Other", "grey"), category("Program", "yellow"), category("Library", "blue"),
+            category("Wait", "purple"),
         "sampleUnits", "time", "ms", "eventDelay", "ms", "threadCPUDelta", "µs",
         "extra", describe_run(analysis));
     // clang-format on
@@ -127,23 +161,87 @@ static json_t *make_thread(const char *process_name, const char *name, const cha
                      0, "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges");
 }
 
-static void add_sample(const struct writer *writer, struct firefox_tables *tables, uint32_t stack,
-                       uint64_t elapsed, uint64_t amount)
+struct piece {
+    uint64_t elapsed, amount;
+    uint32_t stack;
+    bool is_wait;
+};
+
+static void add_piece(const struct writer *writer, struct firefox_tables *tables,
+                      struct piece piece)
 {
-    if (!amount)
+    if (!piece.amount)
         return;
     const bool is_time = writer->metric->kind == METRIC_TIME;
-    firefox_add_sample(tables, stack, milliseconds(elapsed),
-                       is_time ? json_real(milliseconds(amount)) : json_integer((json_int_t)amount),
-                       amount / 1000);
+    firefox_add_sample(tables, piece.stack, milliseconds(piece.elapsed),
+                       is_time ? json_real(milliseconds(piece.amount))
+                               : json_integer((json_int_t)piece.amount),
+                       piece.is_wait ? 0 : piece.amount / 1000);
 }
 
-/* A thread is left out if the metric has no sample in it. */
-static void put_thread(struct writer *writer, json_t *thread)
+static int by_time(const void *a, const void *b)
+{
+    const struct piece *x = a, *y = b;
+    return (x->elapsed > y->elapsed) - (x->elapsed < y->elapsed);
+}
+
+static void add_samples(const struct writer *writer, struct firefox_tables *tables,
+                        const struct track *track)
+{
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct piece));
+    for (size_t i = 0; i < track->count; i++) {
+        const struct timed_sample *sample = &track->samples[i];
+        const bool is_wait = sample->state != STATE_RUNNING;
+        for (uint64_t left = amount_of(writer->metric, sample); left;) {
+            const struct piece piece = {excess(sample->elapsed, is_wait ? left : 0),
+                                        MIN(left, writer->piece_of[sample->state]), sample->stack,
+                                        is_wait};
+            g_array_append_val(pieces, piece);
+            left -= piece.amount;
+        }
+    }
+    g_array_sort(pieces, by_time);
+    for (guint i = 0; i < pieces->len; i++)
+        add_piece(writer, tables, g_array_index(pieces, struct piece, i));
+}
+
+static void add_phases(struct firefox_tables *tables, const struct track *track)
+{
+    for (size_t i = 0, phase_start = 0; i < track->count; i++) {
+        const struct timed_sample *sample = &track->samples[i];
+        if (i + 1 < track->count && sample[1].phase == sample->phase)
+            continue;
+        if (sample->phase)
+            firefox_add_interval(tables, sample->phase,
+                                 milliseconds(track->samples[phase_start].elapsed),
+                                 milliseconds(sample->elapsed));
+        phase_start = i + 1;
+    }
+}
+
+/* Idle ones get no marker, which would hide the others in the viewer's timeline. Returns whether
+ * the thread was blocked. */
+static bool add_waits(struct firefox_tables *tables, const struct track *track)
+{
+    bool was_blocked = false;
+    for (size_t i = 0; i < track->count; i++) {
+        const struct timed_sample *sample = &track->samples[i];
+        if (!sample->weight || (sample->state != STATE_BLOCKED && sample->state != STATE_QUEUED))
+            continue;
+        firefox_add_wait(tables, thread_state_names[sample->state], sample->stack,
+                         milliseconds(excess(sample->elapsed, sample->weight)),
+                         milliseconds(sample->elapsed));
+        was_blocked |= sample->state == STATE_BLOCKED;
+    }
+    return was_blocked;
+}
+
+/* A thread is left out if the metric has no sample in it, unless it was blocked. */
+static void put_thread(struct writer *writer, json_t *thread, bool was_blocked)
 {
     const bool is_time = writer->metric->kind == METRIC_TIME;
     json_t *samples = json_object_get(thread, "samples");
-    if (!json_array_size(json_object_get(samples, "stack")))
+    if (!was_blocked && !json_array_size(json_object_get(samples, "stack")))
         return;
     json_object_set_new(samples, "weightType", json_string(is_time ? "tracing-ms" : "samples"));
     if (!is_time)
@@ -166,20 +264,11 @@ static void put_track(struct writer *writer, const struct analysis *analysis,
         make_thread(program, name, writer->pid, unique_id(writer->tids, track->thread->tid),
                     track->thread->tid == stream->pid);
     struct firefox_tables *tables = firefox_tables_new(writer->loaded, thread);
-    for (size_t i = 0, phase_start = 0; i < track->count; i++) {
-        const struct timed_sample *sample = &track->samples[i];
-        add_sample(writer, tables, sample->stack, sample->elapsed,
-                   amount_of(writer->metric, sample));
-        if (i + 1 < track->count && sample[1].phase == sample->phase)
-            continue;
-        if (sample->phase)
-            firefox_add_interval(tables, sample->phase,
-                                 milliseconds(track->samples[phase_start].elapsed),
-                                 milliseconds(sample->elapsed));
-        phase_start = i + 1;
-    }
+    add_samples(writer, tables, track);
+    add_phases(tables, track);
+    const bool was_blocked = add_waits(tables, track);
     firefox_tables_free(tables);
-    put_thread(writer, thread);
+    put_thread(writer, thread, was_blocked);
 }
 
 /* What has no time or thread gets a track of its own, so that the total is whole. */
@@ -191,10 +280,12 @@ static void put_untimed(struct writer *writer)
         make_thread(name, name, unique_id(writer->pids, 0), unique_id(writer->tids, 0), true);
     struct firefox_tables *tables = firefox_tables_new(writer->loaded, thread);
     for (uint32_t stack = 0; stack < stacks->count; stack++)
-        add_sample(writer, tables, stack, 0,
-                   metric_amount(writer->metric, tree_weights(stacks, stack)));
+        add_piece(
+            writer, tables,
+            (struct piece){.amount = metric_amount(writer->metric, tree_weights(stacks, stack)),
+                           .stack = stack});
     firefox_tables_free(tables);
-    put_thread(writer, thread);
+    put_thread(writer, thread, false);
 }
 
 bool export_firefox(const struct analysis *analysis, FILE *out, GError **error)
@@ -211,6 +302,7 @@ bool export_firefox(const struct analysis *analysis, FILE *out, GError **error)
     g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct writer writer = {out, loaded, metric, .pids = pids, .tids = tids};
+    size_pieces(&writer);
     g_autoptr(json_t) head = json_pack("{so so}", "meta", make_meta(&writer, analysis), "libs",
                                        make_libs(analysis->catalog));
     /* Only one thread at a time is in memory as JSON. */

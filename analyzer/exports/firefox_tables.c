@@ -191,3 +191,16 @@ void firefox_add_interval(struct firefox_tables *tables, const char *name, doubl
             (json_t *[]){string_index(tables, name), json_real(start), json_real(end),
                          json_integer(MARKER_INTERVAL), json_integer(CATEGORY_OTHER), json_null()});
 }
+
+void firefox_add_wait(struct firefox_tables *tables, const char *name, uint32_t stack, double start,
+                      double end)
+{
+    const struct frame *leaf =
+        view_frame(tables->loaded->view, tree_node(tables->loaded->stacks, stack).site);
+    json_t *data = json_pack("{ss so s{sf sI}}", "type", FIREFOX_WAIT_TYPE, "in",
+                             printable_json(leaf->function->export_name), "cause", "time", start,
+                             "stack", stack_index(tables, stack));
+    add_row(&tables->of[MARKERS], NULL,
+            (json_t *[]){string_index(tables, name), json_real(start), json_real(end),
+                         json_integer(MARKER_INTERVAL), json_integer(CATEGORY_WAIT), data});
+}

@@ -5,7 +5,7 @@
 #include "analyzer/exports/timeline.h"
 
 /* In the order of the profile's meta.categories. */
-enum firefox_category { CATEGORY_OTHER, CATEGORY_PROGRAM, CATEGORY_LIBRARY };
+enum firefox_category { CATEGORY_OTHER, CATEGORY_PROGRAM, CATEGORY_LIBRARY, CATEGORY_WAIT };
 
 struct firefox_tables;
 
@@ -20,3 +20,10 @@ void firefox_add_sample(struct firefox_tables *tables, uint32_t stack, double ti
 /* A row of `markers`. */
 void firefox_add_interval(struct firefox_tables *tables, const char *name, double start,
                           double end);
+
+/* The type of the next one's payload, for the profile's meta.markerSchema. */
+#define FIREFOX_WAIT_TYPE "Wait"
+
+/* A row of `markers` that has a stack, and in its member `in` the name of the innermost frame. */
+void firefox_add_wait(struct firefox_tables *tables, const char *name, uint32_t stack, double start,
+                      double end);

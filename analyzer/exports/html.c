@@ -66,7 +66,7 @@ static void add_metrics(struct payload *payload, const struct analysis *analysis
                         const GPtrArray *places)
 {
     json_t *metrics = json_array(), *ratios = json_array(), *sides = json_array(),
-           *repeats = json_array();
+           *repeats = json_array(), *have_wall = json_array();
     for (guint i = 0; i < analysis->metrics->len; i++) {
         const struct metric *metric = &g_array_index(analysis->metrics, struct metric, i);
         if (metric->kind == METRIC_RATIO)
@@ -83,13 +83,18 @@ static void add_metrics(struct payload *payload, const struct analysis *analysis
                                                      page_marks(analysis, metric, places)));
     }
     const struct catalog *catalog = analysis->catalog;
+    const uint32_t wall = catalog->column_of[MEANS_WALL];
     for (uint32_t side = 0; side < catalog->sides.count; side++) {
+        json_array_append_new(
+            have_wall, json_boolean(wall && catalog_recorded_columns(catalog, side) >> wall & 1));
         g_autofree char *name = catalog_side_name(catalog, side);
         json_array_append_new(sides, printable_json(name));
         json_array_append_new(repeats, json_integer(side_runs(&catalog->sides, side)));
     }
     set(payload, "metrics", metrics);
+    set(payload, "isMetricChosen", json_boolean(analysis->has_sort));
     set(payload, "ratios", ratios);
+    set(payload, "sideHasWall", have_wall);
     set(payload, "sides", sides);
     set(payload, "repeats", repeats);
     set(payload, "sideWidth", json_integer(catalog->sides.width));
@@ -138,7 +143,8 @@ static void add_timeline(struct payload *payload, const struct page_timeline *ti
     ADD("tallyBin", bin);
     ADD("tallyLength", length);
     ADD("tallyIsPerBin", is_per_bin);
-    ADD("tallyColumn", column);
+    ADD("tallyColumns", columns);
+    ADD("tallyState", state);
     ADD("tallySamples", samples);
     ADD("tallyAmount", amount);
 #undef ADD

@@ -11,6 +11,7 @@ EMBED(page_style, TEXT_OF("theme.css") TEXT_OF("page.css") TEXT_OF("tables.css")
 EMBED(page_script,
       TEXT_OF("profile.js") TEXT_OF("measure.js") TEXT_OF("paths.js") TEXT_OF("names.js")
       TEXT_OF("state.js") TEXT_OF("display.js") TEXT_OF("colours.js") TEXT_OF("timeline.js")
+      TEXT_OF("wall.js")
       TEXT_OF("flame.js") TEXT_OF("tables.js") TEXT_OF("functions.js") TEXT_OF("details.js")
       TEXT_OF("source.js") TEXT_OF("summary.js") TEXT_OF("disassembly.js") TEXT_OF("communication.js") TEXT_OF("main.js"));
 // clang-format on

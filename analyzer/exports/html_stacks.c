@@ -1,15 +1,20 @@
 #include "analyzer/exports/html_stacks.h"
 
+#include "analyzer/exports/thread_states.h"
+
 enum { MOST_NODES = 4000000 };
 
 /* For each node, with its descendants and of all sides. */
 static uint64_t *count_samples(const struct profile *profile)
 {
     const struct tree *tree = profile->tree;
+    const struct sides *sides = &profile->catalog->sides;
+    const uint32_t blocked = profile->catalog->column_of[MEANS_WALL_BLOCKED];
     uint64_t *samples = g_new0(uint64_t, tree->count);
     for (uint32_t node = tree->count; node--;) {
-        samples[node] +=
-            sides_sum(&profile->catalog->sides, tree_weights(tree, node), COLUMN_SAMPLES);
+        samples[node] += sides_sum(sides, tree_weights(tree, node), COLUMN_SAMPLES);
+        if (blocked)
+            samples[node] += sides_sum(sides, tree_weights(tree, node), blocked) / WAIT_PER_SAMPLE;
         if (node != TREE_ROOT)
             samples[tree_node(tree, node).parent] += samples[node];
     }

@@ -1,5 +1,6 @@
 #include "analyzer/exports/html_timeline.h"
 
+#include "analyzer/exports/thread_states.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
@@ -13,9 +14,18 @@ enum {
     MOST_TALLIES = 1500000,
 };
 
+/* A thread that was only idle has still had to start, which may get a sample or block it briefly.
+ */
+enum { MOST_SAMPLES_OF_IDLER = 1, MOST_BLOCKED_OF_IDLER = 10 * WAIT_PER_SAMPLE };
+
+/* So few do not crowd the timeline, and one of them is often the main thread. */
+enum { MOST_SEPARATE_IDLERS = 4 };
+
+#define IDLERS_RANK (MOST_LANES + 1U)
+
 struct lane {
-    uint64_t samples;
-    uint32_t rank; /* 0 for the busiest */
+    uint64_t samples, blocked, idle;
+    uint32_t rank; /* 0 for the busiest; IDLERS_RANK for all that share the idle lane */
 };
 
 static void *begin(const struct analysis *analysis)
@@ -58,9 +68,13 @@ static int compare_numbers(uint64_t a, uint64_t b)
 static int compare_tallies(const void *a, const void *b)
 {
     const struct tally *x = a, *y = b;
-    const uint32_t keys[][2] = {{x->node, y->node},     {x->lane, y->lane},
-                                {x->bin, y->bin},       {x->length, y->length},
-                                {x->column, y->column}, {x->is_per_bin, y->is_per_bin}};
+    const uint32_t keys[][2] = {{x->node, y->node},
+                                {x->lane, y->lane},
+                                {x->bin, y->bin},
+                                {x->length, y->length},
+                                {x->columns, y->columns},
+                                {x->state, y->state},
+                                {x->is_per_bin, y->is_per_bin}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (keys[i][0] != keys[i][1])
             return compare_numbers(keys[i][0], keys[i][1]);
@@ -141,14 +155,13 @@ static void add_wait(struct page_timeline *timeline, struct tally tally,
     const uint64_t width = timeline->bin_nanoseconds, until = sample->lasting_end,
                    from = excess(until, sample->weight);
     const uint64_t length = MAX((until + width - 1) / width - from / width, 1);
-    const uint32_t counter = tally.column - sample->column + sample->unfinished_column;
     add_tally(timeline, tally, from / width, length, length > 1 ? 0 : sample->weight);
     tally.samples = 0;
     if (length > 1) {
         spread(timeline, tally, from, until, width, 1);
         add_tally(timeline, tally, 0, 1, sample->weight - (until - from));
     }
-    tally.column = counter;
+    tally.columns = 1U << (sample->image->process->first_column + sample->unfinished_column);
     if (sample->unfinished_column != COLUMN_SAMPLES)
         add_tally(timeline, tally, from / width, length, sample->count);
 }
@@ -175,23 +188,41 @@ static void observe(const struct observed_sample *sample, void *context)
     const uint64_t bin = sample->elapsed / timeline->bin_nanoseconds;
     struct tally tally = {.node = sample->node,
                           .lane = lane_of(timeline, sample->thread),
-                          .column = first_column + sample->column,
+                          .columns = (1U << sample->column | sample->time_kind_columns)
+                                     << first_column,
+                          .state = sample->state,
                           .samples = sample->count != 0};
-    lane_at(timeline, tally.lane)->samples += sample->count != 0;
+    struct lane *lane = lane_at(timeline, tally.lane);
+    lane->samples += sample->count != 0;
+    lane->blocked += sample->state == STATE_BLOCKED ? sample->weight : 0;
+    lane->idle += sample->state == STATE_IDLE ? sample->weight : 0;
     if (sample->lasting_end)
         add_wait(timeline, tally, sample);
     else
         add_tally(timeline, tally, bin, 1, sample->weight);
-    for (uint32_t left = sample->time_kind_columns; left; left &= left - 1) {
-        tally.column = first_column + (uint32_t)__builtin_ctz(left);
-        tally.samples = 0;
-        add_tally(timeline, tally, bin, 1, sample->weight);
-    }
     if (timeline->tallies->len >= timeline->crowded) {
         merge_tallies(timeline);
         if (timeline->tallies->len > MOST_TALLIES && timeline->bin_count > FEWEST_BINS)
             widen_bins(timeline);
         timeline->crowded = 2 * MAX(timeline->tallies->len, MOST_TALLIES);
+    }
+}
+
+/* Takes wall out of `rest`, which has the untimed weights of the node. */
+static void add_untimed_wall(struct page_timeline *timeline, const struct profile *profile,
+                             uint32_t node, uint64_t *rest)
+{
+    const struct catalog *catalog = profile->catalog;
+    for (uint32_t first = 0; first < catalog->width; first += catalog->sides.width) {
+        const uint32_t wall = first + catalog->column_of[MEANS_WALL],
+                       blocked = first + catalog->column_of[MEANS_WALL_BLOCKED];
+        struct tally tally = {node, NO_LANE, .columns = 1U << wall | 1U << blocked,
+                              .state = STATE_BLOCKED};
+        add_tally(timeline, tally, 0, 1, rest[blocked]);
+        tally.columns = 1U << wall;
+        tally.state = rest[wall] ? state_at_node(profile, node) : STATE_RUNNING;
+        add_tally(timeline, tally, 0, 1, excess(rest[wall], rest[blocked]));
+        rest[wall] = rest[blocked] = 0;
     }
 }
 
@@ -206,41 +237,65 @@ static void add_untimed(struct page_timeline *timeline, const struct profile *pr
         memcpy(rest, tree_weights(tree, node), tree->width * sizeof *rest);
         for (; next < timed && tally_at(timeline, next)->node == node; next++) {
             const struct tally *tally = tally_at(timeline, next);
-            rest[tally->column] -= tally->amount * (tally->is_per_bin ? tally->length : 1);
-            rest[tally->column - tally->column % profile->catalog->sides.width] -= tally->samples;
+            const uint32_t column = (uint32_t)__builtin_ctz(tally->columns);
+            add_to_columns(rest, tally->columns,
+                           -(tally->amount * (tally->is_per_bin ? tally->length : 1)));
+            rest[column - column % profile->catalog->sides.width] -= tally->samples;
         }
+        if (profile->catalog->column_of[MEANS_WALL])
+            add_untimed_wall(timeline, profile, node, rest);
         for (uint32_t column = 0; column < tree->width; column++)
-            add_tally(timeline, (struct tally){.node = node, .lane = NO_LANE, .column = column}, 0,
-                      1, rest[column]);
+            add_tally(timeline,
+                      (struct tally){.node = node, .lane = NO_LANE, .columns = 1U << column}, 0, 1,
+                      rest[column]);
     }
+}
+
+static uint64_t activity_of(const struct lane *lane)
+{
+    return lane->samples * WAIT_PER_SAMPLE + lane->blocked;
 }
 
 static int busiest_first(const void *a, const void *b)
 {
-    return compare_numbers((*(const struct lane *const *)b)->samples,
-                           (*(const struct lane *const *)a)->samples);
+    return compare_numbers(activity_of(*(const struct lane *const *)b),
+                           activity_of(*(const struct lane *const *)a));
 }
 
-/* Until the lanes are listed, a tally's lane is a rank. */
-static void rank_lanes(struct page_timeline *timeline)
+static bool was_only_idle(const struct lane *lane)
 {
-    g_autoptr(GPtrArray) ranking = g_ptr_array_new();
+    return lane->samples <= MOST_SAMPLES_OF_IDLER && lane->blocked <= MOST_BLOCKED_OF_IDLER &&
+           lane->idle > activity_of(lane);
+}
+
+/* Until the lanes are listed, a tally's lane is a rank. Returns how many threads are not in the
+ * idle lane. */
+static uint32_t rank_lanes(struct page_timeline *timeline)
+{
+    guint idlers = 0;
     for (guint i = 0; i < timeline->lanes->len; i++)
-        g_ptr_array_add(ranking, lane_at(timeline, i));
+        idlers += was_only_idle(lane_at(timeline, i));
+    g_autoptr(GPtrArray) ranking = g_ptr_array_new();
+    for (guint i = 0; i < timeline->lanes->len; i++) {
+        lane_at(timeline, i)->rank = IDLERS_RANK;
+        if (idlers <= MOST_SEPARATE_IDLERS || !was_only_idle(lane_at(timeline, i)))
+            g_ptr_array_add(ranking, lane_at(timeline, i));
+    }
     g_ptr_array_sort(ranking, busiest_first);
     for (guint i = 0; i < ranking->len; i++)
-        ((struct lane *)ranking->pdata[i])->rank = i;
+        ((struct lane *)ranking->pdata[i])->rank = MIN(i, MOST_LANES);
     for (guint i = 0; i < timeline->tallies->len; i++)
         if (tally_at(timeline, i)->lane != NO_LANE)
             tally_at(timeline, i)->lane = lane_at(timeline, tally_at(timeline, i)->lane)->rank;
+    return ranking->len;
 }
 
-/* Returns how many threads keep a lane of their own. The others share the next. */
-static uint32_t shrink_to_fit(struct page_timeline *timeline)
+/* Returns how many of the ranked threads keep a lane of their own. The others share the next. */
+static uint32_t shrink_to_fit(struct page_timeline *timeline, uint32_t ranked)
 {
-    for (uint32_t own = MIN(timeline->lanes->len, MOST_LANES);;) {
+    for (uint32_t own = MIN(ranked, MOST_LANES);;) {
         for (guint i = 0; i < timeline->tallies->len; i++)
-            if (tally_at(timeline, i)->lane != NO_LANE)
+            if (tally_at(timeline, i)->lane < IDLERS_RANK)
                 tally_at(timeline, i)->lane = MIN(tally_at(timeline, i)->lane, own);
         merge_tallies(timeline);
         if (timeline->tallies->len <= MOST_TALLIES ||
@@ -268,12 +323,20 @@ static json_t *describe_thread(const struct thread_totals *thread, const struct 
                                   thread->number, name, thread->tid));
 }
 
+static void list_shared_lane(json_t *list, guint threads, const char *word, const char *detail)
+{
+    if (threads)
+        json_array_append_new(list, json_pack("{s:o, s:s, s:b}", "name",
+                                              json_sprintf("%u %s", threads, word), "detail",
+                                              detail, "isShared", true));
+}
+
 /* In the order of -threads, which the tallies then follow. */
 static json_t *list_lanes(struct page_timeline *timeline, const struct analysis *analysis,
-                          uint32_t own)
+                          uint32_t ranked, uint32_t own)
 {
     json_t *list = json_array();
-    uint32_t position_of_rank[MOST_LANES + 1] = {0};
+    uint32_t position_of_rank[IDLERS_RANK + 1] = {0};
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *known =
@@ -284,11 +347,10 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct analysis 
         json_array_append_new(list, describe_thread(threads->pdata[i], analysis));
     }
     position_of_rank[own] = (uint32_t)json_array_size(list);
-    if (timeline->lanes->len > own)
-        json_array_append_new(list,
-                              json_pack("{s:o, s:s}", "name",
-                                        json_sprintf("%u more", timeline->lanes->len - own),
-                                        "detail", "the threads with the fewest samples, together"));
+    list_shared_lane(list, ranked - own, "more", "the least active threads, together");
+    position_of_rank[IDLERS_RANK] = (uint32_t)json_array_size(list);
+    list_shared_lane(list, timeline->lanes->len - ranked, "idle",
+                     "the threads that were only idle, together");
     for (guint i = 0; i < timeline->tallies->len; i++)
         if (tally_at(timeline, i)->lane != NO_LANE)
             tally_at(timeline, i)->lane = position_of_rank[tally_at(timeline, i)->lane];
@@ -308,8 +370,8 @@ json_t *page_timeline_finish(struct page_timeline *timeline, const struct analys
     add_untimed(timeline, profile);
     for (guint i = 0; i < timeline->tallies->len; i++)
         tally_at(timeline, i)->node = node_of[tally_at(timeline, i)->node];
-    rank_lanes(timeline);
-    return list_lanes(timeline, analysis, shrink_to_fit(timeline));
+    const uint32_t ranked = rank_lanes(timeline);
+    return list_lanes(timeline, analysis, ranked, shrink_to_fit(timeline, ranked));
 }
 
 const struct gatherer page_timeline_gatherer = {begin, observe, discard};

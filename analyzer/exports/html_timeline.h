@@ -1,5 +1,6 @@
 /* The samples, added up by stack, thread and bin of time. However long the run, the bins widen and
- * the idlest threads share a lane until there are few enough sums for a page. No weight is lost. */
+ * the idlest threads share a lane until there are few enough sums for a page. Threads that were
+ * only idle share another. No weight is lost. */
 #pragma once
 
 #include "analyzer/analysis/printing.h"
@@ -11,7 +12,9 @@
 /* It covers `length` bins, which is 1 except for a wait. A selection gets its amount for each bin
  * that they share if it is per bin, and else its amount and samples once if they share any. */
 struct tally {
-    uint32_t node, lane, bin, length, column;
+    uint32_t node, lane, bin, length;
+    uint32_t columns; /* a bit for each that gets the amount; all are of one side */
+    uint32_t state;   /* enum thread_state */
     uint32_t is_per_bin;
     uint64_t samples, amount;
 };

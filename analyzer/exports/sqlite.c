@@ -2,6 +2,7 @@
 #include "analyzer/exports/database.h"
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
+#include "analyzer/exports/thread_states.h"
 #include "analyzer/exports/timeline.h"
 
 #define SIDE_COLUMN "\n  side INTEGER /* 1; under -compare, the experiment */"
@@ -177,6 +178,7 @@ static void put_untimed(const struct writer *writer, const struct tree *stacks)
                 database_put_text(writer->database, NULL);
             database_put_integer(writer->database, stack);
             database_put_integer(writer->database, side + 1);
+            database_put_text(writer->database, NULL);
             put_metrics(writer, values);
         }
 }
@@ -188,7 +190,9 @@ static void put_samples(const struct writer *writer, const struct timeline *load
         writer, "samples",
         "\n  time REAL /* seconds into the run; NULL for <Unsampled> and merged sums */,"
         "\n  thread INTEGER REFERENCES threads, phase TEXT,"
-        "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN,
+        "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN ","
+        "\n  wait TEXT /* 'blocked', 'idle' or 'waiting for a CPU' for a wait that ends at"
+        "\n               `time` and lasts `wall`, and counts as no sample; else NULL */",
         (const char *const[]){"", NULL});
     for (guint i = 0; i < loaded->tracks->len; i++) {
         const struct track *track = &g_array_index(loaded->tracks, struct track, i);
@@ -200,6 +204,9 @@ static void put_samples(const struct writer *writer, const struct timeline *load
             database_put_text(database, sample->phase);
             database_put_integer(database, sample->stack);
             database_put_integer(database, sample->process->side + 1);
+            database_put_text(database, sample->state == STATE_RUNNING
+                                            ? NULL
+                                            : thread_state_names[sample->state]);
             put_metrics(writer, amounts.value);
         }
     }

@@ -5,6 +5,7 @@
 #include "analyzer/exports/html_assets.h"
 #include "analyzer/exports/html_facts.h"
 #include "analyzer/exports/html_marks.h"
+#include "analyzer/load/wall.h"
 #include "analyzer/metrics/paths.h"
 #include "common/host/text.h"
 
@@ -24,14 +25,18 @@ struct box {
     struct path *path;             /* until it is unfolded */
     uint64_t start, before, after; /* `before` is 0 unless experiments are compared */
     uint32_t depth;
+    bool is_blocked; /* mostly; only in a picture of wall */
 };
 
 struct picture {
     const struct order *order;
-    GArray *boxes;       /* level by level */
-    GPtrArray *objects;  /* that have been given a colour */
-    size_t narrow, deep; /* the branches left out */
-    uint8_t *marks;      /* NULL unless experiments are compared */
+    GArray *boxes;           /* level by level */
+    GPtrArray *objects;      /* that have been given a colour */
+    size_t narrow, deep;     /* the branches left out */
+    uint32_t blocked_column; /* COLUMN_SAMPLES unless the metric is wall */
+    uint64_t idle;           /* the wall that is left out, of the last side */
+    bool is_all_idle;
+    uint8_t *marks; /* NULL unless experiments are compared */
 };
 
 static uint64_t size_of(const struct box *box)
@@ -49,9 +54,10 @@ static double pixels(const struct picture *picture, uint64_t amount)
     return GRAPH_WIDTH * (double)amount / (double)MAX(size_of(box_at(picture, 0)), 1);
 }
 
-static struct box box_of(const struct order *order, struct path *path, uint64_t start,
+static struct box box_of(const struct picture *picture, struct path *path, uint64_t start,
                          uint32_t depth)
 {
+    const struct order *order = picture->order;
     const struct sides *sides = order->sides;
     const uint64_t *first = path->values + (size_t)sides->count * sides->width,
                    *last = side_values(sides, first, sides->count - 1);
@@ -61,7 +67,14 @@ static struct box box_of(const struct order *order, struct path *path, uint64_t 
                         first == last ? 0
                                       : metric_amount(order->metric, first) / side_runs(sides, 0),
                         metric_amount(order->metric, last) / side_runs(sides, 1),
-                        depth};
+                        depth,
+                        picture->blocked_column &&
+                            last[picture->blocked_column] > metric_amount(order->metric, last) / 2};
+}
+
+static bool is_special(const struct box *box, const char *name)
+{
+    return !box->function->object && strcmp(box->function->name, name) == 0;
 }
 
 static int by_name(const void *a, const void *b)
@@ -72,20 +85,40 @@ static int by_name(const void *a, const void *b)
     return result ? result : (x->number > y->number) - (x->number < y->number);
 }
 
+/* Idle threads would squeeze out the rest, so they are drawn only if there is nothing else. */
+static void leave_out_idle(struct picture *picture, GPtrArray *outermost)
+{
+    struct box *root = &g_array_index(picture->boxes, struct box, 0);
+    for (guint i = 0; i < outermost->len; i++) {
+        const struct box box = box_of(picture, outermost->pdata[i], 0, 1);
+        if (!is_special(&box, IDLE_NAME))
+            continue;
+        picture->is_all_idle = size_of(&box) == size_of(root);
+        if (picture->is_all_idle)
+            return;
+        root->before -= box.before;
+        root->after -= box.after;
+        picture->idle = box.after;
+        path_free(g_ptr_array_steal_index(outermost, i));
+        return;
+    }
+}
+
 static void lay_out(struct picture *picture, struct paths *paths)
 {
-    const struct box root = box_of(picture->order, paths_root(paths), 0, 0);
+    const struct box root = box_of(picture, paths_root(paths), 0, 0);
     g_array_append_val(picture->boxes, root);
     for (guint i = 0; i < picture->boxes->len; i++) {
         const struct box parent = *box_at(picture, i);
         g_autoptr(GPtrArray) children = g_ptr_array_new();
         paths_unfold(paths, parent.path, children);
         path_free(parent.path);
+        if (!i && picture->blocked_column)
+            leave_out_idle(picture, children);
         g_ptr_array_sort(children, by_name);
         uint64_t start = parent.start;
         for (guint j = 0; j < children->len; j++) {
-            const struct box box =
-                box_of(picture->order, children->pdata[j], start, parent.depth + 1);
+            const struct box box = box_of(picture, children->pdata[j], start, parent.depth + 1);
             const bool is_wide = pixels(picture, size_of(&box)) >= NARROWEST_BOX;
             start += size_of(&box);
             if (is_wide && box.depth <= DEEPEST_BOX && picture->boxes->len < MOST_BOXES) {
@@ -163,7 +196,8 @@ static guint rank_of(const struct picture *picture, struct load_object *object)
     return rank;
 }
 
-/* By change; or else by load object, in the order in which they are first drawn. */
+/* By change; or for wall by state; or else by load object, in the order in which they are first
+ * drawn. */
 static void print_colour(const struct picture *picture, const struct box *box, FILE *out)
 {
     static const unsigned hues[] = {28, 205, 140, 275, 52, 175, 330, 95};
@@ -174,7 +208,13 @@ static void print_colour(const struct picture *picture, const struct box *box, F
         fprintf(out, "hsl(%d,%.0f%%,76%%)", change > 0 ? 5 : 215,
                 is_significant(picture, box) ? 25 + 75 * sqrt(fabs(change))
                                              : 20 * sqrt(fabs(change)));
-    else if (!function->object)
+    else if (picture->blocked_column && box->depth && !picture->is_all_idle)
+        fprintf(out, "hsl(%d,70%%,%u%%)",
+                box->is_blocked || is_special(box, UNSEEN_NAME) ? 205
+                : is_special(box, QUEUED_NAME)                  ? 325
+                                                                : 38,
+                70 + g_str_hash(function->name) % 8);
+    else if (!function->object || picture->blocked_column)
         fputs("hsl(0,0%,78%)", out);
     else
         fprintf(out, "hsl(%u,70%%,%u%%)",
@@ -248,7 +288,14 @@ static GArray *captions_of(const struct picture *picture, const struct analysis 
                                " of #1 plus #%u. Red grew and blue shrank; strong colours mark "
                                "functions whose change exceeds noise",
                                picture->order->sides->count);
+    else if (picture->blocked_column && !picture->is_all_idle)
+        g_string_append(
+            key, ". Blue is mostly blocked, orange mostly running, and pink waits for a CPU");
     add_caption(captions, "Width", key->str);
+    g_autofree char *idle = describe_amount(picture->order->metric, picture->idle);
+    g_string_printf(key, "%s is left out; -focus '^" IDLE_NAME "$' draws it", idle);
+    if (picture->idle)
+        add_caption(captions, "Idle", key->str);
     g_string_printf(key, "%zu branches under %g pixels wide", picture->narrow, NARROWEST_BOX);
     if (picture->deep)
         g_string_append_printf(key, ", and the deepest parts of %zu others", picture->deep);
@@ -295,6 +342,8 @@ bool export_svg(const struct analysis *analysis, FILE *out, GError **error)
             : NULL;
     g_autoptr(GPtrArray) objects = g_ptr_array_new();
     struct picture picture = {.order = order, .objects = objects, .boxes = boxes, .marks = marks};
+    if (order->metric->meaning == MEANS_WALL)
+        picture.blocked_column = analysis->catalog->column_of[MEANS_WALL_BLOCKED];
     struct paths *paths =
         paths_new(analysis_profile(analysis), analysis_view(analysis, false), FROM_THE_ROOT);
     lay_out(&picture, paths);

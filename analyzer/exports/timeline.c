@@ -5,11 +5,17 @@ static void keep(const struct observed_sample *observed, void *samples)
 {
     if (!image_has_single_samples(observed->image))
         return;
-    const struct timed_sample sample = {observed->image->process, observed->thread->key,
-                                        observed->elapsed,        observed->weight,
-                                        observed->phase,          observed->node,
-                                        observed->column,         observed->time_kind_columns,
-                                        !observed->count};
+    const struct timed_sample sample = {observed->image->process,
+                                        observed->thread->key,
+                                        observed->weight,
+                                        observed->state == STATE_RUNNING ? observed->elapsed
+                                                                         : observed->lasting_end,
+                                        observed->phase,
+                                        observed->node,
+                                        observed->column,
+                                        observed->time_kind_columns,
+                                        !observed->count,
+                                        observed->state};
     g_array_append_val((GArray *)samples, sample);
 }
 

@@ -6,10 +6,12 @@
 
 struct timed_sample {
     const struct process *process;
-    uint64_t thread_key, elapsed, weight;
+    uint64_t thread_key, weight;
+    uint64_t elapsed;  /* of a wait, at the end of its selected part */
     const char *phase; /* or NULL */
     uint32_t stack, column, time_kind_columns;
-    bool is_further; /* another metric of an event that has its sample */
+    bool is_further;         /* another metric of an event that has its sample */
+    enum thread_state state; /* any but the first makes it a wait, of the metric wall */
 };
 
 /* The samples of one thread, in order of time. There is at least one. */

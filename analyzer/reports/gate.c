@@ -76,11 +76,15 @@ static bool check_samples(const struct analysis *analysis, GError **error)
 {
     const struct catalog *catalog = analysis->catalog;
     const uint64_t *total = analysis_profile(analysis)->total.value;
+    const enum meaning meaning = analysis->order.metric->meaning;
+    /* A program that only waits has wall, but no samples. */
+    const bool is_of_wall = meaning == MEANS_WALL || meaning == MEANS_WALL_BLOCKED;
     for (guint i = 0; i < catalog->experiments->len; i++) {
         const uint64_t *own = sides_have_repeats(&catalog->sides)
                                   ? analysis_profile_of(analysis, i)->total.value
                                   : total;
-        if (!side_values(&catalog->sides, own, side_of(&catalog->sides, i))[COLUMN_SAMPLES])
+        const uint64_t *values = side_values(&catalog->sides, own, side_of(&catalog->sides, i));
+        if (!values[COLUMN_SAMPLES] && !(is_of_wall && values[catalog->column_of[MEANS_WALL]]))
             return fail(error, FAILURE_INPUT,
                         CANNOT "%s has no samples, or the filters leave none; give the program "
                                "more work",

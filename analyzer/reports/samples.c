@@ -12,7 +12,7 @@ struct kept_sample {
     struct location_in_object interrupted;
     uint32_t node, column, time_kind_columns;
     enum outcome outcome;
-    bool is_further, has_data_address;
+    bool is_further, is_wait, has_data_address;
     uint32_t first_branch, branch_count;
 };
 
@@ -43,6 +43,7 @@ static void keep(const struct observed_sample *observed, void *context)
         observed->time_kind_columns,
         observed->outcome,
         !observed->count,
+        observed->state != STATE_RUNNING,
         sample->flags & SAMPLE_HAS_DATA_ADDRESS && outcome_keeps_data_address(observed->outcome),
         first_branch,
         keeping->tally->seen->len - first_branch};
@@ -72,6 +73,25 @@ static int by_time(const void *a, const void *b)
 {
     const struct kept_sample *x = a, *y = b;
     return (x->elapsed > y->elapsed) - (x->elapsed < y->elapsed);
+}
+
+static bool is_of_wall(const struct metric *metric)
+{
+    return metric && (metric->meaning == MEANS_WALL || metric->meaning == MEANS_WALL_BLOCKED);
+}
+
+/* The waits of wall count as no samples, and weigh nothing in any other metric. */
+static void drop_waits_unless_asked(const struct analysis *analysis, GArray *samples)
+{
+    bool is_asked = is_of_wall(analysis->order.metric);
+    for (guint i = 0; analysis->choices && i < analysis->choices->len; i++)
+        is_asked |= is_of_wall(g_array_index(analysis->choices, struct metric_choice, i).metric);
+    struct kept_sample *all = (struct kept_sample *)samples->data;
+    guint kept = 0;
+    for (guint i = 0; i < samples->len; i++)
+        if (is_asked || !all[i].is_wait)
+            all[kept++] = all[i];
+    g_array_set_size(samples, kept);
 }
 
 /* A stack's text, which is made once for each node. */
@@ -194,6 +214,7 @@ bool report_samples(const struct analysis *analysis, GError **error)
     if (branches->len)
         branch_tally_finish(keeping->tally, analysis);
     const struct view *view = analysis_view(analysis, false);
+    drop_waits_unless_asked(analysis, samples);
     g_array_sort(samples, by_time);
     const guint shown = up_to_limit(samples->len, analysis_limit(analysis, 0));
     g_autoptr(report_table) table =

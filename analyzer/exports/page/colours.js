@@ -1,4 +1,4 @@
-// The colours of the canvases: by load object, or in a comparison by change.
+// The colours of the canvases: by load object, by a thread's state, or in a comparison by change.
 
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
@@ -16,6 +16,7 @@ const theme = cached(
       accent: value("accent"),
       activity: value("activity"),
       match: value("match"),
+      states: ["running", "queued", "blocked", "idle"].map(value),
       lightness: Number(value("box-lightness")),
       saturation: Number(value("box-saturation")),
     };
@@ -77,12 +78,30 @@ function objectColour(object, shade = 0) {
   return `hsl(${(hue ?? 0) + 7 * shade} ${saturation}% ${theme().lightness + 4 * shade}%)`;
 }
 
-/** By function. Neighbours differ in shade, since the golden ratio spreads their numbers. */
+/**
+ * Neighbours differ in shade, since the golden ratio spreads their numbers.
+ * @param {number} func
+ */
+const shadeOf = (func) => 2 * ((func * 0.618) % 1) - 1;
+
+/** By function. */
 const functionColours = cached(
   () => [theme(), objectHues()],
-  () =>
-    profile.functions.map(({ object }, func) => objectColour(object, 2 * ((func * 0.618) % 1) - 1)),
+  () => profile.functions.map(({ object }, func) => objectColour(object, shadeOf(func))),
 );
+
+/** Those of theme().states, which are too strong to write on. Idle has none. */
+const STATE_HUES = [38, 325, 205];
+
+/**
+ * For a box.
+ * @param {number} threadState
+ * @param {number} shade From -1 to 1.
+ */
+function stateColour(threadState, shade = 0) {
+  const saturation = threadState === IDLE ? 0 : theme().saturation;
+  return `hsl(${STATE_HUES[threadState] ?? 0} ${saturation}% ${theme().lightness + 3 * shade}%)`;
+}
 
 /**
  * Red for more and blue for less.

@@ -22,6 +22,14 @@ function element(tag, properties = {}, ...children) {
 const definitions = (pairs) =>
   pairs.flatMap(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]);
 
+/** @param {[colour: string, meaning: string][]} keys */
+const legendOf = (keys) =>
+  keys.flatMap(([colour, meaning]) => {
+    const swatch = element("i");
+    swatch.style.background = colour;
+    return [swatch, meaning];
+  });
+
 /**
  * A name that may be wrapped after each scope and before each list of arguments.
  * @param {string} name

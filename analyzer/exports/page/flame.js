@@ -80,9 +80,10 @@ function boxColourer() {
   const [isMatch, colours, { match }] = [currentMatches(), functionColours(), theme()];
   return (path) => {
     if (isMatch?.[path.func]) return match;
+    if (path.states.length) return stateColour(mainState(path), shadeOf(path.func));
     if (!isCompared()) return colours[path.func];
     const way = path.after > path.before ? "risen" : "fallen";
-    return changeColour(path.before, path.after, isFiltered() || exceedsNoise(path.func, way));
+    return changeColour(path.before, path.after, isUntested() || exceedsNoise(path.func, way));
   };
 }
 
@@ -124,6 +125,7 @@ function drawRow(context, row, top) {
       : 1;
     context.fillStyle = colourOf(path);
     context.fillRect(left, top, width, ROW_HEIGHT - 1);
+    if (width >= NARROWEST_LABEL) drawMixture(context, path, left, top, width);
     context.globalAlpha = 1;
     if (path.func === state.chosen && path.parent) {
       context.fillStyle = accent;
@@ -174,17 +176,14 @@ function renderLegend() {
     ? [
         [changeColour(1, 2, true), "more"],
         [changeColour(2, 1, true), "less"],
-        [changeColour(1, 1, false), isFiltered() ? "the same" : "within noise"],
+        [changeColour(1, 1, false), isUntested() ? "the same" : "within noise"],
       ]
-    : [...objectHues().keys()]
-        .slice(0, LEGEND_OBJECTS)
-        .map((object) => [objectColour(object), object]);
-  byId("legend").replaceChildren(isCompared() ? "Width: both runs" : "");
-  for (const [colour, text] of keys) {
-    const swatch = element("i");
-    swatch.style.background = colour;
-    byId("legend").append(swatch, text);
-  }
+    : stateMeasures().length
+      ? stateMeasures().map((_, each) => [stateColour(each), STATE_NAMES[each]])
+      : [...objectHues().keys()]
+          .slice(0, LEGEND_OBJECTS)
+          .map((object) => [objectColour(object), object]);
+  byId("legend").replaceChildren(isCompared() ? "Width: both runs" : "", ...legendOf(keys));
 }
 
 /** Scrolls to a new zoom. */
@@ -223,6 +222,7 @@ function showTooltip(event) {
   /** @type {[string, string][]} */
   const facts = [
     ["This box", pathAmountsText(path)],
+    ...stateFacts(path),
     ["Function, inclusive", amountsText(functionAmounts(path.func, "inclusive"))],
     ["Function, exclusive", amountsText(functionAmounts(path.func, "exclusive"))],
   ];

@@ -74,6 +74,7 @@ function render() {
   byId("page").classList.toggle("filtered", isFiltered());
   byId("tooltip").hidden = true;
   renderMatches();
+  renderIdleChoice();
   if (state.view !== "communication") {
     renderDetails();
     renderTimeline();
@@ -121,7 +122,7 @@ function handleKey(event) {
   } else if (target === byId("search") && key === "Escape") {
     change({ search: "" });
     focusView();
-  } else if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
+  } else if (target !== byId("idle") && /** @type {Element} */ (target).matches("input, select")) {
     return;
   } else if (key === "/") {
     inputById("search").focus();
@@ -149,6 +150,7 @@ function setUpControls() {
   byId("comparison").hidden = !isCompared();
   for (const key of ["metric", "side"])
     byId(key).onchange = () => change({ [key]: Number(inputById(key).value) });
+  byId("idle").onchange = () => change({ idle: Number(inputById("idle").checked) });
   byId("search").oninput = () =>
     change({ search: inputById("search").value, chosen: TOTAL }, true);
   document.onkeydown = handleKey;

@@ -4,6 +4,7 @@
  * @typedef {object} Filter
  * @property {number[]} span The first bin and the one after the last; empty for all.
  * @property {number[]} lanes Empty for all.
+ * @property {number} idle 1 to take idle waits too.
  *
  * @typedef {{exclusive: Float64Array, inclusive: Float64Array}} Values
  * @typedef {{nodes: Values, functions: Values, total: number}} Measure Of one side.
@@ -18,13 +19,14 @@
  * @param {number} until
  */
 function tallyWeight(tally, columns, side, from, until) {
-  const column = profile.tallyColumn[tally] - side * profile.sideWidth;
+  const { sideWidth } = profile;
+  const own = (profile.tallyColumns[tally] >>> (side * sideWidth)) & (-1 >>> (32 - sideWidth));
   const first = profile.tallyBin[tally];
   const bins = Math.min(first + profile.tallyLength[tally], until) - Math.max(first, from);
-  if (column < 0 || column >= profile.sideWidth || bins <= 0) return 0;
+  if (!own || bins <= 0) return 0;
   const amount = profile.tallyAmount[tally] * (profile.tallyIsPerBin[tally] ? bins : 1);
   return (
-    (((columns >>> column) & 1) * amount + (columns & 1) * profile.tallySamples[tally]) /
+    ((columns & own ? amount : 0) + (columns & 1) * profile.tallySamples[tally]) /
     profile.repeats[side]
   );
 }
@@ -34,14 +36,16 @@ function tallyWeight(tally, columns, side, from, until) {
  * @param {number} columns
  * @param {number} side
  * @param {Filter} filter
+ * @param {number} states A bit for each that counts.
  */
-function ownWeights(columns, side, { span, lanes }) {
-  const { tallyNode, tallyLane } = profile;
+function ownWeights(columns, side, { span, lanes }, states) {
+  const { tallyNode, tallyLane, tallyState } = profile;
   const weights = new Float64Array(profile.nodeEnd.length);
   const isFiltered = span.length > 0 || lanes.length > 0;
   const [from = 0, until = Infinity] = span;
   const takesLane = profile.lanes.map((_, lane) => !lanes.length || lanes.includes(lane));
   for (let i = 0; i < tallyNode.length; i++) {
+    if (!((states >> tallyState[i]) & 1)) continue;
     const isTaken = tallyLane[i] === NONE ? !isFiltered : takesLane[tallyLane[i]];
     if (isTaken) weights[tallyNode[i]] += tallyWeight(i, columns, side, from, until);
   }
@@ -75,11 +79,12 @@ function measureGroups(nodes, groupOfPlace, count) {
  * @param {number} columns
  * @param {number} side
  * @param {Filter} filter
+ * @param {number} states A bit for each that counts.
  * @returns {Measure}
  */
-function measure(columns, side, filter) {
+function measure(columns, side, filter, states = filter.idle ? ~0 : ~(1 << IDLE)) {
   const { nodeParent } = profile;
-  const exclusive = ownWeights(columns, side, filter);
+  const exclusive = ownWeights(columns, side, filter, states);
   const inclusive = exclusive.slice();
   for (let node = inclusive.length - 1; node > TOTAL; node--)
     inclusive[nodeParent[node]] += inclusive[node];

@@ -14,6 +14,11 @@ class Path {
     /** Of the first experiment, under a comparison. */
     this.before = 0;
     this.after = 0;
+    /**
+     * The parts of `after` by the thread's state; empty unless the paths tell those apart.
+     * @type {number[]}
+     */
+    this.states = [];
     /** The weight to its left. */
     this.start = 0;
     /**
@@ -41,10 +46,14 @@ class Path {
 class Paths {
   /**
    * @param {Measure[]} measures One, or before and after.
+   * @param {Measure[]} states The parts of the last, by the thread's state; or none.
    * @param {boolean} isFromLeaves
    */
-  constructor(measures, isFromLeaves) {
-    const weights = measures.map(({ nodes }) => (isFromLeaves ? nodes.exclusive : nodes.inclusive));
+  constructor(measures, states, isFromLeaves) {
+    /** @param {Measure} measured */
+    const weightsOf = ({ nodes }) => (isFromLeaves ? nodes.exclusive : nodes.inclusive);
+    const weights = measures.map(weightsOf);
+    this.states = states.map(weightsOf);
     this.isFromLeaves = isFromLeaves;
     this.before = weights.length > 1 ? weights[0] : null;
     this.after = weights[weights.length - 1];
@@ -56,6 +65,7 @@ class Paths {
     this.root = new Path(TOTAL, null);
     this.root.before = this.before ? measures[0].total : 0;
     this.root.after = measures[measures.length - 1].total;
+    this.root.states = states.map(({ total }) => total);
     this.root.members = [TOTAL];
   }
 
@@ -106,6 +116,8 @@ class Paths {
     if (!child.members.length) path.children?.push(child);
     child.before += before;
     child.after += after;
+    for (let i = 0; i < this.states.length; i++)
+      child.states[i] = (child.states[i] ?? 0) + this.states[i][weighed];
     child.members.push(node);
     if (this.isFromLeaves) child.members.push(weighed);
   }

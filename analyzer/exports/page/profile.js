@@ -41,11 +41,13 @@
  * @property {SourceFile[]} files
  * @property {Code[]} code
  * @property {Metric[]} metrics
+ * @property {boolean} isMetricChosen Whether -sort has named the default one.
  * @property {Ratio[]} ratios
  * @property {string[]} sides The experiments compared, or just the first.
  * @property {number[]} repeats The runs that each side is the sum of.
+ * @property {boolean[]} sideHasWall
  * @property {number} sideWidth
- * @property {{name: string, detail: string}[]} lanes
+ * @property {{name: string, detail: string, isShared?: boolean}[]} lanes
  * @property {number} binSeconds
  * @property {number} binCount
  * @property {number} prunedBelow
@@ -56,7 +58,8 @@
  * and some bins of time, as html_timeline.h says; tallies are in the order of their nodes.
  * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "placeInstruction" | "nodeClimb" |
  *     "nodePlace" | "tallyNode" | "tallyLane" | "tallyBin" | "tallyLength" | "tallyIsPerBin" |
- *     "tallyColumn", Uint32Array> & Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
+ *     "tallyColumns" | "tallyState", Uint32Array> &
+ *     Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
  * @typedef {Record<"nodeParent" | "nodeEnd" | "nodeFunction", Uint32Array>} Links
  * @typedef {Head & Arrays & Links} Profile
  */
@@ -66,6 +69,9 @@ const NONE = 0xffffffff;
 
 /** The root node, and its function. */
 const TOTAL = 0;
+
+/** A tally's state, as enum thread_state has it. */
+const [RUNNING, QUEUED, BLOCKED, IDLE] = [0, 1, 2, 3];
 
 /** @type {Profile} */
 let profile;

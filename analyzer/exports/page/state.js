@@ -4,13 +4,29 @@
 /** By the keys that choose them. */
 const VIEWS = ["summary", "flame", "inverted", "functions", "source", "disassembly"];
 
+/** @param {string} name */
+const metricNamed = (name) => profile.metrics.findIndex((metric) => metric.name === name);
+
+/** The one that the analyzer sorted by, and that the summary is of. */
+const sortMetric = () =>
+  Math.max(
+    profile.metrics.findIndex((metric) => metric.isDefault),
+    0,
+  );
+
+/** CPU time does not explain a program that mostly waits. */
+const opensOnWall = () =>
+  !profile.isMetricChosen &&
+  !isCompared() &&
+  profile.sideHasWall[0] &&
+  profile.summary.findings.some(({ kind }) => kind === "blocked");
+
 function initialState() {
   return {
     view: profile.communication ? "communication" : isCompared() ? "flame" : "summary",
-    metric: Math.max(
-      profile.metrics.findIndex((metric) => metric.isDefault),
-      0,
-    ),
+    metric: opensOnWall() ? metricNamed("wall") : sortMetric(),
+    /** 1 if wall includes the idle waits. */
+    idle: 0,
     side: profile.sides.length - 1,
     search: "",
     chosen: TOTAL,
@@ -51,6 +67,7 @@ function stateFromAddress(fragment) {
   return {
     view: VIEWS.find((view) => view === given.get("view")) ?? initial.view,
     metric: numbers("metric", profile.metrics.length)[0] ?? initial.metric,
+    idle: numbers("idle", 2)[0] ?? 0,
     side: numbers("side", profile.sides.length)[0] || initial.side,
     search: given.get("search") ?? "",
     chosen: numbers("chosen", profile.functions.length)[0] ?? TOTAL,
@@ -118,14 +135,14 @@ const currentMetric = () => profile.metrics[state.metric];
 const currentSides = () => (isCompared() ? [0, state.side] : [0]);
 
 const currentMeasures = cached(
-  () => [state.metric, state.side, String(state.span), String(state.lanes)],
+  () => [state.metric, state.idle, state.side, String(state.span), String(state.lanes)],
   () => currentSides().map((side) => measure(currentMetric().columns, side, state)),
 );
 
 const [pathsFromRoot, pathsFromLeaves] = [false, true].map((isFromLeaves) =>
   cached(
     () => [currentMeasures()],
-    () => new Paths(currentMeasures(), isFromLeaves),
+    () => new Paths(currentMeasures(), stateMeasures(), isFromLeaves),
   ),
 );
 
@@ -153,8 +170,10 @@ function listedFunctions() {
 /** As in html_marks.h. */
 const NOISE_MARKS = { exclusive: 1, inclusive: 2, risen: 4, fallen: 8 };
 
-/** The analyzer's verdicts, which are on all samples and so say nothing about a selection. */
-const currentMarks = () => (isFiltered() ? null : currentMetric().marks[state.side - 1]);
+/** The analyzer's verdicts are on all samples, and so say nothing about a part of them. */
+const isUntested = () => isFiltered() || hidesIdle();
+
+const currentMarks = () => (isUntested() ? null : currentMetric().marks[state.side - 1]);
 
 /**
  * @param {number} func

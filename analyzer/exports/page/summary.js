@@ -94,7 +94,7 @@ const fillSummary = cached(
   () => {
     const { findings, hints } = profile.summary;
     const hotspots = profile.summary.hotspots.filter(({ percent }) => percent >= LEAST_PERCENT);
-    const metric = profile.metrics[initialState().metric].name;
+    const metric = profile.metrics[sortMetric()].name;
     const spots = !hotspots.length
       ? "none here"
       : `${metric} of each line with its library calls${isCompared() ? ", in the last of the compared runs" : ""}`;

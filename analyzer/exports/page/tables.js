@@ -16,7 +16,7 @@
  */
 function changeClass(before, after, isSignificant) {
   const way = after > before ? "worse" : "better";
-  return isSignificant ? `${way} marked` : isFiltered() && after !== before ? way : "faint";
+  return isSignificant ? `${way} marked` : isUntested() && after !== before ? way : "faint";
 }
 
 const noiseNote = () => (currentMarks() ? "! marks a change that exceeds sampling noise." : "");

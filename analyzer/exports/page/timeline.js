@@ -61,6 +61,7 @@ const binsForEnoughSamples = cached(
     const isBusy = new Uint8Array(profile.lanes.length * binCount);
     let samples = 0;
     for (let i = 0; i < tallyLane.length; i++) {
+      if (profile.tallyState[i] !== RUNNING) continue;
       if (tallyLane[i] !== NONE) isBusy[tallyLane[i] * binCount + tallyBin[i]] = 1;
       samples += tallySamples[i];
     }
@@ -100,31 +101,55 @@ function drawAxis(lanes, width, height) {
   }
 }
 
+/** @param {number} lane */
+const laneOpacity = (lane) => (!state.lanes.length || state.lanes.includes(lane) ? 1 : 0.3);
+
+/**
+ * Of each bar, and of the one after the last.
+ * @param {number} width
+ */
+function barEdges(width) {
+  const barWidth = (width * binsPerBar()) / profile.binCount;
+  const length = Math.ceil(profile.binCount / binsPerBar()) + 1;
+  return Array.from({ length }, (_, bar) => Math.round(bar * barWidth));
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number[]} edges
+ */
+function drawActivity(context, edges) {
+  const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
+  /**
+   * @param {Float64Array[]} lanes
+   * @param {string} colour
+   */
+  const drawBars = (lanes, colour) =>
+    lanes.forEach((bars, lane) => {
+      context.fillStyle = colour;
+      context.globalAlpha = laneOpacity(lane);
+      bars.forEach((amount, bar) => {
+        if (!amount) return;
+        const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
+        const top = (lane + 1) * laneHeight() - 1 - tall;
+        context.fillRect(edges[bar], top, edges[bar + 1] - edges[bar], tall);
+      });
+    });
+  drawBars(allBars(), theme().activity);
+  if (state.chosen !== TOTAL) drawBars(laneBars(state.chosen), theme().accent);
+}
+
 const drawTimeline = cached(
-  () => [allBars(), state.chosen, String(state.lanes), timelineWidth(), theme()],
+  () => [state.metric, state.side, state.chosen, String(state.lanes), timelineWidth(), theme()],
   () => {
     const [width, height] = [timelineWidth(), profile.lanes.length * laneHeight()];
     const context = prepareCanvas(/** @type {HTMLCanvasElement} */ (byId("activity")), height);
-    const barWidth = (width * binsPerBar()) / profile.binCount;
-    const highest = allBars().reduce((most, bars) => Math.max(most, ...bars), 1);
-    /**
-     * @param {Float64Array[]} lanes
-     * @param {string} colour
-     */
-    const drawBars = (lanes, colour) =>
-      lanes.forEach((bars, lane) => {
-        context.fillStyle = colour;
-        context.globalAlpha = !state.lanes.length || state.lanes.includes(lane) ? 1 : 0.3;
-        bars.forEach((amount, bar) => {
-          if (!amount) return;
-          const [left, right] = [Math.round(bar * barWidth), Math.round((bar + 1) * barWidth)];
-          const tall = Math.max(((laneHeight() - 2) * amount) / highest, 1);
-          context.fillRect(left, (lane + 1) * laneHeight() - 1 - tall, right - left, tall);
-        });
-      });
     drawAxis(context, width, height);
-    drawBars(allBars(), theme().activity);
-    if (state.chosen !== TOTAL) drawBars(laneBars(state.chosen), theme().accent);
+    (showsStates() ? drawStates : drawActivity)(context, barEdges(width));
+    byId("states").hidden = !showsStates();
+    byId("states").replaceChildren(
+      ...legendOf(STATE_NAMES.map((name, each) => [theme().states[each], name])),
+    );
   },
 );
 
@@ -158,13 +183,14 @@ function renderTimeline() {
   );
   inputById("everything").disabled = !isFiltered();
   const totals = currentMeasures().map(({ total }) => amountText(total));
+  const untimed = isOfWall() ? "what has no time" : "<Unsampled>";
   byId("selected").textContent =
-    `${currentMetric().name}: ${totals.join(" → ")}` +
-    (isFiltered()
-      ? ` in the selection, without <Unsampled>${isCompared() ? "; not tested for noise" : ""}`
-      : "");
+    `${currentMetric().name}${hidesIdle() ? " without idle" : ""}: ${totals.join(" → ")}` +
+    (isFiltered() ? ` in the selection, without ${untimed}` : "") +
+    (isCompared() && isUntested() ? "; not tested for noise" : "");
+  const chosen = `${showsStates() ? "Strong" : "Blue"}: under the chosen function`;
   byId("resolution").textContent =
-    (state.chosen === TOTAL ? "Drag to filter" : "Blue: under the chosen function") +
+    (state.chosen === TOTAL ? "Drag to filter" : chosen) +
     ` · steps of ${(profile.binSeconds * 1000).toLocaleString("en")} ms`;
 }
 

@@ -5,11 +5,18 @@
 
 #include <math.h>
 
-enum { FULL_SAMPLE_COUNT = 128 };
+/* A stack that none of so many waits had begins a new phase, whose errors are not the last one's.
+ */
+enum { FULL_SAMPLE_COUNT = 256, WAITS_OF_A_PHASE = 16 };
 
-/* A total that is further above its samples than this is not the waits' doing: a hypervisor has
- * taken the processor away, or the waits were elsewhere than where they were seen. */
-#define STANDARD_ERRORS 3.0
+#define STANDARD_ERRORS 2.0
+
+/* The most that is missed of one wait. Any more time that neither ran nor queued has been taken by
+ * a hypervisor, or belongs to waits that no look has met. */
+enum { MOST_MISSED = 100000 };
+
+/* With fewer that were seen to end, all the short waits stand in for them. */
+enum { FEWEST_ENDINGS = 4 };
 
 static void clear_wait(void *element)
 {
@@ -73,12 +80,22 @@ void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flag
     logbook->last_flags = flags;
 }
 
+static bool begins_phase(const struct logbook *logbook, GBytes *stack)
+{
+    const GArray *waits = logbook->waits;
+    for (guint i = waits->len; i--;)
+        if (g_bytes_equal(g_array_index(waits, struct wait, i).stack, stack))
+            return false;
+    return logbook->sample_count >= WAITS_OF_A_PHASE;
+}
+
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
 {
     const uint64_t half = share_gap(logbook, now);
     struct wait *wait = present_wait(logbook);
     if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
         !g_bytes_equal(wait->stack, found.stack)) {
+        logbook->has_new_phase |= begins_phase(logbook, found.stack);
         const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
                                    .end = now - half};
         g_array_append_val(logbook->waits, fresh);
@@ -87,6 +104,8 @@ void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait fo
     }
     wait->is_proven |= found.is_proven;
     extend(wait, &wait->sampled, half, flags);
+    wait->sampled_ending += found.was_ending ? half : 0;
+    logbook->ending_count += found.was_ending;
     logbook->last_flags = flags;
     logbook->sample_count++;
 }
@@ -103,32 +122,53 @@ void logbook_cut(struct logbook *logbook, uint64_t time)
     logbook->last_look = MIN(logbook->last_look, time);
 }
 
-bool logbook_is_full(const struct logbook *logbook)
+bool logbook_is_due(const struct logbook *logbook)
 {
-    return logbook->sample_count >= FULL_SAMPLE_COUNT;
+    return logbook->sample_count >= FULL_SAMPLE_COUNT || logbook->has_new_phase;
+}
+
+/* How much of what was missed a wait gets, compared with the others. */
+static double claim_of(const struct logbook *logbook, const struct wait *wait)
+{
+    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->sampled_ending
+                    : wait->proven < wait->sampled          ? wait->sampled
+                                                            : 0);
 }
 
 struct scales {
-    double proven, sampled;
+    double proven, sampled, claim;
 };
 
-static struct scales scales_for(const struct logbook *logbook, struct balance closing)
+static struct scales scales_for(struct logbook *logbook, struct balance closing)
 {
     const struct balance opening = logbook->opening;
     if (!opening.time || !closing.time)
-        return (struct scales){1, 1};
-    double proven = 0, sampled = 0;
+        return (struct scales){1, 1, 0};
+    double proven = 0, sampled = 0, claims = 0;
     for (guint i = 0; i < logbook->waits->len; i++) {
-        proven += (double)g_array_index(logbook->waits, struct wait, i).proven;
-        sampled += (double)g_array_index(logbook->waits, struct wait, i).sampled;
+        const struct wait *wait = &g_array_index(logbook->waits, struct wait, i);
+        proven += (double)wait->proven;
+        sampled += (double)wait->sampled;
+        claims += claim_of(logbook, wait);
     }
     const double blocked = (double)excess(excess(closing.time, opening.time),
                                           excess(closing.running, opening.running) +
                                               excess(closing.queued, opening.queued));
     if (blocked < proven) /* it was woken, and had yet to get a CPU */
-        return (struct scales){blocked / proven, 0};
-    const double most = 1 + STANDARD_ERRORS / sqrt(MAX(logbook->sample_count, 1));
-    return (struct scales){1, sampled > 0 ? MIN((blocked - proven) / sampled, most) : 0};
+        return (struct scales){blocked / proven, 0, 0};
+    const double rest = blocked - proven,
+                 by_chance = STANDARD_ERRORS * sampled / sqrt(MAX(logbook->sample_count, 1)),
+                 by_missing = MOST_MISSED * (double)excess(closing.turns, opening.turns),
+                 owed = MIN(rest, sampled + by_chance + by_missing);
+    logbook->expected += owed;
+    logbook->found += sampled;
+    logbook->found_count += logbook->sample_count;
+    const bool misses_ends =
+        logbook->expected >
+        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->found_count, 1)));
+    if (misses_ends && claims > 0 && owed > sampled)
+        return (struct scales){1, 1, (owed - sampled) / claims};
+    return (struct scales){1, sampled > 0 ? MIN(owed, sampled + by_chance) / sampled : 0, 0};
 }
 
 void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker *take,
@@ -139,7 +179,8 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
         struct wait wait = g_array_index(logbook->waits, struct wait, i);
         const uint64_t half = (wait.proven + wait.sampled) / 2,
                        length = (uint64_t)((double)wait.proven * scales.proven +
-                                           (double)wait.sampled * scales.sampled);
+                                           (double)wait.sampled * scales.sampled +
+                                           claim_of(logbook, &wait) * scales.claim);
         wait.detail |= (wait.beside_work > half ? WALL_BESIDE_WORK : 0U) |
                        (wait.beside_wait > half ? WALL_BESIDE_WAIT : 0U);
         if (length)
@@ -148,7 +189,9 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
     g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
     struct wait *rest = present_wait(logbook);
     if (rest)
-        rest->proven = rest->sampled = rest->beside_work = rest->beside_wait = 0;
+        rest->proven = rest->sampled = rest->sampled_ending = rest->beside_work =
+            rest->beside_wait = 0;
     logbook->opening = closing;
-    logbook->sample_count = 0;
+    logbook->has_new_phase = false;
+    logbook->sample_count = logbook->ending_count = 0;
 }

@@ -3,8 +3,11 @@
  * Between two looks that find it in the same sleep, the time is proven. Any other gap goes half to
  * each of its two looks, which samples short waits in proportion to their length. Now and then the
  * logbook is *settled*: the scheduler's clocks tell exactly how long the thread was blocked, and
- * the sampled parts are scaled to that, as far as chance can explain the difference. Times are in
- * nanoseconds. */
+ * the sampled parts are scaled to that. Times are in nanoseconds.
+ *
+ * A watcher that shares the thread's CPU misses the last microseconds of each wait: while it wakes,
+ * a wait can end but none can begin. So what is missing beyond chance goes to the waits that were
+ * seen to end, which are a sample of all waits by their number. */
 #pragma once
 
 #include <glib.h>
@@ -17,21 +20,28 @@ struct wait {
     uint64_t detail;  /* see wall_format.h; its flags are set when it is settled */
     bool is_measured; /* by -s or -i */
     bool is_proven;   /* its stack */
+    bool was_ending;  /* it was woken during the look that found it */
     uint64_t end, proven, sampled;
-    uint64_t beside_work, beside_wait; /* parts of those two */
+    uint64_t sampled_ending;           /* the part of that which such looks have brought */
+    uint64_t beside_work, beside_wait; /* parts of all its time */
 };
 
 /* A thread's exact clocks at one moment. */
 struct balance {
     uint64_t time, running, queued;
+    uint64_t turns; /* on a CPU; this may be too low */
 };
 
 struct logbook {
     GArray *waits;   /* struct wait */
     bool is_in_wait; /* the last look found it in the last of them */
+    bool has_new_phase;
     uint64_t last_look;
     struct balance opening; /* its time is 0 if it is not known */
-    uint32_t last_flags, sample_count;
+    uint32_t last_flags, sample_count, ending_count;
+    /* Over all settlements: the time that samples should have found, that which they have, and
+     * their number. */
+    double expected, found, found_count;
 };
 
 /* `opening` may have no time. */
@@ -41,15 +51,15 @@ void logbook_clear(struct logbook *logbook);
 /* Each records one look. `flags` are the enum wall_flag that hold at that moment. */
 void logbook_see_awake(struct logbook *logbook, uint64_t now);
 void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags);
-/* Only the members of `found` up to `is_proven` are read. */
+/* Only the members of `found` up to `was_ending` are read. */
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found,
                            uint32_t flags);
 
 /* Takes back what lies after `time`, by when the thread had ended or had another program. */
 void logbook_cut(struct logbook *logbook, uint64_t time);
 
-/* Whether it has enough samples for their scaling to add no bias. */
-bool logbook_is_full(const struct logbook *logbook);
+/* Whether it is time to settle. It then has enough samples for their scaling to add no bias. */
+bool logbook_is_due(const struct logbook *logbook);
 
 /* The wait that the last look has found, or NULL. */
 const struct wait *logbook_present_wait(const struct logbook *logbook);

@@ -4,7 +4,7 @@
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/firefox_tables.h"
-#include "analyzer/exports/thread_states.h"
+#include "analyzer/exports/wall_states.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
@@ -24,7 +24,7 @@ struct writer {
     const struct process *process;
     const char *pid; /* of that process */
     size_t threads;
-    uint64_t piece_of[THREAD_STATES]; /* the longest */
+    uint64_t piece_of[SHOWN_STATES]; /* the longest */
 };
 
 static double milliseconds(uint64_t nanoseconds)
@@ -41,12 +41,12 @@ static uint64_t amount_of(const struct metric *metric, const struct timed_sample
 static void size_pieces(struct writer *writer)
 {
     const GArray *samples = writer->loaded->samples;
-    uint64_t sums[THREAD_STATES] = {0};
+    uint64_t sums[SHOWN_STATES] = {0};
     for (guint i = 0; i < samples->len; i++) {
         const struct timed_sample *sample = &g_array_index(samples, struct timed_sample, i);
         sums[sample->state] += sample->weight;
     }
-    for (int state = STATE_QUEUED; state < THREAD_STATES; state++)
+    for (int state = STATE_QUEUED; state < SHOWN_STATES; state++)
         writer->piece_of[state] = MAX(sums[state] / PIECES_OF_STATE, SHORTEST_PIECE);
     writer->piece_of[STATE_RUNNING] = UINT64_MAX;
 }

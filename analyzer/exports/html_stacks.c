@@ -1,6 +1,6 @@
 #include "analyzer/exports/html_stacks.h"
 
-#include "analyzer/exports/thread_states.h"
+#include "analyzer/exports/wall_states.h"
 
 enum { MOST_NODES = 4000000 };
 

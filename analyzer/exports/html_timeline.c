@@ -1,6 +1,6 @@
 #include "analyzer/exports/html_timeline.h"
 
-#include "analyzer/exports/thread_states.h"
+#include "analyzer/exports/wall_states.h"
 #include "common/host/text.h"
 
 #include <inttypes.h>
@@ -340,10 +340,13 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct analysis 
 {
     json_t *list = json_array();
     uint32_t position_of_rank[IDLERS_RANK + 1] = {0};
+    guint unseen_idlers = 0; /* they have no samples, so only the lane's name counts them */
     g_autoptr(GPtrArray) threads = profile_threads(analysis_profile(analysis));
     for (guint i = 0; i < threads->len; i++) {
         const struct thread_totals *known =
             g_hash_table_lookup(timeline->threads, threads->pdata[i]);
+        unseen_idlers +=
+            !known && ((const struct thread_totals *)threads->pdata[i])->states.time[STATE_IDLE];
         if (!known || lane_at(timeline, known->number)->rank >= own)
             continue;
         position_of_rank[lane_at(timeline, known->number)->rank] = (uint32_t)json_array_size(list);
@@ -352,7 +355,8 @@ static json_t *list_lanes(struct page_timeline *timeline, const struct analysis 
     position_of_rank[own] = (uint32_t)json_array_size(list);
     list_shared_lane(list, ranked - own, "more", "the least active threads, together");
     position_of_rank[IDLERS_RANK] = (uint32_t)json_array_size(list);
-    list_shared_lane(list, timeline->lanes->len - ranked, "idle",
+    const guint idlers = timeline->lanes->len - ranked;
+    list_shared_lane(list, idlers ? idlers + unseen_idlers : 0, "idle",
                      "the threads that were only idle, together");
     for (guint i = 0; i < timeline->tallies->len; i++)
         if (tally_at(timeline, i)->lane != NO_LANE)

@@ -2,8 +2,8 @@
 #include "analyzer/exports/database.h"
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
-#include "analyzer/exports/thread_states.h"
 #include "analyzer/exports/timeline.h"
+#include "analyzer/exports/wall_states.h"
 
 #define SIDE_COLUMN "\n  side INTEGER /* 1; under -compare, the experiment */"
 

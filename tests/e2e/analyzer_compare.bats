@@ -156,10 +156,30 @@ enter_with_events() {
     run -0 analyzer -sort alloc-count -fail_on_regression 0 ten.er ten.er
 }
 
+@test "a longer wait fails the gate only if that is asked for, and needs wall on both sides" {
+    enter_with_events
+    collect -q -p off -h page-faults,1000000 -o short.er sleep 0.1
+    collect -q -p off -h page-faults,1000000 -o long.er sleep 0.7
+    run -3 analyzer -sort wall-blocked -fail_on_regression 50 short.er long.er
+    assert_contains "$output" 'the wall-blocked of <syscall:clock_nanosleep> is up'
+    run -0 analyzer -sort wall-blocked -fail_on_regression 50 long.er short.er
+
+    local program=$BATS_FILE_TMPDIR/old/program
+    collect -q -w off -o without.er sh -c "$program; sleep 0"
+    collect -q -o waiting.er sh -c "$program; sleep 1"
+    run -0 analyzer -viewmode machine -ignore clock_gettime -fail_on_regression 400 without.er waiting.er
+    assert_contains "$output" 'without.er did not record wall, wall-blocked'
+    run -1 analyzer -sort wall -fail_on_regression 50 without.er waiting.er
+    assert_contains "$output" 'not every experiment recorded the metric wall'
+}
+
 @test "a gate that cannot compare fails with the reason" {
     enter_with_events
     count_faults counted.er true
     run -1 analyzer -fail_on_regression 5 "$BATS_FILE_TMPDIR/before.er" counted.er
+    assert_contains "$output" 'not every experiment recorded the metric cpu'
+    collect -q -w off -p off -h page-faults,1 -o only_counted.er true
+    run -1 analyzer -fail_on_regression 5 "$BATS_FILE_TMPDIR/before.er" only_counted.er
     assert_contains "$output" 'no metric in common'
     run -1 count_faults failed.er false
     run -1 analyzer -fail_on_regression 5 counted.er failed.er

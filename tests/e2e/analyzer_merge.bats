@@ -9,7 +9,7 @@ reports() {
     analyzer -json -overview -functions -pcs -folded -threads -processes -phases -ranks -imbalance \
         -source uneven -process_select rank:1-2 -functions -process_select all \
         -skid on -viewmode machine -focus even -lines "$@" 2>/dev/null |
-        jq 'del(.overview.experiments, .overview.merged) | .overview.warnings |= sort'
+        jq --sort-keys 'del(.overview.experiments, .overview.merged) | .overview.warnings |= sort'
 }
 
 @test "every grouping gives the reports of the sum, with the inputs and the programs gone" {
@@ -140,4 +140,22 @@ END
     assert_json '.overview.complete, ([., $recorded[0]] | map([.overview.totals, [.ranks[] | [.rank, .exclusive]],
             [.lines[] | select(.object == "uneven") | [.function, .line, .inclusive.cpu]]])
         | .[0] == .[1] and (.[0][2] | length > 3))' <(echo "$output") --slurpfile recorded version-2.json
+}
+
+@test "a merged experiment keeps wall, and what of it is blocked or idle" {
+    compile page/states.c
+    collect -q -a off -o watched.er ./states 6
+    collect -q -a off -s on -i on -o measured.er ./states 6
+    analyzer -merge both.er watched.er measured.er
+    # A measured wait's share is rounded to nanoseconds, once for each sum.
+    walls() {
+        analyzer -json -functions "$@" |
+            jq -c '.functions[] | select(.inclusive.wall > 0.001) | [.name, .inclusive.wall, .inclusive."wall-blocked"]' |
+            jq -s 'sort_by(.[0], .[1])'
+    }
+    walls watched.er measured.er >sum.json
+    walls both.er >merged.json
+    assert_json 'any(.[0] == "<Idle>"), any(.[0] == "rest" and .[2] > 1), map(.[0]) == ($sum[0] | map(.[0])),
+        ([flatten, ($sum | flatten)] | map(map(numbers)) | transpose | all(.[0] - .[1] | fabs < 1e-5))' \
+        merged.json --slurpfile sum sum.json
 }

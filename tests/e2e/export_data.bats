@@ -14,6 +14,9 @@ setup_file() {
     collect -q -p hi -o run.er sh -c './shares 30 & ./shares 30; wait' >/dev/null
     compile runtime/phases.c
     collect -q -o phases.er ./phases calls
+    compile page/states.c
+    collect -q -o states.er ./states 6
+    collect -q -s on -i on -o measured.er ./states 6
     mkdir -p "$ODD"
     cp "$PROGRAMS/analyzer/shares.c" "$ODD/"
     compile "$PWD/$ODD/shares.c" -o plain
@@ -103,15 +106,16 @@ sqlite_totals() {
     sqlite3 -separator ' ' out 'SELECT name, round(exclusive_cpu * 1e9), round(inclusive_cpu * 1e9) FROM totals'
 }
 
-# From the samples and their stacks alone.
+# sqlite_sums [METRIC]: from the samples and their stacks alone.
 sqlite_sums() {
-    sqlite3 -separator ' ' out 'WITH RECURSIVE up(sample, stack, is_leaf) AS (
+    local metric=${1:-cpu}
+    sqlite3 -separator ' ' out "WITH RECURSIVE up(sample, stack, is_leaf) AS (
             SELECT rowid, stack, 1 FROM samples
             UNION SELECT sample, parent, 0 FROM up JOIN stacks ON id = stack WHERE parent NOT NULL),
         met AS (SELECT sample, function, max(is_leaf) AS is_leaf
             FROM up JOIN stacks ON stacks.id = stack JOIN frames ON frames.id = frame GROUP BY 1, 2)
-        SELECT name, round(sum(cpu * is_leaf) * 1e9), round(sum(cpu) * 1e9)
-        FROM met JOIN samples ON samples.rowid = sample JOIN functions ON id = function GROUP BY id'
+        SELECT name, round(sum($metric * is_leaf) * 1e9), round(sum($metric) * 1e9)
+        FROM met JOIN samples ON samples.rowid = sample JOIN functions ON id = function GROUP BY id"
 }
 
 @test "sqlite3 finds the totals of -functions, and the same from the samples" {
@@ -168,12 +172,78 @@ firefox_rows() {
           (.funcTable | (.name | strings_), (.resource - [-1] | within("resourceTable"))),
           (.resourceTable | (.name | strings_), all(.lib[]; . < $libs))' \
         out
-    assert_json '[.threads[] | select(.name == "phases") | [.stringArray[.markers.name[]]]]
+    assert_json '[.threads[] | select(.name == "phases") | [.stringArray[.markers.name[]]] - ["blocked", "waiting for a CPU"]]
         == [["setup", "solve"], ["setup", "solve"]]' out
     analyzer -sort samples -export firefox out run.er
     assert_json '.threads[].samples | .weightType == "samples", all(.weight[]; . == 1)' out
     run -1 analyzer -time 1000-1001 -export firefox out run.er
     assert_contains "$output" 'no samples of cpu'
+}
+
+# The C library's clock_gettime calls a namesake, which some readers take for recursion.
+sum_walls() {
+    sum_by_name | grep -v '^clock_gettime '
+}
+
+# walls EXPERIMENT SETTING...: the rows of expected_rows, for wall.
+walls() {
+    analyzer "${@:2}" -json -functions "$1" | jq -r '.functions[1:][]
+        | "\(.name) \(.exclusive.wall * 1e9 | round) \(.inclusive.wall * 1e9 | round)"' | sum_walls
+}
+
+@test "pprof, sqlite and firefox have the analyzer's wall, with measured waits and in a span of time" {
+    require_tool go sqlite3
+    local experiment settings
+    for experiment in states.er measured.er; do
+        for settings in '-viewmode user' '-time 0.3-0.6'; do
+            read -ra settings <<<"$settings"
+            walls $experiment "${settings[@]}" >expected
+            grep -q '^<Idle> ' expected
+            analyzer "${settings[@]}" -sort wall -export pprof out $experiment
+            pprof_rows | sum_walls | diff expected -
+            analyzer "${settings[@]}" -sort wall -export firefox out $experiment
+            firefox_rows | sum_walls | diff expected -
+            analyzer "${settings[@]}" -export sqlite out $experiment
+            sqlite_sums wall | sum_walls | diff expected -
+        done
+    done
+}
+
+@test "sqlite tells waits from samples" {
+    require_tool sqlite3
+    analyzer -export sqlite out states.er
+    [[ $(sqlite3 out 'SELECT count(*) FROM samples WHERE time NOT NULL AND wait IS NULL') == \
+        "$(analyzer -json -overview states.er | jq .overview.samples)" ]]
+    [[ $(sqlite3 out "SELECT DISTINCT wait FROM leaves WHERE function = '<syscall:clock_nanosleep>' AND NOT cpu") == blocked ]]
+    [[ $(sqlite3 out "SELECT sum(cpu + samples + wall_blocked), sum(wall) > 3 FROM samples WHERE wait = 'idle'") == '0.0|1' ]]
+}
+
+@test "in a Firefox profile, blocked time is markers with stacks, and never CPU time" {
+    analyzer -json -overview states.er >overview.json
+    analyzer -export firefox cpu.json -sort wall -export firefox wall.json states.er
+    assert_json '$overview[0].overview.totals as $totals
+        | (([.threads[].samples.weight[]] | add) - 1000 * $totals.cpu | fabs < 1e-3),
+        .meta.markerSchema[0].name as $type
+        | ([.threads[] | . as $t | .markers | range(.length) as $i | select($t.stringArray[.name[$i]] == "blocked")
+            | {ms: (.endTime[$i] - .startTime[$i]), type: .data[$i].type, names: [.data[$i].cause.stack
+                | recurse($t.stackTable.prefix[.]; . != null)
+                | $t.stringArray[$t.funcTable.name[$t.frameTable.func[$t.stackTable.frame[.]]]]]}]
+           | all(.type == $type), any(.names | index("contend")), all(.names | index("<Idle>") | not),
+             ((map(.ms) | add) - 1000 * $totals."wall-blocked" | fabs < 1e-3))' \
+        cpu.json --slurpfile overview overview.json
+    assert_json '[.threads[] | select(.name != "<Unsampled>") | .samples]
+        | all(.time == (.time | sort)), all(.[].weight[]; . < 200),
+          ([.[].threadCPUDelta[]] | add) <= 1e6 * $overview[0].overview.totals.cpu' \
+        wall.json --slurpfile overview overview.json
+}
+
+@test "-samples lists the waits of wall only if that is asked for" {
+    analyzer -json -overview -samples measured.er >usual.json
+    assert_json 'all(.samples[]; .stack | contains("<Idle>") | not)' usual.json
+    analyzer -json -overview -samples states.er >usual.json
+    assert_json '.overview.samples == (.samples | length)' usual.json
+    analyzer -json -metrics e.cpu:e.wall-blocked -overview -samples states.er >asked.json
+    assert_json '([.samples[].exclusive."wall-blocked"] | add) - .overview.totals."wall-blocked" | fabs < 1e-6' asked.json
 }
 
 @test "dot draws each call once for each sample that has it" {

@@ -71,9 +71,32 @@ check() {
     check waits,alerts run.er
 }
 
+@test "wall is drawn by state and cut at a selection's edges, and idle threads are kept apart" {
+    compile page/states.c
+    collect -q -o run.er ./states 300
+    check wall_numbers,wall_colours,wall_lanes,wall_picture run.er
+}
+
+@test "a program that mostly waits opens on wall, also with measured waits, merged or compared" {
+    export PAGE_BROWSERS=chromium PAGE_WIDTHS=900
+    compile page/states.c
+    collect -q -s on -i on -o run.er ./states 6
+    check wall_numbers run.er
+    local copies=()
+    while ((${#copies[@]} < 130)); do copies+=(run.er); done
+    check wall_crowd "${copies[@]}"
+    analyzer -merge merged.er run.er
+    check wall_totals merged.er
+    collect -q -o sleep.er sleep 1
+    check wall_first sleep.er
+    collect -q -w off -o without.er sleep 0.1
+    check wall_missing -compare on without.er sleep.er
+}
+
 @test "beyond 256 threads, the idlest share a lane and no sample is lost" {
     local copies=()
-    while ((${#copies[@]} < 140)); do copies+=("$SHARES"); done
+    collect -q -w off -p hi -o run.er sh -c "cd '$BATS_FILE_TMPDIR'; ./shares 20 & ./shares 40; wait" >/dev/null
+    while ((${#copies[@]} < 140)); do copies+=(run.er); done
     check crowd,axis "${copies[@]}"
 }
 

@@ -7,6 +7,7 @@ Each exports the experiment, uses the result as a person would, and compares wha
 import re
 
 import page_use_checks
+import page_wall_checks
 import picture_checks
 from page_stage import (
     browser,
@@ -26,6 +27,7 @@ from page_stage import (
     stacks_of,
     take_shot,
     text,
+    type_time,
 )
 from picture_checks import SVG, open_picture
 
@@ -275,11 +277,6 @@ def timeline():
     same(cells("#functions-view"), whole)
 
 
-def type_time(end, seconds):
-    of(f"#{end}", "(it.focus(), it.select())")
-    browser.press(*str(seconds), "Enter")
-
-
 def waits():
     """The run is a deadlock of at least 1.5 s, with nothing to sample."""
     open_page("-sort", "sync-wait")
@@ -430,4 +427,4 @@ def hostile():
     assert text("[data-label^='=1+1'] title").startswith(name.replace("\uffff", r"\uffff"))
 
 
-play({**vars(page_use_checks), **vars(picture_checks), **globals()})
+play({**vars(page_use_checks), **vars(page_wall_checks), **vars(picture_checks), **globals()})

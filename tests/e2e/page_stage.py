@@ -115,6 +115,11 @@ def choose(name):
     same(text("#details h2"), name)
 
 
+def type_time(end, seconds):
+    of(f"#{end}", "(it.focus(), it.select())")
+    browser.press(*str(seconds), "Enter")
+
+
 def go_back():
     browser.evaluate("new Promise((done) => { onpopstate = () => done(); history.back(); })")
 

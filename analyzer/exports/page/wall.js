@@ -56,11 +56,13 @@ const mainState = ({ states }) => states.indexOf(Math.max(...states));
  */
 const stateFacts = ({ states, after }) =>
   states.flatMap((amount, each) =>
-    amount ? [[`· ${STATE_NAMES[each]}`, `${amountText(amount)} (${percentText(amount, after)})`]] : [],
+    amount
+      ? [[`· ${STATE_NAMES[each]}`, `${amountText(amount)} (${percentText(amount, after)})`]]
+      : [],
   );
 
 /**
- * Along the top of a box.
+ * Along the top of a box, with the largest part first as the boxes under it have it.
  * @param {CanvasRenderingContext2D} context
  * @param {Path} path
  * @param {number} left
@@ -69,11 +71,11 @@ const stateFacts = ({ states, after }) =>
  */
 function drawMixture(context, { states, after }, left, top, width) {
   if (states.some((amount) => amount >= MIXTURE.nearlyAll * after)) return;
-  states.forEach((amount, each) => {
+  for (const [each, amount] of [...states.entries()].sort((a, b) => b[1] - a[1])) {
     context.fillStyle = theme().states[each];
     context.fillRect(left, top, (width * amount) / after, MIXTURE.height);
     left += (width * amount) / after;
-  });
+  }
 }
 
 /**
@@ -110,7 +112,8 @@ function stateBars(func) {
       addRun(i, first + 1, last);
       addRun(i, Math.max(last, first + 1), last + 1);
     }
-  for (const steps of lanes.flat()) for (let bar = 1; bar <= count; bar++) steps[bar] += steps[bar - 1];
+  for (const steps of lanes.flat())
+    for (let bar = 1; bar <= count; bar++) steps[bar] += steps[bar - 1];
   return lanes;
 }
 
@@ -154,7 +157,8 @@ function drawStates(context, edges) {
         const nextLow = Math.round((room * below[bar]) / full[bar]);
         const nextHigh = Math.round((room * (below[bar] + bars[bar])) / full[bar]);
         if (nextLow === low && nextHigh === high && bar < edges.length - 1) continue;
-        if (high > low) context.fillRect(edges[start], floor - high, edges[bar] - edges[start], high - low);
+        if (high > low)
+          context.fillRect(edges[start], floor - high, edges[bar] - edges[start], high - low);
         [start, low, high] = [bar, nextLow, nextHigh];
       }
     };

@@ -1,9 +1,9 @@
-#include "analyzer/exports/thread_states.h"
+#include "analyzer/exports/wall_states.h"
 
 #include "analyzer/load/wall.h"
 
-const char *const thread_state_names[THREAD_STATES] = {"running", "waiting for a CPU", "blocked",
-                                                       "idle"};
+const char *const thread_state_names[SHOWN_STATES] = {"running", "waiting for a CPU", "blocked",
+                                                      "idle"};
 
 static bool is_named(const struct profile *profile, uint32_t node, const char *name)
 {

@@ -280,11 +280,12 @@ static void put_untimed(struct writer *writer)
     g_autoptr(json_t) thread =
         make_thread(name, name, unique_id(writer->pids, 0), unique_id(writer->tids, 0), true);
     struct firefox_tables *tables = firefox_tables_new(writer->loaded, thread);
-    for (uint32_t stack = 0; stack < stacks->count; stack++)
-        add_piece(
-            writer, tables,
-            (struct piece){.amount = metric_amount(writer->metric, tree_weights(stacks, stack)),
-                           .stack = stack});
+    const enum meaning meaning = writer->metric->meaning;
+    struct piece piece = {.is_wait = meaning == MEANS_WALL || meaning == MEANS_WALL_BLOCKED};
+    for (; piece.stack < stacks->count; piece.stack++) {
+        piece.amount = metric_amount(writer->metric, tree_weights(stacks, piece.stack));
+        add_piece(writer, tables, piece);
+    }
     firefox_tables_free(tables);
     put_thread(writer, thread, false);
 }

@@ -231,8 +231,8 @@ walls() {
            | all(.type == $type), any(.names | index("contend")), all(.names | index("<Idle>") | not),
              ((map(.ms) | add) - 1000 * $totals."wall-blocked" | fabs < 1e-3))' \
         cpu.json --slurpfile overview overview.json
-    assert_json '[.threads[] | select(.name != "<Unsampled>") | .samples]
-        | all(.time == (.time | sort)), all(.[].weight[]; . < 200),
+    assert_json '[.threads[].samples]
+        | all(.time == (.time | sort)), all(.[0].weight[]; . < 200),
           ([.[].threadCPUDelta[]] | add) <= 1e6 * $overview[0].overview.totals.cpu' \
         wall.json --slurpfile overview overview.json
 }

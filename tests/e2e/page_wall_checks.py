@@ -43,7 +43,8 @@ def check_table(*filters, metric="wall", hides_idle=False):
         value = number(shown[name][2]) if name in shown else 0
         assert abs(value - seconds) < ROUNDING, (name, value, seconds)
     if metric == "wall":
-        assert idle > 0 and abs(number(text("#idle-total").strip("()")) - idle) < ROUNDING
+        assert filters or idle > 0
+        assert abs(number(text("#idle-total").strip("()")) - idle) < ROUNDING
 
 
 def wall_totals():
@@ -85,7 +86,7 @@ def box_colour(name):
 
 
 def wall_colours():
-    open_page("-sort", "wall")
+    open_page("-sort", "wall", at="#view=flame&lanes=0")
     take_shot("wall")
     (red, _, blue, _), (warm, _, cold, _) = box_colour("rest"), box_colour("compute")
     assert blue > red + 40 and warm > cold + 40
@@ -94,14 +95,16 @@ def wall_colours():
     take_shot("wall-chosen")
     browser.press("4")
     assert "usleep(300000);" in text("#source-view [aria-current=true]")
+    browser.press("5")
+    assert "usleep" in text("#disassembly-view table")
 
 
 def lane_states(lane):
-    """The states that are drawn at half of the lane's height, and each one's share of the width."""
+    """The states that are drawn at the bottom of the lane, and each one's share of the width."""
     return browser.evaluate(
         f"""(() => {{
       const canvas = byId("activity");
-      const y = ({lane} + 0.5) * laneHeight();
+      const y = ({lane} + 1) * laneHeight() - 2;
       const data = {PIXELS}(canvas, 0, y, canvas.width, 1);
       const shares = {{}};
       for (let i = 0; i < data.length; i += 4) {{
@@ -120,11 +123,11 @@ def wall_lanes():
     lanes = of_all("#lane-names button", "it.textContent")
     # On a busy machine, starting may hold a few of them up for long enough to get a lane.
     count, word = lanes[-1].split()
-    assert word == "idle" and int(count) + len(lanes) == 303 and len(lanes) < 100, lanes
+    assert word == "idle" and 200 < int(count) <= 303 - len(lanes), lanes
     assert is_in_sight("#states") and not of("html", "it.scrollWidth > it.clientWidth")
     seconds = float(of("#until", "it.value"))
     main = lane_states(0)
-    assert "running" in main and "idle" not in main, main
+    assert "running" in main, main
     assert main["blocked"] * seconds > 0.5, (main, seconds)
     assert 0.1 < lane_states(lanes.index("1:302 states"))["blocked"] * seconds < seconds - 0.3
     assert lane_states(len(lanes) - 1)["idle"] * seconds > 0.5

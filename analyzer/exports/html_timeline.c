@@ -192,10 +192,7 @@ static void observe(const struct observed_sample *sample, void *context)
                                      << first_column,
                           .state = sample->state,
                           .samples = sample->count != 0};
-    struct lane *lane = lane_at(timeline, tally.lane);
-    lane->samples += sample->count != 0;
-    lane->blocked += sample->state == STATE_BLOCKED ? sample->weight : 0;
-    lane->idle += sample->state == STATE_IDLE ? sample->weight : 0;
+    lane_at(timeline, tally.lane)->samples += sample->count != 0;
     if (sample->lasting_end)
         add_wait(timeline, tally, sample);
     else
@@ -248,6 +245,20 @@ static void add_untimed(struct page_timeline *timeline, const struct profile *pr
             add_tally(timeline,
                       (struct tally){.node = node, .lane = NO_LANE, .columns = 1U << column}, 0, 1,
                       rest[column]);
+    }
+}
+
+/* From the totals, which also have the idle time that no sample shows. */
+static void note_waits(struct page_timeline *timeline, const struct profile *profile)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, timeline->threads);
+    for (const struct thread_totals *known; g_hash_table_iter_next(&each, (void **)&known, NULL);) {
+        const struct thread_totals *whole = g_hash_table_lookup(profile->threads, known);
+        if (!whole) /* a run that is still being recorded may have grown since */
+            continue;
+        lane_at(timeline, known->number)->blocked = whole->states.time[STATE_BLOCKED];
+        lane_at(timeline, known->number)->idle = whole->states.time[STATE_IDLE];
     }
 }
 
@@ -377,6 +388,7 @@ json_t *page_timeline_finish(struct page_timeline *timeline, const struct analys
     add_untimed(timeline, profile);
     for (guint i = 0; i < timeline->tallies->len; i++)
         tally_at(timeline, i)->node = node_of[tally_at(timeline, i)->node];
+    note_waits(timeline, profile);
     const uint32_t ranked = rank_lanes(timeline);
     return list_lanes(timeline, analysis, ranked, shrink_to_fit(timeline, ranked));
 }

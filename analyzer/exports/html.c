@@ -97,7 +97,6 @@ static void add_metrics(struct payload *payload, const struct analysis *analysis
     set(payload, "sideHasWall", have_wall);
     set(payload, "sides", sides);
     set(payload, "repeats", repeats);
-    set(payload, "sideWidth", json_integer(catalog->sides.width));
 }
 
 static void add_stacks(struct payload *payload, const struct page_stacks *stacks,
@@ -143,6 +142,7 @@ static void add_timeline(struct payload *payload, const struct page_timeline *ti
     ADD("tallyBin", bin);
     ADD("tallyLength", length);
     ADD("tallyIsPerBin", is_per_bin);
+    ADD("tallySide", side);
     ADD("tallyColumns", columns);
     ADD("tallyState", state);
     ADD("tallySamples", samples);

@@ -68,13 +68,10 @@ static int compare_numbers(uint64_t a, uint64_t b)
 static int compare_tallies(const void *a, const void *b)
 {
     const struct tally *x = a, *y = b;
-    const uint32_t keys[][2] = {{x->node, y->node},
-                                {x->lane, y->lane},
-                                {x->bin, y->bin},
-                                {x->length, y->length},
-                                {x->columns, y->columns},
-                                {x->state, y->state},
-                                {x->is_per_bin, y->is_per_bin}};
+    const uint32_t keys[][2] = {{x->node, y->node},   {x->lane, y->lane},
+                                {x->bin, y->bin},     {x->length, y->length},
+                                {x->side, y->side},   {x->columns, y->columns},
+                                {x->state, y->state}, {x->is_per_bin, y->is_per_bin}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (keys[i][0] != keys[i][1])
             return compare_numbers(keys[i][0], keys[i][1]);
@@ -161,7 +158,7 @@ static void add_wait(struct page_timeline *timeline, struct tally tally,
         spread(timeline, tally, from, until, width, 1);
         add_tally(timeline, tally, 0, 1, sample->weight - (until - from));
     }
-    tally.columns = 1U << (sample->image->process->first_column + sample->unfinished_column);
+    tally.columns = 1U << sample->unfinished_column;
     if (sample->unfinished_column != COLUMN_SAMPLES)
         add_tally(timeline, tally, from / width, length, sample->count);
 }
@@ -184,12 +181,11 @@ static void observe(const struct observed_sample *sample, void *context)
     if (!image_has_single_samples(sample->image))
         return;
     reach(timeline, MAX(sample->elapsed, sample->lasting_end));
-    const uint32_t first_column = sample->image->process->first_column;
     const uint64_t bin = sample->elapsed / timeline->bin_nanoseconds;
     struct tally tally = {.node = sample->node,
                           .lane = lane_of(timeline, sample->thread),
-                          .columns = (1U << sample->column | sample->time_kind_columns)
-                                     << first_column,
+                          .side = sample->image->process->side,
+                          .columns = 1U << sample->column | sample->time_kind_columns,
                           .state = sample->state,
                           .samples = sample->count != 0};
     lane_at(timeline, tally.lane)->samples += sample->count != 0;
@@ -210,10 +206,10 @@ static void add_untimed_wall(struct page_timeline *timeline, const struct profil
                              uint32_t node, uint64_t *rest)
 {
     const struct catalog *catalog = profile->catalog;
-    for (uint32_t first = 0; first < catalog->width; first += catalog->sides.width) {
-        const uint32_t wall = first + catalog->column_of[MEANS_WALL],
-                       blocked = first + catalog->column_of[MEANS_WALL_BLOCKED];
-        struct tally tally = {node, NO_LANE, .columns = 1U << wall | 1U << blocked,
+    const uint32_t wall = catalog->column_of[MEANS_WALL],
+                   blocked = catalog->column_of[MEANS_WALL_BLOCKED];
+    for (uint32_t side = 0; side < catalog->sides.count; side++, rest += catalog->sides.width) {
+        struct tally tally = {node, NO_LANE, .side = side, .columns = 1U << wall | 1U << blocked,
                               .state = STATE_BLOCKED};
         add_tally(timeline, tally, 0, 1, rest[blocked]);
         tally.columns = 1U << wall;
@@ -227,6 +223,7 @@ static void add_untimed_wall(struct page_timeline *timeline, const struct profil
 static void add_untimed(struct page_timeline *timeline, const struct profile *profile)
 {
     const struct tree *tree = profile->tree;
+    const uint32_t side_width = profile->catalog->sides.width;
     const guint timed = timeline->tallies->len;
     guint next = 0;
     for (uint32_t node = 0; node < tree->count; node++) {
@@ -234,17 +231,20 @@ static void add_untimed(struct page_timeline *timeline, const struct profile *pr
         memcpy(rest, tree_weights(tree, node), tree->width * sizeof *rest);
         for (; next < timed && tally_at(timeline, next)->node == node; next++) {
             const struct tally *tally = tally_at(timeline, next);
-            const uint32_t column = (uint32_t)__builtin_ctz(tally->columns);
-            add_to_columns(rest, tally->columns,
+            uint64_t *of_side = rest + (size_t)tally->side * side_width;
+            add_to_columns(of_side, tally->columns,
                            -(tally->amount * (tally->is_per_bin ? tally->length : 1)));
-            rest[column - column % profile->catalog->sides.width] -= tally->samples;
+            of_side[COLUMN_SAMPLES] -= tally->samples;
         }
         if (profile->catalog->column_of[MEANS_WALL])
             add_untimed_wall(timeline, profile, node, rest);
         for (uint32_t column = 0; column < tree->width; column++)
             add_tally(timeline,
-                      (struct tally){.node = node, .lane = NO_LANE, .columns = 1U << column}, 0, 1,
-                      rest[column]);
+                      (struct tally){.node = node,
+                                     .lane = NO_LANE,
+                                     .side = column / side_width,
+                                     .columns = 1U << column % side_width},
+                      0, 1, rest[column]);
     }
 }
 

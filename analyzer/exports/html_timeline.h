@@ -13,8 +13,8 @@
  * that they share if it is per bin, and else its amount and samples once if they share any. */
 struct tally {
     uint32_t node, lane, bin, length;
-    uint32_t columns; /* a bit for each that gets the amount; all are of one side */
-    uint32_t state;   /* enum thread_state */
+    uint32_t side, columns; /* a bit for each, within that side, that gets the amount */
+    uint32_t state;         /* enum thread_state */
     uint32_t is_per_bin;
     uint64_t samples, amount;
 };

@@ -72,9 +72,9 @@ static struct box box_of(const struct picture *picture, struct path *path, uint6
                             last[picture->blocked_column] > metric_amount(order->metric, last) / 2};
 }
 
-static bool is_special(const struct box *box, const char *name)
+static bool is_special(const struct box *box, enum special_site site)
 {
-    return !box->function->object && strcmp(box->function->name, name) == 0;
+    return box->function->number == site;
 }
 
 static int by_name(const void *a, const void *b)
@@ -91,7 +91,7 @@ static void leave_out_idle(struct picture *picture, GPtrArray *outermost)
     struct box *root = &g_array_index(picture->boxes, struct box, 0);
     for (guint i = 0; i < outermost->len; i++) {
         const struct box box = box_of(picture, outermost->pdata[i], 0, 1);
-        if (!is_special(&box, IDLE_NAME))
+        if (!is_special(&box, SITE_IDLE))
             continue;
         picture->is_all_idle = size_of(&box) == size_of(root);
         if (picture->is_all_idle)
@@ -210,8 +210,8 @@ static void print_colour(const struct picture *picture, const struct box *box, F
                                              : 20 * sqrt(fabs(change)));
     else if (picture->blocked_column && box->depth && !picture->is_all_idle)
         fprintf(out, "hsl(%d,70%%,%u%%)",
-                box->is_blocked || is_special(box, UNSEEN_NAME) ? 205
-                : is_special(box, QUEUED_NAME)                  ? 325
+                box->is_blocked || is_special(box, SITE_UNSEEN) ? 205
+                : is_special(box, SITE_QUEUED)                  ? 325
                                                                 : 38,
                 70 + g_str_hash(function->name) % 8);
     else if (!function->object || picture->blocked_column)

@@ -69,14 +69,14 @@ static bool add_column(struct catalog *catalog, const char *name, bool is_time, 
 {
     if (catalog_column(catalog, name))
         return true;
-    if (catalog->width == MAX_COLUMNS)
+    if (catalog->width == MAX_SIDE_COLUMNS)
         return fail(error, FAILURE_USAGE,
                     "these experiments have over %d different metrics; name fewer of them",
-                    MAX_COLUMNS - 1);
+                    MAX_SIDE_COLUMNS - 1);
     catalog->column_of[meaning_of(name)] = catalog->width;
     catalog->columns[catalog->width++] =
         (struct column){name, is_time, meaning_of(name), traits_of(name)};
-    return true;
+    return meaning_of(name) != MEANS_WALL || add_column(catalog, WALL_BLOCKED_NAME, true, error);
 }
 
 static bool add_language(struct catalog *catalog, const struct language_rule *rule, GError **error)
@@ -117,8 +117,6 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
                 !add_column(catalog, metric->name, metric->is_time, error))
                 return false;
     }
-    if (catalog->column_of[MEANS_WALL] && !add_column(catalog, WALL_BLOCKED_NAME, true, error))
-        return false;
     for (guint i = 0; i < experiment->streams->len; i++) {
         const struct stream_index *stream = experiment->streams->pdata[i];
         FOR_FEATURES_WITH(rule, feature) {

@@ -9,7 +9,9 @@
 #include "analyzer/load/sides.h"
 #include "analyzer/symbols/load_object.h"
 
-enum { MAX_COLUMNS = 32, COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 3 };
+/* A set of one side's columns fits 32 bits, and a set of sides 16. */
+enum { MAX_SIDE_COLUMNS = 32, MAX_SIDES = 16, MAX_COLUMNS = 64 };
+enum { COLUMN_SAMPLES = 0, MAX_IMAGES = 1 << 22, MAX_TIME_KINDS = 3 };
 
 /* A recorded quantity. Those of one name in several experiments add up. */
 struct column {

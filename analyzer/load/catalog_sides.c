@@ -11,11 +11,12 @@ bool catalog_set_sides(struct catalog *catalog, bool is_compared, GError **error
     const uint32_t sides = !is_compared             ? 1
                            : catalog->sides.runs[0] ? 2
                                                     : catalog->experiments->len;
-    if (sides > MAX_COLUMNS / MAX(catalog->sides.width, 2))
+    const uint32_t most = MIN(MAX_COLUMNS / catalog->sides.width, MAX_SIDES);
+    if (sides > most)
         return fail(error, FAILURE_USAGE,
                     "at most %u experiments with these metrics can be compared; name fewer of "
                     "them, or give repeated runs as BEFORE... -vs AFTER...",
-                    MAX_COLUMNS / MAX(catalog->sides.width, 2));
+                    most);
     catalog->sides.count = sides;
     catalog->width = sides * catalog->sides.width;
     for (uint32_t i = catalog->sides.width; i < catalog->width; i++)

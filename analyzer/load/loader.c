@@ -313,11 +313,11 @@ static enum thread_state state_of(const struct lane *lane, uint64_t detail,
 }
 
 /* Returns the new number of the lane's sites. */
-static uint32_t put_under_idle(struct loader *loader, struct lane *lane, uint32_t count)
+static uint32_t put_under_idle(struct lane *lane, uint32_t count)
 {
     count = MIN(count, MAX_SHOWN_DEPTH - 1);
     memmove(lane->sites + 1, lane->sites, count * sizeof *lane->sites);
-    lane->sites[0] = resolver_named_site(&loader->resolver, IDLE_NAME);
+    lane->sites[0] = SITE_IDLE;
     return count + 1;
 }
 
@@ -387,7 +387,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
                                    ? 1U << loader->profile->catalog->column_of[MEANS_WALL_BLOCKED]
                                    : 0;
     count = lane->state == STATE_QUEUED ? 0
-            : lane->state == STATE_IDLE ? put_under_idle(loader, lane, count)
+            : lane->state == STATE_IDLE ? put_under_idle(lane, count)
                                         : count;
     const uint32_t user_depth = count;
     if (cause && (!count || lane->sites[0] != SITE_OVERHEAD) && count < MAX_SHOWN_DEPTH)
@@ -398,7 +398,8 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
     const bool is_taken = is_selected(selection, lane, count);
     if (has_foldings)
         count = fold_libraries(loader, lane->sites, count, user_depth);
-    if (selection_lacks_own_code(selection, lane->sites, count) && count < MAX_SHOWN_DEPTH)
+    if (lane->state != STATE_QUEUED && selection_lacks_own_code(selection, lane->sites, count) &&
+        count < MAX_SHOWN_DEPTH)
         lane->sites[count++] = SITE_OTHER_CODE;
     if (!is_taken || loader->options->skips_stacks)
         count = 0;

@@ -3,7 +3,7 @@
 const char *const special_site_names[SPECIAL_SITES] = {
     "<Total>",           "<Unsampled>", "<Profiler-overhead>", "<Stack-unwind-failed>",
     "<Truncated-stack>", "<Unknown>",   "<Uncertain-caller>",  "<Guessed-caller>",
-    "<Other-code>"};
+    "<Other-code>",      IDLE_NAME,     "<Waiting-for-CPU>",   "<Blocked-unseen>"};
 
 static guint hash_site(const void *key)
 {

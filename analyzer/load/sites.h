@@ -15,8 +15,13 @@ enum special_site {
     SITE_GUESSED_CALLER,
     SITE_OTHER_CODE, /* stands for a stack with none of the user's own code, where only that shows
                       */
+    SITE_IDLE,
+    SITE_QUEUED,
+    SITE_UNSEEN,
     SPECIAL_SITES
 };
+
+#define IDLE_NAME "<Idle>"
 
 extern const char *const special_site_names[SPECIAL_SITES];
 

@@ -12,6 +12,8 @@ uint32_t wall_cause(struct resolver *resolver, uint64_t detail, uint32_t leaf, b
 {
     const enum awaited kind = wall_detail_kind(detail);
     const int64_t call = wall_detail_call(detail);
+    if (kind == AWAITS_CPU)
+        return SITE_QUEUED;
     if (call == NO_SYSTEM_CALL && is_measured)
         return SITE_TOTAL;
     /* These keys are beyond those of kernel_cause. */
@@ -23,10 +25,9 @@ uint32_t wall_cause(struct resolver *resolver, uint64_t detail, uint32_t leaf, b
     struct load_object *object = site_at(resolver->sites, leaf)->object;
     const char *name = object ? system_call_numbered(object, call) : NULL;
     g_autofree char *frame = g_strconcat(SYSTEM_CALL_PREFIX, name ? name : "unknown", ">", NULL);
-    const uint32_t cause = sites_named(resolver->sites, kind == AWAITS_CPU          ? QUEUED_NAME
-                                                        : kind == AWAITS_RESUMPTION ? STOPPED_NAME
-                                                        : call == NO_SYSTEM_CALL    ? FAULTS_NAME
-                                                                                    : frame);
+    const uint32_t cause = sites_named(resolver->sites, kind == AWAITS_RESUMPTION ? STOPPED_NAME
+                                                        : call == NO_SYSTEM_CALL  ? FAULTS_NAME
+                                                                                  : frame);
     pthread_mutex_unlock(resolver->mutex);
     address_cache_add(&resolver->causes, (struct cached_address){key + 2, leaf + 1, cause});
     return cause;
@@ -87,17 +88,13 @@ static bool has_never_worked(const struct thread_totals *thread)
 void wall_add_rest(struct profile *profile, const struct selection *selection)
 {
     const uint32_t wall = profile->catalog->column_of[MEANS_WALL];
-    if (!wall)
-        return;
-    const uint32_t queued = sites_named(&profile->sites, QUEUED_NAME),
-                   unseen[] = {sites_named(&profile->sites, IDLE_NAME),
-                               sites_named(&profile->sites, UNSEEN_NAME)};
-    if (selection->has_span || selection->phase || selection->filters_stacks)
+    static const uint32_t unseen[] = {SITE_IDLE, SITE_UNSEEN};
+    if (!wall || selection->has_span || selection->phase || selection->filters_stacks)
         return;
     g_autoptr(GHashTable) times_of = thread_times_of(profile);
     g_autoptr(GPtrArray) threads = profile_threads(profile);
     g_autoptr(GArray) rests = g_array_new(false, false, sizeof(struct rest));
-    double net[MAX_COLUMNS] = {0}, shortfalls[MAX_COLUMNS] = {0}; /* by side */
+    double net[MAX_SIDES] = {0}, shortfalls[MAX_SIDES] = {0};
     for (guint i = 0; i < threads->len; i++) {
         struct thread_totals *thread = threads->pdata[i];
         const struct thread_times *times = g_hash_table_lookup(times_of, thread);
@@ -117,7 +114,7 @@ void wall_add_rest(struct profile *profile, const struct selection *selection)
         if (rest->running > 0 && net[side] > 0)
             add_at(profile, rest->thread, STATE_RUNNING, &(uint32_t){SITE_UNSAMPLED}, 1,
                    (uint64_t)((double)rest->running * net[side] / shortfalls[side]));
-        add_at(profile, rest->thread, STATE_QUEUED, &queued, 1, rest->queued);
+        add_at(profile, rest->thread, STATE_QUEUED, &(uint32_t){SITE_QUEUED}, 1, rest->queued);
         add_at(profile, rest->thread, is_idle ? STATE_IDLE : STATE_UNSEEN, unseen + !is_idle,
                1 + is_idle, rest->blocked);
     }

@@ -8,10 +8,6 @@
 #include "analyzer/load/profile.h"
 #include "analyzer/load/standings.h"
 
-#define IDLE_NAME "<Idle>"
-#define QUEUED_NAME "<Waiting-for-CPU>"
-#define UNSEEN_NAME "<Blocked-unseen>"
-
 /* The column of wall, within a side, if the process has it and `column` is CPU time; else
  * COLUMN_SAMPLES. */
 static inline uint32_t wall_column_for(const struct process *process, uint32_t column)

@@ -46,7 +46,8 @@ static uint32_t intern(struct billing *billing, const struct bill *key)
 static bool takes_the_bill(const struct frame *frame)
 {
     const uint32_t number = frame->function->number;
-    return frame_is_own(frame) || number == SITE_UNSAMPLED || number == SITE_OVERHEAD;
+    return frame_is_own(frame) || number == SITE_UNSAMPLED || number == SITE_OVERHEAD ||
+           number == SITE_QUEUED || number == SITE_UNSEEN;
 }
 
 static void go_through(struct billing *billing, struct bill *bill, const struct frame *frame)

@@ -100,8 +100,8 @@ typedef struct report_table {
     bool is_by_run;  /* each row belongs to one run, so there is no mean to take */
     bool is_by_line; /* of source */
     bool has_margins;
-    bool is_untested;               /* its rows were not measured run by run */
-    double drifts[MAX_COLUMNS / 2]; /* what each side's marks allow for; 0 without -drift on */
+    bool is_untested;         /* its rows were not measured run by run */
+    double drifts[MAX_SIDES]; /* what each side's marks allow for; 0 without -drift on */
     const struct shown_field *shown_fields; /* if set, in place of the metrics; ends with {0} */
 } report_table;
 

@@ -123,6 +123,13 @@ void logbook_cut(struct logbook *logbook, uint64_t time)
     logbook->last_look = MIN(logbook->last_look, time);
 }
 
+bool logbook_ends_in(const struct logbook *logbook, GBytes *stack)
+{
+    const GArray *waits = logbook->waits;
+    return waits->len &&
+           g_bytes_equal(g_array_index(waits, struct wait, waits->len - 1).stack, stack);
+}
+
 bool logbook_is_due(const struct logbook *logbook)
 {
     return logbook->sample_count >= FULL_SAMPLE_COUNT || logbook->has_new_phase;
@@ -152,9 +159,7 @@ static struct scales scales_for(struct logbook *logbook, struct balance closing)
         sampled += (double)wait->sampled;
         claims += claim_of(logbook, wait);
     }
-    const double blocked = (double)excess(excess(closing.time, opening.time),
-                                          excess(closing.running, opening.running) +
-                                              excess(closing.queued, opening.queued));
+    const double blocked = (double)balance_blocked(opening, closing);
     if (blocked < proven) /* it was woken, and had yet to get a CPU */
         return (struct scales){blocked / proven, 0, 0};
     const double rest = blocked - proven,

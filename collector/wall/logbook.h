@@ -10,6 +10,8 @@
  * seen to end, which are a sample of all waits by their number. */
 #pragma once
 
+#include "common/base/bytes.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,6 +33,12 @@ struct balance {
     uint64_t time, running, queued;
     uint64_t sleeps; /* how many it has begun; this may lag */
 };
+
+static inline uint64_t balance_blocked(struct balance from, struct balance to)
+{
+    return excess(excess(to.time, from.time),
+                  excess(to.running, from.running) + excess(to.queued, from.queued));
+}
 
 enum { RECENT_STACKS = 16 };
 
@@ -65,6 +73,9 @@ void logbook_cut(struct logbook *logbook, uint64_t time);
 
 /* Whether it is time to settle. It then has enough samples for their scaling to add no bias. */
 bool logbook_is_due(const struct logbook *logbook);
+
+/* Whether the last wait that has yet to be settled was at that stack. */
+bool logbook_ends_in(const struct logbook *logbook, GBytes *stack);
 
 /* The wait that the last look has found, or NULL. The caller may correct its detail. */
 struct wait *logbook_present_wait(const struct logbook *logbook);

@@ -12,7 +12,7 @@ enum { ROUNDS_SHARE = 40, DORMANT_SHARE = 64, FRUITLESS_FACTOR = 4 };
 enum { DEBT_FOR_DOUBLING = 20 * NS_PER_MS };
 
 /* While nothing changes, slots grow to this part of the time for which that has been so. */
-enum { QUIET_SLOTS = 32, LONGEST_QUIET_SLOT = 5 * NS_PER_MS };
+enum { QUIET_SLOTS = 128, LONGEST_QUIET_SLOT = 3 * NS_PER_MS };
 
 enum { AVERAGED_ROUNDS = 16, UNUSUAL_COST = 100000, MOST_CREDIT = NS_PER_MS };
 

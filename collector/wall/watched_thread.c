@@ -18,11 +18,15 @@ enum { LONGEST_UNREPORTED_REFUSAL = 100 * NS_PER_MS };
  * ends before the next. A few turns make no difference. */
 enum { TURNS_WORTH_COUNTING = 16, LOOKS_BETWEEN_COUNTS = 16 };
 
+/* What a thread was blocked for in so many looks that met no wait is no other wait's to make up.
+ * The second number holds between two waits at one stack. */
+enum { LOOKS_OF_A_BLANK = 48, LOOKS_OF_A_BLANK_IN_PHASE = 256 };
+
 struct wait_total {
     uint64_t caller, detail, length;
 };
 
-static uint64_t now(void)
+static uint64_t read_time(void)
 {
     return (uint64_t)g_get_monotonic_time() * 1000;
 }
@@ -75,6 +79,7 @@ struct watched_thread *watched_thread_new(struct watched_image *image, const str
     count_sleeps(thread);
     thread->first = balance_at(thread, birth->time);
     thread->written_queued = thread->clocks.queued;
+    thread->last_check = thread->first;
     logbook_init(&thread->logbook, birth->time, thread->first);
     if (!image->has_runtime)
         write_reading(thread, READING_FIRST, READING_HAS_QUEUED_TIME, thread->first);
@@ -145,6 +150,12 @@ static void settle(struct watched_thread *thread)
                    write_wait, thread);
 }
 
+static void settle_before_blank(struct watched_thread *thread)
+{
+    logbook_settle(&thread->logbook, thread->last_asleep, write_wait, thread);
+    thread->logbook.opening.time = 0;
+}
+
 static bool still_sleeps(struct watched_thread *thread)
 {
     struct thread_clocks later;
@@ -197,6 +208,8 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
         blocked_stack_prove(thread->image, stack);
     const enum awaited awaited = awaited_at(thread, &sleeper, point, stack, space);
     found.detail = wall_detail(awaited, point->call);
+    if (thread->awake_looks >= LOOKS_OF_A_BLANK && !logbook_ends_in(&thread->logbook, stack))
+        settle_before_blank(thread);
     logbook_see_new_sleep(&thread->logbook, time, found, flags);
     thread->doing = awaited == AWAITS_DEVICE                            ? DOING_WORK
                     : awaited == AWAITS_TIME || awaited == AWAITS_REPLY ? DOING_OUTER_WAIT
@@ -236,13 +249,36 @@ static void skip_gap(struct watched_thread *thread, uint64_t time)
     logbook_init(&thread->logbook, time, (struct balance){0});
 }
 
+/* Notices that the thread's waits are too short to be seen from its own CPU. */
+static void check_sight(struct watched_thread *thread, struct look_space *space, uint64_t time)
+{
+    count_sleeps(thread);
+    const struct balance then = thread->last_check,
+                         now = thread->last_check = balance_at(thread, time);
+    const double share = (double)balance_blocked(then, now) / (double)(now.time - then.time);
+    space->has_missed_waits |= now.sleeps - then.sleeps >= LOOKS_BETWEEN_COUNTS &&
+                               thread->asleep_looks + 1 < share * LOOKS_BETWEEN_COUNTS / 2;
+    thread->asleep_looks = 0;
+}
+
+static void see_awake(struct watched_thread *thread, uint64_t time)
+{
+    const struct wait *ended = logbook_present_wait(&thread->logbook);
+    logbook_see_awake(&thread->logbook, time);
+    if (ended)
+        thread->last_asleep.time = ended->end;
+    thread->slept_through_look = false;
+    if (++thread->awake_looks == LOOKS_OF_A_BLANK_IN_PHASE)
+        settle_before_blank(thread);
+}
+
 bool watched_thread_look(struct watched_thread *thread, struct look_space *space, uint32_t flags,
                          bool is_paused)
 {
     struct thread_clocks clocks = thread->clocks;
     struct sleep_point point = {0};
     int error = glance_at_clocks(&thread->glancer, &clocks);
-    const uint64_t time = now();
+    const uint64_t time = read_time();
     const bool skips_gap = is_paused || thread->was_paused,
                has_slept_on = !error && !skips_gap && thread->slept_through_look &&
                               thread->logbook.is_in_wait &&
@@ -268,17 +304,19 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     thread->has_name = false;
     if (point.pc && clocks.turns) {
         see_new_sleep(thread, space, &point, time, flags);
+        thread->last_asleep = balance_at(thread, time);
+        thread->awake_looks = 0;
+        thread->asleep_looks++;
     } else {
-        logbook_see_awake(&thread->logbook, time);
-        thread->slept_through_look = false;
+        see_awake(thread, time);
         thread->doing = error || is_paused ? DOING_NOTHING : DOING_WORK;
     }
     if (error || (point.pc && !clocks.turns))
         see_refusal(thread, error ? error : ENOSYS, time);
     else
         thread->refused_at = 0;
-    if (thread->logbook.waits->len && ++thread->changed_looks % LOOKS_BETWEEN_COUNTS == 0)
-        count_sleeps(thread);
+    if (++thread->changed_looks % LOOKS_BETWEEN_COUNTS == 0)
+        check_sight(thread, space, time);
     write_queued(thread, time, LEAST_WRITTEN_QUEUE);
     if (thread->logbook.is_in_wait &&
         (logbook_is_due(&thread->logbook) || !thread->logbook.opening.time))
@@ -326,6 +364,8 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
     if (thread->was_paused)
         skip_gap(thread, end->time);
     logbook_cut(logbook, end->time);
+    if (thread->awake_looks >= LOOKS_OF_A_BLANK)
+        settle_before_blank(thread);
     if (has_slept_on && logbook->is_in_wait)
         logbook_see_same_sleep(logbook, end->time, logbook->last_flags);
     else

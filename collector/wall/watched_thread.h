@@ -10,6 +10,7 @@ struct look_space {
     struct snapshot memory;
     struct walk_space walk;
     struct sockets sockets;
+    bool has_missed_waits;  /* most of some thread's; the caller clears it */
     GHashTable *inner_tids; /* of the threads under watch: see watched_thread_key */
 };
 
@@ -31,6 +32,10 @@ struct watched_thread {
     char present_name[THREAD_NAME_SIZE]; /* if `has_name`: as of its present sleep */
     uint32_t same_looks;                 /* in a row, that have found it in one sleep */
     uint32_t changed_looks;              /* all the others */
+    uint32_t awake_looks;                /* in a row */
+    struct balance last_asleep;          /* as of the end of the last wait that was seen */
+    struct balance last_check;           /* of whether its waits are seen */
+    uint32_t asleep_looks;               /* since then */
     enum doing doing;
     uint32_t joined_tid; /* that its present sleep may be a join of, or 0 */
     uint64_t written_queued, paused_time;

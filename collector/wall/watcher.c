@@ -2,15 +2,13 @@
 
 #include "collector/outside/originals.h"
 #include "collector/wall/pace.h"
+#include "collector/wall/placement.h"
 #include "collector/wall/roster.h"
 #include "common/base/jitter.h"
 #include "common/base/sys.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 
 /* Notices must be read before their ring is full, however rare the rounds are. */
 enum { LONGEST_NAP = 10 * NS_PER_MS, SHORTEST_DORMANT_GAP = 16 * NS_PER_MS };
@@ -24,6 +22,7 @@ enum { FIRST_FLUSH = 500 * NS_PER_MS, RAREST_FLUSH_SECONDS = 10 };
 struct watcher {
     struct roster roster;
     struct pace pace;
+    struct placement placement;
     GThread *thread;
     atomic_uint must_stop;
     uint64_t start_time, flush_time, end_time;
@@ -37,23 +36,6 @@ static uint64_t cpu_time(void)
 static uint64_t read_time(struct watcher *self)
 {
     return self->roster.shared.tasks.now = (uint64_t)g_get_monotonic_time() * 1000;
-}
-
-/* So that we get a CPU as soon as we wake: by priority if that is allowed, and since Linux 6.12 by
- * asking for short turns. */
-static void ask_for_punctuality(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t turn, deadline, period;
-    } wish = {.size = sizeof wish, .nice = getpriority(PRIO_PROCESS, 0), .turn = 100000};
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        SYS(SYS_sched_setattr, 0, &wish, 0);
-    setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-    prctl(PR_SET_TIMERSLACK, 1);
 }
 
 static void nap_until(struct watcher *self, uint64_t time)
@@ -108,7 +90,7 @@ static void *work(void *state)
 {
     struct watcher *self = state;
     originals_survive_truncation();
-    ask_for_punctuality();
+    placement_begin(&self->placement);
     uint64_t due = read_time(self), charged = cpu_time();
     for (int retries = 0; !self->must_stop;
          nap_until(self, MIN(due, read_time(self) + LONGEST_NAP))) {
@@ -123,6 +105,8 @@ static void *work(void *state)
         retries = 0;
         const bool saw_change = look_at_active(self);
         charged += look_at_dormant(self);
+        placement_review(&self->placement, self->roster.space->has_missed_waits, now);
+        self->roster.space->has_missed_waits = false;
         flush_if_due(self, now);
         const uint64_t cost = cpu_time() - charged;
         charged += cost;

@@ -67,8 +67,8 @@ assert float(row["inclusive.cpu#2"]) > 2 * float(row["inclusive.cpu"]) and row["
 @test "comparing can be turned off again, and too many experiments are refused" {
     diff <(analyzer -compare on -outfile /dev/null -functions -outfile - -compare off -functions before.er after.er) \
         <(analyzer -functions before.er after.er)
-    run -2 analyzer -compare on before.er{,,,,,,,,,,}
-    assert_contains "$output" 'at most 10 experiments'
+    run -2 analyzer -compare on before.er{,,,,,,,,,,,,}
+    assert_contains "$output" 'at most 12 experiments'
 }
 
 # Page faults are counted one by one, so these comparisons have no noise.

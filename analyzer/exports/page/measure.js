@@ -19,8 +19,7 @@
  * @param {number} until
  */
 function tallyWeight(tally, columns, side, from, until) {
-  const { sideWidth } = profile;
-  const own = (profile.tallyColumns[tally] >>> (side * sideWidth)) & (-1 >>> (32 - sideWidth));
+  const own = profile.tallySide[tally] === side ? profile.tallyColumns[tally] : 0;
   const first = profile.tallyBin[tally];
   const bins = Math.min(first + profile.tallyLength[tally], until) - Math.max(first, from);
   if (!own || bins <= 0) return 0;

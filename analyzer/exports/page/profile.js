@@ -46,7 +46,6 @@
  * @property {string[]} sides The experiments compared, or just the first.
  * @property {number[]} repeats The runs that each side is the sum of.
  * @property {boolean[]} sideHasWall
- * @property {number} sideWidth
  * @property {{name: string, detail: string, isShared?: boolean}[]} lanes
  * @property {number} binSeconds
  * @property {number} binCount
@@ -58,7 +57,7 @@
  * and some bins of time, as html_timeline.h says; tallies are in the order of their nodes.
  * @typedef {Record<"placeFunction" | "placeFile" | "placeLine" | "placeInstruction" | "nodeClimb" |
  *     "nodePlace" | "tallyNode" | "tallyLane" | "tallyBin" | "tallyLength" | "tallyIsPerBin" |
- *     "tallyColumns" | "tallyState", Uint32Array> &
+ *     "tallySide" | "tallyColumns" | "tallyState", Uint32Array> &
  *     Record<"tallySamples" | "tallyAmount", Float64Array>} Arrays
  * @typedef {Record<"nodeParent" | "nodeEnd" | "nodeFunction", Uint32Array>} Links
  * @typedef {Head & Arrays & Links} Profile

@@ -91,6 +91,44 @@ kernel_seconds() {
         [.programs[] | select(.processes).name] == ["postgres"]' report.json
 }
 
+# The first screen names the sync of the write-ahead log, wherever that takes a noticeable time.
+assert_names_wal_sync() {
+    local idle='Checkpointer|BackgroundWriter|AutoVac|ApplyLauncher|PostmasterMain|secure_read'
+    analyzer -json -blocked -overview run.er >report.json
+    assert_json "all(.blocked[] | select(.cause | test(\"poll|select\")); .name | test(\"$idle\") | not)" report.json
+    jq -e '.overview.totals | .["wall-blocked"] > 0.2 * .cpu' report.json >/dev/null ||
+        skip "this file system syncs at once"
+    run -0 analyzer run.er
+    [[ ${output%%Hot spots*} =~ (fdatasync|LWLockAcquireOrWait)[^$'\n']*XLog ]]
+    [[ ! ${output%%Hot spots*} =~ $idle ]]
+}
+
+# Rows are locked as seldom as the smallest scale allows.
+load_postgres() {
+    "${as_user[@]}" pgbench -h "$PWD" -N -c 4 -T 2 postgres
+}
+
+@test "with no option, PostgreSQL's first screen names the sync of its log and no idle helper" {
+    require_tool postgres pgbench
+    local server=(postgres -D data -k "$PWD" -c listen_addresses= -c autovacuum=off -c external_pid_file="$PWD/pid")
+    "${as_user[@]}" initdb -D data -A trust -N >/dev/null
+    collect -q -o run.er "${as_user[@]}" "${server[@]}" >log 2>&1 3>&- &
+    PGHOST=$PWD timeout 60 sh -c 'until pg_isready -q; do sleep 0.1; done'
+    "${as_user[@]}" pgbench -h "$PWD" -q -i postgres
+    load_postgres
+    kill -INT "$(head -n 1 pid)"
+    wait $!
+    assert_names_wal_sync
+
+    require_perf_events
+    "${as_user[@]}" "${server[@]}" >log 2>&1 3>&- &
+    PGHOST=$PWD timeout 60 sh -c 'until pg_isready -q; do sleep 0.1; done'
+    load_postgres 3>&- &
+    collect -q -O run.er -t 2 -P "$(head -n 1 pid)"
+    wait $!
+    assert_names_wal_sync
+}
+
 @test "nginx serves files" {
     require_tool nginx curl
     {
@@ -114,4 +152,8 @@ kernel_seconds() {
     until [[ $(redis-cli -s socket info persistence) == *rdb_bgsave_in_progress:0* ]]; do sleep 0.1; done
     [[ -s dump.rdb ]]
     stop TERM processCommand
+    analyzer -json -blocked -threads run.er >report.json
+    assert_json 'all(.blocked[]; .stack | test("aeApiPoll|background_thread") | not),
+        all(.blocked[] | select(.cause == "<syscall:futex>"); .stack | test("pthread_cond") | not),
+        ([.threads[] | select(.thread > 1 and .idle > 0.9 * .blocked)] | length >= 3)' report.json
 }

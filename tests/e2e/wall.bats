@@ -20,9 +20,9 @@ teardown() {
     rm -rf "${public_folder-}"
 }
 
-# The program has printed how long each function was blocked, by the scheduler's clocks. A wait that
-# a hypervisor has prolonged counts for both. A file in memory has no waits for a disk. Those last
-# some microseconds each, so on a crowded machine too few looks meet one.
+# The program has printed how long each function was blocked, by the scheduler's clocks. A file in
+# memory has no waits for a disk. Those last some microseconds each, so on a crowded machine too few
+# looks meet one, and anywhere a few end before their stacks are read.
 assert_planted() {
     report_waits
     jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' truth >truth.json
@@ -31,9 +31,10 @@ assert_planted() {
         {on_futex: "<syscall:futex>", on_pipe: "<syscall:read>", on_sleep: "nanosleep>",
          on_sync: "<syscall:fsync>", on_fault: "<Faults-and-interrupts>"} | to_entries[] |
         $truth[.key] as $planted | .value as $cause | .key as $name |
-        select($planted > 0.15 and ($is_crowded and ($name | test("sync|fault")) | not)) |
-        $all | under($name) | map(select((.frames[-1] | endswith($cause)) and (.frames[0] | startswith("<S") | not))) |
-        sum(.asleep) | near($planted; 0.05 * $planted + $stolen)' \
+        select(if $name | test("sync|fault") then $planted > 0.5 and ($is_crowded | not) else true end) |
+        def asleep($frame): $all | under($frame) | map(select(.frames[-1] | endswith($cause))) | sum(.asleep);
+        asleep("<Stack-unwind-failed>") as $unread | (0.05 * $planted + $stolen) as $margin |
+        $unread < 0.1 * $planted, (asleep($name) | . < $planted + $margin, . + $unread > $planted - $margin)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"
     assert_json '.on_futex > 0.15, .on_pipe > 0.15, .on_sleep > 0.15' truth.json
     assert_wall_is_life

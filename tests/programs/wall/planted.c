@@ -16,7 +16,7 @@
 #define PLANTED static __attribute__((noinline))
 
 enum { PAGE = 4096, PAGES = 2048 };
-static const double enough = 0.3; /* seconds in each */
+static const double enough = 0.8; /* seconds of waits for the disk, of each kind */
 
 static atomic_int word;
 static int ends[2], file;

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-const page, pages, enough = 4096, 2048, 0.3
+const page, pages, enough = 4096, 2048, 0.8
 
 var word int32
 var ends [2]int

@@ -1,7 +1,7 @@
 /* Tells idle from slow: whether a wait holds anything up, or its thread merely has nothing to do.
  *
  * That depends on what is waited for, on what the other threads did meanwhile, and on the thread's
- * *standing*, which is whether anything waits for it in turn. analyzer(1) lists the rules. */
+ * *standing*, which is whether anything waits for it in turn. docs/guide/wall.md lists the rules. */
 #pragma once
 
 #include "analyzer/load/measured_waits.h"

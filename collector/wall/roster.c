@@ -151,7 +151,7 @@ static uint32_t flags_for(const struct roster *roster, const struct watched_thre
 /* The end of such a sleep is more likely to matter than that of a wait for work. */
 static bool is_of_interest(const struct roster *roster, const struct watched_thread *thread)
 {
-    const bool is_first = thread->identity.number == 1;
+    const bool is_first = thread->identity.number <= 2; /* java runs main on its second */
     return (is_first && thread->image->process.stream.number == 1) ||
            (roster->active.length < 2 * FEW_THREADS &&
             (is_first || thread->doing != DOING_NOTHING));

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
 load helpers
 load recording
+load wall
 
 # build COMPILER FILE [FLAG...]: a program of tests/programs/openmp.
 build() {
@@ -256,4 +257,26 @@ END
     record -s on -i on ./blocks
     run -0 --separate-stderr analyzer -json -overview run.er
     assert_json '.overview.totals | ."io-wait" > 0.9, ."omp-work" > 0, ."omp-work" + ."omp-wait" <= .cpu + 1e-6'
+}
+
+# The starter waits 0.4 s at the directive, and 0.6 to 0.8 s at the region's end. The workers then
+# rest for 0.4 s each. The margins allow for a look every 50 ms, and for as long a wait for a CPU.
+assert_blocked_states() {
+    require_schedstat
+    build "$1" blocked.c
+    OMP_WAIT_POLICY=passive KMP_BLOCKTIME=0 record ./blocked
+    report_waits -thread_select 1
+    assert_waits '(under("<OMP-explicit_barrier>") | sum(.asleep) | near(0.4; 0.15)),
+        (under("<OMP-implicit_barrier>") | sum(.asleep) | near(0.7; 0.25)), (under("<OMP-overhead>") | sum(.asleep) < 0.15)'
+    report_waits
+    assert_waits '(under("<OMP-idle>") | sum(.asleep) > 0.5, sum(.blocked) < 0.05),
+        (under("<OMP-critical_section_wait>") | all(.frames[0] != "<Idle>"))'
+}
+
+@test "blocked threads have their states, with libgomp" {
+    assert_blocked_states gcc
+}
+
+@test "blocked threads have their states, with libomp" {
+    assert_blocked_states clang
 }

@@ -26,3 +26,16 @@ assert_wall_is_life() {
     assert_waits '.threads[] | select(.elapsed) | .elapsed as $life |
         .exclusive.wall | near($life; [0.02 * $life, 0.02] | max)'
 }
+
+stolen_seconds() {
+    awk -v tick="$(getconf CLK_TCK)" '$1 == "cpu" { print $9 / tick }' /proc/stat
+}
+
+# Time that a hypervisor takes from a running thread looks blocked to the program, and is in no wait.
+record_planted() {
+    local before
+    before=$(stolen_seconds)
+    record "$@" file >truth
+    # shellcheck disable=SC2034 # for the caller
+    stolen=$(jq -n "$(stolen_seconds) - $before")
+}

@@ -40,18 +40,6 @@ assert_planted() {
     assert_wall_is_life
 }
 
-stolen_seconds() {
-    awk -v tick="$(getconf CLK_TCK)" '$1 == "cpu" { print $9 / tick }' /proc/stat
-}
-
-# Time that a hypervisor takes from a running thread looks blocked to the program, and is in no wait.
-record_planted() {
-    local before
-    before=$(stolen_seconds)
-    record "$@" file >truth
-    stolen=$(jq -n "$(stolen_seconds) - $before")
-}
-
 @test "planted waits show within 5% at their stacks, at -O2" {
     compile wall/planted.c
     record_planted ./planted

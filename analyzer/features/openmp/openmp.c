@@ -1,6 +1,7 @@
 #include "analyzer/features/openmp/openmp.h"
 
 #include "analyzer/features/openmp/openmp_cache.h"
+#include "common/format/wall_format.h"
 
 /* One thread's machine stack: as sampled, or as it was when it began a region. */
 struct leg {
@@ -308,8 +309,9 @@ static bool is_idle(struct joiner *joiner, struct leg leg, struct ending ending)
 }
 
 static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struct ending ending,
-                                    const struct region *region, uint64_t barrier)
+                                    const struct region *region, const struct rewriting *rewriting)
 {
+    const uint64_t barrier = rewriting->said.state;
     if (!region && is_idle(joiner, leg, ending)) {
         joiner->count = 0;
         return OMP_IDLE;
@@ -326,10 +328,23 @@ static enum openmp_state find_state(struct joiner *joiner, struct leg leg, struc
         return barrier == BARRIER_EXPLICIT ? OMP_EXPLICIT_BARRIER : OMP_IMPLICIT_BARRIER;
     if (region && region->summary.phase == PHASE_ENDING && ending.call_index == leg.count)
         return OMP_IMPLICIT_BARRIER;
+    /* A blocked sample has no words, but what puts the starter to sleep is the end of its region.
+     */
+    if (rewriting->is_blocked && !rewriting->said.words && call.begins_region &&
+        wall_detail_kind(rewriting->sample->subject_detail) == AWAITS_FUTEX)
+        return OMP_IMPLICIT_BARRIER;
     const enum openmp_state state =
         call.state ? call.state : cached_state_in(&joiner->cache, ending.runtime_frame);
     return state ? state : OMP_OVERHEAD;
 }
+
+static const enum wait_purpose purposes[OMP_STATES] = {[OMP_IDLE] = PURPOSE_HOUSEKEEPING,
+                                                       [OMP_IMPLICIT_BARRIER] = PURPOSE_CONDITION,
+                                                       [OMP_EXPLICIT_BARRIER] = PURPOSE_CONDITION,
+                                                       [OMP_LOCK_WAIT] = PURPOSE_LOCK,
+                                                       [OMP_CRITICAL_WAIT] = PURPOSE_LOCK,
+                                                       [OMP_ORDERED_WAIT] = PURPOSE_LOCK,
+                                                       [OMP_ATOMIC_WAIT] = PURPOSE_LOCK};
 
 static void rewrite(void *state, struct rewriting *rewriting)
 {
@@ -344,8 +359,8 @@ static void rewrite(void *state, struct rewriting *rewriting)
     const struct ending ending = add_leg(joiner, leg, region);
     rewriting->time_kinds = 1U << TIME_KIND_WORK;
     if (ending.is_in_runtime) {
-        const enum openmp_state leaf =
-            find_state(joiner, leg, ending, region, rewriting->said.state);
+        const enum openmp_state leaf = find_state(joiner, leg, ending, region, rewriting);
+        rewriting->purpose = rewriting->is_blocked ? purposes[leaf] : PURPOSE_UNKNOWN;
         push(joiner, cached_site(&joiner->cache, STATE_SITE, leaf, 0));
         rewriting->time_kinds = 1U << (leaf == OMP_REDUCTION ? TIME_KIND_WORK : TIME_KIND_WAIT);
     }

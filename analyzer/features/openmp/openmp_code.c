@@ -23,6 +23,7 @@ static const struct {
     {"GOMP_parallel*", OMP_OVERHEAD},
     {"GOMP_*reduction*", OMP_REDUCTION},
     {"GOMP_*", OMP_OVERHEAD},
+    {"__kmpc_barrier", OMP_EXPLICIT_BARRIER},
     {"__kmpc_*barrier*", OMP_IMPLICIT_BARRIER},
     {"__kmpc_omp_taskwait", OMP_IMPLICIT_BARRIER},
     {"__kmpc_omp_wait_deps", OMP_IMPLICIT_BARRIER},
@@ -106,8 +107,8 @@ static const char *callee_name(struct load_object *object, const struct instruct
                : NULL;
 }
 
-/* gcc ends a static loop or a single construct with the call that it makes for a barrier directive.
- * Only the source tells them apart. */
+/* Compilers end a static loop or a single construct with the call that they make for a barrier
+ * directive. Only the source tells them apart. */
 static bool is_barrier_directive(struct load_object *object, uint64_t address)
 {
     struct debug_info *info = load_object_debug_info(object);
@@ -123,6 +124,8 @@ static struct openmp_call read_entry(struct load_object *object, const struct in
     return (struct openmp_call){.is_read = true,
                                 .is_by_pointer = !name && !call->target,
                                 .is_gomp = name && g_str_has_prefix(name, "GOMP_"),
+                                .begins_region = name && (g_str_has_prefix(name, "GOMP_parallel") ||
+                                                          g_str_has_prefix(name, "__kmpc_fork_")),
                                 .state = state};
 }
 

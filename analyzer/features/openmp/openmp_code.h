@@ -35,6 +35,7 @@ struct openmp_call {
     bool is_read;            /* false if the code is not at hand */
     bool is_by_pointer;      /* as a runtime calls a body, rather than a function that it imports */
     bool is_gomp;            /* to one of gcc's entry points */
+    bool begins_region;      /* and so returns only when the team has finished */
     enum openmp_state state; /* that the entry point stands for, if it leads to one */
     uint32_t tail_call;      /* the site of the jump by which the callee got there, or SITE_TOTAL */
 };

@@ -1,7 +1,12 @@
 #include "collector/wall/languages.h"
 
+#include "collector/wall/java.h"
+#include "collector/wall/node.h"
+
 /* The first that describes a stack has the say. */
 static const struct watched_language *const languages[] = {
+    &watched_java,
+    &watched_node,
     NULL,
 };
 

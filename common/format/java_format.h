@@ -27,8 +27,12 @@ enum java_fact {
     JAVA_FACT_METHOD,
     JAVA_FACT_STUB,
     JAVA_FACT_PATHS,
-    JAVA_FACT_TYPE
+    JAVA_FACT_TYPE,
+    JAVA_FACT_WATCHED /* the first in a companion */
 };
+
+/* A companion's facts are numbered from here, clear of the runtime's. */
+#define JAVA_FIRST_WATCHED_NUMBER (UINT32_C(1) << 31)
 
 /* Every kind but the first and the last accounts for machine frames, up to the innermost. */
 enum java_word_kind {

@@ -3,21 +3,8 @@
 # shellcheck disable=SC2016 # dollars in single quotes are jq's or Java's
 
 load helpers
+load java
 load recording
-
-version_of() {
-    sed -n 's/^JAVA_VERSION="\([0-9]*\).*/\1/p' "$1/release"
-}
-
-# Oldest first.
-list_jdks() {
-    local home
-    for home in ${JAVA_HOME:+"$JAVA_HOME"} /usr/lib/jvm/*; do
-        if [[ -x $home/bin/javac && -f $home/release ]] && (($(version_of "$home") >= 17)); then
-            echo "$(version_of "$home") $(realpath "$home")"
-        fi
-    done | sort -u | sort -n | cut -d' ' -f2-
-}
 
 # Records $BATS_FILE_TMPDIR/N.er on the Nth JDK, which most tests share.
 setup_file() {

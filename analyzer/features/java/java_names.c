@@ -148,7 +148,8 @@ static struct java_method *read_method(struct java_names *names, GHashTable *cla
     g_autofree char *whole_name = g_strjoin(".", class->name, name, NULL);
     g_autofree char *parameters = descriptor ? parameters_of(descriptor) : NULL;
     const struct java_function wanted = {whole_name, parameters, .file = class->file,
-                                         .is_glue = class->is_glue};
+                                         .is_glue = class->is_glue,
+                                         .hint = java_hint_of(whole_name)};
     const struct java_method method = {function_like(names, wanted), *fact};
     return g_memdup2(&method, sizeof method);
 }
@@ -328,6 +329,13 @@ const struct java_method *java_method_numbered(const struct image *image, uint32
     const struct java_names *names = catalog_state_of(image->process->catalog, &java_feature);
     return g_hash_table_lookup(g_hash_table_lookup(names->methods, image),
                                GUINT_TO_POINTER(number));
+}
+
+bool java_was_only_watched(const struct image *image)
+{
+    const GPtrArray *facts = image->stream->language_facts[LANGUAGE_JAVA];
+    struct cursor first = facts->len ? cursor_of(facts->pdata[0]) : (struct cursor){0};
+    return cursor_varint(&first) == JAVA_FACT_WATCHED;
 }
 
 /* The rows need not be in order. */

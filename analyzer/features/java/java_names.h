@@ -5,7 +5,7 @@
  * share it. */
 #pragma once
 
-#include "analyzer/load/catalog.h"
+#include "analyzer/features/java/java_waits.h"
 
 struct java_function {
     char *name;       /* package.Class.method, a stub's name, or "new " and a type */
@@ -13,6 +13,7 @@ struct java_function {
     struct load_object *object;
     const struct source_file *file; /* NULL if unknown */
     bool is_glue; /* made by the JVM for a lambda or a method handle; in no source */
+    enum java_hint hint;
 };
 
 /* A method, a stub or an allocated type of one process image. */
@@ -29,6 +30,9 @@ void java_names_free(void *names);
 
 /* NULL if the image has no such fact. */
 const struct java_method *java_method_numbered(const struct image *image, uint32_t number);
+
+/* Whether only its blocked stacks have Java frames, as when it was sampled from outside. */
+bool java_was_only_watched(const struct image *image);
 
 /* The line of a word's position, or 0. */
 uint32_t java_method_line(const struct java_method *method, uint32_t position);

@@ -48,7 +48,7 @@ static uint32_t show_program_part(struct java_view *view, uint32_t first, uint32
         const enum owner owner = java_site_owner(&view->sites, view->rewriting, view->machine[i]);
         if (owner == OWNER_JVM)
             break;
-        has_program |= owner == OWNER_PROGRAM;
+        has_program |= owner != OWNER_PLUMBING;
     }
     if (has_program || i == limit)
         show_machine_sites(view, first, i);
@@ -133,7 +133,8 @@ static enum jvm_duty duty_of(struct java_view *view)
         return jvm_thread_duty(rewriting->thread_name);
     bool collects = rewriting->said.words && rewriting->said.state == JAVA_IN_PAUSE;
     for (uint32_t i = 0; i < view->machine_count && !collects; i++)
-        collects = java_site_collects(&view->sites, rewriting, view->machine[i]);
+        collects =
+            java_site_operation(&view->sites, rewriting, view->machine[i]) == OPERATION_COLLECTION;
     return collects ? DUTY_COLLECTION : DUTY_OTHER;
 }
 
@@ -142,7 +143,8 @@ static void show_system(struct java_view *view)
     if (show_program_part(view, 0, view->machine_count) == view->machine_count)
         return;
     show(view, java_marker_site(&view->sites, view->rewriting, JAVA_NO_FRAMES));
-    show(view, java_duty_site(&view->sites, view->rewriting, duty_of(view)));
+    if (!view->rewriting->is_blocked) /* a collector that waits collects nothing */
+        show(view, java_duty_site(&view->sites, view->rewriting, duty_of(view)));
 }
 
 static uint64_t type_word_of(struct description said)
@@ -151,13 +153,30 @@ static uint64_t type_word_of(struct description said)
     return java_word_unpack(last).kind == JAVA_WORD_TYPE ? last : 0;
 }
 
+/* Whether a blocked thread runs Java code that nothing has named, as in an unknown JVM. */
+static bool hides_java(struct java_view *view)
+{
+    const struct rewriting *rewriting = view->rewriting;
+    for (uint32_t i = 0; rewriting->is_blocked && !rewriting->said.words && i < view->machine_count;
+         i++)
+        if (java_site_owner(&view->sites, rewriting, view->machine[i]) == OWNER_GENERATED)
+            return true;
+    return false;
+}
+
 static void rewrite(void *state, struct rewriting *rewriting)
 {
     struct java_view *view = state;
+    if (!rewriting->is_blocked && !rewriting->said.word_count &&
+        java_was_only_watched(rewriting->image))
+        return;
     view->rewriting = rewriting;
     view->machine_count = rewriting->count;
     memcpy(view->machine, rewriting->sites, rewriting->count * sizeof *rewriting->sites);
     rewriting->count = 0;
+    if (rewriting->is_blocked)
+        rewriting->purpose =
+            java_purpose(&view->sites, rewriting, view->machine, view->machine_count);
 
     const uint32_t first = first_described(rewriting);
     const bool has_words = rewriting->said.words && first <= rewriting->depth;
@@ -168,7 +187,7 @@ static void rewrite(void *state, struct rewriting *rewriting)
     if (said == JAVA_BOOKKEEPING) {
         rewriting->status = WALK_WHOLE;
         show(view, SITE_OVERHEAD);
-    } else if (rewriting->mode == VIEW_USER && said == JAVA_NO_FRAMES) {
+    } else if (rewriting->mode == VIEW_USER && said == JAVA_NO_FRAMES && !hides_java(view)) {
         show_system(view);
     } else if (rewriting->mode == VIEW_MACHINE || said == JAVA_NO_FRAMES) {
         if (has_words)

@@ -155,7 +155,10 @@ enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rew
     if (known->context)
         return known->site;
     const struct load_object *object = site_numbered(rewriting, machine_site).object;
-    const enum owner owner = object ? owner_named(object->name) : OWNER_PROGRAM;
+    const enum owner owner = !object ? OWNER_PROGRAM
+                             : object->identity->kind == MAPPING_ANONYMOUS
+                                 ? OWNER_GENERATED
+                                 : owner_named(object->name);
     address_cache_add(&sites->owners, (struct cached_address){machine_site, 1, owner});
     return owner;
 }
@@ -170,20 +173,20 @@ uint32_t java_duty_site(struct java_sites *sites, const struct rewriting *rewrit
     return sites->duties[duty];
 }
 
-bool java_site_collects(struct java_sites *sites, const struct rewriting *rewriting,
-                        uint32_t machine_site)
+enum jvm_operation java_site_operation(struct java_sites *sites, const struct rewriting *rewriting,
+                                       uint32_t machine_site)
 {
     const struct cached_address *known = address_cache_find(&sites->operations, machine_site, 1);
     if (known->context)
         return known->site;
-    bool collects = false;
+    enum jvm_operation operation = OPERATION_OTHER;
     if (java_site_owner(sites, rewriting, machine_site) == OWNER_JVM) {
         pthread_mutex_lock(rewriting->resolver->mutex);
         const struct site *site = site_at(rewriting->resolver->sites, machine_site);
         const char *symbol = load_object_function(site->object, site->address)->name;
-        collects = symbol && jvm_operation_collects(symbol);
+        operation = symbol ? jvm_operation_of(symbol) : OPERATION_OTHER;
         pthread_mutex_unlock(rewriting->resolver->mutex);
     }
-    address_cache_add(&sites->operations, (struct cached_address){machine_site, 1, collects});
-    return collects;
+    address_cache_add(&sites->operations, (struct cached_address){machine_site, 1, operation});
+    return operation;
 }

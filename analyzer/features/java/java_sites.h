@@ -14,8 +14,9 @@ struct java_sites {
 /* Whose code a machine frame is. */
 enum owner {
     OWNER_PROGRAM,
-    OWNER_JVM,      /* with its launcher */
-    OWNER_PLUMBING, /* libc, which starts the JVM's threads and signal handlers */
+    OWNER_GENERATED, /* shown as the program's where nothing names it */
+    OWNER_JVM,       /* with its launcher */
+    OWNER_PLUMBING,  /* libc, which starts the JVM's threads and signal handlers */
 };
 
 void java_sites_init(struct java_sites *sites);
@@ -40,6 +41,5 @@ enum owner java_site_owner(struct java_sites *sites, const struct rewriting *rew
 uint32_t java_duty_site(struct java_sites *sites, const struct rewriting *rewriting,
                         enum jvm_duty duty);
 
-/* Whether a frame of the VM thread is one of the JVM's that run a garbage collection. */
-bool java_site_collects(struct java_sites *sites, const struct rewriting *rewriting,
-                        uint32_t machine_site);
+enum jvm_operation java_site_operation(struct java_sites *sites, const struct rewriting *rewriting,
+                                       uint32_t machine_site);

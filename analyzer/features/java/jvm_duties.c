@@ -19,7 +19,7 @@ enum jvm_duty jvm_thread_duty(const char *name)
 }
 
 /* An operation may leave no frame of its own, by a tail call into its heap. */
-bool jvm_operation_collects(const char *symbol)
+static bool collects(const char *symbol)
 {
     static const char *const classes[] = {"VM_G1",
                                           "VM_GenCollect",
@@ -42,4 +42,11 @@ bool jvm_operation_collects(const char *symbol)
     symbol += strlen("_ZN");
     return text_has_any_prefix(symbol + strspn(symbol, "0123456789"), classes) ||
            strstr(symbol, "Heap13do_collectionE") || strstr(symbol, "do_collection_pause");
+}
+
+enum jvm_operation jvm_operation_of(const char *symbol)
+{
+    return collects(symbol)                  ? OPERATION_COLLECTION
+           : strstr(symbol, "DestroyJavaVM") ? OPERATION_ENDING
+                                             : OPERATION_OTHER;
 }

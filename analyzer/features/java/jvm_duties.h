@@ -12,5 +12,7 @@ enum jvm_duty { DUTY_OTHER, DUTY_COLLECTION, DUTY_COMPILATION, JVM_DUTIES };
 /* `name` is as the kernel has it, cut to 15 bytes. */
 enum jvm_duty jvm_thread_duty(const char *name);
 
-/* Whether a function of that mangled name belongs to an operation that collects garbage. */
-bool jvm_operation_collects(const char *symbol);
+enum jvm_operation { OPERATION_OTHER, OPERATION_COLLECTION, OPERATION_ENDING /* DestroyJavaVM */ };
+
+/* What the JVM's function of that mangled name belongs to. */
+enum jvm_operation jvm_operation_of(const char *symbol);

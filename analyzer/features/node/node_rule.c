@@ -86,7 +86,8 @@ static uint32_t bytecode_site(struct node_view *view, uint64_t address, uint64_t
 }
 
 /* A frame of the interpreter that has no word is still entering a function, or has left it. Beside
- * a jitdump, no frame has one. */
+ * a jitdump, no frame has one. In a blocked thread, each runs a function, and other frames may have
+ * words by chance. */
 static void name_interpreted(struct node_view *view)
 {
     struct rewriting *rewriting = view->rewriting;
@@ -101,7 +102,7 @@ static void name_interpreted(struct node_view *view)
         const enum frame_role role = view->roles[i];
         const bool is_resumed = i < leaf && (role == ROLE_ENGINE || role == ROLE_HELPER);
         if (has_word ? role != ROLE_INTERPRETER && !is_resumed
-                     : role != ROLE_INTERPRETER || view->program->major)
+                     : role != ROLE_INTERPRETER || (view->program->major && !rewriting->is_blocked))
             continue;
         const bool is_running = i + 1 == leaf && view->roles[leaf] == ROLE_HANDLER;
         const uint32_t site = has_word ? bytecode_site(view, v8_word_address(said.words[word]),
@@ -109,6 +110,8 @@ static void name_interpreted(struct node_view *view)
                                        : SITE_TOTAL;
         if (!site && i == leaf)
             break;
+        if (!site && is_resumed && rewriting->is_blocked)
+            continue;
         rewriting->sites[i] =
             site ? site : resolver_named_site(rewriting->resolver, "<Interpreted-function>");
         view->roles[i] = ROLE_PROGRAM;

@@ -12,7 +12,7 @@ enum { LOCAL_REFERENCES = 16 };
 
 bool agent_prepare(void *library)
 {
-    if (!hotspot_read_layout(library) || !trace_prepare(library))
+    if (!hotspot_prepare(library) || !trace_prepare(library))
         return false;
     sampler_use_stepper(LANGUAGE_JAVA, frames_step);
     languages_enable(LANGUAGE_JAVA, describe_java);
@@ -101,7 +101,7 @@ static void record_paths(jvmtiEnv *jvmti)
         (*jvmti)->GetSystemProperty(jvmti, "java.class.path", &class_path))
         return;
     uint8_t fact[MAX_RECORD_TEXT_SIZE];
-    const uint8_t *end = put_text(put_text(put_varint(fact, JAVA_FACT_PATHS), folder), class_path);
+    const uint8_t *end = java_put_paths(fact, folder, class_path);
     languages_record(LANGUAGE_JAVA, fact, (size_t)(end - fact));
     (*jvmti)->Deallocate(jvmti, (unsigned char *)class_path);
 }

@@ -1,23 +1,8 @@
-/* Takes the machine walk through HotSpot's generated code, and notes what it passes.
- *
- * Compiled frames have a size that their blob gives, and interpreted ones a frame pointer. A frame
- * that was interrupted may be half built or half gone; each shape that it can have is then tried,
- * and the one is taken whose callers make sense. */
+/* Takes the machine walk through HotSpot's generated code, and notes what it passes. */
 #pragma once
 
 #include "collector/modules/java/code_cache.h"
-#include "common/unwind/walk.h"
-
-struct frame_place {
-    uint64_t pc, sp, fp;
-};
-
-struct generated_frame {
-    struct frame_place place;
-    struct blob blob; /* with `method` set for an interpreted frame too, where that is known */
-    bool is_complete; /* it has its usual shape, so the JVM can walk from it */
-    bool was_interrupted;
-};
+#include "common/hotspot/step.h"
 
 generated_stepper frames_step;
 

@@ -3,7 +3,6 @@
 #include "collector/runtime/languages.h"
 #include "collector/runtime/memory.h"
 #include "common/base/bytes.h"
-#include "common/base/chars.h"
 
 #include <errno.h>
 
@@ -41,16 +40,6 @@ void facts_write_once(atomic_uint *written_in, const uint8_t *bytes, size_t size
         return;
     languages_record(LANGUAGE_JAVA, bytes, size);
     *written_in = runtime.stream_number;
-}
-
-uint8_t *put_text(uint8_t *out, const char *text)
-{
-    const size_t length = text ? chars_length(text) : 0;
-    const size_t size = length < MAX_FACT_TEXT ? length : MAX_FACT_TEXT;
-    out = put_varint(out, size);
-    if (size)
-        __builtin_memcpy(out, text, size);
-    return out + size;
 }
 
 static void *allocate(size_t size)
@@ -111,27 +100,10 @@ static struct entry *learn_class(jvmtiEnv *jvmti, jclass class, uint8_t *fact)
     (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
     (*jvmti)->GetSourceFileName(jvmti, class, &file);
     const uint32_t number = facts_new_number();
-    uint8_t *out = put_varint(put_varint(fact, JAVA_FACT_CLASS), number);
-    out = put_text(put_text(out, signature), file);
+    const uint8_t *end = java_put_class(fact, number, signature, file);
     release(jvmti, signature);
     release(jvmti, file);
-    return new_entry(number, fact, out);
-}
-
-/* A table too long for the fact ends with a row of line 0. */
-static uint8_t *put_lines(uint8_t *out, const uint8_t *end, const jvmtiLineNumberEntry *rows,
-                          jint count)
-{
-    jvmtiLineNumberEntry last = {0};
-    for (jint i = 0; i < count; last = rows[i++]) {
-        const bool is_cut = end - out < 4 * MAX_VARINT_SIZE;
-        const int64_t line = is_cut ? 0 : rows[i].line_number;
-        out = put_varint(out, zigzag((uint64_t)(rows[i].start_location - last.start_location)));
-        out = put_varint(out, zigzag((uint64_t)(line - last.line_number)));
-        if (is_cut)
-            break;
-    }
-    return out;
+    return new_entry(number, fact, end);
 }
 
 static void learn_method(jvmtiEnv *jvmti, struct entry *class, jmethodID id, uint8_t *fact)
@@ -143,15 +115,11 @@ static void learn_method(jvmtiEnv *jvmti, struct entry *class, jmethodID id, uin
     if ((*jvmti)->GetLineNumberTable(jvmti, id, &count, &rows))
         count = 0;
     const uint32_t number = facts_new_number();
-    uint8_t *out = put_varint(put_varint(fact, JAVA_FACT_METHOD), number);
-    char text[MAX_FACT_TEXT];
-    struct chars whole = chars_in(text, sizeof text);
-    chars_add(&whole, name ? name : "");
-    chars_add(&whole, ".");
-    chars_add(&whole, descriptor ? descriptor : "");
-    out = put_text(put_varint(out, class->number), text);
-    struct entry *entry =
-        new_entry(number, fact, put_lines(out, fact + MAX_RECORD_TEXT_SIZE, rows, count));
+    struct line_writer lines = java_put_method(fact, number, class->number, name, descriptor);
+    for (jint i = 0; i < count; i++)
+        if (!java_put_line(&lines, (uint64_t)rows[i].start_location, (uint64_t)rows[i].line_number))
+            break;
+    struct entry *entry = new_entry(number, fact, lines.end);
     release(jvmti, name);
     release(jvmti, descriptor);
     release(jvmti, rows);
@@ -227,7 +195,7 @@ static struct entry *learn_type(const char *signature, uint64_t key)
 {
     uint8_t fact[MAX_FACT_TEXT + 3 * MAX_VARINT_SIZE];
     const uint32_t number = facts_new_number();
-    const uint8_t *end = put_text(put_varint(put_varint(fact, JAVA_FACT_TYPE), number), signature);
+    const uint8_t *end = java_put_name(fact, JAVA_FACT_TYPE, number, signature);
     struct entry *entry = new_entry(number, fact, end);
     if (entry)
         publish(entry, BY_ID, key);

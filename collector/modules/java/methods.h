@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/runtime/runtime.h"
-#include "common/format/java_format.h"
+#include "common/hotspot/facts.h"
 
 #include <jvmti.h>
 
@@ -34,8 +34,3 @@ uint32_t facts_new_number(void);
 
 /* Writes a fact, unless *written_in says that this process's stream has it. */
 void facts_write_once(atomic_uint *written_in, const uint8_t *bytes, size_t size);
-
-enum { MAX_FACT_TEXT = 1500 };
-
-/* Appends a length and at most MAX_FACT_TEXT bytes. Takes NULL for "". */
-uint8_t *put_text(uint8_t *out, const char *text);

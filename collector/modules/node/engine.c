@@ -91,18 +91,17 @@ enum engine_support v8_find(void)
                                    "19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE"),
         .find_builtins = symbol("_ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm"),
         .find_code_range = symbol("_ZN2v87Isolate12GetCodeRangeEPPvPm"),
-        .context_slot = constant("v8dbg_off_fp_context", 0),
+        .slots = {constant(V8_CONTEXT_SLOT, 0), constant(V8_BYTECODE_SLOT, 0),
+                  constant(V8_OFFSET_SLOT, 0)},
         .function_slot = constant("v8dbg_off_fp_function", 0),
-        .bytecode_slot = constant("v8dbg_off_fp_bytecode_array", 0),
-        .offset_slot = constant("v8dbg_off_fp_bytecode_offset", 0),
         .stub_marker = (uint64_t)constant("v8dbg_frametype_StubFrame", 0) << 1};
     const char *text = version_text();
     v8.major = (uint32_t)chars_number(&text, 10);
     v8.minor = (uint32_t)chars_number(&text, 10);
     /* Electron's compresses its pointers, and keeps its objects in a sandbox. */
     if (constant("v8dbg_TaggedSize", 0) != WORD || !v8.current_isolate || !v8.request_interrupt ||
-        !v8.set_code_handler || !v8.find_builtins || !v8.find_code_range || !v8.context_slot ||
-        !v8.bytecode_slot || !v8.offset_slot)
+        !v8.set_code_handler || !v8.find_builtins || !v8.find_code_range || !v8.slots.context ||
+        !v8.slots.bytecode || !v8.slots.offset)
         return ENGINE_UNUSABLE;
     find_layout();
     return ENGINE_USABLE;

@@ -4,9 +4,7 @@
  * versions that have been tried, and on any other the heap is not read at all. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/v8/interpreted.h"
 
 struct isolate; /* one heap and its code: node has one for the main thread and one for each worker
                  */
@@ -49,9 +47,9 @@ struct engine {
     void (*find_builtins)(struct isolate *, uint64_t *start, size_t *size);
     void (*find_code_range)(struct isolate *, uint64_t *start, size_t *size);
     uint32_t major, minor;
-    /* From an interpreted frame's frame pointer. */
-    int32_t context_slot, function_slot, bytecode_slot, offset_slot;
-    uint64_t stub_marker; /* what a builtin's frame has in place of a context */
+    struct v8_slots slots;
+    int32_t function_slot; /* like those */
+    uint64_t stub_marker;  /* what a builtin's frame has in place of a context */
     bool has_layout;
     struct heap_layout layout;
 };

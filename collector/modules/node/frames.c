@@ -2,7 +2,6 @@
 
 #include "collector/modules/node/code_map.h"
 #include "collector/runtime/thread.h"
-#include "common/format/v8_format.h"
 #include "common/unwind/tableless.h"
 
 enum { WORD = 8, MAX_FRAME_SIZE = 1 << 20 };
@@ -28,21 +27,13 @@ struct step {
 
 static uint64_t word_at(const struct step *step, uint64_t base, int32_t offset)
 {
-    uint64_t word = 0;
-    return target_read_word(step->target, base + (uint64_t)(int64_t)offset, &word) ? word : 0;
+    return v8_slot_at(step->target, base, offset);
 }
 
 /* The bytecode array of the frame at the frame pointer, if that looks interpreted; else 0. */
 static uint64_t bytecode_in_frame(const struct step *step)
 {
-    if (step->sp > step->fp + (uint64_t)(int64_t)v8.offset_slot)
-        return 0;
-    const uint64_t array = word_at(step, step->fp, v8.bytecode_slot);
-    return word_at(step, step->fp, v8.context_slot) % 2 && array % WORD == 1 &&
-                   array == v8_word_address(array) &&
-                   !(uint32_t)word_at(step, step->fp, v8.offset_slot)
-               ? array
-               : 0;
+    return v8_bytecode_array(step->target, &v8.slots, step->sp, step->fp);
 }
 
 /* KIND_FOREIGN unless a call in V8's code returns there. */
@@ -119,7 +110,7 @@ static bool is_at_edge_of_function(const struct step *step)
 static bool is_frame_of_builtin(const struct step *step)
 {
     enum { OBJECT_TAG = 1, FUNCTION_DATA = 8 };
-    const uint64_t context = word_at(step, step->fp, v8.context_slot);
+    const uint64_t context = word_at(step, step->fp, v8.slots.context);
     if (context % 2 == 0 || !v8.has_layout)
         return context == v8.stub_marker;
     const uint64_t closure = word_at(step, step->fp, v8.function_slot);
@@ -222,10 +213,9 @@ static enum generated_step leave_frame(const struct step *step)
 
 static void note_interpreted(const struct step *step, struct passed *passed, uint32_t index)
 {
-    const uint64_t array = bytecode_in_frame(step);
-    if (array)
-        passed->frames[passed->count++] =
-            (struct interpreted){index, array + (word_at(step, step->fp, v8.offset_slot) >> 32)};
+    const uint64_t address = v8_current_bytecode(step->target, &v8.slots, step->sp, step->fp);
+    if (address)
+        passed->frames[passed->count++] = (struct interpreted){index, address};
 }
 
 enum generated_step v8_frames_step(struct walk_target *target, struct registers *registers,
@@ -263,9 +253,7 @@ bool v8_frames_describe(struct thread *thread, struct language_stack *stack)
     stack->depth = 0;
     for (const struct interpreted *frame = passed->frames;
          frame < passed->frames + passed->count && frame->index < thread->stack.depth; frame++)
-        stack->words[stack->depth++] = (uint64_t)(thread->stack.depth - 1 - frame->index)
-                                           << V8_FRAME_SHIFT |
-                                       v8_word_address(frame->address);
+        stack->words[stack->depth++] = v8_word(frame->index, thread->stack.depth, frame->address);
     passed->fresher_address = passed->next_index = passed->frameless_index = passed->count = 0;
     return stack->depth;
 }

@@ -122,6 +122,7 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
         const struct stream_index *stream = experiment->streams->pdata[i];
         FOR_FEATURES_WITH(rule, feature) {
             if (stream->language_facts[feature->rule->language] &&
+                (!feature->rule->divides_cpu_time || feature->rule->divides_cpu_time(stream)) &&
                 !add_language(catalog, feature->rule, error))
                 return false;
         }

@@ -8,6 +8,7 @@
 #include "analyzer/load/catalog.h"
 #include "analyzer/load/purposes.h"
 #include "analyzer/load/resolver.h"
+#include "common/format/wall_format.h"
 
 enum { MAX_SHOWN_DEPTH = 3 * MAX_STACK_DEPTH };
 
@@ -51,6 +52,7 @@ struct rewriting {
     /* For a sample of a blocked thread, the rule says why it waits, if the language's frames tell
      * that. It must say the same in every mode. */
     bool is_blocked;
+    enum awaited awaited; /* as its system call has it */
     enum wait_purpose purpose;
 };
 
@@ -75,6 +77,8 @@ static inline uint32_t resolver_named_site(const struct resolver *resolver, cons
 struct language_rule {
     enum language language;
     const char *time_kinds[MAX_TIME_KINDS]; /* the metrics that are parts of CPU time */
+    /* Whether a stream with the language's facts has those metrics. NULL if all have. */
+    bool (*divides_cpu_time)(const struct stream_index *stream);
     /* State for one loader thread, such as caches. */
     void *(*begin)(void);
     void (*rewrite)(void *state, struct rewriting *rewriting);

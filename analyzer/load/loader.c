@@ -191,7 +191,7 @@ static const char *phase_at(const GArray *phases, uint64_t time)
 
 /* Returns the new number of the lane's sites. */
 static uint32_t apply_rule(struct loader *loader, struct lane *lane,
-                           const struct language_rule *rule, uint32_t count)
+                           const struct language_rule *rule, uint32_t count, enum awaited awaited)
 {
     const struct catalog *catalog = loader->profile->catalog;
     const struct sample *sample = &lane->reader.sample;
@@ -214,7 +214,8 @@ static uint32_t apply_rule(struct loader *loader, struct lane *lane,
                      : lane->sites,
         .count = count,
         .status = lane->status,
-        .is_blocked = catalog->columns[lane->column].meaning == MEANS_WALL};
+        .is_blocked = catalog->columns[lane->column].meaning == MEANS_WALL,
+        .awaited = awaited};
     rule->rewrite(loader->language_states[language], &rewriting);
     lane->purpose = rewriting.purpose ? rewriting.purpose : lane->purpose;
     const enum meaning meaning = catalog->columns[lane->column].meaning;
@@ -356,7 +357,7 @@ static struct descent plan_descent(struct loader *loader, struct lane *lane)
         is_wall ? purpose_in(&loader->resolver, lane->sites, count) : PURPOSE_UNKNOWN;
     if (has_rules && (reader->depth || !is_wall)) {
         FOR_FEATURES_WITH(rule, feature) {
-            count = apply_rule(loader, lane, feature->rule, count);
+            count = apply_rule(loader, lane, feature->rule, count, wall_detail_kind(detail));
         }
     }
     if (loader->options->mode == VIEW_USER && (drops_guesses || has_rules))

@@ -1,7 +1,10 @@
 #include "collector/wall/languages.h"
 
+#include "collector/wall/python.h"
+
 /* The first that describes a stack has the say. */
 static const struct watched_language *const languages[] = {
+    &watched_python,
     NULL,
 };
 

@@ -171,7 +171,7 @@ interpreters.create().exec("def inner(): sum(range(10000000))\ninner()")'
     local glib
     read -ra glib < <(pkg-config --cflags --libs glib-2.0)
     compile python/decoders.c -shared -fPIC -o decoders.so -I"$SOURCE" \
-        "$SOURCE/collector/modules/python/line_table.c" \
+        "$SOURCE/common/python/line_table.c" \
         "$SOURCE/analyzer/features/python/python_scopes.c" "${glib[@]}"
     check() {
         "$python" "$PYTHON_PROGRAMS/decoded.py" >counts.json

@@ -3,8 +3,8 @@
 
 /* No archive has the runtime's modules. */
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "collector/modules/python/line_table.c"
-#include "collector/modules/python/text.c"
+#include "common/python/line_table.c"
+#include "common/python/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include <stdlib.h>

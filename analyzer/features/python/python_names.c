@@ -24,7 +24,8 @@ struct reading {
     struct catalog *catalog;
     const struct image *image;
     struct python_image *result;
-    GHashTable *files; /* struct source_object, by number */
+    GHashTable *files;         /* struct source_object, by number */
+    GHashTable *runtime_files; /* those that the runtime has named, by their paths */
     bool are_names_qualified;
 };
 
@@ -68,16 +69,39 @@ static void disown_surroundings(const struct image *image, const struct load_obj
     }
 }
 
+struct interpreter_fact {
+    uint64_t minor, address, time, finder;
+};
+
+static struct interpreter_fact take_interpreter(struct cursor *fact)
+{
+    struct interpreter_fact taken = {.minor = cursor_varint(fact)};
+    taken.address = cursor_varint(fact);
+    taken.time = cursor_varint(fact);
+    taken.finder = cursor_left(fact) ? cursor_varint(fact) : FOUND_BY_RUNTIME;
+    return taken;
+}
+
+/* The runtime's facts come before collect's, and begin with an interpreter. */
+bool python_describes_running_threads(const struct stream_index *stream)
+{
+    const GPtrArray *facts = stream->language_facts[LANGUAGE_PYTHON];
+    struct cursor fact = facts->len ? cursor_of(facts->pdata[0]) : cursor_over("", 0);
+    return cursor_varint(&fact) != PYTHON_FACT_INTERPRETER ||
+           take_interpreter(&fact).finder == FOUND_BY_RUNTIME;
+}
+
 static void read_interpreter(struct reading *reading, struct cursor *fact)
 {
-    const uint64_t minor = cursor_varint(fact), address = cursor_varint(fact),
-                   time = cursor_varint(fact);
-    struct load_object *object = image_locate(reading->image, address, time, NULL).object;
-    reading->are_names_qualified = minor >= PYTHON_QUALIFIES_NAMES;
+    const struct interpreter_fact found = take_interpreter(fact);
+    struct load_object *object =
+        image_locate(reading->image, found.address, found.time, NULL).object;
+    reading->are_names_qualified = found.minor >= PYTHON_QUALIFIES_NAMES;
     if (!object || fact->failed)
         return;
     g_ptr_array_add(reading->result->interpreters, object);
-    if (!is_plain_interpreter(object))
+    /* Without the runtime, the interpreter's code is all that CPU samples have. */
+    if (!is_plain_interpreter(object) || found.finder == FOUND_WITHOUT_RUNTIME)
         return;
     object->is_runtime = true;
     disown_surroundings(reading->image, object);
@@ -92,10 +116,18 @@ static void read_file_fact(struct reading *reading, struct cursor *fact)
     g_autofree char *path = g_path_is_absolute(given) && !strstr(given, "/../")
                                 ? g_canonicalize_filename(given, NULL)
                                 : g_strdup(given);
-    if (!fact->failed)
-        g_hash_table_insert(reading->files, GSIZE_TO_POINTER(number),
-                            (void *)source_object_for(reading->names->sources, reading->catalog,
-                                                      reading->image, path, size, modified));
+    if (fact->failed)
+        return;
+    /* collect and the runtime may have seen a changing file at different times. */
+    const bool is_runtimes = !(number & PYTHON_COMPANION_FACT);
+    const struct source_object *source =
+        is_runtimes ? NULL : g_hash_table_lookup(reading->runtime_files, path);
+    if (!source)
+        source = source_object_for(reading->names->sources, reading->catalog, reading->image, path,
+                                   size, modified);
+    g_hash_table_insert(reading->files, GSIZE_TO_POINTER(number), (void *)source);
+    if (is_runtimes)
+        g_hash_table_insert(reading->runtime_files, source->identity.path, (void *)source);
 }
 
 static void read_function(struct reading *reading, struct cursor *fact)
@@ -125,8 +157,11 @@ static void read_image(struct python_names *names, struct catalog *catalog,
 {
     const GPtrArray *facts = image->stream->language_facts[LANGUAGE_PYTHON];
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
-    struct reading reading = {names, catalog, image, g_new(struct python_image, 1), files, true};
-    *reading.result = (struct python_image){g_hash_table_new(NULL, NULL), g_ptr_array_new()};
+    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+    struct reading reading = {names, catalog, image, g_new(struct python_image, 1),
+                              files, paths,   true};
+    *reading.result = (struct python_image){g_hash_table_new(NULL, NULL), g_ptr_array_new(),
+                                            !python_describes_running_threads(image->stream)};
     g_hash_table_insert(names->images, (void *)image, reading.result);
     for (guint i = 0; i < facts->len; i++) {
         struct cursor fact = cursor_of(facts->pdata[i]);

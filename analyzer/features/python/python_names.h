@@ -16,8 +16,9 @@ struct python_function {
 
 /* What one process image has recorded. */
 struct python_image {
-    GHashTable *functions;   /* by number */
-    GPtrArray *interpreters; /* their load objects; there are several only after a dlclose */
+    GHashTable *functions;       /* by number */
+    GPtrArray *interpreters;     /* their load objects; there are several only after a dlclose */
+    bool describes_only_blocked; /* its other samples are of machine code alone */
 };
 
 extern const struct feature python_feature;
@@ -28,6 +29,9 @@ void python_names_free(void *names);
 
 /* For an image that has Python's facts. */
 const struct python_image *python_image_of(const struct image *image);
+
+/* Of a stream that has Python's facts. False if only collect has found the interpreter. */
+bool python_describes_running_threads(const struct stream_index *stream);
 
 /* Such as "Table.order". The caller frees it. Not for concurrent use. */
 char *python_function_name(const struct python_function *function);

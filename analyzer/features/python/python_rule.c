@@ -3,7 +3,7 @@
  *
  * It runs after the other rules, so an OpenMP worker's stack begins with that of the thread which
  * started the region. Anchors count only the interpreter's frames, and those rules keep these. */
-#include "analyzer/features/python/python_sites.h"
+#include "analyzer/features/python/python_waits.h"
 #include "analyzer/metrics/metric.h"
 #include "common/format/python_format.h"
 
@@ -82,7 +82,7 @@ static void show_machine(struct weaver *weaver, uint32_t index)
     const bool is_plumbing = role == CODE_C_LIBRARY || role == CODE_THREAD_WAIT;
     if (progress->has_gap && !is_plumbing)
         show(weaver, SITE_UNCERTAIN_CALLER);
-    if (role == CODE_THREAD_WAIT && index && weaver->roles[index - 1] == CODE_INTERPRETER) {
+    if (waits_for_gil(weaver->roles, index)) {
         show(weaver, marker(weaver, MARKER_GIL_WAIT));
         weaver->rewriting->time_kinds |= 1U << TIME_KIND_CONTENDED;
     }
@@ -185,8 +185,14 @@ static void rewrite(void *state, struct rewriting *rewriting)
     struct weaver *weaver = state;
     if (rewriting->count && rewriting->sites[0] == SITE_OVERHEAD) /* as an earlier rule has found */
         return;
+    if (!rewriting->is_blocked && python_image_of(rewriting->image)->describes_only_blocked)
+        return;
     weaver->rewriting = rewriting;
     weave(weaver);
+    if (rewriting->is_blocked)
+        rewriting->purpose = python_wait_purpose(
+            &weaver->sites, rewriting,
+            (struct machine_stack){weaver->machine, weaver->roles, weaver->machine_count});
     if (rewriting->said.state & PYTHON_LACKS_OUTER)
         rewriting->status = WALK_TRUNCATED;
     else if (rewriting->said.word_count) /* Python's frames are whole, if not the machine's */
@@ -201,6 +207,7 @@ static void rewrite(void *state, struct rewriting *rewriting)
 static const struct language_rule rule = {
     .language = LANGUAGE_PYTHON,
     .time_kinds = {INTERPRETER_TIME_NAME, NATIVE_TIME_NAME, GIL_CONTENDED_NAME},
+    .divides_cpu_time = python_describes_running_threads,
     .begin = begin,
     .rewrite = rewrite,
     .end = end};

@@ -8,12 +8,14 @@ void python_sites_init(struct python_sites *sites)
     *sites = (struct python_sites){.code = python_code_new()};
     address_cache_init(&sites->frames);
     address_cache_init(&sites->roles);
+    address_cache_init(&sites->modules);
 }
 
 void python_sites_clear(struct python_sites *sites)
 {
     address_cache_clear(&sites->frames);
     address_cache_clear(&sites->roles);
+    address_cache_clear(&sites->modules);
     g_hash_table_unref(sites->code);
 }
 

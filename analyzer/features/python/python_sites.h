@@ -15,7 +15,7 @@ enum python_marker {
 };
 
 struct python_sites {
-    struct address_cache frames, roles;
+    struct address_cache frames, roles, modules;
     uint32_t markers[PYTHON_MARKERS];
     GHashTable *code;
 };

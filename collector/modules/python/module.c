@@ -1,6 +1,9 @@
 /* Describes the Python frames of each sample, in the words of python_format.h. */
-#include "collector/modules/python/description.h"
-#include "collector/modules/python/places.h"
+#include "collector/modules/python/discovery.h"
+#include "collector/modules/python/facts.h"
+#include "collector/modules/python/gil.h"
+#include "collector/modules/python/own_memory.h"
+#include "collector/modules/python/shutdown.h"
 #include "collector/runtime/modules.h"
 #include "collector/runtime/thread.h"
 #include "common/format/python_format.h"
@@ -43,12 +46,13 @@ static const struct description *describe_lender(struct subject own, struct walk
                           .stack_pointers = room->lent_stack_pointers,
                           .capacity = MAX_STACK_DEPTH};
     module->walk_loan(target, &stack);
-    struct reader reader = {.care = CARE_COPY, .copy = room->copy};
+    struct reader reader = own_reader(CARE_COPY, room->copy);
     struct subject lender = {{own.source.python, &reader, &stack, .registers = NULL},
                              loan.lender,
                              &room->lender_state,
                              own.shutdown,
-                             loan.is_held ? CARE_NONE : CARE_COPY};
+                             loan.is_held ? CARE_NONE : CARE_COPY,
+                             own.keeper};
     describe_subject(&lender, &room->chain, &room->lent);
     const bool has_lasted = find_loan(&room->loan) && room->loan.serial == loan.serial;
     room->loan_stream =
@@ -59,14 +63,9 @@ static const struct description *describe_lender(struct subject own, struct walk
 /* `outside` is the number of the interpreter's frames in the stacks further out. */
 static void append(struct language_stack *stack, const struct description *part, uint32_t outside)
 {
-    for (uint32_t i = 0; i < part->count; i++) {
-        const uint64_t word = part->words[i];
-        const uint32_t from_inside = python_word_is_anchor(word) ? python_word_ordinal(word) : 0;
-        stack->words[stack->depth++] =
-            from_inside ? python_anchor_word(outside + part->interpreter_frames + 1 - from_inside)
-                        : word;
-    }
-    stack->state += (uint64_t)part->interpreter_frames << PYTHON_FLAG_BITS;
+    const uint64_t state = description_export(part, outside, stack->words + stack->depth);
+    stack->depth += part->count;
+    stack->state += state & ~(uint64_t)part->flags;
     stack->state |= part->flags;
 }
 
@@ -77,13 +76,15 @@ static bool describe(struct thread *thread, const ucontext_t *context, struct wa
     const struct interpreter *python = interpreter_of(target, &thread->stack);
     if (!python)
         return false;
-    places_record_interpreter(python);
+    struct fact_keeper keeper = facts_keeper_for(python);
     struct registers registers;
     registers_from_context(&registers, context);
-    struct reader reader = {.care = CARE_PROBE, .own_stack = target->stack};
+    struct reader reader = own_reader(CARE_PROBE, NULL);
+    reader.own_stack = target->stack;
     struct subject own = {{python, &reader, &thread->stack, .registers = &registers},
                           (uint64_t)thread->handle,
-                          .care = CARE_NONE};
+                          .care = CARE_NONE,
+                          .keeper = &keeper};
     if (!may_have_frames(&own.source) && !find_loan(&(struct loan){0}))
         return false;
     struct room *room = languages_room(thread, LANGUAGE_PYTHON, sizeof *room);
@@ -94,7 +95,9 @@ static bool describe(struct thread *thread, const ucontext_t *context, struct wa
     reader.copy = room->copy;
     own.known = &room->own_state;
     own.shutdown = shutdown_begin_walk(python);
-    describe_subject(&own, &room->chain, &room->own);
+    if (describe_subject(&own, &room->chain, &room->own) &&
+        gil_is_awaited_from(python, &reader, &own.source.state))
+        room->own.flags |= PYTHON_GIL_AWAITED;
     const struct description *lent = describe_lender(own, target, room);
     shutdown_end_walk();
     stack->state = stack->depth = 0;
@@ -106,7 +109,7 @@ static bool describe(struct thread *thread, const ucontext_t *context, struct wa
 
 static void enable(void)
 {
-    places_begin();
+    facts_begin();
     languages_enable(LANGUAGE_PYTHON, describe);
 }
 
@@ -135,7 +138,7 @@ static void before_munmap(void *address, size_t size)
 static void after_fork(void)
 {
     interpreter_after_fork();
-    places_after_fork();
+    facts_after_fork();
     shutdown_after_fork();
 }
 

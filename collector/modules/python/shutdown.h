@@ -6,12 +6,7 @@
  */
 #pragma once
 
-#include "collector/modules/python/interpreter.h"
-
-struct shutdown {
-    uint64_t by_state; /* the only thread state that is still alive; 0 while all are */
-    uint32_t era;      /* a state that was found in another is dead */
-};
+#include "common/python/description.h"
 
 /* Around each walk. */
 struct shutdown shutdown_begin_walk(const struct interpreter *python);

@@ -1,6 +1,6 @@
 /* Lets Python call the product's readers of line tables and of scopes. */
 #include "analyzer/features/python/python_scopes.h"
-#include "collector/modules/python/line_table.h"
+#include "common/python/line_table.h"
 
 uint32_t decode_line(int minor, const char *table, size_t size, uint32_t first, uint32_t offset)
 {

@@ -1,7 +1,7 @@
 /* Before 3.11, an evaluator runs one frame. But the innermost has none while it starts or ends, and
  * a generator's frame has none while an exception is thrown through it into another. */
-#include "collector/modules/python/pairing.h"
 #include "common/format/python_format.h"
+#include "common/python/pairing.h"
 
 /* Returns how many of them say that they are running. */
 static uint32_t read_frames(const struct chain_source *source, struct python_chain *chain)

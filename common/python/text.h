@@ -1,8 +1,8 @@
 /* Reads Python's strings, whose characters are all one, two or four bytes wide. */
 #pragma once
 
-#include "collector/modules/python/layout.h"
-#include "collector/modules/python/reader.h"
+#include "common/python/layout.h"
+#include "common/python/reader.h"
 
 struct python_text {
     const uint8_t *bytes; /* a view of the reader's; NULL if it cannot be read */

@@ -1,9 +1,8 @@
-#include "collector/modules/python/description.h"
+#include "common/python/description.h"
 
-#include "collector/modules/python/pairing.h"
-#include "collector/modules/python/places.h"
-#include "collector/runtime/runtime.h"
+#include "common/base/sys.h"
 #include "common/format/python_format.h"
+#include "common/python/pairing.h"
 
 enum {
     SEARCH_INTERVAL = 100 * NS_PER_MS, /* for a thread that may well run no Python at all */
@@ -33,8 +32,8 @@ static bool follow_state(struct subject *subject, struct python_chain *chain)
 {
     struct chain_source *source = &subject->source;
     for (uint32_t tries = source->registers ? 1 : MOST_TRIES; tries--;) {
-        if (!thread_state_read(source->python, subject->known->address, subject->handle,
-                               &source->state))
+        if (!thread_state_read(source->python, source->reader, subject->known->address,
+                               subject->handle, &source->state))
             return false;
         source->reader->own_frames = source->state.frames;
         chain_follow(source, chain);
@@ -59,11 +58,12 @@ static bool find_chain(struct subject *subject, struct python_chain *chain)
         (is_followed && chain->is_sound && chain->unpaired <= may_be_starting))
         return is_followed;
     if (!has_evaluator(source)) {
-        if (runtime_now() < known->next_search)
+        const uint64_t now = sys_clock(CLOCK_MONOTONIC);
+        if (now < known->next_search)
             return is_followed;
-        known->next_search = runtime_now() + SEARCH_INTERVAL;
+        known->next_search = now + SEARCH_INTERVAL;
     }
-    const uint64_t address = thread_state_search(source->python, subject->handle);
+    const uint64_t address = thread_state_search(source->python, source->reader, subject->handle);
     if (!address || address == known->address)
         return is_followed;
     known->address = address;
@@ -81,8 +81,8 @@ static void add_words(const struct subject *subject, const struct python_chain *
     for (uint32_t i = 0; i < chain->count; i++) {
         const struct python_frame *frame = &chain->frames[i];
         const enum care care = i && is_proven ? subject->care : source->reader->care;
-        out->count +=
-            place_of(source->python, source->reader, care, &recent, frame, &out->words[out->count]);
+        out->count += place_of(source->python, subject->keeper, source->reader, care, &recent,
+                               frame, &out->words[out->count]);
         if (i + 1 < chain->count && frame[1].evaluator == frame->evaluator)
             continue;
         if (frame->evaluator != BEYOND_WALK) {
@@ -104,20 +104,30 @@ static void add_words(const struct subject *subject, const struct python_chain *
         python_anchor_word(inner_frames + interpreter_frames_in(source, counted, outer + 1));
 }
 
-void describe_subject(struct subject *subject, struct python_chain *chain, struct description *out)
+bool describe_subject(struct subject *subject, struct python_chain *chain, struct description *out)
 {
     const struct chain_source *source = &subject->source;
     out->count = out->flags = 0;
     out->interpreter_frames = interpreter_frames_in(source, 0, source->stack->depth);
     if (!source->stack->depth || !may_have_frames(source))
-        return;
+        return false;
     if (!find_chain(subject, chain)) {
         out->flags = next_evaluator(source, 1) != BEYOND_WALK ? PYTHON_LACKS_INNER : 0;
-        return;
+        return false;
     }
     out->flags = chain->flags;
-    if (source->registers &&
-        thread_state_keeps_others_waiting(source->python, source->reader, &source->state))
-        out->flags |= PYTHON_GIL_AWAITED;
     add_words(subject, chain, out);
+    return true;
+}
+
+uint64_t description_export(const struct description *part, uint32_t outside, uint64_t *words)
+{
+    for (uint32_t i = 0; i < part->count; i++) {
+        const uint64_t word = part->words[i];
+        const uint32_t from_inside = python_word_is_anchor(word) ? python_word_ordinal(word) : 0;
+        words[i] = from_inside
+                       ? python_anchor_word(outside + part->interpreter_frames + 1 - from_inside)
+                       : word;
+    }
+    return (uint64_t)part->interpreter_frames << PYTHON_FLAG_BITS | part->flags;
 }

@@ -1,4 +1,4 @@
-#include "collector/modules/python/layout.h"
+#include "common/python/layout.h"
 
 enum { FREE_THREADED_HEADER = 16 }; /* what such a build adds to each object */
 

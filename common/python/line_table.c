@@ -1,4 +1,4 @@
-#include "collector/modules/python/line_table.h"
+#include "common/python/line_table.h"
 
 enum { NO_LINE_STEP = -128, CODE_UNIT = 2 };
 

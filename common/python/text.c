@@ -1,4 +1,4 @@
-#include "collector/modules/python/text.h"
+#include "common/python/text.h"
 
 enum { IS_COMPACT = 1 << 3, IS_ASCII = 1 << 4, LONGEST_CHARACTER = 4 };
 

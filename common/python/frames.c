@@ -1,4 +1,4 @@
-#include "collector/modules/python/frames.h"
+#include "common/python/frames.h"
 
 enum { TAG_MASK = 3, CODE_UNIT = 2, FIRST_COPY = 8 };
 
@@ -34,11 +34,7 @@ bool frame_read(const struct layout *layout, struct reader *reader, uint64_t add
 /* Another thread may replace the array of copies with a longer one, and free it soon after. */
 static uint64_t copy_of_bytecode(struct reader *reader, uint64_t copies, uint32_t index)
 {
-    const enum care care = reader->care;
-    reader->care = CARE_COPY;
-    const uint64_t start = reader_word(reader, copies + FIRST_COPY + index * sizeof(uint64_t));
-    reader->care = care;
-    return start;
+    return reader_copy_word(reader, copies + FIRST_COPY + index * sizeof(uint64_t));
 }
 
 bool frame_read_code(const struct interpreter *python, struct reader *reader,

@@ -2,8 +2,8 @@
  * it has been lent. */
 #pragma once
 
-#include "collector/modules/python/chain.h"
-#include "collector/modules/python/shutdown.h"
+#include "common/python/chain.h"
+#include "common/python/places.h"
 
 enum { MAX_WORDS = 2 * MAX_PYTHON_DEPTH };
 
@@ -19,16 +19,27 @@ struct known_state {
     uint32_t era;
 };
 
+/* How far Python has shut down. It then frees the frames of threads that are still alive. */
+struct shutdown {
+    uint64_t by_state; /* the only thread state that is still alive; 0 while all are */
+    uint32_t era;      /* a state that was found in another is dead */
+};
+
 struct subject {
     struct chain_source source; /* but for its state */
     uint64_t handle;            /* the thread's pthread_t */
     struct known_state *known;
     struct shutdown shutdown;
     enum care care; /* that is enough for the names of frames that are known to be alive */
+    struct fact_keeper *keeper;
 };
 
 /* False if the stack is sure to have no Python frames. */
 bool may_have_frames(const struct chain_source *source);
 
-/* `chain` is room to work in. */
-void describe_subject(struct subject *subject, struct python_chain *chain, struct description *out);
+/* `chain` is room to work in. Returns whether it has found the source's state. */
+bool describe_subject(struct subject *subject, struct python_chain *chain, struct description *out);
+
+/* Gives its `count` words as a sample has them, and returns its part of the sample's state.
+ * `outside` is the number of the interpreter's frames in the stacks further out. */
+uint64_t description_export(const struct description *part, uint32_t outside, uint64_t *words);

@@ -1,5 +1,5 @@
-#include "collector/modules/python/pairing.h"
 #include "common/format/python_format.h"
+#include "common/python/pairing.h"
 
 uint32_t next_evaluator(const struct chain_source *source, uint32_t from)
 {

@@ -1,11 +1,11 @@
 /* From 3.11 on, each evaluator has a mark on the machine stack: a cframe, or an entry frame. */
-#include "collector/modules/python/pairing.h"
-#include "collector/runtime/memory.h"
 #include "common/format/python_format.h"
+#include "common/python/pairing.h"
 
 enum {
     START_UP_CODE = 1024, /* bytes at an evaluator's start, in which it sets itself up */
     CHUNK_HEADER = 32,    /* at most, before the first frame in a chunk */
+    CHUNK_ALIGNMENT = 4096,
 };
 
 /* Where a walk along the chain stands. */
@@ -110,7 +110,7 @@ static bool lies_under(const struct chain_source *source, const struct python_fr
 {
     struct python_code code;
     return frame_read_code(source->python, source->reader, frame, &code) && code.has_begun &&
-           (!frame->is_in_chunk || !above || above % SMALLEST_PAGE <= CHUNK_HEADER ||
+           (!frame->is_in_chunk || !above || above % CHUNK_ALIGNMENT <= CHUNK_HEADER ||
             frame->address + code.frame_size == above);
 }
 

@@ -1,8 +1,8 @@
 /* Reads one of the interpreter's frames, and the code object that it runs. */
 #pragma once
 
-#include "collector/modules/python/interpreter.h"
-#include "collector/modules/python/reader.h"
+#include "common/python/interpreter.h"
+#include "common/python/reader.h"
 
 struct python_frame {
     uint64_t address, previous, code, position;

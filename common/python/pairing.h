@@ -1,7 +1,7 @@
 /* The ways in which chain_follow pairs frames with evaluators, and what they share. */
 #pragma once
 
-#include "collector/modules/python/chain.h"
+#include "common/python/chain.h"
 
 /* As a frame's evaluator: it is further in than the outer part of a stack goes. */
 #define INSIDE_WALK (UINT32_MAX - 1)

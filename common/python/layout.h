@@ -2,7 +2,7 @@
  * aarch64. An offset that a version lacks is 0. */
 #pragma once
 
-#include "collector/modules/python/line_table.h"
+#include "common/python/line_table.h"
 
 /* How frames are shared out among the evaluators on the machine's stack. */
 enum pairing {

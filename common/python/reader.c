@@ -1,6 +1,4 @@
-#include "collector/modules/python/reader.h"
-
-#include "collector/runtime/memory.h"
+#include "common/python/reader.h"
 
 static bool holds(const struct span *span, uint64_t first, uint64_t last)
 {
@@ -9,9 +7,9 @@ static bool holds(const struct span *span, uint64_t first, uint64_t last)
 
 static bool probe(struct reader *reader, uint64_t first, uint64_t last)
 {
-    for (uint64_t page = first / SMALLEST_PAGE; page <= last / SMALLEST_PAGE; page++) {
+    for (uint64_t page = first / PROBED_PAGE_SIZE; page <= last / PROBED_PAGE_SIZE; page++) {
         uint64_t *probed = &reader->probed[page % PROBED_PAGES];
-        if (*probed != page && !memory_page_is_readable(page * SMALLEST_PAGE))
+        if (*probed != page && !reader->is_readable(page * PROBED_PAGE_SIZE))
             return false;
         *probed = page;
     }
@@ -21,10 +19,10 @@ static bool probe(struct reader *reader, uint64_t first, uint64_t last)
 const uint8_t *reader_view(struct reader *reader, uint64_t address, uint64_t size)
 {
     const uint64_t last = address + (size ? size - 1 : 0);
-    if (address < SMALLEST_PAGE || last < address || size > LARGEST_VIEW)
+    if (address < PROBED_PAGE_SIZE || last < address || size > LARGEST_VIEW)
         return NULL;
     if (reader->care == CARE_COPY)
-        return memory_read(address, reader->copy, size) ? reader->copy : NULL;
+        return reader->read(reader, address, reader->copy, size) ? reader->copy : NULL;
     return reader->care == CARE_NONE || holds(&reader->own_frames, address, last) ||
                    holds(&reader->own_stack, address, last) || probe(reader, address, last)
                ? (const uint8_t *)address

@@ -5,8 +5,8 @@
  * has put them. So a chain counts only if it agrees with the machine stack from end to end. */
 #pragma once
 
-#include "collector/modules/python/frames.h"
-#include "collector/modules/python/thread_state.h"
+#include "common/python/frames.h"
+#include "common/python/thread_state.h"
 #include "common/unwind/registers.h"
 
 enum { MAX_PYTHON_DEPTH = 4096 };

@@ -107,8 +107,8 @@ char *note_text(enum note note, int error)
                              "its functions have names, but no lines or inlined calls; use node "
                              "18, 20, 22, or 24 to 26"},
         [NOTE_OUTSIDE_LACKS_PYTHON] =
-            {"a Python process was sampled from outside, so its Python functions and lines are "
-             "missing except where it was blocked, unless it writes a perf map of the functions",
+            {"a Python process was sampled from outside, so where it ran, its Python functions and "
+             "lines are missing, unless it writes a perf map of the functions",
              "to get them, start the program under collect, without -P or --outside"},
         [NOTE_OUTSIDE_LACKS_JAVASCRIPT] =
             {"a node process was sampled from outside, so its JavaScript functions are missing, "

@@ -1,11 +1,6 @@
 /* Any bytes as a line table, as a string of each width, and as source text. */
 #include "analyzer/features/python/python_scopes.h"
-
-/* No archive has the runtime's modules. */
-// NOLINTBEGIN(bugprone-suspicious-include)
-#include "common/python/line_table.c"
-#include "common/python/text.c"
-// NOLINTEND(bugprone-suspicious-include)
+#include "common/python/text.h"
 
 #include <stdlib.h>
 
@@ -13,18 +8,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct span input;
 
-/* The input, as the memory at address 0. */
-const uint8_t *reader_view(struct reader *reader, uint64_t address, uint64_t size)
+enum { INPUT_ADDRESS = PROBED_PAGE_SIZE };
+
+static bool read_input(struct reader *reader, uint64_t address, void *out, size_t size)
 {
     (void)reader;
-    return address <= input.size && size <= input.size - address ? input.bytes + address : NULL;
+    const uint64_t offset = address - INPUT_ADDRESS;
+    if (offset >= input.size || size > input.size - offset)
+        return false;
+    memcpy(out, input.bytes + offset, size);
+    return true;
 }
 
 static void check_text(void)
 {
     const struct layout layout = {.text = {.length = 0, .state = 8, .ascii = 12, .other = 16}};
+    static uint8_t copy[LARGEST_VIEW];
+    struct reader reader = {CARE_COPY, read_input, .copy = copy};
     char encoded[64];
-    const struct python_text text = text_view(&layout, NULL, 0);
+    const struct python_text text = text_view(&layout, &reader, INPUT_ADDRESS);
     if (text_encode(text, encoded, sizeof encoded) > MIN(sizeof encoded, 2 * text.size))
         abort();
 }

@@ -93,6 +93,25 @@ static enum wait_purpose purpose_of_futex(const struct rewriting *rewriting)
     return function ? PURPOSE_LOCK : PURPOSE_UNKNOWN;
 }
 
+/* A pool of processes hands out its work, and gets the results, through pipes. */
+static enum wait_purpose purpose_of_pipe(const struct rewriting *rewriting)
+{
+    static const struct library_function idlers[] = {
+        {"/multiprocessing/pool.py", "worker"},
+        {"/multiprocessing/pool.py", "_handle_results"},
+        {"/multiprocessing/resource_tracker.py", "main"},
+        {"/concurrent/futures/process.py", "_process_worker"}};
+    for (uint32_t outward = 0; outward < DEEPEST_METHOD; outward++) {
+        const struct python_function *function = function_at(rewriting, outward);
+        for (size_t i = 0; i < COUNT_OF(idlers); i++)
+            if (is_function(function, idlers[i]))
+                return PURPOSE_HOUSEKEEPING;
+        if (!function || !strstr(function->source->file.path, "/multiprocessing/"))
+            break;
+    }
+    return PURPOSE_UNKNOWN;
+}
+
 enum wait_purpose python_wait_purpose(struct python_sites *sites, const struct rewriting *rewriting,
                                       struct machine_stack machine)
 {
@@ -107,6 +126,8 @@ enum wait_purpose python_wait_purpose(struct python_sites *sites, const struct r
     if (machine.roles[called - 1] < CODE_INTERPRETER &&
         module_at(sites, rewriting->resolver, machine.sites[called - 1]) == MODULE_OTHER)
         return PURPOSE_UNKNOWN;
+    if (rewriting->awaited == AWAITS_PIPE)
+        return purpose_of_pipe(rewriting);
     if (rewriting->awaited != AWAITS_FUTEX)
         return rewriting->awaited == AWAITS_TIME ? PURPOSE_SLEEP : PURPOSE_UNKNOWN;
     for (uint32_t i = called - MIN(called, DEEPEST_METHOD); i < called; i++)

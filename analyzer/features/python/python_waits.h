@@ -17,6 +17,6 @@ static inline bool waits_for_gil(const uint8_t *roles, uint32_t index)
     return roles[index] == CODE_THREAD_WAIT && index && roles[index - 1] == CODE_INTERPRETER;
 }
 
-/* PURPOSE_UNKNOWN for a wait that native code makes by itself, or that is for a descriptor. */
+/* PURPOSE_UNKNOWN for a wait that native code makes by itself, and for most descriptors. */
 enum wait_purpose python_wait_purpose(struct python_sites *sites, const struct rewriting *rewriting,
                                       struct machine_stack machine);

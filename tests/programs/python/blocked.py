@@ -113,16 +113,15 @@ def in_join():
     threading.main_thread().join()
 
 
-def in_heartbeat():
-    while True:
-        time.sleep(0.05)
+def in_sleep():
+    time.sleep(3600)
 
 
 def purposes():
     """Threads that wait in the background, and workers without work, beside a sleep."""
     lock, reentrant = threading.Lock(), threading.RLock()
     with multiprocessing.get_context("fork").Pool(3), lock, reentrant:
-        waits = [in_semaphore, in_event, in_queue, in_simple_queue, in_future, in_join, in_heartbeat]
+        waits = [in_semaphore, in_event, in_queue, in_simple_queue, in_future, in_join, in_sleep]
         for wait, *arguments in [(in_lock, lock), (in_acquire, reentrant), *zip(waits)]:
             threading.Thread(target=wait, args=arguments, daemon=True).start()
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
@@ -156,9 +155,7 @@ def deep():
 
 def forever():
     print(flush=True)
-    while True:
-        on_sleep()
-        sum(range(1000000))
+    in_sleep()
 
 
 globals()[sys.argv[1]]()

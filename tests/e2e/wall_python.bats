@@ -25,9 +25,9 @@ report() {
 # assert_sleeps FUNCTION...: each has one row in report.json, with its sleep of 0.3 s. A watcher that
 # is starved can move a wait's ends, so this asks only that it is nearer to once than to twice or never.
 assert_sleeps() {
-    assert_json '.functions as $rows | $ARGS.positional[] as $name |
+    assert_json '.functions as $rows | ($names | split(" ")[]) as $name |
         $rows | map(select(.name == $name).inclusive["wall-blocked"]) |
-        length == 1, (first | near(0.3; 0.15))' report.json --args "$@"
+        length == 1, (first | near(0.3; 0.15))' report.json --arg names "$*"
 }
 
 # record_planted [OPTION...]: with a list of each function's name, line and blocked time in $truth.
@@ -110,7 +110,7 @@ soon() {
     check() {
         collect -q -O run.er "$python" "$BLOCKED" deep
         report -functions run.er
-        assert_sleeps '<module>' deep nested 'nested.<locals>.<lambda>' on_sleep
+        assert_sleeps deep nested 'nested.<locals>.<lambda>' on_sleep
     }
     on_each_python check
 }

@@ -19,7 +19,8 @@ struct analysis {
     /* The cache depends on these. */
     enum view_mode view_mode;
     bool shows_only_own; /* of the frames that the mode has */
-    char *own;           /* the argument of -own, or NULL */
+    bool shows_kernel;
+    char *own; /* the argument of -own, or NULL */
     enum name_style names;
     struct skid_policy policy;
     char *filters[FILTER_KINDS]; /* NULL where there is none */
@@ -27,6 +28,7 @@ struct analysis {
     uint32_t jobs;
     GArray *choices; /* NULL for the default */
     struct order order;
+    bool has_sort; /* the user has named the order's metric */
     bool allows_drift;
     bool has_limit;
     size_t limit;

@@ -145,12 +145,12 @@ static json_int_t frame_index(struct firefox_tables *tables, uint32_t number)
     const bool has_line = frame->function->declared.file && frame->place.file == file_of(frame);
     return add_row(
         &tables->of[FRAMES], frame,
-        (json_t *[]){json_integer(function_index(tables, frame)),
-                     json_integer(site->object ? (json_int_t)site->address : NO_INDEX),
-                     json_integer(site->show ? 0 : number - view->of_site[site->number].first),
-                     line_or_null(has_line ? frame->place.line : 0),
-                     json_integer(category_of(frame)), json_integer(0), json_null(), json_null(),
-                     json_integer(0), json_null()});
+        (json_t *[]){
+            json_integer(function_index(tables, frame)),
+            json_integer(site_has_public_address(site) ? (json_int_t)site->address : NO_INDEX),
+            json_integer(site->show ? 0 : number - view->of_site[site->number].first),
+            line_or_null(has_line ? frame->place.line : 0), json_integer(category_of(frame)),
+            json_integer(0), json_null(), json_null(), json_integer(0), json_null()});
 }
 
 /* Adds the ancestors that are missing, outermost first. <Total> is on no stack but its own. */
@@ -190,4 +190,17 @@ void firefox_add_interval(struct firefox_tables *tables, const char *name, doubl
     add_row(&tables->of[MARKERS], NULL,
             (json_t *[]){string_index(tables, name), json_real(start), json_real(end),
                          json_integer(MARKER_INTERVAL), json_integer(CATEGORY_OTHER), json_null()});
+}
+
+void firefox_add_wait(struct firefox_tables *tables, const char *name, uint32_t stack, double start,
+                      double end)
+{
+    const struct frame *leaf =
+        view_frame(tables->loaded->view, tree_node(tables->loaded->stacks, stack).site);
+    json_t *data = json_pack("{ss so s{sf sI}}", "type", FIREFOX_WAIT_TYPE, "in",
+                             printable_json(leaf->function->export_name), "cause", "time", start,
+                             "stack", stack_index(tables, stack));
+    add_row(&tables->of[MARKERS], NULL,
+            (json_t *[]){string_index(tables, name), json_real(start), json_real(end),
+                         json_integer(MARKER_INTERVAL), json_integer(CATEGORY_WAIT), data});
 }

@@ -3,6 +3,7 @@
 #include "analyzer/exports/description.h"
 #include "analyzer/exports/export.h"
 #include "analyzer/exports/timeline.h"
+#include "analyzer/exports/wall_states.h"
 
 #define SIDE_COLUMN "\n  side INTEGER /* 1; under -compare, the experiment */"
 
@@ -147,7 +148,7 @@ static void put_code(const struct writer *writer, const struct view *view)
         const struct frame *frame = view_frame(view, i);
         database_put_integer(database, i);
         database_put_integer(database, frame->function->number);
-        database_put_if_known(database, frame->site->object, frame->site->address);
+        database_put_if_known(database, site_has_public_address(frame->site), frame->site->address);
         put_place(database, frame->place);
     }
 }
@@ -178,6 +179,7 @@ static void put_untimed(const struct writer *writer, const struct tree *stacks)
                 database_put_text(writer->database, NULL);
             database_put_integer(writer->database, stack);
             database_put_integer(writer->database, side + 1);
+            database_put_text(writer->database, NULL);
             put_metrics(writer, values);
         }
 }
@@ -189,7 +191,9 @@ static void put_samples(const struct writer *writer, const struct timeline *load
         writer, "samples",
         "\n  time REAL /* seconds into the run; NULL for <Unsampled> and merged sums */,"
         "\n  thread INTEGER REFERENCES threads, phase TEXT,"
-        "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN,
+        "\n  stack INTEGER REFERENCES stacks," SIDE_COLUMN ","
+        "\n  wait TEXT /* 'blocked', 'idle' or 'waiting for a CPU' for a wait that ends at"
+        "\n               `time` and lasts `wall`, and counts as no sample; else NULL */",
         (const char *const[]){"", NULL});
     for (guint i = 0; i < loaded->tracks->len; i++) {
         const struct track *track = &g_array_index(loaded->tracks, struct track, i);
@@ -201,6 +205,9 @@ static void put_samples(const struct writer *writer, const struct timeline *load
             database_put_text(database, sample->phase);
             database_put_integer(database, sample->stack);
             database_put_integer(database, sample->process->side + 1);
+            database_put_text(database, sample->state == STATE_RUNNING
+                                            ? NULL
+                                            : thread_state_names[sample->state]);
             put_metrics(writer, amounts.value);
         }
     }

@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-/* A stack that none of so many waits had begins a new phase, whose errors are not the last one's.
- */
-enum { FULL_SAMPLE_COUNT = 256, WAITS_OF_A_PHASE = 16 };
+/* A stack that a full count of samples has not had begins a new phase, whose errors are not the
+ * last one's. That is worth a settlement after so many samples, or so long. */
+enum { FULL_SAMPLE_COUNT = 256, SAMPLES_OF_A_PHASE = 16, LENGTH_OF_A_PHASE = 100000000 };
 
 #define STANDARD_ERRORS 2.0
 
@@ -35,16 +35,11 @@ void logbook_clear(struct logbook *logbook)
     g_array_unref(logbook->waits);
 }
 
-static struct wait *present_wait(const struct logbook *logbook)
+struct wait *logbook_present_wait(const struct logbook *logbook)
 {
     return logbook->is_in_wait
                ? &g_array_index(logbook->waits, struct wait, logbook->waits->len - 1)
                : NULL;
-}
-
-const struct wait *logbook_present_wait(const struct logbook *logbook)
-{
-    return present_wait(logbook);
 }
 
 static void extend(struct wait *wait, uint64_t *part, uint64_t length, uint32_t flags)
@@ -59,7 +54,7 @@ static void extend(struct wait *wait, uint64_t *part, uint64_t length, uint32_t 
 static uint64_t share_gap(struct logbook *logbook, uint64_t now)
 {
     const uint64_t half = excess(now, logbook->last_look) / 2;
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     if (wait)
         extend(wait, &wait->sampled, half, logbook->last_flags);
     logbook->last_look = now;
@@ -74,39 +69,45 @@ void logbook_see_awake(struct logbook *logbook, uint64_t now)
 
 void logbook_see_same_sleep(struct logbook *logbook, uint64_t now, uint32_t flags)
 {
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     extend(wait, &wait->proven, excess(now, logbook->last_look), flags);
     logbook->last_look = now;
     logbook->last_flags = flags;
 }
 
-static bool begins_phase(const struct logbook *logbook, GBytes *stack)
+/* Notes the stack as seen, and returns whether it had been lately. */
+static bool renew(struct logbook *logbook, GBytes *stack)
 {
-    const GArray *waits = logbook->waits;
-    for (guint i = waits->len; i--;)
-        if (g_bytes_equal(g_array_index(waits, struct wait, i).stack, stack))
-            return false;
-    return logbook->sample_count >= WAITS_OF_A_PHASE;
+    const uint32_t hash = g_bytes_hash(stack), count = ++logbook->all_samples;
+    struct recent_stack *place = logbook->recent;
+    for (size_t i = 1; i < RECENT_STACKS && place->hash != hash; i++)
+        if (logbook->recent[i].hash == hash || logbook->recent[i].seen_at < place->seen_at)
+            place = &logbook->recent[i];
+    const bool was_recent = place->hash == hash && count - place->seen_at <= FULL_SAMPLE_COUNT;
+    *place = (struct recent_stack){hash, count};
+    return was_recent;
 }
 
 void logbook_see_new_sleep(struct logbook *logbook, uint64_t now, struct wait found, uint32_t flags)
 {
     const uint64_t half = share_gap(logbook, now);
-    struct wait *wait = present_wait(logbook);
+    struct wait *wait = logbook_present_wait(logbook);
     if (!wait || wait->detail != found.detail || wait->is_measured != found.is_measured ||
         !g_bytes_equal(wait->stack, found.stack)) {
-        logbook->has_new_phase |= begins_phase(logbook, found.stack);
         const struct wait fresh = {g_bytes_ref(found.stack), found.detail, found.is_measured,
                                    .end = now - half};
         g_array_append_val(logbook->waits, fresh);
         logbook->is_in_wait = true;
-        wait = present_wait(logbook);
+        wait = logbook_present_wait(logbook);
     }
     wait->is_proven |= found.is_proven;
     extend(wait, &wait->sampled, half, flags);
-    wait->sampled_ending += found.was_ending ? half : 0;
+    wait->endings += found.was_ending;
     logbook->ending_count += found.was_ending;
     logbook->last_flags = flags;
+    logbook->has_new_phase |=
+        !renew(logbook, found.stack) && (logbook->sample_count >= SAMPLES_OF_A_PHASE ||
+                                         now - logbook->opening.time >= LENGTH_OF_A_PHASE);
     logbook->sample_count++;
 }
 
@@ -130,7 +131,7 @@ bool logbook_is_due(const struct logbook *logbook)
 /* How much of what was missed a wait gets, compared with the others. */
 static double claim_of(const struct logbook *logbook, const struct wait *wait)
 {
-    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->sampled_ending
+    return (double)(logbook->ending_count >= FEWEST_ENDINGS ? wait->endings
                     : wait->proven < wait->sampled          ? wait->sampled
                                                             : 0);
 }
@@ -158,14 +159,13 @@ static struct scales scales_for(struct logbook *logbook, struct balance closing)
         return (struct scales){blocked / proven, 0, 0};
     const double rest = blocked - proven,
                  by_chance = STANDARD_ERRORS * sampled / sqrt(MAX(logbook->sample_count, 1)),
-                 by_missing = MOST_MISSED * (double)excess(closing.turns, opening.turns),
+                 by_missing = MOST_MISSED * (double)excess(closing.sleeps, opening.sleeps),
                  owed = MIN(rest, sampled + by_chance + by_missing);
     logbook->expected += owed;
     logbook->found += sampled;
-    logbook->found_count += logbook->sample_count;
     const bool misses_ends =
         logbook->expected >
-        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->found_count, 1)));
+        logbook->found * (1 + STANDARD_ERRORS / sqrt(MAX(logbook->all_samples, 1)));
     if (misses_ends && claims > 0 && owed > sampled)
         return (struct scales){1, 1, (owed - sampled) / claims};
     return (struct scales){1, sampled > 0 ? MIN(owed, sampled + by_chance) / sampled : 0, 0};
@@ -187,10 +187,9 @@ void logbook_settle(struct logbook *logbook, struct balance closing, wait_taker 
             take(&wait, length, context);
     }
     g_array_remove_range(logbook->waits, 0, logbook->waits->len - logbook->is_in_wait);
-    struct wait *rest = present_wait(logbook);
+    struct wait *rest = logbook_present_wait(logbook);
     if (rest)
-        rest->proven = rest->sampled = rest->sampled_ending = rest->beside_work =
-            rest->beside_wait = 0;
+        rest->proven = rest->sampled = rest->endings = rest->beside_work = rest->beside_wait = 0;
     logbook->opening = closing;
     logbook->has_new_phase = false;
     logbook->sample_count = logbook->ending_count = 0;

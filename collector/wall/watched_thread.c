@@ -14,6 +14,10 @@ enum { LOOKS_BEFORE_NAME = 8 };
 /* A program may close /proc to us for a moment, as between two changes of user. */
 enum { LONGEST_UNREPORTED_REFUSAL = 100 * NS_PER_MS };
 
+/* The count of a thread's sleeps is read for each settlement, and every so many looks in case it
+ * ends before the next. A few turns make no difference. */
+enum { TURNS_WORTH_COUNTING = 16, LOOKS_BETWEEN_COUNTS = 16 };
+
 struct wait_total {
     uint64_t caller, detail, length;
 };
@@ -23,9 +27,18 @@ static uint64_t now(void)
     return (uint64_t)g_get_monotonic_time() * 1000;
 }
 
-static struct balance balance_at(uint64_t time, const struct thread_clocks *clocks)
+static struct balance balance_at(const struct watched_thread *thread, uint64_t time)
 {
-    return (struct balance){time, clocks->running, clocks->queued, clocks->turns};
+    return (struct balance){time, thread->clocks.running, thread->clocks.queued, thread->sleeps};
+}
+
+/* A thread cannot sleep more often than it has turns. */
+static void count_sleeps(struct watched_thread *thread)
+{
+    if (thread->clocks.turns < thread->turns_at_sleeps + TURNS_WORTH_COUNTING)
+        return;
+    thread->sleeps = glance_at_sleeps(&thread->glancer, thread->sleeps);
+    thread->turns_at_sleeps = thread->clocks.turns;
 }
 
 static bool has_both_clocks(const struct notice *notice)
@@ -59,7 +72,8 @@ struct watched_thread *watched_thread_new(struct watched_image *image, const str
         .link = {thread}};
     if (!has_both_clocks(birth))
         glance_at_clocks(&thread->glancer, &thread->clocks);
-    thread->first = balance_at(birth->time, &thread->clocks);
+    count_sleeps(thread);
+    thread->first = balance_at(thread, birth->time);
     thread->written_queued = thread->clocks.queued;
     logbook_init(&thread->logbook, birth->time, thread->first);
     if (!image->has_runtime)
@@ -103,8 +117,9 @@ static void write_wait(const struct wait *wait, uint64_t length, void *context)
                              TALLY_OVERHEAD, wall_metric(thread), length);
         return;
     }
-    add_to_totals(thread->totals, (struct wait_total){wait->is_measured ? MAX(stack->caller, 1) : 0,
-                                                      wait->detail, length});
+    add_to_totals(thread->totals,
+                  (struct wait_total){wait->is_measured ? MAX(stack->caller, UNKNOWN_CALLER) : 0,
+                                      wait->detail, length});
     if (!wait->is_measured)
         blocked_stack_write(thread->image, &thread->identity, wait->stack, wait->is_proven,
                             sample_of(thread, wait->end, length, wait->detail));
@@ -121,14 +136,13 @@ static void write_queued(struct watched_thread *thread, uint64_t time, uint64_t 
     thread->written_queued = thread->clocks.queued;
 }
 
-static struct balance last_balance(const struct watched_thread *thread)
-{
-    return balance_at(thread->are_clocks_exact ? thread->logbook.last_look : 0, &thread->clocks);
-}
-
+/* The clocks of a thread that is awake lag, and so cannot correct anything. */
 static void settle(struct watched_thread *thread)
 {
-    logbook_settle(&thread->logbook, last_balance(thread), write_wait, thread);
+    count_sleeps(thread);
+    logbook_settle(&thread->logbook,
+                   balance_at(thread, thread->logbook.is_in_wait ? thread->logbook.last_look : 0),
+                   write_wait, thread);
 }
 
 static bool still_sleeps(struct watched_thread *thread)
@@ -138,16 +152,21 @@ static bool still_sleeps(struct watched_thread *thread)
            clocks_stood_still(&thread->clocks, &later);
 }
 
+static bool joins_known_thread(const struct watched_thread *thread, const struct look_space *space)
+{
+    return thread->joined_tid &&
+           g_hash_table_contains(space->inner_tids,
+                                 watched_thread_key(thread->image, thread->joined_tid));
+}
+
 static enum awaited awaited_at(struct watched_thread *thread, const struct sleeper *sleeper,
                                const struct sleep_point *point, GBytes *stack,
                                struct look_space *space)
 {
+    thread->joined_tid = awaited_thread(point);
     if (point->call == NO_SYSTEM_CALL && glance_finds_stopped(&thread->glancer))
         return AWAITS_RESUMPTION;
-    /* A lock's word may be a thread's ID too, but then has a flag for its waiters. */
-    const uint32_t value = awaited_futex_value(point);
-    if (value > 2 &&
-        g_hash_table_contains(space->inner_tids, watched_thread_key(thread->image, value)))
+    if (joins_known_thread(thread, space))
         return AWAITS_THREAD;
     return awaited_by(sleeper, point, stack, &space->sockets);
 }
@@ -165,15 +184,15 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
     uint8_t wait_flag = 0;
     found.is_measured =
         thread->wait_flag && snapshot_read(memory, thread->wait_flag, &wait_flag, 1) && wait_flag;
-    thread->are_clocks_exact = still_sleeps(thread);
+    thread->slept_through_look = still_sleeps(thread);
     struct sleep_point later;
     found.was_ending =
-        !thread->are_clocks_exact || glance_at_call(&thread->glancer, &later) || !later.pc;
+        !thread->slept_through_look || glance_at_call(&thread->glancer, &later) || !later.pc;
     const uint32_t early_fetches = memory->fetches;
     g_autoptr(GBytes) stack = found.stack = blocked_stack_walk(&sleeper, point, &space->walk);
     snapshot_list_used(memory, &thread->pages);
     found.is_proven =
-        thread->are_clocks_exact && (memory->fetches == early_fetches || still_sleeps(thread));
+        thread->slept_through_look && (memory->fetches == early_fetches || still_sleeps(thread));
     if (found.is_proven)
         blocked_stack_prove(thread->image, stack);
     const enum awaited awaited = awaited_at(thread, &sleeper, point, stack, space);
@@ -184,8 +203,11 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
                                                                         : DOING_NOTHING;
 }
 
-static void see_same_sleep(struct watched_thread *thread, uint64_t time, uint32_t flags)
+static void see_same_sleep(struct watched_thread *thread, const struct look_space *space,
+                           uint64_t time, uint32_t flags)
 {
+    if (joins_known_thread(thread, space)) /* which may have had yet to start at the first look */
+        logbook_present_wait(&thread->logbook)->detail = wall_detail(AWAITS_THREAD, SYS_futex);
     logbook_see_same_sleep(&thread->logbook, time, flags);
     if (++thread->same_looks == LOOKS_BEFORE_NAME || (thread->is_dormant && !thread->has_name)) {
         glance_at_name(&thread->glancer, thread->present_name, sizeof thread->present_name);
@@ -222,7 +244,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     int error = glance_at_clocks(&thread->glancer, &clocks);
     const uint64_t time = now();
     const bool skips_gap = is_paused || thread->was_paused,
-               has_slept_on = !error && !skips_gap && thread->are_clocks_exact &&
+               has_slept_on = !error && !skips_gap && thread->slept_through_look &&
                               thread->logbook.is_in_wait &&
                               clocks_stood_still(&thread->clocks, &clocks),
                /* A thread that is woken stands still until it gets a CPU. That is a small part of a
@@ -239,7 +261,7 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     thread->was_paused = is_paused;
     thread->clocks = clocks;
     if (has_slept_on && (point.pc || !needs_call)) {
-        see_same_sleep(thread, time, flags);
+        see_same_sleep(thread, space, time, flags);
         return true;
     }
     thread->same_looks = 0;
@@ -248,15 +270,17 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
         see_new_sleep(thread, space, &point, time, flags);
     } else {
         logbook_see_awake(&thread->logbook, time);
-        thread->are_clocks_exact = false;
+        thread->slept_through_look = false;
         thread->doing = error || is_paused ? DOING_NOTHING : DOING_WORK;
     }
     if (error || (point.pc && !clocks.turns))
         see_refusal(thread, error ? error : ENOSYS, time);
     else
         thread->refused_at = 0;
+    if (thread->logbook.waits->len && ++thread->changed_looks % LOOKS_BETWEEN_COUNTS == 0)
+        count_sleeps(thread);
     write_queued(thread, time, LEAST_WRITTEN_QUEUE);
-    if (thread->are_clocks_exact &&
+    if (thread->logbook.is_in_wait &&
         (logbook_is_due(&thread->logbook) || !thread->logbook.opening.time))
         settle(thread);
     return true;
@@ -281,7 +305,7 @@ static void write_totals(struct watched_thread *thread)
 /* A thread that is awake keeps its waits until its clocks are exact again. */
 void watched_thread_flush(struct watched_thread *thread)
 {
-    if (thread->are_clocks_exact)
+    if (thread->logbook.is_in_wait)
         settle(thread);
     write_totals(thread);
 }
@@ -291,11 +315,11 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
 {
     struct logbook *logbook = &thread->logbook;
     const bool has_clocks = end->flags & NOTICE_HAS_RUNNING,
-               has_slept_on = logbook->is_in_wait && thread->are_clocks_exact &&
+               has_slept_on = logbook->is_in_wait && thread->slept_through_look &&
                               (!has_clocks || end->running == thread->clocks.running);
-    struct balance closing = {end->time, end->running, end->queued, thread->clocks.turns};
+    struct balance closing = {end->time, end->running, end->queued, thread->sleeps};
     if (!has_clocks) {
-        closing = balance_at(end->time, &thread->clocks);
+        closing = balance_at(thread, end->time);
         closing.running +=
             logbook->is_in_wait || thread->refused_at ? 0 : excess(end->time, logbook->last_look);
     }
@@ -311,8 +335,7 @@ static struct balance close_logbook(struct watched_thread *thread, const struct 
         memcpy(thread->identity.name, thread->present_name, sizeof thread->present_name);
     if (has_clocks && !has_both_clocks(end))
         closing.queued = MAX(closing.queued, thread->clocks.queued);
-    logbook_settle(logbook, has_clocks || has_slept_on ? closing : (struct balance){0}, write_wait,
-                   thread);
+    logbook_settle(logbook, closing, write_wait, thread);
     return closing;
 }
 

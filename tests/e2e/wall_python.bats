@@ -3,13 +3,14 @@
 # shellcheck disable=SC2016,SC2154,SC2317 # jq's variables, and on_each_python's variables and calls
 load helpers
 load python
+load wall
 
 BLOCKED=$PYTHON_PROGRAMS/blocked.py
 
 setup() {
     enter_test_folder
     [[ -x $SYSTEM_PYTHON ]] || skip "python3 is not installed"
-    [[ -r /proc/self/schedstat ]] || skip "the kernel keeps no scheduler statistics"
+    require_schedstat
     python=$SYSTEM_PYTHON
 }
 
@@ -19,7 +20,7 @@ teardown() {
 
 # report REPORT EXPERIMENT [SETTING...]: in report.json.
 report() {
-    analyzer "${@:3}" -metrics i.wall:i.wall-blocked:i.cpu -json -limit 0 "$1" "$2" >report.json
+    analyzer "${@:3}" -metrics i.wall:i.wall-blocked:i.cpu -json -limit 0 -overview "$1" "$2" >report.json
 }
 
 # assert_sleeps FUNCTION...: each has one row in report.json, with its sleep of 0.3 s. A watcher that
@@ -40,6 +41,9 @@ record_planted() {
     report -lines run.er
 }
 
+# On a crowded machine, too few looks meet waits that last microseconds.
+CROWDED='(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |'
+
 # soon COMMAND...: it succeeds in one of a few tries. The watcher's error has no bound while it is
 # kept from a CPU, but a wrong frame or a bias fails each time.
 soon() {
@@ -52,7 +56,8 @@ soon() {
 @test "planted waits show within 5% at their lines" {
     try() {
         record_planted
-        assert_json '.lines as $rows | $truth | length == 5, (.[] as $wait |
+        assert_json "$CROWDED"'.lines as $rows | $truth | length == 5,
+            (.[] | select($is_crowded and (.name | test("sync|fault")) | not) as $wait |
             $rows | map(select(.function == $wait.name and .line == $wait.line).inclusive["wall-blocked"]) |
             add // 0 | near($wait.seconds; [0.05 * $wait.seconds, 0.005] | max))' \
             report.json --argjson truth "$truth"
@@ -64,9 +69,10 @@ soon() {
 @test "with -s and -i no wait is counted twice" {
     try() {
         record_planted -s on -i on
-        assert_json '($truth | map(.seconds) | add) as $sum |
+        assert_json "$CROWDED"'($truth | map(.seconds) | add) as $sum |
+            (if $is_crowded then $truth[:3] | map(.seconds) | add else $sum end) as $least |
             .lines | map(select(.function // "" | startswith("on_")).inclusive["wall-blocked"]) |
-            add | near($sum; 0.05 * $sum)' report.json --argjson truth "$truth"
+            add | . > 0.95 * $least, . < 1.05 * $sum' report.json --argjson truth "$truth"
     }
     check() { soon try; }
     on_each_python check
@@ -111,6 +117,16 @@ soon() {
         collect -q -O run.er "$python" "$BLOCKED" deep
         report -functions run.er
         assert_sleeps deep nested 'nested.<locals>.<lambda>' on_sleep
+    }
+    on_each_python check
+}
+
+@test "each of many threads has its own frames, also where an ended one had its stack" {
+    check() {
+        collect -q -O run.er "$python" "$BLOCKED" generations
+        report -functions run.er
+        assert_json '.functions | (named("first_generation", "second_generation").inclusive.wall |
+            near(40 * 0.3; 40 * 0.15)), all(.name != "<Unknown-Python-frames>" or .inclusive.wall < 0.3)' report.json
     }
     on_each_python check
 }

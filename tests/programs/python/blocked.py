@@ -153,6 +153,22 @@ def deep():
     nested(200, on_sleep)
 
 
+def first_generation():
+    time.sleep(ENOUGH)
+
+
+def second_generation():
+    time.sleep(ENOUGH)
+
+
+def generations():
+    for work in first_generation, second_generation:
+        threads = [threading.Thread(target=work) for _ in range(40)]
+        for step in threading.Thread.start, threading.Thread.join:
+            for thread in threads:
+                step(thread)
+
+
 def forever():
     print(flush=True)
     in_sleep()

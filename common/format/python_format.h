@@ -11,7 +11,7 @@
 
 enum python_fact { PYTHON_FACT_INTERPRETER, PYTHON_FACT_FILE, PYTHON_FACT_FUNCTION };
 
-/* Who has recorded a fact about an interpreter. collect reads only the stacks of blocked threads. */
+/* Who has recorded a fact about an interpreter. collect reads only blocked stacks. */
 enum python_finder { FOUND_BY_RUNTIME, FOUND_BESIDE_RUNTIME, FOUND_WITHOUT_RUNTIME };
 
 /* The numbers of collect's facts have this bit, and the runtime's do not. */

@@ -26,7 +26,7 @@ def sampled_stacks(path):
         else:
             shown = ()
         stacks[number] = stacks[parent] + shown
-    query = "SELECT stack FROM samples WHERE time IS NOT NULL ORDER BY time"
+    query = "SELECT stack FROM samples WHERE time IS NOT NULL AND wait IS NULL ORDER BY time"
     return [stacks[number] for (number,) in database.execute(query)]
 
 

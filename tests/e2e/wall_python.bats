@@ -41,8 +41,10 @@ record_planted() {
     report -lines run.er
 }
 
-# On a crowded machine, too few looks meet waits that last microseconds.
-CROWDED='(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |'
+# On a crowded machine, too few looks meet waits that last microseconds, and the ends of long
+# ones are seen late. Those must then only be nearer to once than to twice or never.
+CROWDED='(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
+    (if $is_crowded then 0.5 else 0.05 end) as $margin |'
 
 # soon COMMAND...: it succeeds in one of a few tries. The watcher's error has no bound while it is
 # kept from a CPU, but a wrong frame or a bias fails each time.
@@ -59,7 +61,7 @@ soon() {
         assert_json "$CROWDED"'.lines as $rows | $truth | length == 5,
             (.[] | select($is_crowded and (.name | test("sync|fault")) | not) as $wait |
             $rows | map(select(.function == $wait.name and .line == $wait.line).inclusive["wall-blocked"]) |
-            add // 0 | near($wait.seconds; [0.05 * $wait.seconds, 0.005] | max))' \
+            add // 0 | near($wait.seconds; [$margin * $wait.seconds, 0.005] | max))' \
             report.json --argjson truth "$truth"
     }
     check() { soon try; }
@@ -72,7 +74,7 @@ soon() {
         assert_json "$CROWDED"'($truth | map(.seconds) | add) as $sum |
             (if $is_crowded then $truth[:3] | map(.seconds) | add else $sum end) as $least |
             .lines | map(select(.function // "" | startswith("on_")).inclusive["wall-blocked"]) |
-            add | . > 0.95 * $least, . < 1.05 * $sum' report.json --argjson truth "$truth"
+            add | . > (1 - $margin) * $least, . < (1 + $margin) * $sum' report.json --argjson truth "$truth"
     }
     check() { soon try; }
     on_each_python check

@@ -2,11 +2,13 @@
 
 #include "collector/wall/java.h"
 #include "collector/wall/node.h"
+#include "collector/wall/python.h"
 
 /* The first that describes a stack has the say. */
 static const struct watched_language *const languages[] = {
     &watched_java,
     &watched_node,
+    &watched_python,
     NULL,
 };
 

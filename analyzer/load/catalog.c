@@ -76,7 +76,15 @@ static bool add_column(struct catalog *catalog, const char *name, bool is_time, 
     catalog->column_of[meaning_of(name)] = catalog->width;
     catalog->columns[catalog->width++] =
         (struct column){name, is_time, meaning_of(name), traits_of(name)};
-    return meaning_of(name) != MEANS_WALL || add_column(catalog, WALL_BLOCKED_NAME, true, error);
+    return true;
+}
+
+static bool add_recorded(struct catalog *catalog, const struct recorded_metric *metric,
+                         GError **error)
+{
+    return add_column(catalog, metric->name, metric->is_time, error) &&
+           (meaning_of(metric->name) != MEANS_WALL ||
+            add_column(catalog, WALL_BLOCKED_NAME, true, error));
 }
 
 static bool add_language(struct catalog *catalog, const struct language_rule *rule, GError **error)
@@ -113,8 +121,7 @@ static bool add_columns(struct catalog *catalog, const struct experiment *experi
         catalog->is_exact &= part->is_exact;
         for (const struct recorded_metric *metric = part->metrics;
              metric < part->metrics + part->metric_count; metric++)
-            if (!is_idle(experiment, metric->name) &&
-                !add_column(catalog, metric->name, metric->is_time, error))
+            if (!is_idle(experiment, metric->name) && !add_recorded(catalog, metric, error))
                 return false;
     }
     for (guint i = 0; i < experiment->streams->len; i++) {

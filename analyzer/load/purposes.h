@@ -10,6 +10,7 @@ enum wait_purpose {
     PURPOSE_TASK,         /* it runs one of the program's goroutines, whichever thread it is */
     PURPOSE_CONDITION,    /* for another thread's word: a queue, an event, a future */
     PURPOSE_SLEEP,        /* whichever call that takes */
+    PURPOSE_TASK_SLEEP,   /* the same, in a task that a pool runs */
     PURPOSE_JOIN,         /* for another thread's end */
     PURPOSE_LOCK,         /* which another thread holds */
     PURPOSE_HOUSEKEEPING, /* a language's runtime waits for something to do */

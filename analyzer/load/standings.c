@@ -16,6 +16,9 @@ enum { LAUNCH_GAP = 2000000 };
 /* Of a thread's life, for a kind of wait to count as one that it rests in. */
 #define LEAST_REST 0.01
 
+/* The same, for a leader to do more than look after the others. */
+#define LEAST_WORK 0.02
+
 static void free_standing(void *element)
 {
     measured_waits_clear(&((struct standing *)element)->measured);
@@ -252,7 +255,7 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
                                                         : wall_detail_kind(detail);
     const enum rank rank = purpose == PURPOSE_TASK ? RANK_LEADER : standing->rank;
     const bool is_explained = detail & (WALL_BESIDE_WORK | WALL_BESIDE_WAIT);
-    if (kind == AWAITS_DEVICE || kind == AWAITS_CPU)
+    if (kind == AWAITS_DEVICE || kind == AWAITS_CPU || purpose == PURPOSE_TASK_SLEEP)
         return false;
     if (kind == AWAITS_CHILD)
         return standing->has_children || is_explained;
@@ -262,9 +265,13 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
     if (purpose == PURPOSE_LOCK)
         return false;
     if (kind == AWAITS_TIME && rank == RANK_LEADER)
-        return detail & WALL_BESIDE_WORK;
+        return detail & WALL_BESIDE_WORK &&
+               (double)standing->running < LEAST_WORK * life_of(standing);
+    /* Sleeps that are made of futexes cannot be told from its waits for work. */
+    if (kind == AWAITS_TIME && wall_detail_kind(detail) == AWAITS_FUTEX)
+        return rank == RANK_BACKGROUND;
     if (kind == AWAITS_TIME || kind == AWAITS_REPLY)
-        return rank == RANK_BACKGROUND && (purpose == PURPOSE_SLEEP || !waits_for_work(standing));
+        return rank == RANK_BACKGROUND && !waits_for_work(standing);
     return is_explained || rank < (kind == AWAITS_PIPE ? RANK_AWAITED : RANK_LEADER);
 }
 

@@ -105,7 +105,7 @@ static void attend(const struct live_run *current, struct experiment_folder *fol
         observer_finish(outsider, summary);
     archivist_stop(archivist);
     const bool has_survivors = broker_close(broker);
-    watcher_finish(watcher);
+    watcher_finish(watcher, has_survivors || !asked->follows_children);
     kernel_sampler_stop(kernel);
     kernel_log_seal(current->kernel_log);
     g_autofree char *place = run_find_experiment(current);

@@ -373,7 +373,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->transcriber->command_of = titles_plain_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;
-    self->transcriber->tasks.on_life = self->plan->wall_interval ? tell_watcher : NULL;
+    self->transcriber->tasks.on_life = self->control->is_watched ? tell_watcher : NULL;
     self->transcriber->tasks.notes_languages = true;
     self->transcriber->tasks.now = self->start_time;
     self->transcriber->tasks.stream_count = &self->control->stream_count;

@@ -126,8 +126,10 @@ struct control {
     /* Trouble that no stream could hold. */
     _Atomic uint64_t lost_samples;
     _Atomic uint64_t notes[NOTE_KINDS]; /* 0, or an error number plus one */
-    struct notices notices;
+    struct notices notices; /* last, since the file has room for it only while `is_watched` */
 };
+
+enum { UNWATCHED_CONTROL_SIZE = offsetof(struct control, notices) };
 
 static inline bool control_is_paused(const struct control *control, uint64_t now)
 {

@@ -33,7 +33,6 @@ static void fill_control(struct control *control, const struct options *asked,
     control->is_multiplexed = made->is_multiplexed;
     control->has_timer = made->has_timer;
     control->follows_children = asked->follows_children;
-    control->is_watched = made->wall_interval;
     control->has_java_stacks = asked->has_java_stacks;
     control->has_python_stacks = asked->has_python_stacks;
     control->has_javascript_stacks = asked->has_javascript_stacks;
@@ -52,6 +51,13 @@ static void fill_control(struct control *control, const struct options *asked,
     control->files = file_view_now();
 }
 
+static void make_room_for_notices(const struct live_run *created)
+{
+    const int problem = posix_fallocate(created->control_fd, 0, sizeof(struct control));
+    created->control->is_watched = !problem;
+    created->control->notes[NOTE_NO_WATCHER] = problem ? (uint64_t)problem + 1 : 0;
+}
+
 bool run_create(struct live_run *created, const char *experiment_path, GError **error)
 {
     const int folder = created->folder_fd = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -62,7 +68,7 @@ bool run_create(struct live_run *created, const char *experiment_path, GError **
     const int fd = created->control_fd =
         open(created->control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     const int problem =
-        fd < 0 || folder < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct control));
+        fd < 0 || folder < 0 ? errno : posix_fallocate(fd, 0, UNWATCHED_CONTROL_SIZE);
     created->control = problem ? NULL : sys_map(sizeof(struct control), MAP_SHARED, fd, 0);
     if (!created->control || getentropy(created->secret, sizeof created->secret))
         return fail(error, FAILURE_INPUT,
@@ -70,6 +76,8 @@ bool run_create(struct live_run *created, const char *experiment_path, GError **
                     "name another place with -o",
                     experiment_path, problem ? g_strerror(problem) : "its files cannot be mapped");
     fill_control(created->control, created->asked, created->plan);
+    if (created->plan->wall_interval)
+        make_room_for_notices(created);
     presence_mark(fd, PRESENCE_OF_COLLECT, true);
     return true;
 }

@@ -9,7 +9,8 @@ EXPORTED void stacktally_set_paused_v1(int is_paused)
     if (!runtime_is_recording())
         return;
     runtime.is_paused = is_paused;
-    notices_set_paused(&runtime.control->notices, runtime.stream_number, is_paused);
+    if (runtime.control->is_watched)
+        notices_set_paused(&runtime.control->notices, runtime.stream_number, is_paused);
     if (!is_paused) /* so that -y can start a program paused, for it to resume by itself */
         runtime.control->is_paused = false;
 }

@@ -138,7 +138,7 @@ static bool begin_stream(uint32_t process)
     runtime.writer.lock = (struct lock){0};
     runtime.writer.serial = 0;
     noted = 0;
-    if (runtime.is_paused)
+    if (runtime.is_paused && runtime.control->is_watched)
         notices_set_paused(&runtime.control->notices, runtime.stream_number, true);
 
     const struct process_start start = {
@@ -194,7 +194,7 @@ static struct control *map_control(const char *path)
     int fd = sys_open(path, O_RDWR);
     fd = fd < 0 ? collect_lend(REQUEST_CONTROL, 0) : fd;
     struct control *control = NULL;
-    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
+    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) >= UNWATCHED_CONTROL_SIZE)
         control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
     presence_mark(fd, PRESENCE_OF_RUNTIME, true);
     sys_close(fd);

@@ -11,11 +11,11 @@
 
 enum { TEXT_SIZE = 256 };
 
-/* `kept` is where the descriptor stays, or NULL. */
+/* `kept` has the file's descriptor or -1, before and after. */
 static int read_text(const struct glancer *glancer, const char *name, int *kept,
                      char text[TEXT_SIZE])
 {
-    int fd = kept ? *kept : -1;
+    int fd = *kept;
     if (fd < 0) {
         snprintf(text, TEXT_SIZE, "/proc/%d/task/%d/%s", glancer->pid, glancer->tid, name);
         fd = open(text, O_RDONLY | O_CLOEXEC);
@@ -23,13 +23,19 @@ static int read_text(const struct glancer *glancer, const char *name, int *kept,
     const ssize_t length = fd < 0 ? -1 : pread(fd, text, TEXT_SIZE - 1, 0);
     int error = length < 0 ? errno : 0;
     text[MAX(length, 0)] = '\0';
-    if (kept && glancer->keeps_files)
+    if (glancer->keeps_files)
         *kept = fd;
     else
         close_descriptor(&fd);
     if (error == ENOENT && kill(glancer->tid, 0) && errno == ESRCH)
         error = ESRCH;
     return error;
+}
+
+static int read_text_once(const struct glancer *glancer, const char *name, char text[TEXT_SIZE])
+{
+    return read_text(&(struct glancer){glancer->pid, glancer->tid, .keeps_files = false}, name,
+                     &(int){-1}, text);
 }
 
 int glance_at_clocks(struct glancer *glancer, struct thread_clocks *clocks)
@@ -72,7 +78,7 @@ uint64_t glance_at_sleeps(const struct glancer *glancer, uint64_t otherwise)
 bool glance_finds_stopped(const struct glancer *glancer)
 {
     char text[TEXT_SIZE];
-    read_text(glancer, "stat", NULL, text);
+    read_text_once(glancer, "stat", text);
     const char *name_end = strrchr(text, ')');
     return name_end && g_ascii_strncasecmp(name_end, ") T", strlen(") T")) == 0;
 }
@@ -80,7 +86,7 @@ bool glance_finds_stopped(const struct glancer *glancer)
 void glance_at_name(const struct glancer *glancer, char *name, size_t size)
 {
     char text[TEXT_SIZE];
-    if (!read_text(glancer, "comm", NULL, text) && *text)
+    if (!read_text_once(glancer, "comm", text) && *text)
         g_strlcpy(name, text, MIN(size, strlen(text))); /* without its line end */
 }
 

@@ -56,7 +56,7 @@ struct watched_image *watched_image_new(struct watched_run *shared, pid_t pid, u
     *image = (struct watched_image){
         .shared = shared,
         .process = {.pid = (uint32_t)pid,
-                    .stream = {&shared->folder.sink, stream, shared->next_serial},
+                    .stream = {&shared->folder.sink, stream, .serial = shared->next_serial},
                     .mapping_count = shared->mapping_count},
         .has_runtime = has_runtime,
         .threads = g_hash_table_new(NULL, NULL),

@@ -68,12 +68,12 @@ struct watched_thread *watched_thread_new(struct watched_image *image, const str
     struct watched_thread *thread = g_new(struct watched_thread, 1);
     *thread = (struct watched_thread){
         .image = image,
-        .identity = {birth->number, birth->tid},
+        .identity = {birth->number, birth->tid, ""},
         .glancer = {(pid_t)image->process.pid, tid, .clocks_fd = -1, .call_fd = -1},
         .wait_flag = birth->wait_flag,
         .clocks = {birth->running, birth->queued, .turns = 0},
         .totals = g_array_new(false, false, sizeof(struct wait_total)),
-        .link = {thread}};
+        .link = {.data = thread}};
     if (!has_both_clocks(birth))
         glance_at_clocks(&thread->glancer, &thread->clocks);
     count_sleeps(thread);

@@ -117,7 +117,7 @@ static void *work(void *state)
 
 struct watcher *watcher_start(const struct live_run *recorded, struct archivist *archivist)
 {
-    if (!recorded->plan->wall_interval)
+    if (!recorded->plan->wall_interval || !recorded->control->is_watched)
         return NULL;
     struct watcher *self = g_new0(struct watcher, 1);
     roster_init(&self->roster, recorded, archivist);
@@ -127,7 +127,7 @@ struct watcher *watcher_start(const struct live_run *recorded, struct archivist 
         (struct pace){recorded->plan->wall_interval, self->start_time, .seed = self->start_time};
     self->thread = g_thread_try_new("watcher", work, self, NULL);
     if (!self->thread)
-        recorded->control->notes[NOTE_BLOCKED_UNSEEN] = EAGAIN + 1;
+        recorded->control->notes[NOTE_NO_WATCHER] = EAGAIN + 1;
     return self;
 }
 
@@ -142,7 +142,7 @@ void watcher_stop(struct watcher *self)
         g_thread_join(self->thread);
 }
 
-void watcher_finish(struct watcher *self)
+void watcher_finish(struct watcher *self, bool has_survivors)
 {
     if (!self)
         return;
@@ -154,5 +154,8 @@ void watcher_finish(struct watcher *self)
     if (self->roster.shared.folder.error)
         recorded->control->notes[NOTE_CANNOT_WRITE] =
             (uint64_t)self->roster.shared.folder.error + 1;
+    /* The file stays in the experiment. A survivor may be in the midst of a notice. */
+    if (!has_survivors)
+        SYS(SYS_ftruncate, recorded->control_fd, UNWATCHED_CONTROL_SIZE);
     g_free(self);
 }

@@ -15,5 +15,6 @@ struct watcher *watcher_start(const struct live_run *recorded, struct archivist 
 /* Call it as soon as the recording has ended. These two accept NULL. */
 void watcher_stop(struct watcher *watcher);
 
-/* Takes the last notices, completes the companions, and frees it. */
-void watcher_finish(struct watcher *watcher);
+/* Takes the last notices, completes the companions, and frees it. `has_survivors` unless no
+ * process has the control page any more. */
+void watcher_finish(struct watcher *watcher, bool has_survivors);

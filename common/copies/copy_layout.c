@@ -369,7 +369,8 @@ struct layout *layout_read(const struct code_object *object, uint64_t entry)
         if (label)
             label->is_label = true;
     }
-    g_autoptr(GPtrArray) pending = reading.pending = g_ptr_array_new();
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    reading.pending = pending;
     struct facts facts = {0};
     for (uint32_t i = 0; i < REGISTER_COUNT; i++)
         facts.reg[i].symbol = i;

@@ -128,6 +128,9 @@ char *note_text(enum note note, int error)
         [NOTE_JAVA_HEAP_NO_ROOM] =
             {"a JVM ran, but the run had no room for the Java heap's two metrics",
              "record some events of -h, or -s or -i, in another run"},
+        [NOTE_NO_WATCHER] = {"collect could not watch for blocked threads",
+                             "their time is under <Blocked-unseen>; check the experiment's disk "
+                             "space, 'ulimit -f' and 'ulimit -u'"},
         [NOTE_BLOCKED_UNSEEN] =
             {"collect could not look into some threads through /proc",
              "the time in which they were blocked is in wall, but under <Blocked-unseen>; that "

@@ -136,7 +136,7 @@ teardown() {
     compile analyzer/shares.c
     collect -q -p 50u -o whole.er ./shares 100
     local stream samples
-    stream=$(cd whole.er && echo streams/*)
+    stream=$(cd whole.er && echo streams/*.stream)
     samples=$(analyzer -json -overview whole.er | jq .overview.samples)
     # In the records or in the header, of each of the process's two blocks and of a sample block.
     for offset in 30 0 $((4096 + 9)) $((2 * 4096 + 4)) $((3 * 4096 + 100)) $((3 * 4096 + 1)); do

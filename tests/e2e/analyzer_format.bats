@@ -11,7 +11,7 @@ load helpers
     python3 "$BATS_TEST_DIRNAME/read_experiment.py" run.er >leaves.json
     run -0 --separate-stderr analyzer -viewmode machine -json -overview -pcs run.er
     assert_json '([$leaves[0][].samples] | add) == .overview.samples,
-        (.pcs[] | select(.attribution) | $leaves[0][.object + " " + .address] as $theirs
+        (.pcs[] | select(.attribution and .inclusive.cpu > 0) | $leaves[0][.object + " " + .address] as $theirs
             | .exclusive.samples == $theirs.samples and (.exclusive.user | near($theirs.user // 0; 1e-9)))' \
         <(echo "$output") --slurpfile leaves leaves.json
 }

@@ -23,7 +23,7 @@ reports() {
     collect -q -a off -p hi "${faults[@]}" -o b.er sh -c './phased 60; true'
     rm "$(collect -q -o c.er ./generated)"
     run -137 collect -q -a off -F off -t 0.01-9 -o d.er sh -c './uneven 10; kill -KILL $$'
-    printf XYZ | dd of="$(find a.er/streams -type f | head -1)" bs=1 seek=30 conv=notrunc status=none
+    printf XYZ | dd of="$(find a.er/streams -name '*.stream' | head -1)" bs=1 seek=30 conv=notrunc status=none
     reports {a,b,c,d}.er >sum.json
     assert_json '.overview | .damaged_blocks == 1 and .ranks == 4' sum.json
 

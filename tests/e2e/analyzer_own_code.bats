@@ -31,7 +31,7 @@ line_of() {
 # own_names [SETTING...]: the functions of the own view that are code, as JSON in $output.
 own_names() {
     run -0 --separate-stderr analyzer "$@" -viewmode own -json -functions "$RUN"
-    output=$(jq '[.functions[] | select(.object).name | sub("[(:].*"; "")] | unique' <<<"$output")
+    output=$(jq '[.functions[] | select(.object and .inclusive.samples > 0).name | sub("[(:].*"; "")] | unique' <<<"$output")
 }
 
 @test "the own view has the user's functions alone, and all of the cost" {
@@ -160,7 +160,7 @@ own_names() {
 }
 
 @test "a page does not give away the arguments in a command to record again" {
-    collect -q -o run.er sh -c 'sleep 0.3 # hunter2' 2>/dev/null
+    collect -q -w off -o run.er sh -c 'sleep 0.3 # hunter2' 2>/dev/null
     run_suggestions run.er
     grep -q hunter2 commands.txt
     local allowed

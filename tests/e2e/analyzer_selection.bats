@@ -91,7 +91,7 @@ agrees_with_samples() {
     assert_json 'length == 27, (.[] | $all[0].overview.totals as $total
         | (.functions, .lines, .objects | .[0].inclusive == $total, ([.[1:][].exclusive.samples] | add) == $total.samples),
           ([.calltree[].exclusive.samples] | add) == $total.samples,
-          ([.bottomup[] | select(.depth == 1) | [.name, .object, .exclusive.samples]] | sort)
+          ([.bottomup[] | select(.depth == 1 and .exclusive.cpu > 0) | [.name, .object, .exclusive.samples]] | sort)
             == ([.functions[1:][] | select(.exclusive.cpu > 0) | [.name, .object, .exclusive.samples]] | sort),
           (.["callers-callees"][1:][] | .inclusive.samples == ([.callers[].attributed.samples] | add),
             .inclusive.samples == ([.callees[].attributed.samples, .exclusive.samples] | add)))' \

@@ -26,13 +26,13 @@ real_launch() {
     assert_contains "$stderr" "run.er has $(analyzer -json -overview run.er | jq .overview.samples) samples from 4 ranks"
     rm uneven
     assert_planted_imbalance run.er
-    [[ $(find run.er/streams -type f | wc -l) == 4 ]]
+    [[ $(find run.er/streams -name '*.stream' | wc -l) == 4 ]]
 
     # Even if a place in it is free, a second launch stays out.
     rm run.er/.launch/rank-*
     run ! "$1" 4 collect -o run.er true
     assert_contains "$output" 'already exists'
-    [[ $(find run.er/streams -type f | wc -l) == 4 ]]
+    [[ $(find run.er/streams -name '*.stream' | wc -l) == 4 ]]
 }
 
 @test "four ranks of Open MPI give one experiment that shows a planted imbalance" {

@@ -271,7 +271,7 @@ check_allocator() {
 
 @test "a damaged block of frees is reported" {
     record_heap 1 ./planted exact
-    perl -0777pi -e 's/(STKB\x03\0\0\0.{16})./$1\x7f/s' run.er/streams/*
+    perl -0777pi -e 's/(STKB\x03\0\0\0.{16})./$1\x7f/s' run.er/streams/*.stream
     report
     assert_json '.overview | .damaged_blocks == 1 and (.complete | not)' report.json
 }

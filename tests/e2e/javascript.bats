@@ -218,7 +218,7 @@ UNNAMED='<(Generated-code|Interpreted-function|inlined)>'
     assert_json '.findings | map(select(.kind == "blocked") | [.file, .line]) == [["waits.js", 1]]'
     collect -q -a off -s on -i on -O run.er node -e 'setTimeout(() => {}, 1000)'
     run -0 --separate-stderr analyzer -json -findings run.er
-    assert_json '.findings | map(select(.kind == "blocked").next | test("-files")) == [true]'
+    assert_json '.findings | map(select(.kind == "blocked").next | test("-blocked")) == [true]'
 }
 
 @test "node may move its own code to large pages" {

@@ -55,7 +55,7 @@ try() {
     build "$file" Flags
     collect -q -o slow.er "${program[@]}" >output
     run_suggestions slow.er
-    assert_named "${experiment_with_line-slow.er}" "$file"
+    assert_named slow.er "$file"
     assert_json '($kinds / " ") as $kinds | [.findings[].kind] | ($kinds - .) == [], (. - $kinds - [$stated]) == []' \
         report.json --arg stated "$(stated "$file" Kind)" --arg kinds "${*:2}"
     [[ ! $(stated "$file" 'Mended flags') ]] || build "$file" 'Mended flags'
@@ -140,9 +140,7 @@ try() {
     try needless_clone.rs allocation
 }
 
-# Samples of CPU time cannot show the line. The recording that the finding suggests does.
 @test "Rust: polling with sleep" {
-    local experiment_with_line=test.1.er
     try poll_with_sleep.rs blocked
 }
 

@@ -93,14 +93,14 @@ kernel_seconds() {
 
 # The first screen names the sync of the write-ahead log, wherever that takes a noticeable time.
 assert_names_wal_sync() {
-    local idle='Checkpointer|BackgroundWriter|AutoVac|ApplyLauncher|PostmasterMain|secure_read'
+    local screen idle='Checkpointer|BackgroundWriter|AutoVac|ApplyLauncher|PostmasterMain|secure_read'
     analyzer -json -blocked -overview run.er >report.json
     assert_json "all(.blocked[] | select(.cause | test(\"poll|select\")); .name | test(\"$idle\") | not)" report.json
     jq -e '.overview.totals | .["wall-blocked"] > 0.2 * .cpu' report.json >/dev/null ||
         skip "this file system syncs at once"
-    run -0 analyzer run.er
-    [[ ${output%%Hot spots*} =~ (fdatasync|LWLockAcquireOrWait)[^$'\n']*XLog ]]
-    [[ ! ${output%%Hot spots*} =~ $idle ]]
+    screen=$(analyzer run.er)
+    [[ ${screen%%Hot spots*} =~ (fdatasync|LWLockAcquireOrWait)[^$'\n']*XLog ]]
+    [[ ! ${screen%%Hot spots*} =~ $idle ]]
 }
 
 # Rows are locked as seldom as the smallest scale allows.

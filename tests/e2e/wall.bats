@@ -113,9 +113,10 @@ assert_idle_apart() {
         length > 1, all'
     assert_waits '.stacks[] | select(.frames[0] == "<Idle>").blocked == 0'
     assert_wall_is_life
-    run -0 analyzer run.er
-    [[ ${output%%Hot spots*} != *idle_* ]]
-    assert_contains "$output" slow_sleep
+    local screen
+    screen=$(analyzer run.er)
+    [[ ${screen%%Hot spots*} != *idle_* ]]
+    assert_contains "$screen" slow_sleep
 }
 
 @test "a pool's workers and a heartbeat are idle, and the finding names the task" {

@@ -93,7 +93,7 @@ static const struct machine *machine_of(const char *name)
 /* Returns the error's message, or NULL. */
 static char *try_planning(const struct machine *machine, const char *words, struct plan *made)
 {
-    g_autofree char *line = g_strconcat("collect ", words, " program", NULL);
+    g_autofree char *line = g_strconcat("collect -w off ", words, " program", NULL);
     g_auto(GStrv) arguments = g_strsplit(line, " ", -1);
     g_auto(options) asked = {0};
     g_autoptr(GError) error = NULL;

@@ -24,6 +24,8 @@ enum java_hint java_hint_of(const char *name)
                  {"java.lang.ref.Finalizer$FinalizerThread.run", HINT_HOUSEKEEPING},
                  {"jdk.internal.ref.CleanerImpl.run", HINT_HOUSEKEEPING},
                  {"java.lang.VirtualThread.takeVirtualThreadListToUnblock", HINT_HOUSEKEEPING},
+                 {CONCURRENT "ThreadPoolExecutor.runWorker", HINT_RUNS_TASK},
+                 {CONCURRENT "ForkJoinTask.doExec", HINT_RUNS_TASK},
                  {CONCURRENT "ThreadPoolExecutor.getTask", HINT_CONDITION},
                  {CONCURRENT "ForkJoinPool.awaitWork", HINT_CONDITION}};
     static const char *const jdk[] = {"java.", "jdk.", "sun.", NULL};
@@ -31,6 +33,22 @@ enum java_hint java_hint_of(const char *name)
         if (g_str_has_prefix(name, hints[i].prefix))
             return hints[i].hint;
     return text_has_any_prefix(name, jdk) ? HINT_NONE : HINT_PROGRAM;
+}
+
+static enum java_hint hint_at(const struct rewriting *rewriting, struct java_word word)
+{
+    const struct java_method *method = java_method_numbered(rewriting->image, word.number);
+    return method ? method->function->hint : HINT_PROGRAM;
+}
+
+static bool runs_task(const struct rewriting *rewriting)
+{
+    for (uint32_t i = 0; i < rewriting->said.word_count; i++) {
+        const struct java_word word = java_word_unpack(rewriting->said.words[i]);
+        if (word.kind == JAVA_WORD_METHOD && hint_at(rewriting, word) == HINT_RUNS_TASK)
+            return true;
+    }
+    return false;
 }
 
 /* A thread that sleeps in the JVM without having asked to is kept from its work: by a monitor, a
@@ -48,13 +66,12 @@ static enum wait_purpose purpose_of_methods(const struct rewriting *rewriting, b
         const struct java_word word = java_word_unpack(rewriting->said.words[i]);
         if (word.kind != JAVA_WORD_METHOD)
             continue;
-        const struct java_method *method = java_method_numbered(rewriting->image, word.number);
-        const enum java_hint hint = method ? method->function->hint : HINT_PROGRAM;
+        const enum java_hint hint = hint_at(rewriting, word);
         *has_method = true;
         if (!is_in_jvm)
             return PURPOSE_UNKNOWN; /* the system call tells */
         if (hint > HINT_SUSPENDS)
-            return purposes[hint];
+            return hint == HINT_SLEEP && runs_task(rewriting) ? PURPOSE_TASK_SLEEP : purposes[hint];
         is_suspended |= hint == HINT_SUSPENDS;
         if (hint == HINT_PROGRAM || !is_suspended)
             break;

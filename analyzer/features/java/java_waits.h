@@ -7,7 +7,8 @@
 enum java_hint {
     HINT_PROGRAM, /* it is not the JDK's, so its callers say nothing either */
     HINT_NONE,
-    HINT_SUSPENDS, /* Object.wait or Unsafe.park, of which all other waits are made */
+    HINT_RUNS_TASK, /* for a pool */
+    HINT_SUSPENDS,  /* Object.wait or Unsafe.park, of which all other waits are made */
     HINT_CONDITION,
     HINT_LOCK,
     HINT_SLEEP,

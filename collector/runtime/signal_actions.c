@@ -171,6 +171,16 @@ bool signal_actions_may_explain(ucontext_t *context, bool is_owed_own)
     return false;
 }
 
+/* Go asks the kernel for the signal stack, and ends the process if its handler runs on another. It
+ * is known by the action with which it preempts goroutines, even when it is a stripped library. */
+static bool is_go_action(int number, const struct kernel_action *action)
+{
+    const unsigned long flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    const uint64_t some_of_all = signal_bit(SIGHUP) | signal_bit(SIGSEGV) | signal_bit(NSIG - 1);
+    return number == SIGURG && (action->flags & flags) == flags &&
+           (action->mask & some_of_all) == some_of_all;
+}
+
 static void disguise_early_handlers(void)
 {
     for (int number = 1; number < NSIG; number++) {
@@ -192,6 +202,8 @@ void signal_actions_take_over(void)
     for (size_t i = 0; i < COUNT_OF(shared) && numbers[i]; i++) {
         SYS(SYS_rt_sigaction, numbers[i], NULL, &shared[i].program, sizeof(uint64_t));
         shared[i].number = numbers[i];
+        if (is_go_action(numbers[i], &shared[i].program))
+            signal_stacks_stop_moving();
         install_ours(&shared[i]);
     }
     disguise_early_handlers();
@@ -231,16 +243,6 @@ void signal_actions_after_yield(void)
         action.mask |= bit;
         SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
     }
-}
-
-/* Go asks the kernel for the signal stack, and ends the process if its handler runs on another. It
- * is known by the action with which it preempts goroutines, even when it is a stripped library. */
-static bool is_go_action(int number, const struct kernel_action *action)
-{
-    const unsigned long flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    const uint64_t some_of_all = signal_bit(SIGHUP) | signal_bit(SIGSEGV) | signal_bit(NSIG - 1);
-    return number == SIGURG && (action->flags & flags) == flags &&
-           (action->mask & some_of_all) == some_of_all;
 }
 
 static int change_shared_action(struct shared_signal *signal, const struct sigaction *action,

@@ -56,4 +56,8 @@ assert_as_bare() {
     command -v go >/dev/null || skip "needs Go"
     GOCACHE=$PWD/cache go build -buildmode=c-shared -o library.so "$PROGRAMS/runtime/recovers.go"
     assert_as_bare go
+    # Only one library can ask to be initialised first, so this one makes Go start before the runtime.
+    gcc -shared -xc /dev/null -Wl,-z,initfirst -o first.so
+    compile runtime/signal_stacks.c -ldl -lrt -Wl,--no-as-needed ./library.so ./first.so
+    assert_as_bare go
 }

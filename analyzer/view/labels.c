@@ -80,6 +80,8 @@ static char *describe(const struct function *function, enum way way)
                    : g_strdup(file->name);
     if (!symbol)
         return g_strdup("inlined");
+    if (function->object->identity->kind == MAPPING_KERNEL) /* exports must not have its address */
+        return g_strdup_printf("%" PRIu64 " bytes", symbol->end - symbol->start);
     return way < BY_ADDRESS && symbol->unit.number
                ? g_strdup(symbol->unit.name)
                : g_strdup_printf("at 0x%" PRIx64, symbol->start);

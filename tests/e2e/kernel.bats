@@ -256,3 +256,14 @@ export_all() {
     export_all perf.data
     python3 "$BATS_TEST_DIRNAME/kernel_addresses.py" out/*
 }
+
+@test "nor are two kernel functions of one name told apart by their addresses" {
+    require_tool perf python3
+    unshare -m true || skip "mount namespaces are not available here"
+    perf record -q --no-bpf-event -N -e cpu-clock -g -o perf.data ./calls twins 0.2
+    sed 's/ ksys_read$/ vfs_read/' /proc/kallsyms >symbols
+    unshare -m sh -c 'mount --bind symbols /proc/kallsyms && exec analyzer -merge named.er perf.data'
+    export_all named.er
+    grep -q 'vfs_read[^;]*;vfs_read' out/folded
+    python3 "$BATS_TEST_DIRNAME/kernel_addresses.py" out/*
+}

@@ -21,7 +21,7 @@ struct account {
     struct thread_times times;
     uint64_t explained[WRAPPED_KINDS];
     bool is_wrapped[WRAPPED_KINDS];
-    bool is_partly_sampled, has_wall;
+    bool is_partly_sampled, lacks_wall;
     uint64_t idle;
     double blocked_at_work; /* each thread's blocked share of its life, times its running time */
 };
@@ -49,8 +49,8 @@ static void account_add(struct account *account, const struct analysis *analysis
     if (times->elapsed)
         account->blocked_at_work += (double)rest / (double)times->elapsed * (double)times->running;
     thread_times_add(&account->times, times);
-    account->has_wall |=
-        process_column(thread->process, analysis->catalog->column_of[MEANS_WALL]) != COLUMN_SAMPLES;
+    account->lacks_wall |=
+        process_column(thread->process, analysis->catalog->column_of[MEANS_WALL]) == COLUMN_SAMPLES;
     account->idle += MIN(thread->states.time[STATE_IDLE], rest);
     account->is_partly_sampled |= !blocking_spans_life(analysis, thread->process);
     for (enum wrapped kind = 0; kind < WRAPPED_KINDS; kind++) {
@@ -76,7 +76,15 @@ static bool has_wrappers(const struct account *account)
 
 static bool knows_idle(const struct account *account)
 {
-    return account->has_wall && !account->is_partly_sampled && !account->times.lacks_queued;
+    return !account->lacks_wall && !account->is_partly_sampled && !account->times.lacks_queued;
+}
+
+static bool has_noticeable_waits(const struct account *account)
+{
+    const struct thread_times *times = &account->times;
+    return knows_idle(account) && (thread_times_blocked(times) - account->idle >
+                                       MAX(times->running / NOTICEABLE_PART, ENDING_WORK) ||
+                                   times->queued > MAX(2 * times->running, SHORTEST_JUDGED_RUN));
 }
 
 static struct cell time_cell(bool is_known, uint64_t nanoseconds)
@@ -244,7 +252,7 @@ static struct blockage blockage_in(const struct verdict *verdict)
             g_strdup_printf("the threads that did the work were blocked for %.0f%% of their lives",
                             blockage.percent);
     }
-    blockage.options = blockage.fact && !account->has_wall ? options_to_try(account) : NULL;
+    blockage.options = blockage.fact && account->lacks_wall ? options_to_try(account) : NULL;
     return blockage;
 }
 
@@ -272,16 +280,13 @@ void blocking_describe(const struct analysis *analysis, struct report_facts *fac
         const struct blockage blockage = blockage_in(&verdict);
         g_autofree char *finding = blockage.fact;
         facts_set(facts, key, account->times.elapsed ? account_json(account) : json_null());
-        if (finding || has_wrappers(account) ||
-            (knows_idle(account) &&
-             thread_times_blocked(&account->times) - account->idle >
-                 MAX(account->times.running / NOTICEABLE_PART, ENDING_WORK))) {
+        if (finding || has_wrappers(account) || has_noticeable_waits(account)) {
             g_autofree char *label = g_strconcat("Thread time", suffix, NULL),
                             *text = account_text(account);
             facts_say(facts, label, "%s", text);
         }
         const char *options = blockage.options;
-        const bool has_places = finding && account->has_wall &&
+        const bool has_places = finding && !account->lacks_wall &&
                                 (double)(thread_times_blocked(&account->times) - account->idle) >
                                     blockage.nanoseconds / 2;
         if (!options && !has_places)

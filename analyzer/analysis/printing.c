@@ -11,6 +11,19 @@ bool analysis_prints_text(const struct analysis *analysis)
     return analysis->printer->format == &text_format;
 }
 
+static bool is_of_wall(const struct metric *metric)
+{
+    return metric && (metric->meaning == MEANS_WALL || metric->meaning == MEANS_WALL_BLOCKED);
+}
+
+bool analysis_names_wall(const struct analysis *analysis)
+{
+    bool is_asked = is_of_wall(analysis->order.metric);
+    for (guint i = 0; analysis->choices && i < analysis->choices->len; i++)
+        is_asked |= is_of_wall(g_array_index(analysis->choices, struct metric_choice, i).metric);
+    return is_asked;
+}
+
 size_t analysis_limit(const struct analysis *analysis, size_t for_text)
 {
     return analysis->has_limit ? analysis->limit : analysis_prints_text(analysis) ? for_text : 0;

@@ -9,6 +9,9 @@ bool analysis_prints_text(const struct analysis *analysis);
 /* The user's limit; failing that `for_text` in text, and none otherwise. 0 is none. */
 size_t analysis_limit(const struct analysis *analysis, size_t for_text);
 
+/* Whether -sort or -metrics has asked for wall or its part. */
+bool analysis_names_wall(const struct analysis *analysis);
+
 /* "WHAT sorted by exclusive cpu". The caller frees it. */
 char *analysis_title(const struct analysis *analysis, const char *what);
 

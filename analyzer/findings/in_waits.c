@@ -71,7 +71,7 @@ static void find_by_wall(struct evidence *evidence, struct blockage *blockage)
                 g_steal_pointer(&blockage->fact),
                 (double)states.time[STATE_UNSEEN] >= most
                     ? "collect could not see where"
-                    : "its threads were idle then, and waited for each other or for a timer",
+                    : "every thread looks idle then, as when a goroutine or a coroutine waits",
                 suggest_report(evidence->analysis,
                                (const char *[]){"-sort", WALL_NAME, "-calltree", NULL})});
 }
@@ -147,7 +147,8 @@ static void find_idle_from_outside(struct evidence *evidence, struct thread_time
 
 void find_in_waits(struct evidence *evidence, struct blockage *blockage)
 {
-    if (evidence->analysis->catalog->column_of[MEANS_WALL]) {
+    const struct catalog *catalog = evidence->analysis->catalog;
+    if (catalog_recorded_columns(catalog, 0) >> catalog->column_of[MEANS_WALL] & 1) {
         find_by_wall(evidence, blockage);
     } else {
         find_by_wrappers(evidence, blockage);

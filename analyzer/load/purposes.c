@@ -41,6 +41,8 @@ static enum wait_purpose purpose_of(const char *symbol)
                               "acquire_timed", "_PyParkingLot_", NULL};
     if (text_has_any_prefix(symbol, housekeeping))
         return PURPOSE_HOUSEKEEPING;
+    if (strstr(symbol, "pthread_") && strstr(symbol, "join") && !g_str_has_prefix(symbol, "_Z"))
+        return PURPOSE_JOIN;
     if (g_str_has_prefix(symbol, "runtime.goexit"))
         return PURPOSE_TASK;
     return !text_has_any_prefix(symbol, untelling) && takes_lock(symbol) ? PURPOSE_LOCK

@@ -134,27 +134,40 @@ static bool any_waits_for(const struct image *image, enum awaited kind)
     return false;
 }
 
-/* The thread that does the program's main work. */
+/* The thread that does the program's main work, or NULL. */
 static struct standing *leader_of(const struct image *image)
 {
-    struct standing *first = find(image, 1), *second = find(image, 2);
+    struct standing *first = find(image, 1), *second = find(image, 2), *last = first;
     const struct standing *third = find(image, 3);
-    return first && second && (double)first->awaited[AWAITS_THREAD] > NEARLY_ALL * life_of(first) &&
-                   (!third || third->start > second->start + LAUNCH_GAP)
-               ? second
+    if (!first)
+        return NULL;
+    if (second && (double)first->awaited[AWAITS_THREAD] > NEARLY_ALL * life_of(first) &&
+        life_of(second) > NEARLY_ALL * life_of(first) &&
+        (!third || third->start > second->start + LAUNCH_GAP))
+        return second;
+    /* The first may have called pthread_exit. */
+    g_autoptr(GList) all = g_hash_table_get_values(image->standings);
+    for (const GList *link = all; link; link = link->next)
+        last = ((const struct standing *)link->data)->end > last->end ? link->data : last;
+    return first->ends_itself && (double)(last->end - first->end) > life_of(last) / SHUTDOWN_SHARE
+               ? last
                : first;
 }
 
-/* `owner` leads the process that it is a thread or a child of. */
-static bool is_awaited_by(const struct standing *standing, const struct standing *owner)
+/* `owner` leads the process that it is a thread or a child of. `is_target` says that the owner's
+ * waits were most likely for this one, even if it has been killed. */
+static bool is_awaited_by(const struct standing *standing, const struct standing *owner,
+                          bool is_target)
 {
     const uint64_t *awaited = owner->awaited;
-    const double delegated =
-        (double)(awaited[AWAITS_THREAD] + awaited[AWAITS_CHILD] + awaited[AWAITS_FUTEX] +
-                 awaited[AWAITS_PIPE] + awaited[AWAITS_EVENT] + awaited[AWAITS_INPUT]);
-    return (double)excess(owner->end, standing->end) > life_of(owner) / SHUTDOWN_SHARE ||
-           (standing->ends_itself && standing->end <= owner->end &&
-            delegated > life_of(standing) / 2);
+    const double delegated = (double)(awaited[AWAITS_THREAD] + awaited[AWAITS_CHILD] +
+                                      awaited[AWAITS_FUTEX] + awaited[AWAITS_PIPE] +
+                                      awaited[AWAITS_EVENT] + awaited[AWAITS_INPUT]),
+                 shutdown = life_of(owner) / SHUTDOWN_SHARE;
+    return (double)excess(owner->end, standing->end) > shutdown ||
+           (delegated > life_of(standing) / 2 &&
+            (is_target ? (double)excess(standing->end, owner->end) < shutdown
+                       : standing->ends_itself && standing->end <= owner->end));
 }
 
 /* From outside, a thread's last reading does not tell a kill from an exit. */
@@ -169,15 +182,19 @@ static bool has_finished(const struct image *image)
 
 struct kin {
     const struct image *parent; /* as it was when the process began; or NULL */
+    const struct process *last_child;
+    struct standing *leader;
     bool serves;
 };
 
 static enum rank rank_of_leader(const struct image *image, const struct kin *kin)
 {
     const struct image *parent = kin[image->index].parent;
-    const struct standing *owner = parent ? leader_of(parent) : NULL;
+    const struct standing *owner = parent ? kin[parent->index].leader : NULL;
     if ((kin[image->index].serves && !has_finished(image)) ||
-        (owner && !is_awaited_by(standing_of(image, 1), owner)))
+        (owner && !is_awaited_by(kin[image->index].leader, owner,
+                                 kin[parent->index].last_child == image->process &&
+                                     !kin[parent->index].serves)))
         return RANK_BACKGROUND;
     /* A fork that runs no other program is one of its parent's workers. */
     return owner && (kin[parent->index].serves ||
@@ -189,14 +206,17 @@ static enum rank rank_of_leader(const struct image *image, const struct kin *kin
 
 static void rank_threads(const struct image *image, const struct kin *kin, bool has_children)
 {
-    struct standing *leader = leader_of(image);
+    const struct standing *leader = kin[image->index].leader;
+    const bool was_killed_in_join = leader && !has_finished(image) && !kin[image->index].serves &&
+                                    (double)leader->awaited[AWAITS_THREAD] > life_of(leader) / 2;
     g_autoptr(GList) all = g_hash_table_get_values(image->standings);
     for (const GList *link = all; link; link = link->next) {
         struct standing *standing = link->data;
         standing->has_children = has_children;
-        standing->rank = standing == leader                          ? rank_of_leader(image, kin)
-                         : leader && is_awaited_by(standing, leader) ? RANK_AWAITED
-                                                                     : RANK_BACKGROUND;
+        standing->rank = standing == leader ? rank_of_leader(image, kin)
+                         : leader && is_awaited_by(standing, leader, was_killed_in_join)
+                             ? RANK_AWAITED
+                             : RANK_BACKGROUND;
     }
 }
 
@@ -230,7 +250,10 @@ void standings_find(struct catalog *catalog)
         g_autofree char *parent_key = key_of(image, image->stream->parent_pid);
         const struct image *parent = g_hash_table_lookup(latest, parent_key);
         read_standings(image);
-        kin[image->index] = (struct kin){parent, any_waits_for(image, AWAITS_REQUEST)};
+        kin[image->index] =
+            (struct kin){parent, NULL, leader_of(image), any_waits_for(image, AWAITS_REQUEST)};
+        if (parent)
+            kin[parent->index].last_child = image->process;
         g_hash_table_add(parents, parent ? (void *)parent->process : NULL);
         g_hash_table_insert(latest, key_of(image, image->stream->pid), image);
     }
@@ -262,8 +285,8 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
     if (purpose == PURPOSE_HOUSEKEEPING || kind == AWAITS_THREAD || kind == AWAITS_REQUEST ||
         kind == AWAITS_INPUT || kind == AWAITS_RESUMPTION)
         return true;
-    if (purpose == PURPOSE_LOCK)
-        return false;
+    if (purpose == PURPOSE_LOCK) /* but make "acquires" a job's token from its busy children */
+        return kind != AWAITS_FUTEX && standing->has_children && is_explained;
     if (kind == AWAITS_TIME && rank == RANK_LEADER)
         return detail & WALL_BESIDE_WORK &&
                (double)standing->running < LEAST_WORK * life_of(standing);
@@ -281,7 +304,8 @@ bool standings_show_service(const struct catalog *catalog)
         const struct image *image = catalog->images->pdata[i];
         const struct standing *first = standing_of(image, 1);
         if (any_waits_for(image, AWAITS_REQUEST) ||
-            (double)first->awaited[AWAITS_INPUT] > life_of(first) / 2)
+            (double)(first->awaited[AWAITS_INPUT] + first->awaited[AWAITS_RESUMPTION]) >
+                life_of(first) / 2)
             return true;
     }
     return false;

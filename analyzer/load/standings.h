@@ -1,7 +1,8 @@
 /* Tells idle from slow: whether a wait holds anything up, or its thread merely has nothing to do.
  *
  * That depends on what is waited for, on what the other threads did meanwhile, and on the thread's
- * *standing*, which is whether anything waits for it in turn. docs/guide/wall.md lists the rules. */
+ * *standing*, which is whether anything waits for it in turn. docs/guide/wall.md lists the rules.
+ */
 #pragma once
 
 #include "analyzer/load/measured_waits.h"
@@ -32,5 +33,5 @@ const struct standing *standing_of(const struct image *image, uint64_t thread_nu
 
 bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_purpose purpose);
 
-/* Whether any thread of the catalog has waited for requests or input. */
+/* Whether any thread of the catalog has waited for requests or input, or was mostly stopped. */
 bool standings_show_service(const struct catalog *catalog);

@@ -120,6 +120,15 @@ static void add_instruction(struct report_table *table, const struct frame *fram
     table_add(table, row);
 }
 
+static bool has_only_waited(const struct catalog *catalog, const uint64_t *values)
+{
+    for (uint32_t i = 0; i < catalog->width; i++)
+        if (values[i] && catalog->columns[i].meaning != MEANS_WALL &&
+            catalog->columns[i].meaning != MEANS_WALL_BLOCKED)
+            return false;
+    return true;
+}
+
 static struct report_table *build(const struct analysis *analysis, const struct flat_report *report,
                                   const GPtrArray *only)
 {
@@ -129,12 +138,16 @@ static struct report_table *build(const struct analysis *analysis, const struct 
                                            report->fields, BOTH_FLAVOURS);
     const uint64_t *values = table_keep(table, g_steal_pointer(&groups->values));
     const double *variances = table_keep(table, g_steal_pointer(&groups->variances));
+    const bool hides_waits = analysis_prints_text(analysis) && !analysis_names_wall(analysis);
     for (guint i = 0; i < groups->first_frames->len; i++) {
         const struct frame *frame = groups->first_frames->pdata[i];
         const struct row row = function_row(frame->function, values, variances, groups->width, i);
         if (frame->function->number != SITE_TOTAL &&
             are_all_zero(row.values[INCLUSIVE], groups->width))
             continue; /* a view also has frames that no stack uses */
+        if (!only && frame->function->number != SITE_TOTAL && hides_waits &&
+            has_only_waited(analysis->catalog, row.values[INCLUSIVE]))
+            continue;
         if (!only || g_ptr_array_find((GPtrArray *)only, frame->function, NULL))
             report->add_row(table, frame, row);
     }

@@ -75,17 +75,10 @@ static int by_time(const void *a, const void *b)
     return (x->elapsed > y->elapsed) - (x->elapsed < y->elapsed);
 }
 
-static bool is_of_wall(const struct metric *metric)
-{
-    return metric && (metric->meaning == MEANS_WALL || metric->meaning == MEANS_WALL_BLOCKED);
-}
-
 /* The waits of wall count as no samples, and weigh nothing in any other metric. */
 static void drop_waits_unless_asked(const struct analysis *analysis, GArray *samples)
 {
-    bool is_asked = is_of_wall(analysis->order.metric);
-    for (guint i = 0; analysis->choices && i < analysis->choices->len; i++)
-        is_asked |= is_of_wall(g_array_index(analysis->choices, struct metric_choice, i).metric);
+    const bool is_asked = analysis_names_wall(analysis);
     struct kept_sample *all = (struct kept_sample *)samples->data;
     guint kept = 0;
     for (guint i = 0; i < samples->len; i++)

@@ -33,6 +33,7 @@ struct observer {
     const struct options *asked;
     const struct plan *plan;
     struct control *control;
+    GAsyncQueue *notices; /* for the watcher */
     struct kernel_log *kernel_log;
     struct rings rings;
     GMutex lock; /* over the subjects and the transcriber, once our thread runs */
@@ -63,12 +64,15 @@ static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
 static void tell_watcher(void *context, const struct task_thread *thread, bool has_ended,
                          uint64_t time)
 {
-    struct control *control = ((const struct observer *)context)->control;
+    const struct observer *self = context;
     const uint32_t zero_clocks = thread->birth ? NOTICE_HAS_RUNNING | NOTICE_HAS_QUEUED : 0;
-    notices_post(&control->notices,
-                 &(struct notice){NOTICE_FROM_OUTSIDE | (has_ended ? NOTICE_ENDS : zero_clocks),
-                                  thread->process->stream.number, thread->identity.number,
-                                  thread->process->pid, thread->identity.tid, .time = time});
+    const struct notice notice = {has_ended ? NOTICE_ENDS : zero_clocks,
+                                  thread->process->stream.number,
+                                  thread->identity.number,
+                                  thread->process->pid,
+                                  thread->identity.tid,
+                                  .time = time};
+    g_async_queue_push(self->notices, g_memdup2(&notice, sizeof notice));
 }
 
 /* In the midst of an exec or an exit, the registers belong to no program. */
@@ -307,6 +311,7 @@ struct observer *observer_open(const struct live_run *recorded, pid_t pid, GErro
     g_autoptr(observer) self = g_new(struct observer, 1);
     *self = (struct observer){.asked = asked,
                               .control = recorded->control,
+                              .notices = recorded->own_notices,
                               .kernel_log = recorded->kernel_log,
                               .plan = made,
                               .subjects = g_ptr_array_new_with_free_func(subject_free),

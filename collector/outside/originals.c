@@ -123,6 +123,20 @@ void originals_give_back(struct mapped_files *files, GPtrArray *outdated)
     g_ptr_array_set_size(outdated, 0);
 }
 
+static gboolean is_unused(void *key, void *file, void *used)
+{
+    (void)key;
+    return !g_hash_table_contains(used, file);
+}
+
+void originals_close_unless(struct mapped_files *files, GPtrArray *outdated, GHashTable *used)
+{
+    g_hash_table_foreach_remove(files->known, is_unused, used);
+    for (guint i = outdated->len; i--;)
+        if (!g_hash_table_contains(used, outdated->pdata[i]))
+            mapped_file_free(g_ptr_array_remove_index_fast(outdated, i));
+}
+
 static void fill_with_zeros(int number, siginfo_t *info, void *context)
 {
     (void)context;

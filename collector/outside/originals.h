@@ -16,5 +16,8 @@ void originals_keep_all(pid_t pid, struct archivist *archivist);
 void originals_retire(struct mapped_files *files, GPtrArray *outdated);
 void originals_give_back(struct mapped_files *files, GPtrArray *outdated);
 
+/* Frees the files, the outdated too, that are not in the set `used`. */
+void originals_close_unless(struct mapped_files *files, GPtrArray *outdated, GHashTable *used);
+
 /* Lets this thread read zeros, and not die, where a file that it has mapped is cut short. */
 void originals_survive_truncation(void);

@@ -9,14 +9,10 @@
 
 enum { NOTICE_SLOTS = 2048, PAUSE_SLOTS = 1024 };
 
-/* No process is in it, so one that cannot tell its own is not taken for another. */
-enum { UNKNOWN_NAMESPACE = 1 };
-
 enum notice_flag {
     NOTICE_ENDS = 1 << 0,        /* else the thread begins */
     NOTICE_HAS_RUNNING = 1 << 1, /* at `time` */
     NOTICE_HAS_QUEUED = 1 << 2,
-    NOTICE_FROM_OUTSIDE = 1 << 3, /* the thread has no runtime to record its times */
 };
 
 struct notice {

@@ -67,6 +67,11 @@ pid_t process_inner_thread_id(pid_t tid)
     return innermost_id(tid, "\nNSpid:");
 }
 
+uint64_t process_descriptor_room(pid_t pid)
+{
+    return status_number(pid, "\nFDSize:", 10);
+}
+
 pid_t process_of_thread(pid_t tid)
 {
     return (pid_t)status_number(tid, "\nTgid:\t", 10);

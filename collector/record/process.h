@@ -19,6 +19,9 @@ pid_t process_of_pidfd(int fd);
 pid_t process_inner_id(pid_t pid);
 pid_t process_inner_thread_id(pid_t tid);
 
+/* The size of its table of descriptors. */
+uint64_t process_descriptor_room(pid_t pid);
+
 uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);

@@ -63,6 +63,7 @@ bool run_create(struct live_run *created, const char *experiment_path, GError **
     const int folder = created->folder_fd = open(experiment_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     created->experiment_path = g_strdup_printf("/proc/self/fd/%d", folder);
     created->name = unique_name();
+    created->own_notices = g_async_queue_new_full(g_free);
     created->control_path = run_file_path(experiment_path, created->name, CONTROL_SUFFIX);
     /* Its blocks are allocated before it is mapped, so that a full disk raises no SIGBUS later. */
     const int fd = created->control_fd =
@@ -88,6 +89,7 @@ void run_clear(struct live_run *created)
         munmap(created->control, sizeof *created->control);
     if (created->name) {
         presence_mark(created->control_fd, PRESENCE_OF_COLLECT, false); /* the broker may go on */
+        g_async_queue_unref(created->own_notices);
         close_descriptor(&created->folder_fd);
         close_descriptor(&created->control_fd);
     }

@@ -16,6 +16,7 @@ typedef struct live_run {
     char *name, *control_path;
     uint64_t secret[2];
     struct control *control;
+    GAsyncQueue *own_notices; /* struct notice, of threads that we sample from outside */
     int folder_fd, control_fd;
     struct kernel_log *kernel_log; /* the caller's; NULL unless the kernel's frames are recorded */
 } run;

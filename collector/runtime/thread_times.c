@@ -27,7 +27,8 @@ static uint32_t own_pid_namespace(void)
     struct stat status = {0};
     if (known.pid != runtime.pid) {
         SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
-        known.inode = status.st_ino ? (uint32_t)status.st_ino : UNKNOWN_NAMESPACE;
+        /* Without /proc, as after a chroot, it is most likely the parent's. */
+        known.inode = status.st_ino ? (uint32_t)status.st_ino : known.inode;
         known.pid = runtime.pid;
     }
     return known.inode;

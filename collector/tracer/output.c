@@ -221,7 +221,7 @@ static void begin_stream(uint32_t process)
 void output_start(const char *control_path, uint32_t process)
 {
     const int fd = sys_open(control_path, O_RDWR);
-    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) == sizeof *control)
+    if (fd >= 0 && SYS(SYS_lseek, fd, 0, SEEK_END) >= UNWATCHED_CONTROL_SIZE)
         control = sys_map(sizeof *control, MAP_SHARED, fd, 0);
     sys_close(fd);
     if (!control || control->revision != CONTROL_REVISION) {

@@ -1,13 +1,21 @@
 #include "collector/wall/awaited.h"
 
+#include "collector/record/process.h"
 #include "common/base/sys.h"
 #include "common/host/files.h"
 #include "common/host/text.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <unistd.h>
 
-enum { MOST_DESCRIPTORS = 64, REMEMBERED_FOR = NS_PER_SECOND, MOST_REMEMBERED = 4096 };
+enum {
+    MOST_DESCRIPTORS = 64,
+    MOST_LISTED = 256,
+    REMEMBERED_FOR = NS_PER_SECOND,
+    MOST_REMEMBERED = 4096
+};
 
 enum { CONTENDED_MUTEX = 2 }; /* what its futex holds */
 
@@ -117,7 +125,15 @@ static enum awaited of_socket(struct inquiry *inquiry, uint64_t inode)
                                                       : AWAITS_PIPE;
 }
 
-static enum awaited of_file(const char *path)
+/* A file system is not asked, since the thread may be waiting for that very one. */
+static bool is_named_pipe(const char *link)
+{
+    struct statx status;
+    return !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) &&
+           S_ISFIFO(status.stx_mode);
+}
+
+static enum awaited of_file(const char *link, const char *path)
 {
     static const char *const inputs[] = {
         "/dev/pts/",   "/dev/tty",           "/dev/console",
@@ -125,7 +141,7 @@ static enum awaited of_file(const char *path)
         NULL};
     return text_has_any_prefix(path, inputs)                ? AWAITS_INPUT
            : g_str_has_prefix(path, "anon_inode:[timerfd]") ? AWAITS_TIME
-           : *path != '/'                                   ? AWAITS_PIPE
+           : *path != '/' || is_named_pipe(link)            ? AWAITS_PIPE
                                                             : AWAITS_DEVICE;
 }
 
@@ -140,7 +156,7 @@ static void add_descriptor(struct inquiry *inquiry, int fd)
         inquiry->found |=
             1U << of_socket(inquiry, g_ascii_strtoull(path + strlen("socket:["), NULL, 10));
     else if (path)
-        inquiry->found |= 1U << of_file(path);
+        inquiry->found |= 1U << of_file(link, path);
 }
 
 static void add_array(struct inquiry *inquiry, uint64_t address, uint64_t count)
@@ -165,6 +181,14 @@ static void add_set(struct inquiry *inquiry, uint64_t address, uint64_t limit)
 static void add_epoll(struct inquiry *inquiry, int fd)
 {
     static const char label[] = "\ntfd:";
+    /* The kernel locks the set while it lists all of it. What a large one is for, a server's first
+     * descriptors say too. */
+    if (process_descriptor_room(inquiry->sleeper->tid) > MOST_LISTED) {
+        for (int first = STDERR_FILENO + 1; first <= MOST_DESCRIPTORS; first++)
+            add_descriptor(inquiry, first);
+        inquiry->has_unknown = false;
+        return;
+    }
     g_autofree char *facts = file_text("/proc/%d/fdinfo/%d", inquiry->sleeper->tid, fd);
     for (const char *at = facts; at && (at = strstr(at, label)); at += strlen(label))
         add_descriptor(inquiry, (int)g_ascii_strtoll(at + strlen(label), NULL, 10));
@@ -184,7 +208,7 @@ static enum awaited inquire(struct inquiry *inquiry, const struct call_kind *kin
     enum awaited awaited = kind->awaited;
     for (size_t i = 0; i < COUNT_OF(precedence); i++)
         awaited = inquiry->found >> precedence[i] & 1 ? precedence[i] : awaited;
-    /* No poll waits for a regular file, so that is a named pipe or a device. */
+    /* No poll waits for a regular file, so that is a device. */
     return inquiry->is_poll && (awaited == AWAITS_DEVICE || awaited == AWAITS_PIPE) ? AWAITS_EVENT
                                                                                     : awaited;
 }

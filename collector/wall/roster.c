@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 /* So few threads all stay active. Beyond the second number, new ones start as dormant. */
-enum { FEW_THREADS = 8, MOST_ACTIVE_NEWCOMERS = 64 };
+enum { FEW_THREADS = 48, MOST_ACTIVE_NEWCOMERS = 64 };
 enum { LOOKS_BEFORE_DORMANT = 16 };
 
 /* Threads whose files stay open, which leaves most descriptors to the archive. */
@@ -23,7 +23,6 @@ void roster_init(struct roster *roster, const struct live_run *recorded,
     *roster = (struct roster){
         .most_kept_files = (uint32_t)MIN(files.rlim_cur / DESCRIPTORS_PER_KEPT, MOST_KEPT_FILES),
         .space = g_new0(struct look_space, 1),
-        .images = g_hash_table_new(NULL, NULL),
         .own_namespace = namespace_own()};
     roster->space->inner_tids = g_hash_table_new(NULL, NULL);
     watched_run_init(&roster->shared, recorded, archivist);
@@ -77,7 +76,7 @@ static void end_thread(struct roster *roster, struct watched_thread *thread,
     watched_thread_finish(thread, end);
     if (g_hash_table_size(image->threads))
         return;
-    g_hash_table_remove(roster->images, GUINT_TO_POINTER(image->process.stream.number));
+    g_hash_table_remove(roster->shared.images, GUINT_TO_POINTER(image->process.stream.number));
     watched_image_free(image);
 }
 
@@ -87,7 +86,7 @@ static bool is_foreign(const struct roster *roster, const struct notice *notice)
 }
 
 static void begin_thread(struct roster *roster, struct watched_image *image,
-                         const struct notice *birth)
+                         const struct notice *birth, bool has_runtime)
 {
     const pid_t pid = image ? (pid_t)image->process.pid
                       : is_foreign(roster, birth)
@@ -99,9 +98,8 @@ static void begin_thread(struct roster *roster, struct watched_image *image,
     if (tid <= 0)
         return;
     if (!image) {
-        image = watched_image_new(&roster->shared, pid, birth->stream,
-                                  !(birth->flags & NOTICE_FROM_OUTSIDE));
-        g_hash_table_insert(roster->images, GUINT_TO_POINTER(birth->stream), image);
+        image = watched_image_new(&roster->shared, pid, birth->stream, has_runtime);
+        g_hash_table_insert(roster->shared.images, GUINT_TO_POINTER(birth->stream), image);
     }
     struct watched_thread *thread = watched_thread_new(image, birth, tid);
     g_hash_table_insert(image->threads, GUINT_TO_POINTER(birth->number), thread);
@@ -110,17 +108,17 @@ static void begin_thread(struct roster *roster, struct watched_image *image,
     join_queue(roster, thread, thread->may_be_dormant ? &roster->newcomers : &roster->active);
 }
 
-static void take_notice(struct roster *roster, const struct notice *notice)
+static void take_notice(struct roster *roster, const struct notice *notice, bool has_runtime)
 {
     struct watched_image *image =
-        g_hash_table_lookup(roster->images, GUINT_TO_POINTER(notice->stream));
+        g_hash_table_lookup(roster->shared.images, GUINT_TO_POINTER(notice->stream));
     struct watched_thread *thread =
         image ? g_hash_table_lookup(image->threads, GUINT_TO_POINTER(notice->number)) : NULL;
     if (thread && notice->flags & NOTICE_ENDS)
         end_thread(roster, thread, notice);
     else if (!thread && !(notice->flags & NOTICE_ENDS) && notice->stream &&
              notice->stream <= roster->shared.run->control->stream_count)
-        begin_thread(roster, image, notice);
+        begin_thread(roster, image, notice, has_runtime);
 }
 
 void roster_read_notices(struct roster *roster)
@@ -130,16 +128,20 @@ void roster_read_notices(struct roster *roster)
     roster->next_notice = CLAMP(roster->next_notice, excess(posted, NOTICE_SLOTS), posted);
     for (struct notice notice; roster->next_notice < posted; roster->next_notice++) {
         if (notices_read(notices, roster->next_notice, &notice)) {
-            take_notice(roster, &notice);
+            take_notice(roster, &notice, true);
         } else if (!roster->stuck_since || now - roster->stuck_since < LONGEST_AWAITED_NOTICE) {
             roster->stuck_since = roster->stuck_since ? roster->stuck_since : now;
             break;
         }
         roster->stuck_since = 0;
     }
+    for (struct notice *notice; (notice = g_async_queue_try_pop(roster->shared.run->own_notices));
+         g_free(notice))
+        take_notice(roster, notice, false);
     for (struct watched_thread *thread; (thread = g_queue_peek_head(&roster->gone)) &&
                                         now > thread->gone_at + LONGEST_AWAITED_NOTICE;)
         end_thread(roster, thread, &(struct notice){.time = thread->logbook.last_look});
+    watched_run_tidy(&roster->shared);
 }
 
 static uint32_t flags_for(const struct roster *roster, const struct watched_thread *thread)
@@ -153,8 +155,7 @@ static bool is_of_interest(const struct roster *roster, const struct watched_thr
 {
     const bool is_first = thread->identity.number <= 2; /* java runs main on its second */
     return (is_first && thread->image->process.stream.number == 1) ||
-           (roster->active.length < 2 * FEW_THREADS &&
-            (is_first || thread->doing != DOING_NOTHING));
+           (roster->active.length < FEW_THREADS && (is_first || thread->doing != DOING_NOTHING));
 }
 
 bool roster_look(struct roster *roster, struct watched_thread *thread)
@@ -188,7 +189,7 @@ void roster_flush(struct roster *roster)
         for (const GList *link = queues[i]->head; link; link = link->next)
             watched_thread_flush(link->data);
     GHashTableIter images;
-    g_hash_table_iter_init(&images, roster->images);
+    g_hash_table_iter_init(&images, roster->shared.images);
     for (void *image; g_hash_table_iter_next(&images, NULL, &image);)
         watched_image_flush(image);
 }
@@ -200,7 +201,6 @@ void roster_finish(struct roster *roster, uint64_t end)
         for (struct watched_thread *thread; (thread = g_queue_peek_head(queues[i]));)
             end_thread(roster, thread,
                        &(struct notice){.time = thread->gone_at ? MIN(thread->gone_at, end) : end});
-    g_hash_table_unref(roster->images);
     g_hash_table_unref(roster->space->inner_tids);
     sockets_clear(&roster->space->sockets);
     g_free(roster->space);

@@ -9,7 +9,6 @@
 struct roster {
     struct watched_run shared;
     struct look_space *space;
-    GHashTable *images;                   /* by their streams' numbers */
     GQueue active, dormant;               /* the latter in the order of their turns */
     GQueue newcomers;                     /* dormant, and yet to be looked at */
     GQueue gone;                          /* whose notices may yet say when they ended */

@@ -2,6 +2,7 @@
 
 #include "collector/outside/originals.h"
 #include "collector/outside/target.h"
+#include "collector/record/process.h"
 #include "collector/wall/languages.h"
 #include "common/base/sys.h"
 #include "common/format/wall_format.h"
@@ -17,9 +18,15 @@ enum { TRUSTED_FOR = 5 * NS_PER_MS };
  * that took. */
 enum { SEARCH_SPACING = 200 };
 
+/* A build runs the same few programs again and again, and each of many others once. */
+enum { MOST_UNUSED_FILES = 16, LONGEST_UNUSED = 100 * NS_PER_MS };
+
 static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
 {
-    const struct watched_run *shared = context;
+    struct watched_run *shared = context;
+    if (!process_has_spare_descriptors())
+        return -1;
+    shared->opened_files++;
     return originals_open(file, (pid_t)pid,
                           file->inode == shared->runtime_inode ? NULL : shared->archivist);
 }
@@ -35,6 +42,7 @@ void watched_run_init(struct watched_run *shared, const struct live_run *recorde
                              .archivist = archivist,
                              .folder = folder_sink_for(recorded->experiment_path, recorded->name),
                              .outdated_files = g_ptr_array_new(),
+                             .images = g_hash_table_new(NULL, NULL),
                              .runtime_inode = runtime.st_ino,
                              .next_serial = FIRST_COMPANION_SERIAL,
                              .mapping_count = FIRST_COMPANION_MAPPING};
@@ -42,8 +50,27 @@ void watched_run_init(struct watched_run *shared, const struct live_run *recorde
     tasks_init(&shared->tasks, &shared->folder.sink, open_mapped, shared);
 }
 
+void watched_run_tidy(struct watched_run *shared)
+{
+    if (!shared->unused_since || (shared->opened_files < MOST_UNUSED_FILES &&
+                                  shared->tasks.now - shared->unused_since < LONGEST_UNUSED))
+        return;
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    g_autoptr(GList) images = g_hash_table_get_values(shared->images);
+    for (const GList *link = images; link; link = link->next) {
+        const struct watched_image *image = link->data;
+        for (GTreeNode *node = range_map_after(image->process.regions.all, 0); node;
+             node = g_tree_node_next(node))
+            g_hash_table_add(used, ((const struct region *)g_tree_node_key(node))->file);
+    }
+    originals_close_unless(&shared->tasks.files, shared->outdated_files, used);
+    shared->opened_files = 0;
+    shared->unused_since = 0;
+}
+
 void watched_run_clear(struct watched_run *shared)
 {
+    g_hash_table_unref(shared->images);
     originals_give_back(&shared->tasks.files, shared->outdated_files);
     g_ptr_array_unref(shared->outdated_files);
     tasks_finish(&shared->tasks);
@@ -75,6 +102,8 @@ void watched_image_free(struct watched_image *image)
     struct watched_run *shared = image->shared;
     shared->next_serial = MAX(shared->next_serial, image->process.stream.serial);
     shared->mapping_count = MAX(shared->mapping_count, image->process.mapping_count);
+    if (image->mappings_read_at && !shared->unused_since)
+        shared->unused_since = shared->tasks.now;
     regions_clear(&image->process.regions);
     g_hash_table_unref(image->threads);
     g_hash_table_unref(image->confirmed_at);
@@ -98,6 +127,16 @@ static bool may_have_started_in(const struct mapped_file *file, const char *prog
            (name && g_str_has_prefix(name, "/ld-"));
 }
 
+/* By its name, which is the run's own, since a stacked file system may show another inode. */
+static bool has_control_page(const struct watched_image *image, const GArray *mappings)
+{
+    g_autofree char *name = g_strconcat("/", image->shared->run->name, CONTROL_SUFFIX, NULL);
+    for (guint i = 0; i < mappings->len; i++)
+        if (strstr(g_array_index(mappings, struct target_mapping, i).path, name))
+            return true;
+    return false;
+}
+
 static void read_mappings(struct watched_image *image)
 {
     struct tasks *tasks = &image->shared->tasks;
@@ -109,8 +148,9 @@ static void read_mappings(struct watched_image *image)
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid),
                     *program = g_file_read_link(link, NULL);
     g_autoptr(GArray) mappings = target_mappings(pid);
+    image->is_stranger = image->has_runtime && mappings->len && !has_control_page(image, mappings);
     bool has_news = false;
-    for (guint i = 0; i < mappings->len; i++) {
+    for (guint i = 0; i < mappings->len && !image->is_stranger; i++) {
         if (!g_array_index(mappings, struct target_mapping, i).is_executable)
             continue;
         struct region region = target_region(pid, mappings, i, &tasks->files);

@@ -15,6 +15,9 @@ struct watched_run {
     struct folder_sink folder;
     struct tasks tasks; /* for its files, and its `now`, which the caller keeps */
     GPtrArray *outdated_files;
+    GHashTable *images;     /* the caller's, by their streams' numbers */
+    uint32_t opened_files;  /* since unused ones were last closed */
+    uint64_t unused_since;  /* when the first image ended since then, or 0 */
     uint64_t runtime_inode; /* 0 without a runtime */
     /* After an exec that has failed, a new image goes on with the same companion. So each numbers
      * its records and mappings from beyond those of all that have ended. */
@@ -25,11 +28,15 @@ struct watched_run {
 /* `recorded` must outlive it. */
 void watched_run_init(struct watched_run *shared, const struct live_run *recorded,
                       struct archivist *archivist);
+/* Closes the files that no image has mapped any more, if it is time to. */
+void watched_run_tidy(struct watched_run *shared);
+
 void watched_run_clear(struct watched_run *shared);
 
 struct watched_image {
     struct watched_run *shared;
     struct task_process process; /* its ID is the one that we know it by */
+    bool is_stranger; /* it has no control page, so the notice of it was false or has lapsed */
     bool has_runtime, is_outdated, has_refused;
     uint32_t outer_waits; /* the caller's count of its threads in those */
     GHashTable *threads;  /* the caller's, by their numbers */

@@ -202,6 +202,9 @@ static void see_new_sleep(struct watched_thread *thread, struct look_space *spac
     const uint32_t early_fetches = memory->fetches;
     g_autoptr(GBytes) stack = found.stack = blocked_stack_walk(&sleeper, point, &space->walk);
     snapshot_list_used(memory, &thread->pages);
+    /* The flag stays set if the thread has jumped out of a measured wait. */
+    found.is_measured &=
+        blocked_stack_in(stack)->caller || blocked_stack_in(stack)->status != WALK_WHOLE;
     found.is_proven =
         thread->slept_through_look && (memory->fetches == early_fetches || still_sleeps(thread));
     if (found.is_proven)
@@ -221,7 +224,18 @@ static void see_same_sleep(struct watched_thread *thread, const struct look_spac
 {
     if (joins_known_thread(thread, space)) /* which may have had yet to start at the first look */
         logbook_present_wait(&thread->logbook)->detail = wall_detail(AWAITS_THREAD, SYS_futex);
-    logbook_see_same_sleep(&thread->logbook, time, flags);
+    struct wait present = *logbook_present_wait(&thread->logbook);
+    /* A thread that is stopped in a call still shows that call. */
+    if (!thread->same_looks && wall_detail_kind(present.detail) != AWAITS_RESUMPTION &&
+        glance_finds_stopped(&thread->glancer)) {
+        present.detail = wall_detail(AWAITS_RESUMPTION, NO_SYSTEM_CALL);
+        present.was_ending = false;
+        thread->joined_tid = 0;
+        thread->doing = DOING_NOTHING;
+        logbook_see_new_sleep(&thread->logbook, time, present, flags);
+    } else {
+        logbook_see_same_sleep(&thread->logbook, time, flags);
+    }
     if (++thread->same_looks == LOOKS_BEFORE_NAME || (thread->is_dormant && !thread->has_name)) {
         glance_at_name(&thread->glancer, thread->present_name, sizeof thread->present_name);
         thread->has_name = true;
@@ -284,11 +298,15 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
                               thread->logbook.is_in_wait &&
                               clocks_stood_still(&thread->clocks, &clocks),
                /* A thread that is woken stands still until it gets a CPU. That is a small part of a
-                * dormant one's time. */
-        needs_call = !is_paused && !(has_slept_on && thread->is_dormant);
+                  long sleep. */
+        needs_call =
+            !is_paused &&
+            !(has_slept_on && (thread->is_dormant || thread->same_looks > LOOKS_BEFORE_NAME));
     if (!error && needs_call)
         error = glance_at_call(&thread->glancer, &point);
-    if (error == ESRCH)
+    if (point.pc && !thread->image->mappings_read_at)
+        watched_image_refresh(thread->image);
+    if (error == ESRCH || thread->image->is_stranger)
         return false;
     if (skips_gap) {
         skip_gap(thread, time);
@@ -300,6 +318,10 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
         see_same_sleep(thread, space, time, flags);
         return true;
     }
+    /* collect stops with the program, so that may have lasted for all the gap. */
+    const struct wait *ended = logbook_present_wait(&thread->logbook);
+    if (ended && wall_detail_kind(ended->detail) == AWAITS_RESUMPTION)
+        logbook_see_same_sleep(&thread->logbook, time, flags);
     thread->same_looks = 0;
     thread->has_name = false;
     if (point.pc && clocks.turns) {

@@ -11,7 +11,7 @@
 #include <linux/futex.h>
 
 /* Notices must be read before their ring is full, however rare the rounds are. */
-enum { LONGEST_NAP = 10 * NS_PER_MS, SHORTEST_DORMANT_GAP = 16 * NS_PER_MS };
+enum { LONGEST_NAP = 10 * NS_PER_MS, SHORTEST_DORMANT_GAP = 8 * NS_PER_MS };
 
 /* A watcher that has had to wait for a CPU gets it when a thread blocks, and so would see only the
  * first of several waits. It then tries again, so many times. */

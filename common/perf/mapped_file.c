@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-static void free_file(void *element)
+void mapped_file_free(void *element)
 {
     struct mapped_file *file = element;
     g_clear_pointer(&file->code, code_file_free);
@@ -16,7 +16,7 @@ static void free_file(void *element)
 void mapped_files_init(struct mapped_files *files, mapped_file_opener *open, void *context)
 {
     *files = (struct mapped_files){
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file), open, context};
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, mapped_file_free), open, context};
 }
 
 void mapped_files_clear(struct mapped_files *files)

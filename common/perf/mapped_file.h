@@ -35,6 +35,9 @@ struct mapped_files {
 void mapped_files_init(struct mapped_files *files, mapped_file_opener *open, void *context);
 void mapped_files_clear(struct mapped_files *files);
 
+/* For one that has been taken out of `known`. */
+void mapped_file_free(void *element);
+
 /* The one that is like `named` in its members up to `anchor`. A kind other than REGION_KERNEL is
  * decided here, by the path. */
 struct mapped_file *mapped_files_intern(struct mapped_files *files, struct mapped_file named);

@@ -86,8 +86,8 @@ assert_lingerer() {
         .[-1].blocked > 0.09, .[0].elapsed - .[-1].elapsed > 0.29' report.json
 }
 
-@test "the overview of a mostly blocked program names the options to try" {
-    record sleep 1
+@test "the overview of a mostly blocked program names the options to try, if it has no wall" {
+    record -w off sleep 1
     report_times
     assert_json '.overview.hints | length == 1, (.[0] | test("program was blocked .*-s on -i on"))' report.json
     run -0 analyzer run.er
@@ -96,7 +96,7 @@ assert_lingerer() {
     [[ $output == *'Thread time'*'Hint'*'-s on -i on'* ]]
     report_times -time 0-0.5
     assert_json '.overview.hints == []' report.json
-    record lifetimes convoy
+    record -w off lifetimes convoy
     report_times
     assert_json '.overview.hints[0] | test("threads that did the work .*-s on -i on")' report.json
 }
@@ -106,10 +106,10 @@ assert_lingerer() {
     report_times
     assert_json '.threads[] | select(.thread == 1) | .blocked_in_sync > 0.05, .blocked_in_io == null,
         (.blocked_in_sync + .unexplained - .blocked | near(0; 1e-6)), .unexplained > 0.1' report.json
-    record -s on sleep 1
+    record -w off -s on sleep 1
     report_times
     assert_json '.overview.hints[0] | endswith("also give collect -i on")' report.json
-    record -s on -i on sleep 0.3
+    record -w off -s on -i on sleep 0.3
     report_times
     assert_json '.overview | .hints == [], .thread_time.blocked_in_io > 0.28' report.json
     run -0 analyzer -threads run.er

@@ -183,8 +183,11 @@ start_deadlock() {
 
     analyzer -merge merged.er run.er
     analyzer -json -overview merged.er >merged.json
+    # A measured wait's part of wall is rounded to a nanosecond, before or after they are added up.
     # shellcheck disable=SC2016
-    assert_json '.overview | .totals == $whole[0].overview.totals and .unfinished_waits == 2' \
+    assert_json '$whole[0].overview.totals as $totals | .overview | .unfinished_waits == 2, (.totals |
+        del(.wall, .["wall-blocked"]) == ($totals | del(.wall, .["wall-blocked"])),
+        (.wall | near($totals.wall; 1e-7)), (.["wall-blocked"] | near($totals["wall-blocked"]; 1e-7)))' \
         merged.json --slurpfile whole report.json
     run -2 analyzer -locks merged.er
     assert_contains "$output" '-merge did not keep'

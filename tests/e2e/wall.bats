@@ -151,6 +151,59 @@ assert_idle_apart() {
     assert_waits '(.stacks | sort) == ($before[0].stacks | sort)' --slurpfile before before.json
 }
 
+@test "a thread is awaited if it is brief, outlives main, or is killed while it is joined" {
+    record crowd relay
+    report_waits
+    assert_waits '(under("sleep_briefly") | sum(.blocked) > 0.2), (under("idle_join") | sum(.blocked) == 0)'
+    record crowd orphan
+    report_waits
+    assert_waits 'under("slow_sleep") | sum(.blocked) | near(0.3; 0.03)'
+    run -124 record timeout 0.25 crowd hang
+    report_waits
+    assert_waits 'under("slow_sleep") | sum(.asleep) > 0.1, sum(.blocked) > 0.9 * sum(.asleep)'
+    run -124 record timeout 0.4 sleep 5
+    report_waits
+    assert_waits '.blocked[0] | .cause == "<syscall:clock_nanosleep>", .exclusive["wall-blocked"] > 0.25'
+}
+
+@test "the reader of a named pipe is idle while its writer sleeps" {
+    mkfifo pipe
+    record sh -c 'sleep 0.4 >pipe & cat pipe; wait'
+    report_waits
+    assert_waits 'under("<syscall:read>") | sum(.asleep) > 0.25, sum(.blocked) == 0'
+}
+
+@test "a program that is stopped in a call is idle meanwhile, though collect stops with it" {
+    collect -q -o run.er sh -c 'echo $$ >pid; exec sleep 1' 3>&- &
+    local collector=$!
+    until [[ -s pid && $(<"/proc/$(<pid)/wchan") == *sleep* ]]; do sleep 0.01; done
+    kill -STOP "$(<pid)"
+    until [[ $(cut -d' ' -f3 "/proc/$collector/stat") == T ]]; do sleep 0.01; done
+    sleep 0.5
+    kill -CONT "$collector"
+    wait "$collector"
+    report_waits
+    assert_waits 'under("<Stopped>") | sum(.asleep) > 0.47, sum(.blocked) == 0'
+    assert_wall_is_life
+}
+
+@test "the watcher lets go of the files of programs that have ended" {
+    local i
+    for i in {1..100}; do cp "$(command -v sleep)" "sleep$i"; done
+    run -0 bash -c 'ulimit -n 128; exec collect -q -a off -o run.er sh -c "for each in ./sleep*; do \$each 0.02; done"'
+    [[ $output != *warning* ]]
+    report_waits
+    assert_waits '(under("<syscall:clock_nanosleep>") | sum(.asleep) > 1.5), (under("<Stack-unwind-failed>") | sum(.asleep) < 0.1)'
+}
+
+@test "a false notice cannot have another process watched" {
+    sleep 10 3>&- &
+    sleeper=$!
+    compile wall/false_notice.c -I"$SOURCE"
+    record ./false_notice "$sleeper" "$PWD/run.er/runs"
+    run -1 grep -l /sleep run.er/streams/*
+}
+
 @test "a thousand idle threads neither hide the slow one nor lose their time" {
     record crowd many 1000
     assert_idle_apart

@@ -1,14 +1,19 @@
 /* An experiment's own files, through the loader and the reports. The input is a manifest, a run's
- * summary and a stream, with a NUL after each of the first two. So that mutations reach the record
- * parsers, blocks are given right checksums unless the input's length is odd. */
+ * summary, a stream and its companion, with a NUL after each of the first two. The last starts
+ * where blocks are numbered anew. So that mutations reach the record parsers, blocks are given
+ * right checksums unless the input's length is odd. */
 #include "analyzer/cli/commands.h"
+
+#include "common/format/wall_format.h"
 
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const char *const files[] = {MANIFEST_FILE, RUNS_FOLDER "/run.json",
-                                    STREAMS_FOLDER "/run.1" STREAM_SUFFIX};
+                                    STREAMS_FOLDER "/run.1" STREAM_SUFFIX,
+                                    STREAMS_FOLDER "/run.1" COMPANION_SUFFIX};
+enum { FIRST_STREAM = 2 };
 static char *folder;
 
 static void remove_folder(void)
@@ -37,14 +42,25 @@ static void mend_checksums(uint8_t *stream, size_t size)
     }
 }
 
+static size_t stream_length(const uint8_t *bytes, size_t size)
+{
+    for (size_t at = BLOCK_UNIT; at + sizeof(struct block_header) <= size; at += BLOCK_UNIT) {
+        struct block_header header;
+        memcpy(&header, bytes + at, sizeof header);
+        if (header.magic == BLOCK_MAGIC && !header.unit)
+            return at;
+    }
+    return size;
+}
+
 static void write_files(const uint8_t *data, size_t size)
 {
     g_autofree uint8_t *copy = g_memdup2(data, size);
     uint8_t *at = copy, *const end = copy + size;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        const bool is_stream = i + 1 == COUNT_OF(files);
-        const size_t length =
-            is_stream ? (size_t)(end - at) : strnlen((char *)at, (size_t)(end - at));
+        const bool is_stream = i >= FIRST_STREAM;
+        const size_t length = is_stream ? stream_length(at, (size_t)(end - at))
+                                        : strnlen((char *)at, (size_t)(end - at));
         if (is_stream && size % 2 == 0)
             mend_checksums(at, length);
         g_autofree char *path = g_build_filename(folder, files[i], NULL),
@@ -53,7 +69,7 @@ static void write_files(const uint8_t *data, size_t size)
         unlink(path); /* GLib would not truncate it */
         g_file_set_contents_full(path, (char *)at, (gssize)length, G_FILE_SET_CONTENTS_NONE, 0600,
                                  NULL);
-        at += length + (at + length < end);
+        at += length + (!is_stream && at + length < end);
     }
 }
 

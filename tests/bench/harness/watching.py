@@ -38,4 +38,5 @@ def watching() -> Iterator[Figure]:
         slowdown, share = (on / off - 1) * 100, (on_cpu - off_cpu) / on * 100
         rows.append((case, slowdown.show("%"), share.show("%")))
         yield Figure(f"added by watching, {case}", slowdown, "%")
+        yield Figure(f"the watcher's share of a processor, {case}", share, "%")
     print_table(("program", "slower by", "the watcher's share of one processor"), rows)

@@ -165,6 +165,19 @@ static void *wait_for_ever(void *unused)
     return unused;
 }
 
+static void *sleep_briefly(void *unused)
+{
+    usleep(2500);
+    return unused;
+}
+
+static void *sleep_long(void *unused)
+{
+    for (int i = 0; i < TASKS; i++)
+        slow_sleep();
+    return unused;
+}
+
 /* Each library has a function `nap` that calls one of another name. */
 static void nap_in(const char *path)
 {
@@ -191,6 +204,15 @@ int main(int count, char **arguments)
             start(wait_for_ever);
         for (int i = 0; i < TASKS; i++)
             slow_sleep();
+    } else if (!strcmp(scene, "relay")) {
+        for (int i = 0; i < 100; i++)
+            idle_join(start(sleep_briefly));
+    } else if (!strcmp(scene, "orphan")) {
+        start(sleep_long);
+        pthread_exit(NULL);
+    } else if (!strcmp(scene, "hang")) {
+        for (;;)
+            idle_join(start(sleep_long));
     } else if (!strcmp(scene, "closed")) {
         prctl(PR_SET_DUMPABLE, 0);
         for (int i = 0; i < TASKS; i++)

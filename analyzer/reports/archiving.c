@@ -21,16 +21,21 @@ static bool archive_files(const struct load_object *object, GError **error)
 static bool archive_sources(const struct view *view, GError **error)
 {
     g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    bool was_withheld = false;
     for (guint i = 0; i < view->frames->len; i++) {
         const struct frame *frame = view_frame(view, i);
         const struct source_file *file = frame->place.file;
         const struct load_object *code = frame->site->object;
         /* -disasm asks the object of generated code, and other reports that of its function. */
         if (file && g_hash_table_add(done, (void *)file) &&
-            !(source_text_archive(frame->function->object, file, error) &&
-              (!code || !code->jit || source_text_archive(code, file, error))))
+            !(source_text_archive(frame->function->object, file, &was_withheld, error) &&
+              (!code || !code->jit || source_text_archive(code, file, &was_withheld, error))))
             return false;
     }
+    if (was_withheld)
+        say("warning: some sources were not archived, since the program may not be allowed to read "
+            "them; if you trust it, remove archive/readers from the experiment and run 'analyzer "
+            "-archive' on it");
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "common/host/files.h"
 #include "common/host/text.h"
 #include "common/store/archive.h"
+#include "common/store/readers.h"
 
 /* A copy has lost its time, so its name says whether it was newer than the object. */
 static char *archived_path(const struct load_object *object, const struct source_file *file,
@@ -52,17 +53,19 @@ static bool fails_checksum(const struct source_file *file, GBytes *bytes)
 }
 
 /* The folder that ".." leads out of may have been a build's, and be gone. */
-static GBytes *read_in(const char *folder, const char *name, struct stat *status)
+static GBytes *read_in(const char *folder, const char *name, struct stat *status, char **found)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL),
                     *direct = g_canonicalize_filename(path, NULL);
     GBytes *bytes = read_file(path, status);
-    return bytes ? bytes : read_file(direct, status);
+    *found = bytes ? g_steal_pointer(&path) : g_steal_pointer(&direct);
+    return bytes ? bytes : read_file(*found, status);
 }
 
-/* The first that is found, unless the compiler's checksum tells that a later one is right. */
+/* The first that is found, unless the compiler's checksum tells that a later one is right.
+ * `may_archive` may be NULL. */
 static GBytes *read_original(const struct load_object *object, const struct source_file *file,
-                             bool *is_newer)
+                             bool *is_newer, bool *may_archive)
 {
     g_autoptr(GPtrArray) folders =
         object->source_folders ? g_ptr_array_ref(object->source_folders) : likely_folders(object);
@@ -73,8 +76,9 @@ static GBytes *read_original(const struct load_object *object, const struct sour
         const bool is_relative = !g_path_is_absolute(*next);
         for (guint i = 0; i < (is_relative ? folders->len : 1) && !is_settled; i++) {
             struct stat status;
+            g_autofree char *path = NULL;
             g_autoptr(GBytes) bytes =
-                read_in(is_relative ? folders->pdata[i] : "/", *next, &status);
+                read_in(is_relative ? folders->pdata[i] : "/", *next, &status, &path);
             is_settled = bytes && !fails_checksum(file, bytes);
             if (!is_settled && (!bytes || best))
                 continue;
@@ -82,6 +86,8 @@ static GBytes *read_original(const struct load_object *object, const struct sour
             best = g_steal_pointer(&bytes);
             *is_newer =
                 object->identity->modified && modified_time(&status) > object->identity->modified;
+            if (may_archive)
+                *may_archive = readers_may_read(object->experiment, path, &status);
         }
     }
     return best;
@@ -114,7 +120,7 @@ struct source_text *source_text_read(const struct load_object *object,
     object = owner_of(object, file);
     bool is_newer = false;
     g_autoptr(GBytes) bytes = read_archived(object, file, &is_newer);
-    bytes = bytes ? bytes : read_original(object, file, &is_newer);
+    bytes = bytes ? bytes : read_original(object, file, &is_newer, NULL);
     if (!bytes)
         return NULL;
     struct source_text *text = g_new(struct source_text, 1);
@@ -131,13 +137,17 @@ void source_text_free(struct source_text *text)
 }
 
 bool source_text_archive(const struct load_object *object, const struct source_file *file,
-                         GError **error)
+                         bool *was_withheld, GError **error)
 {
     object = owner_of(object, file);
-    bool is_newer = false;
+    bool is_newer = false, may_archive = true;
     g_autoptr(GBytes) archived = read_archived(object, file, &is_newer);
     g_autoptr(GBytes) bytes =
-        archived || !object->key ? NULL : read_original(object, file, &is_newer);
+        archived || !object->key ? NULL : read_original(object, file, &is_newer, &may_archive);
+    if (!may_archive) {
+        *was_withheld = true;
+        return true;
+    }
     g_autofree char *path = bytes ? archived_path(object, file, is_newer) : NULL;
     return !bytes || archive_store_bytes(path, bytes, error);
 }

@@ -15,6 +15,8 @@ struct source_text *source_text_read(const struct load_object *object,
 void source_text_free(struct source_text *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_text, source_text_free)
 
-/* Copies it to the archive unless it is there already. A file that is not found is no error. */
+/* Copies it to the archive unless it is there already. A file that is not found is no error.
+ * Nor is one that the profiled processes may not have been able to read, which sets `was_withheld`.
+ */
 bool source_text_archive(const struct load_object *object, const struct source_file *file,
-                         GError **error);
+                         bool *was_withheld, GError **error);

@@ -3,6 +3,7 @@
 #include "collector/record/analyzer_run.h"
 #include "collector/record/held_file.h"
 #include "collector/record/process.h"
+#include "collector/record/rights.h"
 #include "common/base/sys.h"
 #include "common/elf/go_table.h"
 #include "common/store/archive.h"
@@ -240,6 +241,8 @@ static void wake(const struct archivist *archivist)
 void archivist_offer(struct archivist *archivist, const char *path, int fd, pid_t pid,
                      bool was_sampled)
 {
+    if (pid) /* the file's debug information names sources */
+        rights_note(archivist->run, pid);
     struct held_file *file = held_file_from(archivist->run->experiment_path, path, fd, pid);
     if (!file)
         return;

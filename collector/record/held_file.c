@@ -1,5 +1,6 @@
 #include "collector/record/held_file.h"
 
+#include "collector/record/process.h"
 #include "common/host/files.h"
 #include "common/store/archive.h"
 
@@ -13,19 +14,6 @@ struct held_file *held_file_new(const struct file_identity *identity)
     file->identity.path = g_strdup(identity->path);
     file->identity.build_id = g_strdup(identity->build_id);
     return file;
-}
-
-static bool shares_our_files(pid_t pid)
-{
-    static const char *const parts[] = {"root", "ns/mnt"};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *its = g_strdup_printf("/proc/%d/%s", pid, parts[i]),
-                        *ours = g_strconcat("/proc/self/", parts[i], NULL);
-        struct stat one, other;
-        if (!stat(its, &one) && !stat(ours, &other) && !is_same_file(&one, &other))
-            return false;
-    }
-    return true;
 }
 
 /* Only the files that it has opened are of use afterwards. */
@@ -58,7 +46,7 @@ struct held_file *held_file_from(const char *experiment, const char *path, int f
                                               .size = (uint64_t)status.st_size,
                                               .modified = modified_time(&status)});
     file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (pid && !shares_our_files(pid))
+    if (pid && !process_shares_our_files(pid))
         file->foreign = find_foreign(experiment, &file->identity, object, pid);
     return file;
 }

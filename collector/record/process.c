@@ -82,6 +82,38 @@ uid_t process_user(pid_t pid)
     return (uid_t)status_number(pid, "\nUid:\t", 10);
 }
 
+/* Also true if we cannot tell. */
+static bool shares(pid_t pid, const char *part)
+{
+    g_autofree char *its = g_strdup_printf("/proc/%d/%s", pid, part),
+                    *ours = g_strconcat("/proc/self/", part, NULL);
+    struct stat one, other;
+    return stat(its, &one) || stat(ours, &other) || is_same_file(&one, &other);
+}
+
+bool process_shares_our_files(pid_t pid)
+{
+    return shares(pid, "root") && shares(pid, "ns/mnt");
+}
+
+bool process_read_rights(pid_t tid, struct process_rights *rights)
+{
+    static const char *const labels[] = {"\nUid:\t", "\nGid:\t", "\nGroups:\t", "\nCapEff:\t"};
+    bool are_ours = shares(tid, "ns/user");
+    g_autofree char *its = file_text("/proc/%d/status", tid),
+                    *ours = file_text("/proc/self/status");
+    if (!*field_in(its, "\nVmSize:"))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
+        const char *field = field_in(its, labels[i]);
+        are_ours &= strncmp(field, field_in(ours, labels[i]), strcspn(field, "\n") + 1) == 0;
+    }
+    char *effective;
+    g_ascii_strtoull(field_in(its, labels[0]), &effective, 10);
+    *rights = (struct process_rights){(uid_t)g_ascii_strtoull(effective, NULL, 10), are_ours};
+    return true;
+}
+
 bool process_is_stopped(pid_t pid)
 {
     g_autofree char *status = file_text("/proc/%d/status", pid);

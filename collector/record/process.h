@@ -23,6 +23,17 @@ uid_t process_user(pid_t pid); /* the real one */
 bool process_is_stopped(pid_t pid);
 bool process_catches(pid_t pid, int signal_number);
 
+/* Whether it has our root and our mounts. True too if it has ended. */
+bool process_shares_our_files(pid_t pid);
+
+struct process_rights {
+    uid_t user;    /* the effective one */
+    bool are_ours; /* its users, groups and capabilities */
+};
+
+/* False once the thread has begun to end, which is before it loses its root and its mounts. */
+bool process_read_rights(pid_t tid, struct process_rights *rights);
+
 /* Opens the kernel's counts of its reads and writes, or gives -1. Only root could do that once the
  * process has ended, but the descriptor serves until it has been waited for. */
 int process_open_transfers(pid_t pid);

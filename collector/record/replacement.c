@@ -28,8 +28,9 @@ static const struct {
     {ARCHIVE_FOLDER "/kernel", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/maps", ARCHIVED_FILE},
     {ARCHIVE_FOLDER "/objects", ARCHIVED_FILE},
+    {ARCHIVE_FOLDER "/readers", "^([0-9]+|elsewhere)$"},
     {ARCHIVE_FOLDER "/sources", ARCHIVED_FILE "|^java$"},
-    {ARCHIVE_FOLDER, "^(aliases|debug|dumps|frames|kernel|maps|objects|sources)$"},
+    {ARCHIVE_FOLDER, "^(aliases|debug|dumps|frames|kernel|maps|objects|readers|sources)$"},
     {".", "^(" MANIFEST_FILE "|" STREAMS_FOLDER "|" RUNS_FOLDER "|" ARCHIVE_FOLDER "|" TREE_FILE
           "|\\" LAUNCH_FOLDER ")$"},
 };

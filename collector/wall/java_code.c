@@ -1,5 +1,7 @@
 #include "collector/wall/java_code.h"
 
+#include "collector/outside/target.h"
+#include "collector/record/rights.h"
 #include "collector/wall/snapshot.h"
 #include "collector/wall/witnesses.h"
 #include "common/format/wall_format.h"
@@ -70,9 +72,13 @@ static uint32_t number_for(struct java_code *code, const uint8_t *fact, const ui
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(code->numbers, key));
     if (number || g_hash_table_size(code->numbers) == MOST_FACTS)
         return number;
+    const struct watched_image *image = code->sleeper->image;
+    if (fact[0] == JAVA_FACT_CLASS && /* which names a source file */
+        !rights_note(image->shared->run, target_living_thread((pid_t)image->process.pid)))
+        return 0;
     /* A record's serial number is unique among all the images that share a companion. */
     number = JAVA_FIRST_WATCHED_NUMBER |
-             (uint32_t)(code->sleeper->image->process.stream.serial - FIRST_COMPANION_SERIAL);
+             (uint32_t)(image->process.stream.serial - FIRST_COMPANION_SERIAL);
     uint8_t numbered[MAX_RECORD_TEXT_SIZE + MAX_VARINT_SIZE] = {fact[0]};
     java_code_record(
         code, numbered,

@@ -1,6 +1,7 @@
 #include "collector/wall/python_facts.h"
 
 #include "collector/outside/target.h"
+#include "collector/record/rights.h"
 #include "collector/wall/watched_thread.h"
 
 #include <unistd.h>
@@ -22,6 +23,9 @@ static void record(struct fact_keeper *keeper, const uint8_t *fact, size_t size)
 static size_t find_file(struct fact_keeper *keeper, char path[LONGEST_FACT_TEXT + 1], size_t length,
                         struct stat *status)
 {
+    const struct watched_image *image = ((struct python_facts *)keeper)->image;
+    if (!rights_note(image->shared->run, target_living_thread((pid_t)image->process.pid)))
+        return 0;
     path[length] = 0;
     g_autofree char *link = g_strdup_printf("/proc/%d/%s", ((struct python_facts *)keeper)->tid,
                                             *path == '/' ? "root" : "cwd"),

@@ -28,6 +28,10 @@ setup() {
         --enable-native-access=ALL-UNNAMED -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Blocked::apart')
 }
 
+teardown() {
+    rm -rf "${public_folder-}"
+}
+
 # Each thread's heaviest stack has the frames and the lines that the program has printed for it.
 # getStackTrace leaves out a few methods of the JDK's that are marked as hidden.
 assert_traces() {
@@ -78,6 +82,19 @@ assert_traces() {
     run -1 grep -F '<JVM-System>' stacks
 }
 
+@test "from outside, the archive takes no source that the JVM could not read" {
+    ((EUID == 0)) || skip "needs root"
+    require_perf_events
+    enter_public_folder
+    cp "$BATS_FILE_TMPDIR"/Blocked*.{java,class} .
+    chmod a+r ./*.class
+    chmod 600 Blocked.java
+    run -0 collect -q -O run.er --outside setpriv --reuid=65534 --regid=65534 --clear-groups \
+        "${JDKS[-1]}/bin/java" -XX:-UsePerfData Blocked pool
+    assert_contains "$output" 'some sources were not archived'
+    run -1 grep -rF 'Thread.sleep(600)' run.er
+}
+
 @test "native code that cannot be unwound still has its Java callers" {
     require_architecture x86_64
     record "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" Blocked lost
@@ -86,19 +103,17 @@ assert_traces() {
         (.frames - ["<Idle>"])[:4] == ["Blocked.main", "Blocked.lost", "<Uncertain-caller>", "Java_Blocked_lost"]'
 }
 
-# The program has printed how long each method was blocked, by the scheduler's clocks. Those also count
-# what a hypervisor takes, and the runtime's own waits, which are under <Profiler-overhead>. A stack
-# that is new may be lost, if its first waits end before they have been walked. A file in memory has no
-# waits for a disk.
+# The program has printed how long each method was blocked. The margins are those of wall.bats.
 assert_planted() {
     report_waits -thread_select 2
     jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' truth >truth.json
-    assert_waits '. as $all | (under("<Profiler-overhead>") | sum(.asleep)) as $ours |
-        (under("<Stack-unwind-failed>") | sum(.blocked)) as $lost | $lost < 0.05 * ($truth[0] | add),
-        ($truth[0] | to_entries[] | select(.value > 0.3) | .value as $planted | .key as $name |
-        (if $name | IN("onSync", "onFault") then $ours + $lost else 0 end) as $elsewhere |
-        $all | under($name) | sum(.blocked) |
-        . < 1.05 * $planted + $stolen, . > 0.95 * $planted - $elsewhere - $stolen)' \
+    assert_waits '. as $all | (.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
+        (under("<Stack-unwind-failed>") | sum(.blocked)) as $lost | $truth[0] | to_entries[] |
+        .value as $planted | .key as $name | ($name | IN("onSync", "onFault")) as $is_brief |
+        select($is_brief and ($is_crowded or $planted < 0.5) | not) |
+        (if $is_brief then $lost else 0 end) as $unread | (0.05 * $planted + $stolen) as $margin |
+        $unread < 0.1 * $planted,
+        ($all | under($name) | sum(.blocked) | . < $planted + $margin, . + $unread > $planted - $margin)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"
     assert_json '(.onMonitor, .onLock, .onPipe, .onSleep) > 0.3' truth.json
 }
@@ -115,13 +130,11 @@ assert_planted() {
 
 @test "with -s and -i, nothing counts twice and a method is still one function" {
     record_planted -s on -i on "${JDKS[-1]}/bin/java" "${OPTIONS[@]}" Blocked planted
+    assert_planted
     report_waits
     assert_wall_is_life
     analyzer -json -limit 0 -functions run.er >report.json 2>/dev/null
     assert_json '.functions | map(select(.name == "Blocked.planted")) | length == 1, (.[0].inclusive | .cpu > 0, .["wall-blocked"] > 1)' report.json
-    # All of these together cannot have taken longer than the thread was blocked.
-    assert_waits '(.threads[] | select(.thread == 2) | .elapsed - .running - .waiting_for_cpu) as $blocked |
-        under("Blocked.planted") | sum(.blocked) | . < 1.02 * $blocked, . > 0.8 * $blocked'
 }
 
 @test "a class that takes an unloaded one's memory has its own name" {

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154,SC2317 # jq's variables, and on_each_python's variables and calls
 load helpers
 load python
+load recording
 load wall
 
 BLOCKED=$PYTHON_PROGRAMS/blocked.py
@@ -16,6 +17,7 @@ setup() {
 
 teardown() {
     [[ -z ${target-} ]] || kill "$target"
+    rm -rf "${public_folder-}"
 }
 
 # report REPORT EXPERIMENT [SETTING...]: in report.json.
@@ -23,66 +25,51 @@ report() {
     analyzer "${@:3}" -metrics i.wall:i.wall-blocked:i.cpu -json -limit 0 -overview "$1" "$2" >report.json
 }
 
-# assert_sleeps FUNCTION...: each has one row in report.json, with its sleep of 0.3 s. A watcher that
-# is starved can move a wait's ends, so this asks only that it is nearer to once than to twice or never.
+# assert_sleeps FUNCTION...: each has one row in report.json, with its sleep of 0.3 s.
 assert_sleeps() {
     assert_json '.functions as $rows | ($names | split(" ")[]) as $name |
         $rows | map(select(.name == $name).inclusive["wall-blocked"]) |
-        length == 1, (first | near(0.3; 0.15))' report.json --arg names "$*"
+        length == 1, (first | near(0.3; 0.03))' report.json --arg names "$*"
 }
 
-# record_planted [OPTION...]: with a list of each function's name, line and blocked time in $truth.
-record_planted() {
+# The margins are those of wall.bats. On a crowded machine too few looks meet the waits for a disk,
+# which last some microseconds each, and anywhere a few of those end before their stacks are read.
+assert_planted_lines() {
     local name seconds
-    collect -q -O run.er "$@" "$python" "$BLOCKED" planted >truth
-    truth=$(while read -r name seconds; do
+    while read -r name seconds; do
         echo "{\"name\": \"$name\", \"line\": $(line_of blocked.py "$name"), \"seconds\": $seconds}"
-    done <truth | jq -sc .)
-    report -lines run.er
+    done <truth >truth.json
+    analyzer -metrics i.wall:i.wall-blocked -json -limit 0 -overview -functions -lines run.er >report.json
+    assert_json '(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded | .lines as $rows |
+        ([.functions[] | select(.name == "<Stack-unwind-failed>").inclusive["wall-blocked"]] | add // 0) as $lost |
+        $truth | length == 5, (.[] | . as $wait | (.name | test("sync|fault")) as $is_brief |
+        select($is_brief and ($is_crowded or .seconds < 0.5) | not) |
+        (if $is_brief then $lost else 0 end) as $unread | (0.05 * .seconds + $stolen) as $margin |
+        $rows | map(select(.function == $wait.name and .line == $wait.line).inclusive["wall-blocked"]) | add // 0 |
+        $unread < 0.1 * $wait.seconds, . < $wait.seconds + $margin, . + $unread > $wait.seconds - $margin)' \
+        report.json --slurpfile truth truth.json --argjson stolen "$stolen"
 }
 
-# On a crowded machine, too few looks meet waits that last microseconds, and the ends of long
-# ones are seen late. Those must then only be nearer to once than to twice or never.
-CROWDED='(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
-    (if $is_crowded then 0.5 else 0.05 end) as $margin |'
-
-# soon COMMAND...: it succeeds in one of a few tries. The watcher's error has no bound while it is
-# kept from a CPU, but a wrong frame or a bias fails each time.
-soon() {
-    "$@" || "$@" || "$@" || "$@" || "$@"
-}
-
-# A long wait's ends are each known to a look, which is 1% of it. Short waits are sampled, and then
-# scaled to the kernel's sum, so only their division between two functions is left to chance. On a
-# file system in memory they take no time, which the last 5 ms allow for.
 @test "planted waits show within 5% at their lines" {
-    try() {
-        record_planted
-        assert_json "$CROWDED"'.lines as $rows | $truth | length == 5,
-            (.[] | select($is_crowded and (.name | test("sync|fault")) | not) as $wait |
-            $rows | map(select(.function == $wait.name and .line == $wait.line).inclusive["wall-blocked"]) |
-            add // 0 | near($wait.seconds; [$margin * $wait.seconds, 0.005] | max))' \
-            report.json --argjson truth "$truth"
+    check() {
+        record_planted "$python" "$BLOCKED" planted
+        assert_planted_lines
     }
-    check() { soon try; }
     on_each_python check
 }
 
 @test "with -s and -i no wait is counted twice" {
-    try() {
-        record_planted -s on -i on
-        assert_json "$CROWDED"'($truth | map(.seconds) | add) as $sum |
-            (if $is_crowded then $truth[:3] | map(.seconds) | add else $sum end) as $least |
-            .lines | map(select(.function // "" | startswith("on_")).inclusive["wall-blocked"]) |
-            add | . > (1 - $margin) * $least, . < (1 + $margin) * $sum' report.json --argjson truth "$truth"
+    check() {
+        record_planted -s on -i on "$python" "$BLOCKED" planted
+        assert_planted_lines
     }
-    check() { soon try; }
     on_each_python check
 }
 
 # The others can wait for the GIL as they start, which is not idle.
 @test "locks are blocked, and queues, events, joins and spare workers idle, in every view" {
-    try() {
+    check() {
+        local mode idle
         collect -q -O run.er "$python" "$BLOCKED" purposes
         report -functions run.er
         assert_json 'def blocked_share($name): named($name).inclusive | .["wall-blocked"] / .wall;
@@ -90,10 +77,6 @@ soon() {
             (blocked_share("in_lock", "in_acquire", "in_semaphore", "on_sleep") > 0.8),
             (blocked_share("in_event", "in_queue", "in_simple_queue", "in_future", "in_join", "in_sleep",
                 "_worker", "worker", "Pool._handle_tasks", "Pool._handle_results") < 0.2)' report.json
-    }
-    check() {
-        local mode idle
-        soon try
         idle=$(jq '.functions[] | select(.name == "<Idle>").inclusive.wall' report.json)
         for mode in expert machine; do
             report -functions run.er -viewmode "$mode"
@@ -104,13 +87,13 @@ soon() {
 }
 
 @test "waiting for the GIL is never idle" {
-    try() {
+    check() {
+        has_gil || return 0
         record_mixed rivals
         report -functions mixed.er
         assert_json '.functions | named("<Waiting-for-GIL>").inclusive |
             .["wall-blocked"] > 0, (.wall - .cpu - .["wall-blocked"] | near(0; 1e-6))' report.json
     }
-    check() { ! has_gil || soon try; }
     on_each_python check
 }
 
@@ -128,7 +111,7 @@ soon() {
         collect -q -O run.er "$python" "$BLOCKED" generations
         report -functions run.er
         assert_json '.functions | (named("first_generation", "second_generation").inclusive.wall |
-            near(40 * 0.3; 40 * 0.15)), all(.name != "<Unknown-Python-frames>" or .inclusive.wall < 0.3)' report.json
+            near(40 * 0.3; 40 * 0.03)), all(.name != "<Unknown-Python-frames>" or .inclusive.wall < 0.3)' report.json
     }
     on_each_python check
 }
@@ -150,7 +133,7 @@ soon() {
     collect -q -O run.er --python off "$python" "$BLOCKED" deep
     report -functions run.er
     assert_json '.functions | all(.name != "on_sleep"),
-        named("_PyEval_EvalFrameDefault").inclusive["wall-blocked"] > 0.15' report.json
+        named("_PyEval_EvalFrameDefault").inclusive["wall-blocked"] > 0.27' report.json
 }
 
 @test "from outside, blocked stacks have Python's frames and CPU samples keep the interpreter's" {
@@ -178,4 +161,47 @@ soon() {
     collect -q -O run.er -P "$target" -t 1
     report -functions run.er
     assert_json '.functions | named("in_sleep").inclusive.wall / named("<Total>").inclusive.wall > 0.5' report.json
+}
+
+# record_naming COMMAND...: under that command, Python sleeps in code that claims to be from each file.
+record_naming() {
+    ((EUID == 0)) || skip "needs root"
+    require_perf_events
+    enter_public_folder
+    chmod 755 .
+    mkdir -m 700 closed
+    local name
+    for name in public.py own.py secret.py group.py closed/inside.py; do echo "text of $name" >"$name"; done
+    chmod 644 public.py closed/inside.py
+    chmod 600 own.py secret.py
+    chmod 604 group.py
+    chown 65534 own.py
+    chgrp 65534 group.py
+    ln -s closed/inside.py link.py
+    run -0 collect -q -O run.er --outside "$@" "$python" -c 'import sys, time
+for name in sys.argv[1:]: exec(compile("time.sleep(0.2)", name, "exec"))' "$PWD"/{*.py,closed/inside.py}
+}
+
+archived_texts() {
+    grep -rh '^text of ' run.er/archive | cut -d' ' -f3 | sort -u | xargs
+}
+
+@test "from outside, the archive takes no source that the process could not read" {
+    record_naming setpriv --reuid=65534 --regid=65534 --clear-groups
+    [[ $(archived_texts) == 'own.py public.py' ]]
+    assert_contains "$output" 'some sources were not archived'
+    analyzer -archive run.er
+    [[ $(archived_texts) == 'own.py public.py' ]]
+    rm -r run.er/archive/readers
+    analyzer -archive run.er
+    [[ $(archived_texts) == 'closed/inside.py group.py own.py public.py secret.py' ]]
+}
+
+@test "nor any source for a process with other mounts, and -O replaces such an experiment" {
+    unshare --mount true 2>/dev/null || skip 'namespaces are not allowed here'
+    record_naming unshare --mount
+    [[ -z $(archived_texts) ]]
+    assert_contains "$output" 'some sources were not archived'
+    collect -q -O run.er true
+    [[ ! -e run.er/archive/readers ]]
 }

@@ -11,6 +11,7 @@ import time
 
 PAGE, PAGES = 4096, 2048
 ENOUGH = 0.3  # seconds in each wait
+ENOUGH_FOR_DISK = 0.8  # whose waits are sampled
 
 
 def blocked_so_far():
@@ -26,7 +27,7 @@ def later(action, *arguments):
 
 def until_enough():
     start, blocked = time.monotonic(), blocked_so_far()
-    while blocked_so_far() - blocked < ENOUGH and time.monotonic() - start < 3:
+    while blocked_so_far() - blocked < ENOUGH_FOR_DISK and time.monotonic() - start < 3:
         yield
 
 

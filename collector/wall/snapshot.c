@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/uio.h>
 
+/* Enough for the deepest stack. Memory that leads a reader on and on must not stall the watcher. */
+enum { MOST_FETCHES = 16384 };
+
 static uint64_t page_start(uint64_t address)
 {
     return address - address % SNAPSHOT_PAGE;
@@ -44,6 +47,8 @@ static const uint8_t *page_at(struct snapshot *snapshot, uint64_t start)
         for (place = 0; place < kept && snapshot->pages[place].start != start;)
             place++;
     if (place == kept) {
+        if (snapshot->fetches >= MOST_FETCHES)
+            return NULL;
         place = snapshot->fetched_pages % KEPT_PAGES;
         fetch(snapshot, &(struct iovec){(void *)start, SNAPSHOT_PAGE}, 1);
     }

@@ -100,6 +100,8 @@ static struct wait_subject *join(struct wait_tally *tally, const GPtrArray *subj
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < subjects->len; i++) {
         const struct wait_subject *subject = subjects->pdata[i];
+        joined->wall += subject->wall;
+        joined->idle += subject->idle;
         add_values(joined->values, subject->values, tally->catalog->width);
         for (guint j = 0; j < subject->uses->len; j++) {
             const struct use *part = subject->uses->pdata[j];

@@ -8,6 +8,8 @@
 #include "analyzer/reports/shares.h"
 #include "common/host/text.h"
 
+#define NEARLY_ALL 0.9
+
 /* How much text shows, unless the user has given a limit. */
 struct extent {
     size_t subjects, stacks;
@@ -84,9 +86,14 @@ static void add_uses(const struct analysis *analysis, struct report_table *table
     }
 }
 
+static bool is_idle(const struct wait_subject *subject)
+{
+    return (double)subject->idle > NEARLY_ALL * (double)subject->wall;
+}
+
 /* Sorted and limited, after its total. `fields` is filled in, and must outlive it. */
 static struct report_table *subject_table(const struct analysis *analysis, struct wait_tally *tally,
-                                          const char *fields[], size_t text_limit)
+                                          const char *fields[], struct extent extent)
 {
     const struct wait_family *family = tally->family;
     memcpy(fields, (const char *[]){"name", "id", "kind"}, 3 * sizeof *fields);
@@ -102,14 +109,15 @@ static struct report_table *subject_table(const struct analysis *analysis, struc
         struct cell cells[3 + SUBJECT_FIELDS] = {
             text_cell(subject->name.name), number_cell(subject->id), text_cell(subject->name.kind)};
         memcpy(cells + 3, subject->name.cells, sizeof subject->name.cells);
-        if (!are_all_zero(subject->values, analysis->catalog->width))
+        if (!are_all_zero(subject->values, analysis->catalog->width) &&
+            !(extent.is_preview && is_idle(subject)))
             table_add(table, (struct row){.label = subject->name.label,
                                           .values = {subject->values, subject->values},
                                           .cells = cells,
                                           .subject = subject});
     }
     table_sort(table, 1, &analysis->order);
-    table->limit = analysis_limit(analysis, text_limit);
+    table->limit = analysis_limit(analysis, extent.subjects);
     table_apply_limit(table);
     return table;
 }
@@ -120,7 +128,7 @@ static void print_subjects(const struct analysis *analysis, struct wait_tally *t
 {
     const bool is_nested = analysis_prints_text(analysis);
     const char *fields[3 + SUBJECT_FIELDS + 1];
-    g_autoptr(report_table) subjects = subject_table(analysis, tally, fields, extent.subjects);
+    g_autoptr(report_table) subjects = subject_table(analysis, tally, fields, extent);
     g_autoptr(report_table) stacks =
         table_new(tally->family->keys[1], g_strdup(subjects->title), stack_fields, EXCLUSIVE_ONLY);
     const struct cell no_cells[G_N_ELEMENTS(stack_fields)] = {0};
@@ -133,7 +141,9 @@ static void print_subjects(const struct analysis *analysis, struct wait_tally *t
             add_uses(analysis, stacks, tally->family, row.subject, extent.stacks);
     }
     if (extent.is_preview)
-        table_add_remark(stacks, table_format(stacks, "... -%s shows more", subjects->key));
+        table_add_remark(stacks,
+                         table_format(stacks, "... -%s shows more, with the idle threads' waits",
+                                      subjects->key));
     else
         stacks->hidden_rows = subjects->hidden_rows;
     if (!is_nested)

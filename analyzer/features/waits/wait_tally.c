@@ -70,7 +70,7 @@ struct wait_subject *wait_subject_new(const struct wait_tally *tally, struct sub
     struct wait_subject *subject =
         g_malloc0(sizeof *subject + tally->catalog->width * sizeof *subject->values);
     *subject = (struct wait_subject){tally->subjects->len + tally->groups->len + 1, name,
-                                     g_ptr_array_new_with_free_func(free_use)};
+                                     .uses = g_ptr_array_new_with_free_func(free_use)};
     return subject;
 }
 
@@ -119,11 +119,20 @@ void wait_tally_observe(const struct observed_sample *observed, void *context)
     struct wait_tally *tally = context;
     const struct sample *sample = observed->sample;
     const struct process *process = observed->image->process;
-    if (!(tally->columns >> observed->column & 1) || !(observed->count || observed->weight))
+    /* A wait comes a second time, as wall. */
+    const bool is_as_wall = observed->state != STATE_RUNNING;
+    const uint32_t column =
+        is_as_wall ? observed->image->column_of[sample->metric] : observed->column;
+    if (!(tally->columns >> column & 1) || !(observed->count || observed->weight))
         return;
     struct wait_subject *subject =
         subject_of(tally, (struct subject_mention){observed->image, sample->time, sample->subject,
                                                    sample->subject_detail});
+    if (is_as_wall) {
+        subject->wall += observed->weight;
+        subject->idle += observed->state == STATE_IDLE ? observed->weight : 0;
+        return;
+    }
     const struct share_key key = {subject, process, role_of(tally, observed->column),
                                   observed->thread->key, observed->node};
     struct share *share = g_hash_table_lookup(tally->shares, &key);

@@ -16,6 +16,7 @@ struct wait_subject {
     uint32_t id; /* from 1 */
     struct subject_name name;
     GPtrArray *uses;
+    uint64_t wall, idle; /* what its waits add to wall, and the idle part of that */
     uint64_t values[];
 };
 

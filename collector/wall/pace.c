@@ -8,15 +8,19 @@
 /* Of a processor: one part in so many. */
 enum { ROUNDS_SHARE = 40, DORMANT_SHARE = 64, FRUITLESS_FACTOR = 4 };
 
+/* A program that computes on every processor loses all the time that we take. */
+enum { CROWDED_DORMANT_SHARE = 256 };
+
 /* Each so much of debt adds the slot's length again. Opening a large library runs some up. */
 enum { DEBT_FOR_DOUBLING = 20 * NS_PER_MS };
 
 /* While nothing changes, slots grow to this part of the time for which that has been so. */
-enum { QUIET_SLOTS = 128, LONGEST_QUIET_SLOT = 3 * NS_PER_MS };
+enum { QUIET_SLOTS = 128, LONGEST_QUIET_SLOT = 10 * NS_PER_MS };
 
 enum { AVERAGED_ROUNDS = 16, UNUSUAL_COST = 100000, MOST_CREDIT = NS_PER_MS };
 
-uint64_t pace_next_round(struct pace *pace, uint64_t now, uint64_t cost, bool saw_change)
+uint64_t pace_next_round(struct pace *pace, uint64_t now, uint64_t cost, bool saw_change,
+                         bool is_crowded)
 {
     const uint64_t passed = pace->last_round ? now - pace->last_round : 0;
     pace->last_round = now;
@@ -24,8 +28,9 @@ uint64_t pace_next_round(struct pace *pace, uint64_t now, uint64_t cost, bool sa
     pace->usual_cost += MIN(cost, 2 * pace->usual_cost + UNUSUAL_COST) / AVERAGED_ROUNDS -
                         pace->usual_cost / AVERAGED_ROUNDS;
     pace->debt = excess(pace->debt + cost, passed / ROUNDS_SHARE);
-    pace->dormant_credit =
-        MIN(pace->dormant_credit + (int64_t)(passed / DORMANT_SHARE), MOST_CREDIT);
+    const uint64_t credit =
+        passed / (is_crowded && !saw_change ? CROWDED_DORMANT_SHARE : DORMANT_SHARE);
+    pace->dormant_credit = MIN(pace->dormant_credit + (int64_t)credit, MOST_CREDIT);
     const uint64_t quiet = MIN((now - pace->last_change) / QUIET_SLOTS, LONGEST_QUIET_SLOT),
                    affordable = pace->usual_cost * ROUNDS_SHARE,
                    slot = MAX(MAX(pace->interval, quiet),

@@ -17,8 +17,9 @@ struct pace {
 };
 
 /* After a round that cost so much CPU time, returns the moment of the next. `saw_change` says that
- * a sleep has begun or ended. */
-uint64_t pace_next_round(struct pace *pace, uint64_t now, uint64_t cost, bool saw_change);
+ * a sleep has begun or ended, and `is_crowded` that the program has work for every processor. */
+uint64_t pace_next_round(struct pace *pace, uint64_t now, uint64_t cost, bool saw_change,
+                         bool is_crowded);
 
 /* For a look at a dormant thread. One that has found nothing new counts several times. */
 void pace_charge_dormant(struct pace *pace, uint64_t cost, bool found_news);

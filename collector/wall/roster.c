@@ -162,24 +162,27 @@ bool roster_look(struct roster *roster, struct watched_thread *thread)
 {
     const struct control *control = roster->shared.run->control;
     const uint64_t now = roster->shared.tasks.now;
-    const bool was_in_wait = thread->logbook.is_in_wait,
+    const bool was_in_wait = watched_thread_waits(thread),
                is_paused =
                    control_is_paused(control, now) ||
                    notices_say_paused(&control->notices, thread->image->process.stream.number);
     /* A look's weight includes half of the next gap, so that gap must not depend on what it finds.
      */
     GQueue *next = thread->may_be_dormant ? &roster->dormant : &roster->active;
+    const bool is_newcomer = thread->queue == &roster->newcomers;
     leave_queue(roster, thread);
     if (!watched_thread_look(thread, roster->space, flags_for(roster, thread), is_paused)) {
         thread->gone_at = now;
         next = &roster->gone;
+    } else if (is_newcomer && thread->doing == DOING_WORK) {
+        next = &roster->active; /* or its second look would come after everyone's first */
     }
     thread->may_be_dormant =
         roster->active.length + roster->dormant.length >= FEW_THREADS &&
         !is_of_interest(roster, thread) &&
         (thread->same_looks >= LOOKS_BEFORE_DORMANT || (thread->is_dormant && thread->same_looks));
     join_queue(roster, thread, next);
-    return !thread->same_looks && (was_in_wait || thread->logbook.is_in_wait);
+    return !thread->same_looks && (was_in_wait || watched_thread_waits(thread));
 }
 
 void roster_flush(struct roster *roster)

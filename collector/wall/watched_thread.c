@@ -346,6 +346,12 @@ bool watched_thread_look(struct watched_thread *thread, struct look_space *space
     return true;
 }
 
+bool watched_thread_waits(const struct watched_thread *thread)
+{
+    const struct wait *wait = logbook_present_wait(&thread->logbook);
+    return wait && !blocked_stack_in(wait->stack)->is_overhead;
+}
+
 static void write_totals(struct watched_thread *thread)
 {
     for (guint i = 0; i < thread->totals->len; i++) {

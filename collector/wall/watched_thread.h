@@ -67,3 +67,6 @@ void watched_thread_flush(struct watched_thread *thread);
 
 /* The same, for a thread that has ended or is let go; and frees it. */
 void watched_thread_finish(struct watched_thread *thread, const struct notice *end);
+
+/* Whether the last look found it in a wait that is the program's, and not the runtime's. */
+bool watched_thread_waits(const struct watched_thread *thread);

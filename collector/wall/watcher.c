@@ -11,7 +11,7 @@
 #include <linux/futex.h>
 
 /* Notices must be read before their ring is full, however rare the rounds are. */
-enum { LONGEST_NAP = 10 * NS_PER_MS, SHORTEST_DORMANT_GAP = 8 * NS_PER_MS };
+enum { LONGEST_NAP = 20 * NS_PER_MS, SHORTEST_DORMANT_GAP = 8 * NS_PER_MS };
 
 /* A watcher that has had to wait for a CPU gets it when a thread blocks, and so would see only the
  * first of several waits. It then tries again, so many times. */
@@ -62,7 +62,8 @@ static uint64_t look_at_dormant(struct watcher *self)
     struct roster *roster = &self->roster;
     uint64_t total = 0;
     while (self->pace.dormant_credit > 0) {
-        struct watched_thread *newcomer = g_queue_peek_head(&roster->newcomers),
+        /* The newest first: one that has long gone unseen has probably slept, and loses nothing. */
+        struct watched_thread *newcomer = g_queue_peek_tail(&roster->newcomers),
                               *thread = newcomer ? newcomer : g_queue_peek_head(&roster->dormant);
         if (!thread ||
             (!newcomer && read_time(self) < thread->logbook.last_look + SHORTEST_DORMANT_GAP))
@@ -110,7 +111,9 @@ static void *work(void *state)
         flush_if_due(self, now);
         const uint64_t cost = cpu_time() - charged;
         charged += cost;
-        due = pace_next_round(&self->pace, read_time(self), cost, saw_change);
+        const bool is_crowded =
+            self->roster.workers >= (uint32_t)CPU_COUNT(&self->placement.allowed);
+        due = pace_next_round(&self->pace, read_time(self), cost, saw_change, is_crowded);
     }
     return NULL;
 }

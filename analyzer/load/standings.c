@@ -217,6 +217,8 @@ static void rank_threads(const struct image *image, const struct kin *kin, bool 
                          : leader && is_awaited_by(standing, leader, was_killed_in_join)
                              ? RANK_AWAITED
                              : RANK_BACKGROUND;
+        standing->may_be_awaited = was_killed_in_join && standing->rank == RANK_AWAITED &&
+                                   !is_awaited_by(standing, leader, false);
     }
 }
 
@@ -286,8 +288,9 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
         kind == AWAITS_INPUT || kind == AWAITS_RESUMPTION)
         return true;
     if (purpose == PURPOSE_LOCK) /* but make "acquires" a job's token from its busy children */
-        return kind != AWAITS_FUTEX && standing->has_children && is_explained;
-    if (kind == AWAITS_TIME && rank == RANK_LEADER)
+        return (kind == AWAITS_PIPE || kind == AWAITS_EVENT) && standing->has_children &&
+               is_explained;
+    if (kind == AWAITS_TIME && (rank == RANK_LEADER || standing->may_be_awaited))
         return detail & WALL_BESIDE_WORK &&
                (double)standing->running < LEAST_WORK * life_of(standing);
     /* Sleeps that are made of futexes cannot be told from its waits for work. */

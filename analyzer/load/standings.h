@@ -19,6 +19,7 @@ struct standing {
     enum rank rank;
     uint64_t start, end;             /* of its life in this image */
     bool ends_itself;                /* and not with its process, as far as is known */
+    bool may_be_awaited;             /* it was killed while the leader joined it or another */
     bool has_children;               /* its process has, that were recorded */
     uint64_t running;                /* its CPU time */
     uint64_t awaited[AWAITED_KINDS]; /* how long, in all */

@@ -40,7 +40,7 @@ static void discard(struct block_sink *sink, uint32_t stream, enum block_kind ki
 static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
 {
     (void)context;
-    return originals_open(file, (pid_t)pid, NULL);
+    return originals_open(file, (pid_t)pid, NULL, NULL);
 }
 
 static void take(const struct timed_record *timed, void *context)

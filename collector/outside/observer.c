@@ -30,11 +30,10 @@ enum { EXEC_GLANCE_US = 50, MOST_EXEC_GLANCES = 2000 };
 enum { LONGEST_FORK = 100 * NS_PER_MS };
 
 struct observer {
+    struct live_run run;
     const struct options *asked;
     const struct plan *plan;
     struct control *control;
-    GAsyncQueue *notices; /* for the watcher */
-    struct kernel_log *kernel_log;
     struct rings rings;
     GMutex lock; /* over the subjects and the transcriber, once our thread runs */
     GPtrArray *subjects;
@@ -58,7 +57,7 @@ struct observer {
 static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
 {
     const struct observer *self = context;
-    return originals_open(file, (pid_t)pid, self->archivist);
+    return originals_open(file, (pid_t)pid, &self->run, self->archivist);
 }
 
 static void tell_watcher(void *context, const struct task_thread *thread, bool has_ended,
@@ -72,7 +71,7 @@ static void tell_watcher(void *context, const struct task_thread *thread, bool h
                                   thread->process->pid,
                                   thread->identity.tid,
                                   .time = time};
-    g_async_queue_push(self->notices, g_memdup2(&notice, sizeof notice));
+    g_async_queue_push(self->run.own_notices, g_memdup2(&notice, sizeof notice));
 }
 
 /* In the midst of an exec or an exit, the registers belong to no program. */
@@ -309,10 +308,9 @@ struct observer *observer_open(const struct live_run *recorded, pid_t pid, GErro
     const struct options *asked = recorded->asked;
     const struct plan *made = recorded->plan;
     g_autoptr(observer) self = g_new(struct observer, 1);
-    *self = (struct observer){.asked = asked,
+    *self = (struct observer){.run = *recorded,
+                              .asked = asked,
                               .control = recorded->control,
-                              .notices = recorded->own_notices,
-                              .kernel_log = recorded->kernel_log,
                               .plan = made,
                               .subjects = g_ptr_array_new_with_free_func(subject_free),
                               .folder = folder_sink_for(recorded->experiment_path, recorded->name),
@@ -374,7 +372,7 @@ void observer_start(struct observer *self, struct archivist *archivist)
     self->archivist = archivist;
     self->transcriber = transcriber_new(&self->folder.sink, open_mapped, self);
     self->transcriber->hides_kernel = true;
-    self->transcriber->kernel_log = self->kernel_log;
+    self->transcriber->kernel_log = self->run.kernel_log;
     self->transcriber->command_of = titles_plain_command;
     self->transcriber->later = &self->memory.later;
     self->transcriber->tasks.awaits_exits = !self->asked->pid;

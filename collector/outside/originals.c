@@ -2,6 +2,7 @@
 
 #include "collector/outside/target.h"
 #include "collector/record/process.h"
+#include "collector/record/rights.h"
 #include "common/host/files.h"
 #include "common/host/text.h"
 #include "common/store/archive.h"
@@ -67,7 +68,8 @@ static int open_file(const struct mapped_file *file, pid_t tid)
     return fd < 0 ? open_if(file->inode, "%s", file->path) : fd;
 }
 
-int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *archivist)
+int originals_open(const struct mapped_file *file, pid_t pid, const struct live_run *recorded,
+                   struct archivist *archivist)
 {
     if (file->kind == REGION_VDSO)
         return copy_own_vdso();
@@ -77,6 +79,8 @@ int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *
     const int fd = open_file(file, tid);
     if (fd >= 0 && archivist)
         archivist_offer(archivist, file->path, fd, tid, true);
+    else if (fd >= 0 && recorded)
+        rights_note(recorded, tid); /* for a later -archive */
     return fd;
 }
 

@@ -5,8 +5,10 @@
 #include "collector/record/archivist.h"
 #include "common/perf/mapped_file.h"
 
-/* Returns a descriptor or -1. The file goes to the archivist too, unless that is NULL. */
-int originals_open(const struct mapped_file *file, pid_t pid, struct archivist *archivist);
+/* Returns a descriptor or -1. The file goes to the archivist too, unless that is NULL. `recorded`
+ * is NULL if no experiment will name the file. */
+int originals_open(const struct mapped_file *file, pid_t pid, const struct live_run *recorded,
+                   struct archivist *archivist);
 
 /* Has the archivist keep every file that the process may run code from. */
 void originals_keep_all(pid_t pid, struct archivist *archivist);

@@ -27,7 +27,7 @@ static int open_mapped(void *context, struct mapped_file *file, uint32_t pid)
     if (!process_has_spare_descriptors())
         return -1;
     shared->opened_files++;
-    return originals_open(file, (pid_t)pid,
+    return originals_open(file, (pid_t)pid, shared->run,
                           file->inode == shared->runtime_inode ? NULL : shared->archivist);
 }
 

@@ -166,6 +166,15 @@ assert_idle_apart() {
     assert_waits '.blocked[0] | .cause == "<syscall:clock_nanosleep>", .exclusive["wall-blocked"] > 0.25'
 }
 
+@test "beside a thread that works, a killed program's heartbeat is idle and a sleep for a lock is not" {
+    run -124 record timeout 0.4 crowd grind
+    report_waits
+    assert_waits 'under("idle_heartbeat") | sum(.asleep) > 0.1, sum(.blocked) < 0.5 * sum(.asleep)'
+    record crowd backoff
+    report_waits
+    assert_waits 'under("slow_lock") | sum(.blocked) | near(0.3; 0.03)'
+}
+
 @test "the reader of a named pipe is idle while its writer sleeps" {
     mkfifo pipe
     record sh -c 'sleep 0.4 >pipe & cat pipe; wait'
@@ -174,9 +183,10 @@ assert_idle_apart() {
 }
 
 @test "a program that is stopped in a call is idle meanwhile, though collect stops with it" {
-    collect -q -o run.er sh -c 'echo $$ >pid; exec sleep 1' 3>&- &
+    collect -q -o run.er sh -c 'echo $$ >pid; exec sleep 3' 3>&- &
     local collector=$!
     until [[ -s pid && $(<"/proc/$(<pid)/wchan") == *sleep* ]]; do sleep 0.01; done
+    sleep 1.4 # until the watcher's looks are at their rarest
     kill -STOP "$(<pid)"
     until [[ $(cut -d' ' -f3 "/proc/$collector/stat") == T ]]; do sleep 0.01; done
     sleep 0.5

@@ -197,6 +197,22 @@ archived_texts() {
     [[ $(archived_texts) == 'closed/inside.py group.py own.py public.py secret.py' ]]
 }
 
+@test "nor does a later -archive take one that a native program's debug information names" {
+    ((EUID == 0)) || skip "needs root"
+    require_perf_events
+    enter_public_folder
+    chmod 755 .
+    echo 'int main(void) { for (volatile int i = 0; i < 200000000; i++); }' >secret.c
+    cc -g -o spin secret.c
+    chmod 600 secret.c
+    collect -q -a off -w off -O run.er --outside setpriv --reuid=65534 --regid=65534 --clear-groups ./spin
+    analyzer -archive run.er
+    run -1 grep -rl 'volatile int i' run.er/archive
+    rm -r run.er/archive/readers
+    analyzer -archive run.er
+    grep -rl 'volatile int i' run.er/archive
+}
+
 @test "nor any source for a process with other mounts, and -O replaces such an experiment" {
     unshare --mount true 2>/dev/null || skip 'namespaces are not allowed here'
     record_naming unshare --mount

@@ -61,6 +61,18 @@ PLANTED void *idle_heartbeat(void *unused)
     return unused;
 }
 
+static void *compute_for_ever(void *unused)
+{
+    while (!is_over)
+        continue;
+    return unused;
+}
+
+PLANTED void slow_lock(void)
+{
+    REQUIRE(!usleep(3 * TASK_US));
+}
+
 static void *work(void *unused)
 {
     for (idle_for_job(); !is_over; idle_for_job()) {
@@ -213,6 +225,14 @@ int main(int count, char **arguments)
     } else if (!strcmp(scene, "hang")) {
         for (;;)
             idle_join(start(sleep_long));
+    } else if (!strcmp(scene, "grind")) {
+        start(idle_heartbeat);
+        idle_join(start(compute_for_ever));
+    } else if (!strcmp(scene, "backoff")) {
+        if (!fork())
+            exit(0);
+        start(compute_for_ever);
+        slow_lock();
     } else if (!strcmp(scene, "closed")) {
         prctl(PR_SET_DUMPABLE, 0);
         for (int i = 0; i < TASKS; i++)

@@ -6,6 +6,9 @@
 #include "collector/protocol/control.h"
 #include "common/store/manifest.h"
 
+/* While nothing changes, the watcher of blocked threads looks at least once in each such time. */
+enum { LONGEST_QUIET_SLOT_MS = 10 };
+
 typedef struct plan {
     uint64_t clock_period;  /* nanoseconds, or 0 */
     uint64_t wall_interval; /* the same, between looks at blocked threads */

@@ -1,7 +1,7 @@
 #include "collector/record/child.h"
 
+#include "collector/plan/plan.h"
 #include "collector/record/process.h"
-#include "collector/wall/pace.h"
 #include "common/base/sys.h"
 #include "common/host/files.h"
 
@@ -108,8 +108,8 @@ static void stop_with_program(const struct child *child, int number)
     /* If the group had the signal, ours is used up below, so the sentinel's must be too. */
     sentinel_had(&child->sentinel, number);
     sentinel_await_program(&child->sentinel);
-    /* The watcher of blocked threads stops with us, and should see why. */
-    g_usleep(PACE_TWO_LOOKS / 1000);
+    /* The watcher of blocked threads stops with us, and should see why. It takes two looks. */
+    g_usleep(3 * LONGEST_QUIET_SLOT_MS * 1000UL);
     sigset_t pending;
     sigpending(&pending);
     /* A pending SIGCONT has yet to be passed on, and stopping would discard it. */

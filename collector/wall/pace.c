@@ -1,5 +1,6 @@
 #include "collector/wall/pace.h"
 
+#include "collector/plan/plan.h"
 #include "common/base/jitter.h"
 #include "common/base/sys.h"
 
@@ -15,7 +16,7 @@ enum { CROWDED_DORMANT_SHARE = 256 };
 enum { DEBT_FOR_DOUBLING = 20 * NS_PER_MS };
 
 /* While nothing changes, slots grow to this part of the time for which that has been so. */
-enum { QUIET_SLOTS = 128 };
+enum { QUIET_SLOTS = 128, LONGEST_QUIET_SLOT = LONGEST_QUIET_SLOT_MS * NS_PER_MS };
 
 enum { AVERAGED_ROUNDS = 16, UNUSUAL_COST = 100000, MOST_CREDIT = NS_PER_MS };
 

@@ -4,13 +4,8 @@
  * keep step with that. Times are in nanoseconds. */
 #pragma once
 
-#include "common/base/sys.h"
-
 #include <stdbool.h>
 #include <stdint.h>
-
-/* A change after a quiet spell is seen within two slots, and again within a third. */
-enum { LONGEST_QUIET_SLOT = 10 * NS_PER_MS, PACE_TWO_LOOKS = 3 * LONGEST_QUIET_SLOT };
 
 /* Zero but for the first three members to begin with. */
 struct pace {

@@ -8,7 +8,7 @@ enum { BATCH = 256, LONGEST_PIECE = 512, ROOM = 32768 };
 /* Checks as many as one call can fetch, and returns their number, or 0 if one has changed. */
 static guint check_some(pid_t tid, const struct witness *all, guint count)
 {
-    struct iovec pieces[BATCH];
+    struct iovec pieces[BATCH] = {0};
     uint8_t bytes[ROOM];
     size_t offsets[BATCH], piece_count = 0, size = 0;
     guint taken = 0;

@@ -186,10 +186,13 @@ enter_with_events() {
     assert_contains "$output" 'the exit status differs'
     run -1 analyzer -time 9000-9001 -fail_on_regression 5 counted.er counted.er
     assert_contains "$output" 'has no samples'
+    local tries=0
     faulting program.c work
     echo 'int main(void) { work(1700); }' >>program.c
     compile program.c
-    collect -q -p off -h page-faults,1000 -o sparse.er ./program
+    # Periods are random, so there may be four samples, which with the overhead are just enough.
+    until collect -q -p off -h page-faults,1000 -O sparse.er ./program &&
+        analyzer -overview sparse.er | grep -q '^Samples *[123] from'; do ((++tries < 20)); done
     run -1 analyzer -fail_on_regression 5 sparse.er sparse.er
     assert_contains "$output" 'too few samples'
     count_faults killed.er sh -c 'sh -c "kill -9 \$\$"; true'

@@ -255,7 +255,9 @@ start_deadlock() {
     analyzer -locks -files run.er >text
     grep -A1 ' 5 semaphores in shared memory$' text | grep -q 'by 5 processes (pool: \.\.\.) in .*on_own'
     grep -A1 ' 5 pipes$' text | grep -q 'by 5 processes .*on_pipe'
-    analyzer run.er | grep -q ' 5 semaphores in shared memory$'
+    analyzer run.er >text # these workers are idle
+    grep -q -- '-locks shows more, with the idle' text
+    run -1 grep 'semaphores in shared memory$' text
     (($(analyzer -limit 0 -locks run.er | grep -c 'by thread .:1 (pool: .) in .*on_own') == 5))
     measure ./workers anonymous killed
     analyzer -locks run.er | grep -q ' 5  *0.000  5 processes (pool: \.\.\.) wait for 5 semaphores in shared memory$'

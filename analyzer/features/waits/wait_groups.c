@@ -100,14 +100,14 @@ static struct wait_subject *join(struct wait_tally *tally, const GPtrArray *subj
     g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < subjects->len; i++) {
         const struct wait_subject *subject = subjects->pdata[i];
-        joined->wall += subject->wall;
-        joined->idle += subject->idle;
+        idleness_add(&joined->idleness, subject->idleness);
         add_values(joined->values, subject->values, tally->catalog->width);
         for (guint j = 0; j < subject->uses->len; j++) {
             const struct use *part = subject->uses->pdata[j];
             struct use *use = wait_subject_use(tally, uses, joined, part);
             add_values(use->values, part->values, tally->catalog->width);
             add_all(use->threads, part->threads);
+            idleness_add(&use->idleness, part->idleness);
         }
     }
     g_ptr_array_add(tally->groups, joined);

@@ -31,6 +31,11 @@ bool groups_waits(const struct analysis *analysis)
     return analysis_prints_text(analysis) && analysis_limit(analysis, 1);
 }
 
+static bool is_left_out(struct extent extent, struct idleness idleness)
+{
+    return extent.is_preview && (double)idleness.idle > NEARLY_ALL * (double)idleness.wall;
+}
+
 static void add_use(const struct analysis *analysis, struct report_table *table,
                     const struct wait_subject *subject, const struct use *use)
 {
@@ -49,15 +54,16 @@ static void add_use(const struct analysis *analysis, struct report_table *table,
                            .cells = cells});
 }
 
-/* Appends the rows of one role, heaviest first, up to `limit` unless that is 0. */
+/* Appends the rows of one role, heaviest first. */
 static void add_role(const struct analysis *analysis, struct report_table *table,
                      const struct wait_subject *subject, const char *role,
-                     const struct order *order, size_t limit)
+                     const struct order *order, struct extent extent)
 {
+    const size_t limit = groups_waits(analysis) ? extent.stacks : 0;
     g_autoptr(report_table) sorted = table_new(NULL, NULL, (const char *[]){NULL}, EXCLUSIVE_ONLY);
     for (guint i = 0; i < subject->uses->len; i++) {
         const struct use *use = subject->uses->pdata[i];
-        if (use->role == role)
+        if (use->role == role && !is_left_out(extent, use->idleness))
             table_add(sorted, (struct row){.label = use->key,
                                            .values = {use->values, use->values},
                                            .subject = use});
@@ -75,20 +81,14 @@ static void add_role(const struct analysis *analysis, struct report_table *table
 
 static void add_uses(const struct analysis *analysis, struct report_table *table,
                      const struct wait_family *family, const struct wait_subject *subject,
-                     size_t text_limit)
+                     struct extent extent)
 {
-    const bool is_brief = groups_waits(analysis);
     for (size_t i = 0; i < FAMILY_METRICS; i++) {
         struct order order = analysis->order;
         order.metric = i ? metric_named(analysis->metrics, family->metrics[i]) : order.metric;
         if (family->roles[i] && order.metric)
-            add_role(analysis, table, subject, family->roles[i], &order, is_brief ? text_limit : 0);
+            add_role(analysis, table, subject, family->roles[i], &order, extent);
     }
-}
-
-static bool is_idle(const struct wait_subject *subject)
-{
-    return (double)subject->idle > NEARLY_ALL * (double)subject->wall;
 }
 
 /* Sorted and limited, after its total. `fields` is filled in, and must outlive it. */
@@ -110,7 +110,7 @@ static struct report_table *subject_table(const struct analysis *analysis, struc
             text_cell(subject->name.name), number_cell(subject->id), text_cell(subject->name.kind)};
         memcpy(cells + 3, subject->name.cells, sizeof subject->name.cells);
         if (!are_all_zero(subject->values, analysis->catalog->width) &&
-            !(extent.is_preview && is_idle(subject)))
+            !is_left_out(extent, subject->idleness))
             table_add(table, (struct row){.label = subject->name.label,
                                           .values = {subject->values, subject->values},
                                           .cells = cells,
@@ -138,7 +138,7 @@ static void print_subjects(const struct analysis *analysis, struct wait_tally *t
         if (is_nested)
             table_add(stacks, row);
         if (row.subject)
-            add_uses(analysis, stacks, tally->family, row.subject, extent.stacks);
+            add_uses(analysis, stacks, tally->family, row.subject, extent);
     }
     if (extent.is_preview)
         table_add_remark(stacks,

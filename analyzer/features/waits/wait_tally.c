@@ -10,6 +10,7 @@ struct share {
         const char *role;
         uint64_t thread_key, node;
     } key;
+    struct idleness idleness; /* in the share with no role, which a thread has for each subject */
     uint64_t values[];
 };
 
@@ -81,7 +82,8 @@ struct use *wait_subject_use(const struct wait_tally *tally, GHashTable *known,
     struct use *use = g_hash_table_lookup(known, identity);
     if (!use) {
         use = g_malloc0(sizeof *use + tally->catalog->width * sizeof *use->values);
-        *use = (struct use){like->key, like->role, like->node, g_hash_table_new(NULL, NULL)};
+        *use = (struct use){like->key, like->role, like->node,
+                            .threads = g_hash_table_new(NULL, NULL)};
         g_ptr_array_add(subject->uses, use);
         g_hash_table_insert(known, g_steal_pointer(&identity), use);
     }
@@ -114,6 +116,24 @@ static const char *role_of(const struct wait_tally *tally, uint32_t column)
     return tally->family->roles[0];
 }
 
+static struct share_key without_stack(struct share_key key)
+{
+    key.role = NULL;
+    key.node = 0;
+    return key;
+}
+
+static struct share *share_of(struct wait_tally *tally, struct share_key key)
+{
+    struct share *share = g_hash_table_lookup(tally->shares, &key);
+    if (!share) {
+        share = g_malloc0(sizeof *share + tally->catalog->width * sizeof *share->values);
+        share->key = key;
+        g_hash_table_add(tally->shares, share);
+    }
+    return share;
+}
+
 void wait_tally_observe(const struct observed_sample *observed, void *context)
 {
     struct wait_tally *tally = context;
@@ -128,19 +148,16 @@ void wait_tally_observe(const struct observed_sample *observed, void *context)
     struct wait_subject *subject =
         subject_of(tally, (struct subject_mention){observed->image, sample->time, sample->subject,
                                                    sample->subject_detail});
-    if (is_as_wall) {
-        subject->wall += observed->weight;
-        subject->idle += observed->state == STATE_IDLE ? observed->weight : 0;
-        return;
-    }
     const struct share_key key = {subject, process, role_of(tally, observed->column),
                                   observed->thread->key, observed->node};
-    struct share *share = g_hash_table_lookup(tally->shares, &key);
-    if (!share) {
-        share = g_malloc0(sizeof *share + tally->catalog->width * sizeof *share->values);
-        share->key = key;
-        g_hash_table_add(tally->shares, share);
+    if (is_as_wall) {
+        const struct idleness part = {observed->weight,
+                                      observed->state == STATE_IDLE ? observed->weight : 0};
+        idleness_add(&subject->idleness, part);
+        idleness_add(&share_of(tally, without_stack(key))->idleness, part);
+        return;
     }
+    struct share *share = share_of(tally, key);
     observed_add(observed, share->values + process->first_column);
     observed_add(observed, subject->values + process->first_column);
     observed_add(observed, tally->total.value + process->first_column);
@@ -169,10 +186,17 @@ static void gather_uses(const struct analysis *analysis, struct wait_tally *tall
     g_hash_table_iter_init(&iterator, tally->shares);
     for (void *element; g_hash_table_iter_next(&iterator, &element, NULL);) {
         const struct share *share = element;
+        if (!share->key.role)
+            continue;
         const uint32_t node = (uint32_t)share->key.node;
         const char *key = stack_key(analysis, tally, keys, node);
-        struct use *use = wait_subject_use(tally, uses, share->key.subject,
-                                           &(struct use){key, share->key.role, node, NULL});
+        struct use *use =
+            wait_subject_use(tally, uses, share->key.subject,
+                             &(struct use){key, share->key.role, node, .threads = NULL});
+        const struct share_key of_thread = without_stack(share->key);
+        const struct share *whole = g_hash_table_lookup(tally->shares, &of_thread);
+        if (whole)
+            idleness_add(&use->idleness, whole->idleness);
         add_values(use->values, share->values, tally->catalog->width);
         g_hash_table_add(use->threads, thread_set_find(analysis_profile(analysis)->threads,
                                                        share->key.process, share->key.thread_key));

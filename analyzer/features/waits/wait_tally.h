@@ -5,10 +5,22 @@
 #include "analyzer/features/waits/wait_subjects.h"
 
 /* The stacks that read the same, in one role. */
+/* What some waits add to wall, and the idle part of that. */
+struct idleness {
+    uint64_t wall, idle;
+};
+
+static inline void idleness_add(struct idleness *sum, struct idleness part)
+{
+    sum->wall += part.wall;
+    sum->idle += part.idle;
+}
+
 struct use {
     const char *key, *role;
-    uint32_t node;       /* of one of them */
-    GHashTable *threads; /* a set of the profile's struct thread_totals */
+    uint32_t node;            /* of one of them */
+    GHashTable *threads;      /* a set of the profile's struct thread_totals */
+    struct idleness idleness; /* of all their waits for the subject */
     uint64_t values[];
 };
 
@@ -16,7 +28,7 @@ struct wait_subject {
     uint32_t id; /* from 1 */
     struct subject_name name;
     GPtrArray *uses;
-    uint64_t wall, idle; /* what its waits add to wall, and the idle part of that */
+    struct idleness idleness;
     uint64_t values[];
 };
 

@@ -91,11 +91,16 @@ void blocked_stack_prove(struct watched_image *image, GBytes *stack)
     g_hash_table_add(image->proven_stacks, g_bytes_ref(stack));
 }
 
+bool blocked_stack_is_proven(const struct watched_image *image, GBytes *stack)
+{
+    return g_hash_table_contains(image->proven_stacks, stack);
+}
+
 void blocked_stack_write(struct watched_image *image, const struct thread_identity *thread,
                          GBytes *stack, bool was_proven, struct sample sample)
 {
     const struct blocked_stack *walked = blocked_stack_in(stack);
-    const bool counts = was_proven || g_hash_table_contains(image->proven_stacks, stack);
+    const bool counts = was_proven || blocked_stack_is_proven(image, stack);
     sample.flags |= counts ? walked->status : WALK_FAILED;
     if (counts && walked->language) {
         sample.flags |= SAMPLE_HAS_LANGUAGE;

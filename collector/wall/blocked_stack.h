@@ -33,6 +33,7 @@ GBytes *blocked_stack_walk(struct sleeper *sleeper, const struct sleep_point *po
                            struct walk_space *space);
 
 void blocked_stack_prove(struct watched_image *image, GBytes *stack);
+bool blocked_stack_is_proven(const struct watched_image *image, GBytes *stack);
 
 /* Writes a sample at that stack; or at its PC alone, unless it is proven or `was_proven`. */
 void blocked_stack_write(struct watched_image *image, const struct thread_identity *thread,

@@ -22,6 +22,14 @@ enum { TURNS_WORTH_COUNTING = 16, LOOKS_BETWEEN_COUNTS = 16 };
  * The second number holds between two waits at one stack. */
 enum { LOOKS_OF_A_BLANK = 48, LOOKS_OF_A_BLANK_IN_PHASE = 256 };
 
+/* Few looks can prove a wait of some microseconds, so up to this many samples wait for one. */
+enum { MOST_DOUBTFUL = 2048 };
+
+struct doubtful_sample {
+    GBytes *stack;
+    uint64_t end, length, detail;
+};
+
 struct wait_total {
     uint64_t caller, detail, length;
 };
@@ -113,6 +121,26 @@ static void add_to_totals(GArray *totals, struct wait_total part)
     g_array_append_val(totals, part);
 }
 
+static void write_doubtful(struct watched_thread *thread)
+{
+    g_autoptr(GArray) all = g_steal_pointer(&thread->doubtful);
+    for (guint i = 0; all && i < all->len; i++) {
+        const struct doubtful_sample *one = &g_array_index(all, struct doubtful_sample, i);
+        blocked_stack_write(thread->image, &thread->identity, one->stack, false,
+                            sample_of(thread, one->end, one->length, one->detail));
+        g_bytes_unref(one->stack);
+    }
+}
+
+static void add_doubtful(struct watched_thread *thread, const struct wait *wait, uint64_t length)
+{
+    const struct doubtful_sample one = {g_bytes_ref(wait->stack), wait->end, length, wait->detail};
+    if (!thread->doubtful)
+        thread->doubtful = g_array_new(false, false, sizeof one);
+    if (g_array_append_val(thread->doubtful, one)->len == MOST_DOUBTFUL)
+        write_doubtful(thread);
+}
+
 static void write_wait(const struct wait *wait, uint64_t length, void *context)
 {
     struct watched_thread *thread = context;
@@ -125,9 +153,13 @@ static void write_wait(const struct wait *wait, uint64_t length, void *context)
     add_to_totals(thread->totals,
                   (struct wait_total){wait->is_measured ? MAX(stack->caller, UNKNOWN_CALLER) : 0,
                                       wait->detail, length});
-    if (!wait->is_measured)
-        blocked_stack_write(thread->image, &thread->identity, wait->stack, wait->is_proven,
+    if (wait->is_measured)
+        return;
+    if (wait->is_proven || blocked_stack_is_proven(thread->image, wait->stack))
+        blocked_stack_write(thread->image, &thread->identity, wait->stack, true,
                             sample_of(thread, wait->end, length, wait->detail));
+    else
+        add_doubtful(thread, wait, length);
 }
 
 static void write_queued(struct watched_thread *thread, uint64_t time, uint64_t least)
@@ -411,6 +443,7 @@ void watched_thread_finish(struct watched_thread *thread, const struct notice *e
 {
     const bool was_seen = thread->clocks.turns;
     const struct balance closing = close_logbook(thread, end);
+    write_doubtful(thread);
     if (thread->image->samples && !thread->was_paused)
         write_queued(thread, end->time, 1);
     write_totals(thread);

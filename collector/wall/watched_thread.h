@@ -41,6 +41,7 @@ struct watched_thread {
     uint64_t written_queued, paused_time;
     uint64_t refused_at; /* since when /proc has been closed to us, or 0 */
     GArray *totals;      /* struct wait_total, which are yet to be written */
+    GArray *doubtful;    /* samples whose stacks may yet be proven; or NULL */
 
     /* The roster's. */
     GQueue *queue;

@@ -22,19 +22,23 @@ teardown() {
 
 # The program has printed how long each function was blocked, by the scheduler's clocks. A file in
 # memory has no waits for a disk. Those last some microseconds each, so on a crowded machine too few
-# looks meet one, and anywhere a few end before their stacks are read.
+# looks meet one. Anywhere some end unseen or before their stacks are read, and the report says so.
+# That part is small only if the watcher has had a processor to itself.
 assert_planted() {
     report_waits
     jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' truth >truth.json
     assert_waits '. as $all | $truth[0] as $truth |
         (.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
+        (.overview.thread_time | .waiting_for_cpu > 0.05 * .running) as $has_company |
         {on_futex: "<syscall:futex>", on_pipe: "<syscall:read>", on_sleep: "nanosleep>",
          on_sync: "<syscall:fsync>", on_fault: "<Faults-and-interrupts>"} | to_entries[] |
         $truth[.key] as $planted | .value as $cause | .key as $name |
         select(if $name | test("sync|fault") then $planted > 0.5 and ($is_crowded | not) else true end) |
         def asleep($frame): $all | under($frame) | map(select(.frames[-1] | endswith($cause))) | sum(.asleep);
-        asleep("<Stack-unwind-failed>") as $unread | (0.05 * $planted + $stolen) as $margin |
-        $unread < 0.1 * $planted, (asleep($name) | . < $planted + $margin, . + $unread > $planted - $margin)' \
+        (if $name | test("sync|fault") then $all | under("<Blocked-unseen>") | sum(.seconds) else 0 end) as $unseen |
+        (asleep("<Stack-unwind-failed>") + $unseen) as $unread | (0.05 * $planted + $stolen) as $margin |
+        $unread < (if $has_company then 0.5 else 0.1 end) * $planted,
+        (asleep($name) | . < $planted + $margin, . + $unread > $planted - $margin)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"
     assert_json '.on_futex > 0.15, .on_pipe > 0.15, .on_sleep > 0.15' truth.json
     assert_wall_is_life

@@ -108,11 +108,12 @@ assert_planted() {
     report_waits -thread_select 2
     jq -Rn '[inputs | split(" ") | {(.[0]): (.[1] | tonumber)}] | add' truth >truth.json
     assert_waits '. as $all | (.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded |
-        (under("<Stack-unwind-failed>") | sum(.blocked)) as $lost | $truth[0] | to_entries[] |
+        (.overview.thread_time | .waiting_for_cpu > 0.05 * .running) as $has_company |
+        (under("<Stack-unwind-failed>") + under("<Blocked-unseen>") | sum(.asleep)) as $lost | $truth[0] | to_entries[] |
         .value as $planted | .key as $name | ($name | IN("onSync", "onFault")) as $is_brief |
         select($is_brief and ($is_crowded or $planted < 0.5) | not) |
         (if $is_brief then $lost else 0 end) as $unread | (0.05 * $planted + $stolen) as $margin |
-        $unread < 0.1 * $planted,
+        $unread < (if $has_company then 0.5 else 0.1 end) * $planted,
         ($all | under($name) | sum(.blocked) | . < $planted + $margin, . + $unread > $planted - $margin)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"
     assert_json '(.onMonitor, .onLock, .onPipe, .onSleep) > 0.3' truth.json

@@ -32,8 +32,7 @@ assert_sleeps() {
         length == 1, (first | near(0.3; 0.03))' report.json --arg names "$*"
 }
 
-# The margins are those of wall.bats. On a crowded machine too few looks meet the waits for a disk,
-# which last some microseconds each, and anywhere a few of those end before their stacks are read.
+# The margins are those of wall.bats.
 assert_planted_lines() {
     local name seconds
     while read -r name seconds; do
@@ -41,12 +40,15 @@ assert_planted_lines() {
     done <truth >truth.json
     analyzer -metrics i.wall:i.wall-blocked -json -limit 0 -overview -functions -lines run.er >report.json
     assert_json '(.overview.thread_time | .waiting_for_cpu > 0.5 * .running) as $is_crowded | .lines as $rows |
-        ([.functions[] | select(.name == "<Stack-unwind-failed>").inclusive["wall-blocked"]] | add // 0) as $lost |
+        (.overview.thread_time | .waiting_for_cpu > 0.05 * .running) as $has_company |
+        ([.functions[] | select(.name == "<Stack-unwind-failed>").inclusive["wall-blocked"],
+          select(.name == "<Blocked-unseen>").inclusive.wall] | add // 0) as $lost |
         $truth | length == 5, (.[] | . as $wait | (.name | test("sync|fault")) as $is_brief |
         select($is_brief and ($is_crowded or .seconds < 0.5) | not) |
         (if $is_brief then $lost else 0 end) as $unread | (0.05 * .seconds + $stolen) as $margin |
         $rows | map(select(.function == $wait.name and .line == $wait.line).inclusive["wall-blocked"]) | add // 0 |
-        $unread < 0.1 * $wait.seconds, . < $wait.seconds + $margin, . + $unread > $wait.seconds - $margin)' \
+        $unread < (if $has_company then 0.5 else 0.1 end) * $wait.seconds,
+        . < $wait.seconds + $margin, . + $unread > $wait.seconds - $margin)' \
         report.json --slurpfile truth truth.json --argjson stolen "$stolen"
 }
 

@@ -68,7 +68,8 @@ GBytes *blocked_stack_walk(struct sleeper *sleeper, const struct sleep_point *po
     while (watched_image_refresh(image));
     struct blocked_stack head = {.status = stack.status,
                                  .remapped_at = image->process.remapped_at,
-                                 .is_overhead = watched_image_is_runtime(image, point->pc)};
+                                 .is_overhead = watched_image_is_runtime(image, point->pc),
+                                 .is_in_fault = point->call == NO_SYSTEM_CALL};
     head.caller = drop_runtime_frames(image, &stack);
     head.depth = stack.depth;
     head.language = languages_describe_sleeper(sleeper, &stack, &space->said);
@@ -84,16 +85,30 @@ GBytes *blocked_stack_walk(struct sleeper *sleeper, const struct sleep_point *po
     return g_bytes_new_take(whole, size);
 }
 
+/* The PC is the kernel's word, so only the callers need proof. The faults of one loop, which may
+ * have been unrolled, share theirs. */
+static GBytes *claim_of(GBytes *stack)
+{
+    enum { LOOP_SIZE = 512 };
+    const struct blocked_stack *walked = blocked_stack_in(stack);
+    if (!walked->is_in_fault || !walked->depth)
+        return g_bytes_ref(stack);
+    struct blocked_stack *claim = g_memdup2(walked, g_bytes_get_size(stack));
+    claim->frames[0] -= claim->frames[0] % LOOP_SIZE;
+    return g_bytes_new_take(claim, g_bytes_get_size(stack));
+}
+
 void blocked_stack_prove(struct watched_image *image, GBytes *stack)
 {
     if (g_hash_table_size(image->proven_stacks) == MOST_PROVEN_STACKS)
         g_hash_table_remove_all(image->proven_stacks);
-    g_hash_table_add(image->proven_stacks, g_bytes_ref(stack));
+    g_hash_table_add(image->proven_stacks, claim_of(stack));
 }
 
 bool blocked_stack_is_proven(const struct watched_image *image, GBytes *stack)
 {
-    return g_hash_table_contains(image->proven_stacks, stack);
+    g_autoptr(GBytes) claim = claim_of(stack);
+    return g_hash_table_contains(image->proven_stacks, claim);
 }
 
 void blocked_stack_write(struct watched_image *image, const struct thread_identity *thread,

@@ -18,7 +18,8 @@ struct blocked_stack {
     uint64_t language_state;
     uint64_t remapped_at; /* when an address last came to mean other code */
     uint64_t caller;      /* of the runtime's wrapper that it is in, as a frame; or 0 */
-    uint64_t is_overhead; /* the runtime itself is waiting */
+    uint32_t is_overhead; /* the runtime itself is waiting */
+    uint32_t is_in_fault; /* and not in a system call */
     uint64_t frames[];    /* innermost first, and then the words */
 };
 

@@ -290,7 +290,8 @@ bool wait_is_idle(const struct standing *standing, uint64_t detail, enum wait_pu
     if (purpose == PURPOSE_LOCK) /* but make "acquires" a job's token from its busy children */
         return (kind == AWAITS_PIPE || kind == AWAITS_EVENT) && standing->has_children &&
                is_explained;
-    if (kind == AWAITS_TIME && (rank == RANK_LEADER || standing->may_be_awaited))
+    if (kind == AWAITS_TIME &&
+        (rank == RANK_LEADER || (standing->may_be_awaited && !waits_for_work(standing))))
         return detail & WALL_BESIDE_WORK &&
                (double)standing->running < LEAST_WORK * life_of(standing);
     /* Sleeps that are made of futexes cannot be told from its waits for work. */

@@ -6,7 +6,7 @@
 #include "collector/protocol/control.h"
 #include "common/store/manifest.h"
 
-/* While nothing changes, the watcher of blocked threads looks at least once in each such time. */
+/* While nothing changes, the watcher of blocked threads lengthens its interval up to this. */
 enum { LONGEST_QUIET_SLOT_MS = 10 };
 
 typedef struct plan {

@@ -22,8 +22,9 @@ enum { TURNS_WORTH_COUNTING = 16, LOOKS_BETWEEN_COUNTS = 16 };
  * The second number holds between two waits at one stack. */
 enum { LOOKS_OF_A_BLANK = 48, LOOKS_OF_A_BLANK_IN_PHASE = 256 };
 
-/* Few looks can prove a wait of some microseconds, so up to this many samples wait for one. */
-enum { MOST_DOUBTFUL = 2048 };
+/* Few looks can prove a wait of some microseconds, so the samples of others wait for one, within
+ * these limits. */
+enum { MOST_DOUBTFUL = 2048, LONGEST_DOUBT = 2 * NS_PER_SECOND };
 
 struct doubtful_sample {
     GBytes *stack;
@@ -121,15 +122,24 @@ static void add_to_totals(GArray *totals, struct wait_total part)
     g_array_append_val(totals, part);
 }
 
-static void write_doubtful(struct watched_thread *thread)
+/* Those that have been proven since, and those that have ended before `time`. */
+static void write_doubtful(struct watched_thread *thread, uint64_t time)
 {
-    g_autoptr(GArray) all = g_steal_pointer(&thread->doubtful);
-    for (guint i = 0; all && i < all->len; i++) {
-        const struct doubtful_sample *one = &g_array_index(all, struct doubtful_sample, i);
-        blocked_stack_write(thread->image, &thread->identity, one->stack, false,
-                            sample_of(thread, one->end, one->length, one->detail));
-        g_bytes_unref(one->stack);
+    if (!thread->doubtful)
+        return;
+    struct doubtful_sample *all = (struct doubtful_sample *)thread->doubtful->data;
+    guint kept = 0;
+    for (guint i = 0; i < thread->doubtful->len; i++) {
+        if (all[i].end >= time && !blocked_stack_is_proven(thread->image, all[i].stack)) {
+            all[kept++] = all[i];
+            continue;
+        }
+        blocked_stack_write(thread->image, &thread->identity, all[i].stack, false,
+                            sample_of(thread, all[i].end, all[i].length, all[i].detail));
+        g_bytes_unref(all[i].stack);
     }
+    if (!g_array_set_size(thread->doubtful, kept)->len)
+        g_clear_pointer(&thread->doubtful, g_array_unref);
 }
 
 static void add_doubtful(struct watched_thread *thread, const struct wait *wait, uint64_t length)
@@ -138,7 +148,7 @@ static void add_doubtful(struct watched_thread *thread, const struct wait *wait,
     if (!thread->doubtful)
         thread->doubtful = g_array_new(false, false, sizeof one);
     if (g_array_append_val(thread->doubtful, one)->len == MOST_DOUBTFUL)
-        write_doubtful(thread);
+        write_doubtful(thread, UINT64_MAX);
 }
 
 static void write_wait(const struct wait *wait, uint64_t length, void *context)
@@ -405,6 +415,7 @@ void watched_thread_flush(struct watched_thread *thread)
 {
     if (thread->logbook.is_in_wait)
         settle(thread);
+    write_doubtful(thread, excess(thread->logbook.last_look, LONGEST_DOUBT));
     write_totals(thread);
 }
 
@@ -443,7 +454,7 @@ void watched_thread_finish(struct watched_thread *thread, const struct notice *e
 {
     const bool was_seen = thread->clocks.turns;
     const struct balance closing = close_logbook(thread, end);
-    write_doubtful(thread);
+    write_doubtful(thread, UINT64_MAX);
     if (thread->image->samples && !thread->was_paused)
         write_queued(thread, end->time, 1);
     write_totals(thread);

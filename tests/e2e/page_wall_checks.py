@@ -149,7 +149,7 @@ def wall_picture():
     idle = inclusive(rows, "<Idle>")
     picture = ElementTree.parse(export("svg", "-sort", "wall"))
     boxes = {each.get("data-label"): each for each in picture.iter(f"{SVG}g")}
-    assert "await_work" not in boxes
+    assert "await_work" not in boxes or inclusive(rows, "await_work", "cpu") > 0
     assert f"{inclusive(rows, '<Total>') - idle:.3f} s" in boxes["<Total>"][0].text
     assert f"Idle: {idle:.3f} s is left out" in "".join(picture.getroot().itertext())
     assert boxes["rest"][1].get("fill").startswith("hsl(205,")

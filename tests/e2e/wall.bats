@@ -37,7 +37,7 @@ assert_planted() {
         def asleep($frame): $all | under($frame) | map(select(.frames[-1] | endswith($cause))) | sum(.asleep);
         (if $name | test("sync|fault") then $all | under("<Blocked-unseen>") | sum(.seconds) else 0 end) as $unseen |
         (asleep("<Stack-unwind-failed>") + $unseen) as $unread | (0.05 * $planted + $stolen) as $margin |
-        $unread < (if $has_company then 0.5 else 0.1 end) * $planted,
+        $unread < (if $has_company and ($name | test("sync|fault")) then 0.5 else 0.1 end) * $planted,
         (asleep($name) | . < $planted + $margin, . + $unread > $planted - $margin)' \
         --slurpfile truth truth.json --argjson stolen "$stolen"
     assert_json '.on_futex > 0.15, .on_pipe > 0.15, .on_sleep > 0.15' truth.json

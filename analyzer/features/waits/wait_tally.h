@@ -4,7 +4,6 @@
 
 #include "analyzer/features/waits/wait_subjects.h"
 
-/* The stacks that read the same, in one role. */
 /* What some waits add to wall, and the idle part of that. */
 struct idleness {
     uint64_t wall, idle;
@@ -16,6 +15,7 @@ static inline void idleness_add(struct idleness *sum, struct idleness part)
     sum->idle += part.idle;
 }
 
+/* The stacks that read the same, in one role. */
 struct use {
     const char *key, *role;
     uint32_t node;            /* of one of them */

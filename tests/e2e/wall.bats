@@ -158,7 +158,10 @@ assert_idle_apart() {
 @test "a thread is awaited if it is brief, outlives main, or is killed while it is joined" {
     record crowd relay
     report_waits
-    assert_waits '(under("sleep_briefly") | sum(.blocked) > 0.2), (under("idle_join") | sum(.blocked) == 0)'
+    # How many of the hundred threads are seen depends on what a look costs here.
+    assert_waits '(under("sleep_briefly") | sum(.asleep) > 0, sum(.blocked) > 0.9 * sum(.asleep)),
+        (under("sleep_briefly") + under("<Blocked-unseen>") | sum(.asleep) > 0.95 * 100 * 0.0025),
+        (under("idle_join") | sum(.blocked) == 0)'
     record crowd orphan
     report_waits
     assert_waits 'under("slow_sleep") | sum(.blocked) | near(0.3; 0.03)'

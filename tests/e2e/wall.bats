@@ -210,7 +210,9 @@ assert_idle_apart() {
     run -0 bash -c 'ulimit -n 128; exec collect -q -a off -o run.er sh -c "for each in ./sleep*; do \$each 0.02; done"'
     [[ $output != *warning* ]]
     report_waits
-    assert_waits '(under("<syscall:clock_nanosleep>") | sum(.asleep) > 1.5), (under("<Stack-unwind-failed>") | sum(.asleep) < 0.1)'
+    # The watcher's budget decides how many are seen. Without descriptors, it cannot walk those.
+    assert_waits '(under("<syscall:clock_nanosleep>") | sum(.asleep)) as $seen | $seen > 0,
+        (under("<Stack-unwind-failed>") | sum(.asleep) < 0.1 * $seen)'
 }
 
 @test "a false notice cannot have another process watched" {

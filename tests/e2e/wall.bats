@@ -118,7 +118,7 @@ assert_idle_apart() {
     assert_waits '.stacks[] | select(.frames[0] == "<Idle>").blocked == 0'
     assert_wall_is_life
     local screen
-    screen=$(analyzer run.er)
+    screen=$(analyzer run.er | grep -v '^0\.00[0-4] ') # as above, less than 5 ms may be misjudged
     [[ ${screen%%Hot spots*} != *idle_* ]]
     assert_contains "$screen" slow_sleep
 }
